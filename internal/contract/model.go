@@ -1,0 +1,110 @@
+// Package contract reads an OpenAPI or Swagger document into one model, with the line of everything in it.
+package contract
+
+import "fmt"
+
+// Position is a place in a contract's source.
+type Position struct {
+	File string
+	Line int
+}
+
+func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+
+// Defect is a flaw in the document that does not stop it from being used.
+type Defect struct {
+	Position Position
+	Message  string
+}
+
+// Lifecycle is an operation's x-status.
+type Lifecycle string
+
+// An operation with no x-status is Live.
+const (
+	Live    Lifecycle = "live"
+	Gated   Lifecycle = "gated"
+	Draft   Lifecycle = "draft"
+	Planned Lifecycle = "planned"
+)
+
+// Contract is a loaded document. It does not change after loading.
+type Contract struct {
+	Source     string // the file or URL, for messages
+	Title      string
+	Version    string // info.version
+	Digest     string // "sha256:<hex>"; a BOM or CRLF does not change it
+	BasePath   string // the path of the first server, with no trailing slash
+	Operations []*Operation
+	Schemes    map[string]SecurityScheme
+	Defects    []Defect
+}
+
+// SecurityScheme says where a credential travels.
+type SecurityScheme struct {
+	Type   string // http, apiKey, oauth2, openIdConnect or mutualTLS
+	Scheme string // for http, in lower case: bearer, basic
+	In     string // for apiKey: header, query or cookie
+	Name   string // for apiKey
+}
+
+// Operation is one method on one path.
+type Operation struct {
+	Name       string // the operationId, or "GET /path" where there is none
+	Method     string
+	Path       string
+	Lifecycle  Lifecycle
+	Parameters []*Parameter // the path item's and the operation's together
+	Body       *RequestBody // nil where there is none
+	Responses  []*Response
+	Security   [][]string // alternatives, each a set of scheme names; none, or an empty set, means open
+	Position   Position
+}
+
+// Parameter is a path, query, header or cookie parameter, or a reply's header.
+type Parameter struct {
+	Name     string
+	In       string
+	Required bool
+	Style    string // the default for In, where the document gives none
+	Explode  bool
+	Schema   *Schema
+	Examples []any
+	Position Position
+}
+
+// RequestBody is what an operation accepts.
+type RequestBody struct {
+	Required bool
+	Content  []*Media
+}
+
+// Response is one documented status.
+type Response struct {
+	Status   string // "200", "2XX" or "default"
+	Headers  []*Parameter
+	Content  []*Media
+	Links    []Link
+	Position Position
+}
+
+// Media is one media type of a body.
+type Media struct {
+	Type       string // in lower case, with no parameters
+	Schema     *Schema
+	ItemSchema *Schema
+	Examples   []any
+	Position   Position
+}
+
+// Link says how a reply supplies another operation's parameters.
+type Link struct {
+	Operation  string         // the other operation's Name
+	Parameters map[string]any // constants and runtime expressions, as written
+}
+
+// Schema is a JSON Schema in the document, normalised to draft 2020-12.
+type Schema struct {
+	Location string // a URL with a JSON pointer, which the compiler resolves
+	Position Position
+}
