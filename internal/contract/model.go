@@ -38,6 +38,11 @@ type Contract struct {
 	Operations []*Operation
 	Schemes    map[string]SecurityScheme
 	Defects    []Defect
+
+	byName map[string]*Operation
+	root   *node
+	// schemas holds every schema that was read, by the node that it was read from.
+	schemas map[*node]*Schema
 }
 
 // SecurityScheme says where a credential travels.
@@ -53,6 +58,7 @@ type Operation struct {
 	Name       string // the operationId, or "GET /path" where there is none
 	Method     string
 	Path       string
+	BasePath   string // the contract's, unless the operation or its path names a server of its own
 	Lifecycle  Lifecycle
 	Parameters []*Parameter // the path item's and the operation's together
 	Body       *RequestBody // nil where there is none
@@ -63,14 +69,16 @@ type Operation struct {
 
 // Parameter is a path, query, header or cookie parameter, or a reply's header.
 type Parameter struct {
-	Name     string
-	In       string
-	Required bool
-	Style    string // the default for In, where the document gives none
-	Explode  bool
-	Schema   *Schema
-	Examples []any
-	Position Position
+	Name          string
+	In            string
+	Required      bool
+	Style         string // the default for In, where the document gives none
+	Explode       bool
+	MediaType     string // set where the parameter is described by content, not by a style
+	AllowReserved bool
+	Schema        *Schema
+	Examples      []any
+	Position      Position
 }
 
 // RequestBody is what an operation accepts.
@@ -93,6 +101,7 @@ type Media struct {
 	Type       string // in lower case, with no parameters
 	Schema     *Schema
 	ItemSchema *Schema
+	Encoding   map[string]Encoding // by property, for a form
 	Examples   []any
 	Position   Position
 }
@@ -103,8 +112,9 @@ type Link struct {
 	Parameters map[string]any // constants and runtime expressions, as written
 }
 
-// Schema is a JSON Schema in the document, normalised to draft 2020-12.
-type Schema struct {
-	Location string // a URL with a JSON pointer, which the compiler resolves
-	Position Position
+// Encoding says how one property of a form is written.
+type Encoding struct {
+	ContentType string
+	Style       string // "" where the document gives neither a style nor explode
+	Explode     bool
 }
