@@ -172,3 +172,22 @@ func (s *Schema) Walk(seen map[*Schema]bool, visit func(*Schema)) {
 		part.Walk(seen, visit)
 	}
 }
+
+// Admits reports whether a type keyword on s or in All leaves room for a type. An "integer" fits where "number" does.
+func (s *Schema) Admits(typeName string) bool {
+	return !slices.ContainsFunc(s.All(), func(part *Schema) bool {
+		return len(part.Types) > 0 && !slices.Contains(part.Types, typeName) &&
+			(typeName != "integer" || !slices.Contains(part.Types, "number"))
+	})
+}
+
+// Properties returns the schemas that the given ones have for a property.
+func Properties(schemas []*Schema, name string) []*Schema {
+	var found []*Schema
+	for _, s := range schemas {
+		if p := s.Property(name); p != nil {
+			found = append(found, p)
+		}
+	}
+	return found
+}

@@ -108,3 +108,32 @@ func (l *loader) breakCycle(s *Schema, next func(*Schema) []*Schema, open map[*S
 	}
 	open[s] = false
 }
+
+// OpenSets returns the enums and tagged unions that the pointers name. A pointer that names nothing is ignored.
+func (c *Contract) OpenSets(pointers []string) map[*Schema]bool {
+	open := map[*Schema]bool{}
+	var mark func(*Schema)
+	mark = func(s *Schema) {
+		for _, part := range s.All() {
+			if _, listed := part.Keywords["enum"]; listed || TagOf(part.Arms(), part.Discriminator) != nil {
+				open[part] = true
+				continue
+			}
+			for _, arm := range part.Arms() {
+				mark(arm)
+			}
+		}
+	}
+	for _, pointer := range pointers {
+		mark(c.SchemaAt(pointer))
+	}
+	return open
+}
+
+// Arms returns the schema's oneOf, or else its anyOf.
+func (s *Schema) Arms() []*Schema {
+	if len(s.OneOf) > 0 {
+		return s.OneOf
+	}
+	return s.AnyOf
+}
