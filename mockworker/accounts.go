@@ -1,0 +1,162 @@
+package mockworker
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	maxNoteBytes = 8 << 10
+
+	// The quota is beyond any load test: only the control route uses it up.
+	quotaMicroUSD  = 1_000_000_000_000
+	quotaWindowSec = 86400
+	retryAfterSec  = 60
+	maxTaskCostUSD = 5
+	maxTaskTokens  = 1_000_000
+)
+
+// An account is what a principal has outside any session: its spend and its memory.
+type account struct {
+	usedMicroUSD int64
+	notes        []note
+}
+
+type note struct{ id, content string }
+
+func (w *Worker) account(principal string) *account {
+	a := w.accounts.get(principal)
+	if a == nil {
+		a = &account{}
+		w.accounts.put(principal, a)
+	}
+	return a
+}
+
+func (w *Worker) overQuota(principal string) bool {
+	a := w.accounts.get(principal)
+	return a != nil && a.usedMicroUSD >= quotaMicroUSD
+}
+
+func (w *Worker) quotaRefusal(principal string) reply {
+	r := refuse(http.StatusTooManyRequests, "quotaExceeded", "the quota is used up").
+		with("usedMicroUsd", w.account(principal).usedMicroUSD).
+		with("limitMicroUsd", int64(quotaMicroUSD)).
+		with("retryAfterSec", retryAfterSec)
+	switch {
+	case w.has(faultRetryAfterNotInteger):
+		r.header = http.Header{"Retry-After": {"1.5"}}
+	case !w.varies(quirkNoRetryAfter):
+		r.header = http.Header{"Retry-After": {strconv.Itoa(retryAfterSec)}}
+	}
+	return r
+}
+
+func (w *Worker) usage(c *call) reply {
+	o := object{"enabled": !w.minimal, "windowSec": quotaWindowSec, "maxTaskCostUsd": maxTaskCostUSD, "maxTaskTokens": maxTaskTokens}
+	if w.minimal && !w.has(faultDisabledUsageHasAmounts) {
+		return ok(o)
+	}
+	used := w.account(c.principal).usedMicroUSD
+	remaining := quotaMicroUSD - used
+	if !w.has(faultRemainingGoesNegative) {
+		remaining = max(remaining, 0)
+	}
+	if w.has(faultRemainingMiscounted) && remaining > 0 {
+		remaining -= 1000
+	}
+	o["usedMicroUsd"], o["usedUsd"] = used, float64(used)/1e6
+	o["limitMicroUsd"], o["limitUsd"] = int64(quotaMicroUSD), quotaMicroUSD/1e6
+	o["remainingMicroUsd"], o["overLimit"] = remaining, w.overQuota(c.principal) && !w.has(faultUsageHidesOverLimit)
+	if w.overQuota(c.principal) {
+		o["retryAfterSec"] = retryAfterSec
+	}
+	return ok(w.loosen(o, "usedUsd", "limitUsd", "maxTaskTokens"))
+}
+
+func (w *Worker) memoryOf(c *call) *account {
+	if w.has(faultMemorySharedByPrincipals) {
+		return w.account("")
+	}
+	return w.account(c.principal)
+}
+
+func (w *Worker) getMemory(c *call) reply {
+	var lines []string
+	for _, n := range w.memoryOf(c).notes {
+		lines = append(lines, n.content)
+	}
+	o := object{"scope": c.principal, "content": strings.Join(lines, "\n")}
+	switch {
+	case lines == nil && !w.has(faultEmptyMemoryNotNull):
+		o["content"] = nil
+	case lines != nil && w.varies(quirkOtherWording):
+		o["content"] = "# Notes\n\n* " + strings.Join(lines, "\n* ") + "\n"
+	}
+	return ok(o)
+}
+
+func (w *Worker) clearMemory(c *call) reply {
+	if !w.has(faultClearKeepsMemory) {
+		w.memoryOf(c).notes = nil
+	}
+	return ok(object{"ok": true, "scope": c.principal})
+}
+
+func (w *Worker) noteFits(content string) bool {
+	size := len(content)
+	if w.has(faultNoteCountedInCharacters) {
+		size = utf8.RuneCountInString(content)
+	}
+	return size <= maxNoteBytes && (size > 0 || w.has(faultEmptyNoteAccepted))
+}
+
+func badNote() reply { return badRequest("content must be from 1 byte to 8 KiB") }
+
+func noteAck(c *call, id string) reply {
+	return ok(object{"ok": true, "id": id, "scope": c.principal})
+}
+
+func (w *Worker) appendNote(c *call) reply {
+	n := note{id: w.newID("note"), content: c.text("content")}
+	if !w.noteFits(n.content) {
+		return badNote()
+	}
+	if w.has(faultNoteNotVerbatim) {
+		n.content = strings.ToLower(strings.Join(strings.Fields(n.content), " "))
+	}
+	a := w.memoryOf(c)
+	a.notes = append(a.notes, n)
+	return noteAck(c, n.id)
+}
+
+func (a *account) note(id string) int {
+	return slices.IndexFunc(a.notes, func(n note) bool { return n.id == id })
+}
+
+func (w *Worker) editNote(c *call) reply {
+	if !w.noteFits(c.text("content")) && !w.varies(quirkEditUnchecked) {
+		return badNote()
+	}
+	a, id := w.memoryOf(c), c.path("noteId")
+	i := a.note(id)
+	if i >= 0 {
+		if w.has(faultEditChangesNoteID) {
+			id = w.newID("note")
+		}
+		a.notes[i] = note{id: id, content: c.text("content")}
+	}
+	return noteAck(c, id)
+}
+
+func (w *Worker) forgetNote(c *call) reply {
+	a, id := w.memoryOf(c), c.path("noteId")
+	i := a.note(id)
+	if i >= 0 && !w.has(faultForgetKeepsNote) {
+		a.notes = slices.Delete(a.notes, i, i+1)
+	}
+	return noteAck(c, id)
+}

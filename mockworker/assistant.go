@@ -1,0 +1,165 @@
+package mockworker
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+)
+
+func (w *Worker) inbox(c *call) reply {
+	owner := c.principal
+	if other := c.query("owner"); other != "" && other != owner {
+		if c.operator() || w.has(faultInboxOwnerWidens) {
+			owner = other
+		} else if w.varies(quirkForeignInbox404) {
+			return notFound("inbox")
+		}
+	}
+	pending := w.pending.view(owner, w.has(faultInboxShowsAllTenants)).oldestFirst()
+	rank := func(cp *checkpoint) int {
+		if !cp.human() && w.varies(quirkNullFields) {
+			return 6 // a row with no severity may sit anywhere
+		}
+		return cp.severity
+	}
+	slices.SortStableFunc(pending, func(a, b *checkpoint) int { return rank(b) - rank(a) })
+	if w.has(faultInboxLowestFirst) {
+		slices.Reverse(pending)
+	}
+	rows := []object{}
+	for _, cp := range pending {
+		o := w.checkpointRow(cp)
+		o["objective"] = cp.run.objective
+		if w.varies(quirkNullFields) {
+			o["objective"] = nil
+		}
+		if w.has(faultSeverityOnEveryGate) {
+			o["severity"] = max(cp.severity, 1)
+		}
+		if w.has(faultDeadlineInSeconds) {
+			o["deadline"] = cp.deadline.Unix()
+		}
+		if w.has(faultInboxLeaksRisk) {
+			o["riskDescriptor"] = object{"severity": cp.severity}
+		}
+		rows = append(rows, o)
+	}
+	return ok(object{"inbox": rows})
+}
+
+func (w *Worker) assistantTasks(c *call) reply {
+	var runs []*run
+	if !w.minimal {
+		runs = w.active.view(c.principal, w.has(faultAssistantShowsAllTenants)).oldestFirst()
+	}
+	urgency := func(r *run) int {
+		if r.gate == nil {
+			return 0
+		}
+		return 1 + r.gate.severity
+	}
+	slices.SortStableFunc(runs, func(a, b *run) int { return cmp.Or(urgency(b)-urgency(a), b.turns-a.turns) })
+	if w.has(faultAssistantAttentionLast) {
+		slices.Reverse(runs)
+	}
+	rows := []object{}
+	for _, r := range runs {
+		o := object{
+			"taskId": r.id, "sessionId": r.session.id, "status": r.status, "needsAttention": r.gate != nil,
+			"gate": nil, "createdAt": w.iso(r.started), "updatedAt": w.iso(r.updated),
+		}
+		if cp := r.gate; cp != nil {
+			gate := object{"kind": cp.gate, "severity": nil, "spentMicroUsd": r.microUSD(), "deadline": cp.deadline.UnixMilli()}
+			if cp.human() {
+				gate["severity"] = cp.severity
+			}
+			if w.varies(quirkNullFields) {
+				gate["deadline"] = nil
+			}
+			o["gate"] = gate
+		}
+		rows = append(rows, w.loosen(o))
+	}
+	return ok(object{"tasks": rows})
+}
+
+func (w *Worker) resumeTask(c *call) reply {
+	r, refusal := w.ownRun(c, c.operator() || w.has(faultStrangerResumesTask))
+	if r == nil {
+		return refusal
+	}
+	cp := r.gate
+	bypass := cp != nil && (w.has(faultResumeBypassesApproval) && cp.gate == gateHuman ||
+		w.has(faultResumeBypassesIrreversible) && cp.gate == gateIrreversible)
+	if cp == nil || cp.gate != gateResource && !bypass {
+		if cp != nil && w.has(faultWrongGateConsumesCheckpoint) {
+			w.deny(r, endedByDecision)
+		}
+		return conflict("gate_not_resumable", "the run is not suspended on a resource limit")
+	}
+	if !w.has(faultResumeLeavesSuspended) {
+		w.release(r, endedByDecision)
+	}
+	return ok(object{"taskId": r.id, "status": statusRunning})
+}
+
+func (w *Worker) planReviewShape() shape {
+	fields := []field{need("decision", enum("approve", "edit", "reject")), may("editedPlan", aString())}
+	if !w.has(faultPlanReasonUnchecked) {
+		fields = append(fields, may("reason", aString()))
+	}
+	typed := record(fields...)
+	return func(value any) error {
+		if err := typed(value); err != nil {
+			return err
+		}
+		body, _ := value.(object)
+		for name := range body {
+			if name != "decision" && name != "editedPlan" && name != "reason" {
+				return errors.New(name + " is not a known field")
+			}
+		}
+		plan, hasPlan := body["editedPlan"]
+		switch decision := body["decision"]; {
+		case decision == "edit" && (!hasPlan || plan == "" && !w.has(faultEmptyEditedPlanAccepted)):
+			return errors.New("edit needs an editedPlan")
+		case decision == "approve" && hasPlan, decision == "reject" && hasPlan && !w.has(faultRejectAcceptsEditedPlan):
+			return errors.New("editedPlan goes only with edit")
+		}
+		return nil
+	}
+}
+
+func (w *Worker) reviewPlan(c *call) reply {
+	r, refusal := w.ownRun(c, c.operator() || w.has(faultStrangerReviewsPlan))
+	if r == nil {
+		return refusal
+	}
+	if r.gate == nil || r.gate.gate != gatePlan && !w.has(faultPlanReviewResolvesAnyGate) {
+		return conflict("gate_not_plan_review", "the run is not waiting for a plan review")
+	}
+	if c.text("decision") != "reject" || !w.has(faultPlanRejectHasNoEffect) {
+		w.release(r, endedByDecision)
+	}
+	return ok(object{"taskId": r.id, "status": statusRunning})
+}
+
+func (w *Worker) preempt(c *call) reply {
+	r, refusal := w.ownRun(c, c.operator() || w.has(faultStrangerPreempts))
+	switch {
+	case r == nil:
+		return refusal
+	case r.status == statusSuspended && !w.has(faultPreemptSuspendedAccepted), r.terminal() && w.has(faultPreemptTerminalIs409):
+		return conflict("conflict", "there is nothing running to yield")
+	case r.status != statusRunning:
+		return accepted(object{"taskId": r.id, "status": r.status})
+	case w.has(faultPreemptKillsRun):
+		w.fail(r, "cancelled")
+	case !r.stopping:
+		w.stop(r, func() {
+			w.unpark(r)
+			w.suspend(r, &beat{kind: eventSuspended, gate: gateResource, text: "The run was preempted."})
+		})
+	}
+	return accepted(object{"taskId": r.id, "status": "preempting"})
+}

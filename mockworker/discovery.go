@@ -1,0 +1,103 @@
+package mockworker
+
+import (
+	"net/http"
+	"time"
+)
+
+const defaultModel = "mock-large-1"
+
+func (w *Worker) capabilities(*call) reply {
+	on := !w.minimal
+	o := object{
+		"version": "1.0.0-mock", "scenarios": []string{"default", "code-review"}, "pricingConfigured": true,
+		"asyncRuns": on, "artifacts": on, "approvals": on, "leader": on, "sessionSync": on, "resumeAt": on,
+		// Reading, appending and clearing list no 501, so they are on in every profile.
+		"memory": true, "memoryWrite": true,
+	}
+	if w.has(faultSyncAdvertisedButOff) {
+		o["sessionSync"] = true
+	}
+	if w.has(faultSyncHiddenButServed) {
+		o["sessionSync"] = false
+	}
+	return ok(w.loosen(o, "scenarios", "pricingConfigured"))
+}
+
+func (w *Worker) models(*call) reply {
+	efforts := []string{"minimal", "low", "medium", "high"}
+	large := w.loosen(object{
+		"name": "large", "id": defaultModel, "provider": "mock", "reasoning": true, "vision": true,
+		"contextWindow": 200_000, "maxOutputTokens": 8192, "supportedEffortLevels": efforts,
+	}, "provider", "vision", "contextWindow", "maxOutputTokens")
+	small := object{"name": "small", "id": "mock-small-1", "provider": "mock", "reasoning": false, "vision": false}
+	models := []object{large, small}
+	if w.has(faultModelsLeakAPIKey) {
+		small["apiKey"] = "not-a-real-key"
+	}
+	if w.has(faultEffortOnPlainModel) {
+		small["supportedEffortLevels"] = efforts
+	}
+	if w.has(faultDefaultAliasListed) {
+		models = append(models, object{"name": "default", "id": defaultModel})
+	}
+	o := object{"models": models, "default": defaultModel}
+	if w.has(faultRequiredFieldMissing) {
+		delete(o, "default")
+	}
+	return ok(o)
+}
+
+func (w *Worker) globalPolicy(c *call) reply {
+	o := object{
+		"autonomy":        "supervised",
+		"commandPolicy":   []object{{"command": "ls", "decision": "allow"}, {"command": "rm", "decision": "ask"}},
+		"approvalRequire": []any{"shell", object{"tool": "publish"}},
+		"limits": object{
+			"maxTaskCostUsd": maxTaskCostUSD, "maxTaskTokens": maxTaskTokens,
+			"maxPrincipalCostUsd": quotaMicroUSD / 1e6, "costQuotaWindowSec": quotaWindowSec,
+		},
+	}
+	if w.minimal || w.varies(quirkNullFields) {
+		o["autonomy"] = nil
+	}
+	if w.has(faultPolicyDiffersByPrincipal) {
+		o["approvalRequire"] = []string{"shell", c.principal}
+	}
+	if w.has(faultPolicyLeaksToken) {
+		o["serviceAuth"] = w.token
+	}
+	r := ok(w.loosen(o, "commandPolicy"))
+	if w.has(faultUndocumentedStatus) {
+		r.status = http.StatusNonAuthoritativeInfo
+	}
+	return r
+}
+
+func (w *Worker) mcpStatus(*call) reply {
+	o := object{"asOf": w.iso(time.Now()), "servers": []object{
+		{"name": "forms", "status": "connected", "serverInfo": object{"name": "forms", "version": "1.0.0"}, "toolNames": []string{"fill"}},
+		{"name": "archive", "status": "failed", "error": "the server did not start"},
+	}}
+	switch {
+	case w.has(faultDegradedWithServers):
+		o["degraded"] = true
+	case w.minimal || w.varies(quirkNoMCP):
+		o["servers"] = []object{}
+		if w.varies(quirkDegradedMCP) {
+			o["degraded"] = true
+		}
+	}
+	r := ok(o)
+	if w.has(faultWrongMediaType) {
+		r.header = http.Header{"Content-Type": {"text/plain"}}
+	}
+	return r
+}
+
+func (w *Worker) metricsSummary(*call) reply {
+	return ok(object{
+		"runsStarted": w.runsStarted, "runsActive": w.active.all.len(), "runsKept": len(w.runs),
+		"sessions": len(w.sessions), "pendingApprovals": w.pending.all.len(),
+	})
+}

@@ -1,0 +1,103 @@
+package mockworker
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"time"
+)
+
+const (
+	checkpointLifetime = 24 * time.Hour
+	// maxCheckpoints is how many of its checkpoints a session can still call stale.
+	maxCheckpoints = 64
+
+	endedByDecision = "resolved"
+	endedByAbort    = "expired_abort"
+	endedBySLA      = "expired_sla"
+)
+
+// A checkpoint is one pause of a run on a gate.
+type checkpoint struct {
+	*beat
+	run               *run
+	serial            uint64
+	token             string
+	callID, inputHash string // the binding; empty on a gate with no tool call
+	created, deadline time.Time
+	ended             string // empty while it is pending
+}
+
+func (cp *checkpoint) human() bool { return cp.gate == gateHuman || cp.gate == gateIrreversible }
+
+func (w *Worker) suspend(r *run, b *beat) {
+	now, lifetime := time.Now(), w.scaled(checkpointLifetime)
+	cp := &checkpoint{beat: b, run: r, serial: w.nextSerial(), token: w.newID("cp"), created: now, deadline: now.Add(lifetime)}
+	if cp.human() {
+		sum := sha256.Sum256(encode(r.argsOf(b)))
+		cp.callID, cp.inputHash = r.callID(b.call), hex.EncodeToString(sum[:])
+	}
+	s := r.session
+	if s.checkpoints = append(s.checkpoints, cp); len(s.checkpoints) > maxCheckpoints {
+		shift(&s.checkpoints)
+	}
+	r.gate = cp
+	w.pending.add(r.owner, cp.serial, cp)
+	w.setStatus(r, statusSuspended)
+	if !w.has(faultSuspendedEventMissing) {
+		w.log(r, b)
+	}
+	w.publishRun(r)
+	w.schedule(r, lifetime, func() { w.expire(r) })
+}
+
+// closeGate ends the run's pending checkpoint, if it has one.
+func (w *Worker) closeGate(r *run, how string) {
+	cp := r.gate
+	if cp == nil {
+		return
+	}
+	r.stopTimer()
+	r.gate, cp.ended = nil, how
+	if !w.has(faultDecidedStaysListed) {
+		w.pending.remove(r.owner, cp.serial)
+	}
+}
+
+// release lets a suspended run go on.
+func (w *Worker) release(r *run, how string) {
+	w.closeGate(r, how)
+	w.setStatus(r, statusRunning)
+	w.publishRun(r)
+	w.proceed(r)
+}
+
+func (w *Worker) approve(r *run) {
+	// A model may well ask again. The new call comes after the end of the approved one.
+	if cp := r.gate; cp.human() && cp.tool != toolQuestion && !r.askedAgain && w.varies(quirkSecondApproval) {
+		again := gatedCall(cp.call+1, cp.gate, cp.severity, cp.tool, object{"again": true})
+		r.script, r.askedAgain = slices.Concat(r.script[:1], again, r.script[1:]), true
+	}
+	w.release(r, endedByDecision)
+}
+
+// deny fails the tool call and lets the run go on. With no call to fail, it ends the run.
+func (w *Worker) deny(r *run, how string) {
+	cp := r.gate
+	if !cp.human() || w.varies(quirkDenyEndsRun) {
+		w.closeGate(r, how)
+		w.fail(r, "cancelled")
+		return
+	}
+	denied := beat{kind: eventToolEnd, call: cp.call, tool: cp.tool, isError: true, output: "denied"}
+	r.script = slices.Concat([]beat{denied}, r.script[1:])
+	w.release(r, how)
+}
+
+func (w *Worker) expire(r *run) {
+	if w.varies(quirkExpiryBySLA) {
+		w.deny(r, endedBySLA)
+		return
+	}
+	w.fail(r, "approval.expired")
+}

@@ -1,0 +1,300 @@
+package mockworker
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+const (
+	maxJobID = 64
+	// maxObjective is how much of an objective is remembered.
+	maxObjective = 4096
+)
+
+type idempotencyKey struct{ principal, key, route, objective string }
+
+// taskShape is the body of the three submits.
+func (w *Worker) taskShape() shape {
+	objective := need("objective", aString())
+	jobID := textOf(1, maxJobID)
+	prompt := textOf(0, 16384)
+	effort := enum("off", "minimal", "low", "medium", "high", "xhigh", "max")
+	skills, skillContent := 10, 32768
+	if w.has(faultObjectiveOptional) {
+		objective.required = false
+	}
+	if w.has(faultJobIDTruncated) {
+		jobID = textOf(1, unbounded)
+	}
+	if w.has(faultEmptyJobIDAccepted) {
+		jobID = textOf(0, maxJobID)
+	}
+	if w.has(faultJobIDCountedInBytes) {
+		jobID = measured(func(s string) int { return len(s) }, 1, maxJobID)
+	}
+	if w.has(faultPromptLimitOffByOne) {
+		prompt = measured(utf8.RuneCountInString, 0, 16383)
+	}
+	if w.has(faultUnknownEffortAccepted) {
+		effort = aString()
+	}
+	if w.has(faultEleventhSkillAccepted) {
+		skills++
+	}
+	if w.has(faultSkillContentUnbounded) {
+		skillContent = unbounded
+	}
+	return record(
+		objective, may("jobId", jobID), may("systemPrompt", prompt), may("reasoningEffort", effort),
+		may("scenario", aString()), may("sessionId", aString()), may("model", aString()),
+		may("skills", listOf(record(
+			need("name", textOf(0, 64)), need("description", textOf(0, 1024)), need("content", textOf(0, skillContent)),
+		), 0, skills)),
+		may("mcpServers", listOf(mcpServerShape(), 0, 32)),
+		may("resumeAt", aString()), may("rewindFiles", aBoolean()), may("rewindFilesTo", aString()),
+		may("permissionMode", enum("default", "plan", "acceptEdits", "bypassPermissions")),
+		may("images", listOf(oneOf(
+			record(need("data", aString()), need("mimeType", aString())), record(need("url", aString())),
+		), 0, unbounded)),
+		may("maxCostUsd", aNumber()), may("maxTokens", anInteger()),
+		may("verify", aBoolean()), may("verifyRounds", anInteger()), may("cascade", aBoolean()),
+		may("suggestNextPrompts", oneOf(aBoolean(), record(may("count", anInteger()), may("role", aString())))),
+	)
+}
+
+func mcpServerShape() shape {
+	return record(
+		need("name", aString()),
+		need("transport", oneOf(
+			record(need("kind", enum("stdio")), need("command", aString()), may("args", strs()), may("env", mapOf(aString()))),
+			record(need("kind", enum("http")), need("url", aString()), may("headers", mapOf(aString())), may("principalHeader", aString())),
+		)),
+		may("allowTools", strs()), may("elicitation", aBoolean()),
+		may("toolAxes", mapOf(record(
+			may("effect", enum("read", "write")), may("egress", aBoolean()), may("irreversibility", enum("always", "never")),
+		))),
+	)
+}
+
+// A door is one of the three ways to submit.
+type door string
+
+const (
+	doorTask   door = "task"
+	doorStream door = "stream"
+	doorRun    door = "run"
+)
+
+func (w *Worker) submitRun(c *call) reply {
+	r, refusal := w.submit(c, doorRun)
+	if r == nil {
+		return refusal
+	}
+	receipt := object{"taskId": r.id, "sessionId": r.session.id, "status": r.status}
+	if w.varies(quirkStaleReceipt) {
+		receipt["status"] = statusRunning
+	}
+	if w.has(faultReceiptLeaksToken) {
+		receipt["token"], receipt["capabilityToken"] = "cap_"+r.id, "cap_"+r.id
+	}
+	return accepted(receipt)
+}
+
+func (w *Worker) submitTask(c *call) reply {
+	r, refusal := w.submit(c, doorTask)
+	if r == nil {
+		return refusal
+	}
+	w.await(c.req.Context(), r)
+	if w.minimal && r.status == statusRunning && len(r.script) == 0 && c.req.Context().Err() != nil {
+		w.fail(r, "aborted") // it idles, and this profile has no cancel to end it
+	}
+	result := w.result(r)
+	if strings.HasPrefix(r.errorCode, "budget.") {
+		if w.has(faultBudgetStopAs429) {
+			return refuse(http.StatusTooManyRequests, r.errorCode, failureText(r.errorCode))
+		}
+		if w.has(faultBudgetCodeMissing) {
+			delete(result, "errorCode")
+		}
+	}
+	return ok(result)
+}
+
+func (w *Worker) submitStream(c *call) reply {
+	r, refusal := w.submit(c, doorStream)
+	if r == nil {
+		return refusal
+	}
+	return reply{stream: func(rw http.ResponseWriter) { w.streamLive(rw, c.req, r) }}
+}
+
+// submit starts a run, or finds the one that the idempotency key started.
+func (w *Worker) submit(c *call, via door) (*run, reply) {
+	if problem := w.exclusiveOptions(c, via); problem != "" {
+		return nil, badRequest(problem)
+	}
+	key := w.keyOf(c, via)
+	if r := c.replica.keys.get(key); r != nil && w.replays(r) {
+		return r, reply{}
+	}
+	if key.key != "" {
+		w.lapse(faultKeyRace, faultKeyRaceUnderLoad)
+	}
+	if w.overQuota(c.principal) && (via != doorStream || !w.has(faultQuotaSkipsStream)) {
+		return nil, w.quotaRefusal(c.principal)
+	}
+	s, refusal := w.claimSession(c, via)
+	if s == nil {
+		return nil, refusal
+	}
+	r := w.start(c, s)
+	if key.key != "" {
+		c.replica.keys.put(key, r)
+	}
+	return r, reply{}
+}
+
+func (w *Worker) exclusiveOptions(c *call, via door) string {
+	verify, cascade := c.enabled("verify"), c.enabled("cascade")
+	suggest := c.enabled("suggestNextPrompts")
+	if w.has(faultSuggestObjectWithVerify) {
+		suggest = c.body["suggestNextPrompts"] == true
+	}
+	switch {
+	case via == doorStream && (verify || cascade && !w.has(faultCascadeOnStream)):
+		return "verify and cascade cannot be streamed"
+	case verify && cascade && !w.has(faultVerifyWithCascade):
+		return "verify and cascade exclude each other"
+	case suggest && (verify || cascade && !w.has(faultSuggestWithCascade)):
+		return "suggestNextPrompts excludes verify and cascade"
+	}
+	return ""
+}
+
+// keyOf returns the call's place in the idempotency cache, or the zero key if it has none.
+func (w *Worker) keyOf(c *call, via door) idempotencyKey {
+	k := idempotencyKey{principal: c.principal, key: c.req.Header.Get("Idempotency-Key"), route: string(via)}
+	if k.key == "" && w.has(faultSameBodyDeduplicated) {
+		k.key = string(c.raw)
+	}
+	if k.key == "" || via == doorStream || w.has(faultKeyIgnored) || via == doorTask && w.has(faultKeyIgnoredOnTasks) {
+		return idempotencyKey{}
+	}
+	if w.has(faultKeySharedByPrincipals) {
+		k.principal = ""
+	}
+	if w.varies(quirkKeySpansRoutes) {
+		k.route = ""
+	}
+	if w.varies(quirkKeyCoversBody) {
+		k.objective = clip(c.text("objective"), maxObjective)
+	}
+	return k
+}
+
+func (w *Worker) replays(r *run) bool {
+	if r.terminal() {
+		return !w.has(faultKeyForgottenAtEnd)
+	}
+	return true
+}
+
+// claimSession finds or makes the session for a submit, if the caller may run in it now.
+func (w *Worker) claimSession(c *call, via door) (*session, reply) {
+	id := c.text("sessionId")
+	if w.has(faultSessionIDIgnored) && w.sessions[id] != nil && w.sessions[id].active == nil {
+		id = ""
+	}
+	if !c.sent("sessionId") && w.has(faultLastSessionReused) {
+		for s := range w.sessionsByOwner.of(c.principal).before(fromNewest) {
+			if s.active == nil {
+				id = s.id
+				break
+			}
+		}
+	}
+	s := w.sessions[id]
+	if s != nil && !s.openTo(c.principal) {
+		if w.varies(quirkForeignSession403) {
+			return nil, refuse(http.StatusForbidden, "", "this session cannot be used")
+		}
+		return nil, badRequest("this session cannot be used")
+	}
+	if s != nil && w.locked(s, c, via) {
+		if via == doorStream && w.varies(quirkBusyStream400) {
+			return nil, badRequest("the session has an active run")
+		}
+		holder := s.active.id
+		if w.has(faultLockNamesWrongRun) {
+			holder = newUUID()
+		}
+		return nil, conflict("conflict", "the session has an active run").with("activeTaskId", holder)
+	}
+	if c.sent("resumeAt") {
+		if w.minimal {
+			return nil, notImplemented()
+		}
+		if leaf, known := s.anchoredEntry(c.text("resumeAt")); known {
+			s.leaf = leaf
+		} else if !w.has(faultUnknownAnchorAccepted) {
+			return nil, badRequest("resumeAt names no entry of this session")
+		}
+	}
+	if s == nil {
+		return w.newSession(cmp.Or(id, newUUID()), c.principal), reply{}
+	}
+	w.lapse(faultLockRace, faultLockRaceUnderLoad)
+	return s, reply{}
+}
+
+func (w *Worker) locked(s *session, c *call, via door) bool {
+	switch {
+	case s.active == nil, w.has(faultLockIgnored):
+		return false
+	case via == doorTask && w.has(faultLockIgnoredOnTasks):
+		return false
+	case s.active.status == statusSuspended && w.has(faultLockFreeWhileSuspended):
+		return false
+	case s.active.replica != c.replica && w.has(faultLockPerReplica):
+		return false
+	}
+	return true
+}
+
+func (w *Worker) start(c *call, s *session) *run {
+	now := time.Now()
+	r := &run{
+		id: w.newID("run"), serial: w.nextSerial(), nonce: rand.Uint64(), owner: c.principal, source: runSource,
+		jobID:     clip(c.text("jobId"), maxJobID),
+		objective: clip(c.text("objective"), maxObjective),
+		scenario:  "default", session: s, replica: c.replica,
+		verify: c.enabled("verify"), suggest: c.enabled("suggestNextPrompts"),
+		status: statusRunning, started: now, updated: now,
+		script: w.scriptFor(c.text("objective")),
+	}
+	r.events = make([]event, 0, len(r.script))
+	if c.text("scenario") == "code-review" {
+		r.scenario = "code-review"
+	}
+	if w.has(faultSourceFromBody) {
+		r.source = cmp.Or(c.text("source"), runSource)
+	}
+	if w.has(faultOwnerLeaksUnderLoad) && w.busy() && w.runsStarted%10 == 0 {
+		r.owner = w.lastOwner
+	}
+	w.lastOwner = c.principal
+	w.addRun(r)
+	s.runs, s.active, s.touched = append(s.runs, r), r, now
+	s.say("user", r.objective)
+	w.publishRun(r)
+	w.proceed(r)
+	if w.isClosed() { // Close got the lock first, and so did not see this run
+		w.fail(r, "shutdown")
+	}
+	return r
+}

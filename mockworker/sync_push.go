@@ -1,0 +1,271 @@
+package mockworker
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+)
+
+const (
+	maxEntryLine    = 4 << 20
+	maxEntryLog     = 32 << 20
+	stagingLifetime = time.Hour
+)
+
+// A staging is an import between its two phases.
+type staging struct {
+	sessionID, owner string
+	overwrite        bool
+	snapshots        []snapshot
+	anchors          []anchor
+	policy           []policyRecord
+	expires          time.Time
+	failed           bool   // it may be retried, but no longer keeps other imports out
+	committed        string // the relation, once it is
+	policyRefused    bool
+}
+
+func (st *staging) inFlight() bool {
+	return st != nil && !st.failed && st.committed == "" && time.Now().Before(st.expires)
+}
+
+func importShape() shape {
+	all := func(fields ...field) shape { return listOf(record(fields...), 0, unbounded) }
+	return record(
+		need("entryIds", strs()),
+		need("snapshots", all(need("key", aString()), need("manifest", listOf(listOf(aString(), 2, 2), 0, unbounded)))),
+		need("policy", all(may("principal", aString()), need("rules", rulesShape(strs(), need("rev", anInteger()))))),
+		need("anchors", all(need("eventId", aString()), need("entryId", aString()), need("owner", nullable(aString())))),
+		may("resolution", enum("overwrite-dst")),
+	)
+}
+
+func (w *Worker) newStaging(c *call) (*staging, error) {
+	var body struct {
+		Snapshots []snapshot
+		Anchors   []anchor
+		Policy    []struct {
+			Principal string
+			Rules     object
+		}
+	}
+	if err := json.Unmarshal(c.raw, &body); err != nil {
+		return nil, err
+	}
+	st := &staging{
+		sessionID: c.path("sessionId"), owner: c.principal, overwrite: c.sent("resolution") && !w.has(faultOverwriteRefused),
+		snapshots: body.Snapshots, anchors: body.Anchors, expires: time.Now().Add(w.scaled(stagingLifetime)),
+	}
+	for _, p := range body.Policy {
+		st.policy = append(st.policy, policyRecord{principal: p.Principal, rules: rulesFrom(p.Rules)})
+	}
+	return st, nil
+}
+
+func historyConflict(r relation) reply {
+	return conflict("conflict", "the push would lose stored history").with("relation", r.object())
+}
+
+func sessionActive(s *session) reply {
+	return conflict("session_active", "the session has an active run").with("activeTaskId", s.active.id)
+}
+
+func (w *Worker) stageImport(c *call) reply {
+	id := c.path("sessionId")
+	if !isUUIDv7(id) {
+		return w.badSyncID()
+	}
+	if w.foreign(c) {
+		return notFound("session")
+	}
+	st, err := w.newStaging(c)
+	if err != nil {
+		return badRequest("body: " + err.Error())
+	}
+	s := w.sessions[id]
+	r := classify(stringsOf(c.body["entryIds"]), s.entryIDs())
+	if r.tag == relationStale && w.has(faultStalePushAccepted) {
+		st.overwrite = true
+	}
+	switch {
+	case s != nil && s.active != nil && !w.has(faultImportIgnoresActiveRun):
+		return sessionActive(s)
+	case w.leases.get(id).inFlight() && !w.has(faultSecondImportAccepted):
+		return conflict("import_in_flight", "another import is staged")
+	case r.losesHistory() && !st.overwrite && w.has(faultConflictOmitsRelation):
+		return conflict("conflict", "the push would lose stored history")
+	case r.losesHistory() && !st.overwrite:
+		return historyConflict(r)
+	}
+	if hash, missing := w.missingBlob(st); missing && !w.has(faultMissingBlobAccepted) {
+		return refuse(http.StatusUnprocessableEntity, "missing_blob", "push this blob first: "+hash)
+	}
+	body := object{"relation": w.importTag(r)}
+	if r.tag != relationIdentical || w.has(faultIdenticalGetsStagingID) {
+		stagingID := w.newID("stage")
+		w.stagings.put(stagingID, st)
+		w.leases.put(id, st)
+		body["stagingId"] = stagingID
+	}
+	return ok(body)
+}
+
+func (w *Worker) missingBlob(st *staging) (hash string, missing bool) {
+	for _, snap := range st.snapshots {
+		for _, file := range snap.Manifest {
+			if !w.blobs.holds(file[1]) {
+				return file[1], true
+			}
+		}
+	}
+	return "", false
+}
+
+// importTag names an accepted relation. The contract has no tag for an overwrite.
+func (w *Worker) importTag(r relation) string {
+	switch {
+	case !r.losesHistory():
+		return r.tag
+	case w.varies(quirkOverwriteIsFresh):
+		return relationFresh
+	}
+	return relationAhead
+}
+
+func (w *Worker) commitImport(c *call) reply {
+	id := c.path("sessionId")
+	if !isUUIDv7(id) {
+		return w.badSyncID()
+	}
+	st := w.stagings.get(c.path("stagingId"))
+	if st == nil || st.sessionID != id || st.owner != c.principal && !w.has(faultStrangerCommitsImport) {
+		return notFound("import")
+	}
+	var (
+		entries []entry
+		err     error
+	)
+	w.unlocked(func() { entries, err = w.readEntries(c.req.Body) })
+	s := w.sessions[id]
+	switch {
+	case st.committed != "" && w.has(faultRepostRefused):
+		return notFound("import")
+	case st.committed != "":
+		return st.outcome()
+	case time.Now().After(st.expires), s != nil && !s.openTo(st.owner):
+		return notFound("import")
+	}
+	r := classify(idsOf(entries), s.entryIDs())
+	st.failed = true
+	switch {
+	case errors.Is(err, bufio.ErrTooLong):
+		return tooLarge("a line is at most 4 MiB, and a log at most 32 MiB")
+	case err != nil:
+		if s != nil && w.has(faultInvalidImportWipesHistory) {
+			s.entries, s.leaf = nil, ""
+		}
+		return refuse(http.StatusUnprocessableEntity, "invalid_entries", err.Error())
+	case s != nil && s.active != nil && !w.has(faultImportIgnoresActiveRun):
+		return sessionActive(s)
+	case r.losesHistory() && !st.overwrite && !w.has(faultCommitSkipsRecheck):
+		return historyConflict(r)
+	case s == nil:
+		s = w.newSession(id, st.owner)
+	}
+	w.applyImport(s, st, entries)
+	st.committed, st.policyRefused = w.importTag(r), !w.replayPolicy(s, st, c.operator())
+	st.snapshots, st.anchors, st.policy = nil, nil, nil
+	return st.outcome()
+}
+
+func (st *staging) outcome() reply {
+	if st.policyRefused {
+		return loosenForbidden()
+	}
+	return ok(object{"relation": st.committed})
+}
+
+// applyImport swaps the history, and keeps the snapshots and anchors that still have an entry.
+func (w *Worker) applyImport(s *session, st *staging, entries []entry) {
+	s.entries, s.leaf, s.touched = entries, entries[len(entries)-1].id, time.Now()
+	ids := idsOf(entries)
+	s.snapshots = slices.DeleteFunc(s.snapshots, func(snap snapshot) bool { return !slices.Contains(ids, snap.Key) })
+	s.anchors = slices.DeleteFunc(s.anchors, func(a anchor) bool { return !slices.Contains(ids, a.EntryID) })
+	for _, snap := range st.snapshots {
+		s.snapshots = upsert(s.snapshots, snap, func(snap snapshot) string { return snap.Key })
+	}
+	for _, a := range st.anchors {
+		if !w.has(faultAnchorsKeepOwner) {
+			a.Owner = st.owner
+		}
+		s.anchors = upsert(s.anchors, a, func(a anchor) string { return a.EventID })
+	}
+}
+
+// replayPolicy stores all of the pushed records, or none if one would loosen the rules.
+func (w *Worker) replayPolicy(s *session, st *staging, operator bool) bool {
+	for _, p := range st.policy {
+		if w.loosens(s.policyFor(p.principal).rules, p.rules) && !operator && !w.has(faultImportLoosensPolicy) {
+			return false
+		}
+	}
+	if !w.has(faultImportDropsPolicy) {
+		for _, p := range st.policy {
+			w.storePolicy(s, p.principal, p.rules)
+		}
+	}
+	return true
+}
+
+// readEntries reads a log, checking as it goes that it is one tree with parents first.
+func (w *Worker) readEntries(body io.Reader) ([]entry, error) {
+	lines := bufio.NewScanner(body)
+	lines.Buffer(nil, maxEntryLine+1)
+	valid := record(need("id", aString()), may("parentId", nullable(aString())), may("type", aString()))
+	var entries []entry
+	seen, total := map[string]bool{}, 0
+	for lines.Scan() {
+		line := bytes.TrimSpace(lines.Bytes())
+		if total += len(lines.Bytes()) + 1; total > maxEntryLog {
+			return nil, bufio.ErrTooLong
+		}
+		if len(line) == 0 {
+			continue
+		}
+		var o object
+		if err := json.Unmarshal(line, &o); err != nil {
+			return nil, fmt.Errorf("entry %d is not a JSON object", len(entries)+1)
+		}
+		if err := valid(o); err != nil {
+			return nil, fmt.Errorf("entry %d: %w", len(entries)+1, err)
+		}
+		e := entry{imported: bytes.Clone(line)}
+		e.id, _ = o["id"].(string)
+		e.parent, _ = o["parentId"].(string)
+		switch root := o["parentId"] == nil; {
+		case seen[e.id] && !w.has(faultDuplicateEntryAccepted):
+			return nil, fmt.Errorf("entry %q comes twice", e.id)
+		case root && len(entries) > 0 && !w.has(faultSecondRootAccepted):
+			return nil, fmt.Errorf("entry %q is a second root", e.id)
+		case !root && !seen[e.parent] && !w.has(faultChildBeforeParentAccepted):
+			return nil, fmt.Errorf("entry %q comes before its parent", e.id)
+		}
+		if w.has(faultImportDropsEntryFields) {
+			e.imported = encode(object{"id": e.id, "parentId": o["parentId"]})
+		}
+		entries, seen[e.id] = append(entries, e), true
+	}
+	if err := lines.Err(); err != nil {
+		return nil, err
+	}
+	if len(entries) == 0 {
+		return nil, errors.New("the log has no root")
+	}
+	return entries, nil
+}
