@@ -1,0 +1,133 @@
+// Package results is the model of results.json: what each run showed, and their sum.
+package results
+
+import "time"
+
+// Format is the number of the results.json format that this build writes.
+const Format = 1
+
+// Verdict is the answer of a run, or of several together.
+type Verdict string
+
+// The verdicts, which map to exit statuses 0, 1 and 2.
+const (
+	Conforms     Verdict = "pass"
+	Violates     Verdict = "fail"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// Outcome is the answer of one check.
+type Outcome string
+
+// Fail blames the target; Error says that the harness could not decide.
+const (
+	Pass  Outcome = "pass"
+	Fail  Outcome = "fail"
+	Skip  Outcome = "skip"
+	Error Outcome = "error"
+	Known Outcome = "known"
+)
+
+// File is results.json. Everything beside Runs is their sum.
+type File struct {
+	Format   int        `json:"format"`
+	Verdict  Verdict    `json:"verdict"`
+	Runs     []Run      `json:"runs"`
+	Checks   []Check    `json:"checks"`
+	Warnings []Note     `json:"warnings"`
+	Coverage []Coverage `json:"coverage"`
+}
+
+// Run is one command against one target.
+type Run struct {
+	Command         string    `json:"command"`
+	Target          string    `json:"target"`
+	Contract        string    `json:"contract"` // the file or URL
+	ContractTitle   string    `json:"contract_title"`
+	ContractVersion string    `json:"contract_version"`
+	ContractDigest  string    `json:"contract_digest"`
+	Suites          []string  `json:"suites,omitempty"`
+	Seed            uint64    `json:"seed"`
+	Version         string    `json:"conform_version"`
+	Repeat          string    `json:"repeat"` // the command line that repeats it, with no secret
+	Started         time.Time `json:"started"`
+	Seconds         float64   `json:"seconds"`
+	Strict          bool      `json:"strict,omitempty"`
+
+	Verdict Verdict `json:"verdict"`
+	// Faults fail the run beside its checks; Doubts leave it with no verdict unless something failed.
+	Faults []string `json:"faults,omitempty"`
+	Doubts []string `json:"doubts,omitempty"`
+
+	Checks   []Check    `json:"checks"`
+	Warnings []Note     `json:"warnings"`
+	Notices  []Note     `json:"notices,omitempty"` // drift that breaks nothing; never changes a verdict
+	Coverage []Coverage `json:"coverage"`
+	Arms     []Arm      `json:"arms,omitempty"`
+
+	RunsStarted int      `json:"runs_started"`
+	Left        []string `json:"left,omitempty"` // what was made on the target and could not be removed
+}
+
+// Check is the result of one check.
+type Check struct {
+	ID       string  `json:"id"`
+	Outcome  Outcome `json:"outcome"`
+	Reason   string  `json:"reason,omitempty"`
+	Rule     string  `json:"rule,omitempty"`    // the promise, as a sentence
+	Request  string  `json:"request,omitempty"` // "POST /v1/things/7": the call that the reason is about
+	Source   Place   `json:"source,omitzero"`   // the suite's line, or the contract's
+	Again    string  `json:"again,omitempty"`   // the command line that shows it again
+	Required bool    `json:"required,omitempty"`
+	Seconds  float64 `json:"seconds"`
+
+	// Evidence is kept under Runs only. Omitted counts the earlier exchanges that the cap left out.
+	Evidence []Exchange `json:"evidence,omitempty"`
+	Omitted  int        `json:"evidence_omitted,omitempty"`
+}
+
+// Place is a line in a suite or a contract.
+type Place struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+// Exchange is one request and its reply. A secret from the environment reads ${NAME}; any other reads ${SECRET}.
+type Exchange struct {
+	Operation      string            `json:"operation"`
+	Identity       string            `json:"identity,omitempty"`
+	Method         string            `json:"method"`
+	URL            string            `json:"url"`
+	RequestHeaders map[string]string `json:"request_headers,omitempty"`
+	RequestBody    string            `json:"request_body,omitempty"`
+	RequestCut     bool              `json:"request_cut,omitempty"`
+	Status         int               `json:"status,omitempty"`
+	ReplyHeaders   map[string]string `json:"reply_headers,omitempty"`
+	ReplyBody      string            `json:"reply_body,omitempty"`
+	ReplyCut       bool              `json:"reply_cut,omitempty"`
+	Error          string            `json:"error,omitempty"`
+}
+
+// Note is a warning or a notice. Its ID is a check's, or starts with "contract/" or "drift/".
+type Note struct {
+	ID     string `json:"id"`
+	Reason string `json:"reason"`
+	Source Place  `json:"source,omitzero"`
+}
+
+// Coverage is one documented (operation, status) pair.
+type Coverage struct {
+	Operation string `json:"operation"`
+	Route     string `json:"route"` // "GET /v1/things/{id}"
+	Status    string `json:"status"`
+	Lifecycle string `json:"lifecycle"`
+	Seen      int    `json:"seen"`
+	Hint      string `json:"hint,omitempty"` // for a pair not seen: what would reach it
+}
+
+// Arm is one alternative of a oneOf in the contract's replies.
+type Arm struct {
+	Schema string `json:"schema"`
+	Name   string `json:"name"`
+	Seen   int    `json:"seen"`
+}

@@ -1,0 +1,55 @@
+package results
+
+import "fmt"
+
+// ExitStatus is the process status that the verdict stands for.
+func (v Verdict) ExitStatus() int {
+	switch v {
+	case Conforms:
+		return 0
+	case Violates:
+		return 1
+	default:
+		return 2
+	}
+}
+
+// Count is the number of checks with each outcome.
+func Count(checks []Check) map[Outcome]int {
+	counts := map[Outcome]int{}
+	for _, check := range checks {
+		counts[check.Outcome]++
+	}
+	return counts
+}
+
+// Judge gives the run's verdict, and the reasons for any verdict but a pass.
+func (r *Run) Judge() (Verdict, []string) {
+	counts := Count(r.Checks)
+	var faults []string
+	if counts[Fail] > 0 {
+		faults = append(faults, fmt.Sprintf("%d of %d checks failed", counts[Fail], len(r.Checks)))
+	}
+	if r.Strict && len(r.Warnings) > 0 {
+		faults = append(faults, fmt.Sprintf("--strict fails on warnings, and there were %d", len(r.Warnings)))
+	}
+	if faults = append(faults, r.Faults...); len(faults) > 0 {
+		return Violates, append(faults, r.Doubts...)
+	}
+	doubts := append([]string(nil), r.Doubts...)
+	if counts[Error] > 0 {
+		doubts = append(doubts, fmt.Sprintf("%d of %d checks could not be decided", counts[Error], len(r.Checks)))
+	}
+	for _, check := range r.Checks {
+		if check.Required && check.Outcome == Skip {
+			doubts = append(doubts, fmt.Sprintf("%s is required but was skipped: %s", check.ID, check.Reason))
+		}
+	}
+	if len(doubts) == 0 && r.Command == "run" && counts[Pass]+counts[Known] == 0 {
+		doubts = append(doubts, "nothing was checked: every check was skipped")
+	}
+	if len(doubts) > 0 {
+		return Inconclusive, doubts
+	}
+	return Conforms, nil
+}
