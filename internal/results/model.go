@@ -1,7 +1,10 @@
 // Package results is the model of results.json: what each run showed, and their sum.
 package results
 
-import "time"
+import (
+	"strconv"
+	"time"
+)
 
 // Format is the number of the results.json format that this build writes.
 const Format = 1
@@ -72,6 +75,7 @@ type Run struct {
 // Check is the result of one check.
 type Check struct {
 	ID       string  `json:"id"`
+	Target   string  `json:"target,omitempty"` // at the top level of a file with several runs
 	Outcome  Outcome `json:"outcome"`
 	Reason   string  `json:"reason,omitempty"`
 	Rule     string  `json:"rule,omitempty"`    // the promise, as a sentence
@@ -90,6 +94,14 @@ type Check struct {
 type Place struct {
 	File string `json:"file"`
 	Line int    `json:"line"`
+}
+
+// String is "file:line", or as much of it as is known.
+func (p Place) String() string {
+	if p.Line <= 0 || p.File == "" {
+		return p.File
+	}
+	return p.File + ":" + strconv.Itoa(p.Line)
 }
 
 // Exchange is one request and its reply. A secret from the environment reads ${NAME}; any other reads ${SECRET}.
@@ -111,12 +123,14 @@ type Exchange struct {
 // Note is a warning or a notice. Its ID is a check's, or starts with "contract/" or "drift/".
 type Note struct {
 	ID     string `json:"id"`
+	Target string `json:"target,omitempty"` // at the top level of a file with several runs
 	Reason string `json:"reason"`
 	Source Place  `json:"source,omitzero"`
 }
 
 // Coverage is one documented (operation, status) pair.
 type Coverage struct {
+	Target    string `json:"target,omitempty"` // at the top level of a file with several runs
 	Operation string `json:"operation"`
 	Route     string `json:"route"` // "GET /v1/things/{id}"
 	Status    string `json:"status"`
@@ -124,6 +138,9 @@ type Coverage struct {
 	Seen      int    `json:"seen"`
 	Hint      string `json:"hint,omitempty"` // for a pair not seen: what would reach it
 }
+
+// Live says whether the operation is one that every target must serve.
+func (c Coverage) Live() bool { return c.Lifecycle == "" || c.Lifecycle == "live" }
 
 // Arm is one alternative of a oneOf in the contract's replies.
 type Arm struct {
