@@ -1,6 +1,8 @@
 package contract
 
 import (
+	"cmp"
+	"mime"
 	"net/http"
 	"strconv"
 	"strings"
@@ -10,6 +12,12 @@ import (
 func (c *Contract) Operation(name string) (*Operation, bool) {
 	op, ok := c.byName[name]
 	return op, ok
+}
+
+// Document returns a new copy of the main document as a JSON value, with its references as they were written.
+func (c *Contract) Document() map[string]any {
+	document, _ := c.root.value().(map[string]any)
+	return document
 }
 
 // SchemaAt returns the schema at a pointer into the main document, such as "#/components/schemas/Pet", or nil.
@@ -82,20 +90,36 @@ func MediaType(contentType string) string {
 	return strings.ToLower(strings.TrimSpace(name))
 }
 
-// Match returns the most specific entry that covers a media type, or nil.
-func Match(content []*Media, mediaType string) *Media {
-	var best *Media
+// Match returns the most specific entry that covers a Content-Type, or nil.
+// Parameters only choose among entries of one type.
+func Match(content []*Media, contentType string) *Media {
+	mediaType := MediaType(contentType)
+	var exact, wide *Media
 	for _, m := range content {
 		if m.Type == mediaType {
-			return m
+			if exact == nil || agreement(m, contentType) > agreement(exact, contentType) {
+				exact = m
+			}
+			continue
 		}
 		prefix, suffix, wild := strings.Cut(m.Type, "*")
 		covers := m.Type == "*/*" || wild && strings.HasPrefix(mediaType, prefix) && strings.HasSuffix(mediaType, suffix)
-		if covers && (best == nil || len(m.Type) > len(best.Type)) {
-			best = m
+		if covers && (wide == nil || len(m.Type) > len(wide.Type)) {
+			wide = m
 		}
 	}
-	return best
+	return cmp.Or(exact, wide)
+}
+
+// agreement counts an entry's parameters, or is -1 where the Content-Type lacks one of them.
+func agreement(m *Media, contentType string) int {
+	_, given, _ := mime.ParseMediaType(contentType)
+	for name, value := range m.Parameters {
+		if !strings.EqualFold(given[name], value) {
+			return -1
+		}
+	}
+	return len(m.Parameters)
 }
 
 // IsJSON reports whether a media type holds one JSON value.

@@ -98,7 +98,8 @@ type Response struct {
 
 // Media is one media type of a body.
 type Media struct {
-	Type       string // in lower case, with no parameters
+	Type       string            // in lower case, with no parameters
+	Parameters map[string]string // those that the document writes after the type, such as a version
 	Schema     *Schema
 	ItemSchema *Schema
 	Encoding   map[string]Encoding // by property, for a form

@@ -3,6 +3,7 @@ package contract
 import (
 	"cmp"
 	"errors"
+	"mime"
 	"net/url"
 	"regexp"
 	"slices"
@@ -250,6 +251,9 @@ func (l *loader) content(n *node) []*Media {
 		m := &Media{
 			Type: MediaType(member.key), Position: member.position(), Examples: l.examples(media),
 			Schema: l.schema(media.get("schema")), ItemSchema: l.schema(media.get("itemSchema")),
+		}
+		if strings.Contains(member.key, ";") {
+			_, m.Parameters, _ = mime.ParseMediaType(member.key)
 		}
 		for _, property := range media.get("encoding").members() {
 			e := Encoding{ContentType: property.get("contentType").str()}

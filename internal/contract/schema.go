@@ -148,6 +148,16 @@ func (s *Schema) Is(typeName string) bool {
 	return slices.ContainsFunc(s.All(), func(part *Schema) bool { return slices.Contains(part.Types, typeName) })
 }
 
+// IsReadOnly reports whether the schema, or one in All, is readOnly.
+func (s *Schema) IsReadOnly() bool {
+	return slices.ContainsFunc(s.All(), func(part *Schema) bool { return part.ReadOnly })
+}
+
+// IsWriteOnly reports whether the schema, or one in All, is writeOnly.
+func (s *Schema) IsWriteOnly() bool {
+	return slices.ContainsFunc(s.All(), func(part *Schema) bool { return part.WriteOnly })
+}
+
 // inPlace lists the subschemas that apply to the same value as s.
 func (s *Schema) inPlace() []*Schema {
 	parts := slices.Concat([]*Schema{s.Ref, s.Not, s.If, s.Then, s.Else}, s.AllOf, s.AnyOf, s.OneOf)

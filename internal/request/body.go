@@ -20,7 +20,7 @@ func encodeBody(op *contract.Operation, v Values) (body []byte, contentType stri
 	if contentType == "" {
 		contentType = concreteType(media, v.Body)
 	} else if op.Body != nil {
-		media = contract.Match(op.Body.Content, contract.MediaType(contentType))
+		media = contract.Match(op.Body.Content, contentType)
 	}
 	if raw, ok := v.Body.([]byte); ok {
 		return raw, contentType, nil

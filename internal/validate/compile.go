@@ -25,8 +25,8 @@ const (
 // setting is what a schema's meaning depends on, besides the schema.
 type setting struct {
 	role role
-	// writeOnly lists the properties that an enclosing allOf marks so, which no reply has to carry.
-	writeOnly string
+	// lifted lists the properties that an enclosing allOf marks as travelling only the other way, so never required.
+	lifted string
 }
 
 type ruleKey struct {
@@ -37,18 +37,20 @@ type ruleKey struct {
 // compiler turns a contract's schemas into rules. A rule never changes once the lock is released.
 type compiler struct {
 	open       map[*contract.Schema]bool
+	requests   bool
 	byLocation sync.Map // the library's location to *rule
 
-	mu     sync.Mutex
-	leaves *leaves
-	rules  map[ruleKey]*rule
-	faults map[contract.Position]contract.Defect // by the position of the schema that has the fault
-	broken map[*contract.Schema]bool
+	mu       sync.Mutex
+	leaves   *leaves
+	rules    map[ruleKey]*rule
+	checkers map[*rule]*checker
+	faults   map[contract.Position]contract.Defect // by the position of the schema that has the fault
+	broken   map[*contract.Schema]bool
 }
 
-func newCompiler(open map[*contract.Schema]bool) *compiler {
+func newCompiler(open map[*contract.Schema]bool, requests bool) *compiler {
 	return &compiler{
-		open: open, leaves: newLeaves(), rules: map[ruleKey]*rule{},
+		open: open, requests: requests, leaves: newLeaves(), rules: map[ruleKey]*rule{}, checkers: map[*rule]*checker{},
 		faults: map[contract.Position]contract.Defect{}, broken: map[*contract.Schema]bool{},
 	}
 }
@@ -68,7 +70,12 @@ func (c *compiler) checker(s *contract.Schema, r role) *checker {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	k := &checker{compiler: c, rule: c.rule(s, setting{role: r})}
+	root := c.rule(s, setting{role: r})
+	if k := c.checkers[root]; k != nil {
+		return k
+	}
+	k := &checker{compiler: c, rule: root}
+	c.checkers[root] = k
 	if len(c.faults) > 0 {
 		s.Walk(map[*contract.Schema]bool{}, func(part *contract.Schema) {
 			if k.fault == nil && c.broken[part] {
@@ -103,8 +110,8 @@ func (c *compiler) rule(source *contract.Schema, in setting) *rule {
 	c.rules[key] = r
 	c.byLocation.Store(lib.Location, r)
 
-	hidden := writeOnlyNames(s, in.writeOnly)
-	in.writeOnly = strings.Join(hidden, "\x00")
+	hidden := c.liftedNames(s, in.lifted)
+	in.lifted = strings.Join(hidden, "\x00")
 	lib.Required = slices.DeleteFunc(slices.Clone(s.Required), func(name string) bool { return slices.Contains(hidden, name) })
 	c.linkInPlace(r, s, in)
 	c.linkObject(r, s, in)
@@ -137,24 +144,20 @@ func jsonContent() *jsonschema.MediaType {
 	}
 }
 
-func writeOnlyNames(s *contract.Schema, inherited string) []string {
+func (c *compiler) liftedNames(s *contract.Schema, inherited string) []string {
 	var names []string
 	if inherited != "" {
 		names = strings.Split(inherited, "\x00")
 	}
 	for _, part := range s.All() {
 		for _, p := range part.Properties {
-			if isWriteOnly(p.Schema) {
+			if c.requests && p.Schema.IsReadOnly() || !c.requests && p.Schema.IsWriteOnly() {
 				names = append(names, p.Name)
 			}
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-func isWriteOnly(s *contract.Schema) bool {
-	return slices.ContainsFunc(s.All(), func(part *contract.Schema) bool { return part.WriteOnly })
 }
 
 func (c *compiler) list(schemas []*contract.Schema, in setting) (rules []*rule, libs []*jsonschema.Schema) {

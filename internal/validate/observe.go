@@ -220,7 +220,7 @@ func (s sighting) object(applied []*rule, where string, object map[string]any) {
 		}
 		inner := collect(applied, func(r *rule) *rule { return r.properties[name] })
 		switch {
-		case len(inner) > 0 && isWriteOnly(inner[0].source):
+		case len(inner) > 0 && inner[0].source.IsWriteOnly():
 			s.note(place, inner[0].source.Position, fmt.Sprintf("the field %s is writeOnly, so a reply should not carry it", jsonvalue.Brief(name)))
 		case len(inner) > 0:
 		case !closed:

@@ -38,7 +38,8 @@ type Reply struct {
 
 // Head checks a reply's media type and declared headers. An undocumented status is no Problem: Response is then nil.
 func (v *Validator) Head(op *contract.Operation, status int, h http.Header) (Reply, []Problem) {
-	r := Reply{Response: op.Response(status), MediaType: contract.MediaType(h.Get("Content-Type")), validator: v, operation: op}
+	contentType := h.Get("Content-Type")
+	r := Reply{Response: op.Response(status), MediaType: contract.MediaType(contentType), validator: v, operation: op}
 	bodiless := status < 200 || status == http.StatusNoContent || status == http.StatusResetContent || status == http.StatusNotModified
 	if !bodiless && op.Method != http.MethodHead {
 		r.Kind = kindOf(r.MediaType)
@@ -48,7 +49,7 @@ func (v *Validator) Head(op *contract.Operation, status int, h http.Header) (Rep
 	}
 	var problems []Problem
 	if content := r.Response.Content; len(content) > 0 && !bodiless && (r.Kind != Empty || r.MediaType != "") {
-		if r.Media = contract.Match(content, r.MediaType); r.Media == nil {
+		if r.Media = contract.Match(content, contentType); r.Media == nil {
 			problems = append(problems, wrongMediaType(content, r.MediaType))
 		} else if r.Kind != Empty {
 			r.plan = v.planFor(op, r.Media, r.Kind)

@@ -43,7 +43,6 @@ func TestReportedCases(t *testing.T) {
 				problems := judge(v, c.Operations[0], r)
 				require.NotEmpty(t, problems, r.Body)
 				assert.False(t, problems[0].Undecided)
-				t.Log(problems[0].Message, problems[0].Position.Line)
 			}
 		})
 	}
@@ -55,6 +54,5 @@ func TestPublishedContractsCompile(t *testing.T) {
 		require.NoError(t, err)
 		assert.NotEmpty(t, c.Operations, file)
 		assert.Empty(t, validate.New(c, validate.Options{}).Defects(), file)
-		t.Log(file, len(c.Operations), c.BasePath, c.Defects)
 	}
 }

@@ -27,6 +27,8 @@ type Options struct {
 	Open []string
 	// Observe records arms and drift, which costs a second walk over each value.
 	Observe bool
+	// Requests makes Value judge what is sent to a service: a readOnly property, not a writeOnly one, may be left out.
+	Requests bool
 }
 
 // Problem is one way in which a reply departs from the contract.
@@ -48,10 +50,10 @@ type Validator struct {
 
 // New returns a validator that compiles each schema on first use.
 func New(c *contract.Contract, o Options) *Validator {
-	return &Validator{contract: c, options: o, compiler: newCompiler(c.OpenSets(o.Open))}
+	return &Validator{contract: c, options: o, compiler: newCompiler(c.OpenSets(o.Open), o.Requests)}
 }
 
-// Value checks a decoded value against a schema, as part of a reply. name is what the message calls the value.
+// Value checks a decoded value against a schema. name is what the message calls the value.
 func (v *Validator) Value(s *contract.Schema, name string, value any) []Problem {
 	return v.compiler.checker(s, plain).check(name, value)
 }
