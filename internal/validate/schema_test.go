@@ -2,6 +2,7 @@ package validate_test
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -131,6 +132,20 @@ func TestOpenSetsArmsAndDrift(t *testing.T) {
 		seen[arm.Schema+" "+arm.Name] = arm.Seen
 	}
 	assert.Equal(t, map[string]int{"A ring": 2, "A dot": 0, "B.r.items null": 0, "B.r.items integer": 2}, seen)
+}
+
+func TestConcurrentUse(t *testing.T) {
+	s := jsonService(t, "3.1.0", shapes, validate.Options{})
+	var all sync.WaitGroup
+	for range 16 {
+		all.Go(func() {
+			s.expect(t, "application/json", texts{`{"t":"dot","extra":1}`}, texts{`{"t":"ring"}`})
+			assert.Empty(t, s.Defects())
+			assert.Len(t, s.Drift(), 1)
+		})
+	}
+	all.Wait()
+	assert.Equal(t, 16, s.Arms()[1].Seen)
 }
 
 func TestRunawayPatternIsUndecided(t *testing.T) {
