@@ -1,0 +1,143 @@
+// Package config reads conform.yaml.
+package config
+
+import (
+	"time"
+
+	"github.com/conform/conform/internal/container"
+	"github.com/conform/conform/internal/expression"
+)
+
+// Config is conform.yaml with its environment variables read.
+type Config struct {
+	Spec     string
+	Suites   []string
+	Require  []Mention
+	Exclude  []Mention // nil where the file has no such key
+	Budget   Budget
+	Parallel int
+	Timeouts Timeouts
+	Target   Target
+
+	Identities map[string]*Identity
+	Recipes    map[string]*Recipe
+	Hooks      map[string]*Hook
+	Values     Values
+}
+
+// Mention is a name that can be checked only against the contract or the plan, with the place to blame.
+type Mention struct{ Name, At string }
+
+// Budget limits the runs that a command starts. Zero means no limit.
+type Budget struct{ Runs, ActiveRuns int }
+
+// Timeouts are all the deadlines that checks use.
+type Timeouts struct {
+	Request time.Duration // for one reply
+	Settle  time.Duration // for an effect that should follow at once
+	Run     time.Duration // for a run to reach a state
+	Stream  time.Duration // how long a stream that never ends is read
+	Scale   float64       // multiplies all but Stream
+}
+
+// Scaled applies Scale to a deadline.
+func (t Timeouts) Scaled(d time.Duration) time.Duration { return time.Duration(float64(d) * t.Scale) }
+
+// Target says where the service is, or how to start it.
+type Target struct {
+	URL       string
+	Container container.Spec // in use where its Image is set
+	Replicas  int
+	TLS       TLS
+}
+
+// TLS names PEM files: a private CA, and a client certificate with its key.
+type TLS struct{ CA, Cert, Key string }
+
+// Identity is a caller. With Pooled, each of its Entries is leased to one check at a time; otherwise it has one.
+type Identity struct {
+	Entries []*Credentials
+	Pooled  bool
+}
+
+// Credentials are what one caller sends.
+type Credentials struct {
+	Headers      map[string]*expression.Template // by canonical name
+	Query        map[string]*expression.Template
+	OAuth2       *OAuth2
+	TokenCommand *Command
+	Fresh        bool // it reads `unique`, so each check is a new principal
+	// Unset holds, for each header of a suite's default, the environment variable that it lacks.
+	Unset map[string]string
+}
+
+// OAuth2 is a client-credentials grant.
+type OAuth2 struct {
+	TokenURL, ClientID, ClientSecret string
+	Scopes                           []string
+	Params                           map[string]string
+}
+
+// Command is a program with its arguments, run with no shell in the config's folder.
+type Command struct {
+	Argv []*expression.Template
+	Dir  string
+}
+
+// Recipe says how to bring about one kind of run.
+type Recipe struct {
+	Body *expression.Template
+	Tool string // the only tool that may be approved
+	Name string // the subagent's
+}
+
+// Hook causes what the wire cannot: by an HTTP POST, or by a command.
+type Hook struct {
+	Post          *expression.Template
+	Headers, Body *expression.Template
+	Run           *Command
+	Variables     []Mention // those that it reads
+}
+
+// Values pins what generated requests send.
+type Values struct {
+	Parameters map[string]any // by name, in every operation
+	Operations []Pinned
+}
+
+// Pinned is the values for one operation.
+type Pinned struct {
+	Operation           Mention
+	Path, Query, Header map[string]any
+	Body                any
+}
+
+// Default is the config of a user who wrote none.
+func Default() *Config {
+	return &Config{
+		Parallel:   16,
+		Timeouts:   Timeouts{Request: 10 * time.Second, Settle: 5 * time.Second, Run: 30 * time.Second, Stream: 10 * time.Second, Scale: 1},
+		Target:     Target{Replicas: 1},
+		Identities: map[string]*Identity{},
+		Recipes:    map[string]*Recipe{},
+		Hooks:      map[string]*Hook{},
+	}
+}
+
+// Fill takes from defaults each identity, recipe and hook that c lacks, and its exclusions if c has none.
+func (c *Config) Fill(defaults *Config) {
+	fill(c.Identities, defaults.Identities)
+	fill(c.Recipes, defaults.Recipes)
+	fill(c.Hooks, defaults.Hooks)
+	if c.Exclude == nil {
+		c.Exclude = defaults.Exclude
+	}
+}
+
+func fill[V any](into, from map[string]V) {
+	for name, value := range from {
+		if _, has := into[name]; !has {
+			into[name] = value
+		}
+	}
+}

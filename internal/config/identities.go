@@ -1,0 +1,137 @@
+package config
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/conform/conform/internal/expression"
+	"github.com/conform/conform/internal/secret"
+	"github.com/conform/conform/internal/yamlfile"
+)
+
+// Owner is the identity that makes a call unless a check names another.
+const Owner = "owner"
+
+func (r *reader) identity(v yamlfile.Value) *Identity {
+	fields := v.Fields()
+	pool := fields.Get("pool")
+	if !pool.Present() {
+		return &Identity{Entries: []*Credentials{r.credentials(fields)}}
+	}
+	fields.Done()
+	identity := &Identity{Pooled: true}
+	for _, item := range pool.List() {
+		identity.Entries = append(identity.Entries, r.credentials(item.Fields()))
+	}
+	if len(identity.Entries) == 0 {
+		pool.Errorf("the pool is empty; list at least one caller")
+	}
+	return identity
+}
+
+func newCredentials() *Credentials {
+	return &Credentials{Headers: map[string]*expression.Template{}, Query: map[string]*expression.Template{}, Unset: map[string]string{}}
+}
+
+func (r *reader) credentials(fields *yamlfile.Fields) *Credentials {
+	c := newCredentials()
+	templates := r.templates(r.expandSecret, func(at yamlfile.Value, name string) {
+		c.Fresh = true
+		onlyUnique(at, name)
+	})
+	for _, entry := range fields.Get("headers").Entries() {
+		name := http.CanonicalHeaderKey(entry.Name)
+		if _, repeated := c.Headers[name]; repeated || !httpguts.ValidHeaderFieldName(name) {
+			entry.Key.Errorf("%q is given twice, or is not a header's name", entry.Name)
+		}
+		r.unset = ""
+		c.Headers[name] = templates.Text(entry.Value)
+		if r.unset != "" {
+			c.Unset[name] = r.unset
+		}
+	}
+	for _, entry := range fields.Get("query").Entries() {
+		c.Query[entry.Name] = templates.Text(entry.Value)
+	}
+	if basic := fields.Get("basic").Fields(); basic.Present() {
+		pair := r.text(basic.Need("username")) + ":" + r.secret(basic.Get("password"))
+		c.Headers["Authorization"] = expression.Constant("Basic " + base64.StdEncoding.EncodeToString([]byte(pair)))
+		basic.Done()
+	}
+	if grant := fields.Get("oauth2").Fields(); grant.Present() {
+		c.OAuth2 = &OAuth2{
+			TokenURL:     r.text(grant.Need("token_url")),
+			ClientID:     r.text(grant.Need("client_id")),
+			ClientSecret: r.secret(grant.Need("client_secret")),
+			Scopes:       grant.Get("scopes").Texts(),
+			Params:       map[string]string{},
+		}
+		for _, entry := range grant.Get("params").Entries() {
+			c.OAuth2.Params[entry.Name] = r.text(entry.Value)
+		}
+		grant.Done()
+	}
+	c.TokenCommand = r.command(fields.Get("token_command"), r.templates(r.expandPrivate, func(at yamlfile.Value, name string) {
+		at.Errorf("unknown variable %q: token_command takes none", name)
+	}))
+	if c.OAuth2 != nil && c.TokenCommand != nil {
+		fields.Errorf("an identity takes oauth2 or token_command, not both")
+	}
+	fields.Done()
+	return c
+}
+
+func (r *reader) secret(v yamlfile.Value) string {
+	value := r.expandSecret(v, v.Text())
+	r.Secrets.Add(value, "")
+	return value
+}
+
+func onlyUnique(at yamlfile.Value, name string) {
+	if name != "unique" {
+		at.Errorf("unknown variable %q; the only one here is \"unique\"", name)
+	}
+}
+
+// AddHeaders gives every identity the headers of -H flags, and makes an owner if there is none.
+func (c *Config) AddHeaders(flags []string, secrets *secret.Keeper) error {
+	if c.Identities[Owner] == nil {
+		c.Identities[Owner] = &Identity{Entries: []*Credentials{newCredentials()}}
+	}
+	for i, flag := range flags {
+		name, value, found := strings.Cut(flag, ":")
+		name, value = http.CanonicalHeaderKey(strings.TrimSpace(name)), strings.TrimSpace(value)
+		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			// The text is not shown, since it may be a bare token.
+			return fmt.Errorf("-H number %d is not a header; write it as -H 'Name: value'", i+1)
+		}
+		secrets.AddHeader(name, value)
+		for _, identity := range c.Identities {
+			for _, entry := range identity.Entries {
+				entry.Headers[name] = expression.Constant(value)
+				delete(entry.Unset, name)
+				if name == "Authorization" {
+					entry.OAuth2, entry.TokenCommand = nil, nil
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// DropUnusable removes the default identities whose environment variables are not set. The owner must be usable.
+func (c *Config) DropUnusable() error {
+	for name, identity := range c.Identities {
+		for header, variable := range identity.Entries[0].Unset {
+			if name == Owner {
+				return fmt.Errorf("no credentials: export %s, pass -H '%s: ...', or add identities.owner to conform.yaml", variable, header)
+			}
+			delete(c.Identities, name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,199 @@
+package config
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/conform/conform/internal/container"
+	"github.com/conform/conform/internal/expression"
+	"github.com/conform/conform/internal/secret"
+	"github.com/conform/conform/internal/yamlfile"
+)
+
+// Options say how a config is read.
+type Options struct {
+	LookupEnv func(string) (string, bool)
+	Secrets   *secret.Keeper
+	// Lenient lets any environment variable be unset, for a command that sends nothing.
+	Lenient bool
+	// OwnTarget and OwnSpec say that a flag replaces that key, whose variables may then be unset.
+	OwnTarget, OwnSpec bool
+}
+
+type reader struct {
+	Options
+	dir      string
+	compiler *expression.Compiler
+	unset    string // the last variable that a lenient read did not find
+}
+
+// Load reads a config file. Paths in it are relative to its folder.
+func Load(path string, options Options) (*Config, error) {
+	source, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config: %w; `conform init` writes one", err)
+	}
+	defer func() { _ = source.Close() }()
+	return Parse(path, source, options)
+}
+
+// Parse reads a config's text.
+func Parse(name string, source io.Reader, options Options) (*Config, error) {
+	file, err := yamlfile.Parse(name, source)
+	if err != nil {
+		return nil, err
+	}
+	config := Read(file.Root, options)
+	return config, file.Err()
+}
+
+// Read reads a config from part of a file, to which it reports mistakes.
+func Read(root yamlfile.Value, options Options) *Config {
+	r := &reader{Options: options, dir: filepath.Dir(root.File()), compiler: expression.NewCompiler()}
+	c, fields := Default(), root.Fields()
+	c.Spec = r.lenientIf(r.OwnSpec).location(fields.Get("spec"))
+	for _, item := range fields.Get("suite").List() {
+		c.Suites = append(c.Suites, r.suite(item))
+	}
+	c.Require = r.mentions(fields.Get("require"))
+	c.Exclude = r.mentions(fields.Get("exclude"))
+	c.Parallel = r.expanded(fields.Get("parallel")).Count(c.Parallel)
+
+	budget := fields.Get("budget").Fields()
+	c.Budget = Budget{Runs: r.expanded(budget.Get("runs")).Count(0), ActiveRuns: r.expanded(budget.Get("active_runs")).Count(0)}
+	budget.Done()
+
+	r.timeouts(fields.Get("timeouts").Fields(), &c.Timeouts)
+	r.target(fields.Get("target").Fields(), &c.Target)
+	for _, entry := range fields.Get("identities").Entries() {
+		c.Identities[entry.Name] = r.identity(entry.Value)
+	}
+	for _, entry := range fields.Get("recipes").Entries() {
+		c.Recipes[entry.Name] = r.recipe(entry.Value.Fields())
+	}
+	for _, entry := range fields.Get("hooks").Entries() {
+		c.Hooks[entry.Name] = r.hook(entry.Value.Fields())
+	}
+	c.Values = r.values(fields.Get("values").Fields())
+	fields.Done()
+	return c
+}
+
+func (r *reader) lenientIf(lenient bool) *reader {
+	relaxed := *r
+	relaxed.Lenient = r.Lenient || lenient
+	return &relaxed
+}
+
+func mention(v yamlfile.Value, name string) Mention {
+	return Mention{Name: name, At: fmt.Sprintf("%s:%d", v.File(), v.Line())}
+}
+
+func (r *reader) mentions(v yamlfile.Value) []Mention {
+	if !v.Present() {
+		return nil
+	}
+	mentions := []Mention{}
+	for _, item := range v.List() {
+		mentions = append(mentions, mention(item, r.text(item)))
+	}
+	return mentions
+}
+
+func (r *reader) location(v yamlfile.Value) string {
+	location := r.text(v)
+	if location == "" || strings.Contains(location, "://") || filepath.IsAbs(location) {
+		return location
+	}
+	return filepath.Join(r.dir, location)
+}
+
+// suite keeps a bare word as it is, since it may be a built-in name, unless it is a folder beside a config elsewhere.
+func (r *reader) suite(v yamlfile.Value) string {
+	name, path := r.text(v), r.location(v)
+	if _, err := os.Stat(path); err != nil && filepath.Base(name) == name {
+		return name
+	}
+	return path
+}
+
+func (r *reader) timeouts(fields *yamlfile.Fields, t *Timeouts) {
+	t.Request = r.expanded(fields.Get("request")).Duration(t.Request)
+	t.Settle = r.expanded(fields.Get("settle")).Duration(t.Settle)
+	t.Run = r.expanded(fields.Get("run")).Duration(t.Run)
+	t.Stream = r.expanded(fields.Get("stream")).Duration(t.Stream)
+	if scale := r.expanded(fields.Get("scale")); scale.Present() {
+		var err error
+		if t.Scale, err = strconv.ParseFloat(scale.Text(), 64); err != nil || math.IsNaN(t.Scale) || t.Scale <= 0 || t.Scale > 1000 {
+			scale.Errorf("expected a number above 0 and up to 1000, got %q", scale.Text())
+		}
+	}
+	fields.Done()
+}
+
+func (r *reader) target(fields *yamlfile.Fields, t *Target) {
+	place := r.lenientIf(r.OwnTarget)
+	t.URL = place.text(fields.Get("url"))
+	own := place.service(fields)
+	t.Container = container.Spec{Image: own.Image, Port: own.Port, Env: own.Env, Ready: own.Ready, Command: own.Command}
+	t.Container.Startup = r.expanded(fields.Get("startup")).Duration(0)
+	t.Container.Services = place.services(fields.Get("services"))
+	t.Replicas = r.expanded(fields.Get("replicas")).Count(1)
+	if t.URL != "" && own.Image != "" {
+		fields.Errorf("target has both url and image; keep one")
+	}
+	tls := fields.Get("tls").Fields()
+	t.TLS = TLS{CA: r.location(tls.Get("ca")), Cert: r.location(tls.Get("cert")), Key: r.location(tls.Get("key"))}
+	if (t.TLS.Cert == "") != (t.TLS.Key == "") {
+		tls.Errorf("a client certificate needs both cert and key")
+	}
+	tls.Done()
+	fields.Done()
+}
+
+// services reads a mapping by name, or a list whose items have a name.
+func (r *reader) services(v yamlfile.Value) []container.Service {
+	var services []container.Service
+	add := func(name string, fields *yamlfile.Fields) {
+		fields.Need("image")
+		service := r.service(fields)
+		service.Name = name
+		fields.Done()
+		services = append(services, service)
+	}
+	if v.IsList() {
+		for _, item := range v.List() {
+			fields := item.Fields()
+			add(fields.Need("name").Text(), fields)
+		}
+		return services
+	}
+	for _, entry := range v.Entries() {
+		add(entry.Name, entry.Value.Fields())
+	}
+	return services
+}
+
+func (r *reader) service(fields *yamlfile.Fields) container.Service {
+	service := container.Service{
+		Image: r.text(fields.Get("image")),
+		Port:  r.expanded(fields.Get("port")).Count(0),
+		Ready: r.text(fields.Get("ready")),
+		Env:   map[string]string{},
+	}
+	for _, entry := range fields.Get("env").Entries() {
+		service.Env[entry.Name] = r.expandPrivate(entry.Value, entry.Value.Text())
+		if secret.IsCredential(entry.Name) {
+			r.Secrets.Add(service.Env[entry.Name], "")
+		}
+	}
+	for _, item := range fields.Get("command").List() {
+		service.Command = append(service.Command, r.expandPrivate(item, item.Text()))
+	}
+	return service
+}

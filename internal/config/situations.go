@@ -1,0 +1,112 @@
+package config
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/conform/conform/internal/expression"
+	"github.com/conform/conform/internal/yamlfile"
+)
+
+func (r *reader) templates(expand func(yamlfile.Value, string) string, use func(yamlfile.Value, string)) expression.Reader {
+	return expression.Reader{Compiler: r.compiler, Expand: expand, Use: use}
+}
+
+func mapping(v yamlfile.Value) yamlfile.Value {
+	v.Entries()
+	return v
+}
+
+func (r *reader) recipe(fields *yamlfile.Fields) *Recipe {
+	defer fields.Done()
+	return &Recipe{
+		Body: r.templates(r.expand, onlyUnique).Template(mapping(fields.Get("body"))),
+		Tool: r.text(fields.Get("tool")),
+		Name: r.text(fields.Get("name")),
+	}
+}
+
+func (r *reader) hook(fields *yamlfile.Fields) *Hook {
+	hook := &Hook{}
+	use := func(at yamlfile.Value, name string) { hook.Variables = append(hook.Variables, mention(at, name)) }
+	templates := r.templates(r.expandPrivate, use)
+	hook.Post = templates.Template(fields.Get("post"))
+	hook.Body = templates.Template(fields.Get("body"))
+	hook.Headers = r.templates(r.expandSecret, use).Template(mapping(fields.Get("headers")))
+	hook.Run = r.command(fields.Get("run"), templates)
+	fields.Done()
+	if (hook.Post == nil) == (hook.Run == nil) {
+		fields.Errorf("a hook takes either post (a URL) or run (a command)")
+	}
+	return hook
+}
+
+func (r *reader) command(v yamlfile.Value, templates expression.Reader) *Command {
+	if !v.Present() {
+		return nil
+	}
+	if !v.IsList() || len(v.List()) == 0 {
+		v.Errorf("a command runs with no shell, so write it as a list: [program, argument, ...]")
+	}
+	command := &Command{Dir: r.dir}
+	for _, item := range v.List() {
+		command.Argv = append(command.Argv, templates.Text(item))
+	}
+	return command
+}
+
+// Output runs the command and returns what it printed.
+func (c *Command) Output(ctx context.Context, scope expression.Scope) (string, error) {
+	argv := make([]string, len(c.Argv))
+	for i, argument := range c.Argv {
+		var err error
+		if argv[i], err = argument.RenderText(scope); err != nil {
+			return "", err
+		}
+	}
+	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	command.Dir, command.WaitDelay = c.Dir, time.Second
+	output, err := command.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
+		return "", fmt.Errorf("%s: %w: %.300s", argv[0], err, bytes.TrimSpace(exit.Stderr))
+	} else if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return "", fmt.Errorf("%s: %w", argv[0], errors.Join(ctx.Err(), err))
+	}
+	return strings.TrimSpace(string(output)), nil
+}
+
+func (r *reader) values(fields *yamlfile.Fields) Values {
+	constant := func(v yamlfile.Value) any {
+		template := r.templates(r.expandPrivate, func(at yamlfile.Value, name string) {
+			at.Errorf("unknown variable %q: pinned values take none", name)
+		}).Template(v)
+		value, err := template.Render(nil)
+		if err != nil {
+			v.Errorf("%v", err)
+		}
+		return value
+	}
+	members := func(v yamlfile.Value) map[string]any {
+		values, _ := constant(mapping(v)).(map[string]any)
+		return values
+	}
+	values := Values{Parameters: members(fields.Get("parameters"))}
+	for _, entry := range fields.Get("operations").Entries() {
+		own := entry.Value.Fields()
+		values.Operations = append(values.Operations, Pinned{
+			Operation: mention(entry.Key, entry.Name),
+			Path:      members(own.Get("path")),
+			Query:     members(own.Get("query")),
+			Header:    members(own.Get("headers")),
+			Body:      constant(own.Get("body")),
+		})
+		own.Done()
+	}
+	fields.Done()
+	return values
+}

@@ -1,0 +1,44 @@
+// Package identity turns the config's identities into callers, and keeps checks from sharing one.
+package identity
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"net/http"
+)
+
+// Caller is one identity as one check uses it.
+type Caller struct {
+	Name      string
+	Header    http.Header
+	Query     map[string]string
+	Principal string // the value of the suite's principal header, if it has one
+	Fresh     bool   // nothing else has used this principal, or will
+	tokens    *tokenCache
+}
+
+// Bearer gives the caller's current token, or "" where its headers are all that it sends.
+func (c *Caller) Bearer(ctx context.Context) (string, error) {
+	if c.tokens == nil {
+		return "", nil
+	}
+	return c.tokens.get(ctx)
+}
+
+// Expire drops a token that the target refused, and reports whether another is worth trying.
+func (c *Caller) Expire(token string) bool { return c.tokens != nil && c.tokens.expire(token) }
+
+// Confirm notes that the target accepted the token.
+func (c *Caller) Confirm(token string) {
+	if c.tokens != nil {
+		c.tokens.confirm(token)
+	}
+}
+
+// Unique is a random word that no earlier run has used, whatever its seed.
+func Unique() string {
+	var random [10]byte
+	_, _ = rand.Read(random[:]) // documented never to fail
+	return "c" + hex.EncodeToString(random[:])
+}
