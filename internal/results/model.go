@@ -83,7 +83,9 @@ type Check struct {
 	Source   Place   `json:"source,omitzero"`   // the suite's line, or the contract's
 	Again    string  `json:"again,omitempty"`   // the command line that shows it again
 	Required bool    `json:"required,omitempty"`
-	Seconds  float64 `json:"seconds"`
+	// KnownReason is why the baseline puts up with the failure.
+	KnownReason string  `json:"known_reason,omitempty"`
+	Seconds     float64 `json:"seconds"`
 
 	// Evidence is kept under Runs only. Omitted counts the earlier exchanges that the cap left out.
 	Evidence []Exchange `json:"evidence,omitempty"`
