@@ -39,6 +39,13 @@ type File struct {
 	Checks   []Check    `json:"checks"`
 	Warnings []Note     `json:"warnings"`
 	Coverage []Coverage `json:"coverage"`
+	Load     *Load      `json:"load,omitempty"`
+	Capacity *Capacity  `json:"capacity,omitempty"` // the lowest, if there are several
+	// Faults and Doubts are about the shards of a load test together: thresholds, and shards that do not fit.
+	Faults []string `json:"faults,omitempty"`
+	Doubts []string `json:"doubts,omitempty"`
+
+	shards *Load
 }
 
 // Run is one command against one target.
@@ -67,6 +74,9 @@ type Run struct {
 	Notices  []Note     `json:"notices,omitempty"` // drift that breaks nothing; never changes a verdict
 	Coverage []Coverage `json:"coverage"`
 	Arms     []Arm      `json:"arms,omitempty"`
+
+	Load     *Load     `json:"load,omitempty"`
+	Capacity *Capacity `json:"capacity,omitempty"`
 
 	RunsStarted int      `json:"runs_started"`
 	Left        []string `json:"left,omitempty"` // what was made on the target and could not be removed

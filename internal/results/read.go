@@ -47,6 +47,9 @@ func decode(data []byte) (*File, error) {
 		if run.Command == "" {
 			return nil, errors.New(`damaged results (a run has no "command"); ` + fix)
 		}
+		if err := run.Load.check(); err != nil {
+			return nil, fmt.Errorf("damaged results (%w); %s", err, fix)
+		}
 		for _, check := range run.Checks {
 			switch check.Outcome {
 			case Pass, Fail, Skip, Error, Known:

@@ -18,6 +18,10 @@ func Sum(runs ...Run) *File {
 	for i := range file.Runs {
 		run := &file.Runs[i]
 		run.Checks, run.Warnings, run.Coverage = orEmpty(run.Checks), orEmpty(run.Warnings), orEmpty(run.Coverage)
+		if run.Load != nil {
+			run.Load = new(*run.Load)
+			run.Load.Derive()
+		}
 		run.Verdict, _ = run.Judge()
 		if run.Verdict == Violates || file.Verdict == Conforms {
 			file.Verdict = run.Verdict
@@ -50,6 +54,7 @@ func Sum(runs ...Run) *File {
 			}
 		}
 	}
+	file.sumLoads()
 	return file
 }
 

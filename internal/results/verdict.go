@@ -26,17 +26,21 @@ func Count(checks []Check) map[Outcome]int {
 // Judge gives the run's verdict, and the reasons for any verdict but a pass.
 func (r *Run) Judge() (Verdict, []string) {
 	counts := Count(r.Checks)
-	var faults []string
-	if counts[Fail] > 0 {
+	var faults, doubts []string
+	if r.Load != nil {
+		faults, doubts = r.Load.Judge()
+	}
+	doubts = append(doubts, r.Doubts...)
+	// Under load the checks are samples of what the iterations showed, and those are already counted.
+	if counts[Fail] > 0 && (r.Load == nil || r.Load.Violations == 0) {
 		faults = append(faults, fmt.Sprintf("%d of %d checks failed", counts[Fail], len(r.Checks)))
 	}
 	if r.Strict && len(r.Warnings) > 0 {
 		faults = append(faults, fmt.Sprintf("--strict fails on warnings, and there were %d", len(r.Warnings)))
 	}
 	if faults = append(faults, r.Faults...); len(faults) > 0 {
-		return Violates, append(faults, r.Doubts...)
+		return Violates, append(faults, doubts...)
 	}
-	doubts := append([]string(nil), r.Doubts...)
 	if counts[Error] > 0 {
 		doubts = append(doubts, fmt.Sprintf("%d of %d checks could not be decided", counts[Error], len(r.Checks)))
 	}
