@@ -12,6 +12,7 @@ import (
 type digest struct {
 	results.Run
 	Reasons []string // for a verdict other than a pass
+	Shards  int      // how many were put together, if it is a sharded load test
 
 	Failed, Errored, Known, Skipped, Passed []results.Check
 

@@ -24,6 +24,9 @@ type output struct {
 func outputs() []output {
 	return []output{
 		{"results.json", writeJSON},
+		{"junit.xml", writeJUnit},
+		{"summary.md", writeMarkdown},
+		{"report.html", writeHTML},
 	}
 }
 
@@ -50,8 +53,13 @@ func Write(dir string, f *results.File) error {
 }
 
 // Clear removes the files that Write makes, and nothing else, so that an old report cannot pass for the next.
-func Clear(dir string) error {
-	for _, out := range outputs() {
+func Clear(dir string) error { return remove(dir, outputs()) }
+
+// Withdraw is Clear for a command that reads results: it spares results.json, from which the rest can be made again.
+func Withdraw(dir string) error { return remove(dir, outputs()[1:]) }
+
+func remove(dir string, files []output) error {
+	for _, out := range files {
 		if err := os.Remove(filepath.Join(dir, out.name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("clear the last report: %w; choose another folder with --out", err)
 		}

@@ -139,7 +139,7 @@ func TestBadFilesAreRefusedAndLeftAlone(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"format": 2, "known": []}`:         "upgrade conform",
 		`{"known": {}}`:                      `no "format"`,
-		`{"format": 1, "pased": []}`:         `unknown field "pased"`,
+		`{"format": 1, "passes": []}`:        `unknown field "passes"`,
 		"{\"format\": 1,\n\"known\": {},\n}": "baseline.json:3",
 		"":                                   "not a baseline",
 	} {

@@ -1,0 +1,61 @@
+package reports
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/conform/conform/internal/results"
+)
+
+// figure keeps three digits, or all of a whole number's.
+func figure(v float64) string {
+	if math.Abs(v) >= 100 {
+		return grouped(int64(math.Round(v)))
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+// grouped reads 12,345.
+func grouped(n int64) string {
+	if n < 1000 {
+		return strconv.FormatInt(n, 10)
+	}
+	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
+}
+
+func duration(ms float64) string {
+	if ms >= 1000 {
+		return figure(ms/1000) + " s"
+	}
+	return figure(ms) + " ms"
+}
+
+func percentage(share float64) string { return figure(100*share) + "%" }
+
+func capacityRate(c *results.Capacity) string {
+	if c.AtLeast {
+		return "at least " + figure(c.Rate)
+	}
+	return figure(c.Rate)
+}
+
+// heldWord is the outcome of a threshold, or of a rate that a capacity search tried.
+func heldWord(o results.Outcome) string {
+	return map[results.Outcome]string{
+		results.Pass: "Held", results.Fail: "Broken", results.Error: "Undecided", results.Skip: "Not judged",
+	}[o]
+}
+
+// loadCaveats are what a reader must know before trusting the figures.
+func loadCaveats(l *results.Load) []string {
+	var caveats []string
+	if l.Generator.Limit != "" {
+		caveats = append(caveats, "The generator was at its own limit: "+l.Generator.Limit)
+	}
+	if l.Partial != "" {
+		caveats = append(caveats, "These figures are partial: "+l.Partial)
+	}
+	return caveats
+}

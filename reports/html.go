@@ -1,0 +1,84 @@
+package reports
+
+import (
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"html/template"
+	"io"
+	"strings"
+
+	"github.com/conform/conform/internal/inert"
+	"github.com/conform/conform/internal/results"
+)
+
+var (
+	//go:embed html/*.html
+	templates embed.FS
+	//go:embed html/report.css
+	styleSheet string
+	//go:embed html/report.js
+	script string
+)
+
+type page struct {
+	Verdict    results.Verdict
+	Parts      []digest
+	Style      template.CSS
+	Script     template.JS
+	ScriptHash string
+}
+
+func writeHTML(w io.Writer, f *results.File) error {
+	t, err := template.New("page.html").Funcs(template.FuncMap{
+		"headline": headline, "outcomeWord": outcomeWord, "heldWord": heldWord, "count": count, "join": strings.Join,
+		"figure": figure, "grouped": grouped, "duration": duration, "percentage": percentage, "capacityRate": capacityRate,
+		"seconds":  func(s float64) string { return duration(1000 * s) },
+		"evidence": evidence, "curl": curl, "byRule": byRule, "matrix": matrixOf, "pairNames": pairNames, "armNames": armNames,
+		"loadCharts": loadCharts, "loadCaveats": loadCaveats, "capacityCharts": capacityCharts, "byRate": byRate,
+	}).ParseFS(templates, "html/*.html")
+	if err != nil {
+		return err
+	}
+	// The page's policy lets this one script run, so that markup could do nothing even if it got in.
+	code := inert.Block(script)
+	hash := sha256.Sum256([]byte(code))
+	var text strings.Builder
+	err = t.Execute(&text, page{
+		Verdict: f.Verdict, Parts: parts(f),
+		Style: template.CSS(styleSheet), Script: template.JS(code), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+	})
+	if err == nil {
+		// The template escapes markup, but not the characters that reorder or hide text.
+		_, err = io.WriteString(w, inert.Block(text.String()))
+	}
+	return err
+}
+
+type exchange struct {
+	results.Exchange
+	Path    string
+	Culprit bool // the one that the check's reason is about
+}
+
+func evidence(c results.Check) []exchange {
+	exchanges := mapped(c.Evidence, func(e results.Exchange) exchange {
+		_, rest, _ := strings.Cut(e.URL, "://")
+		_, path, _ := strings.Cut(rest, "/")
+		return exchange{Exchange: e, Path: "/" + path}
+	})
+	for i := len(exchanges) - 1; i >= 0; i-- {
+		if e := &exchanges[i]; c.Request == e.Method+" "+e.Path {
+			e.Culprit = true
+			break
+		}
+	}
+	return exchanges
+}
+
+func byRule(checks []results.Check) []group[results.Check] {
+	return groupBy(checks, func(c results.Check) string {
+		rule, _, _ := strings.Cut(c.ID, "/")
+		return rule
+	})
+}

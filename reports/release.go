@@ -1,0 +1,129 @@
+package reports
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/conform/conform/internal/results"
+)
+
+// parts are the sections of a written report: one for each run, but one for all the shards of a load test.
+func parts(f *results.File) []digest {
+	var all []digest
+	shards := filter(f.Runs, func(r results.Run) bool { return r.Sharded() })
+	for _, run := range f.Runs {
+		switch {
+		case !run.Sharded():
+			all = append(all, digestOf(run))
+		case shards != nil:
+			all, shards = append(all, wholeTest(f, shards)), nil
+		}
+	}
+	return all
+}
+
+func wholeTest(f *results.File, shards []results.Run) digest {
+	whole := results.Run{}
+	verdicts, reasons := []results.Verdict{}, slices.Clone(f.Faults)
+	for _, shard := range shards {
+		whole.Checks = append(whole.Checks, shard.Checks...)
+		whole.Warnings, whole.Notices = union(whole.Warnings, shard.Warnings), union(whole.Notices, shard.Notices)
+		whole.Left = append(whole.Left, shard.Left...)
+		whole.RunsStarted += shard.RunsStarted
+		verdict, why := shard.Judge()
+		verdicts = append(verdicts, verdict)
+		for _, reason := range why {
+			reasons = append(reasons, fmt.Sprintf("shard %s: %s", shard.Load.Shard, reason))
+		}
+	}
+	run := shards[0]
+	run.Checks, run.Warnings, run.Notices, run.Left = whole.Checks, whole.Warnings, whole.Notices, whole.Left
+	run.RunsStarted, run.Load, run.Coverage = whole.RunsStarted, f.Loads()[0], nil
+	run.Faults, run.Doubts = nil, f.Doubts
+	d := digestOf(run)
+	d.Shards, d.Reasons = len(shards), slices.Concat(reasons, f.Doubts)
+	switch {
+	case len(f.Faults) > 0 || slices.Contains(verdicts, results.Violates):
+		d.Verdict = results.Violates
+	case len(d.Reasons) > 0:
+		d.Verdict = results.Inconclusive
+	default:
+		d.Verdict = results.Conforms
+	}
+	return d
+}
+
+func union[T comparable](items, more []T) []T {
+	return append(items, filter(more, func(item T) bool { return !slices.Contains(items, item) })...)
+}
+
+// Suite says whether the run set out to cover the contract. Load aims at a few operations, so the rest are no gap.
+func (d digest) Suite() bool { return d.Command == "run" }
+
+// Problems are the checks that failed or could not be decided.
+func (d digest) Problems() []results.Check { return slices.Concat(d.Failed, d.Errored) }
+
+// Title says what kind of run it was.
+func (d digest) Title() string {
+	switch {
+	case d.Capacity != nil:
+		return "Capacity: " + d.Capacity.Name
+	case d.Load == nil:
+		return joined(": ", "Checks", strings.Join(d.Suites, ", "))
+	case d.Load.Shard != nil && d.Load.Shard.Count > 1:
+		return fmt.Sprintf("Load: %s, shard %s", d.Load.Name, d.Load.Shard)
+	case d.Shards > 0:
+		return fmt.Sprintf("Load: %s, %s", d.Load.Name, count(d.Shards, "shard"))
+	default:
+		return "Load: " + d.Load.Name
+	}
+}
+
+// Outline is the run's main figures. It holds no text from a server or a user.
+func (d digest) Outline() string {
+	switch c, l := d.Capacity, d.Load; {
+	case c != nil && c.Rate == 0:
+		return "No rate held"
+	case c != nil:
+		return "Holds " + capacityRate(c) + " iterations a second"
+	case l != nil:
+		return fmt.Sprintf("%s of %s iterations right, %s a second, p99 %s",
+			grouped(l.Right), grouped(l.Scheduled()), figure(l.AchievedRate), duration(l.Latency.P99))
+	default:
+		return d.Tally()
+	}
+}
+
+// ContractName is the contract's title and version, or else where it came from.
+func (d digest) ContractName() string {
+	if d.ContractTitle == "" {
+		return joined(" ", d.Contract, d.ContractVersion)
+	}
+	return joined(" ", d.ContractTitle, d.ContractVersion)
+}
+
+type fact struct{ Name, Value string }
+
+// Facts say what was tested, and with what.
+func (d digest) Facts() []fact {
+	started := ""
+	if !d.Started.IsZero() {
+		started = fmt.Sprintf("%s, took %s", d.Started.UTC().Format("2006-01-02 15:04 UTC"), duration(1000*d.Seconds))
+	}
+	return filter([]fact{
+		{"Target", d.Target},
+		{"Contract", d.ContractName()},
+		{"Started", started},
+		{"Seed", strconv.FormatUint(d.Seed, 10)},
+		{"Harness", joined(" ", "conform", d.Version)},
+		{"Digest", d.ContractDigest},
+	}, func(f fact) bool { return f.Value != "" })
+}
+
+func outcomeWord(o results.Outcome) string {
+	return map[results.Outcome]string{
+		results.Pass: "Passed", results.Fail: "Failed", results.Error: "Undecided", results.Known: "Known", results.Skip: "Skipped",
+	}[o]
+}
