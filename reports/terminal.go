@@ -42,6 +42,8 @@ func Terminal(w io.Writer, f *results.File, color bool) error {
 		s.notes(dim, "Notices", d.Notices)
 		s.notes(yellow, "Warnings", d.Warnings)
 		s.known(d)
+		s.load(d.Load)
+		s.capacity(d.Capacity)
 		s.problems(yellow, "ERROR", d.Errored)
 		s.problems(red, "FAIL", d.Failed)
 		s.footprint(d)

@@ -80,6 +80,8 @@ type Call struct {
 	Drop bool
 	// ByteLimit, if set, cuts a stream after that many bytes, as a network would.
 	ByteLimit int64
+
+	prepared *prepared
 }
 
 // Reply is what came back. Where it has a Stream, the caller closes it.

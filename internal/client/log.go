@@ -35,6 +35,12 @@ type Exchange struct {
 // Line is the method and the path, as a failure names them.
 func (e *Exchange) Line() string { return e.request.Method + " " + e.request.URL.RequestURI() }
 
+// Status is the reply's, or 0 if none came. Like Err, it is for after the exchange has ended.
+func (e *Exchange) Status() int { return e.status }
+
+// Err is why no whole reply came, or nil.
+func (e *Exchange) Err() error { return e.err }
+
 type excerpt struct {
 	data []byte
 	cut  bool
@@ -122,6 +128,13 @@ func (l *Log) Supersede(e *Exchange) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.exchanges = slices.DeleteFunc(l.exchanges, func(known *Exchange) bool { return known == e })
+}
+
+// HasProblems reports whether TakeProblems has any to give.
+func (l *Log) HasProblems() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.problems) > 0
 }
 
 // TakeProblems returns the problems found since the last call.

@@ -42,6 +42,9 @@ func (filler) Read(data []byte) (int, error) {
 }
 
 func (c *Client) build(ctx context.Context, call Call, token string) (*http.Request, []byte, error) {
+	if call.prepared != nil {
+		return call.prepared.with(ctx, token)
+	}
 	values := call.Values
 	bulk, isBulk := values.Body.(Bulk)
 	if isBulk {

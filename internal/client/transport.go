@@ -14,6 +14,8 @@ import (
 	"github.com/conform/conform/internal/config"
 )
 
+const dialTimeout = 5 * time.Second
+
 // NewHTTP returns the HTTP client for all traffic. It follows no redirect, so credentials reach only the target.
 func NewHTTP(files config.TLS) (*http.Client, error) {
 	settings := &tls.Config{MinVersion: tls.VersionTLS12}
@@ -36,7 +38,7 @@ func NewHTTP(files config.TLS) (*http.Client, error) {
 		}
 		settings.Certificates = []tls.Certificate{pair}
 	}
-	dialer := &net.Dialer{Timeout: 5 * time.Second}
+	dialer := &net.Dialer{Timeout: dialTimeout}
 	return &http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{

@@ -161,6 +161,8 @@ type Cause struct {
 type Generator struct {
 	Cores      int     `json:"cores"`
 	CPUSeconds float64 `json:"cpu_seconds"`
+	// StalledMS is the longest that the generator itself stood still, where that was long enough to matter.
+	StalledMS float64 `json:"stalled_ms,omitempty"`
 	// Limit says what ran out on this side, if anything did. The target is then not blamed for a threshold.
 	Limit string `json:"limit,omitempty"`
 }

@@ -41,7 +41,7 @@ func (l *Load) limits() []slo.Threshold {
 
 // allowsErrors reports whether a threshold says how many iterations may go wrong.
 func (l *Load) allowsErrors() bool {
-	return slices.ContainsFunc(l.limits(), func(t slo.Threshold) bool { return t.Metric == slo.ErrorRate && t.Step == "" })
+	return slices.ContainsFunc(l.limits(), slo.Threshold.LimitsErrors)
 }
 
 func (l *Load) judge(limit slo.Threshold) Threshold {
@@ -64,6 +64,8 @@ func (l *Load) judge(limit slo.Threshold) Threshold {
 		t.Outcome, t.Reason = Error, l.Partial
 	case t.Outcome == Fail && l.Generator.Limit != "":
 		t.Outcome, t.Reason = Error, "the generator was the limit: "+l.Generator.Limit
+	case t.Outcome == Fail && limit.IsLatency() && limit.Holds(value-l.Generator.StalledMS):
+		t.Outcome, t.Reason = Error, "the generator itself stood still for "+slo.Milliseconds(l.Generator.StalledMS)
 	}
 	return t
 }

@@ -27,6 +27,7 @@ func mergeLoads(loads []*Load) *Load {
 		sum.Generator.Cores += l.Generator.Cores
 		sum.Generator.CPUSeconds += l.Generator.CPUSeconds
 		sum.Generator.Limit = cmp.Or(sum.Generator.Limit, l.Generator.Limit)
+		sum.Generator.StalledMS = max(sum.Generator.StalledMS, l.Generator.StalledMS)
 		sum.CutShort = cmp.Or(sum.CutShort, l.CutShort)
 		if l.LostAt != nil && (sum.LostAt == nil || late+*l.LostAt < *sum.LostAt) {
 			sum.LostAt = new(late + *l.LostAt)

@@ -106,6 +106,12 @@ func number(text string) (float64, bool) {
 	return n, err == nil && n >= 0 && !math.IsInf(n, 0)
 }
 
+// IsLatency reports whether the threshold limits a time.
+func (t Threshold) IsLatency() bool { return t.Metric == Percentile || t.Metric == Mean }
+
+// LimitsErrors reports whether the threshold says how many whole iterations may go wrong.
+func (t Threshold) LimitsErrors() bool { return t.Metric == ErrorRate && t.Step == "" }
+
 // Holds reports whether a value of the threshold's metric keeps to it.
 func (t Threshold) Holds(value float64) bool {
 	switch {

@@ -1,0 +1,141 @@
+package client
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/conform/conform/internal/config"
+)
+
+func loadClient(t *testing.T) *http.Client {
+	standard, err := NewHTTP(config.TLS{})
+	require.NoError(t, err)
+	client := ForLoad(standard)
+	t.Cleanup(client.CloseIdleConnections)
+	return client
+}
+
+func fetchText(ctx context.Context, client *http.Client, method, url, body string) (string, error) {
+	req, err := http.NewRequestWithContext(ctx, method, url, nil)
+	if err != nil {
+		return "", err
+	}
+	if body != "" {
+		req.Body, req.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
+	}
+	response, err := client.Do(req)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = response.Body.Close() }()
+	text, err := io.ReadAll(response.Body)
+	return string(text), err
+}
+
+func TestDirectKeepsOneConnection(t *testing.T) {
+	var connections atomic.Int64
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		switch r.URL.Path {
+		case "/empty":
+			w.WriteHeader(http.StatusNoContent)
+		case "/hints":
+			w.WriteHeader(http.StatusEarlyHints)
+		case "/chunks":
+			w.(http.Flusher).Flush()
+		}
+		_, _ = w.Write(body)
+	}))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			connections.Add(1)
+		}
+	}
+	server.Start()
+	defer server.Close()
+	client := loadClient(t)
+	for path, body := range map[string]string{"/": "one", "/empty": "", "/hints": "two", "/chunks": "three"} {
+		got, err := fetchText(t.Context(), client, http.MethodPost, server.URL+path, body)
+		assert.NoError(t, err, path)
+		assert.Equal(t, body, got, path)
+	}
+	assert.EqualValues(t, 1, connections.Load())
+}
+
+// rawServer answers each connection's first request with the given bytes, and then closes it.
+func rawServer(t *testing.T, reply string) (url string, closed <-chan struct{}) {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	done := make(chan struct{}, 16)
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			if req, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
+				_, _ = io.Copy(io.Discard, req.Body)
+				_, _ = io.WriteString(conn, reply)
+			}
+			_ = conn.Close()
+			done <- struct{}{}
+		}
+	}()
+	return "http://" + listener.Addr().String(), done
+}
+
+func TestDirectOutlivesAConnectionThatTheServerClosed(t *testing.T) {
+	url, closed := rawServer(t, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
+	client := loadClient(t)
+	for _, c := range [][2]string{{http.MethodGet, ""}, {http.MethodGet, ""}, {http.MethodPost, "x"}, {http.MethodPost, "x"}} {
+		got, err := fetchText(t.Context(), client, c[0], url, c[1])
+		require.NoError(t, err)
+		assert.Equal(t, "ok", got)
+		<-closed
+	}
+}
+
+func TestDirectReportsBrokenReplies(t *testing.T) {
+	for name, reply := range map[string]string{
+		"nothing":      "",
+		"not HTTP":     "hello\r\n\r\n",
+		"short body":   "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nok",
+		"cut chunks":   "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n",
+		"endless head": "HTTP/1.1 200 OK\r\n" + strings.Repeat("A: b\r\n", 1<<18) + "\r\n",
+	} {
+		url, _ := rawServer(t, reply)
+		_, err := fetchText(t.Context(), loadClient(t), http.MethodGet, url, "")
+		assert.Error(t, err, name)
+	}
+}
+
+func TestDirectHangsUpWhenItsContextEnds(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	left := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.(http.Flusher).Flush()
+		cancel()
+		<-r.Context().Done()
+		close(left)
+	}))
+	defer server.Close()
+	_, err := fetchText(ctx, loadClient(t), http.MethodGet, server.URL, "")
+	require.Error(t, err)
+	select {
+	case <-left:
+	case <-time.After(10 * time.Second):
+		t.Fatal("the server did not see the client leave")
+	}
+}

@@ -1,0 +1,36 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+)
+
+// prepared is a request that was built once, to be sent many times.
+type prepared struct {
+	request *http.Request
+	body    []byte
+}
+
+// Prepare returns the call with its request built, for a call that is made again and again with no change.
+func (c *Client) Prepare(call Call) (Call, error) {
+	request, body, err := c.build(context.Background(), call, "")
+	if err != nil {
+		return call, fmt.Errorf("cannot build the request for %s: %w", call.Operation.Name, err)
+	}
+	call.prepared = &prepared{request: request, body: body}
+	return call, nil
+}
+
+// with shares the URL and the headers among its copies, which no transport changes.
+func (p *prepared) with(ctx context.Context, token string) (request *http.Request, body []byte, err error) {
+	request = p.request.WithContext(ctx)
+	if token != "" {
+		request.Header = request.Header.Clone()
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	if request.GetBody != nil {
+		request.Body, err = request.GetBody()
+	}
+	return request, p.body, err
+}

@@ -1,0 +1,136 @@
+package reports
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/conform/conform/internal/inert"
+	"github.com/conform/conform/internal/results"
+)
+
+// maxCauses is the number of causes on the screen; the files have them all.
+const maxCauses = 8
+
+// LiveLine tells of the second that has just ended, and of the test so far.
+func LiveLine(second results.Second, total results.Counts) string {
+	line := fmt.Sprintf("%4ds  %s/s  p50 %s  p99 %s  in flight %d  violations %d  errors %d", second.Second+1, grouped(second.Right),
+		duration(second.Latency.P50), duration(second.Latency.P99), second.InFlight, total.Violations, total.Errors+total.Shed+total.Unverified)
+	if second.Streams > 0 {
+		line += "  streams " + grouped(second.Streams)
+	}
+	return line
+}
+
+// LevelLine tells of one step of a capacity search.
+func LevelLine(l results.Level) string {
+	return inert.Line(joined(": ", fmt.Sprintf("%s/s for %gs  p99 %s  %s", figure(l.Rate), l.Seconds, duration(l.Latency.P99),
+		strings.ToLower(heldWord(l.Outcome))), l.Reason))
+}
+
+func (s *screen) load(l *results.Load) {
+	if l == nil {
+		return
+	}
+	shard := ""
+	if l.Shard != nil {
+		shard = "shard " + l.Shard.String()
+	}
+	s.section(bold, joined(", ", fmt.Sprintf("%s at %s for %s", l.Name, l.Pace(), duration(1000*l.Duration)), shard))
+	s.line(plain, 2, iterationCounts(l.Counts))
+	s.line(plain, 2, fmt.Sprintf("%s right a second, error rate %s", figure(l.AchievedRate), percentage(l.ErrorRate)))
+	if l.RunsCompleted > 0 {
+		s.line(plain, 2, fmt.Sprintf("%s runs completed, %s a second; backlog at most %s",
+			grouped(l.RunsCompleted), figure(l.RunsPerSecond), grouped(l.PeakBacklog)))
+	}
+	if l.PeakStreams > 0 {
+		s.line(plain, 2, grouped(l.PeakStreams)+" streams held at once")
+	}
+	rows := [][]string{{"", "count", "errors", "p50", "p95", "p99", "max"}, stepRow(results.Step{
+		Name: "iteration", Count: l.Iterations, Errors: l.Iterations - l.Right, Timing: l.Timing,
+	})}
+	s.table(append(rows, mapped(l.Steps, stepRow)...))
+	s.causes(l.Causes)
+	if len(l.Thresholds) > 0 {
+		s.section(bold, "Thresholds")
+	}
+	for _, t := range l.Thresholds {
+		st := map[results.Outcome]style{results.Fail: red, results.Error: yellow}[t.Outcome]
+		s.line(st, 2, joined("   ", fmt.Sprintf("%s: %s was %s", heldWord(t.Outcome), t.Threshold, t.Observed), t.Reason))
+	}
+	for _, caveat := range loadCaveats(l) {
+		s.section(yellow, caveat)
+	}
+}
+
+func iterationCounts(c results.Counts) string {
+	parts := []string{grouped(c.Right) + " right", grouped(c.Violations) + " in violation"}
+	for _, part := range []struct {
+		n    int64
+		word string
+	}{{c.Shed, "shed"}, {c.Errors, "in error"}, {c.Unverified, "unverified"}} {
+		if part.n > 0 {
+			parts = append(parts, grouped(part.n)+" "+part.word)
+		}
+	}
+	text := grouped(c.Iterations) + " iterations: " + strings.Join(parts, ", ")
+	if c.NotStarted > 0 {
+		text += "; " + grouped(c.NotStarted) + " more were due and never started"
+	}
+	return text
+}
+
+func stepRow(step results.Step) []string {
+	l := step.Latency
+	return []string{step.Name, grouped(step.Count), grouped(step.Errors), duration(l.P50), duration(l.P95), duration(l.P99), duration(l.Max)}
+}
+
+func (s *screen) causes(causes []results.Cause) {
+	if len(causes) > 0 {
+		s.section(bold, "Why iterations were not right")
+	}
+	for _, c := range causes[:min(len(causes), maxCauses)] {
+		s.line(plain, 2, fmt.Sprintf("%s × %s, first at %.1fs   %s", grouped(c.Count), c.Kind, c.First, c.Reason))
+	}
+}
+
+func (s *screen) capacity(c *results.Capacity) {
+	if c == nil {
+		return
+	}
+	s.section(bold, fmt.Sprintf("Capacity of %s: %s a second, holding %s", c.Name, capacityRate(c), strings.Join(c.SLO, ", ")))
+	if c.GaveWay != "" {
+		s.line(plain, 2, "What gave way: "+c.GaveWay)
+	}
+	rows := [][]string{{"asked", "achieved", "p50", "p95", "p99", "not right", ""}}
+	for _, l := range byRate(c.Curve) {
+		outcome := strings.ToLower(heldWord(l.Outcome))
+		if l.Confirmation {
+			outcome += ", for twice as long"
+		}
+		rows = append(rows, []string{
+			figure(l.Rate) + "/s", figure(l.AchievedRate) + "/s", duration(l.Latency.P50), duration(l.Latency.P95), duration(l.Latency.P99),
+			percentage(l.ErrorRate), outcome,
+		})
+	}
+	if len(rows) > 1 {
+		s.table(rows)
+	}
+}
+
+// table lines up columns under a heading row.
+func (s *screen) table(rows [][]string) {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(columns, strings.Join(mapped(row, inert.Line), "\t"))
+	}
+	_ = columns.Flush() // it writes to memory
+	s.gap()
+	st := dim
+	for line := range strings.Lines(text.String()) {
+		cells := strings.TrimLeft(line, " ")
+		s.line(st, 2+len(line)-len(cells), strings.TrimSpace(cells))
+		st = plain
+	}
+}
