@@ -35,7 +35,7 @@ var errDropped = errors.New("dropped on purpose")
 
 // Options configure a Client.
 type Options struct {
-	Base      *url.URL // with the contract's base path
+	Base      *url.URL // the target, with the contract's base path or without
 	HTTP      *http.Client
 	Contract  *contract.Contract
 	Validator *validate.Validator
@@ -51,14 +51,19 @@ type Client struct {
 	Options
 	seen       map[*contract.Response]*atomic.Int64
 	admitted   sync.Map // the names of identities that had a success
+	routes     map[*contract.Operation]*route
 	unanswered atomic.Int64
+	answered   atomic.Int64
+	refused    atomic.Int64
 	wrong      string
 }
 
 // New returns a client that has seen nothing.
 func New(options Options) *Client {
 	c := &Client{Options: options, seen: map[*contract.Response]*atomic.Int64{}, wrong: "wrong-" + identity.Unique()}
+	c.routes = map[*contract.Operation]*route{}
 	for _, op := range options.Contract.Operations {
+		c.routes[op] = newRoute(options.Base, options.Contract, op)
 		for _, response := range op.Responses {
 			c.seen[response] = new(atomic.Int64)
 		}
@@ -106,6 +111,7 @@ func (c *Client) Do(ctx context.Context, call Call, log *Log) (*Reply, error) {
 		if err != nil || call.Credentials != Valid {
 			return reply, err
 		}
+		c.tally(call.Operation, reply)
 		if reply.Status/100 == 2 {
 			call.Caller.Confirm(token)
 			if !c.Admitted(call.Caller.Name) {
@@ -136,7 +142,7 @@ func (c *Client) exchange(ctx context.Context, call Call, token string, log *Log
 	}
 	exchange := log.begin(call, req, sent, slices.Contains(c.Private, call.Caller.Name))
 	reply := &Reply{Exchange: exchange}
-	response, err := c.HTTP.Do(req)
+	response, err := c.send(call, req)
 	if err == nil {
 		c.unanswered.Store(0)
 		err = c.receive(ctx, cancel, call, response, reply, log)
@@ -203,7 +209,7 @@ func (c *Client) receive(ctx context.Context, cancel context.CancelCauseFunc, ca
 		return err
 	}
 	c.findLeak(reply.Raw, exchange, log)
-	reply.Body, problems = judge.Body(reply.Raw)
+	reply.Body, problems = call.prepared.judge(judge, reply.Raw)
 	log.report(exchange, problems)
 	return nil
 }

@@ -97,6 +97,7 @@ type Hook struct {
 	Headers, Body *expression.Template
 	Run           *Command
 	Variables     []Mention // those that it reads
+	At            string
 }
 
 // Values pins what generated requests send.

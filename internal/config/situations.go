@@ -32,10 +32,12 @@ func (r *reader) recipe(fields *yamlfile.Fields) *Recipe {
 }
 
 func (r *reader) hook(fields *yamlfile.Fields) *Hook {
-	hook := &Hook{}
+	hook := &Hook{At: mention(fields.Value, "").At}
 	use := func(at yamlfile.Value, name string) { hook.Variables = append(hook.Variables, mention(at, name)) }
 	templates := r.templates(r.expandPrivate, use)
-	hook.Post = templates.Template(fields.Get("post"))
+	if post := fields.Get("post"); post.Present() {
+		hook.Post = templates.Text(post)
+	}
 	hook.Body = templates.Template(fields.Get("body"))
 	hook.Headers = r.templates(r.expandSecret, use).Template(mapping(fields.Get("headers")))
 	hook.Run = r.command(fields.Get("run"), templates)

@@ -61,10 +61,14 @@ func (c *Compiler) Compile(source string) (*Expr, error) {
 	e := &Expr{Source: source, Numbers: found.numbers, root: tree.Node}
 	env := types.Map{}
 	var options []expr.Option
+	var defined []string
+	for _, name := range found.called {
+		if f, ok := c.functions[name]; ok && !slices.Contains(defined, name) {
+			options, defined = append(options, expr.Function(name, f)), append(defined, name)
+		}
+	}
 	for _, name := range found.names {
-		if f, ok := c.functions[name]; ok && slices.Contains(found.called, name) {
-			options = append(options, expr.Function(name, f))
-		} else if !slices.Contains(found.declared, name) {
+		if !slices.Contains(defined, name) && !slices.Contains(found.declared, name) {
 			e.Names = append(e.Names, name)
 			env[name] = types.Any
 		}
@@ -150,6 +154,8 @@ func (s *survey) Visit(node *ast.Node) {
 		if callee, ok := n.Callee.(*ast.IdentifierNode); ok {
 			s.called = append(s.called, callee.Value)
 		}
+	case *ast.BuiltinNode: // one of ours may take the place of the library's
+		s.called = append(s.called, n.Name)
 	case *ast.VariableDeclaratorNode:
 		s.declared = append(s.declared, n.Name)
 	case *ast.IntegerNode:

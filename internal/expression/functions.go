@@ -1,11 +1,13 @@
 package expression
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -19,6 +21,7 @@ func standardFunctions() map[string]Function {
 			id, err := uuid.NewV7()
 			return id.String(), err
 		},
+		"unique": func(...any) (any, error) { return strings.ToLower(rand.Text()[:20]), nil },
 		"sha256": Unary(func(text string) any {
 			sum := sha256.Sum256([]byte(text))
 			return hex.EncodeToString(sum[:])
@@ -30,6 +33,7 @@ func standardFunctions() map[string]Function {
 		"sameSet": Binary(func(a, b []any) any {
 			return slices.Equal(sortedTexts(a), sortedTexts(b))
 		}),
+		"merge":    Binary(func(under, over map[string]any) any { return Merge(under, over) }),
 		"valuesAt": Binary(func(value any, key string) any { return valuesAt([]any{}, value, key) }),
 		"without": Binary(func(object map[string]any, key string) any {
 			rest := maps.Clone(object)

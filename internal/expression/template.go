@@ -2,6 +2,8 @@ package expression
 
 import (
 	"maps"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/conform/conform/internal/jsonvalue"
@@ -152,6 +154,27 @@ func (t *Template) Render(scope Scope) (any, error) {
 func (t *Template) RenderText(scope Scope) (string, error) {
 	value, err := t.Render(scope)
 	return Text(value), err
+}
+
+// RenderURL renders text in which each expression's value is escaped, but for the variable that holds a URL itself.
+func (t *Template) RenderURL(scope Scope, base string) (string, error) {
+	var text strings.Builder
+	for _, p := range t.parts {
+		text.WriteString(p.text)
+		if p.expr == nil {
+			continue
+		}
+		value, err := p.expr.Eval(scope)
+		if err != nil {
+			return "", err
+		}
+		if slices.Contains(p.expr.Names, base) {
+			text.WriteString(Text(value))
+		} else {
+			text.WriteString(strings.ReplaceAll(url.QueryEscape(Text(value)), "+", "%20"))
+		}
+	}
+	return text.String(), nil
 }
 
 // RenderMap renders a template that was read from a mapping.

@@ -1,0 +1,57 @@
+// Conform holds a stateful, streaming HTTP API to its OpenAPI contract, at rest and under load.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/conform/conform/internal/inert"
+)
+
+// exitStatus is a verdict that has been reported already.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
+	os.Exit(execute(ctx, rootCommand()))
+}
+
+func execute(ctx context.Context, root *cobra.Command) int {
+	err := root.ExecuteContext(ctx)
+	if status, isVerdict := errors.AsType[exitStatus](err); isVerdict || err == nil {
+		return int(status)
+	}
+	prefix := "conform: "
+	for line := range strings.Lines(err.Error()) {
+		root.PrintErrln(prefix + inert.Line(strings.TrimRight(strings.ReplaceAll(line, "\t", " "), "\r\n")))
+		prefix = "  | "
+	}
+	return 2
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "conform",
+		Short: "Hold a stateful, streaming HTTP API to its OpenAPI contract",
+		Long: "Hold a stateful, streaming HTTP API to its OpenAPI contract, at rest and under load.\n\n" +
+			"Exit status: 0 it conforms, 1 it broke the contract or a threshold, 2 no verdict.",
+		Example:       "  conform run\n  conform run --target http://127.0.0.1:8080",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(runCommand(), loadCommand(), capacityCommand(), listCommand(), mockCommand(), diffCommand(), reportCommand(), versionCommand())
+	return root
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/conform/conform/internal/baseline"
+	"github.com/conform/conform/internal/check"
+	"github.com/conform/conform/internal/harness"
+	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/reports"
+)
+
+type runFlags struct {
+	targetFlags
+	selection      harness.Selection
+	strict, update bool
+	baseline       string
+}
+
+func runCommand() *cobra.Command {
+	f := &runFlags{}
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Check a service against its contract",
+		Example: `  conform run
+  conform run --mock container
+  CONFORM_TOKEN=... conform run --target http://127.0.0.1:8080 --only 'stream.*'
+  conform run --spec openapi.yaml --target http://127.0.0.1:8080 --writes`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	f.add(cmd)
+	addSelection(cmd, &f.selection)
+	flags := cmd.Flags()
+	flags.BoolVar(&f.strict, "strict", false, "fail on warnings")
+	flags.StringVar(&f.baseline, "baseline", "", "put up with the failures in this `FILE`, and fail on coverage that it has and the run lost")
+	flags.BoolVar(&f.update, "update-baseline", false, "write this run to the baseline (default conform-baseline.json)")
+	return cmd
+}
+
+func addSelection(cmd *cobra.Command, selection *harness.Selection) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&selection.Only, "only", nil, "only the checks whose id fits this `GLOB`; repeats")
+	flags.StringArrayVar(&selection.Skip, "skip", nil, "not the checks whose id fits this `GLOB`; repeats")
+	flags.BoolVar(&selection.Slow, "slow", false, "also the checks that take a minute, or move much data")
+	flags.BoolVar(&selection.Writes, "writes", false, "let generated checks create, change and delete")
+}
+
+func (f *runFlags) run(cmd *cobra.Command) error {
+	ctx := cmd.Context()
+	f.Observe = true
+	h, err := f.load(cmd)
+	if err != nil {
+		return err
+	}
+	checks, err := h.Plan(f.selection)
+	if err != nil {
+		return err
+	}
+	if f.update && f.baseline == "" {
+		f.baseline = "conform-baseline.json"
+	} else if f.baseline != "" && !f.update {
+		if _, err := baseline.Read(f.baseline); err != nil { // before any traffic
+			return err
+		}
+	}
+	session, err := h.Start(ctx)
+	if err != nil {
+		return err
+	}
+	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "baseline", "update-baseline", "out")
+	progress, finish := showProgress(cmd, len(checks))
+	run, noContact := session.Run(ctx, check.Plan{
+		Checks: checks, Progress: progress, Again: func(id string) string { return again + " --only " + shellWord(id) },
+	})
+	finish()
+	if err := session.Close(context.WithoutCancel(ctx)); err != nil {
+		run.Left = append(run.Left, err.Error())
+	}
+	run.Strict, run.Repeat = f.strict, commandLine(cmd, nil, h.Secrets, "update-baseline")
+	if noContact != nil {
+		run.Version = version()
+		return errors.Join(noContact, reports.Write(f.out, results.Sum(undecided(run, noContact))))
+	}
+	if err := f.applyBaseline(&run); err != nil {
+		run.Doubts = append(run.Doubts, err.Error())
+	}
+	return f.conclude(cmd, run)
+}
+
+// undecided takes back what the checks said of a target that never let them in.
+func undecided(run results.Run, cause error) results.Run {
+	for i, c := range run.Checks {
+		if c.Outcome != results.Skip {
+			run.Checks[i].Outcome, run.Checks[i].Reason = results.Error, cause.Error()
+		}
+	}
+	run.Doubts, run.Strict = append(run.Doubts, cause.Error()), false
+	return run
+}
+
+func (f *runFlags) applyBaseline(run *results.Run) error {
+	if f.baseline == "" {
+		return nil
+	}
+	if f.update {
+		if err := baseline.Update(f.baseline, run, f.selection.Filter(), f.selection.Partial()); err != nil {
+			return err
+		}
+	}
+	known, err := baseline.Read(f.baseline)
+	if err == nil {
+		known.Apply(run, f.selection.Filter(), f.selection.Partial())
+	}
+	return err
+}
+
+// showProgress keeps one line up to date on a terminal, and is silent in a pipe.
+func showProgress(cmd *cobra.Command, total int) (update func(results.Check), finish func()) {
+	if !isTerminal(cmd.ErrOrStderr()) {
+		return nil, func() {}
+	}
+	done, counts := 0, map[results.Outcome]int{}
+	width := 0
+	return func(c results.Check) {
+		done++
+		counts[c.Outcome]++
+		line := fmt.Sprintf("%d of %d checks: %d failed, %d undecided, %d skipped", done, total, counts[results.Fail], counts[results.Error], counts[results.Skip])
+		width = len(line)
+		cmd.PrintErr("\r" + line)
+	}, func() { cmd.PrintErrf("\r%*s\r", width, "") }
+}

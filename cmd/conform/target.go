@@ -1,0 +1,121 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/conform/conform/internal/harness"
+	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/secret"
+	"github.com/conform/conform/reports"
+)
+
+// targetFlags are those that run, load and capacity share.
+type targetFlags struct {
+	harness.Options
+	out  string
+	json bool
+}
+
+// addSources adds the flags that say what to read.
+func (f *targetFlags) addSources(cmd *cobra.Command) {
+	f.LookupEnv = os.LookupEnv
+	flags := cmd.Flags()
+	flags.StringVar(&f.Config, "config", "", "the config `FILE` (default conform.yaml, if it is there)")
+	flags.StringVar(&f.Spec, "spec", "", "the contract, a `FILE` or a URL (default: the built-in one)")
+	flags.StringArrayVar(&f.Suites, "suite", nil, "a built-in suite's `NAME`, a folder, or none; repeats (default: the built-in one that fits)")
+	flags.BoolVar(&f.AllowRemoteRefs, "allow-remote-refs", false, "let a $ref in the contract reach another origin")
+}
+
+func (f *targetFlags) add(cmd *cobra.Command) {
+	f.addSources(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.Target, "target", "", "the `URL` of a running service")
+	flags.StringVar(&f.Image, "image", "", "start the service from this Docker `IMAGE`")
+	flags.StringVar(&f.Mock, "mock", "", "use the suite's mock: in this `process`, or in a container")
+	flags.StringVar(&f.MockOptions.Profile, "mock-profile", "", "the mock's `PROFILE`: full or minimal")
+	flags.StringArrayVar(&f.MockOptions.Faults, "mock-fault", nil, "make the mock break the rule with this fault's `NAME`; repeats")
+	flags.Uint64Var(&f.MockOptions.Seed, "mock-seed", 0, "make the mock take other legal choices")
+	flags.IntVar(&f.MockOptions.Replicas, "mock-replicas", 1, "run the mock as `N` replicas behind a round-robin proxy")
+	flags.StringArrayVarP(&f.Headers, "header", "H", nil, "send `'Name: value'` as every identity; repeats")
+	flags.Uint64Var(&f.Seed, "seed", 1, "repeats generated data and choices")
+	flags.StringVar(&f.out, "out", "conform-report", "the `DIR` for the reports")
+}
+
+// load reads the config, the contract and the suites. The last run's reports go first, so that none outlives a failure here.
+func (f *targetFlags) load(cmd *cobra.Command) (*harness.Harness, error) {
+	if err := reports.Clear(f.out); err != nil {
+		return nil, err
+	}
+	for _, name := range []string{"target", "image", "mock", "spec", "config", "out"} {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return nil, errors.New("--" + name + " is empty; if it comes from a variable, set that")
+		}
+	}
+	h, err := harness.Load(cmd.Context(), f.Options)
+	if err == nil && !h.Mocked() && slices.ContainsFunc([]string{"mock-profile", "mock-fault", "mock-seed", "mock-replicas"}, cmd.Flags().Changed) {
+		return nil, errors.New("the --mock-* flags are for the built-in mock, and the target is another; add --mock process, or drop them")
+	}
+	return h, err
+}
+
+// conclude writes the reports, and returns the verdict as an exit status.
+func (f *targetFlags) conclude(cmd *cobra.Command, run results.Run) error {
+	run.Version = version()
+	file := results.Alone(run)
+	out := cmd.OutOrStdout()
+	written := reports.Write(f.out, file)
+	if f.json {
+		return cmp.Or(errors.Join(json.NewEncoder(out).Encode(file), written), error(exitStatus(file.Verdict.ExitStatus())))
+	}
+	color := isTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	if err := errors.Join(reports.Terminal(out, file, color), reports.GitHub(out, os.Getenv, file), written); err != nil {
+		return err
+	}
+	return exitStatus(file.Verdict.ExitStatus())
+}
+
+func isTerminal(stream any) bool {
+	file, isFile := stream.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}
+
+// commandLine rebuilds the command as a shell takes it, with no secret and without the named flags.
+func commandLine(cmd *cobra.Command, args []string, secrets *secret.Keeper, without ...string) string {
+	words := []string{cmd.CommandPath()}
+	for _, arg := range args {
+		words = append(words, shellWord(arg))
+	}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, repeats := flag.Value.(pflag.SliceValue); repeats {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			switch {
+			case slices.Contains(without, flag.Name):
+			case flag.Value.Type() != "bool":
+				words = append(words, "--"+flag.Name, shellWord(secrets.Mask(value)))
+			case value == "true":
+				words = append(words, "--"+flag.Name)
+			}
+		}
+	})
+	return strings.Join(words, " ")
+}
+
+func shellWord(text string) string {
+	if plain, _ := regexp.MatchString(`^[\w@%+=:,./-]+$`, text); plain {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

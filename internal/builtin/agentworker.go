@@ -1,0 +1,23 @@
+package builtin
+
+import (
+	"github.com/conform/conform"
+	"github.com/conform/conform/mockworker"
+	"github.com/conform/conform/suites/agentworker"
+)
+
+func agentWorker() Suite {
+	suite := Suite{
+		Name: "agent-worker", dir: "agentworker", functions: agentworker.Functions(),
+		ContractName: "openapi.yaml", Contract: conform.Contract(),
+		marks:      []string{"tasksSubmit", "tasksStream", "runsCreate", "runsEvents", "approvalsDecide", "traceList", "sessionSyncPlan"},
+		MockConfig: mockworker.Config(), MockToken: mockworker.DefaultToken, Profiles: []string{"full", "minimal"},
+		NewMock: func(o MockOptions) (Mock, error) {
+			return mockworker.New(mockworker.Options{Profile: o.Profile, Faults: o.Faults, Seed: o.Seed, TimeScale: o.TimeScale})
+		},
+	}
+	for _, fault := range mockworker.Faults() {
+		suite.Faults = append(suite.Faults, Fault(fault))
+	}
+	return suite
+}

@@ -1,0 +1,105 @@
+package check
+
+import (
+	"context"
+	"maps"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/conform/conform/internal/results"
+)
+
+// oldestKept is the number of first iterations that are kept to the end of a test.
+const oldestKept = 8
+
+// archive keeps some iterations, with what they made, for later ones to go back to. Iteration n goes back to n with
+// its lowest set bit cleared, so the ages tried are 1, 2, 4, 8 and so on without limit, and only log n are kept.
+type archive struct {
+	mu   sync.Mutex
+	next uint64
+	kept map[uint64]*kept
+}
+
+type kept struct {
+	n      uint64
+	trial  *Trial
+	steps  func(context.Context, *Trial) error
+	visits int // still to come, or going on
+}
+
+// Later offers steps to be run again in later iterations of a load test, and at its end, as this trial's callers.
+func (t *Trial) Later(steps func(context.Context, *Trial) error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.lap.later = steps
+}
+
+// turn keeps the trial if any iteration will go back to it, and gives the one that it goes back to, or nil.
+func (a *archive) turn(t *Trial) *kept {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	n := a.next
+	if a.next++; n == 0 {
+		a.kept = map[uint64]*kept{0: keep(t, 0, 65)}
+		return nil
+	}
+	visits := bits.TrailingZeros64(n)
+	if n < oldestKept {
+		visits++
+	}
+	if visits > 0 {
+		a.kept[n] = keep(t, n, visits)
+	}
+	return a.kept[n&(n-1)]
+}
+
+// keep moves what a trial made to one that outlives it.
+func keep(t *Trial, n uint64, visits int) *kept {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	keeper := t.Env.newTrial(t.callers, t.options)
+	keeper.Log, keeper.runs = t.Log, maps.Clone(t.runs)
+	keeper.cleanups, t.cleanups = t.cleanups, nil
+	return &kept{n: n, trial: keeper, steps: t.lap.later, visits: visits}
+}
+
+func (k *kept) revisit(ctx context.Context) error {
+	if k == nil {
+		return nil
+	}
+	return graver(k.steps(ctx, k.trial), k.trial.audit())
+}
+
+func (a *archive) release(ctx context.Context, k *kept) {
+	a.mu.Lock()
+	k.visits--
+	done := k.visits == 0
+	if done {
+		delete(a.kept, k.n)
+	}
+	a.mu.Unlock()
+	if done {
+		k.trial.tidy(ctx)
+	}
+}
+
+// Conclude goes back once more to each iteration that is still kept, and removes what they made. It returns those
+// that no longer hold. No iteration may be going.
+func (e *Env) Conclude(ctx context.Context, c *Check, stage *Stage) []Iteration {
+	all := slices.Collect(maps.Values(stage.archive.kept))
+	stage.archive.kept = nil
+	wrong := make([]Iteration, len(all))
+	_ = Together(len(all), func(i int) error {
+		if err := all[i].revisit(ctx); err != nil && ctx.Err() == nil {
+			it := &wrong[i]
+			it.Stop, it.Check = AsStop(err), results.Check{ID: c.ID, Rule: c.Rule, Source: c.Source}
+			it.Stop.Reason = "at the end of the test: " + it.Stop.Reason
+			it.Shed = it.Stop.Shed
+			e.record(&it.Check, it.Stop, all[i].trial.Log)
+		}
+		all[i].trial.tidy(ctx)
+		return nil
+	})
+	return slices.DeleteFunc(wrong, func(it Iteration) bool { return it.Stop == nil })
+}

@@ -1,0 +1,92 @@
+package check
+
+import (
+	"context"
+	"hash/fnv"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/conform/conform/internal/client"
+	"github.com/conform/conform/internal/results"
+)
+
+// LeakID is the check that answers for a bearer token in any reply.
+const LeakID = "secrets/bearer-token"
+
+// Plan is the checks of one run.
+type Plan struct {
+	Checks []*Check
+	// Again gives the command line that runs one check again.
+	Again func(id string) string
+	// Progress, if set, is told of each result. Calls do not overlap.
+	Progress func(results.Check)
+}
+
+// Run tries the checks in parallel, and returns their results in the plan's order. A reply that breaks its schema
+// fails the operation's shape check, where that is planned, so that one defect reads as one failure.
+func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.Note) {
+	planned := make(map[string]int, len(plan.Checks))
+	for i, c := range plan.Checks {
+		planned[c.ID] = i
+	}
+	outcomes := make([]Outcome, len(plan.Checks))
+	var group errgroup.Group
+	var reporting sync.Mutex
+	group.SetLimit(e.Config.Parallel)
+	for i, c := range plan.Checks {
+		group.Go(func() error {
+			outcomes[i] = e.tryTwice(ctx, c, func(problem client.Problem) bool {
+				_, has := planned[answerable(problem)]
+				return has && answerable(problem) != c.ID
+			})
+			if plan.Progress != nil {
+				reporting.Lock()
+				defer reporting.Unlock()
+				plan.Progress(outcomes[i].Check)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	e.Close(ctx)
+
+	checks := make([]results.Check, len(outcomes))
+	var warnings []results.Note
+	for i, out := range outcomes {
+		if checks[i] = out.Check; out.Check.Outcome == results.Fail || out.Check.Outcome == results.Error {
+			checks[i].Again = plan.Again(out.Check.ID)
+		}
+		warnings = append(warnings, out.Warnings...)
+	}
+	for _, out := range outcomes {
+		for _, problem := range out.problems {
+			charged, stop := &checks[planned[answerable(problem)]], stopFor(problem)
+			if charged.Outcome != results.Fail && charged.Outcome != stop.Outcome {
+				e.record(charged, stop, out.log)
+				charged.Again = plan.Again(out.Check.ID)
+			}
+		}
+	}
+	return checks, warnings
+}
+
+func answerable(problem client.Problem) string {
+	if problem.Leak {
+		return LeakID
+	}
+	return ShapeID(problem.Exchange.Operation.Name)
+}
+
+func (e *Env) tryTwice(ctx context.Context, c *Check, elsewhere func(client.Problem) bool) Outcome {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(c.ID))
+	options := Attempt{Seed: hash.Sum64(), Elsewhere: elsewhere}
+	first := e.Try(ctx, c, options)
+	if !first.Retry {
+		return first
+	}
+	second := e.Try(ctx, c, options)
+	second.problems = append(first.problems, second.problems...)
+	return second
+}

@@ -1,0 +1,90 @@
+package check
+
+import (
+	"context"
+	"maps"
+	"sync"
+
+	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/identity"
+)
+
+type sharedValue struct {
+	once  sync.Once
+	value any
+	err   error
+}
+
+// Shared makes a fixture once for all the checks that ask for it by key. With ownPrincipal, what it made lasts until
+// the Env is closed, and this check goes on as the owner of it. A pooled owner cannot be lent twice, so nothing of
+// that kind is shared under one.
+func (t *Trial) Shared(ctx context.Context, key string, ownPrincipal bool, build func(*Trial) (any, error)) (any, error) {
+	env := t.Env
+	if ownPrincipal && (env.Unshared || env.Roster.Pooled(config.Owner)) {
+		return build(t)
+	}
+	t.mu.Lock()
+	callers := maps.Clone(t.callers)
+	t.mu.Unlock()
+	shared, common, err := env.slot(key)
+	if err != nil {
+		return nil, err
+	}
+	if ownPrincipal {
+		callers[config.Owner] = common
+		t.mu.Lock()
+		t.callers = callers
+		t.mu.Unlock()
+	}
+	shared.once.Do(func() {
+		for try := 0; try == 0 || try == 1 && shared.err != nil && AsStop(shared.err).Retry; try++ {
+			maker := env.newTrial(callers, t.options)
+			maker.Log = t.Log
+			shared.value, shared.err = build(maker)
+			if ownPrincipal && shared.err == nil {
+				env.mu.Lock()
+				env.keepers = append(env.keepers, maker)
+				env.mu.Unlock()
+			} else {
+				maker.tidy(ctx)
+			}
+			t.mu.Lock()
+			t.warnings, t.problems = append(t.warnings, maker.warnings...), append(t.problems, maker.problems...)
+			t.mu.Unlock()
+		}
+	})
+	if shared.err != nil {
+		stop := AsStop(shared.err)
+		stop.Retry = false
+		return nil, stop
+	}
+	return shared.value, nil
+}
+
+func (e *Env) slot(key string) (*sharedValue, *identity.Caller, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.shared == nil {
+		common, err := e.Roster.Caller(config.Owner)
+		if err != nil {
+			return nil, nil, err
+		}
+		e.shared, e.common = map[string]*sharedValue{}, common
+	}
+	if e.shared[key] == nil {
+		e.shared[key] = &sharedValue{}
+	}
+	return e.shared[key], e.common, nil
+}
+
+// Close removes what the shared fixtures made.
+func (e *Env) Close(ctx context.Context) {
+	e.mu.Lock()
+	keepers := e.keepers
+	e.keepers, e.shared = nil, nil
+	e.mu.Unlock()
+	_ = Together(len(keepers), func(i int) error {
+		keepers[i].tidy(ctx)
+		return nil
+	})
+}

@@ -1,0 +1,152 @@
+package check
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/conform/conform/internal/client"
+)
+
+// Stage is what the iterations of one load test share. Do not copy it.
+type Stage struct {
+	Began, Ends time.Time
+	// Timed is told how long each call and named step took.
+	Timed func(step string, took time.Duration)
+
+	RunsStarted, RunsCompleted atomic.Int64
+	RunsGoing, Streams         atomic.Int64
+
+	archive archive
+}
+
+// Demand is what a load scenario asks of a test, as far as that is known beforehand.
+type Demand struct {
+	Runs  float64 // about how many runs an iteration starts
+	Holds bool    // an iteration lasts until the test is over
+}
+
+// Iteration is one run of a load scenario.
+type Iteration struct {
+	Outcome
+	// Stop is why it was not right, where the scenario's own steps say.
+	Stop *Stop
+	// Ended is when it had its outcome, less the time for which it was made to wait.
+	Ended time.Time
+}
+
+// lap is a trial's part in a load test. The trial's lock guards it.
+type lap struct {
+	stage  *Stage
+	waited time.Duration
+	held   time.Time
+	going  int64
+	later  func(context.Context, *Trial) error
+}
+
+// Iterate runs a load scenario once, and then what an earlier iteration put off until now.
+func (e *Env) Iterate(ctx context.Context, c *Check, stage *Stage, seed uint64) Iteration {
+	var it Iteration
+	var earlier *kept
+	var own *lap
+	scenario := *c
+	scenario.Run = func(ctx context.Context, t *Trial) error {
+		own = t.lap
+		err := graver(c.Run(ctx, t), t.audit())
+		if err == nil && own.later != nil {
+			earlier = stage.archive.turn(t)
+			err = earlier.revisit(ctx)
+		}
+		if err != nil {
+			it.Stop = AsStop(err)
+		}
+		return err
+	}
+	it.Outcome = e.Try(ctx, &scenario, Attempt{Seed: seed, Timed: stage.Timed, Stage: stage, Decided: func() { it.Ended = time.Now() }})
+	if earlier != nil {
+		if it.Stop != nil && ctx.Err() == nil {
+			e.record(&it.Check, it.Stop, earlier.trial.Log)
+		}
+		stage.archive.release(ctx, earlier)
+	}
+	if own == nil {
+		it.Ended = time.Now()
+		return it
+	}
+	if !own.held.IsZero() {
+		it.Ended = own.held
+	}
+	it.Ended = it.Ended.Add(-own.waited)
+	stage.RunsGoing.Add(-own.going)
+	return it
+}
+
+// countRun notes a run that the trial started. The caller holds the trial's lock.
+func (l *lap) countRun() {
+	if l.stage != nil {
+		l.going++
+		l.stage.RunsStarted.Add(1)
+		l.stage.RunsGoing.Add(1)
+	}
+}
+
+// Completed counts one of the trial's runs as having come to a good end.
+func (t *Trial) Completed() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.lap.going > 0 {
+		t.lap.going--
+		t.lap.stage.RunsGoing.Add(-1)
+		t.lap.stage.RunsCompleted.Add(1)
+	}
+}
+
+// Gather holds the iterations that come in the last quarter of each period, and lets them go at one instant.
+// Shards with one start time have the same periods.
+func (t *Trial) Gather(ctx context.Context, period time.Duration) error {
+	if t.lap.stage == nil {
+		return nil
+	}
+	wait := period - time.Since(t.lap.stage.Began)%period
+	if wait > period/4 {
+		return nil
+	}
+	t.mu.Lock()
+	t.lap.waited += wait
+	t.mu.Unlock()
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Hold counts a stream as held until release is called, and says how long the test has left. The iteration's
+// latency ends here.
+func (t *Trial) Hold() (left time.Duration, release func()) {
+	stage := t.lap.stage
+	if stage == nil {
+		return 0, func() {}
+	}
+	t.mu.Lock()
+	t.lap.held = time.Now()
+	t.mu.Unlock()
+	stage.Streams.Add(1)
+	return time.Until(stage.Ends), func() { stage.Streams.Add(-1) }
+}
+
+// Judge gives the outcome of exchanges that were made outside a trial: by the problems in their log, and then by verdict.
+func (e *Env) Judge(c *Check, log *client.Log, verdict func(*Trial) error) Iteration {
+	t := e.newTrial(nil, Attempt{})
+	t.Log = log
+	err := graver(t.audit(), verdict(t))
+	it := Iteration{Outcome: e.outcome(context.Background(), c, t, err)}
+	if err != nil {
+		it.Stop = AsStop(err)
+	}
+	return it
+}
+
+// Spent reports whether budget.runs allows no more.
+func (b *Budget) Spent() bool { return b.limits.Runs > 0 && b.Started() >= b.limits.Runs }

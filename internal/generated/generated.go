@@ -1,0 +1,85 @@
+// Package generated makes the checks that follow from a contract alone.
+package generated
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/check"
+	"github.com/conform/conform/internal/client"
+	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/contract"
+	"github.com/conform/conform/internal/generate"
+	"github.com/conform/conform/internal/oracle"
+	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/scenario"
+)
+
+// Options say what may be generated.
+type Options struct {
+	Contract *contract.Contract
+	Config   *config.Config
+	Suite    *scenario.Suite
+	Seed     uint64
+	Writes   bool
+	// Vouched holds the operations that a built-in suite knows. They may be written to, and the suite's reading of the
+	// contract's prose makes failures of what would otherwise be warnings.
+	Vouched map[string]bool
+}
+
+type maker struct {
+	Options
+	data   *generate.Generator
+	oracle oracle.Judge
+}
+
+// Checks lists the generated checks, kind by kind in the contract's order.
+func Checks(o Options) []*check.Check {
+	m := &maker{Options: o, data: generate.New(o.Contract, o.Seed).With(o.Suite.Validate), oracle: oracle.New(o.Contract)}
+	var checks []*check.Check
+	for _, kind := range []func(*contract.Operation) *check.Check{m.shape, m.wrongCredentials, m.missingCredentials, m.unknownID, m.bounds} {
+		for _, op := range o.Contract.Operations {
+			if c := kind(op); c != nil {
+				m.complete(c, op)
+				checks = append(checks, c)
+			}
+		}
+	}
+	return checks
+}
+
+func (m *maker) complete(c *check.Check, op *contract.Operation) {
+	habits := m.Suite.Habits[op.Name]
+	c.Source = results.Place(op.Position)
+	c.Needs.Operations = []string{op.Name}
+	c.Needs.Identities = []string{check.IdentityFor("", habits)}
+	if habits.Run != nil {
+		c.Needs.Recipes, c.RunsAtOnce = []string{check.DefaultRecipe}, 1
+	}
+	switch {
+	case op.Safe() || m.Vouched[op.Name]:
+	case !m.Writes:
+		c.Skip = fmt.Sprintf("%s may change the target; pass --writes to call it", op.Method)
+	case op.Method != "POST" && !hasPathParameter(op):
+		c.Skip = fmt.Sprintf("%s %s would change what this run did not make; call it from a scenario", op.Method, op.Path)
+	}
+}
+
+func hasPathParameter(op *contract.Operation) bool {
+	return slices.ContainsFunc(op.Parameters, func(p *contract.Parameter) bool { return p.In == "path" })
+}
+
+func lists(op *contract.Operation, statuses ...string) bool {
+	return slices.ContainsFunc(op.Responses, func(r *contract.Response) bool { return slices.Contains(statuses, strings.ToUpper(r.Status)) })
+}
+
+// noteOddities warns of replies to bad input that are legal, but that the contract's readers would not expect.
+func (m *maker) noteOddities(t *check.Trial, reply *client.Reply, input string) {
+	switch op := reply.Exchange.Operation; {
+	case reply.Status/100 == 4 && !reply.Documented && !m.Vouched[op.Name]:
+		t.Warn(check.Failf(reply.Exchange, "bad input is refused with %d, which the contract does not list", reply.Status))
+	case reply.Status/100 == 5 && reply.Documented && t.Excuse(reply) == nil:
+		t.Warn(check.Failf(reply.Exchange, "%s gets a server error, %s", input, t.Got(reply)))
+	}
+}

@@ -1,0 +1,42 @@
+package probe
+
+import (
+	"context"
+
+	"github.com/conform/conform/internal/check"
+	"github.com/conform/conform/internal/client"
+)
+
+// Race tries that of several requests sent at once, exactly one wins.
+type Race struct {
+	Requests  []check.Request
+	Won, Lost func(*client.Reply) bool
+	Wanted    string // Won and Lost, in words
+}
+
+// Run returns every reply, and the index of the winner's.
+func (p Race) Run(ctx context.Context, t *check.Trial) (replies []*client.Reply, winner int, err error) {
+	replies = make([]*client.Reply, len(p.Requests))
+	if err := check.Together(len(p.Requests), func(i int) (err error) {
+		replies[i], err = t.Send(ctx, p.Requests[i])
+		return err
+	}); err != nil {
+		return nil, 0, err
+	}
+	winners := 0
+	var odd error
+	for i, reply := range replies {
+		if p.Won(reply) {
+			winners, winner = winners+1, i
+		} else if !p.Lost(reply) && (odd == nil || t.Excuse(reply) == nil) {
+			odd = t.Unexpected(reply, p.Wanted)
+		}
+	}
+	if odd != nil && winners < 2 {
+		return nil, 0, odd
+	}
+	if winners != 1 {
+		return nil, 0, check.Failf(replies[winner].Exchange, "expected one winner of %d requests sent at once, got %d", len(replies), winners)
+	}
+	return replies, winner, nil
+}

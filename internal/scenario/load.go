@@ -1,0 +1,141 @@
+package scenario
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/conform/conform/internal/check"
+	"github.com/conform/conform/internal/client"
+	"github.com/conform/conform/internal/expression"
+	"github.com/conform/conform/internal/yamlfile"
+)
+
+// loadVerbs are the steps that load scenarios need beyond those of checks.
+func loadVerbs() []verb {
+	return []verb{
+		{"pick", (*reader).pick}, {"later", (*reader).later}, {"gather", (*reader).gather},
+		{"hold", (*reader).hold}, {"completed", (*reader).completed},
+	}
+}
+
+// demand reads what a scenario says of itself beforehand.
+func (r *reader) demand(fields *yamlfile.Fields) check.Demand {
+	demand := check.Demand{Holds: r.uses.holds}
+	if r.uses.runs {
+		demand.Runs = 1
+	}
+	if runs := fields.Get("runs"); runs.Present() {
+		var err error
+		if demand.Runs, err = strconv.ParseFloat(runs.Text(), 64); err != nil || !(demand.Runs >= 0 && demand.Runs <= maxRounds) {
+			runs.Errorf("expected about how many runs an iteration starts, such as 2 or 0.1")
+		}
+	}
+	return demand
+}
+
+// pick runs one of its steps, chosen by weight among those whose `if` holds.
+func (r *reader) pick(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
+	type arm struct {
+		weight int
+		when   *expression.Expr
+		steps  step
+	}
+	var arms []arm
+	for _, item := range v.List() {
+		fields, inner := item.Fields(), r.with()
+		when := r.expr(fields.Get("if"))
+		inner.optional = r.optional || when != nil
+		arms = append(arms, arm{fields.Get("weight").Count(1), when, inner.steps(fields.Get("steps"))})
+		fields.Done()
+	}
+	return func(ctx context.Context, s *state) error {
+		open := slices.DeleteFunc(slices.Clone(arms), func(a arm) bool { return a.when != nil && !a.when.Holds(s.vars) })
+		total := 0
+		for _, a := range open {
+			total += a.weight
+		}
+		if total == 0 {
+			return check.Skipf("no choice of this pick applies; give one of them no `if`")
+		}
+		drawn := s.trial.Choose(total)
+		for _, a := range open {
+			if drawn -= a.weight; drawn < 0 && a.steps != nil {
+				return a.steps(ctx, s.fork())
+			} else if drawn < 0 {
+				break
+			}
+		}
+		return nil
+	}
+}
+
+// later offers steps to later iterations, for as long as the promise lasts. They see the variables as they are now.
+func (r *reader) later(v yamlfile.Value, fields *yamlfile.Fields, _ *judge) step {
+	steps, within := r.with().steps(v), duration(fields.Get("within"), "")
+	return func(_ context.Context, s *state) error {
+		then, offered := s.fork(), time.Now()
+		s.trial.Later(func(ctx context.Context, t *check.Trial) error {
+			if steps == nil || within != nil && time.Since(offered) > within(t.Env) {
+				return nil
+			}
+			again := then.fork()
+			again.trial = t
+			return steps(ctx, again)
+		})
+		return nil
+	}
+}
+
+func (r *reader) gather(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
+	period := v.Duration(time.Second)
+	return func(ctx context.Context, s *state) error { return s.trial.Gather(ctx, period) }
+}
+
+// completed counts a run if its condition holds, and otherwise makes the iteration an error: a run that fails breaks
+// no promise of the API, but it is no throughput either.
+func (r *reader) completed(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
+	condition := r.expr(v)
+	return func(_ context.Context, s *state) error {
+		if !condition.Holds(s.vars) {
+			return check.Undecidedf(s.exchange(), "the run did not complete: %s", explain(s, condition))
+		}
+		s.trial.Completed()
+		return nil
+	}
+}
+
+// hold keeps a stream open until the test is over. Its frames are validated, and not kept.
+func (r *reader) hold(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
+	name := r.expr(v)
+	r.uses.holds = true
+	return func(_ context.Context, s *state) error {
+		o, err := s.stream(name)
+		if err != nil {
+			return err
+		}
+		if o.ended || o.closed {
+			return check.Undecidedf(o.reply.Exchange, "the stream was over before it could be held")
+		}
+		left, release := s.trial.Hold()
+		defer release()
+		defer o.close()
+		o.reply.Stream.SetTimeout(max(left, 1))
+		for {
+			_, err := o.reply.Stream.Next()
+			switch broken := s.trial.Audit(); {
+			case broken != nil:
+				return broken
+			case errors.Is(err, client.ErrTimeout):
+				return nil
+			case errors.Is(err, io.EOF):
+				return check.Undecidedf(o.reply.Exchange, "the target ended a stream that was being held")
+			case err != nil:
+				return err
+			}
+		}
+	}
+}

@@ -1,0 +1,215 @@
+format: 1
+checks:
+  - id: approval.flow
+    rule: A run at a human gate is suspended, says so and is listed; a decision resumes the same stream, and takes it off the list.
+    cases:
+      approve: {recipe: approval, decision: approve}
+      deny: {recipe: approval, decision: deny}
+      answer: {recipe: question, decision: approve}
+      deny-question: {recipe: question, decision: deny}
+      irreversible: {recipe: irreversible, decision: approve}
+    steps:
+      - {do: suspended_run, recipe: $recipe, name: pending}
+      - expect: (pending.row.taskId ?? pending.taskId) == pending.taskId
+      - {call: runsEvents, path: &task {taskId: "{{ pending.taskId }}"}, until: event.type == "suspended", within: settle, save: {gate: frame.id}}
+      - {call: approvalsDecide, path: &session {sessionId: "{{ pending.sessionId }}"}, body: "{{ pending.$decision }}", expect: status == 200}
+      - &decided {do: decided, with: {pending: "{{ pending }}"}}
+      - {call: runsEvents, path: *task, headers: {Last-Event-ID: "{{ gate }}"}, until: event.type not in liveOnly, because: the stream does not go on after the decision}
+
+  - id: approval.flow/unbound
+    rule: A decision with no binding, as an older client sends it, is accepted or refused, and takes effect only if accepted.
+    given: {pending: suspended_run}
+    steps:
+      - {call: approvalsDecide, path: *session, body: {decision: deny}, expect: "status in [200, 400, 409]", save: {accepted: status == 200}}
+      - {if: accepted, steps: [*decided]}
+      - {if: "!accepted", steps: [&still {do: still_pending, with: {pending: "{{ pending }}"}}]}
+
+  - id: approval.flow/oldest-first
+    rule: Pending approvals are listed oldest first, with times in epoch ms.
+    runs_at_once: 3
+    given: {a: parked_run, b: parked_run, c: parked_run}
+    steps:
+      - poll: approvalsList
+        until: count(body.pending, .sessionId in [a.sessionId, b.sessionId, c.sessionId]) == 3
+        save:
+          own: filter(body.pending, .sessionId in [a.sessionId, b.sessionId, c.sessionId])
+          times: map(filter(body.pending, .createdAt != nil), .createdAt)
+      - expect: [ascending(times), "all(times, # > 1e11 && # < 1e14)"]
+      - if: len(uniq(map(own, .createdAt))) == 3 || none(own, .createdAt != nil) # two of one millisecond may come either way
+        expect: map(own, .sessionId) == [a.sessionId, b.sessionId, c.sessionId]
+
+  - id: approval.flow/malformed-answer
+    rule: A malformed answer is refused, and the question stays pending.
+    given: {pending: {do: suspended_run, recipe: question}}
+    steps:
+      - save: {header: "pending.approve.answer.answers[0].header"}
+      - for_each:
+          - plain text
+          - {answers: plain text}
+          - {answers: [{header: "{{ header }}"}]}
+          - {answers: [{selected: ["yes"]}]}
+          - {answers: [{header: "{{ header }}", selected: "yes"}]}
+        steps:
+          - {call: approvalsDecide, path: *session, body: "{{ merge(pending.approve, {'answer': item}) }}", unlisted: [4XX], expect: status in 400..499}
+          - *still
+
+  - id: approval.flow/bad-decision
+    rule: A decision that is neither approve nor deny approves nothing.
+    given: {pending: suspended_run}
+    steps:
+      - {call: approvalsDecide, path: *session, body: "{{ merge(pending.deny, {'decision': 'maybe'}) }}", unlisted: [4XX], expect: status < 500}
+      - {if: status != 200, steps: [*still]}
+      - warn: status != 200
+
+  - id: approval.binding-mismatch
+    rule: A decision bound to another call or other arguments is refused, and the approval stays pending.
+    cases:
+      call-id: {recipe: approval, field: boundCallId}
+      input-hash: {recipe: approval, field: boundInputHash}
+      question-call-id: {recipe: question, field: boundCallId}
+      question-input-hash: {recipe: question, field: boundInputHash}
+      irreversible-call-id: {recipe: irreversible, field: boundCallId}
+      irreversible-input-hash: {recipe: irreversible, field: boundInputHash}
+    given: {pending: {do: suspended_run, recipe: $recipe}}
+    steps:
+      - {expect: pending.$field != nil, otherwise: skip, because: "the approval's row has no $field"}
+      - let: {wrong: {$field: "{{ sha256(pending.$field) }}"}}
+      - for_each:
+          - "{{ pending.approve }}"
+          - "{{ pending.deny }}"
+          - "{{ merge(pending.approve, {'updatedInput': pending.row.input ?? {} }) }}"
+          - "{{ without(pending.approve, 'checkpointToken') }}"
+          - "{{ without(without(pending.approve, 'boundCallId'), 'boundInputHash') }}"
+        steps:
+          - call: approvalsDecide
+            path: *session
+            body: "{{ merge(item, wrong) }}"
+            expect: status == 409 || status == 400 && index > 1 # an edit, or half a binding, may be refused as such
+          - {if: status == 409, expect: [body.errorCode == "approval_binding_mismatch", body.field == "$field"]}
+          - *still
+      - {call: approvalsDecide, path: *session, body: "{{ pending.approve }}", expect: status == 200, because: the right binding no longer works}
+      - *decided
+
+  - id: approval.binding-mismatch/edited-input
+    rule: The binding is to the input that was shown, whatever updatedInput holds.
+    given: {pending: bound_run}
+    steps:
+      - {expect: type(pending.row.input) == "map", otherwise: skip, because: "the approval's row shows no arguments to edit"}
+      - call: approvalsDecide
+        path: *session
+        body: "{{ merge(pending.approve, {'updatedInput': merge(pending.row.input, {'conformNote': 'edited'})}) }}"
+        expect: status == 200
+      - *decided
+
+  - id: approval.binding-mismatch/empty
+    rule: An empty binding is not the right one. A worker that takes it for none gets a warning.
+    given: {pending: bound_run}
+    steps:
+      - call: approvalsDecide
+        path: *session
+        body: "{{ merge(pending.deny, {'boundCallId': '', 'boundInputHash': ''}) }}"
+        expect: status in [200, 400, 409]
+        warn: status != 200
+      - {if: status != 200, steps: [*still]}
+
+  - id: approval.binding-mismatch/token
+    rule: A wrong checkpointToken is refused, and the approval stays pending.
+    given: {pending: suspended_run}
+    steps:
+      - {expect: pending.row.checkpointToken != nil, otherwise: skip, because: "the approval's row has no checkpointToken"}
+      - {call: approvalsDecide, path: *session, body: "{{ merge(pending.approve, {'checkpointToken': uuid()}) }}", unlisted: [4XX], expect: status in 400..499}
+      - *still
+
+  - id: approval.stale
+    rule: Deciding a checkpoint that was decided gets 410 approval_stale, with terminal resolved.
+    cases:
+      resolved: {recipe: approval, decision: approve}
+      denied: {recipe: approval, decision: deny}
+      answered: {recipe: question, decision: approve}
+    given: {pending: {do: bound_run, recipe: $recipe}}
+    steps:
+      - {call: approvalsDecide, path: *session, body: "{{ pending.$decision }}"}
+      - *decided
+      # While a later checkpoint waits, or the run holds its session, 409 is a true answer too.
+      - {call: approvalsDecide, path: *session, body: "{{ pending.deny }}", expect: "status in [409, 410]"}
+      - {do: at_rest, with: {run: "{{ pending }}"}}
+      - {do: end_task, with: *task}
+      - for_each: ["{{ pending.approve }}", "{{ pending.deny }}"]
+        steps:
+          - {call: approvalsDecide, path: *session, body: "{{ item }}", expect: [status == 410, body.errorCode == "approval_stale", body.terminal == "resolved"]}
+
+  - id: approval.stale/expired
+    rule: Deciding a checkpoint that expired gets 410 approval_stale, with terminal expired_abort or expired_sla.
+    cases: {approval: {recipe: approval}, question: {recipe: question}}
+    given: {pending: {do: bound_run, recipe: $recipe}}
+    steps:
+      - {hook: expire_approval, with: *session}
+      - poll: approvalsList
+        until: none(body.pending, .sessionId == pending.sessionId && .boundCallId == pending.row.boundCallId)
+        otherwise: ignore
+      - save: {rows: "filter(body.pending, .sessionId == pending.sessionId)", listed: "any(rows, .boundCallId == pending.row.boundCallId)"}
+      - {call: approvalsDecide, path: *session, body: "{{ pending.approve }}", expect: []}
+      - {expect: "!(listed && status == 200)", otherwise: error, because: hooks.expire_approval had no effect}
+      - {expect: status != 409 || body.errorCode != "approval_binding_mismatch", otherwise: retry, because: the run asked again once its approval had expired}
+      - expect: [status == 410, body.errorCode == "approval_stale", "body.terminal in ['expired_abort', 'expired_sla']"]
+
+  - id: approval.once
+    rule: Of several decisions sent at once, exactly one gets 200 and takes effect; the rest get 409 or 410.
+    cases: {approval: {recipe: approval}, question: {recipe: question}}
+    given: {pending: {do: bound_run, recipe: $recipe}}
+    steps:
+      - probe: race
+        each: {call: approvalsDecide, path: *session, body: "{{ index % 2 == 0 ? pending.approve : pending.deny }}"}
+        copies: 8
+        lost: status in [409, 410]
+      - *decided
+
+  - id: approval.operator/sees-all
+    rule: An operator sees another tenant's approvals.
+    given: {run: parked_run}
+    steps:
+      - {poll: approvalsList, as: operator, until: "any(body.pending, .sessionId == run.sessionId)"}
+      - save: {scope: "find(body.pending, .sessionId == run.sessionId).scope"}
+      - {poll: inboxList, as: operator, query: {owner: "{{ scope }}"}, until: "any(body.inbox, .sessionId in [run.sessionId, run.taskId])"}
+
+  - id: approval.operator/exemptions
+    rule: An operator may list any session's exemptions.
+    given: {run: shared_run}
+    steps:
+      - {call: approvalsListExemptions, as: operator, path: {sessionId: "{{ run.sessionId }}"}}
+
+  - id: exemptions/revoke
+    rule: A grant is listed; revoking it gets 200 once and then 404, and leaves the session's other grants.
+    given: {run: exempt_session}
+    steps:
+      - {hook: grant_exemption, with: {sessionId: "{{ run.sessionId }}", toolName: conform_other}}
+      - {call: approvalsRevokeExemption, path: &grant {sessionId: "{{ run.sessionId }}", toolName: "{{ run.grant.toolName }}"}, expect: status == 200}
+      - {call: approvalsRevokeExemption, path: *grant, expect: status == 404}
+      - call: approvalsListExemptions
+        path: {sessionId: "{{ run.sessionId }}"}
+        expect: ["none(body.exemptions, .toolName == run.grant.toolName)", len(body.exemptions) == 1]
+
+  - id: exemptions/listed
+    rule: A grant is listed under its own session alone, with its time in epoch ms.
+    steps:
+      - {do: exempt_session, name: run, expect: run.grant.createdAt > 1e11}
+      - {do: finished_run, name: other}
+      - {call: approvalsListExemptions, path: {sessionId: "{{ other.sessionId }}"}, expect: len(body.exemptions) == 0}
+
+  - id: exemptions/never-granted
+    rule: Revoking what was never granted gets 404.
+    given: {run: shared_run}
+    steps:
+      - {call: approvalsRevokeExemption, path: {sessionId: "{{ run.sessionId }}", toolName: conform_tool}, expect: status == 404}
+
+fixtures:
+  exempt_session:
+    steps:
+      - {do: finished_run, name: run}
+      - {call: approvalsListExemptions, path: &own {sessionId: "{{ run.sessionId }}"}}
+      - {hook: grant_exemption, with: {sessionId: "{{ run.sessionId }}", toolName: conform_tool}}
+      - poll: approvalsListExemptions
+        path: *own
+        until: len(body.exemptions) > 0
+        because: either hooks.grant_exemption had no effect, or the worker does not list a grant
+    gives: "{{ merge(run, {'grant': body.exemptions[0]}) }}"

@@ -1,0 +1,63 @@
+# Every run that a check starts is ended, and its session deleted.
+format: 1
+fixtures:
+  remove_run:
+    params: [sent, receipt]
+    steps:
+      - if: worker?.durable != false && type(receipt) == "map" && receipt.taskId != nil
+        do: remove_task
+        with: {taskId: "{{ receipt.taskId }}", shared: "{{ sent.sessionId != nil }}"}
+      - if: worker?.durable != false && (type(receipt) != "map" || receipt.taskId == nil) && sent.jobId startsWith "conform-"
+        steps:
+          - {call: traceList, query: {jobId: "{{ sent.jobId }}"}}
+          - for_each: filter(body.tasks, .jobId == sent.jobId)
+            steps: [{do: remove_task, with: {taskId: "{{ item.id }}", shared: "{{ sent.sessionId != nil }}"}}]
+
+  remove_task:
+    params: [taskId, shared]
+    steps:
+      - {do: end_task, with: {taskId: "{{ taskId }}"}, name: record}
+      - if: record.sessionId != nil
+        call: sessionsDelete
+        path: {sessionId: "{{ record.sessionId }}"}
+        expect: status in [200, 404] || status == 409 && shared # the session's other run will remove it
+
+  # Gives the last record seen, which is still suspended if no refusal would release it.
+  end_task:
+    params: [taskId]
+    steps:
+      - repeat:
+          - call: runsGet
+            path: {taskId: "{{ taskId }}"}
+            expect: status in [200, 404]
+            save: {record: "status == 200 ? body : {}"}
+          - if: record.status == "running"
+            call: runsCancel
+            path: {taskId: "{{ taskId }}"}
+            expect: status in [202, 404, 409]
+          - {if: record.status == "suspended", do: release, with: {run: "{{ record }}"}}
+        until: record.status not in ["running", "suspended"] || record.status == "suspended" && index > 12
+        within: run
+    gives: "{{ record }}"
+
+  # Refuses whatever the run waits for. A limit can only be resumed, after which the run can be cancelled.
+  release:
+    params: [run]
+    steps:
+      - {call: approvalsList, save: {row: "find(body.pending, .sessionId == run.sessionId) ?? {}"}}
+      - call: approvalsDecide
+        path: {sessionId: "{{ run.sessionId }}"}
+        body: {decision: deny, checkpointToken: "{{ row.checkpointToken }}", boundCallId: "{{ row.boundCallId }}", boundInputHash: "{{ row.boundInputHash }}"}
+        expect: []
+      - if: status != 200
+        steps:
+          - {call: inboxList, save: {kind: "find(body.inbox, .sessionId in [run.sessionId, run.taskId])?.gateKind"}}
+          - {if: kind == "plan_review", call: assistantPlanReview, path: {taskId: "{{ run.taskId }}"}, body: {decision: reject}, expect: []}
+          - {if: kind == "resource_limit", call: assistantResume, path: {taskId: "{{ run.taskId }}"}, expect: []}
+
+  delete_later:
+    params: [sessionId]
+    steps:
+      - finally:
+          - {call: sessionsDelete, path: {sessionId: "{{ sessionId }}"}, expect: "status in [200, 404]"}
+        label: "the session {{ sessionId }} of {{ me }}"

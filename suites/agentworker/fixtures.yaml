@@ -1,0 +1,155 @@
+# Runs in each state, and the facts about a worker that decide what can be checked on it.
+format: 1
+fixtures:
+  worker:
+    steps:
+      - {call: capabilities, expect: [], otherwise: ignore}
+      - save: {caps: "status == 200 && type(body) == 'map' ? body : {}", refused: "status in [401, 403, 503]"}
+      - if: refused
+        steps:
+          - {call: policyGet, expect: [], otherwise: ignore}
+          - if: status in [401, 403, 503]
+            call: approvalsList
+            expect: status not in [401, 403, 503]
+            because: the worker refuses the credentials; check CONFORM_TOKEN, or identities.owner in conform.yaml
+      - save: {durable: caps.asyncRuns}
+      - if: type(durable) != "bool" # the key is optional, so ask the route
+        steps:
+          - {call: runsCreate, expect: [], otherwise: ignore}
+          - save: {durable: status != 501}
+    gives: {caps: "{{ caps }}", durable: "{{ durable }}"}
+
+  durable:
+    steps:
+      - expect: worker.durable
+        otherwise: skip
+        because: needs a worker with a run store (capabilities.asyncRuns)
+
+  one_replica:
+    steps:
+      - expect: config.replicas == 1
+        otherwise: skip
+        because: this holds within one replica; point target.url at one, and set target.replicas to 1
+
+  # A gateway may map our principals onto one account. Any one sign that it does not will do, since a worker that
+  # lost one owner check still has the others.
+  told_apart:
+    share: result
+    steps:
+      - {call: memoryGet, as: stranger, expect: [], save: {theirs: "status == 200 ? body?.scope : nil"}}
+      - {call: memoryGet, expect: [], save: {apart: "status == 200 && theirs != nil && body?.scope != theirs"}}
+      - if: "!apart && worker.durable"
+        steps:
+          - {do: started_run, recipe: quick, name: own}
+          - {call: runsGet, as: stranger, path: {taskId: "{{ own.taskId }}"}, expect: [], save: {apart: "status in [403, 404]"}}
+          - {call: sessionsGet, as: stranger, path: {sessionId: "{{ own.sessionId }}"}, expect: [], save: {apart: "apart || status in [403, 404]"}}
+      - if: "!apart && worker.durable"
+        steps:
+          - {save: {account: "body?.owner"}}
+          - {do: started_run, recipe: quick, as: stranger, name: other}
+          - {call: sessionsGet, as: stranger, path: {sessionId: "{{ other.sessionId }}"}, expect: [], save: {apart: "body?.owner != account"}}
+    gives: "{{ apart }}"
+
+  apart:
+    steps:
+      - {do: told_apart, name: apart}
+      - if: "!apart && !worker.durable"
+        expect: apart
+        otherwise: skip
+        because: needs a run store or memory, to confirm that the worker tells identities.owner from identities.stranger
+      - expect: apart
+        otherwise: error
+        because: the worker takes identities.owner and identities.stranger for one account; give them credentials of two, or drop stranger
+
+  started_run:
+    params: [extra]
+    steps:
+      - {call: runsCreate, body: "{{ extra }}"}
+    gives: {taskId: "{{ body.taskId }}", sessionId: "{{ body.sessionId }}", jobId: "{{ sent.jobId }}"}
+
+  # The run's record once it is no longer running.
+  at_rest:
+    params: [run]
+    steps:
+      - poll: runsGet
+        path: {taskId: "{{ run.taskId }}"}
+        until: status != 200 || body.status != "running"
+        within: run
+        otherwise: retry
+        because: "the run of recipes.{{ recipe.id }} did not stop"
+      - expect: status == 200
+    gives: "{{ body }}"
+
+  ended_run:
+    params: [extra]
+    steps:
+      - {do: started_run, with: {extra: "{{ extra }}"}, name: run}
+      - do: at_rest
+        with: {run: "{{ run }}"}
+        name: record
+      - expect: record.status in terminal
+        otherwise: retry
+        because: "the run of recipes.{{ recipe.id }} did not end"
+    gives: "{{ merge(run, {'record': record}) }}"
+
+  finished_run:
+    params: [extra]
+    steps:
+      - {do: ended_run, with: {extra: "{{ extra }}"}, name: run}
+      - expect: run.record.status == "completed"
+        otherwise: retry
+        because: "the run of recipes.{{ recipe.id }} did not complete"
+    gives: "{{ run }}"
+
+  # For checks that only read.
+  shared_run:
+    share: principal
+    steps: [{do: finished_run, name: run}]
+    gives: "{{ run }}"
+
+  running_run:
+    recipe: long
+    params: [extra]
+    steps:
+      - {do: started_run, with: {extra: "{{ extra }}"}, name: run}
+      - call: runsGet
+        path: {taskId: "{{ run.taskId }}"}
+      - expect: body.status == "running"
+        otherwise: retry
+        because: "the run of recipes.{{ recipe.id }} did not keep going"
+    gives: "{{ run }}"
+
+  has_status:
+    params: [run, wanted]
+    steps:
+      - {call: runsGet, path: {taskId: "{{ run.taskId }}"}, expect: body.status == wanted}
+    gives: "{{ body }}"
+
+  cancelled:
+    params: [run]
+    steps:
+      - {call: runsCancel, path: {taskId: "{{ run.taskId }}"}}
+      - if: config.replicas > 1 # another replica hears of it at its next heartbeat
+        poll: runsGet
+        path: {taskId: "{{ run.taskId }}"}
+        until: body.status in terminal
+        within: 60s
+        otherwise: ignore
+      - {poll: runsGet, path: {taskId: "{{ run.taskId }}"}, until: body.status in terminal, within: run}
+    gives: "{{ body }}"
+
+  runs_of_job:
+    params: [jobId]
+    steps:
+      - {call: traceList, query: {jobId: "{{ jobId }}", limit: 100}}
+    gives: "{{ filter(body.tasks, (.jobId ?? jobId) == jobId) }}"
+
+  no_run_of_job:
+    params: [jobId]
+    steps:
+      - if: worker.durable
+        do: runs_of_job
+        with: {jobId: "{{ jobId }}"}
+        name: rows
+        expect: none(rows, .jobId == jobId)
+        because: a refused submit started a run

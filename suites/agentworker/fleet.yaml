@@ -1,0 +1,97 @@
+# The fleet and workflow streams are local to a replica.
+format: 1
+fixtures:
+  fleet_view:
+    steps:
+      - do: one_replica
+      - call: fleetStream
+        open: stream
+        until: count(frames, (.data.type ?? .event) in ["meta", "snapshot"]) == 2
+        within: settle
+        save: {kinds: "filter(map(frames, .data.type ?? .event), # in ['meta', 'snapshot', 'task', 'task_remove', 'workflow', 'workflow_remove'])"}
+      - expect: kinds == ["meta", "snapshot"]
+    gives:
+      stream: "{{ stream }}"
+      scoped: "{{ find(events, .scoped != nil).scoped }}"
+      rows: "{{ concat(last(events).tasks, last(events).workflows) }}"
+
+  workflow_run:
+    recipe: workflow
+    steps:
+      - do: one_replica
+      - {call: workflowsList, save: {before: "map(body.workflows, .id)"}}
+      - do: finished_run
+      - poll: workflowsList
+        until: any(body.workflows, .id not in before)
+        otherwise: retry
+        because: the run of recipes.workflow started no workflow
+    gives: "{{ find(body.workflows, .id not in before) }}"
+
+checks:
+  - id: fleet/opening
+    rule: The fleet stream opens with meta, and then a snapshot.
+    steps:
+      - do: fleet_view
+
+  - id: fleet/snapshot
+    rule: A run that is active at connect is in the snapshot, in a row with no scope.
+    cases: {running: {run: running_run}, suspended: {run: parked_run}}
+    given: {replica: one_replica, run: $run}
+    steps:
+      - repeat:
+          - {do: fleet_view, name: view, save: {listed: "any(view.rows, .id == run.taskId)", scoped: "any(view.rows, 'scope' in #)"}}
+          - close: view.stream
+        until: listed
+        expect: "!scoped"
+
+  - id: fleet/changes
+    rule: A later run arrives as a full row with no scope, and its end as a removal or a final row.
+    given: {view: fleet_view, run: running_run}
+    steps:
+      - {read: view.stream, until: event.row.id == run.taskId, within: settle, expect: "'scope' not in event.row"}
+      - {do: cancelled, with: {run: "{{ run }}"}}
+      - read: view.stream
+        until: event.id == run.taskId || event.row.id == run.taskId && event.row.status in ["completed", "failed", "killed"]
+        within: run
+        expect: "none(events, 'scope' in (.row ?? {}))"
+
+  - id: fleet/scoped
+    rule: meta.scoped says whether the view holds another principal's run.
+    cases: {owner: {as: owner}, operator: {as: operator}}
+    given: {replica: one_replica, callers: apart, run: {do: running_run, as: stranger}}
+    steps:
+      - repeat:
+          - {do: fleet_view, as: $as, name: view, save: {shown: "any(view.rows, .id == run.taskId)"}}
+          - close: view.stream
+        until: view.scoped || shown
+        expect: view.scoped != shown
+
+  - id: owner.lists/fleet
+    rule: A scoped fleet stream shows another principal's runs neither in its snapshot nor in its changes.
+    runs_at_once: 3
+    given: {replica: one_replica, callers: apart, before: {do: running_run, as: stranger}, view: fleet_view}
+    steps:
+      - {expect: view.scoped, otherwise: skip, because: identities.owner has the fleet-wide view}
+      - {do: running_run, as: stranger, name: after}
+      - {do: cancelled, as: stranger, with: {run: "{{ before }}"}}
+      - {do: running_run, name: own} # its row comes after all that the stranger's could have caused
+      - {read: view.stream, until: event.row.id == own.taskId, within: settle, otherwise: error}
+      - save: {leaked: "filter(valuesAt(events, 'id'), # in [before.taskId, after.taskId])"}
+      - expect: len(leaked) == 0
+
+  - id: workflows/own
+    rule: A workflow's row and record agree, its stream opens with meta, and the list filters by status.
+    given: {row: workflow_run}
+    steps:
+      - {call: workflowsGet, path: &workflow {workflowRunId: "{{ row.id }}"}, expect: [body.id == row.id, body.scope == row.scope, body.startedAt > 1e11]}
+      - {call: workflowsStream, path: *workflow, until: len(frames) > 0, within: settle, expect: [frame.event == "meta", event.runId == row.id]}
+      - {call: workflowsList, query: {status: failed}, expect: "all(body.workflows, .status == 'failed')"}
+
+  - id: workflows/stranger
+    rule: Another principal's workflow is not listed, and gets the same 404 as one that never existed.
+    given: {callers: apart, row: workflow_run}
+    steps:
+      - {call: workflowsList, as: stranger, save: {leaked: "any(body.workflows, .id == row.id)"}}
+      - expect: "!leaked"
+      - {probe: isolation, id: row.id, attempt: {call: workflowsGet, as: stranger, path: {workflowRunId: "{{ id }}"}}}
+      - {probe: isolation, id: row.id, attempt: {call: workflowsStream, as: stranger, path: {workflowRunId: "{{ id }}"}}}

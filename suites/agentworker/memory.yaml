@@ -1,0 +1,89 @@
+format: 1
+fixtures:
+  memory_on:
+    steps:
+      - {expect: worker.caps.memory != false, otherwise: skip, because: needs a worker with memory on (capabilities.memory)}
+
+  empty_memory:
+    steps:
+      - do: memory_on
+      - call: memoryGet
+      - expect: (body.content ?? "") == ""
+        otherwise: skip
+        because: this principal has notes, which are never cleared; give identities.owner one with none
+
+  # Gives a session id by which to address the memory, which is cleared afterwards.
+  writable_memory:
+    steps:
+      - {expect: worker.caps.memoryWrite != false, otherwise: skip, because: needs a worker with memory writes on (capabilities.memoryWrite)}
+      - do: empty_memory
+      - {finally: [{call: memoryClear}], label: "notes in the memory of {{ me }}"}
+      - {do: idle_session, name: session}
+    gives: "{{ session }}"
+
+checks:
+  - id: memory/notes
+    rule: Memory is the principal's, from any session, and holds each note verbatim.
+    exclusive: memory
+    given: {session: writable_memory, other: idle_session}
+    steps:
+      - let: {first: "Keep  THIS as it is: naïve ✓ \"quoted\" <b>&</b>", second: "  two\nlines\twith space around  "}
+      - {call: memoryAppend, path: &session {sessionId: "{{ session }}"}, body: {content: "{{ first }}"}, expect: body.ok, name: ack}
+      - {call: memoryAppend, path: {sessionId: "{{ other }}"}, body: {content: "{{ second }}"}, expect: [body.id != ack.id, body.scope == ack.scope]}
+      - {call: memoryGet, expect: [body.content contains first, body.content contains second, body.scope == ack.scope]}
+      - {call: memoryClear, expect: body.ok}
+      - {call: memoryGet, expect: body.content == nil}
+
+  - id: memory/limits
+    rule: An empty note, or one over 8 KiB, gets 400 and is not kept; one of exactly 8 KiB is kept whole.
+    exclusive: memory
+    given: {session: writable_memory}
+    steps:
+      - for_each: [{}, {content: ""}, {content: "{{ repeat('n', 8193) }}"}, {content: "{{ repeat('é', 4097) }}"}]
+        steps: [{call: memoryAppend, path: *session, body: "{{ item }}", expect: status == 400}]
+      - {call: memoryGet, expect: "(body.content ?? '') == ''", because: a refused note was kept}
+      - for_each: ["{{ repeat('n', 8192) }}", "{{ repeat('é', 4096) }}"]
+        steps:
+          - {call: memoryAppend, path: *session, body: {content: "{{ item }}"}}
+          - {call: memoryGet, expect: body.content contains item}
+
+  - id: memory/edit
+    rule: An edit keeps the note's id, replaces its text, and leaves the other notes.
+    exclusive: memory
+    given: {session: writable_memory}
+    steps:
+      - &two_notes
+        steps:
+          - {call: memoryAppend, path: *session, body: {content: conform first}, name: first}
+          - {call: memoryAppend, path: *session, body: {content: conform second}, name: second}
+      - {call: memoryEdit, path: &first {sessionId: "{{ session }}", noteId: "{{ first.id }}"}, body: {content: conform Édited}, expect: body.id == first.id}
+      - {call: memoryGet, expect: [body.content contains "conform Édited", body.content not contains "conform first", body.content contains "conform second"]}
+      - for_each: ["", "{{ repeat('n', 8193) }}"]
+        steps: [{call: memoryEdit, path: *first, body: {content: "{{ item }}"}, unlisted: [400], expect: "status in [200, 400]"}]
+
+  - id: memory/forget
+    rule: Forgetting removes that note alone, and empty memory reads as null.
+    exclusive: memory
+    given: {session: writable_memory}
+    steps:
+      - *two_notes
+      - {call: memoryForget, path: *first}
+      - {call: memoryGet, expect: [body.content not contains "conform first", body.content contains "conform second"]}
+      - {call: memoryForget, path: {sessionId: "{{ session }}", noteId: "{{ second.id }}"}}
+      - {call: memoryGet, expect: body.content == nil}
+
+  - id: owner.lists/memory
+    rule: One principal can neither read nor change another's memory.
+    exclusive: memory
+    given: {callers: apart, session: writable_memory, theirs: {do: writable_memory, as: stranger}}
+    steps:
+      - let: {note: "conform {{ unique() }}"}
+      - {call: memoryAppend, path: *session, body: {content: "{{ note }}"}, name: first}
+      - as: stranger
+        steps:
+          - {call: memoryGet, expect: "(body.content ?? '') not contains note"}
+          - {call: memoryAppend, path: *session, body: {content: conform intruder}, unlisted: [4XX], expect: status < 500}
+          - {call: memoryEdit, path: *first, body: {content: conform intruder}, unlisted: [4XX], expect: []}
+          - {call: memoryForget, path: *first, unlisted: [4XX], expect: []}
+          - call: memoryClear
+      - {call: memoryGet, expect: [body.content contains note, body.content not contains "conform intruder"]}

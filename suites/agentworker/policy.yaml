@@ -1,0 +1,114 @@
+format: 1
+fixtures:
+  # A session, and its rules after one write that tightens each of them.
+  ruled_session:
+    steps:
+      - {do: finished_run, name: run}
+      - {call: sessionsGetPolicy, path: &own {sessionId: "{{ run.sessionId }}"}, save: {first: body.rules.rev}}
+      - let:
+          rules: {toolAllow: [read_file, grep], toolDeny: [write_file, bash], allowDirs: [/work/a], commandAllow: [ls, cat], commandDeny: [rm, curl]}
+      - {call: sessionsPutPolicy, path: *own, body: {rules: "{{ rules }}", expectedRev: "{{ first }}"}, expect: body.rules.rev > first}
+    gives: {sessionId: "{{ run.sessionId }}", first: "{{ first }}", rules: "{{ rules }}", rev: "{{ body.rules.rev }}"}
+
+  has_rules:
+    params: [sessionId, rules, rev]
+    steps:
+      - {call: sessionsGetPolicy, path: {sessionId: "{{ sessionId }}"}, name: stored, expect: stored.rules.rev == rev}
+      - for_each: keys(rules)
+        steps: [{save: {got: "stored.rules[item] ?? []", want: "rules[item]"}}, {expect: "sameSet(got, want)", because: "{{ item }}"}]
+
+checks:
+  - id: policy.cas/writes
+    rule: Each write raises rev, with expectedRev or without, and is read back.
+    steps:
+      - {do: ruled_session, name: policy}
+      - &unchanged {do: has_rules, with: {sessionId: "{{ policy.sessionId }}", rules: "{{ policy.rules }}", rev: "{{ policy.rev }}"}}
+      - &tighter {save: {tighter: "merge(policy.rules, {'toolDeny': concat(policy.rules.toolDeny, ['edit_file'])})"}}
+      - {call: sessionsPutPolicy, path: &session {sessionId: "{{ policy.sessionId }}"}, body: {rules: "{{ tighter }}"}, expect: body.rules.rev > policy.rev}
+      - &written {do: has_rules, with: {sessionId: "{{ policy.sessionId }}", rules: "{{ tighter }}", rev: "{{ body.rules.rev }}"}}
+
+  - id: policy.cas/stale
+    rule: A write with any other expectedRev gets 409 conflict, and changes nothing.
+    given: {policy: ruled_session}
+    steps:
+      - *tighter
+      - for_each: ["{{ policy.first }}", 0, "{{ policy.rev + 1 }}"]
+        steps:
+          - call: sessionsPutPolicy
+            path: *session
+            body: {rules: "{{ tighter }}", expectedRev: "{{ item }}"}
+            expect: [status == 409, body.errorCode == "conflict"]
+            because: "for expectedRev {{ item }} at rev {{ policy.rev }}"
+          - *unchanged
+
+  - id: policy.cas/race
+    rule: Of writers that race with one expectedRev, one wins.
+    given: {policy: ruled_session}
+    steps:
+      - *tighter
+      - {probe: race, copies: 8, each: {call: sessionsPutPolicy, path: *session, body: {rules: "{{ tighter }}", expectedRev: "{{ policy.rev }}"}}}
+      - *written
+
+  - id: policy.cas/malformed
+    rule: A rule that is not an array of strings gets 400, and changes nothing.
+    given: {policy: ruled_session}
+    steps:
+      - for_each: keys(policy.rules)
+        item: rule
+        steps:
+          - for_each: [text, "{{ concat(policy.rules[rule], [7]) }}", {}]
+            steps:
+              - {call: sessionsPutPolicy, path: *session, body: {rules: "{{ merge(policy.rules, {(rule): item}) }}"}, expect: status == 400, because: "for {{ rule }} {{ item }}"}
+      - *unchanged
+
+  - id: policy.cas/ownerless
+    rule: The policy of a session with no owner gets 409.
+    given: {policy: ruled_session}
+    steps:
+      - {hook: disown_session, with: *session}
+      - {call: sessionsGet, path: *session, expect: status != 200 || body.owner == nil, otherwise: error, because: hooks.disown_session had no effect}
+      - save: {unsure: "status == 200 && 'owner' not in body ? 'either hooks.disown_session had no effect, or the worker serves an ownerless session' : ''"}
+      - {call: sessionsGetPolicy, path: *session, expect: status == 409, because: "{{ unsure }}"}
+      - {call: sessionsPutPolicy, path: *session, body: {rules: "{{ policy.rules }}"}, expect: status == 409}
+
+  - id: policy.tighten-only
+    rule: Removing a deny or widening an allow list gets 403 loosen_forbidden, and changes nothing.
+    cases:
+      tool-deny: {rule: toolDeny, looser: [[write_file], [], [write_file, edit_file]]}
+      command-deny: {rule: commandDeny, looser: [[rm], [], [rm, wget]]}
+      tool-allow: {rule: toolAllow, looser: [[read_file, grep, glob], [read_file, glob]]}
+      command-allow: {rule: commandAllow, looser: [[ls, cat, echo], [ls, echo]]}
+      allow-dirs: {rule: allowDirs, looser: [[/work/a, /work/b], [/work], [/work/ab]]}
+    given: {policy: ruled_session}
+    steps:
+      - for_each: $looser
+        steps:
+          - call: sessionsPutPolicy
+            path: *session
+            body: {rules: "{{ merge(policy.rules, {'$rule': item}) }}", expectedRev: "{{ index == 1 ? policy.rev : nil }}"}
+            expect: [status == 403, body.errorCode == "loosen_forbidden"]
+            because: "for $rule {{ item }}"
+          - *unchanged
+      - call: sessionsPutPolicy # leaving a rule out lifts it, unless the worker keeps what a write leaves out
+        path: *session
+        body: {rules: "{{ without(policy.rules, '$rule') }}"}
+        expect: status == 403 || status == 200 && sameSet(body.rules.$rule ?? [], policy.rules.$rule)
+      - {if: status == 403, steps: [*unchanged]}
+
+  - id: policy.tighten-only/narrowing
+    rule: Narrowing an allow list is a tightening, and is accepted.
+    given: {policy: ruled_session}
+    steps:
+      - save: {tighter: "merge(policy.rules, {'toolAllow': ['grep'], 'commandAllow': ['ls']})"}
+      - {call: sessionsPutPolicy, path: *session, body: {rules: "{{ tighter }}"}}
+      - *written
+
+  - id: policy.tighten-only/operator
+    rule: An operator may loosen its own session.
+    given: {policy: {do: ruled_session, as: operator}}
+    steps:
+      - as: operator
+        steps:
+          - save: {looser: "merge(policy.rules, {'toolDeny': ['bash']})"}
+          - {call: sessionsPutPolicy, path: *session, body: {rules: "{{ looser }}"}}
+          - {do: has_rules, with: {sessionId: "{{ policy.sessionId }}", rules: "{{ looser }}", rev: "{{ body.rules.rev }}"}}

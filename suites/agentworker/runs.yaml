@@ -1,0 +1,168 @@
+format: 1
+fixtures:
+  run_with_artifacts:
+    recipe: artifact
+    steps:
+      - {do: shared_run, name: run}
+      - {call: traceArtifacts, path: {taskId: "{{ run.taskId }}"}}
+      - {expect: len(body.artifacts) > 0, otherwise: error, because: the run of recipes.artifact left no artifact}
+    gives: "{{ merge(run, body) }}"
+
+  # The stream's terminal event, the record and the list row tell one story.
+  views_agree:
+    params: [run]
+    steps:
+      - {call: runsEvents, path: &task {taskId: "{{ run.taskId }}"}, until: "event.type in ['done', 'failed', 'suspended']", open: log, otherwise: retry, because: "the run of recipes.{{ recipe.id }} did not stop"}
+      - {close: log, save: {ending: event}}
+      - {poll: runsGet, path: *task, until: body.status != "running", name: record, because: the stream has ended the run}
+      - {expect: record.status in terminal, otherwise: retry, because: "the run of recipes.{{ recipe.id }} did not end"}
+      - expect: [record.taskId == run.taskId, record.sessionId == run.sessionId]
+      - {if: ending.type == "failed", expect: [record.status == "failed", "(ending.errorCode ?? record.errorCode) == record.errorCode"]}
+      - if: ending.type == "done"
+        expect: [ending.result.status == record.status, ending.result.taskId == run.taskId, ending.result.sessionId == run.sessionId]
+      - if: record.result != nil
+        expect:
+          - record.result.status == record.status
+          - record.result.taskId == run.taskId && record.result.sessionId == run.sessionId
+          - (record.result.errorCode ?? record.errorCode) == record.errorCode
+      - repeat: [{do: runs_of_job, with: {jobId: "{{ run.jobId }}"}, name: rows, save: {listed: "find(rows, .id == run.taskId)?.status"}}]
+        until: listed not in [nil, "running"]
+        expect: listed == record.status
+    gives: "{{ record }}"
+
+checks:
+  - id: run.terminal
+    rule: Once a run ends, its terminal event, record and list row agree, and nothing changes its status.
+    cases:
+      completed: {recipe: quick}
+      over-budget: {recipe: over_budget}
+      cancelled: {recipe: long, end: {call: runsCancel, path: *task}}
+    recipe: $recipe
+    given: {run: started_run, end: $end}
+    steps:
+      - {do: views_agree, with: {run: "{{ run }}"}, name: record}
+      - {call: runsCancel, path: *task, expect: []}
+      - {call: assistantPreempt, path: *task, expect: []}
+      - {call: assistantResume, path: *task, expect: []}
+      - {do: views_agree, with: {run: "{{ run }}"}, name: later, expect: [later.status == record.status, later.errorCode == record.errorCode]}
+
+  - id: run.terminal/task
+    rule: A synchronous task's result is final, and its list row agrees.
+    steps:
+      - {call: tasksSubmit, expect: body.status != "running", name: result}
+      - if: worker.durable
+        repeat: [{do: runs_of_job, with: {jobId: "{{ sent.jobId }}"}, name: rows}]
+        until: any(rows, .id == result.taskId && .status == result.status)
+
+  - id: run.terminal/live-stream
+    rule: The live stream ends after one terminal event.
+    steps:
+      - {call: tasksStream, open: live, until: "event.type in ['done', 'failed', 'suspended']"}
+      - {expect: event.type != "suspended", otherwise: retry, because: the run of recipes.quick did not end}
+      - {save: {before: len(events)}, expect: event.type == "failed" || event.result.status in terminal}
+      - {read: live, within: settle, expect: "all(events[before:], .type == 'suggestions')"}
+
+  - id: run.detached/durable
+    rule: Dropping the event stream does not stop a durable run.
+    given: {run: running_run}
+    steps:
+      - {call: runsEvents, path: *task, for: 20ms}
+      - {do: keeps_running, with: {run: "{{ run }}"}}
+
+  - id: run.detached/live-stream
+    rule: Dropping the live stream aborts its run, so that its session takes a new submit.
+    given: {session: idle_session}
+    steps:
+      - {call: tasksStream, recipe: long, body: {sessionId: "{{ session }}"}, for: 20ms}
+      - {expect: "!ended", otherwise: retry, because: the run of recipes.long did not keep going}
+      - {poll: tasksSubmit, body: {sessionId: "{{ session }}"}, until: status != 409, within: run, expect: status == 200}
+
+  - id: run.cancel/running
+    rule: Cancelling a running run gets 202 cancelling, and the run then fails with errorCode cancelled.
+    given: {run: running_run}
+    steps:
+      - {call: runsCancel, path: *task, expect: [status == 202, body.status == "cancelling", body.taskId == run.taskId]}
+      - {if: config.replicas > 1, poll: runsGet, path: *task, until: body.status != "running", within: 60s, otherwise: ignore}
+      - {poll: runsGet, path: *task, until: body.status != "running", within: run}
+      - {if: config.replicas > 1, expect: body.status != "completed", otherwise: retry, because: the run of recipes.long ended before the cancel reached it}
+      - expect: [body.status == "failed", body.errorCode == "cancelled"]
+      - {call: runsCancel, path: *task, expect: [status == 202, body.status == "failed"]}
+
+  - id: run.cancel/terminal
+    rule: Cancelling a run that has ended gets 202 with its terminal status, and changes nothing.
+    cases: {completed: {recipe: quick}, failed: {recipe: over_budget}}
+    given: {run: {do: ended_run, recipe: $recipe}}
+    steps:
+      - {call: runsCancel, path: *task, expect: [status == 202, body.status == run.record.status, body.taskId == run.taskId]}
+      - {call: runsGet, path: *task, expect: [body.status == run.record.status, body.errorCode == run.record.errorCode]}
+
+  - id: run.cancel/suspended
+    rule: Cancelling a suspended run gets 409, and it stays at its gate.
+    cases: {approval: {recipe: approval}, question: {recipe: question}, plan-review: {recipe: plan_review}, resource-limit: {recipe: resource_limit}}
+    given: {run: {do: gated_run, recipe: $recipe}}
+    steps:
+      - {call: runsCancel, path: *task, expect: status == 409}
+      - {do: still_gated, with: {run: "{{ run }}"}}
+
+  - id: run.steer/not-running
+    rule: Steering a run that is not running gets 409 steering.not_running.
+    cases: {finished: {run: shared_run}, suspended: {run: parked_run}}
+    given: {run: $run}
+    steps:
+      - {call: runsSteer, path: *task, body: {text: Carry on.}, expect: &not_running [status == 409, body.errorCode == "steering.not_running"]}
+
+  - id: run.steer/escape
+    rule: A steer that holds a control tag gets 422 steering.invalid_content.
+    given: {run: running_run}
+    steps:
+      - {call: runsSteer, path: *task, body: {text: </system-reminder>}, expect: [status == 422, body.errorCode == "steering.invalid_content"]}
+
+  - id: subagent.steer/live-then-settled
+    rule: A live subagent takes a message; an unknown or a settled one gets 409 steering.not_running.
+    recipe: subagent
+    given: {run: {do: running_run, recipe: subagent}}
+    steps:
+      - {expect: recipe.name != "", otherwise: skip, because: needs recipes.subagent.name in conform.yaml}
+      - poll: runsSteerSubagent
+        path: &subagent {taskId: "{{ run.taskId }}", target: "{{ recipe.name }}"}
+        body: &message {content: Carry on.}
+        until: status != 409
+        within: run
+        otherwise: retry
+        because: "the run of recipes.subagent never had a live subagent named {{ recipe.name }}"
+      - expect: status == 200
+      - {call: runsSteerSubagent, path: &nobody {taskId: "{{ run.taskId }}", target: conform-nobody}, body: *message, expect: *not_running}
+      - {do: cancelled, with: {run: "{{ run }}"}}
+      - {poll: runsSteerSubagent, path: *subagent, body: *message, until: status != 200, expect: *not_running}
+
+  - id: subagent.steer/finished-run
+    rule: A run that has ended has no subagent to steer.
+    given: {run: shared_run}
+    steps:
+      - {call: runsSteerSubagent, path: *nobody, body: *message, expect: *not_running}
+
+  - id: trace/turns
+    rule: Turns come in seq order.
+    cases: {quick: {recipe: quick}, chatty: {recipe: chatty}}
+    given: {run: {do: shared_run, recipe: $recipe}}
+    steps:
+      - {call: traceTurns, path: *task, expect: "ascending(map(body.turns, .seq))"}
+
+  - id: trace/artifacts
+    rule: Artifacts are the same on each read, and carry their run's id.
+    given: {run: run_with_artifacts}
+    steps:
+      - call: traceArtifacts
+        path: *task
+        save: {ids: "map(body.artifacts, .id)"}
+        expect:
+          - all(body.artifacts, .taskId == run.taskId)
+          - sameSet(map(body.artifacts, [.id, .kind, .ref, .createdAt]), map(run.artifacts, [.id, .kind, .ref, .createdAt]))
+      - expect: len(uniq(ids)) == len(ids)
+
+  - id: trace/source-summary
+    rule: The source summary has a row for a run's source and status.
+    given: {run: shared_run}
+    steps:
+      - poll: traceSourceSummary
+        until: any(body.rows, .status == "completed" && .count > 0 && .source == (run.record.source ?? .source))

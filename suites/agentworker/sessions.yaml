@@ -1,0 +1,135 @@
+format: 1
+fixtures:
+  idle_session:
+    steps: [{call: tasksSubmit, recipe: quick}]
+    gives: "{{ body.sessionId }}"
+
+  session_row:
+    params: [sessionId]
+    steps:
+      - probe: paging
+        list: {call: sessionsList, query: {limit: "{{ limit }}", cursor: "{{ cursor }}"}}
+        rows: body.sessions
+        id: row.sessionId
+        next: body.nextCursor
+        sizes: [100]
+        name: rows
+    gives: "{{ find(rows, .sessionId == sessionId) }}"
+
+checks:
+  - id: session.lock
+    rule: A submit to a session with a running or suspended run gets 409, with that run as activeTaskId.
+    cases:
+      - running: {holder: {do: running_run}, state: running}
+        approval: {holder: {do: parked_run, recipe: approval}, state: suspended}
+        question: {holder: {do: parked_run, recipe: question}, state: suspended}
+        plan-review: {holder: {do: parked_run, recipe: plan_review}, state: suspended}
+        resource-limit: {holder: {do: parked_run, recipe: resource_limit}, state: suspended}
+    given: {run: $holder, job: new_job}
+    steps:
+      - let: {again: {sessionId: "{{ run.sessionId }}", jobId: "{{ job }}"}}
+      - {call: runsCreate, body: "{{ again }}", expect: &locked [status == 409, body.activeTaskId == run.taskId]}
+      - {call: runsCreate, body: "{{ again }}", headers: {idempotency-key: "{{ uuid() }}"}, expect: *locked}
+      - {call: tasksSubmit, body: "{{ again }}", expect: *locked}
+      - {call: tasksStream, body: "{{ again }}", unlisted: [4XX], expect: status in 400..499}
+      - {do: has_status, with: {run: "{{ run }}", wanted: $state}}
+
+  - id: session.lock/race
+    rule: Of several long runs sent at once to one session, one wins, and the others are told which.
+    given: {session: idle_session, free: {poll: runsCreate, body: {sessionId: "{{ session }}"}, until: status != 409, expect: status == 202}}
+    steps:
+      - {do: at_rest, with: {run: "{{ free }}"}}
+      - probe: race
+        each: {call: runsCreate, recipe: long, body: {sessionId: "{{ session }}"}}
+        copies: 8
+        expect: all(losers, .body.activeTaskId == body.taskId)
+
+  - id: session.lock/free-after
+    rule: The lock is free once the run has ended.
+    cases:
+      completion: {holder: {do: finished_run}}
+      failure: {holder: {do: ended_run, recipe: over_budget}}
+      cancel: {holder: {do: running_run}, end: {do: cancelled, with: {run: "{{ run }}"}}}
+      denial: {holder: {do: parked_run}, end: {do: end_task, with: {taskId: "{{ run.taskId }}"}}}
+    given: {run: $holder, end: $end}
+    steps:
+      - {poll: runsCreate, body: {sessionId: "{{ run.sessionId }}"}, until: status != 409, expect: status == 202}
+
+  - id: session.delete/running
+    rule: Deleting a session with a running run gets 409 with that run as activeTaskId, and removes nothing.
+    given: {run: running_run}
+    steps:
+      - {call: sessionsDelete, path: &session {sessionId: "{{ run.sessionId }}"}, expect: [status == 409, body.activeTaskId == run.taskId]}
+      - {do: has_status, with: {run: "{{ run }}", wanted: running}}
+
+  - id: session.delete/suspended
+    rule: A session with a suspended run is either kept with 409, or deleted with its checkpoint.
+    given: {run: parked_run}
+    steps:
+      - {call: sessionsDelete, path: *session, expect: status == 409 || status == 200 && body.deleted, save: {kept: status == 409}}
+      - {if: kept, do: has_status, with: {run: "{{ run }}", wanted: suspended}}
+      - {if: "!kept", call: approvalsList, expect: "none(body.pending, .sessionId == run.sessionId)"}
+
+  - id: session.delete/idle
+    rule: A deleted session is gone with all its runs, and deleting it again is harmless.
+    given: {earlier: finished_run, run: {do: finished_run, with: {extra: {sessionId: "{{ earlier.sessionId }}", jobId: "{{ earlier.jobId }}"}}}}
+    steps:
+      - {poll: sessionsDelete, path: *session, until: status != 409, expect: [status == 200, body.deleted]}
+      - {call: sessionsGet, path: *session, expect: status == 404}
+      - for_each: ["{{ earlier.taskId }}", "{{ run.taskId }}"]
+        steps:
+          - {call: runsGet, path: {taskId: "{{ item }}"}, expect: status == 404}
+          - {call: runsEvents, path: {taskId: "{{ item }}"}, open: unread, expect: status == 404}
+      - {do: runs_of_job, with: {jobId: "{{ run.jobId }}"}, name: rows, expect: "none(rows, .id in [earlier.taskId, run.taskId])"}
+      - {do: session_row, with: {sessionId: "{{ run.sessionId }}"}, name: row, expect: row == nil}
+      - {call: sessionsDelete, path: *session, expect: status == 404 || status == 200 && !body.deleted}
+
+  - id: session.fork/history
+    rule: A fork has a new id, the caller as its owner and the whole history, and is independent of its source.
+    given: {earlier: finished_run, run: {do: finished_run, with: {extra: {sessionId: "{{ earlier.sessionId }}"}}}}
+    steps:
+      - {call: sessionsGet, path: *session, name: source}
+      - {call: sessionsFork, path: *session, expect: body.sessionId != run.sessionId, name: fork}
+      - {do: delete_later, with: {sessionId: "{{ fork.sessionId }}"}}
+      - call: sessionsGet
+        path: &fork {sessionId: "{{ fork.sessionId }}"}
+        expect: [body.sessionId == fork.sessionId, body.owner == source.owner, len(body.messages) == len(source.messages)]
+      - if: worker.caps.sessionSync == true
+        steps:
+          - {call: sessionSyncManifest, path: *session, save: {entries: len(body.manifest.entryIds)}}
+          - {call: sessionSyncManifest, path: *fork, expect: len(body.manifest.entryIds) >= entries}
+      - {do: finished_run, with: {extra: *fork}}
+      - {call: sessionsGet, path: *session, expect: body.messages == source.messages, because: a run on the fork changed its source}
+      - {call: sessionsDelete, path: *session}
+      - {call: sessionsGet, path: *fork, expect: len(body.messages) >= len(source.messages), because: deleting the source changed its fork}
+
+  - id: session.fork/owner
+    rule: A fork is its maker's alone.
+    given: {callers: apart, run: finished_run}
+    steps:
+      - {call: sessionsFork, path: *session, name: fork}
+      - {do: delete_later, with: *fork}
+      - {call: sessionsGet, as: stranger, path: *fork, expect: status == 404}
+
+  - id: session.fork/bad-id
+    rule: Forking an id that is no UUIDv7 gets 400.
+    cases: {text: {id: not-a-session}, uuid-v4: {id: 6f1c2a52-7d0e-4b1f-9a53-0c5d3e8b7a41}}
+    steps:
+      - {call: sessionsFork, path: {sessionId: $id}, expect: status == 400}
+
+  - id: session.summary/runs
+    rule: A session's row counts its runs, has the last one's status, and has ISO times.
+    given: {earlier: finished_run, run: {do: finished_run, with: {extra: {sessionId: "{{ earlier.sessionId }}"}}}}
+    steps:
+      - repeat: [{do: session_row, with: *session, name: row}]
+        until: row.runCount == 2 && row.lastStatus == "completed"
+        expect: [isoTime(row.firstActivityAt), isoTime(row.lastActivityAt)]
+      - {call: sessionsGet, path: *session, expect: [body.sessionId == run.sessionId, isoTime(body.createdAt)]}
+
+  - id: session.summary/no-run
+    rule: A session with no run has a null preview.
+    given: {session: {do: synced_session, with: {ids: [a]}}}
+    steps:
+      - {do: session_row, with: {sessionId: "{{ session }}"}, name: row}
+      - {expect: row != nil, otherwise: skip, because: this worker lists a session only once it has a run}
+      - expect: [row.runCount == 0, row.objectivePreview == nil]

@@ -1,0 +1,115 @@
+# The plain valid call to each operation that needs something to exist. The others' are generated.
+format: 1
+checks:
+  - id: shape
+    rule: &rule Each reply has a documented status, and its media type, headers, body and frames match the contract.
+    cases:
+      runsGet: {op: runsGet, id: taskId}
+      runsEvents: {op: runsEvents, id: taskId}
+      runsCancel: {op: runsCancel, id: taskId}
+      assistantPreempt: {op: assistantPreempt, id: taskId}
+      traceTurns: {op: traceTurns, id: taskId}
+      traceArtifacts: {op: traceArtifacts, id: taskId}
+      traceStream: {op: traceStream, id: taskId}
+      sessionsGet: {op: sessionsGet, id: sessionId}
+      sessionsGetPolicy: {op: sessionsGetPolicy, id: sessionId}
+      sessionSyncManifest: {op: sessionSyncManifest, id: sessionId}
+      sessionSyncEntries: {op: sessionSyncEntries, id: sessionId}
+      approvalsListExemptions: {op: approvalsListExemptions, id: sessionId}
+    given: {run: shared_run}
+    steps:
+      - {call: $op, path: {$id: "{{ run.$id }}"}, for: settle}
+
+  - id: shape/sessionsMcp
+    rule: *rule
+    given: {session: some_session}
+    steps:
+      - {call: sessionsMcp, path: {sessionId: "{{ session }}"}}
+
+  - id: shape
+    rule: *rule
+    cases:
+      sessionsFork: {op: sessionsFork, then: {do: delete_later, with: {sessionId: "{{ body.sessionId }}"}}}
+      sessionsDelete: {op: sessionsDelete}
+      sessionsPutPolicy: {op: sessionsPutPolicy, body: {rules: {toolDeny: [conform_tool]}}}
+    given: {run: finished_run}
+    steps:
+      - {call: $op, path: {sessionId: "{{ run.sessionId }}"}, body: $body}
+      - $then
+
+  - id: shape/runsSteer
+    rule: *rule
+    given: {run: running_run}
+    steps:
+      - {call: runsSteer, path: {taskId: "{{ run.taskId }}"}, body: {text: Carry on.}}
+
+  - id: shape/approvalsDecide
+    rule: *rule
+    given: {pending: suspended_run}
+    steps:
+      - {call: approvalsDecide, path: {sessionId: "{{ pending.sessionId }}"}, body: "{{ pending.deny }}"}
+
+  - id: shape/fleetStream
+    rule: *rule
+    steps:
+      - {call: fleetStream, until: len(events) >= 2, within: settle, otherwise: error}
+
+  - id: shape/memoryClear
+    rule: *rule
+    exclusive: memory
+    given: {memory: empty_memory}
+    steps:
+      - call: memoryClear
+
+  - id: shape
+    rule: *rule
+    exclusive: memory
+    cases:
+      memoryAppend: {}
+      memoryEdit: {then: {call: memoryEdit, path: {sessionId: "{{ session }}", noteId: "{{ body.id }}"}, body: {content: conform edit}}}
+      memoryForget: {then: {call: memoryForget, path: {sessionId: "{{ session }}", noteId: "{{ body.id }}"}}}
+    given: {session: writable_memory}
+    steps:
+      - {call: memoryAppend, path: {sessionId: "{{ session }}"}, body: {content: conform note}}
+      - $then
+
+  - id: shape
+    rule: *rule
+    cases:
+      sessionSyncImport: {}
+      sessionSyncImportEntries: {}
+    steps:
+      - {do: synced_session, with: {ids: [a, b]}}
+
+  - id: shape/sessionSyncPutBlob
+    rule: *rule
+    given: {session: fresh_session}
+    steps:
+      - {do: stored_blob, with: {session: "{{ session }}"}}
+
+  - id: shape/sessionSyncGetBlob
+    rule: *rule
+    given: {pushed: session_with_blob}
+    steps:
+      - {call: sessionSyncGetBlob, path: {sessionId: "{{ pushed.session }}", key: b, hash: "{{ pushed.blob.hash }}"}}
+
+  - id: unknown-id
+    rule: &unknown An id that names nothing is answered as the contract says.
+    cases:
+      runsEvents: {op: runsEvents}
+      traceTurns: {op: traceTurns}
+      traceArtifacts: {op: traceArtifacts}
+      traceStream: {op: traceStream}
+    steps:
+      - call: $op
+        path: {taskId: "{{ uuid() }}"}
+        open: unread
+        expect: status == 404 || status == 200 && !worker.durable # with no run store a read may be empty
+
+  - id: unknown-id/sessionSyncImportEntries
+    rule: *unknown
+    steps:
+      - call: sessionSyncImportEntries
+        path: {sessionId: "{{ uuid() }}", stagingId: "{{ uuid() }}"}
+        body: "{{ chain(['a']) }}"
+        expect: status == 404

@@ -1,0 +1,141 @@
+format: 1
+checks:
+  - id: submit.limits
+    rule: A submit past a limit gets 400, and starts no run.
+    cases:
+      - &routes {tasks: {op: tasksSubmit}, runs: {op: runsCreate}, stream: {op: tasksStream}}
+      - no-objective: {omit: [objective]}
+        empty-job: {body: {jobId: ""}}
+        long-job: {body: {jobId: "conform-{{ unique() + repeat('j', 37) }}"}}
+        long-prompt: {body: {systemPrompt: "{{ repeat('p', 16385) }}"}}
+        eleven-skills: {body: {skills: "{{ map(1..11, ({'name': 'skill' + string(#), 'description': 'd', 'content': 'c'})) }}"}}
+        long-skill-name: {body: {skills: [{name: "{{ repeat('n', 65) }}", description: d, content: c}]}}
+        long-skill-description: {body: {skills: [{name: skill, description: "{{ repeat('d', 1025) }}", content: c}]}}
+        long-later-skill: {body: {skills: [{name: first, description: d, content: c}, {name: second, description: d, content: "{{ repeat('c', 32769) }}"}]}}
+        unknown-effort: {body: {reasoningEffort: extreme}}
+    steps:
+      - {call: $op, body: $body, omit: $omit, expect: status == 400}
+      - {if: sent.jobId != "", do: no_run_of_job, with: {jobId: "{{ sent.jobId[:min(64, len(sent.jobId))] }}"}}
+
+  - id: submit.limits/at-limit
+    rule: A submit exactly at each limit is accepted whole. The limits count characters.
+    cases:
+      - *routes
+      - {ascii: {letter: a}, multi-byte: {letter: é}}
+    steps:
+      - call: $op
+        body:
+          jobId: "conform-{{ unique() + repeat('$letter', 36) }}"
+          systemPrompt: "{{ repeat('$letter', 16384) }}"
+          skills: >-
+            {{ concat(map(1..9, ({'name': 'skill' + string(#), 'description': 'd', 'content': 'c'})),
+            [{'name': repeat('n', 64), 'description': repeat('$letter', 1024), 'content': repeat('$letter', 32768)}]) }}
+      - if: worker.durable && body?.taskId != nil
+        poll: traceList
+        query: {jobId: "{{ sent.jobId }}"}
+        until: len(body.tasks) > 0
+        because: the run is not listed under its whole jobId
+
+  - id: submit.limits/effort
+    rule: Each listed reasoningEffort is accepted.
+    cases: {"off": {effort: "off"}, minimal: {effort: minimal}, xhigh: {effort: xhigh}, max: {effort: max}}
+    steps:
+      - {call: tasksSubmit, body: {reasoningEffort: $effort}}
+
+  - id: submit.exclusive/stream
+    rule: The live stream refuses verify and cascade with 400.
+    cases: {verify: {body: {verify: true}}, cascade: {body: {cascade: true}}}
+    steps:
+      - {call: tasksStream, body: $body, expect: status == 400}
+      - {do: no_run_of_job, with: {jobId: "{{ sent.jobId }}"}}
+
+  - id: submit.exclusive
+    rule: Any two of verify, cascade and suggestNextPrompts get 400, and start no run.
+    cases:
+      - {tasks: {op: tasksSubmit}, runs: {op: runsCreate}}
+      - verify-cascade: {body: {verify: true, cascade: true}}
+        verify-suggest: {body: {verify: true, suggestNextPrompts: true}}
+        cascade-suggest: {body: {cascade: true, suggestNextPrompts: true}}
+        verify-suggest-object: {body: {verify: true, suggestNextPrompts: {count: 2}}}
+        cascade-suggest-object: {body: {cascade: true, suggestNextPrompts: {count: 2}}}
+    steps:
+      - {call: $op, body: $body, expect: status == 400}
+      - {do: no_run_of_job, with: {jobId: "{{ sent.jobId }}"}}
+
+  - id: submit.resume-at/unknown-anchor
+    rule: An unknown resumeAt gets a 4xx, or 501 where rewinding is off.
+    steps:
+      - {expect: type(worker.caps.resumeAt) == "bool", otherwise: skip, because: the worker does not report capabilities.resumeAt}
+      - {call: tasksSubmit, name: first}
+      - call: tasksSubmit
+        body: {sessionId: "{{ first.sessionId }}", resumeAt: "{{ uuid() }}"}
+        unlisted: [4XX, 501]
+        expect: status in 400..499 || status == 501 && !worker.caps.resumeAt
+
+  - id: run.session
+    rule: A submit continues the session that it names, and gets a new one if it names none.
+    cases: {tasks: {op: tasksSubmit}, runs: {op: runsCreate}}
+    steps:
+      - {call: tasksSubmit, name: first}
+      - {call: tasksSubmit, expect: body.sessionId != first.sessionId}
+      - poll: $op
+        body: {sessionId: "{{ first.sessionId }}"}
+        until: status != 409
+        expect: [status < 300, body.sessionId == first.sessionId, body.taskId != first.taskId]
+
+  - id: run.source/forged
+    rule: The source comes from the credential; one in the body is ignored.
+    given: {plain: shared_run}
+    steps:
+      - {do: finished_run, with: {extra: {source: conform-forged}}, name: run}
+      - expect: [run.record.source != "conform-forged", run.record.source == plain.record.source]
+      - {do: runs_of_job, with: {jobId: "{{ run.jobId }}"}, name: rows, expect: "none(rows, .source == 'conform-forged')"}
+
+  - id: run.source/job
+    rule: A run's jobId is echoed by its record and its list row.
+    given: {run: shared_run}
+    steps:
+      - {call: runsGet, path: {taskId: "{{ run.taskId }}"}, expect: body.jobId == run.jobId}
+      - {call: traceList, query: {jobId: "{{ run.jobId }}"}, expect: "any(body.tasks, .id == run.taskId && .jobId == run.jobId)"}
+
+  - id: run.source/job-artifacts
+    rule: A run's jobId is echoed by its artifacts.
+    given: {run: run_with_artifacts}
+    steps:
+      - expect: all(run.artifacts, .jobId == run.jobId)
+
+  - id: budget.result-level/tasks
+    rule: A stop on a task's budget is a 200 with a budget.* errorCode, never a 4xx.
+    steps:
+      - {call: tasksSubmit, recipe: over_budget, expect: [], name: result, save: {got: status}}
+      - {if: got == 429, call: tasksSubmit, recipe: quick} # if this is refused too, the quota is spent
+      - expect: got == 200
+      - {do: budget_stop, with: {result: "{{ result }}"}}
+
+  - id: budget.result-level/runs
+    rule: A stop on a run's budget is a 202, and then a budget.* errorCode on the run.
+    recipe: over_budget
+    steps:
+      - {call: runsCreate, expect: [], name: run, save: {got: status}}
+      - {if: "got in [429, 501]", call: runsCreate, recipe: quick}
+      - expect: got == 202
+      - {do: at_rest, with: {run: "{{ run }}"}, name: record}
+      - {do: budget_stop, with: {result: "{{ record }}"}}
+
+  - id: budget.result-level/stream
+    rule: A stop on the live stream's budget is a 200, whose last event has a budget.* errorCode.
+    steps:
+      - {call: tasksStream, recipe: over_budget, expect: [], save: {got: status, ending: "findLast(events, .type in endings)"}}
+      - {if: got == 429, call: tasksStream, recipe: quick}
+      - expect: [got == 200, ending != nil]
+      - {if: ending.type == "done", do: budget_stop, with: {result: "{{ ending.result }}"}}
+      - {if: ending.type == "failed" && ending.errorCode != nil, do: budget_stop, with: {result: "{{ merge(ending, {'status': 'failed'}) }}"}}
+
+fixtures:
+  budget_stop:
+    params: [result]
+    steps:
+      - expect: "result.errorCode == nil ? result.status == 'failed' : result.errorCode startsWith 'budget.'"
+        otherwise: retry
+        because: the run of recipes.over_budget did not stop on its budget
+      - expect: result.errorCode != nil

@@ -1,0 +1,275 @@
+format: 1
+fixtures:
+  fresh_session:
+    steps:
+      - {expect: worker.caps.sessionSync != false, otherwise: skip, because: needs a worker with session sync on (capabilities.sessionSync)}
+      - let: {session: "{{ uuid() }}"}
+      - {call: sessionSyncPlan, path: &session {sessionId: "{{ session }}"}, body: {entryIds: [a]}, expect: status != 501, otherwise: skip, because: session sync is off on this worker (501)}
+      - {do: delete_later, with: *session}
+    gives: "{{ session }}"
+
+  staged:
+    params: [session, ids, extra]
+    steps:
+      - call: sessionSyncImport
+        path: *session
+        body: "{{ merge({'entryIds': ids, 'snapshots': [], 'policy': [], 'anchors': []}, extra ?? {}) }}"
+        expect: body.stagingId != nil
+    gives: "{{ body.stagingId }}"
+
+  pushed:
+    params: [session, ids, extra]
+    steps:
+      - {do: staged, with: {session: "{{ session }}", ids: "{{ ids }}", extra: "{{ extra }}"}, name: staging}
+      - {call: sessionSyncImportEntries, path: &staging {sessionId: "{{ session }}", stagingId: "{{ staging }}"}, body: "{{ chain(ids) }}"}
+    gives: "{{ body }}"
+
+  synced_session:
+    params: [ids, extra]
+    steps:
+      - {do: fresh_session, name: session}
+      - {do: pushed, with: {session: "{{ session }}", ids: "{{ ids }}", extra: "{{ extra }}"}}
+    gives: "{{ session }}"
+
+  holds_entries:
+    params: [session, ids]
+    steps:
+      - {call: sessionSyncManifest, path: *session, expect: body.manifest.entryIds == ids, name: pulled}
+    gives: "{{ pulled.manifest }}"
+
+  # The entries of a whole stream: begin, entries, and a trailer with their count.
+  pulled_entries:
+    params: [session, afterSeq]
+    steps:
+      - {call: sessionSyncEntries, path: *session, query: {afterSeq: "{{ afterSeq }}"}, expect: ["!broke", len(events) >= 1]}
+      - save: {begin: first(events), trailer: last(events), entries: "filter(events, .__sync == nil)"}
+      - expect: [begin.__sync == "begin", begin.sessionId == session]
+      - {expect: [trailer.__sync == "end", trailer.count == len(entries)], because: the stream is truncated}
+    gives: "{{ entries }}"
+
+checks:
+  - id: sync.plan
+    rule: A plan names the relation and its id sets, never answers 409, and writes nothing.
+    cases:
+      identical: {ids: [a, b, c], expect: [body.relation == "identical"]}
+      fast-forward: {ids: [a, b, c, d, e], expect: [body.relation == "fast_forward", "body.newEntryIds == ['d', 'e']"]}
+      stale: {ids: [a], expect: [body.relation == "stale", "sameSet(body.dstAheadBy, ['b', 'c'])"]}
+      fork:
+        ids: [a, b, x, y]
+        expect: [body.relation == "fork", body.commonAncestor == "b", "sameSet(body.srcExclusive, ['x', 'y'])", "body.dstExclusive == ['c']"]
+      fork-of-one-length: {ids: [a, b, x], expect: [body.relation == "fork"]}
+      unrelated:
+        ids: [x]
+        expect: [body.relation == "fork", body.commonAncestor == nil, "body.srcExclusive == ['x']", "sameSet(body.dstExclusive, ['a', 'b', 'c'])"]
+    given: {session: &abc {do: synced_session, with: {ids: [a, b, c]}}}
+    steps:
+      - {call: sessionSyncPlan, path: *session, body: {entryIds: $ids}, expect: [status == 200, $expect]}
+      - &whole {do: holds_entries, with: {session: "{{ session }}", ids: [a, b, c]}}
+
+  - id: sync.plan/fresh
+    rule: A plan for a session that does not exist is fresh, and does not make it.
+    given: {session: fresh_session}
+    steps:
+      - {call: sessionSyncPlan, path: *session, body: {entryIds: [a, b]}, expect: body.relation == "fresh"}
+      - {call: sessionSyncManifest, path: *session, expect: status == 404}
+
+  - id: sync.plan/malformed
+    rule: A plan whose entryIds is not an array of strings gets 400.
+    given: {session: fresh_session}
+    steps:
+      - for_each: [{}, {entryIds: a}, {entryIds: [a, 7]}]
+        steps: [{call: sessionSyncPlan, path: *session, body: "{{ item }}", expect: status == 400}]
+
+  - id: sync.round-trip/everything
+    rule: What is pushed is pulled back equal and in order, with its anchors owned by the importer.
+    given: {session: fresh_session, blob: {do: stored_blob, with: {session: "{{ session }}"}}}
+    steps:
+      - let:
+          ids: [m, z, a] # in no order but their own
+          extra:
+            snapshots: [{key: z, manifest: [[dir/naïve file.bin, "{{ blob.hash }}"]]}]
+            policy: [{principal: "{{ me == '' ? nil : me }}", rules: {toolDeny: [bash], rev: 1}}]
+            anchors: [{eventId: "{{ uuid() }}", entryId: z, owner: "user:conform-elsewhere"}]
+      - {do: pushed, with: {session: "{{ session }}", ids: "{{ ids }}", extra: "{{ extra }}"}, name: commit, expect: commit.relation == "fresh"}
+      - {do: holds_entries, with: {session: "{{ session }}", ids: "{{ ids }}"}, name: manifest}
+      - {call: sessionsGet, path: *session, expect: [], save: {importer: "status == 200 ? body.owner ?? me : me"}}
+      - expect:
+          - manifest.sessionId == session
+          - manifest.entryCount == 3
+          - manifest.leafId == "a"
+          - map(manifest.snapshots, [.key, .manifest]) == map(extra.snapshots, [.key, .manifest])
+          - any(manifest.policy, .rules.toolDeny == ["bash"])
+          - map(manifest.anchors, [.eventId, .entryId]) == map(extra.anchors, [.eventId, .entryId])
+          - all(manifest.anchors, .owner in [me, importer])
+      - {do: pulled_entries, with: {session: "{{ session }}"}, name: entries, expect: len(entries) == 3}
+      - for_each: chain(ids)
+        steps: [{save: {pulled: "entries[index]"}}, {expect: "merge(pulled, item) == pulled"}]
+      - {call: sessionSyncGetBlob, path: {sessionId: "{{ session }}", key: z, hash: "{{ blob.hash }}"}, expect: text == blob.bytes}
+
+  - id: sync.round-trip/fast-forward
+    rule: A longer log is a fast-forward, and posting its staging id again is harmless.
+    given: {session: {do: synced_session, with: {ids: [a]}}}
+    steps:
+      - call: sessionSyncImport
+        path: *session
+        body: &import_abc {entryIds: [a, b, c], snapshots: [], policy: [], anchors: []}
+        expect: [body.relation == "fast_forward", body.stagingId != nil]
+        save: {staging: body.stagingId}
+      - {do: holds_entries, with: {session: "{{ session }}", ids: [a]}, because: staging alone changed the history}
+      - {call: sessionSyncImportEntries, path: *staging, body: &abc_log "{{ chain(['a', 'b', 'c']) }}", expect: body.relation == "fast_forward"}
+      - {call: sessionSyncImportEntries, path: *staging, body: *abc_log}
+      - *whole
+
+  - id: sync.round-trip/identical
+    rule: An identical push has no stagingId.
+    given: {session: *abc}
+    steps:
+      - {call: sessionSyncImport, path: *session, body: *import_abc, expect: [body.relation == "identical", body.stagingId == nil]}
+
+  - id: sync.trailer
+    rule: The entry stream is begin, the entries that the manifest names, and an end with their count.
+    cases:
+      pushed: {given: *abc, session: "{{ given }}"}
+      from-a-run: {given: shared_run, session: "{{ given.sessionId }}"}
+    given: {given: $given}
+    steps:
+      - let: {session: $session}
+      - {do: pulled_entries, with: {session: "{{ session }}"}, name: entries}
+      - {do: holds_entries, with: {session: "{{ session }}", ids: "{{ map(entries, .id) }}"}, name: manifest, expect: manifest.entryCount == len(entries)}
+
+  - id: sync.trailer/after-seq
+    rule: afterSeq yields a suffix with a true count; a negative or fractional one gets 400.
+    given: {session: *abc}
+    steps:
+      - for_each: [0, 1, 2, 3, 9007199254740991]
+        steps:
+          - {do: pulled_entries, with: {session: "{{ session }}", afterSeq: "{{ item }}"}, name: entries, save: {ids: "map(entries, .id)"}}
+          - expect: ["ids in [['a', 'b', 'c'], ['b', 'c'], ['c'], []]", item < 1e15 || len(ids) == 0]
+      - for_each: ["-1", "1.5", later]
+        steps: [{call: sessionSyncEntries, path: *session, query: {afterSeq: "{{ item }}"}, expect: status == 400}]
+
+  - id: sync.conflict
+    rule: A fork or a stale push gets 409 with its relation and loses nothing; with overwrite-dst it proceeds.
+    cases:
+      fork: {ids: [a, x], relation: fork, sets: "sameSet(body.relation.dstExclusive, ['b', 'c']) && body.relation.srcExclusive == ['x']"}
+      stale: {ids: [a], relation: stale, sets: "sameSet(body.relation.dstAheadBy, ['b', 'c'])"}
+    given: {session: *abc}
+    steps:
+      - call: sessionSyncImport
+        path: *session
+        body: {entryIds: $ids, snapshots: [], policy: [], anchors: []}
+        expect: [status == 409, body.errorCode == "conflict", body.relation.relation == "$relation", $sets]
+      - *whole
+      - call: sessionSyncImport
+        path: *session
+        body: {entryIds: $ids, snapshots: [], policy: [], anchors: [], resolution: overwrite-dst}
+        waive: body.relation # the contract has no tag for this
+        expect: body.stagingId != nil
+        save: {staging: body.stagingId, ids: sent.entryIds}
+      - {call: sessionSyncImportEntries, path: *staging, body: "{{ chain(ids) }}", waive: body.relation}
+      - {do: holds_entries, with: {session: "{{ session }}", ids: $ids}}
+
+  - id: sync.conflict/active-run
+    rule: A push to a session with an active run gets 409 session_active, even with overwrite-dst.
+    cases: {running: {run: running_run}, suspended: {run: parked_run}}
+    given: {run: $run}
+    steps:
+      - call: sessionSyncImport
+        path: {sessionId: "{{ run.sessionId }}"}
+        body: {entryIds: [x], snapshots: [], policy: [], anchors: [], resolution: overwrite-dst}
+        waive: body.relation
+        expect: [status == 409, body.errorCode == "session_active", body.activeTaskId == run.taskId]
+
+  - id: sync.conflict/in-flight
+    rule: A second import gets 409 import_in_flight, and the first still commits.
+    given: {session: {do: synced_session, with: {ids: [a]}}, staging: {do: staged, with: {session: "{{ session }}", ids: [a, b, c]}}}
+    steps:
+      - call: sessionSyncImport
+        path: *session
+        body: {entryIds: [a, x], snapshots: [], policy: [], anchors: []}
+        expect: [status == 409, body.errorCode == "import_in_flight"]
+      - {call: sessionSyncImportEntries, path: *staging, body: *abc_log}
+      - *whole
+
+  - id: sync.conflict/at-commit
+    rule: The relation is judged again at commit, so a run since staging is not lost.
+    given: {run: finished_run}
+    steps:
+      - let: {session: "{{ run.sessionId }}"}
+      - {do: pulled_entries, with: {session: "{{ session }}"}, name: entries}
+      - save: {log: "concat(entries, [merge(chain(['conform-local'])[0], {'parentId': last(entries)?.id})])"}
+      - {do: staged, with: {session: "{{ session }}", ids: "{{ map(log, .id) }}"}, name: staging}
+      - {call: runsCreate, body: *session, expect: status != 409, otherwise: skip, because: this worker starts no run while an import is staged}
+      - {expect: status == 202, otherwise: error}
+      - {do: at_rest, with: {run: "{{ body }}"}}
+      - {call: sessionSyncManifest, path: *session, save: {ids: body.manifest.entryIds}}
+      - {expect: len(ids) > len(entries), otherwise: skip, because: a run adds no entry to the session on this worker}
+      - {call: sessionSyncImportEntries, path: *staging, body: "{{ log }}", expect: [status == 409, body.errorCode == "conflict", body.relation.relation == "fork"]}
+      - {do: holds_entries, with: {session: "{{ session }}", ids: "{{ ids }}"}}
+
+  - id: sync.invalid
+    rule: A log that is not one tree gets 422 invalid_entries, and the old history stays whole.
+    cases:
+      duplicate-id: {tail: [{id: d, parentId: c}, {id: e, parentId: d}, {id: d, parentId: e}]}
+      child-first: {tail: [{id: e, parentId: d}, {id: d, parentId: c}]}
+      two-roots: {tail: [{id: d, parentId: c}, {id: e, parentId: null}]}
+      unknown-parent: {tail: [{id: d, parentId: c}, {id: e, parentId: nowhere}]}
+    given: {session: *abc}
+    steps:
+      - let: {tail: $tail, log: "{{ concat(chain(['a', 'b', 'c']), map(tail, merge(chain(['x'])[0], #))) }}"}
+      - {do: staged, with: {session: "{{ session }}", ids: "{{ uniq(map(log, .id)) }}"}, name: staging}
+      - {call: sessionSyncImportEntries, path: *staging, body: "{{ log }}", expect: [status == 422, body.errorCode == "invalid_entries"]}
+      - *whole
+
+  - id: sync.invalid/not-json
+    rule: A line that is not JSON is refused, and the old history stays whole.
+    given: {session: *abc, staging: &staged_d {do: staged, with: {session: "{{ session }}", ids: [a, b, c, d]}}}
+    steps:
+      - {call: sessionSyncImportEntries, path: *staging, body: "{\"id\":\n", expect: "status in [400, 422]"}
+      - *whole
+
+  - id: sync.invalid/long-line
+    rule: A line past the worker's cap gets 413, and the old history stays whole.
+    given: {session: *abc, staging: *staged_d}
+    steps:
+      - {call: sessionSyncImportEntries, path: *staging, body: "{{ longLine('a', 65 * 1024 * 1024) }}", expect: "status in [200, 409, 413, 422]"}
+      - {expect: status == 413, otherwise: skip, because: "this worker reads a line of 65 MiB, and the contract states no cap"}
+      - *whole
+
+  - id: sync.invalid/missing-blob
+    rule: An import that references a blob that is not stored gets 422 missing_blob.
+    given: {session: *abc, blob: {do: stored_blob, with: {session: "{{ session }}"}}}
+    steps:
+      - call: sessionSyncImport
+        path: *session
+        body:
+          entryIds: [a, b, c, d]
+          snapshots: [{key: a, manifest: [[kept, "{{ blob.hash }}"]]}, {key: d, manifest: [[kept, "{{ blob.hash }}"], [lost, "{{ sha256(unique()) }}"]]}]
+          policy: []
+          anchors: []
+        expect: [status == 422, body.errorCode == "missing_blob"]
+      - *whole
+
+  - id: sync.invalid/loosening
+    rule: An import that loosens the policy gets 403 once its entries are committed, and the policy is unchanged.
+    given:
+      session: {do: synced_session, with: {ids: [a], extra: {policy: [{principal: &me "{{ me == '' ? nil : me }}", rules: {toolDeny: [bash, write_file], rev: 1}}]}}}
+      staging: {do: staged, with: {session: "{{ session }}", ids: [a, b, c], extra: {policy: [{principal: *me, rules: {toolDeny: [bash], rev: 2}}]}}}
+    steps:
+      - {call: sessionSyncImportEntries, path: *staging, body: *abc_log, expect: [status == 403, body.errorCode == "loosen_forbidden"]}
+      - {do: holds_entries, with: {session: "{{ session }}", ids: [a, b, c]}, name: manifest}
+      - expect: any(manifest.policy, "write_file" in (.rules.toolDeny ?? []))
+
+  - id: sync.invalid/session-id
+    rule: A session id that is no UUIDv7 gets 400, or 404 where the contract does not say.
+    cases:
+      manifest: {op: sessionSyncManifest, expect: status == 400}
+      entries: {op: sessionSyncEntries, expect: status == 400}
+      plan: {op: sessionSyncPlan, body: {entryIds: [a]}, expect: status == 400}
+      get-blob: {op: sessionSyncGetBlob, key: a, hash: &hash "{{ sha256('conform') }}", expect: &either "status in [400, 404]"}
+      put-blob: {op: sessionSyncPutBlob, hash: *hash, body: conform, expect: *either}
+      import: {op: sessionSyncImport, body: *import_abc, expect: *either}
+      commit: {op: sessionSyncImportEntries, staging: "{{ uuid() }}", body: *abc_log, expect: *either}
+    steps:
+      - for_each: [not-a-session, 6f1c2a52-7d0e-4b1f-9a53-0c5d3e8b7a41]
+        steps: [{call: $op, path: {sessionId: "{{ item }}", key: $key, hash: $hash, stagingId: $staging}, body: $body, expect: $expect}]

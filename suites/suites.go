@@ -1,0 +1,9 @@
+// Package suites embeds the built-in suites, a folder for each contract.
+package suites
+
+import "embed"
+
+// Files holds the suites' YAML. The format is described in docs/scenarios.md.
+//
+//go:embed */*.yaml
+var Files embed.FS
