@@ -1,0 +1,53 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/conform/conform/internal/diff"
+)
+
+func diffCommand() *cobra.Command {
+	var format, accept string
+	command := &cobra.Command{
+		Use:   "diff OLD NEW",
+		Short: "Find the breaking changes between two contracts",
+		Long: `Find the changes between two contracts, and exit 1 if one would break a client.
+Each of OLD and NEW is a file, a URL, or git-ref:path.`,
+		Example: `  conform diff origin/main:openapi.yaml openapi.yaml
+  conform diff old.yaml new.yaml --format markdown --accept conform-accept.txt`,
+		Args: needArgs(2, 2, "two contracts, the old one first"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			write, err := diff.Writer(format)
+			if err != nil {
+				return err
+			}
+			var accepted []string
+			if accept != "" {
+				if accepted, err = diff.ReadAccepted(accept); err != nil {
+					return err
+				}
+			}
+			report, err := diff.Between(cmd.Context(), args[0], args[1])
+			if err != nil {
+				return err
+			}
+			report.Accept(accepted)
+			if err := write(cmd.OutOrStdout(), report); err != nil {
+				return err
+			}
+			// The runner reads both streams, and standard output may be on its way to a parser.
+			if err := diff.GitHub(cmd.ErrOrStderr(), os.Getenv, report); err != nil {
+				cmd.PrintErrln("conform:", err)
+			}
+			if report.Breaking > 0 {
+				return exitStatus(1)
+			}
+			return nil
+		},
+	}
+	command.Flags().StringVar(&format, "format", "text", "text, json or markdown")
+	command.Flags().StringVar(&accept, "accept", "", "a `FILE` with the ids of intended breaks, one on each line")
+	return command
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/reports"
+)
+
+func reportCommand() *cobra.Command {
+	var out string
+	command := &cobra.Command{
+		Use:   "report FILE...",
+		Short: "Merge results and write the reports again",
+		Long: `Merge results and write the reports again. Each FILE is a results.json, or a folder that holds one.
+The shards of a load test are judged as one test; any other run keeps its own results.
+The exit status is that of the verdict on them all.`,
+		Example: `  conform report conform-report/results.json
+  conform report checks/results.json load/results.json --out release`,
+		Args: needArgs(1, math.MaxInt, "one or more results.json files"),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			file, err := results.Merge(paths)
+			if err != nil {
+				return errors.Join(err, reports.Withdraw(out))
+			}
+			return publish(cmd, out, file)
+		},
+	}
+	command.Flags().StringVar(&out, "out", "conform-report", "the `DIR` to write the reports to")
+	return command
+}
+
+// publish writes every report, and returns the verdict as an exit status.
+func publish(cmd *cobra.Command, dir string, file *results.File) error {
+	out := cmd.OutOrStdout()
+	color := isTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	if err := errors.Join(reports.Write(dir, file), reports.Terminal(out, file, color), reports.GitHub(out, os.Getenv, file)); err != nil {
+		return err
+	}
+	return exitStatus(file.Verdict.ExitStatus())
+}
