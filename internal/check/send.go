@@ -156,14 +156,21 @@ func (t *Trial) account(habits *RunHabits, caller *identity.Caller, r Request, r
 	}
 	t.mu.Lock()
 	repeated := id != "" && t.runs[caller.Name+" "+id]
-	if t.runs[caller.Name+" "+id] = true; !repeated {
+	// A submit that was dropped and its retry are one run.
+	dropped := "dropped " + expression.Text(r.Values.Body)
+	retried := id != "" && t.runs[dropped]
+	if t.runs[dropped] = r.Drop && id == ""; !t.runs[dropped] {
+		delete(t.runs, dropped)
+	}
+	if t.runs[caller.Name+" "+id] = true; !repeated && !retried {
 		t.started++
 		t.lap.countRun()
 	}
 	t.mu.Unlock()
-	if repeated {
+	if repeated || retried {
 		t.Env.Budget.refund()
-	} else if habits.Remove != nil {
+	}
+	if !repeated && habits.Remove != nil {
 		t.Defer(func() string {
 			label, _ := habits.Label.RenderText(expression.Scope{"sent": r.Values.Body})
 			return strings.TrimSuffix(fmt.Sprintf("%s, of %s", cmp.Or(label, "a run"), caller.Principal), ", of ")

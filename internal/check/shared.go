@@ -56,6 +56,11 @@ func (t *Trial) Shared(ctx context.Context, key string, ownPrincipal bool, build
 	if shared.err != nil {
 		stop := AsStop(shared.err)
 		stop.Retry = false
+		if t.options.Stage != nil { // under load a refusal may be a passing one, so the next iteration tries again
+			env.mu.Lock()
+			maps.DeleteFunc(env.shared, func(_ string, known *sharedValue) bool { return known == shared })
+			env.mu.Unlock()
+		}
 		return nil, stop
 	}
 	return shared.value, nil

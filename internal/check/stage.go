@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/client"
+	"github.com/conform/conform/internal/expression"
 )
 
 // Stage is what the iterations of one load test share. Do not copy it.
@@ -22,8 +23,10 @@ type Stage struct {
 
 // Demand is what a load scenario asks of a test, as far as that is known beforehand.
 type Demand struct {
-	Runs  float64 // about how many runs an iteration starts
-	Holds bool    // an iteration lasts until the test is over
+	Runs       float64          // about how many runs an iteration starts
+	Estimate   *expression.Expr // if set, gives Runs from `config`
+	SharedRuns int              // and how many its shared fixtures start, once
+	Holds      bool             // an iteration lasts until the test is over
 }
 
 // Iteration is one run of a load scenario.

@@ -11,7 +11,9 @@ import (
 	"github.com/conform/conform/internal/check"
 	"github.com/conform/conform/internal/client"
 	"github.com/conform/conform/internal/contract"
+	"github.com/conform/conform/internal/expression"
 	"github.com/conform/conform/internal/generated"
+	"github.com/conform/conform/internal/jsonvalue"
 	"github.com/conform/conform/internal/probe"
 	"github.com/conform/conform/internal/results"
 	"github.com/conform/conform/internal/slo"
@@ -38,7 +40,7 @@ func (h *Harness) Job(name string) (*Job, error) {
 	}
 	for _, c := range h.Suite.Load {
 		if scenarios = append(scenarios, c.ID); c.ID == name {
-			job.Check = c
+			job.Check = new(*c)
 		}
 	}
 	job.steps = slices.Concat(operations, h.Suite.Timed, []string{probe.StepFirstEvent, probe.StepResume})
@@ -56,7 +58,20 @@ func (h *Harness) Job(name string) (*Job, error) {
 	if lack := cmp.Or(check.Lacks(job.Needs, h.Config, h.Contract), job.Skip); lack != "" {
 		return nil, fmt.Errorf("cannot run %s: %s", name, lack)
 	}
-	return job, nil
+	return job, job.estimate(h.Suite.Globals(h.Config))
+}
+
+func (j *Job) estimate(scope expression.Scope) error {
+	if j.Demand.Estimate == nil {
+		return nil
+	}
+	value, err := j.Demand.Estimate.Eval(scope)
+	runs, isNumber := jsonvalue.Rat(value)
+	if err != nil || !isNumber || runs.Sign() < 0 {
+		return fmt.Errorf("%s: runs must give about how many runs an iteration starts, such as 2 or 0.1", j.Source)
+	}
+	j.Demand.Runs, _ = runs.Float64()
+	return nil
 }
 
 // CheckSteps refuses a threshold on a step that the job cannot have.
@@ -71,7 +86,7 @@ func (j *Job) CheckSteps(thresholds []slo.Threshold) error {
 
 // Runs is about how many runs so many iterations start.
 func (j *Job) Runs(iterations int64) int64 {
-	return int64(math.Ceil(j.Demand.Runs * float64(iterations)))
+	return int64(math.Ceil(j.Demand.Runs*float64(iterations))) + int64(j.Demand.SharedRuns)
 }
 
 // ShareBudget leaves this generator its part of the config's budget, as one of so many shards.

@@ -20,11 +20,12 @@ const (
 	Replay   Reuse = "replay"
 )
 
-// Idempotency tries that copies of a request under one key make one thing. Each method uses a new key, and returns
-// the id of the thing.
+// Idempotency tries that copies of a request under one key make one thing. Each method returns the id of the
+// thing.
 type Idempotency struct {
 	Request check.Request
 	Header  string
+	Key     string // a new one for each use
 	Copies  int
 	// ID names what a success made. It is "" for a reply that names nothing.
 	ID func(*client.Reply) string
@@ -34,7 +35,7 @@ type Idempotency struct {
 
 // Again sends a request, and a copy both before and after between.
 func (p Idempotency) Again(ctx context.Context, t *check.Trial, between func(id string) error) (string, error) {
-	keyed := p.Request.WithHeader(p.Header, uuid.NewString())
+	keyed := p.Request.WithHeader(p.Header, p.Key)
 	id, _, err := p.first(ctx, t, keyed)
 	if err != nil {
 		return "", err
@@ -50,7 +51,7 @@ func (p Idempotency) Again(ctx context.Context, t *check.Trial, between func(id 
 
 // Race sends copies at once, and one more afterwards.
 func (p Idempotency) Race(ctx context.Context, t *check.Trial) (string, error) {
-	keyed := p.Request.WithHeader(p.Header, uuid.NewString())
+	keyed := p.Request.WithHeader(p.Header, p.Key)
 	replies := make([]*client.Reply, p.Copies)
 	if err := check.Together(p.Copies, func(i int) (err error) {
 		replies[i], err = t.Send(ctx, keyed)
@@ -84,7 +85,7 @@ func (p Idempotency) Race(ctx context.Context, t *check.Trial) (string, error) {
 
 // Dropped loses the first connection once its request is written, and then retries as a client would.
 func (p Idempotency) Dropped(ctx context.Context, t *check.Trial) (string, error) {
-	keyed := p.Request.WithHeader(p.Header, uuid.NewString())
+	keyed := p.Request.WithHeader(p.Header, p.Key)
 	lost := keyed
 	lost.Drop = true
 	reply, err := t.Send(ctx, lost)
@@ -106,7 +107,7 @@ func (p Idempotency) Dropped(ctx context.Context, t *check.Trial) (string, error
 
 // Distinct sends one request under two keys.
 func (p Idempotency) Distinct(ctx context.Context, t *check.Trial) (string, error) {
-	one, _, err := p.first(ctx, t, p.Request.WithHeader(p.Header, uuid.NewString()))
+	one, _, err := p.first(ctx, t, p.Request.WithHeader(p.Header, p.Key))
 	if err != nil {
 		return "", err
 	}

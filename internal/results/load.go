@@ -26,7 +26,7 @@ type Load struct {
 	RunsStarted   int64   `json:"runs_started"`
 	RunsCompleted int64   `json:"runs_completed"`
 	RunsPerSecond float64 `json:"runs_per_second"` // completed
-	PeakBacklog   int64   `json:"peak_backlog"`    // the most runs going at the end of any second
+	PeakBacklog   int64   `json:"peak_backlog"`    // the most runs going at once
 	PeakStreams   int64   `json:"peak_streams,omitempty"`
 
 	Thresholds []Threshold `json:"thresholds,omitempty"`
@@ -136,7 +136,7 @@ type Second struct {
 	Started       int64 `json:"started"`
 	InFlight      int64 `json:"in_flight"` // at its end
 	RunsCompleted int64 `json:"runs_completed"`
-	Backlog       int64 `json:"backlog"` // runs going at its end
+	Backlog       int64 `json:"backlog"` // the most runs going at once, in each shard
 	Streams       int64 `json:"streams,omitempty"`
 }
 

@@ -50,7 +50,11 @@ func (s *Suite) readCheck(source Source, variant variant) *check.Check {
 	if r.uses.runs {
 		c.RunsAtOnce = 1
 	}
-	c.RunsAtOnce = fields.Get("runs_at_once").Count(c.RunsAtOnce)
+	if atOnce := fields.Get("runs_at_once"); atOnce.Text() == "0" { // its runs are all shared
+		c.RunsAtOnce = 0
+	} else {
+		c.RunsAtOnce = atOnce.Count(c.RunsAtOnce)
+	}
 	c.Demand = r.demand(fields)
 	fields.Done()
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/conform/conform/internal/check"
@@ -24,16 +23,11 @@ func loadVerbs() []verb {
 
 // demand reads what a scenario says of itself beforehand.
 func (r *reader) demand(fields *yamlfile.Fields) check.Demand {
-	demand := check.Demand{Holds: r.uses.holds}
+	demand := check.Demand{Holds: r.uses.holds, SharedRuns: fields.Get("shared_runs").Count(0)}
 	if r.uses.runs {
 		demand.Runs = 1
 	}
-	if runs := fields.Get("runs"); runs.Present() {
-		var err error
-		if demand.Runs, err = strconv.ParseFloat(runs.Text(), 64); err != nil || !(demand.Runs >= 0 && demand.Runs <= maxRounds) {
-			runs.Errorf("expected about how many runs an iteration starts, such as 2 or 0.1")
-		}
-	}
+	demand.Estimate = r.suite.plain("config").Expr(fields.Get("runs"))
 	return demand
 }
 
@@ -46,7 +40,7 @@ func (r *reader) pick(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
 	}
 	var arms []arm
 	for _, item := range v.List() {
-		fields, inner := item.Fields(), r.with()
+		fields, inner := item.Fields(), *r
 		when := r.expr(fields.Get("if"))
 		inner.optional = r.optional || when != nil
 		arms = append(arms, arm{fields.Get("weight").Count(1), when, inner.steps(fields.Get("steps"))})
@@ -64,7 +58,7 @@ func (r *reader) pick(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
 		drawn := s.trial.Choose(total)
 		for _, a := range open {
 			if drawn -= a.weight; drawn < 0 && a.steps != nil {
-				return a.steps(ctx, s.fork())
+				return a.steps(ctx, s)
 			} else if drawn < 0 {
 				break
 			}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"github.com/conform/conform/internal/check"
 	"github.com/conform/conform/internal/client"
 	"github.com/conform/conform/internal/expression"
@@ -97,6 +99,7 @@ func (r *reader) idempotency(fields *yamlfile.Fields) step {
 		}
 		ways = chosen
 	}
+	r.define("sent", "sentKey")
 	var others []request
 	var promises []probe.Reuse
 	for _, key := range []string{"other_body", "other_call"} {
@@ -120,6 +123,8 @@ func (r *reader) idempotency(fields *yamlfile.Fields) step {
 			if p.Request, err = submit(s); err != nil {
 				return err
 			}
+			p.Key = uuid.NewString()
+			s.vars["sent"], s.vars["sentKey"] = p.Request.Values.Body, p.Key
 			try := map[string]func(context.Context, *check.Trial) (string, error){
 				"replay": func(ctx context.Context, t *check.Trial) (string, error) { return p.Again(ctx, t, wait) },
 				"race":   p.Race, "dropped": p.Dropped, "distinct": p.Distinct,

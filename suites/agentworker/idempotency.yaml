@@ -14,6 +14,24 @@ fixtures:
         expect: len(listed) == 1
         because: the worker's own list must hold exactly one run for the key
 
+  copies_in_session:
+    params: [session]
+    steps:
+      - {do: new_job, name: job}
+      - let: {key: "{{ uuid() }}"}
+      - {poll: runsCreate, recipe: long, headers: {idempotency-key: "{{ key }}"}, body: {jobId: "{{ job }}", sessionId: "{{ session }}"}, until: status != 409, expect: status == 202}
+      - save: {taskId: body.taskId, request: sent}
+      - for_each: 1..2 * config.replicas + 2
+        together: true
+        steps:
+          - call: runsCreate
+            recipe: long
+            headers: {idempotency-key: "{{ key }}"}
+            body: "{{ request }}"
+            expect: status == 202 && body.taskId == taskId || status == 409 && body.activeTaskId == taskId
+      - {do: only_run_of_job, with: {jobId: "{{ job }}", taskId: "{{ taskId }}"}}
+    gives: "{{ taskId }}"
+
 checks:
   - id: idempotency.replay
     rule: The same key again gives the same taskId, while the run is going and after it ends, and exactly one run exists.
@@ -89,17 +107,6 @@ checks:
 
   - id: idempotency.replicas/session
     rule: On any replica, a copy with a sessionId gets the same run, or 409 with that run as activeTaskId.
-    given: {job: new_job, session: idle_session}
+    given: {session: idle_session}
     steps:
-      - let: {key: "{{ uuid() }}"}
-      - {poll: runsCreate, recipe: long, headers: {idempotency-key: "{{ key }}"}, body: {jobId: "{{ job }}", sessionId: "{{ session }}"}, until: status != 409, expect: status == 202}
-      - save: {taskId: body.taskId, request: sent}
-      - for_each: 1..2 * config.replicas + 2
-        together: true
-        steps:
-          - call: runsCreate
-            recipe: long
-            headers: {idempotency-key: "{{ key }}"}
-            body: "{{ request }}"
-            expect: status == 202 && body.taskId == taskId || status == 409 && body.activeTaskId == taskId
-      - *only
+      - {do: copies_in_session, with: {session: "{{ session }}"}}

@@ -31,6 +31,32 @@ fixtures:
       - {hook: evict_events, with: {taskId: "{{ run.taskId }}", beforeSeq: "{{ ids[int(len(ids) / 2) + 1] }}"}}
     gives: "{{ merge(run, {'frames': all, 'ids': ids}) }}"
 
+  recovers:
+    params: [run]
+    steps:
+      - {call: runsEvents, path: *task, headers: {Last-Event-ID: "{{ string(run.ids[0]) }}"}, within: settle, expect: [], save: {whole: "status == 200 && len(frames) == len(run.ids) - 1"}}
+      - if: whole # then at most the first event is gone
+        call: runsEvents
+        path: *task
+        headers: {Last-Event-ID: "{{ string(run.ids[0] - 1) }}"}
+        within: settle
+        expect: status != 200 || len(frames) < len(run.ids)
+        otherwise: error
+        because: hooks.evict_events had no effect
+      - {expect: status == 416, save: {from: body.retainedFrom}}
+      - expect: from > run.ids[0]
+      - {call: traceTurns, path: *task}
+      - call: runsEvents
+        path: *task
+        headers: {Last-Event-ID: "{{ string(from - 1) }}"}
+        within: settle
+        save: {got: "map(frames, int(.id))", kept: "filter(run.ids, # >= from)"}
+      - expect: [got == kept, "(first(got) ?? from) == from", "map(frames, .data) == map(filter(run.frames, int(.id) >= from), .data)"]
+      - save: {gone: "filter(run.ids, # < from)"}
+      - for_each: gone[:len(gone) - 1] # the event after each of these is gone too
+        steps:
+          - {call: runsEvents, path: *task, headers: {Last-Event-ID: "{{ string(item) }}"}, open: unread, expect: [status == 416, body.retainedFrom == from]}
+
 checks:
   - id: stream.order
     rule: Event ids strictly increase, the stream ends after a terminal event, and a replay equals what a live reader saw.
@@ -150,28 +176,7 @@ checks:
     rule: A resume point past retention gets 416 with retainedFrom, and the documented recovery loses nothing after it.
     given: {run: evicted_run}
     steps:
-      - {call: runsEvents, path: *task, headers: {Last-Event-ID: "{{ string(run.ids[0]) }}"}, within: settle, expect: [], save: {whole: "status == 200 && len(frames) == len(run.ids) - 1"}}
-      - if: whole # then at most the first event is gone
-        call: runsEvents
-        path: *task
-        headers: {Last-Event-ID: "{{ string(run.ids[0] - 1) }}"}
-        within: settle
-        expect: status != 200 || len(frames) < len(run.ids)
-        otherwise: error
-        because: hooks.evict_events had no effect
-      - {expect: status == 416, save: {from: body.retainedFrom}}
-      - expect: from > run.ids[0]
-      - {call: traceTurns, path: *task}
-      - call: runsEvents
-        path: *task
-        headers: {Last-Event-ID: "{{ string(from - 1) }}"}
-        within: settle
-        save: {got: "map(frames, int(.id))", kept: "filter(run.ids, # >= from)"}
-      - expect: [got == kept, "(first(got) ?? from) == from", "map(frames, .data) == map(filter(run.frames, int(.id) >= from), .data)"]
-      - save: {gone: "filter(run.ids, # < from)"}
-      - for_each: gone[:len(gone) - 1] # the event after each of these is gone too
-        steps:
-          - {call: runsEvents, path: *task, headers: {Last-Event-ID: "{{ string(item) }}"}, open: unread, expect: [status == 416, body.retainedFrom == from]}
+      - {do: recovers, with: {run: "{{ run }}"}}
 
   - id: stream.prompt/running
     rule: Events arrive while the run is going, not in one piece at its end.

@@ -40,6 +40,7 @@ operations:
       id: body.taskId
       label: "the run or the session of jobId {{ sent.jobId }}"
       remove: remove_run
+      follow: follow_run
     # The first two hold commands and URLs. submit.limits tries jobId, since a run without its mark could not be found.
     untried: &untried [body.mcpServers, body.images, body.jobId]
     hints: &submit_hints

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/conform/conform/internal/harness"
+	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/slo"
+	"github.com/conform/conform/load"
+	"github.com/conform/conform/reports"
+)
+
+type capacityFlags struct {
+	pacedFlags
+	from, upTo float64
+}
+
+func capacityCommand() *cobra.Command {
+	f := &capacityFlags{}
+	cmd := &cobra.Command{
+		Use:   "capacity NAME --slo THRESHOLD",
+		Short: "Find the highest rate that holds the thresholds and every rule",
+		Long: `Find the highest rate at which an operation or a scenario holds the thresholds and every rule.
+The rate doubles until a step fails, the gap is halved down to 5%, and the answer is confirmed with a longer step.`,
+		Example: `  conform capacity mixed --slo 'p99<250ms' --max-rate 200
+  conform capacity runsCreate --target http://127.0.0.1:8080 --slo 'p95<90s' --slo 'runsCreate.p99<300ms'`,
+		Args: needArgs(1, 1, "the name of one operation or scenario"),
+		RunE: f.run,
+	}
+	f.add(cmd, 4*time.Second, "the least that a step lasts; it is raised to four times an iteration")
+	flags := cmd.Flags()
+	flags.Float64Var(&f.from, "start-rate", 0, "the first `RATE` to try (default 10, or less for slow iterations)")
+	flags.Float64Var(&f.upTo, "max-rate", 1_000_000, "the highest `RATE` to try")
+	return cmd
+}
+
+func (f *capacityFlags) run(cmd *cobra.Command, args []string) error {
+	ctx := cmd.Context()
+	h, job, err := f.open(cmd, args[0])
+	if err != nil {
+		return err
+	}
+	if err := f.check(cmd, job); err != nil {
+		return err
+	}
+	plan := results.Plan{Duration: f.duration.Seconds(), SLO: f.slo}
+	if plan.MaxInFlight, err = f.inFlight(cmd, h, job, 1, true); err != nil {
+		return err
+	}
+	session, err := h.Start(ctx)
+	if err != nil {
+		return err
+	}
+	test, err := session.Test(ctx, job, plan)
+	if err != nil {
+		return errors.Join(err, session.Close(context.WithoutCancel(ctx)))
+	}
+	say(cmd, fmt.Sprintf("Searching for the capacity of %s, against %s.", job.ID, session.Label))
+	if job.Demand.Runs > 0 {
+		say(cmd, fmt.Sprintf("Each iteration starts about %g runs, %s.", job.Demand.Runs, budgetWords(h)))
+	}
+	cautions(cmd, session, job)
+	found := load.Search{
+		Test: test, From: f.from, UpTo: f.upTo, Drain: session.Env.RunTime(),
+		Afford:   func(iterations int64) error { return afford(h, job, iterations, session.Env.Budget.Started()) },
+		Progress: func(level results.Level) { say(cmd, reports.LevelLine(level)) },
+	}.Run(ctx)
+	run := session.RecordLoad(ctx, "capacity", job, found.Report)
+	run.Capacity, run.Faults, run.Doubts = found.Capacity, found.Faults, found.Doubts
+	return f.finish(cmd, args, session, run)
+}
+
+func (f *capacityFlags) check(cmd *cobra.Command, job *harness.Job) error {
+	switch {
+	case len(f.thresholds) == 0:
+		return errors.New("capacity needs a threshold to search by, such as --slo 'p99<250ms'")
+	case slices.ContainsFunc(f.thresholds, func(t slo.Threshold) bool { return t.Metric == slo.Rate }):
+		return errors.New("the rate is what capacity searches for, so it takes no threshold on it; to hold one rate, use conform load")
+	case !isRate(f.upTo), cmd.Flags().Changed("start-rate") && (!isRate(f.from) || f.from > f.upTo):
+		return fmt.Errorf("--start-rate and --max-rate take iterations a second from %g to %d, the first no higher than the second", lowestRate, highestRate)
+	case job.Demand.Holds:
+		return fmt.Errorf("%s holds its streams, so it has no rate to find; use conform load with --max-in-flight", job.ID)
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/conform/conform/internal/harness"
+	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/load"
+)
+
+type loadFlags struct {
+	pacedFlags
+	rate, shard, startAt, raw string
+}
+
+func loadCommand() *cobra.Command {
+	f := &loadFlags{}
+	cmd := &cobra.Command{
+		Use:   "load NAME --rate N --duration D",
+		Short: "Repeat an operation or a scenario at a rate, and check every answer",
+		Long: `Repeat an operation or a scenario at a rate, and check every answer.
+NAME is an operationId, or a scenario of the suite: sse-resume, idempotent-submit, races, open-streams or mixed.
+Latency counts from when an iteration was due. One broken rule fails the test.`,
+		Example: `  conform load sse-resume --rate 20 --duration 10s
+  conform load mixed --target http://127.0.0.1:8080 --rate 10..200 --duration 5m --slo 'p99<250ms' --slo 'error_rate<1%'
+  conform load runsCreate --rate 600 --duration 1m --shard 0/3 --start-at 2030-01-02T15:04:05Z`,
+		Args: needArgs(1, 1, "the name of one operation or scenario"),
+		RunE: f.run,
+	}
+	f.add(cmd, 0, "how long iterations are started for, such as 30s")
+	flags := cmd.Flags()
+	flags.StringVar(&f.rate, "rate", "", "iterations a second, of all shards together: `N`, a ramp such as 10..200, or max")
+	flags.StringVar(&f.shard, "shard", "", "take share `I/N` of the rate, counting from 0; conform report merges the shards")
+	flags.StringVar(&f.startAt, "start-at", "", "wait until this `TIME`: RFC 3339, or seconds since 1970")
+	flags.StringVar(&f.raw, "raw", "", "write each iteration to this `FILE`, for vegeta report and vegeta plot")
+	return cmd
+}
+
+func (f *loadFlags) run(cmd *cobra.Command, args []string) (err error) {
+	ctx := cmd.Context()
+	h, job, err := f.open(cmd, args[0])
+	if err != nil {
+		return err
+	}
+	test, err := f.plan(cmd, h, job)
+	if err != nil {
+		return err
+	}
+	if f.raw != "" {
+		raw, failed := os.Create(f.raw)
+		if failed != nil {
+			return fmt.Errorf("--raw: %w", failed)
+		}
+		defer func() {
+			if failed := raw.Close(); failed != nil {
+				err = fmt.Errorf("--raw: %w", failed)
+			}
+		}()
+		test.Raw = raw
+	}
+	session, err := h.Start(ctx)
+	if err != nil {
+		return err
+	}
+	ready, err := session.Test(ctx, job, test.Plan)
+	if err = errors.Join(err, tooLate(test.Plan.StartAt)); err != nil {
+		return errors.Join(err, session.Close(context.WithoutCancel(ctx)))
+	}
+	announce(cmd, session, job, test)
+	progress, finish := showSeconds(cmd)
+	test.Workload, test.Progress = ready.Workload, progress
+	report, rawErr := test.Run(ctx)
+	finish()
+	run := session.RecordLoad(ctx, "load", job, report)
+	if rawErr != nil {
+		run.Doubts = append(run.Doubts, "the --raw file is not whole: "+rawErr.Error())
+	}
+	return f.finish(cmd, args, session, run)
+}
+
+// plan reads the flags into a test that lacks only its workload, and holds it to the budget.
+func (f *loadFlags) plan(cmd *cobra.Command, h *harness.Harness, job *harness.Job) (test load.Test, err error) {
+	plan := results.Plan{Name: job.ID, Duration: f.duration.Seconds(), SLO: f.slo}
+	if plan.Rate, plan.RampTo, err = parseRate(f.rate); err != nil {
+		return test, err
+	}
+	if plan.StartAt, err = parseStart(f.startAt, time.Now()); err != nil {
+		return test, err
+	}
+	shards := 1
+	if cmd.Flags().Changed("shard") {
+		if test.Shard, err = parseShard(f.shard); err != nil {
+			return test, err
+		}
+		shards = test.Shard.Count
+	}
+	if plan.MaxInFlight, err = f.inFlight(cmd, h, job, shards, plan.Rate+plan.RampTo > 0); err != nil {
+		return test, err
+	}
+	test.Plan, test.Holds = plan, job.Demand.Holds
+	if iterations, known := test.Iterations(); known {
+		err = afford(h, job, iterations, 0)
+	}
+	return test, err
+}
+
+// tooLate refuses to join a test that has begun: the iterations missed would look like a slow target.
+func tooLate(start time.Time) error {
+	if late := time.Since(start); !start.IsZero() && late > time.Second {
+		return fmt.Errorf("--start-at was %s ago; choose a time that leaves every shard time to start", late.Round(time.Second))
+	}
+	return nil
+}
+
+// announce says what is about to happen, before any of it does.
+func announce(cmd *cobra.Command, session *harness.Session, job *harness.Job, test load.Test) {
+	line := fmt.Sprintf("%s at %s for %s, against %s", job.ID, test.Plan.Pace(), time.Duration(test.Plan.Duration*float64(time.Second)), session.Label)
+	if test.Shard != nil {
+		line += ", as shard " + test.Shard.String()
+	}
+	switch iterations, known := test.Iterations(); {
+	case known && job.Runs(iterations) > 0:
+		line += fmt.Sprintf(": %d iterations, which start about %d runs", iterations, job.Runs(iterations))
+	case known:
+		line += fmt.Sprintf(": %d iterations, which start no runs", iterations)
+	case job.Demand.Runs > 0:
+		line += fmt.Sprintf(": each iteration starts about %g runs, %s", job.Demand.Runs, budgetWords(session.Harness))
+	}
+	say(cmd, line)
+	cautions(cmd, session, job)
+	if wait := time.Until(test.Plan.StartAt); wait > 0 {
+		say(cmd, fmt.Sprintf("Waiting %s for the start time.", wait.Round(time.Second)))
+	}
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/conform/conform/internal/harness"
+	"github.com/conform/conform/internal/inert"
+	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/slo"
+	"github.com/conform/conform/reports"
+)
+
+// The default of --max-in-flight: high at a set rate, so that the model stays open, and low at the highest rate,
+// where every place is always taken.
+const (
+	pacedInFlight   = 10_000
+	unpacedInFlight = 64
+	mostInFlight    = 1_000_000
+)
+
+const longestTest = 30 * 24 * time.Hour
+
+// pacedFlags are those that load and capacity share.
+type pacedFlags struct {
+	targetFlags
+	duration    time.Duration
+	maxInFlight int
+	slo         []string
+	thresholds  []slo.Threshold
+}
+
+func (f *pacedFlags) add(cmd *cobra.Command, duration time.Duration, durationUsage string) {
+	f.targetFlags.add(cmd)
+	flags := cmd.Flags()
+	flags.DurationVar(&f.duration, "duration", duration, durationUsage)
+	flags.IntVar(&f.maxInFlight, "max-in-flight", 0, fmt.Sprintf("at most `N` iterations at once (default %d, or %d with --rate max)", pacedInFlight, unpacedInFlight))
+	flags.StringArrayVar(&f.slo, "slo", nil, "a `THRESHOLD` such as 'p99<250ms', 'error_rate<1%', 'rate>=190' or 'STEP.p99<50ms'; repeats")
+	flags.BoolVar(&f.json, "json", false, "print results.json as one line, in place of the report")
+}
+
+// open reads all that a test needs, and sends nothing.
+func (f *pacedFlags) open(cmd *cobra.Command, name string) (*harness.Harness, *harness.Job, error) {
+	h, err := f.load(cmd)
+	if err != nil {
+		return nil, nil, err
+	}
+	if f.duration <= 0 || f.duration > longestTest {
+		return nil, nil, errors.New("--duration takes a time above zero and up to 30 days, such as 30s")
+	}
+	if cmd.Flags().Changed("max-in-flight") && (f.maxInFlight < 1 || f.maxInFlight > mostInFlight) {
+		return nil, nil, fmt.Errorf("--max-in-flight takes a number from 1 to %d", mostInFlight)
+	}
+	if f.thresholds, err = slo.ParseAll(f.slo); err != nil {
+		return nil, nil, fmt.Errorf("--slo: %w", err)
+	}
+	job, err := h.Job(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	return h, job, job.CheckSteps(f.thresholds)
+}
+
+// inFlight is the flag or its default, within what the config leaves this shard.
+func (f *pacedFlags) inFlight(cmd *cobra.Command, h *harness.Harness, job *harness.Job, shards int, paced bool) (int, error) {
+	if err := h.ShareBudget(job, shards); err != nil {
+		return 0, err
+	}
+	most := f.maxInFlight
+	if most == 0 && paced {
+		most = pacedInFlight
+	} else if most == 0 {
+		most = unpacedInFlight
+	}
+	if room, key := h.Room(job); room > 0 && room < most {
+		say(cmd, fmt.Sprintf("At most %d iterations go at once, by %s.", room, key))
+		most = room
+	}
+	return most, nil
+}
+
+func afford(h *harness.Harness, job *harness.Job, iterations int64, spent int) error {
+	if budget, runs := h.Config.Budget.Runs, job.Runs(iterations); budget > 0 && runs > int64(budget-spent) {
+		return fmt.Errorf("%d iterations of %s would start about %d runs, and budget.runs leaves %d; raise it, or ask for less",
+			iterations, job.ID, runs, budget-spent)
+	}
+	return nil
+}
+
+func budgetWords(h *harness.Harness) string {
+	if h.Config.Budget.Runs == 0 {
+		return "and no budget.runs limits them"
+	}
+	return fmt.Sprintf("up to the %d of budget.runs", h.Config.Budget.Runs)
+}
+
+func cautions(cmd *cobra.Command, session *harness.Session, job *harness.Job) {
+	if op := job.Operation; op != nil && !op.Safe() && job.Demand.Runs == 0 {
+		say(cmd, fmt.Sprintf("%s %s may change the target, and what it makes is not removed.", op.Method, op.Path))
+	}
+	if session.Mocked() && session.Options.Mock != "container" {
+		say(cmd, "The mock shares this process, so its CPU counts as the generator's.")
+	}
+}
+
+func say(cmd *cobra.Command, line string) { cmd.PrintErrln(inert.Line(line)) }
+
+// showSeconds keeps one line up to date on a terminal, and in a log writes one every five seconds.
+func showSeconds(cmd *cobra.Command) (update func(results.Second, results.Counts), finish func()) {
+	if !isTerminal(cmd.ErrOrStderr()) {
+		return func(second results.Second, total results.Counts) {
+			if second.Second == 0 || second.Second%5 == 4 {
+				say(cmd, reports.LiveLine(second, total))
+			}
+		}, func() {}
+	}
+	width := 0
+	return func(second results.Second, total results.Counts) {
+		line := reports.LiveLine(second, total)
+		width = max(width, len(line))
+		cmd.PrintErrf("\r%-*s", width, line)
+	}, func() { cmd.PrintErrf("\r%*s\r", width, "") }
+}
+
+// finish closes the session and gives the verdict.
+func (f *pacedFlags) finish(cmd *cobra.Command, args []string, session *harness.Session, run results.Run) error {
+	if err := session.Close(context.WithoutCancel(cmd.Context())); err != nil {
+		run.Left = append(run.Left, err.Error())
+	}
+	run.Repeat = commandLine(cmd, args, session.Secrets)
+	again := commandLine(cmd, args, session.Secrets, "out", "seed", "start-at", "raw", "json")
+	for i, c := range run.Checks {
+		if c.Outcome == results.Fail {
+			run.Checks[i].Again = fmt.Sprintf("%s --seed %d", again, run.Seed)
+		}
+	}
+	return f.conclude(cmd, run)
+}

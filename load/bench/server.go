@@ -1,0 +1,124 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/conform/conform/mockworker"
+)
+
+const (
+	principal = "user:bench"
+	// longLog is the id of a run whose log is the mock's chatty one, many times over.
+	longLog = "long-log"
+)
+
+// server is the mock with 20 finished runs in it, which is what its list of runs returns.
+type server struct {
+	url, taskID string
+	log         []byte
+	frames      int
+	close       func()
+	varying     atomic.Bool
+	replies     atomic.Uint64
+}
+
+// padded spells a number in white space after a JSON body, so that no reply is the same as the one before.
+type padded struct {
+	http.ResponseWriter
+	number uint64
+}
+
+const padding = 24
+
+func (p padded) WriteHeader(status int) {
+	if length, err := strconv.Atoi(p.Header().Get("Content-Length")); err == nil {
+		p.Header().Set("Content-Length", strconv.Itoa(length+padding))
+	}
+	p.ResponseWriter.WriteHeader(status)
+}
+
+func (p padded) Write(body []byte) (int, error) {
+	longer := slices.Clip(body)
+	for bit := range padding {
+		longer = append(longer, " \t"[p.number>>bit&1])
+	}
+	_, err := p.ResponseWriter.Write(longer)
+	return len(body), err
+}
+
+func serve(ctx context.Context) (*server, error) {
+	worker, err := mockworker.New(mockworker.Options{})
+	if err != nil {
+		return nil, err
+	}
+	s, mux := &server{}, http.NewServeMux()
+	mux.Handle("/", worker.Handler())
+	mux.HandleFunc("GET /v1/runs/"+longLog+"/events", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		_, _ = w.Write(s.log)
+	})
+	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.varying.Load() {
+			w = padded{w, s.replies.Add(1)}
+		}
+		mux.ServeHTTP(w, r)
+	}))
+	s.url, s.close = listening.URL, func() {
+		worker.Close()
+		listening.Close()
+	}
+	for range 20 {
+		result, err := s.call(ctx, http.MethodPost, "/v1/tasks", `{"objective": "mock:chatty"}`)
+		if err != nil {
+			return nil, err
+		}
+		var run struct{ TaskID string }
+		if err := json.Unmarshal(result, &run); err != nil {
+			return nil, err
+		}
+		s.taskID = run.TaskID
+	}
+	events, err := s.call(ctx, http.MethodGet, "/v1/runs/"+s.taskID+"/events", "")
+	s.log = bytes.Repeat(events, 200)
+	s.frames = bytes.Count(s.log, []byte("\ndata:"))
+	return s, err
+}
+
+func (s *server) idFor(operation string) string {
+	if operation == "runsGet" {
+		return s.taskID
+	}
+	return ""
+}
+
+func headers() http.Header {
+	return http.Header{"Authorization": {"Bearer " + mockworker.DefaultToken}, "X-Agent-Principal": {principal}}
+}
+
+func (s *server) call(ctx context.Context, method, path, body string) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, method, s.url+path, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header = headers()
+	req.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s %s answered %d", method, path, response.StatusCode)
+	}
+	return io.ReadAll(response.Body)
+}

@@ -1,0 +1,214 @@
+package load
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/conform/conform/internal/check"
+	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/workload"
+)
+
+// lostAfter is the number of last iterations that must go unanswered for the target to count as gone.
+const lostAfter = 3
+
+// tally adds up a test as it runs. Only its series grows with the duration, by a few hundred bytes a second.
+type tally struct {
+	test         Test
+	stage        *check.Stage
+	schedule     schedule
+	begun, ended atomic.Int64
+
+	mu       sync.Mutex
+	load     results.Load
+	whole    results.Histogram
+	steps    map[string]*stepTally
+	second   secondTally
+	findings findings
+	raw      *rawWriter
+
+	early, late          results.Histogram // of the right iterations due in the first and in the last fifth
+	firstRight           time.Duration
+	lastRight, lastReply time.Duration
+	unanswered           int // since lastReply
+	stoppedAt            time.Duration
+}
+
+type stepTally struct {
+	latencies       results.Histogram
+	errors, untimed int64
+}
+
+func newTally(t Test, stage *check.Stage, s schedule) *tally {
+	return &tally{
+		test: t, stage: stage, schedule: s, stoppedAt: s.duration,
+		load:  results.Load{Plan: t.Plan, Shard: t.Shard, Began: stage.Began.UTC()},
+		whole: results.NewHistogram(), early: results.NewHistogram(), late: results.NewHistogram(),
+		steps: map[string]*stepTally{}, second: secondTally{latencies: results.NewCoarseHistogram()},
+		raw: newRawWriter(t, stage.Began),
+	}
+}
+
+func (t *tally) step(name string, took time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.stepNamed(name).latencies.Record(took)
+	t.second.backlog = max(t.second.backlog, t.stage.RunsGoing.Load())
+}
+
+func (t *tally) stepNamed(name string) *stepTally {
+	step := t.steps[name]
+	if step == nil {
+		step = &stepTally{latencies: results.NewHistogram()}
+		t.steps[name] = step
+	}
+	return step
+}
+
+// add counts the whole test's iteration of the given number.
+func (t *tally) add(number uint64, due time.Duration, r workload.Result) {
+	ended := r.Ended.Sub(t.stage.Began)
+	latency, counts := ended-due, countOf(r.Kind)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.load.Add(counts)
+	t.second.counts.Add(counts)
+	if r.Kind != workload.Shed {
+		t.whole.Record(latency)
+		t.second.latencies.Record(latency)
+	}
+	if r.Silent {
+		t.unanswered++
+	} else if r.Kind != workload.Unverified && ended > t.lastReply {
+		t.lastReply, t.unanswered = ended, 0
+	}
+	if r.Kind == workload.Right {
+		t.addRight(due, ended)
+	} else {
+		t.addWrong(r, ended)
+		t.findings.keep(r, "iteration", number)
+	}
+	t.findings.warn(r.Warnings)
+	t.raw.write(number, due, latency, r)
+}
+
+func (t *tally) addRight(due, ended time.Duration) {
+	if t.load.Right == 1 {
+		t.firstRight = ended
+	}
+	t.lastRight = max(t.lastRight, ended)
+	switch fifth := t.schedule.duration / 5; {
+	case due < fifth:
+		t.early.Record(ended - due)
+	case due >= 4*fifth:
+		t.late.Record(ended - due)
+	}
+}
+
+func (t *tally) addWrong(r workload.Result, at time.Duration) {
+	t.findings.count(r, at)
+	t.load.Generator.Limit = cmp.Or(t.load.Generator.Limit, r.Shortage)
+	if r.Step != "" {
+		step := t.stepNamed(r.Step)
+		if step.errors++; r.Status == 0 {
+			step.untimed++
+		}
+	}
+}
+
+func countOf(kind workload.Kind) results.Counts {
+	counts := results.Counts{Iterations: 1}
+	switch kind {
+	case workload.Right:
+		counts.Right = 1
+	case workload.Violation:
+		counts.Violations = 1
+	case workload.Shed:
+		counts.Shed = 1
+	case workload.Error:
+		counts.Errors = 1
+	default:
+		counts.Unverified = 1
+	}
+	return counts
+}
+
+// overturn takes back an iteration that was counted as right.
+func (t *tally) overturn(r workload.Result) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if r.Kind == workload.Shed {
+		r.Kind = workload.Unverified // its own latency stands
+	}
+	t.addWrong(r, time.Since(t.stage.Began))
+	t.findings.keep(r, "closing", uint64(len(t.findings.checks)))
+	if t.load.Right > 0 {
+		change := countOf(r.Kind)
+		change.Iterations, change.Right = 0, -1
+		t.load.Add(change)
+	}
+}
+
+func (t *tally) cutShort(why string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.load.CutShort == "" {
+		t.load.CutShort, t.load.Partial = why, "the test was cut short"
+		t.stoppedAt = min(t.stoppedAt, time.Since(t.stage.Began))
+	}
+}
+
+// notStarted counts the iterations that were due, beyond those that were started.
+func (t *tally) notStarted(started uint64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	due := t.schedule.dueBy(t.stoppedAt)
+	if t.load.CutShort != "" {
+		due = t.schedule.dueBy(t.stoppedAt - grace)
+	}
+	t.load.NotStarted = int64(due - min(due, started))
+	t.second.counts.NotStarted = t.load.NotStarted
+	for n, now := started, time.Since(t.stage.Began); t.raw != nil && n < due; n++ {
+		t.raw.write(t.schedule.number(n), t.schedule.due(n), now-t.schedule.due(n), workload.Result{Reason: "not started"})
+	}
+}
+
+// seconds is the time that rates are taken over. A target that falls behind still answers all in the end, so the
+// duration is stretched: to the time between the first and the last right answer, but no more than the median latency
+// grew, since a few stragglers are no backlog.
+func (t *tally) seconds() float64 {
+	planned := t.stoppedAt.Seconds()
+	if t.test.Holds && t.schedule.paced() {
+		planned = min(planned, t.schedule.due(t.schedule.total).Seconds())
+	}
+	span := (t.lastRight - t.firstRight).Seconds()
+	if t.schedule.paced() && t.early.Count() > 0 && t.late.Count() > 0 {
+		span = min(span, planned+(t.late.At(50)-t.early.At(50))/1000*5/4)
+	}
+	return math.Round(max(planned, span)*1000) / 1000
+}
+
+func inSeconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }
+
+func (t *tally) report() (Report, error) {
+	l := &t.load
+	l.Seconds, l.Timing = t.seconds(), t.whole.Timing()
+	for name, step := range t.steps {
+		l.Steps = append(l.Steps, results.Step{
+			Name: name, Count: step.latencies.Count() + step.untimed, Errors: step.errors, Timing: step.latencies.Timing(),
+		})
+	}
+	slices.SortFunc(l.Steps, func(a, b results.Step) int { return strings.Compare(a.Name, b.Name) })
+	l.RunsStarted, l.RunsCompleted = t.stage.RunsStarted.Load(), t.stage.RunsCompleted.Load()
+	l.Causes = t.findings.causes()
+	if t.unanswered >= lostAfter {
+		l.LostAt = new(inSeconds(t.lastReply))
+	}
+	l.Derive()
+	return Report{Load: l, Checks: t.findings.checks, Warnings: t.findings.warnings}, t.raw.flush()
+}
