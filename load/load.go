@@ -24,7 +24,7 @@ type Test struct {
 	Plan     results.Plan
 	Shard    *results.Shard
 	Workload workload.Workload
-	// Holds says that no iteration ends before the test does, so that Plan.MaxInFlight of them are started at most.
+	// Holds says that each iteration leaves a stream open to the end, so that Plan.MaxInFlight are started at most.
 	Holds bool
 	// Progress, if set, is told of each second as it ends, with the totals so far.
 	Progress func(second results.Second, total results.Counts)

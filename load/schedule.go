@@ -31,7 +31,7 @@ func newSchedule(plan results.Plan, shard results.Shard, holds bool) schedule {
 	if s.paced() {
 		s.total = s.dueBy(s.duration)
 	}
-	if holds { // none ends before the test does, so the cap is the number to reach
+	if holds { // the cap is the number of streams to reach
 		s.total = min(s.total, uint64(plan.MaxInFlight))
 	}
 	return s

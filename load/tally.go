@@ -145,7 +145,7 @@ func (t *tally) overturn(r workload.Result) {
 	if r.Kind == workload.Shed {
 		r.Kind = workload.Unverified // its own latency stands
 	}
-	t.addWrong(r, time.Since(t.stage.Began))
+	t.addWrong(r, r.Ended.Sub(t.stage.Began))
 	t.findings.keep(r, "closing", uint64(len(t.findings.checks)))
 	if t.load.Right > 0 {
 		change := countOf(r.Kind)
@@ -185,6 +185,8 @@ func (t *tally) seconds() float64 {
 	planned := t.stoppedAt.Seconds()
 	if t.test.Holds && t.schedule.paced() {
 		planned = min(planned, t.schedule.due(t.schedule.total).Seconds())
+	} else if t.test.Holds {
+		planned = t.lastRight.Seconds()
 	}
 	span := (t.lastRight - t.firstRight).Seconds()
 	if t.schedule.paced() && t.early.Count() > 0 && t.late.Count() > 0 {

@@ -6,8 +6,6 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
-
-	"github.com/conform/conform/internal/results"
 )
 
 // oldestKept is the number of first iterations that are kept to the end of a test.
@@ -54,14 +52,8 @@ func (a *archive) turn(t *Trial) *kept {
 	return a.kept[n&(n-1)]
 }
 
-// keep moves what a trial made to one that outlives it.
 func keep(t *Trial, n uint64, visits int) *kept {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	keeper := t.Env.newTrial(t.callers, t.options)
-	keeper.Log, keeper.runs = t.Log, maps.Clone(t.runs)
-	keeper.cleanups, t.cleanups = t.cleanups, nil
-	return &kept{n: n, trial: keeper, steps: t.lap.later, visits: visits}
+	return &kept{n: n, trial: t.outlive(), steps: t.lap.later, visits: visits}
 }
 
 func (k *kept) revisit(ctx context.Context) error {
@@ -84,19 +76,15 @@ func (a *archive) release(ctx context.Context, k *kept) {
 	}
 }
 
-// Conclude goes back once more to each iteration that is still kept, and removes what they made. It returns those
-// that no longer hold. No iteration may be going.
-func (e *Env) Conclude(ctx context.Context, c *Check, stage *Stage) []Iteration {
-	all := slices.Collect(maps.Values(stage.archive.kept))
-	stage.archive.kept = nil
+// close makes the last visits, and returns the iterations that no longer hold.
+func (a *archive) close(ctx context.Context, c *Check) []Iteration {
+	all := slices.Collect(maps.Values(a.kept))
 	wrong := make([]Iteration, len(all))
 	_ = Together(len(all), func(i int) error {
 		if err := all[i].revisit(ctx); err != nil && ctx.Err() == nil {
-			it := &wrong[i]
-			it.Stop, it.Check = AsStop(err), results.Check{ID: c.ID, Rule: c.Rule, Source: c.Source}
-			it.Stop.Reason = "at the end of the test: " + it.Stop.Reason
-			it.Shed = it.Stop.Shed
-			e.record(&it.Check, it.Stop, all[i].trial.Log)
+			stop := AsStop(err)
+			stop.Reason = "at the end of the test: " + stop.Reason
+			wrong[i] = all[i].trial.overturned(c, stop)
 		}
 		all[i].trial.tidy(ctx)
 		return nil

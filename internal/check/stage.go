@@ -2,11 +2,13 @@ package check
 
 import (
 	"context"
+	"maps"
 	"sync/atomic"
 	"time"
 
 	"github.com/conform/conform/internal/client"
 	"github.com/conform/conform/internal/expression"
+	"github.com/conform/conform/internal/results"
 )
 
 // Stage is what the iterations of one load test share. Do not copy it.
@@ -18,7 +20,8 @@ type Stage struct {
 	RunsStarted, RunsCompleted atomic.Int64
 	RunsGoing, Streams         atomic.Int64
 
-	archive archive
+	archive  archive
+	holdings holdings
 }
 
 // Demand is what a load scenario asks of a test, as far as that is known beforehand.
@@ -26,7 +29,7 @@ type Demand struct {
 	Runs       float64          // about how many runs an iteration starts
 	Estimate   *expression.Expr // if set, gives Runs from `config`
 	SharedRuns int              // and how many its shared fixtures start, once
-	Holds      bool             // an iteration lasts until the test is over
+	Holds      bool             // an iteration leaves a stream open until the test is over
 }
 
 // Iteration is one run of a load scenario.
@@ -42,7 +45,7 @@ type Iteration struct {
 type lap struct {
 	stage  *Stage
 	waited time.Duration
-	held   time.Time
+	holds  []func(*Trial, time.Duration) error
 	going  int64
 	later  func(context.Context, *Trial) error
 }
@@ -56,6 +59,9 @@ func (e *Env) Iterate(ctx context.Context, c *Check, stage *Stage, seed uint64) 
 	scenario.Run = func(ctx context.Context, t *Trial) error {
 		own = t.lap
 		err := graver(c.Run(ctx, t), t.audit())
+		if err == nil && own.holds != nil {
+			stage.hold(ctx, c, t)
+		}
 		if err == nil && own.later != nil {
 			earlier = stage.archive.turn(t)
 			err = earlier.revisit(ctx)
@@ -75,9 +81,6 @@ func (e *Env) Iterate(ctx context.Context, c *Check, stage *Stage, seed uint64) 
 	if own == nil {
 		it.Ended = time.Now()
 		return it
-	}
-	if !own.held.IsZero() {
-		it.Ended = own.held
 	}
 	it.Ended = it.Ended.Add(-own.waited)
 	stage.RunsGoing.Add(-own.going)
@@ -125,18 +128,30 @@ func (t *Trial) Gather(ctx context.Context, period time.Duration) error {
 	}
 }
 
-// Hold counts a stream as held until release is called, and says how long the test has left. The iteration's
-// latency ends here.
-func (t *Trial) Hold() (left time.Duration, release func()) {
-	stage := t.lap.stage
-	if stage == nil {
-		return 0, func() {}
-	}
+// outlive moves what a trial made to one that lasts beyond it.
+func (t *Trial) outlive() *Trial {
 	t.mu.Lock()
-	t.lap.held = time.Now()
-	t.mu.Unlock()
-	stage.Streams.Add(1)
-	return time.Until(stage.Ends), func() { stage.Streams.Add(-1) }
+	defer t.mu.Unlock()
+	keeper := t.Env.newTrial(t.callers, t.options)
+	keeper.Log, keeper.runs = t.Log, maps.Clone(t.runs)
+	keeper.cleanups, t.cleanups = t.cleanups, nil
+	return keeper
+}
+
+// overturned is the new outcome of an iteration that had ended well.
+func (t *Trial) overturned(c *Check, err error) Iteration {
+	it := Iteration{Stop: AsStop(err), Ended: time.Now()}
+	it.Check, it.Shed = results.Check{ID: c.ID, Rule: c.Rule, Source: c.Source}, it.Stop.Shed
+	t.Env.record(&it.Check, it.Stop, t.Log)
+	return it
+}
+
+// Conclude waits for the streams that are held, goes back once more to each iteration that is still kept, and removes
+// what they all made. It returns the iterations that no longer hold. No iteration may be going.
+func (e *Env) Conclude(ctx context.Context, c *Check, stage *Stage) []Iteration {
+	stage.holdings.reading.Wait()
+	defer stage.holdings.tidy(ctx, e.Config.Parallel)
+	return append(stage.holdings.broken, stage.archive.close(ctx, c)...)
 }
 
 // Judge gives the outcome of exchanges that were made outside a trial: by the problems in their log, and then by verdict.

@@ -16,6 +16,8 @@ import (
 const (
 	// maxDirectBody is the most that is written before any reply is read. A server may refuse more early.
 	maxDirectBody = 32 << 10
+	// readBuffer takes a small reply in one read, and is what an idle stream holds.
+	readBuffer = 2 << 10
 	// justUsed is how long a connection is taken to be open with no look at it, for a request that can be repeated.
 	justUsed = 100 * time.Millisecond
 )
@@ -97,7 +99,7 @@ func (d *direct) dial(req *http.Request) (*directConn, error) {
 		return nil, err
 	}
 	conn := &directConn{Conn: raw}
-	conn.reader = bufio.NewReader(conn)
+	conn.reader = bufio.NewReaderSize(conn, readBuffer)
 	return conn, nil
 }
 

@@ -114,22 +114,27 @@ func (r *reader) hold(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
 		if o.ended || o.closed {
 			return check.Undecidedf(o.reply.Exchange, "the stream was over before it could be held")
 		}
-		left, release := s.trial.Hold()
-		defer release()
-		defer o.close()
-		o.reply.Stream.SetTimeout(max(left, 1))
-		for {
-			_, err := o.reply.Stream.Next()
-			switch broken := s.trial.Audit(); {
-			case broken != nil:
-				return broken
-			case errors.Is(err, client.ErrTimeout):
-				return nil
-			case errors.Is(err, io.EOF):
-				return check.Undecidedf(o.reply.Exchange, "the target ended a stream that was being held")
-			case err != nil:
-				return err
-			}
+		o.closed = true // to later steps
+		stream, exchange := o.reply.Stream, o.reply.Exchange
+		s.trial.Hold(func(t *check.Trial, left time.Duration) error { return watch(t, stream, exchange, left) })
+		return nil
+	}
+}
+
+func watch(t *check.Trial, stream *client.Stream, exchange *client.Exchange, within time.Duration) error {
+	defer stream.Close()
+	stream.SetTimeout(max(within, 1))
+	for {
+		_, err := stream.Next()
+		switch broken := t.Audit(); {
+		case broken != nil:
+			return broken
+		case errors.Is(err, client.ErrTimeout):
+			return nil
+		case errors.Is(err, io.EOF):
+			return check.Undecidedf(exchange, "the target ended a stream that was being held")
+		case err != nil:
+			return err
 		}
 	}
 }
