@@ -7,6 +7,8 @@ import "net/http"
 func (w *Worker) ownRun(c *call, anyOwner bool) (*run, reply) {
 	r := w.runs[c.path("taskId")]
 	switch {
+	case r == nil && w.has(faultUnknownRunIs400):
+		return nil, badRequest("no such run")
 	case r == nil || w.minimal:
 	case r.owner == c.principal || anyOwner:
 		return r, reply{}

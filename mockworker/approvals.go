@@ -34,7 +34,7 @@ func (w *Worker) checkpointRow(cp *checkpoint) object {
 }
 
 func (w *Worker) listApprovals(c *call) reply {
-	wide := c.operator() && !w.has(faultOperatorSeesOnlyOwn) || w.has(faultApprovalsShowAllTenants)
+	wide := c.operator() && !w.has(faultOperatorSeesOnlyOwn)
 	rows := []object{}
 	for _, cp := range w.pending.view(c.principal, wide).oldestFirst() {
 		o := w.checkpointRow(cp)

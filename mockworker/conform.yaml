@@ -28,6 +28,7 @@ recipes:
   subagent: {body: {objective: "mock:subagent"}, name: scout}
   artifact: {body: {objective: "mock:artifact"}}
   over_budget: {body: {objective: "mock:over_budget"}}
+  needs_review: {body: {objective: "mock:needs_review"}}
   workflow: {body: {objective: "mock:workflow"}}
 
 hooks:

@@ -8,6 +8,10 @@ func catalogue() [faultCount]faultSpec {
 		faultUndocumentedStatus:   breaks("shape", "undocumented-status", "GET /v1/policy answers 203."),
 		faultWrongMediaType:       breaks("shape", "wrong-media-type", "The MCP panel is sent as text/plain."),
 
+		faultUnknownRunIs400: breaks("unknown-id", "unknown-run-is-400", "A run that does not exist is 400."),
+
+		faultBadLimitCrashes: breaks("bounds", "bad-limit-crashes", "A limit out of range is 500."),
+
 		faultBadTokenServed:         breaks("auth.bad-token", "bad-token-served", "Any bearer token is accepted."),
 		faultBadTokenServedOnEvents: breaks("auth.bad-token", "bad-token-served-on-events", "The event stream accepts any bearer token."),
 		faultBadTokenHasEffect:      breaks("auth.bad-token", "bad-token-has-effect", "A DELETE with a wrong token gets 401 but is carried out."),
@@ -171,7 +175,7 @@ func catalogue() [faultCount]faultSpec {
 		faultFleetSnapshotEmpty:  breaks("fleet", "fleet-snapshot-empty", "The snapshot leaves out active runs."),
 		faultFleetSendsNoUpserts: breaks("fleet", "fleet-sends-no-upserts", "A later run never arrives."),
 		faultFleetUpsertIsSparse: breaks("fleet", "fleet-upsert-is-sparse", "An upsert leaves out the row's name."),
-		faultFleetNeverRemoves:   breaks("fleet", "fleet-never-removes", "A finished run is never removed."),
+		faultFleetNeverRemoves:   breaks("fleet", "fleet-never-removes", "A run's end is never sent, as a row or as a removal."),
 		faultFleetRowHasScope:    breaks("fleet", "fleet-row-has-scope", "Rows hold their scope."),
 		faultFleetClaimsScoped:   breaks("fleet", "fleet-claims-scoped", "An operator's fleet-wide stream says that it is scoped."),
 
@@ -204,7 +208,6 @@ func catalogue() [faultCount]faultSpec {
 
 		faultOperatorSeesOnlyOwn:      breaks("approval.operator", "operator-sees-only-own", "An operator's approval list leaves out other tenants."),
 		faultOperatorDeniedExemptions: breaks("approval.operator", "operator-denied-exemptions", "An operator cannot list another session's exemptions."),
-		faultApprovalsShowAllTenants:  breaks("approval.operator", "approvals-show-all-tenants", "An ordinary caller sees everyone's approvals."),
 
 		faultResumeBypassesApproval:      breaks("gate.kind", "resume-bypasses-approval", "resume releases a human gate."),
 		faultResumeBypassesIrreversible:  breaks("gate.kind", "resume-bypasses-irreversible", "resume releases an irreversible_ask gate."),

@@ -9,6 +9,8 @@ const (
 	faultFrameFieldWrongType
 	faultUndocumentedStatus
 	faultWrongMediaType
+	faultUnknownRunIs400
+	faultBadLimitCrashes
 	faultBadTokenServed
 	faultBadTokenServedOnEvents
 	faultBadTokenHasEffect
@@ -168,7 +170,6 @@ const (
 	faultDecisionRaceUnderLoad
 	faultOperatorSeesOnlyOwn
 	faultOperatorDeniedExemptions
-	faultApprovalsShowAllTenants
 	faultResumeBypassesApproval
 	faultResumeBypassesIrreversible
 	faultPlanReviewResolvesAnyGate

@@ -42,6 +42,9 @@ func (w *Worker) audience(owner string) []*watcher {
 
 // publish sends a row's new state, and then its removal if it has left the active set.
 func (w *Worker) publish(to []*watcher, kind string, row object, gone bool) {
+	if gone && w.has(faultFleetNeverRemoves) {
+		return
+	}
 	var frames []frame
 	if !w.has(faultFleetSendsNoUpserts) {
 		if w.has(faultFleetUpsertIsSparse) {
@@ -50,7 +53,7 @@ func (w *Worker) publish(to []*watcher, kind string, row object, gone bool) {
 		}
 		frames = append(frames, w.fleetFrame(kind, object{"row": row}))
 	}
-	if gone && !w.has(faultFleetNeverRemoves) {
+	if gone {
 		frames = append(frames, w.fleetFrame(kind+"_remove", object{"id": row["id"]}))
 	}
 	for _, wt := range to {

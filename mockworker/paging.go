@@ -3,6 +3,7 @@ package mockworker
 import (
 	"encoding/base64"
 	"encoding/binary"
+	"net/http"
 	"strconv"
 )
 
@@ -21,10 +22,15 @@ func (w *Worker) pageSize(c *call) (size int, valid bool) {
 	if err != nil {
 		size = defaultPageSize
 	}
-	return size, size == asked || !w.varies(quirkRefuseBadQuery)
+	return size, size == asked || !w.varies(quirkRefuseBadQuery) && !w.has(faultBadLimitCrashes)
 }
 
-func badLimit() reply { return badRequest("limit must be an integer from 1 to 100") }
+func (w *Worker) badLimit() reply {
+	if w.has(faultBadLimitCrashes) {
+		return refuse(http.StatusInternalServerError, "", "slice bounds out of range")
+	}
+	return badRequest("limit must be an integer from 1 to 100")
+}
 
 // A listing describes one paged collection.
 type listing[T any] struct {
@@ -40,7 +46,7 @@ type listing[T any] struct {
 func (l listing[T]) page(w *Worker, c *call) reply {
 	size, valid := w.pageSize(c)
 	if !valid {
-		return badLimit()
+		return w.badLimit()
 	}
 	if w.varies(quirkShortPages) {
 		size = min(size, 40)

@@ -70,7 +70,7 @@ func (wf *workflow) header() object {
 func (w *Worker) listWorkflows(c *call) reply {
 	size, valid := w.pageSize(c)
 	if !valid {
-		return badLimit()
+		return w.badLimit()
 	}
 	rows, status := []object{}, c.query("status")
 	for wf := range w.workflowsByOwner.view(c.principal, w.has(faultWorkflowsShowAllTenants)).before(fromNewest) {

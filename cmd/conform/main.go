@@ -52,6 +52,6 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), loadCommand(), capacityCommand(), listCommand(), mockCommand(), diffCommand(), reportCommand(), versionCommand())
+	root.AddCommand(runCommand(), loadCommand(), capacityCommand(), listCommand(), mockCommand(), selftestCommand(), initCommand(), diffCommand(), reportCommand(), versionCommand())
 	return root
 }

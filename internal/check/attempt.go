@@ -47,6 +47,7 @@ type Outcome struct {
 	Check       results.Check
 	Warnings    []results.Note
 	Retry, Shed bool
+	Misshapen   bool // a reply broke its schema, whether that failed the check or only warned
 	RunsStarted int
 
 	problems []client.Problem
@@ -79,11 +80,12 @@ func (e *Env) outcome(ctx context.Context, c *Check, t *Trial, err error) Outcom
 				t.Warn(stop)
 				stop = Skipf("%s is a draft, and could not be judged: %s", stop.Exchange.Operation.Name, stop.Reason)
 			}
-			out.Retry, out.Shed = stop.Retry, stop.Shed
+			out.Retry, out.Shed, out.Misshapen = stop.Retry, stop.Shed, stop.Shape && stop.Outcome == results.Fail
 			e.record(&out.Check, stop, t.Log)
 		}
 	}
 	for _, warning := range t.warnings {
+		out.Misshapen = out.Misshapen || warning.Shape
 		note := results.Note{ID: c.ID, Reason: e.Client.Secrets.Mask(warning.Reason), Source: cmp.Or(warning.Place, c.Source)}
 		if warning.Exchange != nil {
 			note.Reason = warning.Exchange.Operation.Name + ": " + note.Reason

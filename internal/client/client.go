@@ -44,6 +44,8 @@ type Options struct {
 	FindLeaks bool
 	// Private names the identities that see other tenants' rows: their replies stay out of evidence.
 	Private []string
+	// Intercept, if set, may replace a reply before it is read. The selftest breaks replies with it.
+	Intercept func(context.Context, *contract.Operation, *http.Response)
 }
 
 // Client is safe for concurrent use.
@@ -182,6 +184,9 @@ func (f *Failure) Error() string { return f.Err.Error() }
 func (f *Failure) Unwrap() error { return f.Err }
 
 func (c *Client) receive(ctx context.Context, cancel context.CancelCauseFunc, call Call, response *http.Response, reply *Reply, log *Log) error {
+	if c.Intercept != nil {
+		c.Intercept(ctx, call.Operation, response)
+	}
 	exchange := reply.Exchange
 	reply.Status, reply.Header = response.StatusCode, response.Header
 	log.head(exchange, response)

@@ -115,12 +115,13 @@ func drop(name string) edit {
 	}
 }
 
+// inMember edits a member. A replacement is put in even where the member was left out.
 func inMember(name string, e edit) edit {
 	return func(v any) (any, bool) {
-		object, _ := v.(map[string]any)
-		member, ok := object[name]
+		object, ok := v.(map[string]any)
 		if ok {
-			if member, ok = e(member); ok {
+			var member any
+			if member, ok = e(object[name]); ok {
 				object[name] = member
 			}
 		}

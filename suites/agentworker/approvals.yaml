@@ -171,6 +171,11 @@ checks:
       - {poll: approvalsList, as: operator, until: "any(body.pending, .sessionId == run.sessionId)"}
       - save: {scope: "find(body.pending, .sessionId == run.sessionId).scope"}
       - {poll: inboxList, as: operator, query: {owner: "{{ scope }}"}, until: "any(body.inbox, .sessionId in [run.sessionId, run.taskId])"}
+      - if: "'stranger' in config.identities" # the contract does not forbid it, so it is a warning
+        steps:
+          - {do: told_apart, name: apart}
+          - {call: approvalsList, as: stranger, save: {shown: "any(body.pending, .sessionId == run.sessionId)"}}
+          - {warn: "!(apart && shown)", because: an ordinary caller sees another's approval}
 
   - id: approval.operator/exemptions
     rule: An operator may list any session's exemptions.

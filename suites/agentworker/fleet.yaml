@@ -54,6 +54,15 @@ checks:
         until: event.id == run.taskId || event.row.id == run.taskId && event.row.status in ["completed", "failed", "killed"]
         within: run
         expect: "none(events, 'scope' in (.row ?? {}))"
+      - {read: view.stream, until: "any(events, .id == run.taskId)", for: 200ms} # for the removal's shape; the sweep may come later
+
+  - id: fleet/workflow
+    rule: A workflow arrives on the fleet stream as a row with no scope.
+    given: {view: fleet_view, row: workflow_run}
+    steps:
+      - {read: view.stream, until: "any(frames, (.data.type ?? .event) == 'workflow')", within: settle}
+      - {read: view.stream, until: "any(frames, (.data.type ?? .event) == 'workflow_remove')", for: 200ms}
+      - expect: "none(events, 'scope' in (.row ?? {}))"
 
   - id: fleet/scoped
     rule: meta.scoped says whether the view holds another principal's run.

@@ -200,10 +200,3 @@ checks:
     steps:
       - {call: assistantTasks, as: stranger, save: {leaked: "any(body.tasks, .taskId == run.taskId)"}}
       - expect: "!leaked"
-
-  - id: approval.operator/ordinary-caller
-    rule: Only an operator's list holds every tenant's approvals. The contract does not forbid more, so more is a warning.
-    given: {callers: apart, run: parked_run}
-    steps:
-      - {call: approvalsList, as: stranger, save: {shown: "any(body.pending, .sessionId == run.sessionId)"}}
-      - {warn: "!shown", because: an ordinary caller sees another's approval}

@@ -20,6 +20,26 @@ checks:
     steps:
       - {call: $op, path: {$id: "{{ run.$id }}"}, for: settle}
 
+  - id: shape/events
+    rule: *rule
+    cases:
+      chatty: {run: {do: shared_run, recipe: chatty}}
+      irreversible: {run: {do: parked_run, recipe: irreversible}}
+      plan-review: {run: {do: parked_run, recipe: plan_review}}
+      resource-limit: {run: {do: parked_run, recipe: resource_limit}}
+      needs-review: {run: {do: ended_run, recipe: needs_review}}
+    given: {run: $run}
+    steps:
+      - {call: runsEvents, path: {taskId: "{{ run.taskId }}"}, until: "event.type in ['done', 'failed', 'suspended']", for: settle}
+      - {call: traceStream, path: {taskId: "{{ run.taskId }}"}, until: "event.type in ['done', 'failed', 'suspended']", for: settle, expect: []}
+      - {call: runsGet, path: {taskId: "{{ run.taskId }}"}}
+      - {call: traceTurns, path: {taskId: "{{ run.taskId }}"}}
+
+  - id: shape/live-gate
+    rule: *rule
+    steps:
+      - {call: tasksStream, recipe: approval, until: "event.type in ['done', 'failed', 'suspended']", otherwise: retry}
+
   - id: shape/sessionsMcp
     rule: *rule
     given: {session: some_session}

@@ -62,6 +62,17 @@ checks:
       - {call: $op, body: $body, expect: status == 400}
       - {do: no_run_of_job, with: {jobId: "{{ sent.jobId }}"}}
 
+  - id: submit.exclusive/alone
+    rule: Each of verify and cascade is accepted on its own.
+    cases: {verify: {body: {verify: true}}, cascade: {body: {cascade: true}}}
+    steps:
+      - {call: tasksSubmit, body: $body}
+      - {call: runsCreate, body: $body, expect: "status in [202, 501]", name: run}
+      - if: status == 202
+        steps:
+          - {do: at_rest, with: {run: "{{ run }}"}}
+          - {call: runsEvents, path: {taskId: "{{ run.taskId }}"}, until: event.type in endings, for: settle}
+
   - id: submit.resume-at/unknown-anchor
     rule: An unknown resumeAt gets a 4xx, or 501 where rewinding is off.
     steps:

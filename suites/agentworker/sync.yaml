@@ -88,7 +88,7 @@ checks:
           ids: [m, z, a] # in no order but their own
           extra:
             snapshots: [{key: z, manifest: [[dir/naïve file.bin, "{{ blob.hash }}"]]}]
-            policy: [{principal: "{{ me == '' ? nil : me }}", rules: {toolDeny: [bash], rev: 1}}]
+            policy: [{principal: "{{ me == '' ? nil : me }}", rules: {toolDeny: [bash], toolAllow: [grep], allowDirs: [/work], commandAllow: [ls], commandDeny: [rm], rev: 1}}]
             anchors: [{eventId: "{{ uuid() }}", entryId: z, owner: "user:conform-elsewhere"}]
       - {do: pushed, with: {session: "{{ session }}", ids: "{{ ids }}", extra: "{{ extra }}"}, name: commit, expect: commit.relation == "fresh"}
       - {do: holds_entries, with: {session: "{{ session }}", ids: "{{ ids }}"}, name: manifest}
@@ -98,7 +98,7 @@ checks:
           - manifest.entryCount == 3
           - manifest.leafId == "a"
           - map(manifest.snapshots, [.key, .manifest]) == map(extra.snapshots, [.key, .manifest])
-          - any(manifest.policy, .rules.toolDeny == ["bash"])
+          - any(manifest.policy, without(.rules, "rev") == without(extra.policy[0].rules, "rev"))
           - map(manifest.anchors, [.eventId, .entryId]) == map(extra.anchors, [.eventId, .entryId])
           - all(manifest.anchors, .owner in [me, importer])
       - {do: pulled_entries, with: {session: "{{ session }}"}, name: entries, expect: len(entries) == 3}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/conform/conform/internal/builtin"
+	"github.com/conform/conform/internal/harness"
+	"github.com/conform/conform/internal/inert"
+	"github.com/conform/conform/internal/selftest"
+)
+
+func selftestCommand() *cobra.Command {
+	var name string
+	var only []string
+	var verbose bool
+	cmd := &cobra.Command{
+		Use:   "selftest",
+		Short: "Prove that the checks catch faults",
+		Long: "Break the suite's mock one way at a time, by its named faults and by mutations of its replies, and demand\n" +
+			"that a check fails. Exit status 1 if one survives, or if a rule has no fault.",
+		Example: "  conform selftest\n  conform selftest --only 'stream.*' --verbose",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			suite, err := findSuite(name)
+			if err != nil {
+				return err
+			}
+			options := selftest.Options{Suite: suite}
+			if len(only) > 0 {
+				options.Only = harness.Selection{Only: only}.Filter()
+				if !slices.ContainsFunc(suite.Faults, func(f builtin.Fault) bool { return options.Only(f.Name) || options.Only(f.Rule) }) {
+					return fmt.Errorf("--only matches no fault and no rule; `conform mock --list-faults` shows them")
+				}
+			}
+			report, err := selftest.Run(cmd.Context(), options)
+			if err != nil {
+				return err
+			}
+			return printSelftest(cmd, report, verbose)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&name, "suite", builtin.Names()[0], "the built-in suite's `NAME`")
+	flags.StringArrayVar(&only, "only", nil, "only the faults whose name or rule fits this `GLOB`, and no mutation; repeats")
+	flags.BoolVarP(&verbose, "verbose", "v", false, "also list each mutation, and each check's reason")
+	return cmd
+}
+
+func printSelftest(cmd *cobra.Command, report selftest.Report, verbose bool) error {
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	write := func(format string, args ...any) { _, _ = fmt.Fprintf(table, format, args...) } // Flush reports an error
+	for i, f := range slices.Concat(report.Faults, report.Mutations) {
+		verdict, detail := "caught", f.CaughtBy
+		if f.Warning {
+			detail += " (as a warning: the operation is a draft)"
+		}
+		if f.CaughtBy == "" {
+			verdict, detail = "SURVIVED", cmp.Or(f.Reason, "each check of "+f.Rule+" passed")
+		} else if verbose {
+			detail += ": " + f.Reason
+		}
+		if i < len(report.Faults) || f.CaughtBy == "" || verbose {
+			write("%s\t%s\t%s\n", verdict, f.Name, inert.Line(detail))
+		}
+	}
+	caught := func(findings []selftest.Finding) int {
+		return len(findings) - len(selftest.Report{Faults: findings}.Survivors())
+	}
+	write("\n%d of %d faults caught\n", caught(report.Faults), len(report.Faults))
+	if len(report.Mutations) > 0 {
+		write("%d of %d mutations caught; %d more are of places that the mock never sends\n", caught(report.Mutations), len(report.Mutations), report.Inapplicable)
+	}
+	if len(report.Unproven) > 0 {
+		write("rules with no fault: %s\n", strings.Join(report.Unproven, ", "))
+	}
+	if err := table.Flush(); err != nil || len(report.Survivors())+len(report.Unproven) == 0 {
+		return err
+	}
+	return exitStatus(1)
+}
