@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html/template"
 	"image/color"
+	"math"
 	"strings"
 
 	"gonum.org/v1/plot"
@@ -30,6 +31,7 @@ type chart struct {
 	Title, Unit string
 	Traces      []trace
 	x           string
+	least       float64     // the y axis reaches this far, so that a count is not marked in fractions
 	ticks       plot.Ticker // on the x axis, if not the usual ones
 }
 
@@ -55,7 +57,7 @@ func (c chart) SVG() (template.HTML, error) {
 		p.X.Tick.Marker = c.ticks
 	}
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-		face := font.Font{Typeface: "Liberation", Variant: "Sans", Size: 12}
+		face := font.Font{Typeface: "Liberation", Variant: "Sans", Size: 13.5}
 		axis.Label.TextStyle.Font, axis.Tick.Label.Font = face, face
 		axis.Label.TextStyle.Color, axis.Tick.Label.Color = colors["soft"], colors["soft"]
 		axis.Width, axis.Tick.Width, axis.Label.Padding = 0, 0, 4
@@ -67,7 +69,8 @@ func (c chart) SVG() (template.HTML, error) {
 		}
 	}
 	p.X.Min, p.Y.Min = 0, 0
-	p.X.Max, p.Y.Max = max(p.X.Max, 1), max(p.Y.Max*1.1, 0.01)
+	top := max(p.Y.Max*1.02, c.least, 0.01)
+	p.X.Max, p.Y.Max = max(p.X.Max, 1), math.Ceil(top/roundStep(top))*roundStep(top)
 
 	canvas := vgsvg.New(480, 230)
 	p.Draw(draw.Crop(draw.New(canvas), 2, -8, 2, -6))
@@ -108,16 +111,22 @@ func (t trace) addTo(p *plot.Plot, shade color.Color) error {
 	return nil
 }
 
-// roundTicks marks an axis that starts at 0 in steps of 1, 2 or 5 times a power of ten.
+// roundStep is 1, 2 or 5 times a power of ten, and reaches end in six steps at most.
+func roundStep(end float64) float64 {
+	step := 0.001
+	for i := 0; end/step > 6.000001; i++ {
+		step *= []float64{2, 2.5, 2}[i%3]
+	}
+	return step
+}
+
+// roundTicks marks an axis that starts at 0.
 type roundTicks struct{}
 
 func (roundTicks) Ticks(_, end float64) []plot.Tick {
-	step := 0.001
-	for i := 0; end/step > 6; i++ {
-		step *= []float64{2, 2.5, 2}[i%3]
-	}
+	step := roundStep(end)
 	var ticks []plot.Tick
-	for i := 0.0; i*step <= end; i++ {
+	for i := 0.0; i*step <= end*1.000001; i++ {
 		ticks = append(ticks, plot.Tick{Value: i * step, Label: figure(i * step)})
 	}
 	return ticks

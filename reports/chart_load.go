@@ -47,7 +47,7 @@ func loadCharts(l *results.Load) []chart {
 		return points(l.Series, func(s second) (float64, float64, bool) { return float64(s.Second), of(s.Latency), s.Latency.Max > 0 })
 	}
 	return drawn(
-		chart{Title: "Rate over time", Unit: "iterations a second", x: elapsed, Traces: []trace{
+		chart{Title: "Rate over time", Unit: "iterations a second", x: elapsed, least: 4, Traces: []trace{
 			{Name: "right", Ink: "pass", pieces: counted(func(s second) int64 { return s.Right })},
 			{Name: "violations", Ink: "fail", pieces: counted(func(s second) int64 { return s.Violations })},
 			{Name: "not served", Ink: "error", pieces: counted(func(s second) int64 { return s.Scheduled() - s.Right - s.Violations })},
@@ -58,7 +58,7 @@ func loadCharts(l *results.Load) []chart {
 			{Name: "p99", Ink: "known", pieces: timed(func(l results.Latency) float64 { return l.P99 })},
 		}},
 		percentileChart(l.Curve),
-		chart{Title: "Work in progress", Unit: "at the end of each second", x: elapsed, Traces: []trace{
+		chart{Title: "Work in progress", Unit: "at the end of each second", x: elapsed, least: 4, Traces: []trace{
 			{Name: "iterations", Ink: "accent", pieces: counted(func(s second) int64 { return s.InFlight })},
 			{Name: "runs", Ink: "known", Dashed: true, pieces: counted(func(s second) int64 { return s.Backlog })},
 			{Name: "streams", Ink: "pass", pieces: counted(func(s second) int64 { return s.Streams })},

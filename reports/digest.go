@@ -47,10 +47,6 @@ func digestOf(run results.Run) digest {
 	return d
 }
 
-func digests(f *results.File) []digest {
-	return mapped(f.Runs, digestOf)
-}
-
 // Skips are the skipped checks by reason.
 func (d digest) Skips() []group[results.Check] {
 	return groupBy(d.Skipped, func(c results.Check) string { return c.Reason })

@@ -1,9 +1,11 @@
 package reports
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"encoding/json"
 	"html/template"
 	"io"
 	"strings"
@@ -55,6 +57,9 @@ func writeHTML(w io.Writer, f *results.File) error {
 	return err
 }
 
+// maxIndented keeps deep nesting from turning a short reply into a long page.
+const maxIndented = 16 << 10
+
 type exchange struct {
 	results.Exchange
 	Path    string
@@ -65,6 +70,10 @@ func evidence(c results.Check) []exchange {
 	exchanges := mapped(c.Evidence, func(e results.Exchange) exchange {
 		_, rest, _ := strings.Cut(e.URL, "://")
 		_, path, _ := strings.Cut(rest, "/")
+		var indented bytes.Buffer
+		if json.Indent(&indented, []byte(e.ReplyBody), "", "  ") == nil && indented.Len() < maxIndented {
+			e.ReplyBody = indented.String()
+		}
 		return exchange{Exchange: e, Path: "/" + path}
 	})
 	for i := len(exchanges) - 1; i >= 0; i-- {

@@ -9,7 +9,7 @@ import (
 	"github.com/conform/conform/internal/results"
 )
 
-// parts are the sections of a written report: one for each run, but one for all the shards of a load test.
+// parts are the sections of a report: one for each run, but one for all the shards of a load test.
 func parts(f *results.File) []digest {
 	var all []digest
 	shards := filter(f.Runs, func(r results.Run) bool { return r.Sharded() })

@@ -33,9 +33,10 @@ const (
 // Terminal writes the report that ends a command. The verdict comes last, where the eye is.
 func Terminal(w io.Writer, f *results.File, color bool) error {
 	s := &screen{color: color}
-	for _, d := range digests(f) {
+	sections := parts(f)
+	for _, d := range sections {
 		if len(f.Runs) > 1 {
-			s.section(bold, fmt.Sprintf("== %s against %s", d.Command, d.Target))
+			s.section(bold, fmt.Sprintf("== %s, against %s", d.Title(), d.Target))
 		}
 		s.skips(d)
 		s.coverage(d)
@@ -49,7 +50,7 @@ func Terminal(w io.Writer, f *results.File, color bool) error {
 		s.footprint(d)
 		s.verdict(d.Verdict, "", d.Reasons)
 	}
-	if len(f.Runs) != 1 {
+	if len(sections) != 1 {
 		s.gap()
 		s.verdict(f.Verdict, count(len(f.Runs), "run")+" together", nil)
 	}
@@ -132,7 +133,7 @@ func (s *screen) known(d digest) {
 		s.section(bold, fmt.Sprintf("Known failures, in the baseline (%d)", len(d.Known)))
 	}
 	for _, check := range d.Known {
-		s.line(plain, 2, joined("   ", check.ID, check.Reason))
+		s.line(plain, 2, joined("   ", check.ID, check.Reason, check.KnownReason))
 	}
 }
 
@@ -159,8 +160,8 @@ func (s *screen) coverage(d digest) {
 	if d.Live > 0 {
 		s.section(bold, fmt.Sprintf("Coverage: %d of %d live (operation, status) pairs seen", d.LiveSeen, d.Live))
 	}
-	if d.Command != "run" {
-		return // load aims at a few operations, so the rest are no gap
+	if !d.Suite() {
+		return
 	}
 	for _, same := range d.Unseen {
 		s.line(plain, 2, "not seen: "+cmp.Or(same.Key, "no check reached these"))

@@ -122,6 +122,10 @@ func TestEveryFormatGivesTheVerdict(t *testing.T) {
 			for _, name := range []string{"junit.xml", "report.html", "summary.md"} {
 				assert.Contains(t, files[name], c.says, name)
 			}
+			var screen strings.Builder
+			require.NoError(t, Terminal(&screen, c.file, false))
+			assert.Equal(t, 1, strings.Count(screen.String(), "Verdict: "))
+			assert.Contains(t, screen.String(), "Verdict: "+string(c.file.Verdict))
 		})
 	}
 }

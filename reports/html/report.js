@@ -34,6 +34,9 @@ for (const button of buttons) {
 search.addEventListener("input", filter);
 document.getElementById("filters").hidden = items.length === 0;
 
+// The first problem shows what the others hold.
+document.querySelector(".evidence")?.setAttribute("open", "");
+
 // Paper cannot be unfolded.
 let folded = [];
 addEventListener("beforeprint", () => {
