@@ -1,0 +1,71 @@
+package integration
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// follow runs a guide's shell blocks in order, and demands that each command succeeds.
+func (w *workspace) follow(guide string) {
+	w.t.Helper()
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(source(w.t, guide), -1)
+	require.NotEmpty(w.t, blocks)
+	for _, block := range blocks {
+		w.shell(0, block[1])
+	}
+}
+
+func TestDriftGateGuide(t *testing.T) {
+	w := newWorkspace(t)
+	w.repository()
+	w.mock()
+	w.follow("docs/drift-gate.md")
+	assert.Contains(t, w.read("contract-changes.md"), "no change")
+	assert.Contains(t, w.read("conform-baseline.json"), `"runsGet 200"`)
+}
+
+func TestReleaseReportGuide(t *testing.T) {
+	w := newWorkspace(t)
+	_, token := w.mock()
+	w.follow("docs/release-report.md")
+	for _, name := range []string{"results.json", "report.html", "summary.md", "junit.xml"} {
+		assert.Equal(t, w.read("release/"+name), w.read("again/"+name), name)
+		assert.NotContains(t, w.read("release/"+name), token, name)
+	}
+	assert.Contains(t, w.read("release/report.html"), "Latency over time")
+
+	assert.Contains(t, w.run(2, "conform", "report", "missing.json", "--out", "again"), "missing.json")
+	assert.NoFileExists(t, w.path("again/report.html"))
+}
+
+// breakContract takes the status 416 out of the workspace's contract.
+func (w *workspace) breakContract() {
+	w.t.Helper()
+	contract := w.read("openapi.yaml")
+	edited := regexp.MustCompile(`(?m)^( +["']?)416(["']?:)`).ReplaceAllString(contract, "${1}418${2}")
+	require.NotEqual(w.t, contract, edited)
+	w.write("openapi.yaml", edited)
+}
+
+func TestABreakFailsTheGateUntilItIsAccepted(t *testing.T) {
+	w := newWorkspace(t)
+	w.repository()
+	w.breakContract()
+	const diff = "conform diff origin/main:openapi.yaml openapi.yaml"
+	var report struct{ Changes []struct{ ID, Level string } }
+	require.NoError(t, json.Unmarshal([]byte(w.shell(1, diff+" --format json")), &report))
+	require.Equal(t, "breaking", report.Changes[0].Level)
+
+	log := w.shell(1, "GITHUB_ACTIONS=true GITHUB_STEP_SUMMARY=summary "+diff)
+	assert.Regexp(t, `(?m)^::error title=.*runsEvents.*,file=openapi.yaml,line=\d+::`, log)
+	assert.Contains(t, w.read("summary"), report.Changes[0].ID)
+
+	w.write("accept.txt", report.Changes[0].ID)
+	assert.Contains(t, w.shell(0, diff+" --accept accept.txt"), "1 accepted")
+	assert.Equal(t, 1, strings.Count(w.shell(2, "conform diff openapi.yaml"), "\n"), "bad usage gets one line")
+}

@@ -1,0 +1,103 @@
+package integration
+
+import (
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+)
+
+type step struct {
+	Run string
+	Env map[string]string
+}
+
+// conformSteps are the steps of a workflow or an action that call conform.
+func conformSteps(t *testing.T, file string) []step {
+	t.Helper()
+	type steps struct{ Steps []step }
+	var document struct {
+		Runs steps
+		Jobs map[string]steps
+	}
+	require.NoError(t, yaml.Unmarshal([]byte(source(t, file)), &document))
+	all := document.Runs.Steps
+	for _, job := range document.Jobs {
+		all = append(all, job.Steps...)
+	}
+	calls := regexp.MustCompile(`(?m)(^| )conform (diff|run|load|capacity|report) `)
+	all = slices.DeleteFunc(all, func(s step) bool {
+		assert.NotContains(t, s.Run, "${{", "an input must reach a command through the environment")
+		return !calls.MatchString(s.Run)
+	})
+	require.NotEmpty(t, all)
+	return all
+}
+
+// step runs it as a runner would, with these values for the expressions in its environment.
+func (w workspace) step(status int, s step, values map[string]string) string {
+	w.t.Helper()
+	w.env = append(slices.Clone(w.env), "GITHUB_ACTIONS=true", "GITHUB_WORKSPACE="+w.dir, "GITHUB_STEP_SUMMARY="+w.path("summary"))
+	expression := regexp.MustCompile(`\$\{\{ (.*?) \}\}`)
+	for name, value := range s.Env {
+		w.env = append(w.env, name+"="+expression.ReplaceAllStringFunc(value, func(whole string) string {
+			return values[expression.FindStringSubmatch(whole)[1]]
+		}))
+	}
+	return w.shell(status, s.Run)
+}
+
+func TestDriftGateWorkflow(t *testing.T) {
+	w := newWorkspace(t)
+	w.repository()
+	w.write(".github/conform-accept.txt", source(t, ".github/conform-accept.txt"))
+	w.write(".github/conform-baseline.json", source(t, ".github/conform-baseline.json"))
+	for _, s := range conformSteps(t, ".github/workflows/drift-gate.yml") {
+		w.step(0, s, map[string]string{"github.base_ref": "main"})
+	}
+	assert.Regexp(t, `(?s)no change.*Conforms`, w.read("summary"))
+}
+
+func TestReleaseReportWorkflow(t *testing.T) {
+	w := newWorkspace(t)
+	for _, s := range conformSteps(t, ".github/workflows/release-report.yml") {
+		w.step(0, s, map[string]string{"inputs.rate": "5", "inputs.duration": "2s", "inputs.slo": "p99<10s"})
+	}
+	assert.Equal(t, w.read("release/summary.md")+"\n", w.read("summary"))
+	assert.Contains(t, w.read("summary"), "Load: mixed")
+}
+
+func TestCapacityWorkflow(t *testing.T) {
+	w := newWorkspace(t)
+	_, token := w.mock("--fault", "required-field-missing") // it ends the search at the first rate
+	w.step(1, conformSteps(t, ".github/workflows/capacity.yml")[0], map[string]string{
+		"inputs.scenario": "modelsList", "inputs.slo": "p99<10s", "secrets.CONFORM_TOKEN": token,
+	})
+	assert.Contains(t, w.read("summary"), "No rate held")
+}
+
+func TestAction(t *testing.T) {
+	w := newWorkspace(t)
+	w.repository()
+	steps := conformSteps(t, "action.yml")
+	require.Len(t, steps, 2)
+	diff, run := steps[0], steps[1]
+	assert.Contains(t, w.step(2, run, nil), "no worker to test")
+
+	url, token := w.mock("--fault", "required-field-missing")
+	w.env = append(w.env, "CONFORM_TOKEN=")
+	inputs := map[string]string{
+		"inputs.target": url, "inputs.token": token, "inputs.spec": "openapi.yaml", "inputs.base": "main", "inputs.out": "my reports",
+	}
+	w.step(0, diff, inputs)
+	assert.Regexp(t, `(?m)^::error title=Failed.*,file=openapi.yaml,line=\d+::`, w.step(1, run, inputs))
+	assert.Contains(t, w.read("summary"), "Does not conform")
+	assert.Contains(t, w.read("my reports/report.html"), "${CONFORM_TOKEN}")
+	assert.NotContains(t, w.read("my reports/report.html")+w.read("summary"), token)
+
+	w.breakContract()
+	assert.Contains(t, w.step(1, diff, inputs), "416")
+}
