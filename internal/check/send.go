@@ -190,7 +190,9 @@ func (t *Trial) Excuse(reply *client.Reply) *Stop {
 		return stop
 	case reply.Documented && (reply.Status == http.StatusTooManyRequests || reply.Status == http.StatusServiceUnavailable):
 		stop := Undecidedf(exchange, "the target turned the request away with %s; lower parallel or budget.active_runs, or raise its limits", t.Got(reply))
-		stop.Shed = true
+		if stop.Shed = true; t.Env.Persistent { // load is meant to find that limit
+			stop.Reason = "the target turned the request away with " + t.Got(reply)
+		}
 		return stop
 	case reply.Status == http.StatusUnauthorized && !t.Env.Client.Admitted(exchange.Identity):
 		return Undecidedf(exchange, "the credentials were refused with %s; check identities.%s", t.Got(reply), exchange.Identity)
