@@ -21,13 +21,13 @@ const (
 type health struct {
 	cores          int
 	cpuBefore, cpu float64
-	at             time.Time
+	at, until      time.Time // the wait for the last iterations, after until, is not judged
 	waits, long    uint64
 	watched, short time.Duration
 }
 
-func newHealth() *health {
-	h := &health{cores: runtime.GOMAXPROCS(0), cpu: cpuSeconds(), at: time.Now()}
+func newHealth(until time.Time) *health {
+	h := &health{until: until, cores: runtime.GOMAXPROCS(0), cpu: cpuSeconds(), at: time.Now()}
 	h.cpuBefore = h.cpu
 	h.waits, h.long = schedulerWaits()
 	return h
@@ -37,7 +37,7 @@ func (h *health) sample() {
 	cpu, took := cpuSeconds(), time.Since(h.at)
 	waits, long := schedulerWaits()
 	// CPU time comes in ticks, which say little about a moment.
-	if took >= time.Second/2 {
+	if took >= time.Second/2 && h.at.Before(h.until) {
 		if h.watched += took; cpu-h.cpu >= saturated*float64(h.cores)*took.Seconds() || 2*(long-h.long) > waits-h.waits {
 			h.short += took
 		}

@@ -25,7 +25,7 @@ type secondTally struct {
 // watch closes each second of the series, and watches the generator's own health, until stop is called.
 func (t *tally) watch() (stop func()) {
 	quit, done := make(chan struct{}), make(chan struct{})
-	health := newHealth()
+	health := newHealth(t.stage.Ends)
 	go func() {
 		defer close(done)
 		var stalled time.Duration

@@ -3,8 +3,10 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -111,7 +113,9 @@ func (t *Trial) Send(ctx context.Context, r Request) (*client.Reply, error) {
 	}
 	started := time.Now()
 	reply, err := t.Env.Client.Do(ctx, call, t.Log)
-	if habits.Run != nil {
+	if refusal, ok := errors.AsType[*net.OpError](err); habits.Run != nil && ok && refusal.Op == "dial" {
+		t.Env.Budget.refund() // nothing was sent
+	} else if habits.Run != nil {
 		t.account(habits.Run, caller, r, reply)
 	}
 	if err != nil {

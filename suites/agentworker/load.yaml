@@ -7,7 +7,6 @@ load:
     runs_at_once: 2
     steps:
       - {do: durable}
-      - {warn: "'chatty' in config.recipes", because: a quick run leaves little to cut; add recipes.chatty to conform.yaml}
       - {do: resumes}
       - {do: sometimes_tenants}
 
@@ -25,8 +24,6 @@ load:
     runs_at_once: 2
     steps:
       - {do: durable}
-      - warn: "all(['long', 'approval'], # in config.recipes)"
-        because: some races are left out; add recipes.long and recipes.approval to conform.yaml
       - {do: some_race}
       - {do: sometimes_tenants}
 

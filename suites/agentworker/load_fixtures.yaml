@@ -65,6 +65,7 @@ fixtures:
 
   resumes:
     steps:
+      - {warn: "'chatty' in config.recipes", because: a quick run leaves little to cut; add recipes.chatty to conform.yaml}
       - {if: "'chatty' in config.recipes", do: cut_and_storm, recipe: chatty}
       - {if: "'chatty' not in config.recipes", do: cut_and_storm}
       - pick:
@@ -151,6 +152,8 @@ fixtures:
 
   some_race:
     steps:
+      - warn: "all(['long', 'approval'], # in config.recipes)"
+        because: some races are left out; add recipes.long and recipes.approval to conform.yaml
       - {do: has_policy_store, name: policies}
       - pick:
           - {if: "'long' in config.recipes", steps: [{do: session_race}]}
