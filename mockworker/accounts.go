@@ -10,6 +10,7 @@ import (
 
 const (
 	maxNoteBytes = 8 << 10
+	maxNotes     = 1000 // of one principal
 
 	// The quota is beyond any load test: only the control route uses it up.
 	quotaMicroUSD  = 1_000_000_000_000
@@ -129,7 +130,9 @@ func (w *Worker) appendNote(c *call) reply {
 		n.content = strings.ToLower(strings.Join(strings.Fields(n.content), " "))
 	}
 	a := w.memoryOf(c)
-	a.notes = append(a.notes, n)
+	if a.notes = append(a.notes, n); len(a.notes) > maxNotes {
+		a.notes = slices.Delete(a.notes, 0, 1)
+	}
 	return noteAck(c, n.id)
 }
 

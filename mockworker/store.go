@@ -5,6 +5,8 @@ import "slices"
 const (
 	// maxRecords caps finished runs, sessions, accounts and each replica's idempotency keys.
 	maxRecords = 200_000
+	// maxActiveRuns caps the runs that cannot be forgotten, as they have not ended.
+	maxActiveRuns = 50_000
 	// maxSideRecords caps what is rarer or larger: imports, leader runs and armed failures.
 	maxSideRecords = 10_000
 )

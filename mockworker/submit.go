@@ -148,6 +148,9 @@ func (w *Worker) submit(c *call, via door) (*run, reply) {
 	if w.overQuota(c.principal) && (via != doorStream || !w.has(faultQuotaSkipsStream)) {
 		return nil, w.quotaRefusal(c.principal)
 	}
+	if w.runCounts[statusRunning]+w.runCounts[statusSuspended] >= maxActiveRuns {
+		return nil, refuse(http.StatusTooManyRequests, "", "too many runs are going")
+	}
 	s, refusal := w.claimSession(c, via)
 	if s == nil {
 		return nil, refusal
