@@ -8,7 +8,9 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -19,20 +21,20 @@ import (
 	"github.com/conform/conform/mockworker"
 )
 
-// pacedRun is what load or capacity left.
-type pacedRun struct {
+// finished is what a command left.
+type finished struct {
 	status int
 	output string
 	dir    string
 	*results.File
 }
 
-func runPaced(ctx context.Context, t *testing.T, line string, more ...string) pacedRun {
+func runLine(ctx context.Context, t *testing.T, line string, more ...string) finished {
 	var output bytes.Buffer
-	root, run := rootCommand(), pacedRun{dir: t.TempDir()}
+	root, run := rootCommand(), finished{dir: t.TempDir()}
 	root.SetOut(&output)
 	root.SetErr(&output)
-	root.SetArgs(append(append(strings.Fields(line), "--out", run.dir), more...))
+	root.SetArgs(slices.Concat(strings.Fields(line), more, []string{"--out", run.dir}))
 	run.status = execute(ctx, root)
 	run.output = output.String()
 	run.File, _ = results.Read(filepath.Join(run.dir, "results.json"))
@@ -62,7 +64,7 @@ func TestLoadScenariosPassOnEveryLegalMock(t *testing.T) {
 		for _, mock := range []string{"--mock-seed 0", "--mock-seed 3", "--mock-seed 4 --mock-replicas 2"} {
 			t.Run(name+" "+mock, func(t *testing.T) {
 				t.Parallel()
-				run := runPaced(t.Context(), t, "load "+name+" --rate 80 --duration 500ms "+mock)
+				run := runLine(t.Context(), t, "load "+name+" --rate 80 --duration 500ms "+mock)
 				require.Equal(t, 0, run.status, run.output)
 				assert.Equal(t, results.Counts{Iterations: 40, Right: 40}, run.Load.Counts)
 				assert.Positive(t, run.Load.RunsCompleted)
@@ -97,7 +99,7 @@ func TestLoadRefusesBadInputBeforeAnyTraffic(t *testing.T) {
 		"capacity open-streams --slo p99<1s":                        "no rate to find",
 		"capacity mixed --slo p99<1s --start-rate 50 --max-rate 10": "--start-rate and --max-rate",
 	} {
-		run := runPaced(t.Context(), t, line, target...)
+		run := runLine(t.Context(), t, line, target...)
 		assert.Equal(t, 2, run.status, line)
 		assert.Contains(t, run.output, want, line)
 	}
@@ -140,7 +142,7 @@ func TestLoadSortsWhatTheTargetDoes(t *testing.T) {
 					reply(200, page)(w, r)
 				}
 			})
-			run := runPaced(t.Context(), t, "load traceList --rate 100 --duration 200ms "+c.flags, target...)
+			run := runLine(t.Context(), t, "load traceList --rate 100 --duration 200ms "+c.flags, target...)
 			require.Equal(t, c.status, run.status, run.output)
 			c.want.Iterations, c.want.Right = 20, 19
 			assert.Equal(t, c.want, run.Load.Counts)
@@ -155,10 +157,28 @@ func TestLoadSortsWhatTheTargetDoes(t *testing.T) {
 	}
 }
 
+func TestLoadSendsPinnedValuesAsManyPrincipals(t *testing.T) {
+	t.Parallel()
+	var principals sync.Map
+	target := servedWorker(t, "values: {parameters: {taskId: pinned}}\n", func(w http.ResponseWriter, r *http.Request, mock http.Handler) {
+		if r.URL.Path != "/v1/runs/pinned" {
+			mock.ServeHTTP(w, r)
+			return
+		}
+		_, repeated := principals.LoadOrStore(r.Header.Get("X-Agent-Principal"), true)
+		assert.False(t, repeated)
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write([]byte(`{"taskId": "pinned", "sessionId": "s", "status": "running"}`))
+	})
+	run := runLine(t.Context(), t, "load runsGet --rate 100 --duration 100ms", target...)
+	require.Equal(t, 0, run.status, run.output)
+	assert.EqualValues(t, 10, run.Load.Right)
+}
+
 func TestLoadCountsAFailedRunAsAnError(t *testing.T) {
 	t.Parallel()
 	config := writeTemp(t, "conform.yaml", `recipes: {quick: {body: {objective: "mock:failure"}}}`)
-	run := runPaced(t.Context(), t, "load runsCreate --rate 100 --duration 100ms --slo error_rate<50% --config "+config)
+	run := runLine(t.Context(), t, "load runsCreate --rate 100 --duration 100ms --slo error_rate<50% --config "+config)
 	require.Equal(t, 1, run.status, run.output)
 	assert.Equal(t, results.Counts{Iterations: 10, Errors: 10}, run.Load.Counts)
 	assert.Zero(t, run.Load.RunsCompleted)
@@ -173,7 +193,7 @@ func TestLoadOnATargetThatDies(t *testing.T) {
 		}
 		mock.ServeHTTP(w, r)
 	})
-	run := runPaced(t.Context(), t, "load capabilities --rate 100 --duration 600ms --slo error_rate<99%", target...)
+	run := runLine(t.Context(), t, "load capabilities --rate 100 --duration 600ms --slo error_rate<99%", target...)
 	require.Equal(t, 2, run.status, run.output)
 	assert.NotNil(t, run.Load.LostAt)
 	assert.Contains(t, run.output, "the target stopped answering")
@@ -188,7 +208,7 @@ func TestLoadKeepsToTheBudgetAtTheHighestRate(t *testing.T) {
 		}
 		mock.ServeHTTP(w, r)
 	})
-	run := runPaced(t.Context(), t, "load runsCreate --rate max --duration 1m", target...)
+	run := runLine(t.Context(), t, "load runsCreate --rate max --duration 1m", target...)
 	assert.Equal(t, 2, run.status, run.output)
 	assert.EqualValues(t, 25, submits.Load())
 	assert.LessOrEqual(t, run.Load.PeakBacklog, int64(4))
@@ -207,7 +227,7 @@ func TestAnInterruptedLoadRemovesWhatItMade(t *testing.T) {
 		}
 		mock.ServeHTTP(w, r)
 	})
-	run := runPaced(ctx, t, "load open-streams --rate 100 --duration 10m", target...)
+	run := runLine(ctx, t, "load open-streams --rate 100 --duration 10m", target...)
 	require.Equal(t, 2, run.status, run.output)
 	assert.Equal(t, "interrupted", run.Load.CutShort)
 	assert.Positive(t, run.Load.Right)
@@ -230,7 +250,7 @@ load:
 		map[string]*atomic.Int64{http.MethodPost: &submits, http.MethodDelete: &deletes, http.MethodGet: &reads}[r.Method].Add(1)
 		mock.ServeHTTP(w, r)
 	})
-	run := runPaced(t.Context(), t, "load keeps --rate 400 --duration 250ms --suite "+suite, target...)
+	run := runLine(t.Context(), t, "load keeps --rate 400 --duration 250ms --suite "+suite, target...)
 	require.Equal(t, 0, run.status, run.output)
 	assert.EqualValues(t, 100, deletes.Load())
 	// 99 iterations go back to one each. Left for the end are the first eight, and 96.
@@ -243,15 +263,15 @@ func TestShardsMergeInReport(t *testing.T) {
 	t.Parallel()
 	dirs := make([]string, 3)
 	for i := range dirs {
-		run := runPaced(t.Context(), t, fmt.Sprintf("load capabilities --rate 600 --duration 100ms --shard %d/3", i))
+		run := runLine(t.Context(), t, fmt.Sprintf("load capabilities --rate 600 --duration 100ms --shard %d/3", i))
 		require.Equal(t, 0, run.status, run.output)
 		dirs[i] = run.dir
 	}
-	whole := runPaced(t.Context(), t, "report", dirs...)
+	whole := runLine(t.Context(), t, "report", dirs...)
 	require.Equal(t, 0, whole.status, whole.output)
 	assert.EqualValues(t, 60, whole.Load.Iterations)
 	for want, files := range map[string][]string{"shard 1/3 is missing": {dirs[0], dirs[2]}, "shard 0/3 is repeated": append(dirs[:3:3], dirs[0])} {
-		part := runPaced(t.Context(), t, "report", files...)
+		part := runLine(t.Context(), t, "report", files...)
 		assert.Equal(t, 2, part.status)
 		assert.Contains(t, part.output, want)
 	}
@@ -259,7 +279,7 @@ func TestShardsMergeInReport(t *testing.T) {
 
 func TestCapacityCommand(t *testing.T) {
 	t.Parallel()
-	run := runPaced(t.Context(), t, "capacity capabilities --slo p99<10s --duration 200ms --start-rate 50 --max-rate 50")
+	run := runLine(t.Context(), t, "capacity capabilities --slo p99<10s --duration 200ms --start-rate 50 --max-rate 50")
 	require.NotNil(t, run.Capacity, run.output)
 	assert.Contains(t, run.output, "Capacity of capabilities")
 	assert.NotEmpty(t, run.Capacity.Curve)

@@ -34,7 +34,7 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	prefix := "conform: "
 	for line := range strings.Lines(err.Error()) {
 		root.PrintErrln(prefix + inert.Line(strings.TrimRight(strings.ReplaceAll(line, "\t", " "), "\r\n")))
-		prefix = "  | "
+		prefix = ""
 	}
 	return 2
 }

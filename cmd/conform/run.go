@@ -75,7 +75,8 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "baseline", "update-baseline", "out")
 	progress, finish := showProgress(cmd, len(checks))
 	run, noContact := session.Run(ctx, check.Plan{
-		Checks: checks, Progress: progress, Again: func(id string) string { return again + " --only " + shellWord(id) },
+		Checks: checks, Partial: f.selection.Partial(), Progress: progress,
+		Again: func(id string) string { return again + " --only " + shellWord(id) },
 	})
 	finish()
 	if err := session.Close(context.WithoutCancel(ctx)); err != nil {

@@ -2,7 +2,9 @@ package check
 
 import (
 	"context"
+	"fmt"
 	"hash/fnv"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -17,6 +19,8 @@ const LeakID = "secrets/bearer-token"
 // Plan is the checks of one run.
 type Plan struct {
 	Checks []*Check
+	// Partial says that some checks were left out.
+	Partial bool
 	// Again gives the command line that runs one check again.
 	Again func(id string) string
 	// Progress, if set, is told of each result. Calls do not overlap.
@@ -59,17 +63,26 @@ func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.No
 		}
 		warnings = append(warnings, out.Warnings...)
 	}
+	told := map[string][]results.Place{}
 	for _, out := range outcomes {
 		for _, problem := range out.problems {
 			charged, stop := &checks[planned[answerable(problem)]], stopFor(problem)
-			if charged.Outcome != results.Fail && charged.Outcome != stop.Outcome {
+			places := slices.Concat(told[charged.ID], []results.Place{charged.Source})
+			switch {
+			case charged.Outcome != results.Fail && charged.Outcome != stop.Outcome:
 				e.record(charged, stop, out.log)
 				charged.Again = plan.Again(out.Check.ID)
+			case stop.Outcome == results.Fail && !slices.Contains(places, stop.Place) && len(places) <= furtherProblems:
+				charged.Reason += fmt.Sprintf("; also, at line %d: %s", stop.Place.Line, e.Client.Secrets.Mask(stop.Reason))
+				told[charged.ID] = append(told[charged.ID], stop.Place)
 			}
 		}
 	}
 	return checks, warnings
 }
+
+// furtherProblems is how many other places in the contract a shape failure names.
+const furtherProblems = 3
 
 func answerable(problem client.Problem) string {
 	if problem.Leak {

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"strings"
 	"sync"
@@ -34,10 +35,11 @@ type Spec struct {
 	Port  int // 0 is the one port that the image exposes
 	Env   map[string]string
 	// Ready is a path on which any answer below 500 means up. Without it, any answer on "/" does.
-	Ready    string
-	Command  []string
-	Services []Service     // started in order, each ready before the next
-	Startup  time.Duration // for each container; 0 is a minute
+	Ready       string
+	ReadyHeader http.Header // sent with that request
+	Command     []string
+	Services    []Service     // started in order, each ready before the next
+	Startup     time.Duration // for each container; 0 is a minute
 }
 
 // Service is a container that the target needs, such as its database.

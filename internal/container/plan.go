@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,7 @@ type member struct {
 	Service
 	port      network.Port // the one to wait for; zero for a service that has none
 	published []network.Port
+	header    http.Header // for the readiness request
 }
 
 func (m member) isTarget() bool { return m.Name == targetAlias }
@@ -38,6 +40,9 @@ func plan(ctx context.Context, docker *client.Client, spec Spec) ([]member, erro
 	var members []member
 	for _, service := range append(slices.Clone(spec.Services), target) {
 		m := member{Service: service}
+		if m.isTarget() {
+			m.header = spec.ReadyHeader
+		}
 		switch {
 		case m.Name == "" || m.Image == "":
 			return nil, errors.New("the target needs an image, and each of its services a name and an image")

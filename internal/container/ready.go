@@ -78,6 +78,7 @@ func (m member) probe(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
+	maps.Copy(request.Header, m.header)
 	// A bare transport takes no proxy and follows no redirect.
 	reply, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {

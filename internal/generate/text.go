@@ -41,7 +41,7 @@ func (m *maker) text(s shape, schemas []*contract.Schema, name string, attempt i
 func (m *maker) sized(s shape, schemas []*contract.Schema, length int, exact bool) (string, bool) {
 	plain := m.letters(length)
 	if length >= 14 {
-		plain = "conform-" + plain[8:]
+		plain = "conform" + plain[7:]
 	}
 	pattern, patterned := s.keyword("pattern")
 	if !patterned || m.fits(schemas, plain) {

@@ -1,6 +1,7 @@
 package generated
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -11,92 +12,139 @@ import (
 	"github.com/conform/conform/internal/contract"
 	"github.com/conform/conform/internal/generate"
 	"github.com/conform/conform/internal/request"
+	"github.com/conform/conform/internal/results"
 )
 
 const malformed = "body.malformed"
 
-func (m *maker) bounds(op *contract.Operation) *check.Check {
-	bounds := slices.DeleteFunc(m.data.Bounds(op), func(b generate.Bound) bool {
-		return slices.ContainsFunc(m.Suite.Habits[op.Name].Untried, func(prefix string) bool { return strings.HasPrefix(b.Name, prefix) })
-	})
+// edges lists what is tried on an operation: each bound that is safe to send, each optional query parameter, an id
+// of the wrong format, and a body that is not JSON.
+func (m *maker) edges(op *contract.Operation) []generate.Bound {
+	bounds := slices.DeleteFunc(m.data.Bounds(op), func(b generate.Bound) bool { return !m.safeToSend(op, b) })
+	for _, p := range op.Parameters {
+		if p.In != "query" || p.Required || !op.Safe() {
+			continue
+		}
+		required, only := *p, *op
+		required.Required, only.Parameters, only.Body = true, []*contract.Parameter{&required}, nil
+		if sample, err := m.data.Valid(&only); err == nil {
+			bounds = append(bounds, generate.Bound{Name: "query." + p.Name, Valid: true, Description: "a generated value", Apply: func(v request.Values) request.Values {
+				v = v.Clone()
+				v.Query[p.Name] = sample.Query[p.Name]
+				return v
+			}})
+		}
+	}
+	for _, p := range op.Parameters {
+		if p.In == "path" && slices.ContainsFunc(p.Schema.All(), func(s *contract.Schema) bool { return s.Format != "" && s.Is("string") }) {
+			bounds = append(bounds, generate.Bound{Name: "path." + p.Name + ".format", Keyword: "format", Description: "text of another format", Apply: func(v request.Values) request.Values {
+				v = v.Clone()
+				v.Path[p.Name] = "conform-not-of-the-format"
+				return v
+			}})
+		}
+	}
 	if media := op.Body.Preferred(); media != nil && contract.IsJSON(media.Type) {
 		bounds = append(bounds, generate.Bound{Name: malformed, Description: "a body that is not JSON", Apply: func(v request.Values) request.Values {
 			v.Body, v.HasBody = []byte(`{"conform":`), true
 			return v
 		}})
 	}
+	return bounds
+}
+
+// safeToSend keeps a write off the ids at a bound, such as 1, which are likely to be real things'.
+func (m *maker) safeToSend(op *contract.Operation, b generate.Bound) bool {
+	if slices.ContainsFunc(m.Suite.Habits[op.Name].Untried, func(prefix string) bool { return strings.HasPrefix(b.Name, prefix) }) {
+		return false
+	}
+	place := strings.Split(b.Name, ".")
+	namesThing := place[0] == "path"
+	if id := m.subject(op).id; id != nil && place[0] == "body" && len(place) > 2 {
+		namesThing = idKey(map[string]any{place[1]: ""}, id) != ""
+	}
+	return op.Safe() || !namesThing || !b.Valid && slices.Contains([]string{"type", "format", "pattern", "required"}, b.Keyword)
+}
+
+func (m *maker) bounds(op *contract.Operation) *check.Check {
+	bounds := m.edges(op)
 	if len(bounds) == 0 {
 		return nil
 	}
 	return &check.Check{
 		ID: "bounds/" + op.Name, Rule: "Input at and just past each constraint gets a documented reply or a refusal, never a server error.",
-		Run: func(ctx context.Context, t *check.Trial) error {
-			tried := 0
-			var accepted, refused []string
-			var last *client.Reply
-			for _, bound := range bounds {
-				reply, err := m.tryBound(ctx, t, op, bound)
-				if err != nil {
-					return err
-				} else if reply == nil {
-					continue
-				}
-				switch tried, last = tried+1, reply; {
-				case !bound.Valid && reply.Status/100 == 2 && lists(op, "400", "422"):
-					accepted = append(accepted, bound.Name)
-				case bound.Valid && (reply.Status == http.StatusBadRequest || reply.Status == http.StatusUnprocessableEntity):
-					refused = append(refused, bound.Name)
-				}
-			}
-			if tried == 0 {
-				return check.Skipf("the second validator confirmed none of the %d requests", len(bounds))
-			}
-			if len(accepted) > 0 {
-				t.Warn(check.Failf(last.Exchange, "input that breaks the schema is accepted: %s", strings.Join(accepted, ", ")))
-			}
-			if len(refused) > 0 {
-				t.Warn(check.Failf(last.Exchange, "input that fits the schema is refused: %s", strings.Join(refused, ", ")))
-			}
-			return nil
-		},
+		Run: m.run(func(ctx context.Context, v *visit) error { return v.tryBounds(ctx, op, bounds) }),
 	}
 }
 
-// tryBound returns no reply where the second validator disagrees about the request, which is then not sent.
-func (m *maker) tryBound(ctx context.Context, t *check.Trial, op *contract.Operation, bound generate.Bound) (*client.Reply, error) {
-	r, err := m.valid(t, op)
+func (v *visit) tryBounds(ctx context.Context, op *contract.Operation, bounds []generate.Bound) error {
+	aimed, _, err := v.aim(ctx, op, 0)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	r.Values, r.Unlisted = bound.Apply(r.Values), check.Statuses{"4XX"}
-	if !m.confirmed(ctx, t, r, bound) {
-		return nil, nil
+	var accepted, refused []string
+	var last *client.Reply
+	var broken error
+	for _, bound := range bounds {
+		r, err := v.valid(v.t, op) // anew, since the name of what a request makes must be its own
+		if err != nil {
+			return err
+		}
+		r.Values.Path, r.Values.Query = aimed.Values.Path, aimed.Values.Query
+		v.nameInBody(r)
+		r.Values, r.Unlisted = bound.Apply(r.Values), check.Statuses{"4XX"}
+		if !v.confirmed(ctx, r, bound) {
+			continue
+		}
+		reply, err := v.sendBound(ctx, r, bound)
+		switch {
+		case err != nil && check.AsStop(err).Outcome == results.Fail:
+			broken = cmp.Or(broken, err) // the rest may still have warnings to give
+			continue
+		case err != nil:
+			return cmp.Or(broken, err)
+		case !bound.Valid && reply.Status/100 == 2 && lists(op, "400", "422"):
+			accepted = append(accepted, bound.Name)
+		case bound.Valid && bound.Keyword != "" && (reply.Status == http.StatusBadRequest || reply.Status == http.StatusUnprocessableEntity):
+			refused = append(refused, bound.Name)
+		}
+		last = reply
 	}
-	return m.sendBound(ctx, t, r, bound)
+	if last == nil {
+		return cmp.Or(broken, error(check.Skipf("the second validator confirmed none of the %d requests", len(bounds))))
+	}
+	if len(accepted) > 0 {
+		v.t.Warn(check.Failf(last.Exchange, "input that breaks the schema is accepted: %s", strings.Join(accepted, ", ")))
+	}
+	if len(refused) > 0 && v.t.Env.Client.Succeeded(op) { // otherwise it is refused for some other reason
+		v.t.Warn(check.Failf(last.Exchange, "input that fits the schema is refused: %s", strings.Join(refused, ", ")))
+	}
+	return broken
 }
 
-func (m *maker) confirmed(ctx context.Context, t *check.Trial, r check.Request, bound generate.Bound) bool {
-	built, _, err := request.Build(ctx, t.Env.Client.BaseOf(r.Operation), r.Operation, r.Values)
-	if err != nil || bound.Name == malformed {
+// confirmed reports whether the second validator agrees that the request is as valid, or invalid, as it is meant to be.
+func (v *visit) confirmed(ctx context.Context, r check.Request, bound generate.Bound) bool {
+	built, _, err := request.Build(ctx, v.t.Env.Client.BaseOf(r.Operation), r.Operation, r.Values)
+	if err != nil || bound.Name == malformed || bound.Keyword == "format" { // the second validator does not assert formats
 		return err == nil
 	}
-	valid, _, err := m.oracle.Request(r.Operation, built)
+	valid, _, err := v.oracle.Request(r.Operation, built)
 	return err != nil || valid == bound.Valid // what it cannot judge rests on our own validator
 }
 
-func (m *maker) sendBound(ctx context.Context, t *check.Trial, r check.Request, bound generate.Bound) (*client.Reply, error) {
-	reply, err := m.glance(ctx, t, r)
+func (v *visit) sendBound(ctx context.Context, r check.Request, bound generate.Bound) (*client.Reply, error) {
+	reply, err := v.glance(ctx, r)
 	if err != nil {
 		stop := check.AsStop(err)
 		stop.Reason += " (sent " + bound.Name + ")"
 		return nil, stop
 	}
-	if excuse := t.Excuse(reply); excuse != nil && (m.Vouched[r.Operation.Name] || reply.Status == http.StatusNotImplemented) {
+	if excuse := v.t.Excuse(reply); excuse != nil && (v.Vouched[r.Operation.Name] || reply.Status == http.StatusNotImplemented) {
 		return nil, excuse
 	}
-	if reply.Status/100 == 5 && m.Vouched[r.Operation.Name] {
-		return nil, check.Failf(reply.Exchange, "expected no server error for %s (%s), got %s", bound.Name, bound.Description, t.Got(reply))
+	if reply.Status/100 == 5 && v.Vouched[r.Operation.Name] {
+		return nil, check.Failf(reply.Exchange, "expected no server error for %s (%s), got %s", bound.Name, bound.Description, v.t.Got(reply))
 	}
-	m.noteOddities(t, reply, "input at or past a bound")
+	v.noteOddities(v.t, reply, "bad input")
 	return reply, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/conform/conform/internal/check"
 	"github.com/conform/conform/internal/client"
@@ -32,11 +33,20 @@ type maker struct {
 	Options
 	data   *generate.Generator
 	oracle oracle.Judge
+	routes *routes
+	links  map[string][]*contract.Operation
+	kept   sync.Map // the ids of what was made and cannot be deleted
+}
+
+func newMaker(o Options) *maker {
+	m := &maker{Options: o, data: generate.New(o.Contract, o.Seed).With(o.Suite.Validate), oracle: oracle.New(o.Contract)}
+	m.routes, m.links = newRoutes(o.Contract.Operations), linkSources(o.Contract.Operations)
+	return m
 }
 
 // Checks lists the generated checks, kind by kind in the contract's order.
 func Checks(o Options) []*check.Check {
-	m := &maker{Options: o, data: generate.New(o.Contract, o.Seed).With(o.Suite.Validate), oracle: oracle.New(o.Contract)}
+	m := newMaker(o)
 	var checks []*check.Check
 	for _, kind := range []func(*contract.Operation) *check.Check{m.shape, m.wrongCredentials, m.missingCredentials, m.unknownID, m.bounds} {
 		for _, op := range o.Contract.Operations {
@@ -57,12 +67,15 @@ func (m *maker) complete(c *check.Check, op *contract.Operation) {
 	if habits.Run != nil {
 		c.Needs.Recipes, c.RunsAtOnce = []string{check.DefaultRecipe}, 1
 	}
+	if m.Writes && !m.Vouched[op.Name] && (!op.Safe() || hasPathParameter(op)) {
+		c.Exclusive = "writes" // two things made from one example would clash
+	}
 	switch {
 	case op.Safe() || m.Vouched[op.Name]:
 	case !m.Writes:
 		c.Skip = fmt.Sprintf("%s may change the target; pass --writes to call it", op.Method)
-	case op.Method != "POST" && !hasPathParameter(op):
-		c.Skip = fmt.Sprintf("%s %s would change what this run did not make; call it from a scenario", op.Method, op.Path)
+	case op.Method != "POST" && !hasPathParameter(op) && m.pins(op) == nil:
+		c.Skip = fmt.Sprintf("%s %s would change what this run did not make; to allow it, name it under values.operations", op.Method, op.Path)
 	}
 }
 
@@ -78,7 +91,7 @@ func lists(op *contract.Operation, statuses ...string) bool {
 func (m *maker) noteOddities(t *check.Trial, reply *client.Reply, input string) {
 	switch op := reply.Exchange.Operation; {
 	case reply.Status/100 == 4 && !reply.Documented && !m.Vouched[op.Name]:
-		t.Warn(check.Failf(reply.Exchange, "bad input is refused with %d, which the contract does not list", reply.Status))
+		t.Warn(check.Failf(reply.Exchange, "%s is refused with %d, which the contract does not list", input, reply.Status))
 	case reply.Status/100 == 5 && reply.Documented && t.Excuse(reply) == nil:
 		t.Warn(check.Failf(reply.Exchange, "%s gets a server error, %s", input, t.Got(reply)))
 	}

@@ -23,13 +23,14 @@ func (m *maker) credentials(op *contract.Operation, kind client.Credentials, sta
 	if !m.guarded(op) {
 		return nil
 	}
-	return &check.Check{ID: prefix + op.Name, Rule: rule, Run: func(ctx context.Context, t *check.Trial) error {
-		request, err := m.valid(t, op)
+	return &check.Check{ID: prefix + op.Name, Rule: rule, Run: m.run(func(ctx context.Context, v *visit) error {
+		t := v.t
+		request, _, err := v.aim(ctx, op, 0)
 		if err != nil {
 			return err
 		}
 		request.Credentials, request.Unlisted = kind, slices.Concat(stated, check.Statuses{"3XX", "4XX"})
-		reply, err := m.glance(ctx, t, request)
+		reply, err := v.glance(ctx, request)
 		switch {
 		case err != nil:
 			return err
@@ -42,11 +43,11 @@ func (m *maker) credentials(op *contract.Operation, kind client.Credentials, sta
 		case reply.Status/100 == 2:
 			return check.Failf(reply.Exchange, "expected a refusal (401 or 403), got %s", t.Got(reply))
 		case reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden:
-			m.noteOddities(t, reply, "")
+			m.noteOddities(t, reply, "a call with bad credentials")
 			return nil
 		}
 		return check.Skipf("the reply, %d, is neither served nor a refusal of the credentials; pin values.operations.%s to a thing that exists", reply.Status, op.Name)
-	}}
+	})}
 }
 
 // guarded reports whether every way to call the operation takes a credential that a request can leave out.
@@ -59,21 +60,23 @@ func (m *maker) guarded(op *contract.Operation) bool {
 func (m *maker) unknownID(op *contract.Operation) *check.Check {
 	vouched := m.Vouched[op.Name]
 	creates := op.Method == http.MethodPut || op.Method == http.MethodPost
-	if !hasPathParameter(op) || vouched && !lists(op, "404") || !vouched && creates {
+	if !slices.ContainsFunc(m.routes.parameters(op), roomy) || vouched && !lists(op, "404") || !vouched && creates {
 		return nil
 	}
 	wanted := m.Suite.Habits[op.Name].UnknownID
 	if len(wanted) == 0 {
 		wanted = check.Statuses{"404"}
 	}
-	return &check.Check{ID: "unknown-id/" + op.Name, Rule: "An id that names nothing is answered as the contract says.", Run: func(ctx context.Context, t *check.Trial) error {
+	return &check.Check{ID: "unknown-id/" + op.Name, Rule: "An id that names nothing is answered as the contract says.", Run: m.run(func(ctx context.Context, v *visit) error {
+		t := v.t
 		request, err := m.valid(t, op)
 		if err != nil {
 			return err
 		}
 		m.makeUpIDs(op, request.Values)
+		v.nameInBody(request)
 		request.Unlisted = check.Statuses{"4XX"}
-		reply, err := m.glance(ctx, t, request)
+		reply, err := v.glance(ctx, request)
 		switch {
 		case err != nil:
 			return err
@@ -84,5 +87,5 @@ func (m *maker) unknownID(op *contract.Operation) *check.Check {
 		}
 		m.noteOddities(t, reply, "a made-up id")
 		return nil
-	}}
+	})}
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/conform/conform/internal/check"
 	"github.com/conform/conform/internal/client"
@@ -13,6 +14,7 @@ import (
 	"github.com/conform/conform/internal/contract"
 	"github.com/conform/conform/internal/expression"
 	"github.com/conform/conform/internal/identity"
+	"github.com/conform/conform/internal/jsonvalue"
 	"github.com/conform/conform/internal/request"
 )
 
@@ -23,15 +25,15 @@ func (m *maker) valid(t *check.Trial, op *contract.Operation) (check.Request, er
 	if !op.Safe() || m.Vouched[op.Name] {
 		m.makeUpIDs(op, values)
 	}
-	pinnedBody := pin(&values, op, m.Config.Values)
+	m.pin(&values, op)
 	habits := m.Suite.Habits[op.Name]
-	if habits.Run != nil && !pinnedBody {
+	if habits.Run != nil && m.pinnedBody(op) == nil {
 		values.HasBody = true
 		if values.Body, err = t.RunBody(op, check.DefaultRecipe); err != nil {
 			return check.Request{}, err
 		}
 	}
-	if err != nil && !pinnedBody {
+	if err != nil && m.pins(op) == nil {
 		return check.Request{}, check.Skipf("no valid request could be made (%v); give values.operations.%s in conform.yaml", err, op.Name)
 	}
 	caller, err := t.Caller(check.IdentityFor("", habits))
@@ -50,32 +52,62 @@ func (m *maker) makeUpIDs(op *contract.Operation, values request.Values) {
 	}
 }
 
-// pin lays the config's values over generated ones, and reports whether they include the body.
-func pin(values *request.Values, op *contract.Operation, pins config.Values) (body bool) {
+// pins are the config's values for one operation, or nil.
+func (m *maker) pins(op *contract.Operation) *config.Pinned {
+	all := m.Config.Values.Operations
+	if i := slices.IndexFunc(all, func(own config.Pinned) bool { return own.Operation.Name == op.Name }); i >= 0 {
+		return &all[i]
+	}
+	return nil
+}
+
+// pinnedValue is the config's value for a parameter. An id pinned for every operation is not one that the run made,
+// so only an operation's own pin may aim a change at it.
+func (m *maker) pinnedValue(op *contract.Operation, p *contract.Parameter) (value any, pinned bool) {
+	if own := m.pins(op); own != nil {
+		if value, pinned = map[string]map[string]any{"path": own.Path, "query": own.Query, "header": own.Header}[p.In][p.Name]; pinned {
+			return value, true
+		}
+	}
+	value, pinned = m.Config.Values.Parameters[p.Name]
+	return value, pinned && !m.changes(op, p)
+}
+
+func (m *maker) pinned(op *contract.Operation, p *contract.Parameter) bool {
+	if own := op.Parameter(p.In, p.Name); own != nil {
+		p = own
+	}
+	_, pinned := m.pinnedValue(op, p)
+	return pinned
+}
+
+func (m *maker) pinnedBody(op *contract.Operation) any {
+	if own := m.pins(op); own != nil {
+		return own.Body
+	}
+	return nil
+}
+
+// pin lays the config's values over generated ones.
+func (m *maker) pin(values *request.Values, op *contract.Operation) {
 	places := map[string]map[string]any{"path": values.Path, "query": values.Query, "header": values.Header, "cookie": values.Cookie}
 	for _, p := range op.Parameters {
-		// An id pinned for reading is not one that the run made, so only an operation's own pin may aim a write at it.
-		if value, pinned := pins.Parameters[p.Name]; pinned && places[p.In] != nil && (op.Safe() || op.Method == http.MethodPost || p.In != "path") {
+		if value, pinned := m.pinnedValue(op, p); pinned && places[p.In] != nil {
 			places[p.In][p.Name] = value
 		}
 	}
-	for _, own := range pins.Operations {
-		if own.Operation.Name != op.Name {
-			continue
-		}
-		maps.Copy(values.Path, own.Path)
+	if own := m.pins(op); own != nil {
 		maps.Copy(values.Query, own.Query)
 		maps.Copy(values.Header, own.Header)
 		if own.Body != nil {
-			values.Body, values.HasBody, body = expression.Merge(values.Body, own.Body), true, true
+			values.Body, values.HasBody = jsonvalue.Clone(expression.Merge(values.Body, own.Body)), true
 		}
 	}
-	return body
 }
 
-// glance sends a request for the sake of its status, and reads a stream no further unless a run depends on it.
-func (m *maker) glance(ctx context.Context, t *check.Trial, r check.Request) (*client.Reply, error) {
-	reply, err := t.Send(ctx, r)
+// glance sends a request for the sake of its status, and reads no stream.
+func (v *visit) glance(ctx context.Context, r check.Request) (*client.Reply, error) {
+	reply, _, err := v.send(ctx, r)
 	if err == nil && reply.Stream != nil {
 		reply.Stream.Close()
 	}

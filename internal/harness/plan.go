@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/conform/conform/internal/check"
 	"github.com/conform/conform/internal/generated"
@@ -46,14 +47,14 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 	for flag, globs := range map[string][]string{"--only": selection.Only, "--skip": selection.Skip} {
 		for _, text := range globs {
 			if !slices.ContainsFunc(ids, glob.Compile(text).Match) {
-				return nil, fmt.Errorf("%s %q matches no check%s `conform list` shows them all", flag, text, cmp.Or(yamlfile.Suggest(text, ids), ";"))
+				return nil, fmt.Errorf("%s %q matches no check%s `conform list` shows them all", flag, text, cmp.Or(suggest(text, ids), ";"))
 			}
 		}
 	}
 	var required []string
 	for _, mention := range h.Config.Require {
 		if !slices.ContainsFunc(ids, glob.Compile(mention.Name).Match) {
-			return nil, fmt.Errorf("%s: require %q matches no check%s", mention.At, mention.Name, yamlfile.Suggest(mention.Name, ids))
+			return nil, fmt.Errorf("%s: require %q matches no check%s", mention.At, mention.Name, suggest(mention.Name, ids))
 		}
 		required = append(required, mention.Name)
 	}
@@ -74,6 +75,22 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 		return nil, fmt.Errorf("no check is left to run on %s; it needs an operation, and --skip must leave one", h.Contract.Source)
 	}
 	return plan, nil
+}
+
+// suggest offers the nearest id or, for a glob, the nearest glob.
+func suggest(text string, ids []string) string {
+	if !strings.Contains(text, "*") {
+		return yamlfile.Suggest(text, ids)
+	}
+	var globs []string
+	for _, id := range ids {
+		rule, _, _ := strings.Cut(id, "/")
+		globs = append(globs, rule+"/*")
+		if topic, _, dotted := strings.Cut(rule, "."); dotted {
+			globs = append(globs, topic+".*")
+		}
+	}
+	return yamlfile.Suggest(text, globs)
 }
 
 // allChecks is the generated checks and then the suites'. A suite's check takes the place of a generated one with its id.

@@ -25,7 +25,7 @@ func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error)
 	for _, arm := range s.Validator.Arms() {
 		run.Arms = append(run.Arms, results.Arm{Schema: arm.Schema, Name: arm.Name, Seen: arm.Seen})
 	}
-	s.hint(run.Coverage, plan.Checks, checks)
+	s.hint(run.Coverage, plan, checks)
 	if ctx.Err() != nil {
 		run.Doubts = append(run.Doubts, "interrupted: the checks that had not finished are undecided")
 		return run, nil
@@ -71,12 +71,12 @@ func (s *Session) noContact(checks []results.Check) error {
 	return nil
 }
 
-// neverSucceeded warns of each operation whose shape check passed on refusals alone.
+// neverSucceeded warns of each operation whose shape check had only refusals to judge.
 func (s *Session) neverSucceeded(plan []*check.Check, checks []results.Check) []results.Note {
 	var warnings []results.Note
 	for i, c := range checks {
 		name, isShape := strings.CutPrefix(c.ID, check.ShapeID(""))
-		if op, found := s.Contract.Operation(name); isShape && found && c.Outcome == results.Pass && !s.Env.Client.Succeeded(op) && op.Lifecycle == contract.Live {
+		if op, found := s.Contract.Operation(name); isShape && found && c.Outcome != results.Skip && c.Outcome != results.Error && !s.Env.Client.Succeeded(op) && op.Lifecycle == contract.Live {
 			reason := op.Name + " never succeeded, so only its refusals were checked"
 			if !s.Suite.Vouched[op.Name] {
 				reason += fmt.Sprintf("; pin values.operations.%s in conform.yaml to a request that works", op.Name)
@@ -91,7 +91,7 @@ func (s *Session) neverSucceeded(plan []*check.Check, checks []results.Check) []
 func (s *Session) drift(run results.Run) []results.Note {
 	var notices []results.Note
 	for _, d := range s.Validator.Drift() {
-		notices = append(notices, results.Note{ID: "drift/" + d.Operation, Reason: s.Secrets.Mask(d.Message), Source: results.Place(d.Position)})
+		notices = append(notices, results.Note{ID: "drift/" + d.Operation, Reason: s.Secrets.Mask(d.Where + ": " + d.Message), Source: results.Place(d.Position)})
 	}
 	for _, op := range s.Contract.Operations {
 		shape := slices.IndexFunc(run.Checks, func(c results.Check) bool { return c.ID == check.ShapeID(op.Name) && c.Outcome == results.Pass })
@@ -110,10 +110,10 @@ func (s *Session) drift(run results.Run) []results.Note {
 }
 
 // hint says, for each pair not seen, what would reach it.
-func (s *Session) hint(coverage []results.Coverage, plan []*check.Check, checks []results.Check) {
+func (s *Session) hint(coverage []results.Coverage, plan check.Plan, checks []results.Check) {
 	skipped := map[string]string{}
 	for i, c := range checks {
-		for _, name := range plan[i].Needs.Operations {
+		for _, name := range plan.Checks[i].Needs.Operations {
 			if c.Outcome == results.Skip && (skipped[name] == "" || c.ID == check.ShapeID(name)) {
 				skipped[name] = fmt.Sprintf("%s, which was skipped: %s", c.ID, c.Reason)
 			}
@@ -121,6 +121,10 @@ func (s *Session) hint(coverage []results.Coverage, plan []*check.Check, checks 
 	}
 	for i, row := range coverage {
 		if row.Seen > 0 {
+			continue
+		}
+		if plan.Partial {
+			coverage[i].Hint = "a run with no --only and no --skip"
 			continue
 		}
 		off := ""
@@ -132,6 +136,6 @@ func (s *Session) hint(coverage []results.Coverage, plan []*check.Check, checks 
 		}
 		coverage[i].Hint = cmp.Or(check.Lacks(check.Needs{Operations: []string{row.Operation}}, s.Config, s.Contract),
 			s.Suite.Habits[row.Operation].Hints[row.Status], off, skipped[row.Operation],
-			"a check that brings it about: one that was not selected, or a scenario of your own")
+			"a scenario that brings it about")
 	}
 }

@@ -63,7 +63,7 @@ func (s *Session) bringUp(ctx context.Context) (*url.URL, error) {
 	mock := s.Options.MockOptions
 	if !s.Mocked() {
 		s.Label = s.Config.Target.Container.Image
-		running, err = container.Start(ctx, s.Config.Target.Container)
+		running, err = s.startImage(ctx)
 	} else if s.Label = fmt.Sprintf("%s mock (%s)", s.BuiltIn.Name, cmp.Or(mock.Profile, s.BuiltIn.Profiles[0])); s.Options.Mock == "container" {
 		s.Label += " in a container"
 		args := []string{"mock", "--listen", "0.0.0.0:8080", "--suite", s.BuiltIn.Name, "--profile", mock.Profile, "--seed", strconv.FormatUint(mock.Seed, 10)}
@@ -88,6 +88,17 @@ func (s *Session) bringUp(ctx context.Context) (*url.URL, error) {
 	}
 	s.stop = running.Stop
 	return url.Parse(running.URL)
+}
+
+// startImage asks whether the target is ready as the owner, since a worker may answer 503 to a call with no token.
+func (s *Session) startImage(ctx context.Context) (*container.Running, error) {
+	probe := &http.Request{URL: &url.URL{}, Header: http.Header{}}
+	if err := s.authorize(ctx, probe); err != nil {
+		return nil, err
+	}
+	spec := s.Config.Target.Container
+	spec.ReadyHeader = probe.Header
+	return container.Start(ctx, spec)
 }
 
 func parseTarget(text string) (*url.URL, error) {

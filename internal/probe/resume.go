@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math/big"
 	"net/http"
 	"time"
 
 	"github.com/conform/conform/internal/check"
 	"github.com/conform/conform/internal/client"
-	"github.com/conform/conform/internal/jsonvalue"
 )
 
 // The times that a load test records, from a request to its first event: with no Last-Event-ID, and with one.
@@ -37,6 +35,8 @@ type Resume struct {
 	Ends    bool // the server closes the stream after the last event
 	Numeric bool // ids are whole numbers that increase
 	Points  int  // the most ids to resume from, once the log is whole
+	// FromNow says that a reader with no id gets only what is written after it connects, not a replay.
+	FromNow bool
 	// Meanwhile, if set, makes the events, while the first reader is connected.
 	Meanwhile func(context.Context) error
 }
@@ -48,6 +48,8 @@ type reading struct {
 	size     int
 	whole    bool
 	exchange *client.Exchange
+	// connected, if set, is told of each reply's head.
+	connected func()
 }
 
 // point is an id that the server sent, with the number of events that had come by then.
@@ -65,18 +67,21 @@ func (r *reading) lastID() string {
 
 // Run reads the stream with cuts as it is written, and again once it is whole. It returns the events.
 func (p Resume) Run(ctx context.Context, t *check.Trial) ([]client.Frame, error) {
-	var live *reading
-	var err error
-	if p.Meanwhile == nil {
-		live, err = p.follow(ctx, t, true, nil)
-	} else {
-		live, err = p.followWhileWritten(ctx, t)
+	live, replay := &reading{}, &reading{}
+	readers := []*reading{live}
+	if p.FromNow {
+		readers = append(readers, replay)
 	}
-	if err != nil {
-		return nil, err
+	err := whileListening(ctx, t, len(readers), p.Meanwhile, func(ctx context.Context, i int, connected func()) error {
+		readers[i].connected = connected
+		return p.follow(ctx, t, readers[i], i == 0)
+	})
+	if err == nil && !p.FromNow {
+		err = p.follow(ctx, t, replay, false)
 	}
-	replay, err := p.follow(ctx, t, false, nil)
-	if err != nil {
+	if errors.Is(err, errNoLastEvent) {
+		return nil, p.blameSilence(ctx, t, live, replay)
+	} else if err != nil {
 		return nil, err
 	}
 	if len(replay.events) == 0 {
@@ -85,14 +90,19 @@ func (p Resume) Run(ctx context.Context, t *check.Trial) ([]client.Frame, error)
 	if err := p.ordered(replay); err != nil {
 		return nil, err
 	}
-	if err := compare(t, live, replay.events, "over a reading with cuts"); err != nil {
+	if err := compare(t, live, replay.events, withCuts); err != nil {
 		return nil, err
 	}
-	again, err := p.follow(ctx, t, true, nil)
-	if err != nil {
-		return nil, err
+	again := &reading{}
+	if p.FromNow {
+		again.events, again.points = replay.events[:1:1], []point{{replay.events[0].ID, 1}}
 	}
-	if err := compare(t, again, replay.events, "over a reading with cuts, after the last event"); err != nil {
+	if len(again.events) < len(replay.events) {
+		if err := p.follow(ctx, t, again, true); err != nil && !errors.Is(err, errNoLastEvent) {
+			return nil, err
+		}
+	}
+	if err := compare(t, again, replay.events, withCuts+", after the last event"); err != nil {
 		return nil, err
 	}
 	for _, from := range p.choose(t, live, replay) {
@@ -103,34 +113,12 @@ func (p Resume) Run(ctx context.Context, t *check.Trial) ([]client.Frame, error)
 	return replay.events, nil
 }
 
-func (p Resume) followWhileWritten(ctx context.Context, t *check.Trial) (*reading, error) {
-	reading, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	var written chan error
-	live, err := p.follow(reading, t, true, func() {
-		written = make(chan error, 1)
-		go func() {
-			err := p.Meanwhile(ctx)
-			if err != nil {
-				stop(err)
-			}
-			written <- err
-		}()
-	})
-	if written != nil {
-		if failed := <-written; failed != nil {
-			return nil, failed
-		}
-	}
-	return live, err
-}
+const withCuts = "over a reading with cuts"
 
-// follow reads from the start until the reading is whole, and reconnects as a client would.
-func (p Resume) follow(ctx context.Context, t *check.Trial, cuts bool, connecting func()) (*reading, error) {
-	r := &reading{}
-	if connecting != nil {
-		connecting()
-	}
+var errNoLastEvent = errors.New("the last event did not come")
+
+// follow reads until the reading is whole, and reconnects as a client would.
+func (p Resume) follow(ctx context.Context, t *check.Trial, r *reading, cuts bool) error {
 	deadline := time.Now().Add(t.Env.RunTime())
 	cutsMade, before := 0, 0
 	var replay *reading
@@ -151,34 +139,35 @@ func (p Resume) follow(ctx context.Context, t *check.Trial, cuts bool, connectin
 			}
 			// The server ended the stream early. If a replay was whole before that, the rest is lost, not late.
 			if replay != nil && replay.whole && len(r.events) == before {
-				return true, compare(t, r, replay.events, "over a reading with cuts")
+				return true, compare(t, r, replay.events, withCuts)
 			}
-			if replay = (&reading{}); cuts && len(r.events) == before {
+			if replay = (&reading{}); cuts && !p.FromNow && len(r.events) == before {
 				_, _ = p.connect(ctx, t, replay, cut{}, t.Env.Settle()) // one that is not whole shows nothing
 			}
 			return false, nil
 		}
 	})
 	switch {
-	case errors.Is(err, check.ErrDeadline) && len(r.events) == before:
-		return nil, check.Failf(r.exchange, "expected the last event, but each resume from id %q ends with nothing new", r.lastID())
+	case errors.Is(err, check.ErrDeadline) && len(r.events) == before && r.lastID() != "":
+		return check.Failf(r.exchange, "expected the last event, but each resume from id %q ends with nothing new", r.lastID())
 	case errors.Is(err, check.ErrDeadline), errors.Is(err, client.ErrTimeout):
-		return r, p.blameSilence(ctx, t, r, cuts)
+		return errNoLastEvent
 	}
-	return r, err
+	return err
 }
 
 // blameSilence tells a resumed stream that lost its last event from events that never came.
-func (p Resume) blameSilence(ctx context.Context, t *check.Trial, r *reading, resumed bool) error {
-	if resumed {
-		replay := &reading{}
-		if _, err := p.connect(ctx, t, replay, cut{}, t.Env.Settle()); err == nil && replay.whole {
-			if err := compare(t, r, replay.events, "over a reading with cuts"); err != nil {
-				return err
-			}
+func (p Resume) blameSilence(ctx context.Context, t *check.Trial, live, replay *reading) error {
+	if !p.FromNow {
+		replay = &reading{}
+		_, _ = p.connect(ctx, t, replay, cut{}, t.Env.Settle()) // one that is not whole shows nothing
+	}
+	if replay.whole {
+		if err := compare(t, live, replay.events, withCuts); err != nil {
+			return err
 		}
 	}
-	return check.Undecidedf(r.exchange, "the last event did not come within %s (got %d); raise timeouts.run if the target is slow", t.Env.RunTime(), len(r.events))
+	return check.Undecidedf(live.exchange, "%v within %s (got %d); raise timeouts.run if the target is slow", errNoLastEvent, t.Env.RunTime(), len(live.events))
 }
 
 // cut is where a connection is dropped: after some events, or after some bytes, which is mostly inside a frame.
@@ -206,7 +195,9 @@ func (p Resume) connect(ctx context.Context, t *check.Trial, r *reading, at cut,
 	if err != nil {
 		return false, err
 	}
-	r.exchange = reply.Exchange
+	if r.exchange = reply.Exchange; r.connected != nil {
+		r.connected()
+	}
 	if reply.Status == http.StatusNoContent && r.lastID() != "" { // the standard's way to say that nothing more will come
 		r.whole = true
 		return false, nil
@@ -257,25 +248,6 @@ func (p Resume) take(r *reading, frame client.Frame) bool {
 	return kept || r.whole
 }
 
-func (p Resume) ordered(r *reading) error {
-	seen := map[string]bool{}
-	var previous *big.Int
-	for _, event := range r.events {
-		if seen[event.ID] {
-			return check.Failf(r.exchange, "expected each event to have its own id, got %q twice", event.ID)
-		}
-		if seen[event.ID] = true; !p.Numeric {
-			continue
-		}
-		id, ok := new(big.Int).SetString(event.ID, 10)
-		if !ok || previous != nil && id.Cmp(previous) <= 0 {
-			return check.Failf(r.exchange, "expected whole-number ids that increase, got %q after %v", event.ID, previous)
-		}
-		previous = id
-	}
-	return nil
-}
-
 // choose picks the ids to resume from: those of the replay, and any that only the live reader was sent.
 // The last is always among them.
 func (p Resume) choose(t *check.Trial, live, replay *reading) []point {
@@ -321,36 +293,4 @@ func (p Resume) resumeFrom(ctx context.Context, t *check.Trial, from point, all 
 		r.events = r.events[:len(all)] // a stream that goes on may have grown since the replay
 	}
 	return compare(t, r, all, "on a resume from id "+from.id)
-}
-
-func repeats(events []client.Frame) bool {
-	seen := make(map[string]bool, len(events))
-	for _, event := range events {
-		seen[event.ID] = true
-	}
-	return len(seen) < len(events)
-}
-
-// compare names the first event that a reading lost, repeated, changed or moved.
-func compare(t *check.Trial, r *reading, want []client.Frame, when string) error {
-	position := make(map[string]int, len(want))
-	for i, event := range want {
-		position[event.ID] = i
-	}
-	for i, got := range r.events {
-		switch at, known := position[got.ID]; {
-		case !known:
-			return check.Failf(r.exchange, "event %s came %s, but a full replay lacks it", got.ID, when)
-		case at < i:
-			return check.Failf(r.exchange, "event %s was repeated %s", got.ID, when)
-		case at > i:
-			return check.Failf(r.exchange, "event %s was lost, or came out of order, %s: %s came in its place", want[i].ID, when, got.ID)
-		case got.Name != want[i].Name || !jsonvalue.Equal(got.Data, want[i].Data):
-			return check.Failf(r.exchange, "event %s changed %s: it was %s, and a full replay has %s", got.ID, when, t.Show(got.Data), t.Show(want[i].Data))
-		}
-	}
-	if len(r.events) < len(want) {
-		return check.Failf(r.exchange, "event %s was lost %s", want[len(r.events)].ID, when)
-	}
-	return nil
 }

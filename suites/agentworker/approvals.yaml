@@ -81,11 +81,9 @@ checks:
           - "{{ without(pending.approve, 'checkpointToken') }}"
           - "{{ without(without(pending.approve, 'boundCallId'), 'boundInputHash') }}"
         steps:
-          - call: approvalsDecide
-            path: *session
-            body: "{{ merge(item, wrong) }}"
-            expect: status == 409 || status == 400 && index > 1 # an edit, or half a binding, may be refused as such
-          - {if: status == 409, expect: [body.errorCode == "approval_binding_mismatch", body.field == "$field"]}
+          - {call: approvalsDecide, path: *session, body: "{{ merge(item, wrong) }}", expect: []}
+          - if: status != 400 || index < 2 # an edit, or half a binding, may be refused as such
+            expect: [status == 409, body.errorCode == "approval_binding_mismatch", body.field == "$field"]
           - *still
       - {call: approvalsDecide, path: *session, body: "{{ pending.approve }}", expect: status == 200, because: the right binding no longer works}
       - *decided

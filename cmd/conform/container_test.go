@@ -1,0 +1,57 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/conform/conform/internal/container"
+	"github.com/conform/conform/mockworker"
+)
+
+func needEngine(t *testing.T) {
+	err := container.Available(t.Context())
+	if err != nil && os.Getenv("CONFORM_REQUIRE_DOCKER") != "" {
+		t.Fatal(err)
+	} else if err != nil || runtime.GOOS != "linux" {
+		t.Skipf("needs Linux and a Docker engine: %v", err)
+	}
+}
+
+func TestTheMockInAContainer(t *testing.T) {
+	needEngine(t)
+	run := runProcess(t, t.TempDir(), nil, "run", "--mock", "container")
+	require.Equal(t, 0, run.status, run.output)
+	assert.True(t, run.seen("runsEvents", "416"))
+	assert.True(t, run.seen("approvalsDecide", "410"))
+	assert.Empty(t, run.Runs[0].Left)
+}
+
+func TestAnImageWithItsServices(t *testing.T) {
+	needEngine(t)
+	self, err := os.Executable()
+	require.NoError(t, err)
+	image, err := container.BuildImage(t.Context(), self, 8080)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, container.RemoveImage(t.Context(), image)) })
+	runWith := func(target string) finished {
+		dir := t.TempDir()
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "conform.yaml"), append(mockworker.Config(), target...), 0o600))
+		return runProcess(t, dir, []string{"IMAGE=" + image}, "run", "--image", image, "--only", "stream.evicted")
+	}
+
+	run := runWith(`target:
+  command: [mock, --listen, "0.0.0.0:8080"]
+  ready: /v1/capabilities
+  services: {store: {image: "${IMAGE}", port: 9000, command: [mock, --listen, "0.0.0.0:9000"]}}`)
+	require.Equal(t, 0, run.status, run.output)
+	assert.True(t, run.seen("runsEvents", "416"))
+
+	broken := runWith("target: {command: [mock, --fault, no-such-fault]}")
+	assert.Equal(t, 2, broken.status)
+	assert.Contains(t, broken.output, `unknown fault "no-such-fault"`, "the container's log is attached")
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/mockworker"
+)
+
+func TestRunInAnEmptyFolder(t *testing.T) {
+	run := runProcess(t, t.TempDir(), nil, "run", "--strict")
+	require.Equal(t, 0, run.status, run.output)
+	assert.True(t, run.seen("runsEvents", "416"))
+	assert.True(t, run.seen("approvalsDecide", "409"))
+	assert.True(t, run.seen("approvalsDecide", "410"))
+	assert.Empty(t, run.Runs[0].Left)
+	assert.NotContains(t, run.output, "\x1b", "a pipe gets no colour")
+	assert.NotContains(t, run.written(t), mockworker.DefaultToken)
+}
+
+func TestTheTwoProfilesSeeEveryLivePair(t *testing.T) {
+	full, minimal := runLine(t.Context(), t, "run"), runLine(t.Context(), t, "run --mock-profile minimal")
+	require.Equal(t, 0, full.status, full.output)
+	require.Equal(t, 0, minimal.status, minimal.output)
+	live := slices.DeleteFunc(slices.Clone(full.Coverage), func(c results.Coverage) bool { return !c.Live() })
+	assert.Len(t, live, 177)
+	for _, pair := range live {
+		assert.True(t, pair.Seen > 0 || minimal.seen(pair.Operation, pair.Status), "%s %s", pair.Operation, pair.Status)
+		assert.Equal(t, pair.Seen == 0, pair.Hint != "", "a pair has a hint where it was not seen")
+	}
+	assert.Equal(t, results.Skip, minimal.check(t, "sync.plan/fork").Outcome, "a surface that is off never passes")
+}
+
+// Set CONFORM_SEEDS for more seeds than the few that keep this quick.
+func TestEveryLegalMockPasses(t *testing.T) {
+	seeds := 6
+	_, _ = fmt.Sscan(os.Getenv("CONFORM_SEEDS"), &seeds)
+	for seed := 1; seed <= seeds; seed++ {
+		for _, more := range []string{"", []string{"--mock-replicas 2", "--mock-profile minimal"}[seed%2]} {
+			run := runLine(t.Context(), t, fmt.Sprintf("run --seed %d --mock-seed %[1]d %s", seed, more))
+			assert.Equal(t, 0, run.status, "seed %d %s\n%s", seed, more, run.output)
+			assert.Empty(t, run.Runs[0].Left)
+		}
+	}
+}
+
+func TestThePublishedContractGivesTheSameResults(t *testing.T) {
+	const published = "../../../shared/contract/upstream-openapi.yaml"
+	if _, err := os.Stat(published); err != nil {
+		t.Skip("the published contract is not beside this checkout")
+	}
+	own, theirs := runLine(t.Context(), t, "run"), runLine(t.Context(), t, "run --spec "+published)
+	require.Equal(t, 0, theirs.status, theirs.output)
+	assert.ElementsMatch(t, own.having(results.Pass), theirs.having(results.Pass))
+	require.NotEmpty(t, theirs.Warnings)
+	for _, warning := range theirs.Warnings {
+		assert.Equal(t, "contract/defect", warning.ID)
+		assert.Positive(t, warning.Source.Line)
+	}
+}
+
+func TestAFaultInAnotherProcessReadsAsAFailure(t *testing.T) {
+	url, _ := mockProcess(t, "--fault", "input-hash-unchecked")
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "conform.yaml"), mockworker.Config(), 0o600))
+	run := runProcess(t, dir, nil, "run", "--target", url)
+	require.Equal(t, 1, run.status, run.output)
+	assert.Regexp(t, `FAIL approval.binding-mismatch/input-hash
+  A decision bound to another call or other arguments is refused, and the approval stays pending.
+  POST /v1/approvals/[\w-]+/decide   expected status == 409, got 200 \{.*
+  suites/agentworker/approvals.yaml:\d+    again: conform run --target `+url+` --only approval.binding-mismatch/input-hash
+`, run.output)
+	for _, id := range run.having(results.Fail) {
+		assert.Contains(t, id, "input-hash", "no other rule is blamed")
+	}
+	assert.NotContains(t, run.written(t), mockworker.DefaultToken)
+}
+
+func TestATargetAndATokenAreEnough(t *testing.T) {
+	url, token := mockProcess(t)
+	run := runProcess(t, t.TempDir(), []string{"CONFORM_TOKEN=" + token}, "run", "--target", url)
+	require.Equal(t, 0, run.status, run.output)
+	assert.Greater(t, len(run.having(results.Pass)), 350)
+	for _, id := range run.having(results.Skip) {
+		assert.Regexp(t, `needs (identities|recipes|hooks)\.\w+|set exclude|pass --slow`, run.check(t, id).Reason, id)
+	}
+	assert.Equal(t, "needs recipes.chatty and hooks.evict_events in conform.yaml", run.check(t, "stream.evicted/recovery").Reason)
+}
+
+func TestInitWritesAConfigThatRuns(t *testing.T) {
+	url, token := mockProcess(t)
+	dir := t.TempDir()
+	require.Equal(t, 0, runProcess(t, dir, nil, "init").status)
+	run := runProcess(t, dir, []string{"CONFORM_TOKEN=" + token, "WORKER_URL=" + url}, "run", "--only", "run.*")
+	assert.Equal(t, 0, run.status, run.output)
+
+	again := runProcess(t, dir, nil, "init")
+	assert.Equal(t, 2, again.status)
+	assert.Contains(t, again.output, "conform.yaml is already there")
+}
+
+func TestListShowsWhatARunChecks(t *testing.T) {
+	listed := runProcess(t, t.TempDir(), nil, "list", "--only", "approval.stale", "--skip", "*expired*")
+	assert.Equal(t, 0, listed.status)
+	assert.Regexp(t, `^approval.stale/resolved +Deciding.*\napproval.stale/denied .*\napproval.stale/answered .*\n$`, listed.output)
+}
+
+func TestSelftestNamesTheCheckThatCaughtAFault(t *testing.T) {
+	run := runProcess(t, t.TempDir(), nil, "selftest", "--only", "eviction-*")
+	assert.Equal(t, 0, run.status, run.output)
+	assert.Regexp(t, `caught +eviction-as-404 +stream.evicted/recovery`, run.output)
+	assert.Contains(t, run.output, "2 of 2 faults caught")
+}
