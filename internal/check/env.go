@@ -48,6 +48,7 @@ type Habits struct {
 	Untried   []string // the starts of the names of bounds that are not safe to send
 	Blocks    bool     // the reply waits for a run
 	Run       *RunHabits
+	Envelope  *Envelope         // set where a binding carries it
 	Hints     map[string]string // by status: what would bring it about
 }
 

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +28,8 @@ const DefaultRecipe = "quick"
 // Request is one call by a check.
 type Request struct {
 	Operation   *contract.Operation
-	As          string // "" is the identity that the suite gives the operation, or else the owner
+	Under       *url.URL // as in client.Call
+	As          string   // "" is the identity that the suite gives the operation, or else the owner
 	Values      request.Values
 	Credentials client.Credentials
 	Unlisted    Statuses // legal for this call, though the contract does not list them
@@ -96,7 +98,7 @@ func (t *Trial) Send(ctx context.Context, r Request) (*client.Reply, error) {
 		return nil, err
 	}
 	call := client.Call{
-		Operation: r.Operation, Caller: caller, Values: r.Values, Credentials: r.Credentials, Drop: r.Drop, ByteLimit: r.ByteLimit,
+		Operation: r.Operation, Under: r.Under, Caller: caller, Values: r.Values, Credentials: r.Credentials, Drop: r.Drop, ByteLimit: r.ByteLimit,
 		Timeout:  timeouts.Scaled(timeouts.Request),
 		Unlisted: func(status int) bool { return r.Unlisted.Has(status) || habits.Unlisted.Has(status) },
 	}

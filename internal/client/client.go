@@ -76,7 +76,9 @@ func New(options Options) *Client {
 
 // Call is one request.
 type Call struct {
-	Operation   *contract.Operation
+	Operation *contract.Operation
+	// Under, if set, takes the place of the base path. Only its path and query count: the host is always the target's.
+	Under       *url.URL
 	Caller      *identity.Caller
 	Values      request.Values // a header set to nil is not sent, even if the caller has it
 	Credentials Credentials
@@ -184,6 +186,7 @@ func (f *Failure) Error() string { return f.Err.Error() }
 func (f *Failure) Unwrap() error { return f.Err }
 
 func (c *Client) receive(ctx context.Context, cancel context.CancelCauseFunc, call Call, response *http.Response, reply *Reply, log *Log) error {
+	decode(response)
 	if c.Intercept != nil {
 		c.Intercept(ctx, call.Operation, response)
 	}

@@ -50,7 +50,7 @@ func (c *Client) build(ctx context.Context, call Call, token string) (*http.Requ
 	if isBulk {
 		values.Body = []byte(bulk.Head + "aaaa…")
 	}
-	req, sent, err := request.Build(ctx, c.BaseOf(call.Operation), call.Operation, values)
+	req, sent, err := c.locate(ctx, call, values)
 	if err != nil {
 		return nil, nil, err
 	}

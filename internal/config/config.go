@@ -22,6 +22,7 @@ type Config struct {
 	Identities map[string]*Identity
 	Recipes    map[string]*Recipe
 	Hooks      map[string]*Hook
+	Promises   map[string]Promise
 	Values     Values
 }
 
@@ -122,14 +123,20 @@ func Default() *Config {
 		Identities: map[string]*Identity{},
 		Recipes:    map[string]*Recipe{},
 		Hooks:      map[string]*Hook{},
+		Promises:   map[string]Promise{},
 	}
 }
 
-// Fill takes from defaults each identity, recipe and hook that c lacks, and its exclusions if c has none.
+// Fill takes from defaults each identity, recipe, hook and promise that c lacks, and its exclusions and its limit on
+// active runs if c has none.
 func (c *Config) Fill(defaults *Config) {
 	fill(c.Identities, defaults.Identities)
 	fill(c.Recipes, defaults.Recipes)
 	fill(c.Hooks, defaults.Hooks)
+	fill(c.Promises, defaults.Promises)
+	if c.Budget.ActiveRuns == 0 {
+		c.Budget.ActiveRuns = defaults.Budget.ActiveRuns
+	}
 	if c.Exclude == nil {
 		c.Exclude = defaults.Exclude
 	}

@@ -38,7 +38,8 @@ func newCredentials() *Credentials {
 }
 
 func (r *reader) credentials(fields *yamlfile.Fields) *Credentials {
-	c := newCredentials()
+	c, optional := newCredentials(), fields.Get("optional").Bool()
+	r = r.lenientIf(optional)
 	templates := r.templates(r.expandSecret, func(at yamlfile.Value, name string) {
 		c.Fresh = true
 		onlyUnique(at, name)
@@ -50,7 +51,9 @@ func (r *reader) credentials(fields *yamlfile.Fields) *Credentials {
 		}
 		r.unset = ""
 		c.Headers[name] = templates.Text(entry.Value)
-		if r.unset != "" {
+		if r.unset != "" && optional {
+			delete(c.Headers, name)
+		} else if r.unset != "" {
 			c.Unset[name] = r.unset
 		}
 	}

@@ -79,6 +79,7 @@ func Read(root yamlfile.Value, options Options) *Config {
 	for _, entry := range fields.Get("hooks").Entries() {
 		c.Hooks[entry.Name] = r.hook(entry.Value.Fields())
 	}
+	c.Promises = ReadPromises(fields.Get("promises"))
 	c.Values = r.values(fields.Get("values").Fields())
 	fields.Done()
 	return c

@@ -118,6 +118,7 @@ func (h *Harness) loadConfig(context.Context) (err error) {
 		clear(h.Config.Identities)
 		clear(h.Config.Recipes)
 		clear(h.Config.Hooks)
+		clear(h.Config.Promises)
 	}
 	if h.Config.Target.URL != "" {
 		if h.target, err = parseTarget(h.Config.Target.URL); err != nil {

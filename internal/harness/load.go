@@ -45,6 +45,10 @@ func (h *Harness) Job(name string) (*Job, error) {
 	}
 	job.steps = slices.Concat(operations, h.Suite.Timed, []string{probe.StepFirstEvent, probe.StepResume})
 	if op, found := h.Contract.Operation(name); found && job.Check == nil {
+		if h.Suite.Habits[op.Name].Envelope != nil {
+			return nil, fmt.Errorf("%s is called through a binding, so it cannot be loaded by itself; call it from a load scenario (the suite has: %s)",
+				name, cmp.Or(strings.Join(scenarios, ", "), "none"))
+		}
 		options := generated.Options{Contract: h.Contract, Config: h.Config, Suite: h.Suite, Seed: h.Options.Seed, Vouched: h.Suite.Vouched}
 		job.plain = workload.NewOperation(op, h.Suite.Habits[op.Name], generated.Valid(options, op))
 		if job.Check, job.Operation = job.plain.Check, op; job.Demand.Runs == 0 {

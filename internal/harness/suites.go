@@ -93,7 +93,7 @@ func (h *Harness) checkMentions(context.Context) error {
 			}
 		}
 	}
-	return nil
+	return h.Suite.CheckPromises(h.Config)
 }
 
 func (h *Harness) resolve(mention *config.Mention) error {

@@ -31,7 +31,7 @@ type Isolation struct {
 func (p Isolation) Run(ctx context.Context, t *check.Trial) error {
 	ids := []string{p.ID}
 	if p.Compare {
-		ids = []string{lookalike(p.ID), p.ID, lookalike(p.ID)}
+		ids = []string{Lookalike(p.ID), p.ID, Lookalike(p.ID)}
 	}
 	views := make([]map[string]string, len(ids))
 	var exchange *client.Exchange
@@ -102,8 +102,8 @@ func view(reply *client.Reply, id string) map[string]string {
 	return leaves
 }
 
-// lookalike makes an id of the same form, so that a server that checks the form first treats the two alike.
-func lookalike(id string) string {
+// Lookalike makes an id of the same form, so that a server that checks the form first treats the two alike.
+func Lookalike(id string) string {
 	if parsed, err := uuid.Parse(id); err == nil && len(id) == len(parsed.String()) {
 		_, _ = rand.Read(parsed[10:])
 		return parsed.String()

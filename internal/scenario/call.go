@@ -19,15 +19,14 @@ type request func(*state) (check.Request, error)
 
 // request reads the keys that describe a call to the named operation.
 func (r *reader) request(name yamlfile.Value, fields *yamlfile.Fields) request {
+	if operations := r.suite.methodOperations(name.Text()); len(operations) > 0 {
+		return r.boundRequest(name.Text(), operations, fields)
+	}
 	op, path := r.operation(name), fields.Get("path")
 	pathValues, query, headers := r.mapping(path), r.mapping(fields.Get("query")), r.mapping(fields.Get("headers"))
 	body, omit := r.template(fields.Get("body")), fields.Get("omit").Texts()
-	base := check.Request{
-		Operation: op, Unlisted: statuses(fields.Get("unlisted")), Waived: fields.Get("waive").Texts(),
-		Credentials: client.Credentials(fields.Get("credentials").OneOf("", string(client.Missing), string(client.Wrong))),
-	}
-	base.Values.MediaType = fields.Get("media_type").Text()
-	if op == nil {
+	base := plainRequest(fields)
+	if base.Operation = op; op == nil {
 		return func(*state) (check.Request, error) {
 			return base, check.Skipf("the contract has no operation %s", name.Text())
 		}
@@ -49,26 +48,45 @@ func (r *reader) request(name yamlfile.Value, fields *yamlfile.Fields) request {
 		if err := errors.Join(errs[:]...); err != nil {
 			return made, err
 		}
-		if habits.Run != nil {
-			under, err := s.trial.RunBody(op, cmp.Or(s.recipe, check.DefaultRecipe))
-			if err != nil {
-				return made, err
-			}
-			if values.Body != nil {
-				under = expression.Merge(under, values.Body)
-			}
-			values.Body = under
-		}
-		if members, isObject := values.Body.(map[string]any); isObject && len(omit) > 0 {
-			members = maps.Clone(members)
-			for _, key := range omit {
-				delete(members, key)
-			}
-			values.Body = members
+		var err error
+		if values.Body, err = s.compose(op, values.Body, omit); err != nil {
+			return made, err
 		}
 		values.HasBody = body != nil || values.Body != nil
 		return made, nil
 	}
+}
+
+// plainRequest reads the keys of a call that hold no expression.
+func plainRequest(fields *yamlfile.Fields) check.Request {
+	base := check.Request{
+		Unlisted: statuses(fields.Get("unlisted")), Waived: fields.Get("waive").Texts(),
+		Credentials: client.Credentials(fields.Get("credentials").OneOf("", string(client.Missing), string(client.Wrong))),
+	}
+	base.Values.MediaType = fields.Get("media_type").Text()
+	return base
+}
+
+// compose lays a body over the recipe's, where the operation starts a run, and takes out the members to omit.
+func (s *state) compose(op *contract.Operation, body any, omit []string) (any, error) {
+	if s.trial.Env.Habits[op.Name].Run != nil {
+		under, err := s.trial.RunBody(op, cmp.Or(s.recipe, check.DefaultRecipe))
+		if err != nil {
+			return nil, err
+		}
+		if body != nil {
+			under = expression.Merge(under, body)
+		}
+		body = under
+	}
+	if members, isObject := body.(map[string]any); isObject && len(omit) > 0 {
+		members = maps.Clone(members)
+		for _, key := range omit {
+			delete(members, key)
+		}
+		body = members
+	}
+	return body, nil
 }
 
 func (r *reader) checkPath(op *contract.Operation, name, path yamlfile.Value) {
@@ -139,7 +157,7 @@ func (r *reader) call(name yamlfile.Value, fields *yamlfile.Fields, judge *judge
 		if err != nil {
 			return err
 		}
-		stream := newOpenStream(reply)
+		stream := newOpenStream(reply, s.refusal)
 		if open != "" {
 			s.vars[open] = stream
 		} else {

@@ -18,6 +18,7 @@ type variant struct {
 	names  []string
 	values map[string]*yaml.Node
 	value  yamlfile.Value
+	via    *binding
 }
 
 func (v variant) id(written string) string {

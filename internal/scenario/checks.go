@@ -12,7 +12,7 @@ import (
 
 func (s *Suite) appendChecks(checks []*check.Check, d *document, list yamlfile.Value) []*check.Check {
 	for _, written := range list.List() {
-		for _, variant := range expand(written) {
+		for _, variant := range s.overBindings(expand(written)) {
 			c := s.readCheck(d.source, variant)
 			switch i := slices.IndexFunc(checks, func(known *check.Check) bool { return known.ID == c.ID }); {
 			case i < 0:
@@ -35,7 +35,8 @@ func (s *Suite) readCheck(source Source, variant variant) *check.Check {
 		Slow: fields.Get("slow").Bool(), Exclusive: fields.Get("exclusive").Text(),
 	}
 	fields.Get("cases")
-	r.recipe = fields.Get("recipe").Text()
+	fields.Get("via")
+	r.recipe, r.via = fields.Get("recipe").Text(), variant.via
 	given := r.given(fields.Get("given"))
 	steps := r.steps(fields.Need("steps"))
 	if steps != nil && len(fields.Get("steps").List()) == 0 {
@@ -61,6 +62,10 @@ func (s *Suite) readCheck(source Source, variant variant) *check.Check {
 	c.Needs, c.Skip = r.uses.Needs, r.uses.unfit
 	c.Run = func(ctx context.Context, t *check.Trial) error {
 		s := newState(t, "", r.recipe)
+		if err := r.via.lacking(s); err != nil {
+			return err
+		}
+		s.travel(cmp.Or(r.via, r.suite.firstOffered(s)))
 		if finally != nil {
 			t.Defer(func() string { return "what " + c.ID + " made" }, func(ctx context.Context) error { return finally(ctx, s) })
 		}

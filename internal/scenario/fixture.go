@@ -78,6 +78,7 @@ func (s *Suite) compile(f *fixture, usedAt yamlfile.Value) {
 // run runs the steps as the caller's identity, with only the parameters and the global variables in sight.
 func (f *fixture) run(ctx context.Context, caller *state, arguments expression.Scope) (any, error) {
 	s := newState(caller.trial, caller.as, caller.recipe)
+	s.travel(caller.via)
 	maps.Copy(s.vars, arguments)
 	if err := f.steps(ctx, s); err != nil {
 		return nil, err
@@ -124,11 +125,16 @@ func (r *reader) use(name, with yamlfile.Value, ownRecipe bool) step {
 			return err
 		}
 		key := f.name + " " + s.as
+		if s.via != nil {
+			key += " " + s.via.name
+		}
 		if f.uses.anyRecipe {
 			key += " " + cmp.Or(s.recipe, check.DefaultRecipe)
 		}
 		s.result, err = s.trial.Shared(ctx, key, f.share == "principal", func(t *check.Trial) (any, error) {
-			return f.run(ctx, newState(t, s.as, s.recipe), nil)
+			maker := newState(t, s.as, s.recipe)
+			maker.via = s.via
+			return f.run(ctx, maker, nil)
 		})
 		return err
 	}

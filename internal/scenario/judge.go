@@ -49,12 +49,26 @@ func (j *judge) refused(s *state) error {
 	if !j.called || j.anyStatus || j.reads("status") {
 		return nil
 	}
+	if s.refusal != nil {
+		return j.refusedInEnvelope(s)
+	}
 	for _, reply := range s.replies {
 		if reply.Status/100 != 2 && reply.Status != 0 {
 			return s.trial.Unexpected(reply, "a success (2xx)")
 		}
 	}
 	return nil
+}
+
+// refusedInEnvelope is refused for a binding's error, which may come with any status, or as a frame.
+func (j *judge) refusedInEnvelope(s *state) error {
+	if j.anyStatus || j.reads("status") || j.reads("error") {
+		return nil
+	}
+	if excuse := s.trial.Excuse(s.replies[0]); excuse != nil {
+		return excuse
+	}
+	return check.Failf(s.exchange(), "expected a result, got the error %s", s.trial.Show(s.refusal))
 }
 
 // excuse is the outcome for a reply that says nothing about the rule, unless the step names its status.

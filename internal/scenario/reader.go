@@ -17,8 +17,9 @@ type reader struct {
 	builtIn  bool
 	known    map[string]bool
 	uses     *uses
-	recipe   string // "" where it is inherited
-	optional bool   // under an `if`, so what is lacking shows only when it is reached
+	recipe   string   // "" where it is inherited
+	via      *binding // nil where it is inherited
+	optional bool     // under an `if`, so what is lacking shows only when it is reached
 }
 
 // uses is what some steps need.
@@ -34,6 +35,9 @@ func (s *Suite) newReader(source Source) *reader {
 	r := &reader{suite: s, builtIn: source.BuiltIn, known: map[string]bool{}, uses: &uses{}}
 	r.define("config", "principal", "me", "recipe")
 	r.define(slices.Collect(maps.Keys(s.Constants))...)
+	if len(s.bindings) > 0 {
+		r.define("via", "result", "error")
+	}
 	if s.Preflight != nil {
 		r.define(s.Preflight.Name)
 	}

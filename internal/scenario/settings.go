@@ -23,6 +23,8 @@ type Settings struct {
 	Habits          map[string]check.Habits
 	Hooks           map[string][]string // the variables that each hook is given
 	Constants       expression.Scope
+	// Promises holds what a config may promise of its target, each with the value that it has otherwise.
+	Promises map[string]any
 	// Missing and Wrong are the statuses that refuse such credentials, where the contract's prose says.
 	Missing, Wrong check.Statuses
 	// Without holds globs of the generated checks that the suite replaces, or that are not safe on its API.
@@ -44,6 +46,7 @@ func newSettings() Settings {
 	return Settings{
 		Validate: validate.Options{Frames: map[string]validate.Framing{}},
 		Habits:   map[string]check.Habits{}, Hooks: map[string][]string{}, Constants: expression.Scope{}, Vouched: map[string]bool{},
+		Promises: map[string]any{},
 	}
 }
 
@@ -70,6 +73,9 @@ func (s *Suite) readSettings(d *document, options config.Options) {
 			entry.Value.Errorf("%v", err)
 		}
 		s.Constants[entry.Name] = value
+	}
+	for name, promise := range config.ReadPromises(fields.Get("promises")) {
+		s.Promises[name] = promise.Value
 	}
 	for _, entry := range fields.Get("operations").Entries() {
 		s.readHabits(d, entry)

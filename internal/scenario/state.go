@@ -19,6 +19,8 @@ type state struct {
 	trial      *check.Trial
 	vars       expression.Scope
 	as, recipe string
+	via        *binding
+	refusal    any             // the error in the latest reply's envelope
 	replies    []*client.Reply // those of the latest call, which a failure is about
 	result     any             // what `name` keeps of the latest step
 }
@@ -57,6 +59,16 @@ func (s *state) with(name string, value any) *state {
 
 func (s *state) received(reply *client.Reply) {
 	s.vars, s.replies, s.result = check.Variables(s.vars, reply), []*client.Reply{reply}, reply.Body
+	s.refusal = nil
+	if envelope := s.envelope(reply); envelope != nil {
+		s.result, s.refusal = envelope.Open(reply.Status, reply.Body)
+		s.vars["result"], s.vars["error"] = s.result, s.refusal
+	}
+}
+
+// envelope is nil for a reply that came by no binding.
+func (s *state) envelope(reply *client.Reply) *check.Envelope {
+	return s.trial.Env.Habits[reply.Exchange.Operation.Name].Envelope
 }
 
 func (s *state) exchange() *client.Exchange {
@@ -73,6 +85,7 @@ func (s *Suite) Globals(c *config.Config) expression.Scope {
 	globals["config"] = map[string]any{
 		"replicas": c.Target.Replicas, "fresh": owner != nil && owner.Entries[0].Fresh,
 		"identities": names(c.Identities), "recipes": names(c.Recipes), "hooks": names(c.Hooks),
+		"promises": s.promised(c),
 	}
 	return globals
 }

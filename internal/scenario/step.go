@@ -64,6 +64,8 @@ func (r *reader) step(v yamlfile.Value) step {
 	inner := *r
 	inner.recipe, inner.optional = cmp.Or(recipe, r.recipe), r.optional || condition != nil
 	inner.need(&r.uses.Identities, as)
+	via := r.suite.via(fields.Get("via"))
+	inner.via = cmp.Or(via, r.via)
 
 	judge := &judge{}
 	act := inner.action(fields, judge)
@@ -82,6 +84,10 @@ func (r *reader) step(v yamlfile.Value) step {
 		if as != "" || recipe != "" {
 			defer s.become(s.as, s.recipe)
 			s.become(cmp.Or(as, s.as), cmp.Or(recipe, s.recipe))
+		}
+		if via != nil {
+			defer s.travel(s.via)
+			s.travel(via)
 		}
 		started := time.Now()
 		var err error

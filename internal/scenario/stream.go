@@ -22,10 +22,11 @@ type openStream struct {
 	comments, size int
 	ended, broke   bool
 	closed         bool
+	refusal        any // the error that came in place of the stream, or ended it
 }
 
-func newOpenStream(reply *client.Reply) *openStream {
-	return &openStream{reply: reply, opened: time.Now(), events: []any{}, frames: []any{}, ended: reply.Stream == nil}
+func newOpenStream(reply *client.Reply, refusal any) *openStream {
+	return &openStream{reply: reply, refusal: refusal, opened: time.Now(), events: []any{}, frames: []any{}, ended: reply.Stream == nil}
 }
 
 func (o *openStream) close() {
@@ -44,6 +45,9 @@ func (o *openStream) publish(s *state) {
 	vars["ended"], vars["broke"] = o.ended, o.broke
 	if o.reply.Stream != nil {
 		s.result = vars["events"]
+	}
+	if o.refusal != nil {
+		s.refusal, vars["error"] = o.refusal, o.refusal
 	}
 }
 
@@ -99,6 +103,8 @@ func (r reading) run(s *state, o *openStream, judge *judge) error {
 		return check.Failf(s.exchange(), "expected a frame or a comment at least every %s, got none for that long", r.silence(env))
 	case err != nil && !timedOut:
 		return err
+	case o.refusal != nil:
+		return judge.refusedInEnvelope(s)
 	case met, r.watch != nil, r.until == nil && !timedOut:
 		return nil
 	case r.until == nil:
@@ -144,8 +150,16 @@ func (r reading) consume(s *state, o *openStream, deadline time.Time) (met bool,
 			if o.size += frame.Size + 200; o.size > client.MaxBody {
 				return false, check.Undecidedf(s.exchange(), "the stream is over the limit of %d MiB, or has no end", client.MaxBody>>20)
 			}
-			s.vars["event"], s.vars["frame"] = frame.Data, frameValue(frame)
-			o.events, o.frames = append(o.events, frame.Data), append(o.frames, s.vars["frame"])
+			event := frame.Data
+			if envelope := s.envelope(o.reply); envelope != nil {
+				if event, o.refusal = envelope.Open(o.reply.Status, frame.Data); o.refusal != nil {
+					o.ended = true
+					stream.Close()
+					return false, nil
+				}
+			}
+			s.vars["event"], s.vars["frame"] = event, frameValue(frame)
+			o.events, o.frames = append(o.events, event), append(o.frames, s.vars["frame"])
 		}
 		if r.until != nil && (frame.HasData || r.uses("comments", "seconds")) {
 			s.vars["seconds"] = float64(time.Since(o.opened)) / float64(env.Stated(time.Second))

@@ -45,6 +45,7 @@ type Suite struct {
 	compiler *expression.Compiler
 	fixtures map[string]*fixture
 	builtIn  map[*check.Check]bool
+	bindings []*binding
 }
 
 // document is one file, part read.
@@ -74,6 +75,9 @@ func Read(sources []Source, spec *contract.Contract, options config.Options) (*S
 	}
 	for _, d := range documents {
 		s.readSettings(d, options)
+	}
+	for _, d := range documents {
+		s.readBindings(d)
 	}
 	for _, d := range documents {
 		s.compileFixtures(d)
