@@ -29,6 +29,19 @@ func TestDriftGateGuide(t *testing.T) {
 	assert.Contains(t, w.read("conform-baseline.json"), `"runsGet 200"`)
 }
 
+func TestOwnWorkerGuide(t *testing.T) {
+	w := newWorkspace(t)
+	w.mock()
+	w.follow("docs/own-worker.md")
+	assert.Contains(t, w.read("conform-report/summary.md"), "recipes.approval")
+}
+
+func TestScenarioGuide(t *testing.T) {
+	w := newWorkspace(t)
+	w.follow("docs/scenarios.md")
+	assert.Contains(t, w.read("conform-report/junit.xml"), "cancel-twice")
+}
+
 func TestReleaseReportGuide(t *testing.T) {
 	w := newWorkspace(t)
 	_, token := w.mock()
