@@ -35,9 +35,8 @@ func runOn(t *testing.T, contract, target, line string, more ...string) finished
 	return runLine(t.Context(), t, "run "+line, append(more, "--spec", writeTemp(t, "api.yaml", contractHead+contract), "--target", target)...)
 }
 
-func answer(w http.ResponseWriter, status int, mediaType, body string) {
+func answer(w http.ResponseWriter, mediaType, body string) {
 	w.Header().Set("Content-Type", mediaType)
-	w.WriteHeader(status)
 	_, _ = io.WriteString(w, body)
 }
 
@@ -78,25 +77,25 @@ func library(books map[int]string) http.HandlerFunc {
 		parts := strings.Split(strings.TrimPrefix(r.URL.Path, "/v2/books"), "/")
 		id, _ := strconv.Atoi(parts[min(1, len(parts)-1)])
 		switch _, known := books[id]; {
-		case unreadable, r.Method == "POST" && len(parts) == 1 && book.ID < 1:
+		case unreadable, r.Method == http.MethodPost && len(parts) == 1 && book.ID < 1:
 			w.WriteHeader(http.StatusBadRequest)
-		case len(parts) == 1 && r.Method == "GET":
+		case len(parts) == 1 && r.Method == http.MethodGet:
 			rows := []map[string]int{}
 			for _, id := range slices.Sorted(maps.Keys(books)) {
 				rows = append(rows, map[string]int{"id": id})
 			}
 			page, _ := json.Marshal(map[string]any{"data": rows})
-			answer(w, 200, "application/json", string(page))
-		case len(parts) == 1 && r.Method == "POST":
+			answer(w, "application/json", string(page))
+		case len(parts) == 1 && r.Method == http.MethodPost:
 			books[book.ID] = book.Title
-			answer(w, 200, "application/json", fmt.Sprintf(`{"id": %d}`, book.ID))
+			answer(w, "application/json", fmt.Sprintf(`{"id": %d}`, book.ID))
 		case len(parts) == 1:
 			clear(books)
 		case !known:
 			w.WriteHeader(http.StatusNotFound)
-		case r.Method == "DELETE":
+		case r.Method == http.MethodDelete:
 			delete(books, id)
-		case r.Method != "GET":
+		case r.Method != http.MethodGet:
 			books[id] = "changed"
 		}
 	}
@@ -141,7 +140,7 @@ func TestIDsComeFromLinksAndPins(t *testing.T) {
 			w.WriteHeader(http.StatusNotFound)
 			return
 		}
-		answer(w, 200, "application/json", `{"places": [{"code": "x7"}]}`)
+		answer(w, "application/json", `{"places": [{"code": "x7"}]}`)
 	})
 	guessed := runOn(t, linked, target, "--only shape/*")
 	assert.Equal(t, 0, guessed.status, guessed.output)
@@ -169,7 +168,7 @@ func TestRepliesAsServersSendThem(t *testing.T) {
 	}
 	endless := func(data string) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
-			answer(w, 200, "text/event-stream", "data: "+data+"\n\n")
+			answer(w, "text/event-stream", "data: "+data+"\n\n")
 			_ = http.NewResponseController(w).Flush()
 			<-r.Context().Done()
 		}
@@ -179,7 +178,7 @@ func TestRepliesAsServersSendThem(t *testing.T) {
 		handler          http.HandlerFunc
 		status           int
 	}{
-		"HEAD has no body":      {strings.Replace(plain, "get:", "head:", 1), "A: b", func(w http.ResponseWriter, _ *http.Request) { answer(w, 200, "application/json", "") }, 0},
+		"HEAD has no body":      {strings.Replace(plain, "get:", "head:", 1), "A: b", func(w http.ResponseWriter, _ *http.Request) { answer(w, "application/json", "") }, 0},
 		"gzip":                  {plain, "A: b", zipped(`{"n": 1}`), 0},
 		"gzip, asked by hand":   {plain, "Accept-Encoding: gzip", zipped(`{"n": 1}`), 0},
 		"gzip, wrong":           {plain, "Accept-Encoding: gzip", zipped(`{"n": "one"}`), 1},
@@ -198,15 +197,15 @@ func TestAReferenceToAnotherOriginNeedsTheFlagAndGetsNoCredentials(t *testing.T)
 	elsewhere := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		asked.Add(1)
 		assert.Empty(t, r.Header.Get("Authorization"))
-		answer(w, 200, "text/plain", "type: object")
+		answer(w, "text/plain", "type: object")
 	})
 	target := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "Bearer for-the-target", r.Header.Get("Authorization"))
 		if r.URL.Path == "/contract" {
-			answer(w, 200, "text/html", contractHead+"paths: {/x: {get: {responses: {200: {description: ok, content: {application/json: {schema: {$ref: '"+elsewhere+"/x.yaml'}}}}}}}}")
+			answer(w, "text/html", contractHead+"paths: {/x: {get: {responses: {200: {description: ok, content: {application/json: {schema: {$ref: '"+elsewhere+"/x.yaml'}}}}}}}}")
 			return
 		}
-		answer(w, 200, "application/json", "{}")
+		answer(w, "application/json", "{}")
 	})
 	flags := []string{"--spec", target + "/contract", "--target", target, "-H", "Authorization: Bearer for-the-target"}
 	refused := runLine(t.Context(), t, "run", flags...)

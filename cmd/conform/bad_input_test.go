@@ -27,9 +27,9 @@ func TestBadInputIsOneMessageAndNoTraffic(t *testing.T) {
 		return "format: 1\nchecks:\n  - id: own/case\n    rule: A rule.\n    steps:\n      - " + step + "\n"
 	}
 	for name, c := range map[string]struct{ args, file, content, want string }{
-		"unknown flag":      {args: "--onyl x", want: "unknown flag: --onyl; see `conform run --help`"},
+		"unknown flag":      {args: "--olny x", want: "unknown flag: --olny; see `conform run --help`"},
 		"two targets":       {args: "--image worker", want: "give one"},
-		"no match":          {args: "--only aproval.*", want: `--only "aproval.*" matches no check; did you mean "approval.`},
+		"no match":          {args: "--only approvl.*", want: `--only "approvl.*" matches no check; did you mean "approval.`},
 		"header":            {args: "-H token-with-no-name", want: "-H number 1 is not a header"},
 		"absent config":     {args: "--config nowhere.yaml", want: "cannot read the config"},
 		"config key":        {file: "conform.yaml", content: "\ntimeots: {}\n", want: `conform.yaml:2: unknown key "timeots"; did you mean "timeouts"?`},

@@ -62,9 +62,9 @@ func TestEachKindOfCredential(t *testing.T) {
 				case !c.admits(r) && r.URL.Path != "/b":
 					w.WriteHeader(http.StatusUnauthorized)
 				case r.URL.Path == "/c":
-					answer(w, 200, "application/json", fmt.Sprintf("%q", fmt.Sprint(theSecret, r.URL, r.Header)))
+					answer(w, "application/json", fmt.Sprintf("%q", fmt.Sprint(theSecret, r.URL, r.Header)))
 				default:
-					answer(w, 200, "application/json", "7")
+					answer(w, "application/json", "7")
 				}
 			})
 			run := runConfigured(t, guardedBy(c.scheme), "target: {url: '"+target+"'}\nidentities: {owner: "+c.identity+"}")
@@ -90,10 +90,10 @@ func TestAnOAuth2TokenIsRenewedWhenItStopsWorking(t *testing.T) {
 		switch {
 		case r.URL.Path == "/token":
 			assert.Equal(t, "client_credentials", r.FormValue("grant_type"))
-			answer(w, 200, "application/json", fmt.Sprintf(`{"access_token": "minted-token-%d", "token_type": "bearer", "expires_in": 3600}`, issued.Add(1)))
+			answer(w, "application/json", fmt.Sprintf(`{"access_token": "minted-token-%d", "token_type": "bearer", "expires_in": 3600}`, issued.Add(1)))
 		case r.Header.Get("Authorization") == fmt.Sprintf("Bearer minted-token-%d", current.Load()):
 			current.Add(1) // each token is good for one call
-			answer(w, 200, "application/json", "7")
+			answer(w, "application/json", "7")
 		default:
 			w.WriteHeader(http.StatusUnauthorized)
 		}
@@ -110,7 +110,7 @@ func TestAPrivateCAAndAClientCertificateOverHTTP2(t *testing.T) {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, 2, r.ProtoMajor)
 		assert.Len(t, r.TLS.PeerCertificates, 1)
-		answer(w, 200, "application/json", "7")
+		answer(w, "application/json", "7")
 	}))
 	server.EnableHTTP2, server.TLS = true, &tls.Config{ClientAuth: tls.RequireAnyClientCert}
 	server.StartTLS()
@@ -127,7 +127,7 @@ func TestAPrivateCAAndAClientCertificateOverHTTP2(t *testing.T) {
 func TestTheProxyVariablesAreFollowed(t *testing.T) {
 	proxy := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "service.invalid", r.Host)
-		answer(w, 200, "application/json", "7")
+		answer(w, "application/json", "7")
 	})
 	run := runConfigured(t, guardedBy("{type: mutualTLS}"), "target: {url: 'http://service.invalid'}", "HTTP_PROXY="+proxy, "http_proxy="+proxy, "NO_PROXY=", "no_proxy=")
 	assert.Equal(t, 0, run.status, run.output)

@@ -51,7 +51,7 @@ func replayer(frames []string, seek func(id string) int) http.HandlerFunc {
 		if id := r.Header.Get("Last-Event-ID"); id != "" {
 			from = seek(id)
 		}
-		answer(w, 200, "text/event-stream", strings.Join(frames[from:], ""))
+		answer(w, "text/event-stream", strings.Join(frames[from:], ""))
 	}
 }
 
@@ -129,7 +129,7 @@ func till(strict bool) http.HandlerFunc {
 			return
 		}
 		requests[key] = request
-		answer(w, 200, "application/json", fmt.Sprintf(`{"id": %q, "orders": []}`, key))
+		answer(w, "application/json", fmt.Sprintf(`{"id": %q, "orders": []}`, key))
 	}
 }
 

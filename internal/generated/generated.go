@@ -3,6 +3,7 @@ package generated
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -74,7 +75,7 @@ func (m *maker) complete(c *check.Check, op *contract.Operation) {
 	case op.Safe() || m.Vouched[op.Name]:
 	case !m.Writes:
 		c.Skip = fmt.Sprintf("%s may change the target; pass --writes to call it", op.Method)
-	case op.Method != "POST" && !hasPathParameter(op) && m.pins(op) == nil:
+	case op.Method != http.MethodPost && !hasPathParameter(op) && m.pins(op) == nil:
 		c.Skip = fmt.Sprintf("%s %s would change what this run did not make; to allow it, name it under values.operations", op.Method, op.Path)
 	}
 }

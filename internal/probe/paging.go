@@ -19,6 +19,8 @@ type Paging struct {
 	// Page reads a reply: its rows, their ids, and the cursor, which is nil or "" on the last page.
 	Page func(*client.Reply) (rows []any, ids []string, next any, err error)
 	Want []string // ids that the walk must meet
+	// ExactEnd says that a page with room to spare has a cursor only if rows follow.
+	ExactEnd bool
 	// Meanwhile, if set, adds rows after the first page.
 	Meanwhile func(context.Context) error
 }
@@ -27,6 +29,7 @@ type Paging struct {
 func (p Paging) Walk(ctx context.Context, t *check.Trial, limit int) ([]any, error) {
 	var all []any
 	var cursor any
+	var short bool
 	var last *client.Exchange
 	seen, cursors := map[string]bool{}, map[string]bool{}
 	missing := func() int { return slices.IndexFunc(p.Want, func(id string) bool { return !seen[id] }) }
@@ -55,7 +58,10 @@ func (p Paging) Walk(ctx context.Context, t *check.Trial, limit int) ([]any, err
 			}
 			seen[id] = true
 		}
-		all, cursor = append(all, rows...), next
+		if p.ExactEnd && short && len(rows) == 0 {
+			return nil, check.Failf(last, "expected the last page to have no cursor, but page %d had one, with room to spare and no row after it", page-1)
+		}
+		all, cursor, short = append(all, rows...), next, len(rows) < limit
 		text := expression.Text(cursor)
 		if i := missing(); text == "" && i >= 0 {
 			return nil, check.Failf(last, "expected the row %s, but %d pages of size %d ended without it", p.Want[i], page, limit)

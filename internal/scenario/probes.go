@@ -18,8 +18,8 @@ import (
 // probe binds one of the probes to the suite's operations.
 func (r *reader) probe(v yamlfile.Value, fields *yamlfile.Fields, _ *judge) step {
 	bind := map[string]func(*yamlfile.Fields) step{
-		"resume": r.resume, "idempotency": r.idempotency, "paging": r.paging, "isolation": r.isolation, "race": r.race,
-	}[v.OneOf("resume", "idempotency", "paging", "isolation", "race")]
+		"resume": r.resume, "idempotency": r.idempotency, "paging": r.paging, "isolation": r.isolation, "race": r.race, "prompt": r.prompt,
+	}[v.OneOf("resume", "idempotency", "paging", "isolation", "race", "prompt")]
 	if bind == nil {
 		return r.steps(v.With(nil))
 	}
@@ -54,9 +54,12 @@ func (r *reader) resume(fields *yamlfile.Fields) step {
 	base := probe.Resume{
 		Ends:    last == nil || fields.Get("ends").Bool(),
 		Numeric: fields.Get("ids").OneOf("opaque", "increasing") == "increasing",
+		FromNow: fields.Get("from").OneOf("start", "now") == "now",
 		Points:  fields.Get("points").Count(40),
 	}
-	fields.Get("ends")
+	if fields.Get("ends"); base.FromNow {
+		fields.Need("meanwhile")
+	}
 	return func(ctx context.Context, s *state) (err error) {
 		p, own := base, s.fork()
 		holds := func(e *expression.Expr, frame client.Frame) bool {
@@ -83,6 +86,17 @@ func (r *reader) resume(fields *yamlfile.Fields) step {
 		}
 		s.result = values
 		return err
+	}
+}
+
+func (r *reader) prompt(fields *yamlfile.Fields) step {
+	stream, meanwhile := r.nested(fields.Need("stream"), nil), r.with().steps(fields.Get("meanwhile"))
+	return func(ctx context.Context, s *state) error {
+		request, err := stream(s)
+		if err != nil {
+			return err
+		}
+		return probe.Prompt{Request: request, Meanwhile: s.aside(meanwhile)}.Run(ctx, s.trial)
 	}
 }
 
@@ -154,7 +168,7 @@ func (r *reader) paging(fields *yamlfile.Fields) step {
 	aboutReply := r.with(check.ReplyVariables()...)
 	rows, next, id := aboutReply.list(fields.Need("rows")), aboutReply.expr(fields.Need("next")), r.with("row").expr(fields.Need("id"))
 	want, meanwhile := r.list(fields.Get("want")), r.with().steps(fields.Get("meanwhile"))
-	sizes := []int{1, 2, 100}
+	sizes, exactEnd := []int{1, 2, 100}, fields.Get("exact_end").Bool()
 	if listed := fields.Get("sizes"); listed.Present() {
 		sizes = nil
 		for _, item := range listed.List() {
@@ -167,7 +181,7 @@ func (r *reader) paging(fields *yamlfile.Fields) step {
 			return err
 		}
 		p := probe.Paging{
-			Meanwhile: s.aside(meanwhile),
+			Meanwhile: s.aside(meanwhile), ExactEnd: exactEnd,
 			Request: func(cursor any, limit int) (check.Request, error) {
 				return list(s.with("cursor", cursor).with("limit", limit))
 			},

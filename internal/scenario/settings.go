@@ -138,7 +138,7 @@ func statuses(v yamlfile.Value) check.Statuses {
 	var list check.Statuses
 	for _, item := range v.List() {
 		status := strings.ToUpper(item.Text())
-		if ok, _ := regexp.MatchString(`^[1-5](\d\d|XX)$`, status); !ok {
+		if !regexp.MustCompile(`^[1-5](\d\d|XX)$`).MatchString(status) {
 			item.Errorf("expected a status such as 404 or 4XX, got %q", item.Text())
 		}
 		list = append(list, status)

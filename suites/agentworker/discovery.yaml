@@ -69,7 +69,7 @@ checks:
   - id: secrets/receipt
     rule: A run's receipt holds no capability token.
     steps:
-      - {call: runsCreate, save: {leaked: "filter(keys(body), # matches '(?i)^((capability|checkpoint|resume|run|task)_?)?token$')"}}
+      - {call: runsCreate, save: {leaked: "filter(keys(body), # matches '(?i)token$|^capability$')"}}
       - expect: len(leaked) == 0
 
   - id: secrets/risk-descriptor

@@ -120,6 +120,15 @@ checks:
           - (task.gate?.deadline ?? 1e12) > 1e11
           - isoTime(task.createdAt) && isoTime(task.updatedAt)
 
+  - id: inbox/cleared
+    rule: A run that has ended is in neither the inbox nor the assistant's tasks.
+    cases: {approval: {recipe: approval}, plan-review: {recipe: plan_review}}
+    given: {run: {do: gated_run, recipe: $recipe}}
+    steps:
+      - {do: end_task, with: *task, name: record, expect: record.status in terminal, otherwise: error}
+      - {poll: inboxList, until: "none(body.inbox, .sessionId in [run.sessionId, run.taskId])"}
+      - {poll: assistantTasks, until: "none(body.tasks, .taskId == run.taskId)"}
+
   # The runs are started in an order that neither oldest first nor newest first would sort.
   - id: inbox/order
     rule: The inbox is sorted by severity, highest first; the assistant's tasks by attention, then severity, then spend.

@@ -29,6 +29,7 @@ checks:
         id: row.id
         next: body.nextCursor
         want: map(batch.runs, .taskId)
+        exact_end: true
         sizes: $sizes
         meanwhile: $meanwhile
         name: rows
@@ -47,6 +48,7 @@ checks:
         id: row.sessionId
         next: body.nextCursor
         want: map(batch.runs, .sessionId)
+        exact_end: true
         sizes: $sizes
         meanwhile: $meanwhile
 

@@ -35,6 +35,15 @@ checks:
       - {call: runsGet, path: {taskId: "{{ run.taskId }}"}}
       - {call: traceTurns, path: {taskId: "{{ run.taskId }}"}}
 
+  - id: shape/lists
+    rule: *rule
+    given: {short: finished_run, objective: {call: tasksSubmit, save: {asked: sent.objective}}}
+    steps:
+      - {do: ended_run, with: {extra: {objective: "{{ asked }} {{ repeat('é✓ ', 100) }}", jobId: "{{ short.jobId }}"}}} # past a preview's length
+      - {call: traceList, query: {jobId: "{{ short.jobId }}"}}
+      - {call: sessionsList, expect: []}
+      - call: assistantTasks
+
   - id: shape/live-gate
     rule: *rule
     steps:

@@ -56,6 +56,7 @@ fixtures:
       - for_each: gone[:len(gone) - 1] # the event after each of these is gone too
         steps:
           - {call: runsEvents, path: *task, headers: {Last-Event-ID: "{{ string(item) }}"}, open: unread, expect: [status == 416, body.retainedFrom == from]}
+      - {call: runsEvents, path: *task, headers: {Last-Event-ID: "0"}, open: unread, expect: "status in [200, 416]", warn: status == 416} # 0 may be taken for no id
 
 checks:
   - id: stream.order
@@ -172,6 +173,13 @@ checks:
         ignore: *unkept
         ids: increasing
 
+  - id: stream.resume/before-the-first
+    rule: Resuming from just before the first id, which may be 0, yields every event.
+    given: {run: shared_run, all: {do: replayed, with: {run: "{{ run }}"}}}
+    steps:
+      - {expect: "int(all[0].id) > 0", otherwise: skip, because: "the first id is 0, so none is before it"}
+      - {call: runsEvents, path: *task, headers: {Last-Event-ID: "{{ string(int(all[0].id) - 1) }}"}, within: settle, expect: "map(frames, .id) == map(all, .id)"}
+
   - id: stream.evicted/recovery
     rule: A resume point past retention gets 416 with retainedFrom, and the documented recovery loses nothing after it.
     given: {run: evicted_run}
@@ -189,6 +197,14 @@ checks:
           - {do: replayed, with: {run: "{{ run }}"}, name: all, save: {held: "count(all, .data.type not in endings)"}}
           - {expect: held == 0, because: "nothing came until the run had ended, most likely because a proxy buffers the stream"}
           - {expect: held > 0, otherwise: skip, because: the run of recipes.long writes no event before its end; give it some work first}
+
+  - id: stream.prompt/live
+    rule: The live stream sends a run's events while it is going, as the durable stream does.
+    given: {run: running_run}
+    steps:
+      - {call: runsEvents, path: *task, until: len(events) > 0, otherwise: skip, because: the durable stream of recipes.long has no early event to go by}
+      - {do: cancelled, with: {run: "{{ run }}"}}
+      - {call: tasksStream, recipe: long, until: len(events) > 0, because: most likely a proxy buffers the stream}
 
   - id: stream.heartbeat/idle
     rule: The event stream of an idle run is never silent for 45 s.

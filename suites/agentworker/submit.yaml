@@ -101,6 +101,8 @@ checks:
       - {do: finished_run, with: {extra: {source: conform-forged}}, name: run}
       - expect: [run.record.source != "conform-forged", run.record.source == plain.record.source]
       - {do: runs_of_job, with: {jobId: "{{ run.jobId }}"}, name: rows, expect: "none(rows, .source == 'conform-forged')"}
+      - {call: tasksSubmit, body: {source: conform-forged}}
+      - {do: runs_of_job, with: {jobId: "{{ sent.jobId }}"}, name: rows, expect: "none(rows, .source == 'conform-forged')"}
 
   - id: run.source/job
     rule: A run's jobId is echoed by its record and its list row.

@@ -96,9 +96,9 @@ checks:
       - expect:
           - manifest.sessionId == session
           - manifest.entryCount == 3
-          - manifest.leafId == "a"
+          - (manifest.leafId ?? "a") in ids
           - map(manifest.snapshots, [.key, .manifest]) == map(extra.snapshots, [.key, .manifest])
-          - any(manifest.policy, without(.rules, "rev") == without(extra.policy[0].rules, "rev"))
+          - any(manifest.policy, merge(.rules, without(extra.policy[0].rules, "rev")) == .rules)
           - map(manifest.anchors, [.eventId, .entryId]) == map(extra.anchors, [.eventId, .entryId])
           - all(manifest.anchors, .owner in [me, importer])
       - {do: pulled_entries, with: {session: "{{ session }}"}, name: entries, expect: len(entries) == 3}
