@@ -53,7 +53,7 @@ type Fault struct {
 }
 
 // All lists the suites. The first is the default.
-func All() []Suite { return []Suite{agentWorker()} }
+func All() []Suite { return []Suite{agentWorker(), a2aAgent()} }
 
 // Find looks a suite up by name.
 func Find(name string) (Suite, bool) {

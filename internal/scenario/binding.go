@@ -141,10 +141,8 @@ func (s *Suite) methodOperations(method string) map[*binding]*contract.Operation
 func (r *reader) boundRequest(method string, operations map[*binding]*contract.Operation, fields *yamlfile.Fields) request {
 	suite, base, omit := r.suite, plainRequest(fields), fields.Get("omit").Texts()
 	params, headers, body := r.template(fields.Get("params")), r.mapping(fields.Get("headers")), r.template(fields.Get("body"))
-	for b, op := range operations {
-		if suite.Vouched[op.Name] = suite.Vouched[op.Name] || r.builtIn; b == r.via {
-			r.need(&r.uses.Operations, op.Name)
-		}
+	for _, op := range operations {
+		suite.Vouched[op.Name] = suite.Vouched[op.Name] || r.builtIn
 		if suite.Habits[op.Name].Run != nil {
 			r.startsRun()
 		}

@@ -36,7 +36,7 @@ func (s *Suite) readCheck(source Source, variant variant) *check.Check {
 	}
 	fields.Get("cases")
 	fields.Get("via")
-	r.recipe, r.via = fields.Get("recipe").Text(), variant.via
+	r.recipe = fields.Get("recipe").Text()
 	given := r.given(fields.Get("given"))
 	steps := r.steps(fields.Need("steps"))
 	if steps != nil && len(fields.Get("steps").List()) == 0 {
@@ -62,10 +62,10 @@ func (s *Suite) readCheck(source Source, variant variant) *check.Check {
 	c.Needs, c.Skip = r.uses.Needs, r.uses.unfit
 	c.Run = func(ctx context.Context, t *check.Trial) error {
 		s := newState(t, "", r.recipe)
-		if err := r.via.lacking(s); err != nil {
+		if err := variant.via.lacking(s); err != nil {
 			return err
 		}
-		s.travel(cmp.Or(r.via, r.suite.firstOffered(s)))
+		s.travel(cmp.Or(variant.via, r.suite.firstOffered(s)))
 		if finally != nil {
 			t.Defer(func() string { return "what " + c.ID + " made" }, func(ctx context.Context) error { return finally(ctx, s) })
 		}

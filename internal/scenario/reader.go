@@ -17,9 +17,8 @@ type reader struct {
 	builtIn  bool
 	known    map[string]bool
 	uses     *uses
-	recipe   string   // "" where it is inherited
-	via      *binding // nil where it is inherited
-	optional bool     // under an `if`, so what is lacking shows only when it is reached
+	recipe   string // "" where it is inherited
+	optional bool   // under an `if`, so what is lacking shows only when it is reached
 }
 
 // uses is what some steps need.

@@ -65,7 +65,6 @@ func (r *reader) step(v yamlfile.Value) step {
 	inner.recipe, inner.optional = cmp.Or(recipe, r.recipe), r.optional || condition != nil
 	inner.need(&r.uses.Identities, as)
 	via := r.suite.via(fields.Get("via"))
-	inner.via = cmp.Or(via, r.via)
 
 	judge := &judge{}
 	act := inner.action(fields, judge)

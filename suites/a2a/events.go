@@ -1,0 +1,147 @@
+package a2a
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/conform/conform/internal/jsonvalue"
+)
+
+func isTerminal(state string) bool {
+	return slices.Contains([]string{"TASK_STATE_COMPLETED", "TASK_STATE_FAILED", "TASK_STATE_CANCELED", "TASK_STATE_REJECTED"}, state)
+}
+
+// stateOf is "" for an event that has no status.
+func stateOf(event any) string {
+	return cmp.Or(at[string](event, "task", "status", "state"), at[string](event, "statusUpdate", "status", "state"))
+}
+
+func lastState(events []any) string {
+	for _, event := range slices.Backward(events) {
+		if state := stateOf(event); state != "" {
+			return state
+		}
+	}
+	return ""
+}
+
+// atRest reports whether a stream has nothing more to say unless its caller acts.
+func atRest(events []any) any {
+	state := lastState(events)
+	return isTerminal(state) || state == "TASK_STATE_INPUT_REQUIRED" || state == "TASK_STATE_AUTH_REQUIRED" ||
+		len(events) > 0 && at[object](events[0], "message") != nil
+}
+
+func updateOf(event any) object {
+	if update := at[object](event, "statusUpdate"); update != nil {
+		return update
+	}
+	return at[object](event, "artifactUpdate")
+}
+
+// outOfOrder holds a stream to section 3.1.2, with the closing snapshot that section 11.7 allows.
+func outOfOrder(events []any) string {
+	if len(events) == 0 || len(events) == 1 && at[object](events[0], "message") != nil {
+		return ""
+	}
+	task := at[object](events[0], "task")
+	if at[object](events[0], "message") != nil {
+		return "an event follows the Message"
+	} else if task == nil {
+		return "the first event is neither a Task nor a Message"
+	}
+	state, context := stateOf(events[0]), at[string](task, "contextId")
+	for i, event := range events[1:] {
+		id, own := at[string](updateOf(event), "taskId"), at[string](updateOf(event), "contextId")
+		snapshot := at[object](event, "task")
+		if snapshot != nil {
+			id, own = at[string](snapshot, "id"), cmp.Or(at[string](snapshot, "contextId"), context)
+		}
+		switch n, next := i+2, stateOf(event); {
+		case updateOf(event) == nil && (snapshot == nil || n < len(events)):
+			return fmt.Sprintf("event %d is not an update of the task", n)
+		case id != at[string](task, "id"):
+			return fmt.Sprintf("event %d is about another task", n)
+		case context != "" && own != context:
+			return fmt.Sprintf("event %d has another contextId than its task", n)
+		case isTerminal(state) && next != state:
+			return fmt.Sprintf("event %d changes the task after %s", n, state)
+		default:
+			state, context = cmp.Or(next, state), own
+		}
+	}
+	return ""
+}
+
+// disagreement compares the updates of streams that began at different times, so from their ends.
+func disagreement(streams []any) string {
+	updates := make([][]any, len(streams))
+	var longest []any
+	for i, events := range streams {
+		updates[i] = slices.DeleteFunc(slices.Clone(at[[]any](events)), func(event any) bool { return updateOf(event) == nil })
+		if len(updates[i]) > len(longest) {
+			longest = updates[i]
+		}
+	}
+	for i, own := range updates {
+		for n, event := range own {
+			if !jsonvalue.Equal(canonical(event), canonical(longest[len(longest)-len(own)+n])) {
+				return fmt.Sprintf("update %d of stream %d is not what another stream has in its place", n+1, i+1)
+			}
+		}
+	}
+	return ""
+}
+
+// lost adds a stream up, and compares that with the task as it is stored.
+func lost(events []any, task object) string {
+	if sent, stored := lastState(events), at[string](task, "status", "state"); sent != stored {
+		return fmt.Sprintf("sent %s, stored %s", sent, stored)
+	}
+	sent := map[string][]any{}
+	for _, event := range events {
+		maps.Copy(sent, artifactsOf(at[object](event, "task")))
+		if update := at[object](event, "artifactUpdate"); update != nil {
+			id := at[string](update, "artifact", "artifactId")
+			if !at[bool](update, "append") {
+				sent[id] = nil
+			}
+			sent[id] = append(sent[id], at[[]any](update, "artifact", "parts")...)
+		}
+	}
+	stored := artifactsOf(task)
+	for _, id := range slices.Sorted(maps.Keys(stored)) {
+		if !jsonvalue.Equal(content(sent[id]), content(stored[id])) {
+			return fmt.Sprintf("other content: %d parts sent, %d stored, of artifact %s", len(sent[id]), len(stored[id]), id)
+		}
+	}
+	return ""
+}
+
+func artifactsOf(task object) map[string][]any {
+	parts := map[string][]any{}
+	for _, artifact := range at[[]any](task, "artifacts") {
+		parts[at[string](artifact, "artifactId")] = slices.Clone(at[[]any](artifact, "parts"))
+	}
+	return parts
+}
+
+// content is what parts hold. An agent may join chunks of text or of bytes as it stores them, and may sign a URL anew
+// each time, so of a file only its place counts.
+func content(parts []any) []any {
+	var held []any
+	text := ""
+	for _, part := range parts {
+		switch members := at[object](part); {
+		case members["text"] != nil:
+			text += at[string](part, "text")
+		case members["data"] != nil:
+			held, text = append(held, text, members["data"]), ""
+		case text != "" || len(held) == 0 || held[len(held)-1] != nil:
+			held, text = append(held, text, nil), ""
+		}
+	}
+	return append(held, text)
+}
