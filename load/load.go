@@ -67,7 +67,7 @@ func (t Test) Run(ctx context.Context) (Report, error) {
 		case <-ctx.Done():
 		}
 	}
-	a := &attack{ctx: ctx, test: t, pacer: pacer{schedule: t.schedule(), ctx: ctx, began: began, timer: time.NewTimer(0)}}
+	a := &attack{ctx: ctx, test: t, pacer: pacer{schedule: t.schedule(), ctx: ctx, began: began}}
 	a.stage = &check.Stage{Began: began, Ends: began.Add(a.duration)}
 	a.tally = newTally(t, a.stage, a.schedule)
 	a.stage.Timed = a.tally.step
@@ -95,7 +95,7 @@ func (t Test) Run(ctx context.Context) (Report, error) {
 // ballast makes the collector run less often: the live heap is so small that at a high rate it would run dozens of
 // times a second. It is no more than a second's garbage, so that a long test takes no more memory than a short one.
 func ballast(plan results.Plan, holds bool) []byte {
-	const most, perIteration = 24 << 20, 2 << 10
+	const most, perIteration = 24 << 20, 4 << 10
 	if holds {
 		return nil
 	}

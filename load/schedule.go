@@ -12,6 +12,8 @@ import (
 // grace is how long after the end an iteration that was due in time may still start.
 const grace = time.Second
 
+const longGap = 100 * time.Millisecond
+
 // schedule says when each of one shard's iterations is due. Shards take the whole test's iterations in turn.
 type schedule struct {
 	rate, slope  float64 // of the whole test; no rate and no slope is as fast as the target answers
@@ -65,27 +67,27 @@ type pacer struct {
 	schedule
 	ctx   context.Context
 	began time.Time
-	timer *time.Timer
 	halt  atomic.Bool
 }
 
-// Pace waits by itself, since Vegeta's sleep cannot be interrupted.
+// Pace waits out a long gap by itself, since Vegeta's sleep cannot be interrupted.
 func (p *pacer) Pace(_ time.Duration, hits uint64) (wait time.Duration, stop bool) {
 	elapsed := time.Since(p.began)
 	if hits >= p.total || p.over(elapsed) {
 		return 0, true
 	}
 	if p.paced() {
-		if wait := p.due(hits) - elapsed; wait > 0 {
-			p.timer.Reset(wait)
-			select {
-			case <-p.timer.C:
-			case <-p.ctx.Done():
-				return 0, true
-			}
-		}
+		wait = p.due(hits) - elapsed
 	}
-	return 0, false
+	if wait < longGap {
+		return wait, false
+	}
+	select {
+	case <-time.After(wait):
+		return 0, false
+	case <-p.ctx.Done():
+		return 0, true
+	}
 }
 
 // Rate is this shard's rate at a time.

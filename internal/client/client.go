@@ -146,7 +146,7 @@ func (c *Client) exchange(ctx context.Context, call Call, token string, log *Log
 	}
 	exchange := log.begin(call, req, sent, slices.Contains(c.Private, call.Caller.Name))
 	reply := &Reply{Exchange: exchange}
-	response, err := c.send(call, req)
+	response, err := c.send(call, req) //nolint:bodyclose // receive closes it, or the stream that it makes
 	if err == nil {
 		c.unanswered.Store(0)
 		err = c.receive(ctx, cancel, call, response, reply, log)

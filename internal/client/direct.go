@@ -112,7 +112,7 @@ func (d *direct) exchange(conn *directConn, req *http.Request) (response *http.R
 	}
 	unanswered = err != nil
 	for err == nil && (response == nil || response.StatusCode/100 == 1 && response.StatusCode != http.StatusSwitchingProtocols) {
-		response, err = http.ReadResponse(conn.reader, req) //nolint:bodyclose // a 1xx has no body
+		response, err = http.ReadResponse(conn.reader, req)
 	}
 	if err != nil {
 		body.finish(false)
@@ -163,7 +163,8 @@ func (d *direct) take(host string, repeatable bool) *directConn {
 func (d *direct) put(host string, conn *directConn) {
 	conn.since = time.Now()
 	d.mu.Lock()
-	idle := append(d.idle[host], conn)
+	idle := d.idle[host]
+	idle = append(idle, conn)
 	oldest := idle[0]
 	expired := conn.since.Sub(oldest.since) > d.standard.IdleConnTimeout
 	if expired {

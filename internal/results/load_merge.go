@@ -19,7 +19,7 @@ func mergeLoads(loads []*Load) *Load {
 	for _, l := range loads {
 		late := l.Began.Sub(earliest).Seconds()
 		sum.Seconds = max(sum.Seconds, l.Seconds)
-		sum.Counts.Add(l.Counts)
+		sum.Add(l.Counts)
 		whole.add(l.Timing)
 		sum.RunsStarted += l.RunsStarted
 		sum.RunsCompleted += l.RunsCompleted
