@@ -34,6 +34,8 @@ func TestBadInputIsOneMessageAndNoTraffic(t *testing.T) {
 		"absent config":     {args: "--config nowhere.yaml", want: "cannot read the config"},
 		"config key":        {file: "conform.yaml", content: "\ntimeots: {}\n", want: `conform.yaml:2: unknown key "timeots"; did you mean "timeouts"?`},
 		"config syntax":     {file: "conform.yaml", content: "target: [\n", want: "conform.yaml is not valid YAML"},
+		"config tab":        {file: "conform.yaml", content: "target:\n\treplicas: 2", want: "line 2 is indented with a tab"},
+		"recipe name":       {file: "conform.yaml", content: "recipes: {Approval: {}}", want: `conform.yaml:1: no check uses recipes.Approval; did you mean "approval"?`},
 		"unset variable":    {file: "conform.yaml", content: "identities: {owner: {headers: {A: '${UNSET}'}}}", want: "conform.yaml:1: the environment variable UNSET is not set"},
 		"exclude":           {file: "conform.yaml", content: "exclude: [runsCreat]", want: `no operation "runsCreat"; did you mean "runsCreate"?`},
 		"require":           {file: "conform.yaml", content: "require: [nothing/*]", want: `conform.yaml:1: require "nothing/*" matches no check`},

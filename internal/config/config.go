@@ -22,6 +22,7 @@ type Config struct {
 	Identities map[string]*Identity
 	Recipes    map[string]*Recipe
 	Hooks      map[string]*Hook
+	Named      []Mention // each identity and recipe that the file defines, as identities.NAME or recipes.NAME
 	Promises   map[string]Promise
 	Values     Values
 }

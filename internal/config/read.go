@@ -72,9 +72,11 @@ func Read(root yamlfile.Value, options Options) *Config {
 	r.target(fields.Get("target").Fields(), &c.Target)
 	for _, entry := range fields.Get("identities").Entries() {
 		c.Identities[entry.Name] = r.identity(entry.Value)
+		c.Named = append(c.Named, mention(entry.Key, "identities."+entry.Name))
 	}
 	for _, entry := range fields.Get("recipes").Entries() {
 		c.Recipes[entry.Name] = r.recipe(entry.Value.Fields())
+		c.Named = append(c.Named, mention(entry.Key, "recipes."+entry.Name))
 	}
 	for _, entry := range fields.Get("hooks").Entries() {
 		c.Hooks[entry.Name] = r.hook(entry.Value.Fields())

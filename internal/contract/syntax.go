@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -49,7 +48,7 @@ func (l *loader) parseYAML(doc *document, text []byte) (*node, error) {
 	}
 	var top yaml.Node
 	if err := yaml.Unmarshal(text, &top); err != nil {
-		return nil, fmt.Errorf("it is not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, fmt.Errorf("it is not valid YAML: %s", jsonvalue.ExplainYAML(text, err))
 	}
 	if len(top.Content) == 0 {
 		return nil, errors.New("it is empty")

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -93,7 +94,32 @@ func (h *Harness) checkMentions(context.Context) error {
 			}
 		}
 	}
-	return h.Suite.CheckPromises(h.Config)
+	return cmp.Or(h.checkSpelling(), h.Suite.CheckPromises(h.Config))
+}
+
+// checkSpelling refuses an identity or a recipe that no check uses, where it is nearly one that the config lacks.
+// Any other may be for a suite that is not in this run.
+func (h *Harness) checkSpelling() error {
+	used := map[string]bool{"identities." + config.Owner: true, "recipes.default": true}
+	for _, c := range slices.Concat(h.Suite.Checks, h.Suite.Load) {
+		for _, name := range slices.Concat(c.Needs.Identities, c.Needs.Optional) {
+			used["identities."+name] = true
+		}
+		for _, name := range c.Needs.Recipes {
+			used["recipes."+name] = true
+		}
+	}
+	for _, written := range h.Config.Named {
+		kind, name, _ := strings.Cut(written.Name, ".")
+		for _, key := range slices.Sorted(maps.Keys(used)) {
+			meant, sameKind := strings.CutPrefix(key, kind+".")
+			defined := slices.ContainsFunc(h.Config.Named, func(m config.Mention) bool { return m.Name == key })
+			if !used[written.Name] && sameKind && !defined && yamlfile.IsTypo(name, meant) {
+				return fmt.Errorf("%s: no check uses %s; did you mean %q?", written.At, written.Name, meant)
+			}
+		}
+	}
+	return nil
 }
 
 func (h *Harness) resolve(mention *config.Mention) error {

@@ -193,7 +193,7 @@ func (f *Fields) Need(name string) Value {
 	value := f.Get(name)
 	if !value.Present() {
 		for _, entry := range f.entries {
-			if !slices.Contains(f.known, entry.Name) && isTypo(entry.Name, name) {
+			if !slices.Contains(f.known, entry.Name) && IsTypo(entry.Name, name) {
 				entry.Key.Errorf("unknown key %q; did you mean %q?", entry.Name, name)
 			}
 		}

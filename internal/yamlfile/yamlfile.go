@@ -42,7 +42,7 @@ func Parse(name string, source io.Reader) (*File, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return file, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s is not valid YAML: %w", name, err)
+			return nil, fmt.Errorf("%s is not valid YAML: %s", name, jsonvalue.ExplainYAML(data, err))
 		}
 		if err := jsonvalue.CheckYAML(&document); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -70,6 +70,7 @@ func Suggest(name string, known []string) string {
 	return fmt.Sprintf("; did you mean %q?", nearest)
 }
 
-func isTypo(written, meant string) bool {
+// IsTypo reports whether one name is a slip of the hand away from another.
+func IsTypo(written, meant string) bool {
 	return levenshtein.ComputeDistance(strings.ToLower(written), meant) <= min(2, len(meant)/2)
 }
