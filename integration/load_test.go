@@ -1,0 +1,19 @@
+package integration
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestCapacityGuide(t *testing.T) {
+	w := newWorkspace(t)
+	w.follow("docs/capacity.md")
+	assert.Contains(t, w.read("conform-report/results.json"), `"confirmed": true`)
+}
+
+func TestLoadOnTheMockInAContainer(t *testing.T) {
+	w := newWorkspace(t)
+	w.needEngine()
+	assert.Contains(t, w.shell(0, "conform load mixed --mock container --rate 40 --duration 2s"), "80 iterations: 80 right")
+}
