@@ -37,6 +37,9 @@ type Attempt struct {
 	Decided func()
 	// Elsewhere reports whether another check answers for a problem. Otherwise the problem fails this one.
 	Elsewhere func(client.Problem) bool
+
+	// answered reports whether any check of the run answers for a problem, this one included.
+	answered func(client.Problem) bool
 }
 
 // Anywhere leaves every problem to another check.

@@ -42,7 +42,7 @@ func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.No
 		group.Go(func() error {
 			outcomes[i] = e.tryTwice(ctx, c, func(problem client.Problem) bool {
 				_, has := planned[answerable(problem)]
-				return has && answerable(problem) != c.ID
+				return has
 			})
 			if plan.Progress != nil {
 				reporting.Lock()
@@ -91,10 +91,11 @@ func answerable(problem client.Problem) string {
 	return ShapeID(problem.Exchange.Operation.Name)
 }
 
-func (e *Env) tryTwice(ctx context.Context, c *Check, elsewhere func(client.Problem) bool) Outcome {
+func (e *Env) tryTwice(ctx context.Context, c *Check, answered func(client.Problem) bool) Outcome {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(c.ID))
-	options := Attempt{Seed: hash.Sum64(), Elsewhere: elsewhere}
+	options := Attempt{Seed: hash.Sum64(), answered: answered}
+	options.Elsewhere = func(problem client.Problem) bool { return answered(problem) && answerable(problem) != c.ID }
 	first := e.Try(ctx, c, options)
 	if !first.Retry {
 		return first

@@ -40,6 +40,9 @@ func (t *Trial) Shared(ctx context.Context, key string, ownPrincipal bool, build
 		for try := 0; try == 0 || try == 1 && shared.err != nil && AsStop(shared.err).Retry; try++ {
 			maker := env.newTrial(callers, t.options)
 			maker.Log = t.Log
+			if t.options.answered != nil { // or a shape check that happens to ask first would fail all who share the fixture
+				maker.options.Elsewhere = t.options.answered
+			}
 			shared.value, shared.err = build(maker)
 			if ownPrincipal && shared.err == nil {
 				env.mu.Lock()

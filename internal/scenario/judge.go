@@ -62,11 +62,13 @@ func (j *judge) refused(s *state) error {
 
 // refusedInEnvelope is refused for a binding's error, which may come with any status, or as a frame.
 func (j *judge) refusedInEnvelope(s *state) error {
-	if j.anyStatus || j.reads("status") || j.reads("error") {
+	switch excuse := s.trial.Excuse(s.replies[0]); {
+	case j.anyStatus || j.reads("status"):
 		return nil
-	}
-	if excuse := s.trial.Excuse(s.replies[0]); excuse != nil {
+	case excuse != nil && (excuse.Shed || !j.reads("error")): // load that was shed is not the error that a step is after
 		return excuse
+	case j.reads("error"):
+		return nil
 	}
 	return check.Failf(s.exchange(), "expected a result, got the error %s", s.trial.Show(s.refusal))
 }
