@@ -64,7 +64,8 @@ func (a *Agent) accept(c *call, pause time.Duration) (*receipt, *refusal) {
 		}
 		return first, nil
 	}
-	made, refused := &receipt{text: m.text()}, (*refusal)(nil)
+	var refused *refusal
+	made := &receipt{text: m.text()}
 	if m.TaskID != "" && (a.tasks[m.TaskID] != nil || !a.faults[takesClientTaskID]) {
 		made.record, refused = a.resume(c)
 	} else {

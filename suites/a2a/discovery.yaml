@@ -4,10 +4,9 @@ fixtures:
   agent:
     steps:
       - {call: GetAgentCard, expect: []}
-      - &admitted
-        expect: status not in [401, 403]
+      - expect: status not in [401, 403]
         otherwise: skip
-        because: "the agent refuses the credentials with {{ status }}; export CONFORM_TOKEN, or set identities.owner in conform.yaml"
+        because: &credentials the agent refuses the credentials; export CONFORM_TOKEN, or set identities.owner in conform.yaml
       - expect: status == 200 && type(body) == "map"
         otherwise: skip
         because: "the target has no Agent Card: it answers {{ status }}{{ status == 200 ? ' with no JSON object' : '' }}; give the URL of an A2A 1.0 agent"
@@ -19,7 +18,11 @@ fixtures:
         via: jsonrpc
         steps:
           - {call: GetTask, params: "{{ nobody }}", expect: []}
-          - *admitted
+          - &admitted
+            if: error?.name in denials
+            steps:
+              - {call: ListTasks, params: {pageSize: 1}, expect: []}
+              - {expect: "error?.name not in denials || status == 429", otherwise: skip, because: *credentials}
           - if: type(body) != "map" || body.jsonrpc == nil
             save: {agent: "unanswered(agent, 'jsonrpc')"}
 
@@ -167,7 +170,7 @@ checks:
     cases:
       - send-streaming: {method: SendStreamingMessage, capability: streaming, error: UnsupportedOperation, until: len(events) > 0}
         subscribe: {method: SubscribeToTask, capability: streaming, error: UnsupportedOperation, until: len(events) > 0, params: {id: "{{ id }}"}}
-        extended-card: {method: GetExtendedAgentCard, capability: extendedAgentCard, error: UnsupportedOperation}
+        extended-card: {method: GetExtendedAgentCard, capability: extendedAgentCard, error: UnsupportedOperation, also: [Unauthenticated, Forbidden]}
         push-create: {method: CreateTaskPushNotificationConfig, params: {taskId: "{{ id }}", url: "{{ webhook }}"}, <<: &push {capability: pushNotifications, error: PushNotificationNotSupported}}
         push-get: {method: GetTaskPushNotificationConfig, params: {taskId: "{{ id }}", id: none}, <<: *push}
         push-list: {method: ListTaskPushNotificationConfigs, params: {taskId: "{{ id }}"}, <<: *push}
@@ -175,12 +178,12 @@ checks:
     steps:
       - {expect: "!agent.$capability", otherwise: skip, because: the card declares capabilities.$capability}
       - {do: some_task, name: task}
-      - {save: {id: "task?.id ?? uuid()"}}
+      - {let: {id: "{{ task?.id ?? uuid() }}", wanted: [$error, $also]}}
+      - {if: task == nil, save: {wanted: "concat(wanted, ['TaskNotFound'])"}} # with no task to name, that applies too
       - call: $method
         params: $params
         until: $until
-        # With no task to name, either of two errors applies. An anonymous caller may be refused first.
-        expect: error?.name == "$error" || task == nil && error?.name == "TaskNotFound" || "$method" == "GetExtendedAgentCard" && status in [401, 403]
+        expect: error?.name in wanted
       - expect: via != "rest" || error.name != "$error" || status == 400
 
   - id: a2a.capability/required-extension

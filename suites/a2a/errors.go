@@ -61,7 +61,7 @@ func rpcError(status int, body any) object {
 			name = k.name
 		}
 	}
-	if given == nil || status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusTooManyRequests {
+	if given == nil || at[any](body, "jsonrpc") == nil || status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusTooManyRequests {
 		name = nameOfStatus(status, "")
 	}
 	return object{"name": name, "code": given["code"], "message": given["message"]}

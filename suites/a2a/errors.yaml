@@ -11,8 +11,7 @@ checks:
         unsupported: {task: {do: ended_task}, method: SendMessage, params: {message: {taskId: "{{ task.id }}"}}, code: -32004, statuses: "[400]", reason: UNSUPPORTED_OPERATION}
     given: {id: $id, task: $task}
     steps:
-      - {call: $method, params: $params, expect: "error?.name not in denials"}
-      - {expect: error != nil, otherwise: skip, because: "the call was not refused, which another check reports"}
+      - {call: $method, params: $params, expect: error != nil, otherwise: skip, because: "the call was not refused, which another check reports"}
       - if: via == "jsonrpc"
         expect: [error.code == $code, "body.error.data == nil || type(body.error.data) == 'array' && all(body.error.data, #['@type'] != nil)"]
       - if: via == "rest"
@@ -32,7 +31,7 @@ checks:
         send-streaming-rest: {method: SendStreamingMessage, params: {message: {taskId: "{{ id }}"}}}
     given: {can: streams, id: unknown_id}
     steps:
-      - {call: $method, params: $params, until: len(events) > 0, expect: status >= 400}
+      - {call: $method, params: $params, headers: {Accept: text/event-stream}, until: len(events) > 0, expect: status >= 400}
 
   - id: a2a.errors/envelope
     rule: What is no valid call gets the standard JSON-RPC code (section 9.5).
@@ -107,7 +106,10 @@ checks:
     steps:
       - {call: SendMessage, expect: body.id == sent.id}
       - {call: GetTask, body: {jsonrpc: "2.0", id: 7, method: GetTask, params: {id: "{{ uuid() }}"}}, expect: [error != nil, body.id == 7]}
-      - {if: agent.streaming, call: SendStreamingMessage, until: atRest(events), expect: "all(frames, .data.id == sent.id)"}
+      - if: agent.streaming
+        steps:
+          - {call: SendStreamingMessage, until: atRest(events), otherwise: ignore}
+          - {expect: "all(frames, .data.id == sent.id)"}
 
   - id: a2a.json/media-type-rest
     rule: The HTTP+JSON binding should take and give application/a2a+json (section 11.1).

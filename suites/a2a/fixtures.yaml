@@ -154,16 +154,16 @@ fixtures:
 
   # Holds the events to the task as it is stored, and gives its state. A purged task has nothing to compare.
   nothing_lost:
-    params: [events]
+    params: [told]
     steps:
-      - if: events[0].task != nil
+      - if: told[0].task != nil
         steps:
-          - {call: GetTask, params: {id: "{{ events[0].task.id }}"}, expect: "error == nil || error.name == 'TaskNotFound'"}
-          - if: result != nil && lastState(events) in terminal
+          - {call: GetTask, params: {id: "{{ told[0].task.id }}"}, expect: "error == nil || error.name == 'TaskNotFound'"}
+          - if: result != nil && lastState(told) in terminal
             steps:
-              - {save: {flaw: "lost(events, result)"}}
+              - {save: {flaw: "lost(told, result)"}}
               - {expect: flaw == nil, because: what the caller was sent must add up to the task (sections 3.1.6 and 3.2.2)}
-    gives: "{{ lastState(events) }}"
+    gives: "{{ lastState(told) }}"
 
   # Cancels a task that is going, and waits for it to end.
   cancelled:

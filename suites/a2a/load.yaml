@@ -30,7 +30,7 @@ fixtures:
     steps:
       - {do: streamed, name: begun, time: first event}
       - {do: read_out, with: {stream: "{{ begun.stream }}"}, name: events, time: time to end}
-      - {do: nothing_lost, with: {events: "{{ events }}"}, name: state}
+      - {do: nothing_lost, with: {told: "{{ events }}"}, name: state}
       - {completed: "state == 'TASK_STATE_COMPLETED' || events[0].message != nil"}
 
   drop_and_subscribe:
@@ -44,7 +44,7 @@ fixtures:
       - if: stream != nil
         steps:
           - {do: read_out, with: {stream: "{{ stream }}"}, name: events}
-          - {do: nothing_lost, with: {events: "{{ events }}"}}
+          - {do: nothing_lost, with: {told: "{{ events }}"}}
       - {warn: stream != nil, because: some tasks ended before the second subscription; make recipes.chatty last longer}
       - {do: at_rest, with: {task: "{{ begun.task }}"}, name: task}
       - {expect: task.status.state != "TASK_STATE_CANCELED", because: a task must outlive its stream (section 3.5.2)}

@@ -318,16 +318,8 @@ components:
       required: [state]
       properties: {state: {$ref: "#/components/schemas/TaskState"}, message: *maybeMessage, timestamp: *text}
     TaskState:
-      enum:
-        - TASK_STATE_UNSPECIFIED
-        - TASK_STATE_SUBMITTED
-        - TASK_STATE_WORKING
-        - TASK_STATE_INPUT_REQUIRED
-        - TASK_STATE_AUTH_REQUIRED
-        - TASK_STATE_COMPLETED
-        - TASK_STATE_FAILED
-        - TASK_STATE_CANCELED
-        - TASK_STATE_REJECTED
+      enum: [TASK_STATE_UNSPECIFIED, TASK_STATE_SUBMITTED, TASK_STATE_WORKING, TASK_STATE_INPUT_REQUIRED, TASK_STATE_AUTH_REQUIRED,
+        TASK_STATE_COMPLETED, TASK_STATE_FAILED, TASK_STATE_CANCELED, TASK_STATE_REJECTED]
     TaskPage:
       type: object
       required: [tasks, nextPageToken, pageSize, totalSize]
@@ -363,9 +355,7 @@ components:
       properties: {url: {type: string}, id: *text, taskId: *text, tenant: {}, token: {}, authentication: {}}
     PushConfigPage:
       type: object
-      properties:
-        configs: {type: [array, "null"], items: {$ref: "#/components/schemas/PushConfig"}}
-        nextPageToken: *text
+      properties: {configs: {type: [array, "null"], items: {$ref: "#/components/schemas/PushConfig"}}, nextPageToken: *text}
 
     AgentCard:
       type: object
@@ -396,14 +386,8 @@ components:
             type: object
             required: [id, name, description, tags]
             properties:
-              id: {type: string}
-              name: {type: string}
-              description: {type: string}
-              tags: *words
-              examples: {}
-              inputModes: {}
-              outputModes: {}
-              securityRequirements: {}
+              {id: {type: string}, name: {type: string}, description: {type: string}, tags: *words,
+                examples: {}, inputModes: {}, outputModes: {}, securityRequirements: {}}
         signatures:
           type: [array, "null"]
           items: {type: object, required: [protected, signature], properties: {protected: {type: string}, signature: {type: string}, header: {}}}

@@ -24,7 +24,7 @@ fixtures:
       - {save: {flaw: disagreement(heard)}}
       - {expect: flaw == nil, because: each stream must get the same events in the same order (section 3.5.2)}
       - for_each: heard
-        steps: [{do: nothing_lost, with: {events: "{{ item }}"}}]
+        steps: [{do: nothing_lost, with: {told: "{{ item }}"}}]
     gives: "{{ lastState(heard[0]) }}"
 
   # The specification lets an agent serve one stream of a task at a time.
@@ -47,7 +47,7 @@ checks:
     steps:
       - {do: streamed, name: begun}
       - {do: read_out, with: {stream: "{{ begun.stream }}"}, name: events}
-      - {do: nothing_lost, with: {events: "{{ events }}"}}
+      - {do: nothing_lost, with: {told: "{{ events }}"}}
 
   - id: a2a.stream/cancelled
     rule: A stream reports that its task was cancelled, and closes (section 3.1.2).
@@ -71,7 +71,7 @@ checks:
       - {expect: stream != nil, otherwise: retry, because: the task of recipes.$recipe ended before it could be subscribed to}
       - $end
       - {do: read_out, with: {stream: "{{ stream }}"}, name: events}
-      - {do: nothing_lost, with: {events: "{{ events }}"}}
+      - {do: nothing_lost, with: {told: "{{ events }}"}}
 
   - id: a2a.subscribe/waiting
     rule: A task that waits for input can be subscribed to, and the snapshot is its present state (section 3.1.6).

@@ -68,7 +68,7 @@ checks:
         expect: answer.message.role == "ROLE_AGENT"
         warn: answer.message.contextId != nil
         because: an agent's message has its role, and should have a contextId (section 4.1.4)
-      - {do: nothing_lost, with: {events: ["{{ answer }}"]}}
+      - {do: nothing_lost, with: {told: ["{{ answer }}"]}}
 
   - id: a2a.send/return-immediately
     rule: With returnImmediately a send answers while the task is still going, and the task can be read (sections 3.2.2 and 3.1.3).
@@ -187,12 +187,17 @@ checks:
     given: {can: $needs, task: $task}
     steps:
       - {do: stranger_admitted}
-      - for_each: "[lookalike(task.id), task.id]"
-        item: id
-        steps: [{call: $method, as: stranger, params: $params, until: $until, expect: error != nil || id != task.id}]
-        collect: "[status, error?.name, error?.code]"
-        name: answers
-      - {let: {unknown: "{{ answers[0] }}", foreign: "{{ answers[1] }}"}, expect: foreign == unknown}
+      - {let: {id: "{{ lookalike(task.id) }}"}}
+      - {call: $method, as: stranger, params: $params, until: $until, expect: [], save: {unknown: &answer "[status, error?.name, error?.code]"}}
+      - {let: {id: "{{ task.id }}"}}
+      - call: $method
+        as: stranger
+        params: $params
+        until: $until
+        expect: error != nil
+        because: identities.stranger must be refused the task of identities.owner
+        save: {foreign: *answer}
+      - {expect: foreign == unknown, because: the refusal must be that of an id that names nothing}
       - {call: GetTask, params: {id: "{{ task.id }}"}, expect: "(result.status.state == 'TASK_STATE_CANCELED') == (task.status.state == 'TASK_STATE_CANCELED')"}
 
   - id: a2a.isolation/list

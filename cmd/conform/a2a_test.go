@@ -1,0 +1,150 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/conform/conform/internal/mockagent"
+	"github.com/conform/conform/internal/results"
+)
+
+func runA2A(t *testing.T, env []string, args ...string) finished {
+	t.Helper()
+	return runProcess(t, t.TempDir(), env, append(args, "--suite", "a2a")...)
+}
+
+// agentBehind serves the mock agent, with each request first passed to see.
+func agentBehind(t *testing.T, see func(*http.Request)) string {
+	t.Helper()
+	agent, err := mockagent.New(mockagent.Options{})
+	require.NoError(t, err)
+	handler := agent.Handler()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		see(r)
+		handler.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	t.Cleanup(agent.Close)
+	return server.URL
+}
+
+func TestA2APassesEachLegalAgent(t *testing.T) {
+	for seed := range 12 {
+		profile := mockagent.Profiles()[min(seed/9, 1)]
+		t.Run(fmt.Sprint(profile, seed), func(t *testing.T) {
+			t.Parallel()
+			run := runA2A(t, nil, "run", "--strict", "--mock-profile", profile, "--mock-seed", fmt.Sprint(seed))
+			require.Equal(t, 0, run.status, run.output)
+			assert.Greater(t, len(run.having(results.Pass)), 40)
+			assert.Empty(t, run.Runs[0].Left)
+			for _, c := range run.Checks {
+				assert.Regexp(t, `sections? \d`, c.Rule, c.ID)
+			}
+		})
+	}
+}
+
+func TestA2ANeedsNoConfigAndStaysOnItsTarget(t *testing.T) {
+	var strayed atomic.Int64
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strayed.Add(1) }))
+	defer elsewhere.Close()
+	url := agentBehind(t, func(r *http.Request) { r.Host = elsewhere.Listener.Addr().String() }) // which the card then names
+
+	run := runA2A(t, []string{"CONFORM_TOKEN=" + mockagent.Token}, "run", "--target", url)
+	require.Equal(t, 0, run.status, run.output)
+	assert.Zero(t, strayed.Load())
+	assert.Equal(t, results.Pass, run.check(t, "a2a.list/pages-of-1-rest").Outcome)
+	assert.Contains(t, run.check(t, "a2a.cancel/working-jsonrpc").Reason, "recipes.long")
+	assert.Contains(t, run.check(t, "a2a.isolation/get-rest").Reason, "identities.stranger")
+	assert.Contains(t, run.check(t, "a2a.promise.deduplication/rest").Reason, "promises.deduplication")
+
+	run = runA2A(t, nil, "run", "--target", url)
+	assert.Equal(t, 2, run.status)
+	assert.Contains(t, run.output, "refuses the credentials; export CONFORM_TOKEN")
+}
+
+func TestA2AOneMisshapenMethodFailsOnlyItsShapeCheck(t *testing.T) {
+	run := runA2A(t, nil, "run", "--mock-fault", "artifact-without-id", "--only", "shape/*", "--only", "a2a.terminal")
+	assert.Equal(t, 1, run.status)
+	assert.Contains(t, run.having(results.Fail), "shape/GetTask-rest")
+	assert.Equal(t, results.Pass, run.check(t, "a2a.terminal/subscribe-rest").Outcome)
+	assert.NotContains(t, run.written(t), mockagent.Token)
+}
+
+func TestA2ATargetThatIsNoAgentExitsTwo(t *testing.T) {
+	offering := func(binding, version string) string {
+		return fmt.Sprintf(`{"supportedInterfaces":[{"url":"https://agent.invalid/x","protocolBinding":%q,"protocolVersion":%q}]}`, binding, version)
+	}
+	for card, message := range map[string]string{
+		"":                         "no Agent Card: it answers 404",
+		"<html>":                   "no Agent Card: it answers 200 with no JSON object",
+		"{}":                       "lists no supportedInterfaces",
+		offering("GRPC", "1.0"):    `offers only "GRPC 1.0"`,
+		offering("JSONRPC", "0.3"): `only another version of the protocol, "JSONRPC 0.3"`,
+		`{"url":"https://agent.invalid","protocolVersion":"0.3.0"}`: `only another version of the protocol, "JSONRPC 0.3"`,
+		offering("HTTP+JSON", "1.0"):                                `the HTTP+JSON interface does not answer at "/x"`,
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if card == "" || !strings.HasSuffix(r.URL.Path, "/agent-card.json") {
+				http.NotFound(w, r)
+				return
+			}
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = io.WriteString(w, card)
+		}))
+		run := runA2A(t, nil, "run", "--target", server.URL)
+		server.Close()
+		assert.Equal(t, 2, run.status, card)
+		assert.Contains(t, run.output, message)
+	}
+}
+
+func TestA2AConfigs(t *testing.T) {
+	example, err := filepath.Abs("../../examples/kodax/conform.yaml")
+	require.NoError(t, err)
+	assert.Equal(t, 0, runA2A(t, nil, "list", "--config", example).status)
+
+	dir := t.TempDir()
+	require.Equal(t, 0, runProcess(t, dir, nil, "init", "--suite", "a2a").status)
+	env := []string{"AGENT_URL=" + agentBehind(t, func(*http.Request) {}), "CONFORM_TOKEN=" + mockagent.Token}
+	run := runProcess(t, dir, env, "run", "--only", "a2a.card")
+	assert.Equal(t, 0, run.status, run.output)
+
+	for promise, message := range map[string]string{
+		"deduplicaton: true":     `"deduplication"`,
+		"streams_per_task: true": "takes a value of type integer",
+		"card_etag: [1]":         "true, false or a whole number",
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "conform.yaml"), []byte("suite: a2a\npromises: {"+promise+"}"), 0o600))
+		run := runProcess(t, dir, nil, "run")
+		assert.Equal(t, 2, run.status, promise)
+		assert.Contains(t, run.output, "conform.yaml:2")
+		assert.Contains(t, run.output, message)
+	}
+}
+
+func TestA2ALoad(t *testing.T) {
+	for scenario, fault := range map[string]string{"send-and-stream": "stream-ends-early", "resubscribe": "subscribe-loses", "many-subscribers": "streams-differ"} {
+		t.Run(scenario, func(t *testing.T) {
+			t.Parallel()
+			args := []string{"load", scenario, "--rate", "20", "--duration", "500ms"}
+			run := runA2A(t, nil, args...)
+			require.Equal(t, 0, run.status, run.output)
+			assert.EqualValues(t, 10, run.Load.Iterations)
+			assert.Equal(t, 1, runA2A(t, nil, append(args, "--mock-fault", fault)...).status)
+		})
+	}
+	run := runA2A(t, nil, "load", "GetTask-rest", "--rate", "1", "--duration", "1s")
+	assert.Equal(t, 2, run.status)
+	assert.Contains(t, run.output, "send-and-stream")
+}

@@ -1,0 +1,112 @@
+package integration
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const sdkConfig = `
+suite: a2a
+budget: {active_runs: 64}
+identities:
+  owner: {headers: {Authorization: Bearer user-alice}}
+  stranger: {headers: {Authorization: Bearer user-bob}}
+recipes:
+  long: {body: {message: {parts: [{text: long}]}}}
+  chatty: {body: {message: {parts: [{text: chatty}]}}}
+  input: {body: {message: {parts: [{text: input}]}}}
+`
+
+// sdkDepartures is each check that a2a-go v2.7.0 fails, with a part of the reason. docs/a2a.md gives their sections.
+func sdkDepartures() map[string]string {
+	const accepted = "got error?.name = nothing"
+	departures := map[string]string{
+		"shape/DeleteTaskPushNotificationConfig-jsonrpc": "body.result: expected this required field",
+		"a2a.list/invalid-page-size-101-jsonrpc":         "InvalidRequest",
+		"a2a.list/invalid-page-token-jsonrpc":            "JSONParse",
+		"a2a.list/invalid-timestamp-jsonrpc":             "JSONParse",
+		"a2a.push/unknown-config-jsonrpc":                "Internal",
+		"a2a.push/unknown-config-rest":                   "HTTP 500",
+		"a2a.errors/before-stream-subscribe-rest":        "got 200",
+		"a2a.errors/before-stream-send-streaming-rest":   "got 200",
+	}
+	for id, reason := range map[string]string{
+		"shape/ListTasks":                 "tasks: expected array, got null",
+		"a2a.list/invalid-page-size-0":    accepted,
+		"a2a.list/invalid-status":         accepted,
+		"a2a.list/invalid-history-length": accepted,
+		"a2a.validation/history-length":   accepted,
+		"a2a.history/send":                "with historyLength 0",
+		"a2a.isolation/subscribe":         "identities.stranger must be refused",
+	} {
+		departures[id+"-jsonrpc"], departures[id+"-rest"] = reason, reason
+	}
+	return departures
+}
+
+func (c checked) warned() []string {
+	var ids []string
+	for _, warning := range c.Warnings {
+		ids = append(ids, warning.ID)
+	}
+	return slices.Compact(ids)
+}
+
+func TestA2AOnTheOfficialSDK(t *testing.T) {
+	w, agent := newWorkspace(t), startSDKAgent(t, true)
+	w.write("conform.yaml", sdkConfig)
+	got, want := w.check(1, "run", "--target", agent.url), sdkDepartures()
+
+	assert.ElementsMatch(t, slices.Collect(maps.Keys(want)), slices.Collect(maps.Keys(got.having("fail"))))
+	for id, reason := range want {
+		assert.Contains(t, got.having("fail")[id], reason, id)
+	}
+	assert.Empty(t, got.having("error"))
+	assert.ElementsMatch(t, []string{
+		"a2a.card/fields", "a2a.auth/missing-rest", "a2a.auth/wrong-rest", "a2a.version/patch-jsonrpc", "a2a.version/patch-rest",
+		"a2a.validation/media-type-jsonrpc", "a2a.validation/media-type-rest",
+	}, got.warned())
+	for id := range got.having("skip") {
+		assert.Regexp(t, `^a2a\.(capability|promise)|ByGet|signatures`, id)
+	}
+	assert.Zero(t, agent.pushes.Load(), "the agent was made to call out")
+
+	left, err := agent.handler.ListTasks(signedIn(t.Context(), "alice"), &a2a.ListTasksRequest{PageSize: 100})
+	require.NoError(t, err)
+	require.NotEmpty(t, left.Tasks)
+	for _, task := range left.Tasks {
+		assert.True(t, task.Status.State.Terminal(), "a task was left in %s", task.Status.State)
+	}
+}
+
+func TestA2AOnTheLeastSDKAgentWithNoConfig(t *testing.T) {
+	w := newWorkspace(t)
+	got := w.check(0, "run", "--suite", "a2a", "--target", startSDKAgent(t, false).url)
+	for _, id := range []string{"a2a.send/quick", "a2a.capability/subscribe", "a2a.capability/push-create", "a2a.validation/media-type"} {
+		assert.Contains(t, got.having("pass"), id+"-jsonrpc")
+		assert.Contains(t, got.having("pass"), id+"-rest")
+	}
+	assert.NotContains(t, got.warned(), "a2a.validation/media-type-rest")
+}
+
+func TestA2ALoadOnTheOfficialSDK(t *testing.T) {
+	url := startSDKAgent(t, true).url
+	for _, scenario := range []string{"send-and-stream", "resubscribe", "many-subscribers"} {
+		t.Run(scenario, func(t *testing.T) {
+			w := newWorkspace(t)
+			w.write("conform.yaml", sdkConfig)
+			assert.Equal(t, 20, w.check(0, "load", scenario, "--target", url, "--rate", "20", "--duration", "1s").Load.Right)
+		})
+	}
+}
+
+func TestA2AGuide(t *testing.T) {
+	w := newWorkspace(t)
+	w.follow("docs/a2a.md")
+	assert.Contains(t, w.read("conform-report/results.json"), "resubscribe")
+}
