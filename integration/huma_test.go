@@ -144,7 +144,7 @@ func (b *notebook) register(api huma.API) {
 			Last int `header:"Last-Event-ID"`
 		}, send sse.Sender) {
 			for id := in.Last + 1; id <= 6; id++ {
-				message := sse.Message{ID: id, Data: tick{id}, Retry: 100}
+				message := sse.Message{IDString: strconv.Itoa(id), Data: tick{id}, Retry: 100}
 				if id == 6 {
 					message.Data = farewell{"bye"}
 				}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -73,6 +74,20 @@ func TestEachKindOfCredential(t *testing.T) {
 			assert.NotContains(t, run.written(t), "Y2k6czNjcmV0")
 		})
 	}
+}
+
+func TestSecretsOnTheCommandLineAreNotWrittenOut(t *testing.T) {
+	target := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password == "hidden-1" && r.URL.Query().Get("token") == "hidden-2" {
+			answer(w, "text/yaml", contractHead+guardedBy("{type: apiKey, in: header, name: X-Door}"))
+			return
+		}
+		answer(w, "application/json", "null")
+	})
+	spec := strings.Replace(target, "//", "//ci:hidden-1@", 1) + "/api.yaml?token=hidden-2"
+	run := runLine(t.Context(), t, "run", "--spec", spec, "--target", target, "-H", "X-Door: hidden-3")
+	require.Equal(t, 1, run.status, run.output)
+	assert.NotContains(t, run.written(t), "hidden-")
 }
 
 func TestCredentialsRefusedThroughoutAreNoVerdict(t *testing.T) {

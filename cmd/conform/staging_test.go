@@ -115,6 +115,16 @@ func TestFixedAndPooledPrincipalsPass(t *testing.T) {
 	}
 }
 
+func TestAHeaderFlagDoesNotMakeOneCallerOfTwo(t *testing.T) {
+	url, token := mockProcess(t)
+	run := runProcess(t, t.TempDir(), nil, "run", "--target", url, "--only", "owner.*", "-H", "Authorization: Bearer "+token, "-H", "x-agent-principal: user:real")
+	require.Equal(t, 0, run.status, run.output)
+	assert.Equal(t, results.Pass, run.check(t, "owner.no-oracle/runsGet").Outcome)
+
+	named := runLine(t.Context(), t, "run --only quota/runs --only shape/usageGet -H", "x-agent-principal: user:real")
+	assert.Equal(t, results.Skip, named.check(t, "quota/runs").Outcome, "a principal that the user named is never exhausted")
+}
+
 func TestARecipeWithNoEffectIsRetriedAndThenAnError(t *testing.T) {
 	for name, c := range map[string]struct{ from, to, want string }{
 		"no gate":      {"mock:approval", "mock:quick", "the run of recipes.approval did not suspend"},

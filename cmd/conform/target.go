@@ -46,7 +46,7 @@ func (f *targetFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.MockOptions.Faults, "mock-fault", nil, "make the mock break the rule with this fault's `NAME`; repeats")
 	flags.Uint64Var(&f.MockOptions.Seed, "mock-seed", 0, "make the mock take other legal choices")
 	flags.IntVar(&f.MockOptions.Replicas, "mock-replicas", 1, "run the mock as `N` replicas behind a round-robin proxy")
-	flags.StringArrayVarP(&f.Headers, "header", "H", nil, "send `'Name: value'` as every identity; repeats")
+	flags.StringArrayVarP(&f.Headers, "header", "H", nil, "send `'Name: value'` with each request; repeats")
 	flags.Uint64Var(&f.Seed, "seed", 1, "repeats generated data and choices")
 	flags.StringVar(&f.out, "out", "conform-report", "the `DIR` for the reports")
 }
@@ -72,16 +72,11 @@ func (f *targetFlags) load(cmd *cobra.Command) (*harness.Harness, error) {
 func (f *targetFlags) conclude(cmd *cobra.Command, run results.Run) error {
 	run.Version = version()
 	file := results.Alone(run)
-	out := cmd.OutOrStdout()
-	written := reports.Write(f.out, file)
-	if f.json {
-		return cmp.Or(errors.Join(json.NewEncoder(out).Encode(file), written), error(exitStatus(file.Verdict.ExitStatus())))
+	if !f.json {
+		return publish(cmd, f.out, file)
 	}
-	color := isTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	if err := errors.Join(reports.Terminal(out, file, color), reports.GitHub(out, os.Getenv, file), written); err != nil {
-		return err
-	}
-	return exitStatus(file.Verdict.ExitStatus())
+	err := errors.Join(json.NewEncoder(cmd.OutOrStdout()).Encode(file), reports.Write(f.out, file))
+	return cmp.Or(err, error(exitStatus(file.Verdict.ExitStatus())))
 }
 
 func isTerminal(stream any) bool {

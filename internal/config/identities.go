@@ -100,7 +100,8 @@ func onlyUnique(at yamlfile.Value, name string) {
 	}
 }
 
-// AddHeaders gives every identity the headers of -H flags, and makes an owner if there is none.
+// AddHeaders gives the owner the headers of -H flags, and makes an owner if there is none. Each other identity gets
+// them too, unless its own value is what tells it from the owner.
 func (c *Config) AddHeaders(flags []string, secrets *secret.Keeper) error {
 	if c.Identities[Owner] == nil {
 		c.Identities[Owner] = &Identity{Entries: []*Credentials{newCredentials()}}
@@ -113,17 +114,33 @@ func (c *Config) AddHeaders(flags []string, secrets *secret.Keeper) error {
 			return fmt.Errorf("-H number %d is not a header; write it as -H 'Name: value'", i+1)
 		}
 		secrets.AddHeader(name, value)
-		for _, identity := range c.Identities {
+		owners := c.Identities[Owner].Entries[0].header(name, Owner)
+		for who, identity := range c.Identities {
 			for _, entry := range identity.Entries {
-				entry.Headers[name] = expression.Constant(value)
-				delete(entry.Unset, name)
-				if name == "Authorization" {
-					entry.OAuth2, entry.TokenCommand = nil, nil
+				fetches := name == "Authorization" && (entry.OAuth2 != nil || entry.TokenCommand != nil)
+				if own := entry.header(name, who); who == Owner || entry.Unset[name] != "" || !fetches && (own == "" || own == owners) {
+					entry.setHeader(name, value)
 				}
 			}
 		}
 	}
 	return nil
+}
+
+func (c *Credentials) header(name, unique string) string {
+	text, _ := c.Headers[name].RenderText(expression.Scope{"unique": unique}) // a faulty one is reported when it is sent
+	return text
+}
+
+func (c *Credentials) setHeader(name, value string) {
+	if c.header(name, "a") != c.header(name, "b") {
+		c.Fresh = false // a real principal has taken the place of the invented one
+	}
+	c.Headers[name] = expression.Constant(value)
+	delete(c.Unset, name)
+	if name == "Authorization" {
+		c.OAuth2, c.TokenCommand = nil, nil
+	}
 }
 
 // DropUnusable removes the default identities whose environment variables are not set. The owner must be usable.

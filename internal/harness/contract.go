@@ -13,6 +13,7 @@ import (
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/contract"
 	"github.com/conform/conform/internal/identity"
+	"github.com/conform/conform/internal/secret"
 )
 
 func (h *Harness) loadContract(ctx context.Context) (err error) {
@@ -21,7 +22,14 @@ func (h *Harness) loadContract(ctx context.Context) (err error) {
 	}
 	options := contract.Options{Fetch: h.fetch, AllowRemoteRefs: h.Options.AllowRemoteRefs}
 	if location := cmp.Or(h.Options.Spec, h.Config.Spec); location != "" {
-		h.Contract, err = contract.Load(ctx, location, options)
+		shown, whole := h.withoutSecrets(location)
+		options.Fetch = func(ctx context.Context, wanted *url.URL) ([]byte, error) {
+			if whole != nil && wanted.String() == shown {
+				wanted = whole
+			}
+			return h.fetch(ctx, wanted)
+		}
+		h.Contract, err = contract.Load(ctx, shown, options)
 		return err
 	}
 	suite := builtin.All()[0]
@@ -32,6 +40,42 @@ func (h *Harness) loadContract(ctx context.Context) (err error) {
 	}
 	h.Contract, err = contract.Parse(ctx, suite.ContractName, suite.Contract, options)
 	return err
+}
+
+// withoutSecrets takes a password or a token out of a contract's URL, which stands in every report.
+func (h *Harness) withoutSecrets(location string) (shown string, whole *url.URL) {
+	whole, err := url.Parse(location)
+	if err != nil || whole.Host == "" {
+		return location, nil
+	}
+	bare, query := *whole, whole.Query()
+	if password, has := whole.User.Password(); has {
+		h.Secrets.Add(password, "")
+	} else {
+		h.Secrets.Add(whole.User.Username(), "")
+	}
+	for name := range query {
+		if secret.IsCredential(name) || name == "sig" {
+			h.Secrets.Add(query.Get(name), "")
+			query.Del(name)
+			bare.RawQuery = query.Encode()
+		}
+	}
+	bare.User = nil
+	return bare.String(), whole
+}
+
+// hideSchemeHeaders makes a secret of each header that the contract says is a credential, whatever its name.
+func (h *Harness) hideSchemeHeaders() {
+	for _, scheme := range h.Contract.Schemes {
+		for _, identity := range h.Config.Identities {
+			for _, entry := range identity.Entries {
+				if value, err := entry.Headers[http.CanonicalHeaderKey(scheme.Name)].RenderText(nil); err == nil && scheme.In == "header" {
+					h.Secrets.Add(value, "")
+				}
+			}
+		}
+	}
 }
 
 // fetch gets a contract. Only one on the target's own origin is sent the owner's credentials.

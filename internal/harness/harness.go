@@ -75,6 +75,7 @@ func Load(ctx context.Context, o Options) (*Harness, error) {
 	options.Observe = o.Observe
 	h.Validator = validate.New(h.Contract, options)
 	h.Secrets.HideFields(h.Suite.SecretFields)
+	h.hideSchemeHeaders()
 	return h, nil
 }
 

@@ -77,7 +77,7 @@ func (j *judge) refusedInEnvelope(s *state) error {
 func (j *judge) excuse(s *state) error {
 	for _, reply := range s.replies {
 		named := j.mentions(func(e *expression.Expr) bool { return slices.Contains(e.Numbers, reply.Status) })
-		if excuse := s.trial.Excuse(reply); excuse != nil && !named && j.called {
+		if excuse := s.trial.Excuse(reply); excuse != nil && !named && (j.called || j.reads("status")) {
 			return excuse
 		}
 	}
