@@ -31,6 +31,9 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	if status, isVerdict := errors.AsType[exitStatus](err); isVerdict || err == nil {
 		return int(status)
 	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted before there was anything to report")
+	}
 	prefix := "conform: "
 	for line := range strings.Lines(err.Error()) {
 		root.PrintErrln(prefix + inert.Line(strings.TrimRight(strings.ReplaceAll(line, "\t", " "), "\r\n")))

@@ -57,6 +57,7 @@ type Client struct {
 	unanswered atomic.Int64
 	answered   atomic.Int64
 	refused    atomic.Int64
+	failure    atomic.Pointer[Failure]
 	wrong      string
 }
 
@@ -173,7 +174,9 @@ func (c *Client) exchange(ctx context.Context, call Call, token string, log *Log
 		}
 	}
 	log.fail(exchange, err)
-	return nil, &Failure{Exchange: exchange, Err: err}
+	failure := &Failure{Exchange: exchange, Err: err}
+	c.failure.Store(failure)
+	return nil, failure
 }
 
 // Failure is an exchange that did not complete.

@@ -54,3 +54,11 @@ func (c *Client) Succeeded(op *contract.Operation) bool { return c.routes[op].su
 func (c *Client) Answers() (answered, refused int) {
 	return int(c.answered.Load()), int(c.refused.Load())
 }
+
+// LastFailure is the latest exchange that did not complete, or nil.
+func (c *Client) LastFailure() error {
+	if failure := c.failure.Load(); failure != nil {
+		return failure
+	}
+	return nil
+}

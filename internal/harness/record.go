@@ -30,7 +30,7 @@ func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error)
 		run.Doubts = append(run.Doubts, "interrupted: the checks that had not finished are undecided")
 		return run, nil
 	}
-	return run, s.noContact(checks)
+	return run, s.noContact()
 }
 
 // Record describes the session so far: its target and contract, the pairs seen, and the runs started and left.
@@ -59,16 +59,19 @@ func (s *Session) Record(command string) results.Run {
 }
 
 // noContact is the one message for a target that never answered, or never took the credentials.
-func (s *Session) noContact(checks []results.Check) error {
+func (s *Session) noContact() error {
 	answered, refused := s.Env.Client.Answers()
-	i := slices.IndexFunc(checks, func(c results.Check) bool { return c.Outcome == results.Error })
 	switch {
-	case answered == 0 && s.Env.Client.Unanswered() > 0 && i >= 0:
-		return fmt.Errorf("no request to %s was answered: %s; check the URL, and target.tls for https", s.Label, checks[i].Reason)
+	case answered == 0 && s.Env.Client.Unanswered() > 0:
+		return s.masked(noAnswer(s.Label, s.Env.Client.LastFailure()))
 	case answered > 0 && answered == refused:
 		return errors.New("the target refused the credentials throughout; give them with -H, or as identities.owner in conform.yaml")
 	}
 	return nil
+}
+
+func noAnswer(target string, cause error) error {
+	return fmt.Errorf("no request to %s was answered: %w; check the URL, and target.tls for https", target, cause)
 }
 
 // neverSucceeded warns of each operation whose shape check had only refusals to judge.

@@ -143,6 +143,9 @@ func (h *Harness) Preflight(ctx context.Context, env *check.Env) ([]results.Note
 	if out.Check.Outcome != results.Pass {
 		return nil, errors.New(strings.TrimPrefix(out.Check.Request+": "+out.Check.Reason, ": "))
 	}
+	if answered, _ := env.Client.Answers(); answered == 0 && env.Client.Unanswered() > 1 {
+		return nil, noAnswer(h.Secrets.Mask(env.Target), env.Client.LastFailure())
+	}
 	env.Globals[preflight.Name] = learnt
 	return out.Warnings, nil
 }
