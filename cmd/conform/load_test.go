@@ -1,14 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,43 +17,6 @@ import (
 	"github.com/conform/conform/internal/results"
 	"github.com/conform/conform/mockworker"
 )
-
-// finished is what a command left.
-type finished struct {
-	status int
-	output string
-	dir    string
-	*results.File
-}
-
-func runLine(ctx context.Context, t *testing.T, line string, more ...string) finished {
-	var output bytes.Buffer
-	root, run := rootCommand(), finished{dir: t.TempDir()}
-	root.SetOut(&output)
-	root.SetErr(&output)
-	root.SetArgs(slices.Concat(strings.Fields(line), more, []string{"--out", run.dir}))
-	run.status = execute(ctx, root)
-	run.output = output.String()
-	run.File, _ = results.Read(filepath.Join(run.dir, "results.json"))
-	return run
-}
-
-// servedWorker puts a wrapper before the mock, and gives the flags that aim at it with the mock's config and more.
-func servedWorker(t *testing.T, config string, wrap func(w http.ResponseWriter, r *http.Request, mock http.Handler)) []string {
-	worker, err := mockworker.New(mockworker.Options{})
-	require.NoError(t, err)
-	mock := worker.Handler()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { wrap(w, r, mock) }))
-	t.Cleanup(server.Close)
-	t.Cleanup(worker.Close)
-	return []string{"--target", server.URL, "--config", writeTemp(t, "conform.yaml", string(mockworker.Config())+config)}
-}
-
-func writeTemp(t *testing.T, name, content string) string {
-	path := filepath.Join(t.TempDir(), name)
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
-}
 
 func TestLoadScenariosPassOnEveryLegalMock(t *testing.T) {
 	t.Parallel()

@@ -1,20 +1,11 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/json"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-
-	"github.com/conform/conform/internal/results"
 )
 
 // TestMain lets the test binary stand in for the command, in another process or in a container.
@@ -23,73 +14,6 @@ func TestMain(m *testing.M) {
 		main()
 	}
 	os.Exit(m.Run())
-}
-
-// process is the command in a folder, with only the given settings for conform.
-func process(t *testing.T, dir string, env []string, args ...string) *exec.Cmd {
-	self, err := os.Executable()
-	require.NoError(t, err)
-	command := exec.CommandContext(t.Context(), self, args...)
-	command.Dir = dir
-	command.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "CONFORM_") || strings.HasPrefix(entry, "GITHUB_")
-	}), env...)
-	return command
-}
-
-func runProcess(t *testing.T, dir string, env []string, args ...string) finished {
-	command := process(t, dir, env, args...)
-	output, _ := command.CombinedOutput()
-	run := finished{status: command.ProcessState.ExitCode(), output: string(output), dir: filepath.Join(dir, "conform-report")}
-	run.File, _ = results.Read(filepath.Join(run.dir, "results.json"))
-	return run
-}
-
-// mockProcess serves the mock until the test ends.
-func mockProcess(t *testing.T, args ...string) (url, token string) {
-	command := process(t, t.TempDir(), nil, append([]string{"mock"}, args...)...)
-	output, err := command.StdoutPipe()
-	require.NoError(t, err)
-	require.NoError(t, command.Start())
-	t.Cleanup(func() { _ = command.Wait() })
-	line, err := bufio.NewReader(output).ReadBytes('\n')
-	require.NoError(t, err)
-	var ready struct{ URL, Token string }
-	require.NoError(t, json.Unmarshal(line, &ready))
-	return ready.URL, ready.Token
-}
-
-func (r finished) check(t *testing.T, id string) results.Check {
-	t.Helper()
-	require.NotNil(t, r.File, r.output)
-	i := slices.IndexFunc(r.Runs[0].Checks, func(c results.Check) bool { return c.ID == id })
-	require.GreaterOrEqual(t, i, 0, "no check %s", id)
-	return r.Runs[0].Checks[i]
-}
-
-func (r finished) seen(operation, status string) bool {
-	return slices.ContainsFunc(r.Coverage, func(c results.Coverage) bool { return c.Operation == operation && c.Status == status && c.Seen > 0 })
-}
-
-func (r finished) having(outcome results.Outcome) []string {
-	var ids []string
-	for _, c := range r.Checks {
-		if c.Outcome == outcome {
-			ids = append(ids, c.ID)
-		}
-	}
-	return ids
-}
-
-// written is all that the command printed and stored.
-func (r finished) written(t *testing.T) string {
-	all := bytes.NewBufferString(r.output)
-	for _, name := range []string{"results.json", "junit.xml", "summary.md", "report.html"} {
-		content, err := os.ReadFile(filepath.Join(r.dir, name))
-		require.NoError(t, err)
-		all.Write(content)
-	}
-	return all.String()
 }
 
 func TestEachCommandHasAnExample(t *testing.T) {

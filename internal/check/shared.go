@@ -16,19 +16,20 @@ type sharedValue struct {
 }
 
 // Shared makes a fixture once for all the checks that ask for it by key. With ownPrincipal, what it made lasts until
-// the Env is closed, and this check goes on as the owner of it. A pooled owner cannot be lent twice, so nothing of
-// that kind is shared under one.
+// the Env is closed, and this check goes on as the owner of it. A check gets its own copy instead where its
+// owner is pooled, and so cannot be lent twice, or has already made something.
 func (t *Trial) Shared(ctx context.Context, key string, ownPrincipal bool, build func(*Trial) (any, error)) (any, error) {
 	env := t.Env
-	if ownPrincipal && (env.Unshared || env.Roster.Pooled(config.Owner)) {
-		return build(t)
-	}
-	t.mu.Lock()
-	callers := maps.Clone(t.callers)
-	t.mu.Unlock()
 	shared, common, err := env.slot(key)
 	if err != nil {
 		return nil, err
+	}
+	t.mu.Lock()
+	callers := maps.Clone(t.callers)
+	settled := len(t.cleanups) > 0 && callers[config.Owner] != common
+	t.mu.Unlock()
+	if ownPrincipal && (env.Unshared || env.Roster.Pooled(config.Owner) || settled) {
+		return build(t)
 	}
 	if ownPrincipal {
 		callers[config.Owner] = common

@@ -30,7 +30,7 @@ checks:
 
   - id: sample/probes
     rule: Each probe runs.
-    given: {run: finished_run}
+    given: {run: finished_run, shared: shared_run} # the first stays readable beside the second
     steps:
       - {probe: resume, stream: {call: runsEvents, path: *task}, ids: increasing}
       - {probe: prompt, stream: {call: runsEvents, path: *task}}
