@@ -239,7 +239,7 @@ func TestShardsWaitForOneStartAndShareNoSeed(t *testing.T) {
 		file := results.Sum(runs...)
 		assert.Equal(t, results.Conforms, file.Verdict)
 		assert.EqualValues(t, 600, file.Load.Iterations)
-		assert.EqualValues(t, 60, file.Load.Series[0].Started)
+		assert.Contains(t, []int64{60, 61}, file.Load.Series[0].Started, "one is due at the very instant that ends the second")
 	})
 }
 

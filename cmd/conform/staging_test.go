@@ -179,10 +179,10 @@ func TestRequireAndBudget(t *testing.T) {
 	assert.Contains(t, narrow.check(t, "inbox/order").Reason, "raise budget.active_runs")
 }
 
-func TestOneMisshapenReplyIsOneFailure(t *testing.T) {
+func TestAMisshapenFrameFailsOnlyTheOperationsThatSendIt(t *testing.T) {
 	run := runLine(t.Context(), t, "run --mock-fault frame-field-wrong-type")
 	assert.Equal(t, 1, run.status)
-	assert.Equal(t, []string{"shape/runsEvents"}, run.having(results.Fail))
+	assert.Equal(t, []string{"shape/tasksStream", "shape/runsEvents"}, run.having(results.Fail))
 	failure := run.check(t, "shape/runsEvents")
 	assert.Regexp(t, `^frame \d+: data.tokensBefore: expected .*integer`, failure.Reason)
 	assert.Equal(t, "openapi.yaml", failure.Source.File)
