@@ -16,6 +16,19 @@ checks:
       - &decided {do: decided, with: {pending: "{{ pending }}"}}
       - {call: runsEvents, path: *task, headers: {Last-Event-ID: "{{ gate }}"}, until: event.type not in liveOnly, because: the stream does not go on after the decision}
 
+  - id: approval.flow/same-run
+    rule: A run that has passed a gate keeps its ids and its jobId.
+    given: {pending: suspended_run}
+    steps:
+      - {call: approvalsDecide, path: *session, body: "{{ pending.approve }}"}
+      - *decided
+      - {do: at_rest, with: {run: "{{ pending }}"}}
+      - {do: end_task, with: *task, name: record, expect: record.status in terminal, otherwise: error}
+      - expect: [record.taskId == pending.taskId, record.sessionId == pending.sessionId, record.jobId == pending.jobId]
+      - {call: runsEvents, path: *task, until: event.type in endings, within: settle}
+      - if: event.type == "done"
+        expect: [event.result.taskId == pending.taskId, event.result.sessionId == pending.sessionId, event.result.status == record.status]
+
   - id: approval.flow/unbound
     rule: A decision with no binding, as an older client sends it, is accepted or refused, and takes effect only if accepted.
     given: {pending: suspended_run}
@@ -37,6 +50,15 @@ checks:
       - expect: [ascending(times), "all(times, # > 1e11 && # < 1e14)"]
       - if: len(uniq(map(own, .createdAt))) == 3 || none(own, .createdAt != nil) # two of one millisecond may come either way
         expect: map(own, .sessionId) == [a.sessionId, b.sessionId, c.sessionId]
+
+  - id: approval.flow/oldest-first-mixed
+    rule: Pending approvals are listed oldest first, whatever their kind or severity.
+    runs_at_once: 3
+    given: {a: parked_run, b: {do: parked_run, recipe: question}, c: parked_run}
+    steps:
+      - poll: approvalsList
+        until: count(body.pending, .sessionId in [a.sessionId, b.sessionId, c.sessionId]) == 3
+        expect: ascending(map(filter(body.pending, .createdAt != nil), .createdAt))
 
   - id: approval.flow/malformed-answer
     rule: A malformed answer is refused, and the question stays pending.
@@ -87,6 +109,30 @@ checks:
           - *still
       - {call: approvalsDecide, path: *session, body: "{{ pending.approve }}", expect: status == 200, because: the right binding no longer works}
       - *decided
+
+  - id: approval.binding-mismatch/near-miss
+    rule: The whole of a binding is compared, to its last character.
+    cases: {call-id: {field: boundCallId}, input-hash: {field: boundInputHash}}
+    given: {pending: suspended_run}
+    steps:
+      - {expect: "(pending.$field ?? '') != ''", otherwise: skip, because: "the approval's row has no $field"}
+      - let: {near: "{{ pending.$field[:-1] + (pending.$field endsWith '0' ? '1' : '0') }}"}
+      - call: approvalsDecide
+        path: *session
+        body: "{{ merge(pending.approve, {'$field': near}) }}"
+        expect: [status == 409, body.errorCode == "approval_binding_mismatch", body.field == "$field"]
+      - *still
+
+  - id: approval.binding-mismatch/earlier-checkpoint
+    rule: The binding of a checkpoint that has ended does not decide the session's next one.
+    given: {old: bound_run}
+    steps:
+      - {do: end_task, with: {taskId: "{{ old.taskId }}"}, name: record, expect: record.status in terminal, otherwise: error}
+      - {do: suspended_run, with: {extra: {sessionId: "{{ old.sessionId }}"}}, name: pending}
+      - {expect: pending.deny != old.deny, otherwise: skip, because: both checkpoints have one binding}
+      - {call: approvalsDecide, path: *session, body: "{{ old.deny }}", unlisted: [4XX], expect: status in 400..499}
+      - *still
+      - {call: approvalsDecide, path: *session, body: "{{ pending.deny }}", expect: status == 200, because: the right binding no longer works}
 
   - id: approval.binding-mismatch/edited-input
     rule: The binding is to the input that was shown, whatever updatedInput holds.
@@ -150,6 +196,9 @@ checks:
       - {expect: "!(listed && status == 200)", otherwise: error, because: hooks.expire_approval had no effect}
       - {expect: status != 409 || body.errorCode != "approval_binding_mismatch", otherwise: retry, because: the run asked again once its approval had expired}
       - expect: [status == 410, body.errorCode == "approval_stale", "body.terminal in ['expired_abort', 'expired_sla']"]
+      - poll: approvalsList
+        until: none(body.pending, .sessionId == pending.sessionId && .boundCallId == pending.row.boundCallId && .createdAt == pending.row.createdAt)
+        because: the expired checkpoint is still pending
 
   - id: approval.once
     rule: Of several decisions sent at once, exactly one gets 200 and takes effect; the rest get 409 or 410.

@@ -80,6 +80,14 @@ checks:
         body: {content: conform note}
         expect: status == 401
 
+  - id: auth.no-principal/note
+    rule: Editing or forgetting a note answers 401 to a call with no principal.
+    cases: {edit: {op: memoryEdit, body: {content: conform note}}, forget: {op: memoryForget}}
+    given: {header: principal_by_header, memory: memory_on}
+    steps:
+      - {call: $op, headers: *anonymous, path: {sessionId: "{{ uuid() }}", noteId: "{{ uuid() }}"}, body: $body, expect: "status in [401, 501]"}
+      - {expect: status == 401, otherwise: skip, because: the worker cannot address a note by its id}
+
   - id: auth.no-principal/cancel
     rule: Cancel answers 401 to a call with no principal.
     given: {header: principal_by_header, run: shared_run}

@@ -39,6 +39,22 @@ checks:
       - {call: sessionSyncPutBlob, path: &blob {sessionId: "{{ session }}", hash: "{{ hash }}"}, body: "{{ unique() }}", expect: status == 400}
       - {do: is_stored, with: &asked {session: "{{ session }}", hash: "{{ hash }}"}, name: stored, expect: "!stored"}
 
+  - id: sync.blob/mismatch-when-stored
+    rule: A wrong body under the hash of a stored blob gets 400, and the blob stays as it was.
+    given: {pushed: session_with_blob}
+    steps:
+      - {call: sessionSyncPutBlob, path: {sessionId: "{{ pushed.session }}", hash: "{{ pushed.blob.hash }}"}, body: "{{ unique() }}", expect: status == 400}
+      - &served {call: sessionSyncGetBlob, path: {sessionId: "{{ pushed.session }}", key: b, hash: "{{ pushed.blob.hash }}"}, expect: text == pushed.blob.bytes}
+
+  - id: sync.blob/shared
+    rule: Deleting a session leaves a blob that another session references.
+    given: {pushed: session_with_blob, session: fresh_session}
+    steps:
+      - {call: sessionSyncPutBlob, path: {sessionId: "{{ session }}", hash: "{{ pushed.blob.hash }}"}, body: "{{ pushed.blob.bytes }}"}
+      - {do: pushed, with: {session: "{{ session }}", ids: [a], extra: {snapshots: [{key: a, manifest: [[copy, "{{ pushed.blob.hash }}"]]}]}}}
+      - {call: sessionsDelete, path: {sessionId: "{{ session }}"}}
+      - *served
+
   - id: sync.blob/over-the-cap
     rule: A blob over 64 MiB gets 413.
     given: {session: fresh_session}

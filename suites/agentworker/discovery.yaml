@@ -74,7 +74,7 @@ checks:
 
   - id: secrets/risk-descriptor
     rule: No inbox, approval or task row holds a riskDescriptor.
-    cases: {approval: {recipe: approval}, irreversible: {recipe: irreversible}}
+    cases: {approval: {recipe: approval}, question: {recipe: question}, irreversible: {recipe: irreversible}}
     given: {run: {do: parked_run, recipe: $recipe}}
     steps:
       - {call: inboxList, expect: "none(body.inbox, 'riskDescriptor' in #)"}
@@ -109,7 +109,7 @@ checks:
         expect: body.remainingMicroUsd == max(0, body.limitMicroUsd - body.usedMicroUsd)
 
   - id: mcp/degraded
-    rule: The MCP panel is degraded only when it lists no server.
+    rule: The MCP panel is degraded only when it lists no server, and its time is in ISO form.
     given: {session: some_session}
     steps:
-      - {call: sessionsMcp, path: {sessionId: "{{ session }}"}, expect: body.degraded != true || len(body.servers) == 0}
+      - {call: sessionsMcp, path: {sessionId: "{{ session }}"}, expect: [body.degraded != true || len(body.servers) == 0, isoTime(body.asOf)]}

@@ -56,6 +56,41 @@ checks:
         expect: "none(events, 'scope' in (.row ?? {}))"
       - {read: view.stream, until: "any(events, .id == run.taskId)", for: 200ms} # for the removal's shape; the sweep may come later
 
+  - id: fleet/gate
+    rule: A run's stop at a gate arrives as a row that waits, and its leaving the gate as a change.
+    cases: {approval: {recipe: approval}, plan-review: {recipe: plan_review}}
+    given: {view: fleet_view, run: {do: parked_run, recipe: $recipe}}
+    steps:
+      - &waiting {read: view.stream, until: "event.row.id == run.taskId && event.row.status in ['waiting', 'awaiting approval']", within: settle}
+      - {do: end_task, with: {taskId: "{{ run.taskId }}"}, name: record, expect: record.status in terminal, otherwise: error}
+      - read: view.stream
+        until: event.id == run.taskId || event.row.id == run.taskId && event.row.status in ["completed", "failed", "killed"]
+        within: run
+        expect: "none(events, 'scope' in (.row ?? {}))"
+
+  - id: fleet/approved
+    rule: &going_on A run that is running again after a gate arrives as a running row.
+    given: {view: fleet_view, run: suspended_run}
+    steps:
+      - *waiting
+      - {call: approvalsDecide, path: {sessionId: "{{ run.sessionId }}"}, body: "{{ run.approve }}"}
+      - &going_on_row # a run that ends at once need not pass through running
+        steps:
+          - {call: runsGet, path: &task {taskId: "{{ run.taskId }}"}, save: {running: body.status == "running"}}
+          - read: view.stream
+            until: "event.row.id == run.taskId && event.row.status in ['queued', 'running'] || !running && run.taskId in [event.id, event.row?.id]"
+            within: settle
+
+  - id: fleet/resumed
+    rule: *going_on
+    given: {view: fleet_view, run: running_run}
+    steps:
+      - {call: assistantPreempt, path: *task}
+      - {poll: runsGet, path: *task, until: body.status == "suspended", within: run, otherwise: error}
+      - *waiting
+      - {call: assistantResume, path: *task}
+      - *going_on_row
+
   - id: fleet/workflow
     rule: A workflow arrives on the fleet stream as a row with no scope.
     given: {view: fleet_view, row: workflow_run}
@@ -77,15 +112,17 @@ checks:
 
   - id: owner.lists/fleet
     rule: A scoped fleet stream shows another principal's runs neither in its snapshot nor in its changes.
-    runs_at_once: 3
+    runs_at_once: 4
     given: {replica: one_replica, callers: apart, before: {do: running_run, as: stranger}, view: fleet_view}
     steps:
       - {expect: view.scoped, otherwise: skip, because: identities.owner has the fleet-wide view}
       - {do: running_run, as: stranger, name: after}
       - {do: cancelled, as: stranger, with: {run: "{{ before }}"}}
+      - let: {parked: "{{ after }}"}
+      - {if: "'approval' in config.recipes && worker.caps.approvals != false", do: parked_run, as: stranger, name: parked}
       - {do: running_run, name: own} # its row comes after all that the stranger's could have caused
       - {read: view.stream, until: event.row.id == own.taskId, within: settle, otherwise: error}
-      - save: {leaked: "filter(valuesAt(events, 'id'), # in [before.taskId, after.taskId])"}
+      - save: {leaked: "filter(valuesAt(events, 'id'), # in [before.taskId, after.taskId, parked.taskId])"}
       - expect: len(leaked) == 0
 
   - id: workflows/own

@@ -33,11 +33,12 @@ fixtures:
   # On a human gate, with its row and the bodies that approve and deny it.
   suspended_run:
     recipe: approval
+    params: [extra]
     steps:
       - expect: recipe.id == "question" || recipe.tool != ""
         otherwise: skip
         because: "needs recipes.{{ recipe.id }}.tool in conform.yaml: no other tool is ever approved"
-      - {do: parked_run, recipe: inherit, name: run}
+      - {do: parked_run, recipe: inherit, with: {extra: "{{ extra }}"}, name: run}
       - poll: approvalsList
         until: any(body.pending, .sessionId == run.sessionId)
         because: a suspended run is missing from the pending list

@@ -59,7 +59,9 @@ checks:
           - {decision: edit, editedPlan: 7}
           - {decision: approve, editedPlan: Do nothing.}
           - {decision: reject, editedPlan: Do nothing.}
+          - {decision: approve, editedPlan: ""}
           - {decision: reject, reason: 7}
+          - {decision: reject, reason: false}
           - {decision: edit, editedPlan: Do nothing., reason: [why]}
         steps:
           - {call: assistantPlanReview, path: *task, body: "{{ item }}", expect: status == 400, because: "for {{ item }}"}
@@ -76,6 +78,11 @@ checks:
         until: any(body.inbox, .sessionId in [going.sessionId, going.taskId])
         save: {run: "merge(going, {'row': find(body.inbox, .sessionId in [going.sessionId, going.taskId])})"}
       - expect: run.row.gateKind == "resource_limit"
+      - {call: assistantPreempt, path: *task, expect: status == 409, because: a preempted run is suspended}
+      - call: runsCreate
+        body: {sessionId: "{{ run.sessionId }}"}
+        expect: [status == 409, body.activeTaskId == run.taskId]
+        because: a preempted run keeps its session
       - {call: assistantResume, path: *task, expect: status == 200}
       - *passed
 
@@ -92,6 +99,13 @@ checks:
     steps:
       - {call: assistantPreempt, path: *task, expect: status == 202}
       - {do: has_status, with: {run: "{{ run }}", wanted: completed}}
+
+  - id: gate.preempt/failed
+    rule: Preempting a run that has failed gets 202, and changes nothing.
+    given: {run: running_run, record: {do: cancelled, with: {run: "{{ run }}"}}}
+    steps:
+      - {call: assistantPreempt, path: *task, expect: status == 202}
+      - {do: has_status, with: {run: "{{ run }}", wanted: "{{ record.status }}"}}
 
   - id: gate.preempt/suspended
     rule: Preempting a suspended run gets 409, and it stays at its gate.
@@ -114,7 +128,7 @@ checks:
         save: {task: "find(body.tasks, .taskId == run.taskId)"}
       - expect:
           - task.sessionId == run.sessionId
-          - "!human || task.needsAttention"
+          - task.needsAttention || run.row.gateKind == "resource_limit" # which may wait for no human
           - human || task.gate?.severity == nil
           - (task.gate?.kind ?? run.row.gateKind) == run.row.gateKind
           - (task.gate?.deadline ?? 1e12) > 1e11

@@ -83,6 +83,18 @@ checks:
     steps:
       - {probe: idempotency, try: distinct, submit: {call: $op}, id: body.taskId}
 
+  - id: idempotency.distinct/near-keys
+    rule: Keys that differ only in their last character, or only in case, make different runs.
+    cases: *routes
+    runs_at_once: 3
+    steps:
+      - let: {stem: "{{ uuid()[:-1] }}"}
+      - for_each: [a, b, A]
+        steps: [{call: $op, headers: {idempotency-key: "{{ stem + item }}"}, body: {jobId: "conform-{{ stem }}"}}]
+        collect: body.taskId
+        name: ids
+      - expect: len(uniq(ids)) == 3
+
   - id: idempotency.distinct/no-key
     rule: The same request twice with no key makes two runs.
     cases: *routes

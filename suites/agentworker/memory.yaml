@@ -34,6 +34,25 @@ checks:
       - {call: memoryClear, expect: body.ok}
       - {call: memoryGet, expect: body.content == nil}
 
+  - id: memory/verbatim
+    rule: A note is neither normalised nor redacted.
+    exclusive: memory
+    given: {session: writable_memory}
+    steps:
+      - for_each: ["e\u0301 \u212b \ufb01 \U0001f642", "password=conform sk-{{ repeat('x', 32) }} someone@example.com"]
+        steps:
+          - {call: memoryAppend, path: *session, body: {content: "{{ item }}"}}
+          - {call: memoryGet, expect: body.content contains item}
+
+  - id: memory/outlives-session
+    rule: Deleting the session that a note came through leaves the note.
+    exclusive: memory
+    given: {session: writable_memory}
+    steps:
+      - {call: memoryAppend, path: *session, body: {content: conform kept}}
+      - {poll: sessionsDelete, path: *session, until: status != 409, expect: "status in [200, 404]"}
+      - {call: memoryGet, expect: body.content contains "conform kept"}
+
   - id: memory/limits
     rule: An empty note, or one over 8 KiB, gets 400 and is not kept; one of exactly 8 KiB is kept whole.
     exclusive: memory
@@ -58,6 +77,8 @@ checks:
           - {call: memoryAppend, path: *session, body: {content: conform second}, name: second}
       - {call: memoryEdit, path: &first {sessionId: "{{ session }}", noteId: "{{ first.id }}"}, body: {content: conform Édited}, expect: body.id == first.id}
       - {call: memoryGet, expect: [body.content contains "conform Édited", body.content not contains "conform first", body.content contains "conform second"]}
+      - {call: memoryEdit, path: *first, body: {content: "  two\nlines\twith space around  "}, save: {edited: sent.content}}
+      - {call: memoryGet, expect: body.content contains edited}
       - for_each: ["", "{{ repeat('n', 8193) }}"]
         steps: [{call: memoryEdit, path: *first, body: {content: "{{ item }}"}, unlisted: [400], expect: "status in [200, 400]"}]
 
@@ -71,6 +92,17 @@ checks:
       - {call: memoryGet, expect: [body.content not contains "conform first", body.content contains "conform second"]}
       - {call: memoryForget, path: {sessionId: "{{ session }}", noteId: "{{ second.id }}"}}
       - {call: memoryGet, expect: body.content == nil}
+
+  - id: memory/forget-twin
+    rule: Forgetting goes by id, and leaves another note with the same text.
+    exclusive: memory
+    given: {session: writable_memory}
+    steps:
+      - {call: memoryAppend, path: *session, body: {content: conform twin}, name: first}
+      - {call: memoryAppend, path: *session, body: {content: conform twin}, name: second}
+      - {expect: second.id != first.id, otherwise: skip, because: this worker keeps equal notes as one}
+      - {call: memoryForget, path: *first}
+      - {call: memoryGet, expect: body.content contains "conform twin"}
 
   - id: owner.lists/memory
     rule: One principal can neither read nor change another's memory.

@@ -160,6 +160,13 @@ checks:
       - {do: holds_entries, with: {session: "{{ session }}", ids: [a, b]}}
       - {call: sessionSyncImportEntries, path: {sessionId: "{{ session }}", stagingId: "{{ staging }}"}, body: "{{ chain(['a', 'b', 'c']) }}", because: the attempt consumed the staged import}
 
+  - id: owner.no-oracle/sessionSyncImportEntries-fresh
+    rule: Another principal's staging id gets 404, also for a session that has no owner yet.
+    given: {callers: apart, session: fresh_session, staging: {do: staged, with: {session: "{{ session }}", ids: [a]}}}
+    steps:
+      - {call: sessionSyncImportEntries, as: stranger, path: &staged {sessionId: "{{ session }}", stagingId: "{{ staging }}"}, body: "{{ chain(['a']) }}", expect: status == 404}
+      - {call: sessionSyncImportEntries, path: *staged, body: "{{ chain(['a']) }}", because: the attempt consumed the staged import}
+
   - id: owner.lists/sessions
     rule: The session list shows a principal only its own, on every page, whatever ?owner= says.
     given:

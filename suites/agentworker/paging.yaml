@@ -77,6 +77,19 @@ checks:
         save: {ids: "map(rows, .id)"}
       - {expect: odd.taskId not in ids, because: the $filter filter let another run through}
 
+  - id: paging/filter-suspended
+    rule: The task list shows a suspended run as suspended, and not under status=running.
+    given: {run: parked_run}
+    steps:
+      - {poll: traceList, query: {jobId: "{{ run.jobId }}", status: suspended}, until: "any(body.tasks, .id == run.taskId && .status == 'suspended')"}
+      - {call: traceList, query: {jobId: "{{ run.jobId }}", status: running}, expect: "none(body.tasks, .id == run.taskId)"}
+
+  - id: paging/filter-job
+    rule: The jobId filter matches the whole id, not its beginning.
+    given: {run: shared_run}
+    steps:
+      - {call: traceList, query: {jobId: "{{ run.jobId[:-1] }}"}, expect: "none(body.tasks, .id == run.taskId)"}
+
   - id: paging/filter-source
     rule: The source filter keeps the runs of that source, and no others.
     given: {run: shared_run}

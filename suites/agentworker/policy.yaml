@@ -26,6 +26,8 @@ checks:
       - &tighter {save: {tighter: "merge(policy.rules, {'toolDeny': concat(policy.rules.toolDeny, ['edit_file'])})"}}
       - {call: sessionsPutPolicy, path: &session {sessionId: "{{ policy.sessionId }}"}, body: {rules: "{{ tighter }}"}, expect: body.rules.rev > policy.rev}
       - &written {do: has_rules, with: {sessionId: "{{ policy.sessionId }}", rules: "{{ tighter }}", rev: "{{ body.rules.rev }}"}}
+      - save: {rev: body.rules.rev}
+      - {call: sessionsPutPolicy, path: *session, body: {rules: "{{ tighter }}"}, expect: body.rules.rev > rev, because: a write of the same rules is a write}
 
   - id: policy.cas/stale
     rule: A write with any other expectedRev gets 409 conflict, and changes nothing.
@@ -56,7 +58,7 @@ checks:
       - for_each: keys(policy.rules)
         item: rule
         steps:
-          - for_each: [text, "{{ concat(policy.rules[rule], [7]) }}", {}]
+          - for_each: [text, "{{ concat(policy.rules[rule], [7]) }}", {}, null]
             steps:
               - {call: sessionsPutPolicy, path: *session, body: {rules: "{{ merge(policy.rules, {(rule): item}) }}"}, expect: status == 400, because: "for {{ rule }} {{ item }}"}
       - *unchanged

@@ -32,7 +32,8 @@ checks:
       - call: $op
         expect: status == 429
         because: "{{ usage.enabled ? '' : 'either hooks.exhaust_quota had no effect, or the worker ignores the quota' }}"
-      - warn: headers["retry-after"] != nil
+      - {warn: 'headers["retry-after"] != nil', save: {job: sent.jobId}}
+      - {call: traceList, query: {jobId: "{{ job }}"}, expect: "status == 429 || none(body.tasks, .jobId == job)", because: a refused submit started a run}
 
   - id: quota/usage
     rule: Usage agrees that the principal is over its limit, and the task list answers 200 or 429.

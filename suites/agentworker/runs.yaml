@@ -8,6 +8,20 @@ fixtures:
       - {expect: len(body.artifacts) > 0, otherwise: error, because: the run of recipes.artifact left no artifact}
     gives: "{{ merge(run, body) }}"
 
+  steered_subagent:
+    recipe: subagent
+    params: [run]
+    steps:
+      - {expect: recipe.name != "", otherwise: skip, because: needs recipes.subagent.name in conform.yaml}
+      - poll: runsSteerSubagent
+        path: {taskId: "{{ run.taskId }}", target: "{{ recipe.name }}"}
+        body: {content: Carry on.}
+        until: status != 409
+        within: run
+        otherwise: retry
+        because: "the run of recipes.subagent never had a live subagent named {{ recipe.name }}"
+      - expect: status == 200
+
   # The stream's terminal event, the record and the list row tell one story.
   views_agree:
     params: [run]
@@ -66,7 +80,8 @@ checks:
     rule: Dropping the event stream does not stop a durable run.
     given: {run: running_run}
     steps:
-      - {call: runsEvents, path: *task, for: 20ms}
+      - {call: runsEvents, path: *task, for: 20ms, save: {newest: "findLast(frames, .id != nil)?.id"}}
+      - {call: runsEvents, path: *task, headers: {Last-Event-ID: "{{ newest ?? '0' }}"}, for: 20ms}
       - {do: keeps_running, with: {run: "{{ run }}"}}
 
   - id: run.detached/live-stream
@@ -122,18 +137,10 @@ checks:
     recipe: subagent
     given: {run: {do: running_run, recipe: subagent}}
     steps:
-      - {expect: recipe.name != "", otherwise: skip, because: needs recipes.subagent.name in conform.yaml}
-      - poll: runsSteerSubagent
-        path: &subagent {taskId: "{{ run.taskId }}", target: "{{ recipe.name }}"}
-        body: &message {content: Carry on.}
-        until: status != 409
-        within: run
-        otherwise: retry
-        because: "the run of recipes.subagent never had a live subagent named {{ recipe.name }}"
-      - expect: status == 200
-      - {call: runsSteerSubagent, path: &nobody {taskId: "{{ run.taskId }}", target: conform-nobody}, body: *message, expect: *not_running}
+      - {do: steered_subagent, with: {run: "{{ run }}"}}
+      - {call: runsSteerSubagent, path: &nobody {taskId: "{{ run.taskId }}", target: conform-nobody}, body: &message {content: Carry on.}, expect: *not_running}
       - {do: cancelled, with: {run: "{{ run }}"}}
-      - {poll: runsSteerSubagent, path: *subagent, body: *message, until: status != 200, expect: *not_running}
+      - {poll: runsSteerSubagent, path: {taskId: "{{ run.taskId }}", target: "{{ recipe.name }}"}, body: *message, until: status != 200, expect: *not_running}
 
   - id: subagent.steer/finished-run
     rule: A run that has ended has no subagent to steer.
@@ -157,6 +164,7 @@ checks:
         save: {ids: "map(body.artifacts, .id)"}
         expect:
           - all(body.artifacts, .taskId == run.taskId)
+          - all(body.artifacts, .id startsWith run.taskId + ":")
           - sameSet(map(body.artifacts, [.id, .kind, .ref, .createdAt]), map(run.artifacts, [.id, .kind, .ref, .createdAt]))
       - expect: len(uniq(ids)) == len(ids)
 
@@ -166,3 +174,10 @@ checks:
     steps:
       - poll: traceSourceSummary
         until: any(body.rows, .status == "completed" && .count > 0 && .source == (run.record.source ?? .source))
+
+  - id: trace/source-summary-failed
+    rule: The source summary counts runs that failed too.
+    given: {run: {do: ended_run, recipe: over_budget}}
+    steps:
+      - poll: traceSourceSummary
+        until: any(body.rows, .status == run.record.status && .count > 0 && .source == (run.record.source ?? .source))

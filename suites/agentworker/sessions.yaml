@@ -34,6 +34,14 @@ checks:
       - {call: tasksStream, body: "{{ again }}", unlisted: [4XX], expect: status in 400..499}
       - {do: has_status, with: {run: "{{ run }}", wanted: $state}}
 
+  - id: session.lock/no-trace
+    rule: A submit that is refused for a busy session leaves nothing in its history.
+    given: {run: running_run}
+    steps:
+      - let: {mark: "conform-{{ unique() }}"}
+      - {call: runsCreate, body: {sessionId: "{{ run.sessionId }}", objective: "Reply with {{ mark }}. Use no tool."}, expect: *locked}
+      - {call: sessionsGet, path: {sessionId: "{{ run.sessionId }}"}, expect: toJSON(body.messages) not contains mark}
+
   - id: session.lock/race
     rule: Of several long runs sent at once to one session, one wins, and the others are told which.
     given: {session: idle_session, free: {poll: runsCreate, body: {sessionId: "{{ session }}"}, until: status != 409, expect: status == 202}}
@@ -55,12 +63,25 @@ checks:
     steps:
       - {poll: runsCreate, body: {sessionId: "{{ run.sessionId }}"}, until: status != 409, expect: status == 202}
 
+  - id: session.lock/free-after-expiry
+    rule: The lock is free once a run whose approval expired has ended.
+    given: {run: parked_run}
+    steps:
+      - {hook: expire_approval, with: {sessionId: "{{ run.sessionId }}"}}
+      - {poll: runsGet, path: {taskId: "{{ run.taskId }}"}, until: body.status != "suspended", otherwise: skip, because: the run stays suspended after hooks.expire_approval}
+      - {do: at_rest, with: {run: "{{ run }}"}}
+      - {do: end_task, with: {taskId: "{{ run.taskId }}"}, name: record, expect: record.status in terminal, otherwise: error}
+      - {poll: runsCreate, body: {sessionId: "{{ run.sessionId }}"}, until: status != 409, expect: status == 202}
+
   - id: session.delete/running
     rule: Deleting a session with a running run gets 409 with that run as activeTaskId, and removes nothing.
-    given: {run: running_run}
+    given: {earlier: finished_run, run: {do: running_run, with: {extra: {sessionId: "{{ earlier.sessionId }}"}}}}
     steps:
-      - {call: sessionsDelete, path: &session {sessionId: "{{ run.sessionId }}"}, expect: [status == 409, body.activeTaskId == run.taskId]}
+      - {call: sessionsGet, path: &session {sessionId: "{{ run.sessionId }}"}, name: before}
+      - {call: sessionsDelete, path: *session, expect: [status == 409, body.activeTaskId == run.taskId]}
       - {do: has_status, with: {run: "{{ run }}", wanted: running}}
+      - {do: has_status, with: {run: "{{ earlier }}", wanted: completed}}
+      - {call: sessionsGet, path: *session, expect: len(body.messages) > 0 || len(before.messages) == 0}
 
   - id: session.delete/suspended
     rule: A session with a suspended run is either kept with 409, or deleted with its checkpoint.
@@ -125,6 +146,15 @@ checks:
         until: row.runCount == 2 && row.lastStatus == "completed"
         expect: [isoTime(row.firstActivityAt), isoTime(row.lastActivityAt)]
       - {call: sessionsGet, path: *session, expect: [body.sessionId == run.sessionId, isoTime(body.createdAt)]}
+
+  - id: session.summary/latest
+    rule: A session's row has the status and the objective of its latest run.
+    given: {earlier: {do: ended_run, recipe: over_budget}}
+    steps:
+      - {do: session_row, with: {sessionId: "{{ earlier.sessionId }}"}, name: before}
+      - {do: finished_run, with: {extra: {sessionId: "{{ earlier.sessionId }}", objective: "Second turn: reply with the one word ok. Use no tool."}}, name: run}
+      - repeat: [{do: session_row, with: *session, name: row}]
+        until: row.lastStatus == "completed" && (before?.objectivePreview == nil || row.objectivePreview != before.objectivePreview)
 
   - id: session.summary/no-run
     rule: A session with no run has a null preview.

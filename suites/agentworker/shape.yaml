@@ -72,6 +72,12 @@ checks:
     steps:
       - {call: runsSteer, path: {taskId: "{{ run.taskId }}"}, body: {text: Carry on.}}
 
+  - id: shape/runsSteerSubagent
+    rule: *rule
+    given: {run: {do: running_run, recipe: subagent}}
+    steps:
+      - {do: steered_subagent, with: {run: "{{ run }}"}}
+
   - id: shape/approvalsDecide
     rule: *rule
     given: {pending: suspended_run}

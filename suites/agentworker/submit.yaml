@@ -13,6 +13,7 @@ checks:
         long-skill-description: {body: {skills: [{name: skill, description: "{{ repeat('d', 1025) }}", content: c}]}}
         long-later-skill: {body: {skills: [{name: first, description: d, content: c}, {name: second, description: d, content: "{{ repeat('c', 32769) }}"}]}}
         unknown-effort: {body: {reasoningEffort: extreme}}
+        empty-effort: {body: {reasoningEffort: ""}}
     steps:
       - {call: $op, body: $body, omit: $omit, expect: status == 400}
       - {if: sent.jobId != "", do: no_run_of_job, with: {jobId: "{{ sent.jobId[:min(64, len(sent.jobId))] }}"}}
@@ -73,6 +74,12 @@ checks:
           - {do: at_rest, with: {run: "{{ run }}"}}
           - {call: runsEvents, path: {taskId: "{{ run.taskId }}"}, until: event.type in endings, for: settle}
 
+  - id: submit.exclusive/false
+    rule: An option that is false excludes nothing.
+    cases: {tasks: {op: tasksSubmit}, runs: {op: runsCreate}} # the stream may refuse the two keys whatever they hold
+    steps:
+      - {call: $op, body: {verify: false, cascade: false, suggestNextPrompts: false}}
+
   - id: submit.resume-at/unknown-anchor
     rule: An unknown resumeAt gets a 4xx, or 501 where rewinding is off.
     steps:
@@ -82,6 +89,11 @@ checks:
         body: {sessionId: "{{ first.sessionId }}", resumeAt: "{{ uuid() }}"}
         unlisted: [4XX, 501]
         expect: status in 400..499 || status == 501 && !worker.caps.resumeAt
+
+  - id: submit.resume-at/wrong-type
+    rule: A resumeAt that is not a string gets no server error, but for 501 where rewinding is off.
+    steps:
+      - {call: tasksSubmit, body: {resumeAt: 7}, unlisted: [4XX, 501], expect: status < 500 || status == 501 && worker.caps.resumeAt != true}
 
   - id: run.session
     rule: A submit continues the session that it names, and gets a new one if it names none.
@@ -110,6 +122,13 @@ checks:
     steps:
       - {call: runsGet, path: {taskId: "{{ run.taskId }}"}, expect: body.jobId == run.jobId}
       - {call: traceList, query: {jobId: "{{ run.jobId }}"}, expect: "any(body.tasks, .id == run.taskId && .jobId == run.jobId)"}
+
+  - id: run.source/no-job
+    rule: A run with no jobId has none in its record or its list row, not a null one.
+    steps:
+      - {call: runsCreate, omit: [jobId], name: run}
+      - {do: at_rest, with: {run: "{{ run }}"}}
+      - {call: traceList, query: {owner: "{{ me == '' ? nil : me }}"}, expect: "none(body.tasks, 'jobId' in # && .jobId == nil)"}
 
   - id: run.source/job-artifacts
     rule: A run's jobId is echoed by its artifacts.

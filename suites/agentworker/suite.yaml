@@ -42,7 +42,8 @@ operations:
       remove: remove_run
       follow: follow_run
     # The first two hold commands and URLs. submit.limits tries jobId, since a run without its mark could not be found.
-    untried: &untried [body.mcpServers, body.images, body.jobId]
+    # Any resumeAt may get 501, so submit.resume-at tries that.
+    untried: &untried [body.mcpServers, body.images, body.jobId, body.resumeAt]
     hints: &submit_hints
       409: recipes.long, to keep a session busy
       429: hooks.exhaust_quota

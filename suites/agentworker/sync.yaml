@@ -54,6 +54,7 @@ checks:
       identical: {ids: [a, b, c], expect: [body.relation == "identical"]}
       fast-forward: {ids: [a, b, c, d, e], expect: [body.relation == "fast_forward", "body.newEntryIds == ['d', 'e']"]}
       stale: {ids: [a], expect: [body.relation == "stale", "sameSet(body.dstAheadBy, ['b', 'c'])"]}
+      empty: {ids: [], expect: [body.relation == "stale", "sameSet(body.dstAheadBy, ['a', 'b', 'c'])"]}
       fork:
         ids: [a, b, x, y]
         expect: [body.relation == "fork", body.commonAncestor == "b", "sameSet(body.srcExclusive, ['x', 'y'])", "body.dstExclusive == ['c']"]
@@ -73,6 +74,12 @@ checks:
       - {call: sessionSyncPlan, path: *session, body: {entryIds: [a, b]}, expect: body.relation == "fresh"}
       - {call: sessionSyncManifest, path: *session, expect: status == 404}
 
+  - id: sync.plan/active-run
+    rule: A plan does not answer 409, even for a session with an active run.
+    given: {run: running_run}
+    steps:
+      - {call: sessionSyncPlan, path: {sessionId: "{{ run.sessionId }}"}, body: {entryIds: [x]}, expect: status == 200}
+
   - id: sync.plan/malformed
     rule: A plan whose entryIds is not an array of strings gets 400.
     given: {session: fresh_session}
@@ -89,7 +96,7 @@ checks:
           extra:
             snapshots: [{key: z, manifest: [[dir/naïve file.bin, "{{ blob.hash }}"]]}]
             policy: [{principal: "{{ me == '' ? nil : me }}", rules: {toolDeny: [bash], toolAllow: [grep], allowDirs: [/work], commandAllow: [ls], commandDeny: [rm], rev: 1}}]
-            anchors: [{eventId: "{{ uuid() }}", entryId: z, owner: "user:conform-elsewhere"}]
+            anchors: [{eventId: "{{ uuid() }}", entryId: z, owner: "user:conform-elsewhere"}, {eventId: "{{ uuid() }}", entryId: a, owner: null}]
       - {do: pushed, with: {session: "{{ session }}", ids: "{{ ids }}", extra: "{{ extra }}"}, name: commit, expect: commit.relation == "fresh"}
       - {do: holds_entries, with: {session: "{{ session }}", ids: "{{ ids }}"}, name: manifest}
       - {call: sessionsGet, path: *session, expect: [], save: {importer: "status == 200 ? body.owner ?? me : me"}}
@@ -99,7 +106,7 @@ checks:
           - (manifest.leafId ?? "a") in ids
           - map(manifest.snapshots, [.key, .manifest]) == map(extra.snapshots, [.key, .manifest])
           - any(manifest.policy, merge(.rules, without(extra.policy[0].rules, "rev")) == .rules)
-          - map(manifest.anchors, [.eventId, .entryId]) == map(extra.anchors, [.eventId, .entryId])
+          - sameSet(map(manifest.anchors, [.eventId, .entryId]), map(extra.anchors, [.eventId, .entryId]))
           - all(manifest.anchors, .owner in [me, importer])
       - {do: pulled_entries, with: {session: "{{ session }}"}, name: entries, expect: len(entries) == 3}
       - for_each: chain(ids)
@@ -118,6 +125,32 @@ checks:
       - {do: holds_entries, with: {session: "{{ session }}", ids: [a]}, because: staging alone changed the history}
       - {call: sessionSyncImportEntries, path: *staging, body: &abc_log "{{ chain(['a', 'b', 'c']) }}", expect: body.relation == "fast_forward"}
       - {call: sessionSyncImportEntries, path: *staging, body: *abc_log}
+      - *whole
+
+  - id: sync.round-trip/later-push
+    rule: A fast-forward brings its snapshots, anchors and each policy record, as a first push does.
+    given: {session: {do: synced_session, with: {ids: [a]}}, blob: {do: stored_blob, with: {session: "{{ session }}"}}}
+    steps:
+      - let:
+          records: [{rules: {toolDeny: [bash], rev: 1}}, {principal: "{{ me }}", rules: {toolDeny: [bash, write_file], rev: 1}}]
+          extra:
+            snapshots: [{key: b, manifest: [[file, "{{ blob.hash }}"]]}]
+            policy: "{{ me == '' ? records[:1] : records }}"
+            anchors: [{eventId: "{{ uuid() }}", entryId: b, owner: null}]
+      - {do: pushed, with: {session: "{{ session }}", ids: [a, b], extra: "{{ extra }}"}}
+      - {do: holds_entries, with: {session: "{{ session }}", ids: [a, b]}, name: manifest}
+      - expect:
+          - map(manifest.snapshots, [.key, .manifest]) == map(extra.snapshots, [.key, .manifest])
+          - map(manifest.anchors, .eventId) == map(extra.anchors, .eventId)
+          - any(manifest.policy, sameSet(.rules.toolDeny ?? [], last(extra.policy).rules.toolDeny))
+
+  - id: sync.round-trip/old-staging
+    rule: Posting an old staging id again does not undo a later push.
+    given: {session: fresh_session, staging: {do: staged, with: {session: "{{ session }}", ids: [a]}}}
+    steps:
+      - {call: sessionSyncImportEntries, path: *staging, body: "{{ chain(['a']) }}"}
+      - {do: pushed, with: {session: "{{ session }}", ids: [a, b, c]}}
+      - {call: sessionSyncImportEntries, path: *staging, body: "{{ chain(['a']) }}", expect: "status in [200, 404, 409]"}
       - *whole
 
   - id: sync.round-trip/identical
@@ -169,6 +202,16 @@ checks:
       - {call: sessionSyncImportEntries, path: *staging, body: "{{ chain(ids) }}", waive: body.relation}
       - {do: holds_entries, with: {session: "{{ session }}", ids: $ids}}
 
+  - id: sync.conflict/other-resolution
+    rule: No resolution but overwrite-dst overrides a conflict.
+    given: {session: *abc}
+    steps:
+      - call: sessionSyncImport
+        path: *session
+        body: {entryIds: [a, x], snapshots: [], policy: [], anchors: [], resolution: keep-dst}
+        expect: status in [400, 409, 422]
+      - *whole
+
   - id: sync.conflict/active-run
     rule: A push to a session with an active run gets 409 session_active, even with overwrite-dst.
     cases: {running: {run: running_run}, suspended: {run: parked_run}}
@@ -184,10 +227,12 @@ checks:
     rule: A second import gets 409 import_in_flight, and the first still commits.
     given: {session: {do: synced_session, with: {ids: [a]}}, staging: {do: staged, with: {session: "{{ session }}", ids: [a, b, c]}}}
     steps:
-      - call: sessionSyncImport
-        path: *session
-        body: {entryIds: [a, x], snapshots: [], policy: [], anchors: []}
-        expect: [status == 409, body.errorCode == "import_in_flight"]
+      - for_each: [null, overwrite-dst]
+        steps:
+          - call: sessionSyncImport
+            path: *session
+            body: {entryIds: [a, x], snapshots: [], policy: [], anchors: [], resolution: "{{ item }}"}
+            expect: [status == 409, body.errorCode == "import_in_flight"]
       - {call: sessionSyncImportEntries, path: *staging, body: *abc_log}
       - *whole
 
@@ -214,6 +259,7 @@ checks:
       child-first: {tail: [{id: e, parentId: d}, {id: d, parentId: c}]}
       two-roots: {tail: [{id: d, parentId: c}, {id: e, parentId: null}]}
       unknown-parent: {tail: [{id: d, parentId: c}, {id: e, parentId: nowhere}]}
+      own-parent: {tail: [{id: d, parentId: d}]}
     given: {session: *abc}
     steps:
       - let: {tail: $tail, log: "{{ concat(chain(['a', 'b', 'c']), map(tail, merge(chain(['x'])[0], #))) }}"}
@@ -226,6 +272,22 @@ checks:
     given: {session: *abc, staging: &staged_d {do: staged, with: {session: "{{ session }}", ids: [a, b, c, d]}}}
     steps:
       - {call: sessionSyncImportEntries, path: *staging, body: "{\"id\":\n", expect: "status in [400, 422]"}
+      - *whole
+
+  - id: sync.invalid/cut-line
+    rule: A log whose last line is cut short is refused, not committed without it.
+    given: {session: *abc, staging: {do: staged, with: {session: "{{ session }}", ids: [a, b, c, d, e]}}}
+    steps:
+      - save: {lines: "map(chain(['a', 'b', 'c', 'd', 'e']), replace(toJSON(#), '\\n', ''))"}
+      - {call: sessionSyncImportEntries, path: *staging, body: "{{ join(lines, '\\n')[:-9] }}", expect: "status in [400, 422]"}
+      - *whole
+
+  - id: sync.invalid/other-session
+    rule: A staging id that was minted for another session gets 404.
+    given: {session: *abc, staging: *staged_d, other: *abc}
+    steps:
+      - {call: sessionSyncImportEntries, path: {sessionId: "{{ other }}", stagingId: "{{ staging }}"}, body: "{{ chain(['a', 'b', 'c', 'd']) }}", expect: status == 404}
+      - {do: holds_entries, with: {session: "{{ other }}", ids: [a, b, c]}}
       - *whole
 
   - id: sync.invalid/long-line
@@ -259,6 +321,19 @@ checks:
       - {call: sessionSyncImportEntries, path: *staging, body: *abc_log, expect: [status == 403, body.errorCode == "loosen_forbidden"]}
       - {do: holds_entries, with: {session: "{{ session }}", ids: [a, b, c]}, name: manifest}
       - expect: any(manifest.policy, "write_file" in (.rules.toolDeny ?? []))
+
+  - id: sync.invalid/loosening-overwrite
+    rule: overwrite-dst overrides a loss of history, not the policy's tighten-only gate.
+    given:
+      session: {do: synced_session, with: {ids: [a], extra: {policy: [{principal: *me, rules: {toolDeny: [bash, write_file], rev: 1}}]}}}
+    steps:
+      - call: sessionSyncImport
+        path: *session
+        body: {entryIds: [a, b, c], snapshots: [], policy: [{principal: *me, rules: {toolDeny: [bash], rev: 2}}], anchors: [], resolution: overwrite-dst}
+        waive: body.relation
+        save: {staging: body.stagingId}
+      - {call: sessionSyncImportEntries, path: *staging, waive: body.relation, body: *abc_log, expect: [status == 403, body.errorCode == "loosen_forbidden"]}
+      - {call: sessionSyncManifest, path: *session, expect: "any(body.manifest.policy, 'write_file' in (.rules.toolDeny ?? []))"}
 
   - id: sync.invalid/session-id
     rule: A session id that is no UUIDv7 gets 400, or 404 where the contract does not say.
