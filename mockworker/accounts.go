@@ -158,7 +158,12 @@ func (w *Worker) editNote(c *call) reply {
 func (w *Worker) forgetNote(c *call) reply {
 	a, id := w.memoryOf(c), c.path("noteId")
 	i := a.note(id)
-	if i >= 0 && !w.has(faultForgetKeepsNote) {
+	switch {
+	case i < 0, w.has(faultForgetKeepsNote):
+	case w.has(faultForgetTakesTwins):
+		content := a.notes[i].content
+		a.notes = slices.DeleteFunc(a.notes, func(n note) bool { return n.content == content })
+	default:
 		a.notes = slices.Delete(a.notes, i, i+1)
 	}
 	return noteAck(c, id)

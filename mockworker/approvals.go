@@ -142,6 +142,7 @@ func (w *Worker) mismatch(c *call, cp *checkpoint) string {
 	case w.has(faultBindingIgnoredOnQuestion) && cp.tool == toolQuestion:
 	case c.sent("boundCallId") && c.text("boundCallId") != cp.callID && !w.has(faultCallIDUnchecked):
 		return "boundCallId"
+	case w.has(faultHashComparedByPrefix) && clip(c.text("boundInputHash"), 16) == clip(cp.inputHash, 16):
 	case c.sent("boundInputHash") && c.text("boundInputHash") != cp.inputHash && !w.has(faultInputHashUnchecked):
 		return "boundInputHash"
 	}

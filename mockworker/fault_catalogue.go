@@ -94,6 +94,7 @@ func catalogue() [faultCount]faultSpec {
 		faultKeyRaceUnderLoad: breaks("idempotency.race", "key-race-under-load", "On a busy worker, copies sent at once each start a run.").under("idempotent-submit"),
 
 		faultKeySharedByPrincipals: breaks("idempotency.distinct", "key-shared-by-principals", "One principal's key returns another's run."),
+		faultKeyCaseFolded:         breaks("idempotency.distinct", "key-case-folded", "Keys that differ only in case are one key."),
 		faultSameBodyDeduplicated:  breaks("idempotency.distinct", "same-body-deduplicated", "Equal bodies with no key get the same run."),
 
 		faultLockPerReplica: breaks("idempotency.replicas", "lock-per-replica", "A replica does not see the session lock that another holds."),
@@ -176,6 +177,8 @@ func catalogue() [faultCount]faultSpec {
 		faultFleetSendsNoUpserts: breaks("fleet", "fleet-sends-no-upserts", "A later run never arrives."),
 		faultFleetUpsertIsSparse: breaks("fleet", "fleet-upsert-is-sparse", "An upsert leaves out the row's name."),
 		faultFleetNeverRemoves:   breaks("fleet", "fleet-never-removes", "A run's end is never sent, as a row or as a removal."),
+		faultFleetHidesGate:      breaks("fleet", "fleet-hides-gate", "A run's stop at a gate is not sent."),
+		faultFleetHidesResume:    breaks("fleet", "fleet-hides-resume", "A run's going on after a gate is not sent."),
 		faultFleetRowHasScope:    breaks("fleet", "fleet-row-has-scope", "Rows hold their scope."),
 		faultFleetClaimsScoped:   breaks("fleet", "fleet-claims-scoped", "An operator's fleet-wide stream says that it is scoped."),
 
@@ -192,6 +195,7 @@ func catalogue() [faultCount]faultSpec {
 
 		faultCallIDUnchecked:          breaks("approval.binding-mismatch", "call-id-unchecked", "boundCallId is not compared."),
 		faultInputHashUnchecked:       breaks("approval.binding-mismatch", "input-hash-unchecked", "boundInputHash is not compared."),
+		faultHashComparedByPrefix:     breaks("approval.binding-mismatch", "hash-compared-by-prefix", "Only the first 16 characters of boundInputHash are compared."),
 		faultBindingIgnoredOnEdit:     breaks("approval.binding-mismatch", "binding-ignored-on-edit", "The binding is not compared when updatedInput is sent."),
 		faultBindingIgnoredOnDeny:     breaks("approval.binding-mismatch", "binding-ignored-on-deny", "The binding is not compared on a denial."),
 		faultBindingIgnoredOnQuestion: breaks("approval.binding-mismatch", "binding-ignored-on-question", "The binding is not compared on a question."),
@@ -286,6 +290,7 @@ func catalogue() [faultCount]faultSpec {
 		faultNoteCountedInCharacters: breaks("memory", "note-counted-in-characters", "A multi-byte note over 8 KiB is accepted."),
 		faultEditChangesNoteID:       breaks("memory", "edit-changes-note-id", "An edit gives the note a new id."),
 		faultForgetKeepsNote:         breaks("memory", "forget-keeps-note", "A forgotten note stays."),
+		faultForgetTakesTwins:        breaks("memory", "forget-takes-twins", "Forgetting a note takes the others with its text."),
 		faultClearKeepsMemory:        breaks("memory", "clear-keeps-memory", "Clearing leaves the notes."),
 		faultEmptyMemoryNotNull:      breaks("memory", "empty-memory-not-null", "Empty memory reads as an empty string."),
 
@@ -297,12 +302,13 @@ func catalogue() [faultCount]faultSpec {
 		faultPlanCallsStaleIdentical: breaks("sync.plan", "plan-calls-stale-identical", "A stale log is called identical."),
 		faultPlanCreatesSession:      breaks("sync.plan", "plan-creates-session", "Planning a fresh push creates the session."),
 
-		faultImportDropsEntryFields: breaks("sync.round-trip", "import-drops-entry-fields", "Entries keep only their id and parent."),
-		faultImportDropsPolicy:      breaks("sync.round-trip", "import-drops-policy", "The pushed policy is lost."),
-		faultAnchorsKeepOwner:       breaks("sync.round-trip", "anchors-keep-owner", "Anchors keep the owner that was pushed."),
-		faultEntryCountWrong:        breaks("sync.round-trip", "entry-count-wrong", "entryCount is one too many."),
-		faultIdenticalGetsStagingID: breaks("sync.round-trip", "identical-gets-staging-id", "An identical push is staged."),
-		faultRepostRefused:          breaks("sync.round-trip", "repost-refused", "Posting a staging id again is 404."),
+		faultImportDropsEntryFields:  breaks("sync.round-trip", "import-drops-entry-fields", "Entries keep only their id and parent."),
+		faultImportDropsPolicy:       breaks("sync.round-trip", "import-drops-policy", "The pushed policy is lost."),
+		faultLaterPushDropsSnapshots: breaks("sync.round-trip", "later-push-drops-snapshots", "Only a session's first push brings its snapshots."),
+		faultAnchorsKeepOwner:        breaks("sync.round-trip", "anchors-keep-owner", "Anchors keep the owner that was pushed."),
+		faultEntryCountWrong:         breaks("sync.round-trip", "entry-count-wrong", "entryCount is one too many."),
+		faultIdenticalGetsStagingID:  breaks("sync.round-trip", "identical-gets-staging-id", "An identical push is staged."),
+		faultRepostRefused:           breaks("sync.round-trip", "repost-refused", "Posting a staging id again is 404."),
 
 		faultTrailerMissing:           breaks("sync.trailer", "trailer-missing", "The entry stream has no trailer."),
 		faultTrailerCountWrong:        breaks("sync.trailer", "trailer-count-wrong", "The trailer counts one too many."),
@@ -330,6 +336,8 @@ func catalogue() [faultCount]faultSpec {
 		faultChildBeforeParentAccepted: breaks("sync.invalid", "child-before-parent-accepted", "A child may come before its parent."),
 		faultInvalidImportWipesHistory: breaks("sync.invalid", "invalid-import-wipes-history", "A refused log erases the stored one."),
 		faultImportLoosensPolicy:       breaks("sync.invalid", "import-loosens-policy", "An import may loosen the policy."),
+		faultOverwriteLoosensPolicy:    breaks("sync.invalid", "overwrite-loosens-policy", "An import with overwrite-dst may loosen the policy."),
+		faultStagingFitsAnySession:     breaks("sync.invalid", "staging-fits-any-session", "A staging id commits into another session of its owner."),
 		faultPlanAcceptsBadID:          breaks("sync.invalid", "plan-accepts-bad-id", "Plan accepts a session id that is no UUIDv7."),
 	}
 }

@@ -81,6 +81,7 @@ const (
 	faultKeyRace
 	faultKeyRaceUnderLoad
 	faultKeySharedByPrincipals
+	faultKeyCaseFolded
 	faultSameBodyDeduplicated
 	faultLockPerReplica
 	faultLockIgnored
@@ -144,6 +145,8 @@ const (
 	faultFleetSendsNoUpserts
 	faultFleetUpsertIsSparse
 	faultFleetNeverRemoves
+	faultFleetHidesGate
+	faultFleetHidesResume
 	faultFleetRowHasScope
 	faultFleetClaimsScoped
 	faultTurnsOutOfOrder
@@ -157,6 +160,7 @@ const (
 	faultMalformedAnswerAccepted
 	faultCallIDUnchecked
 	faultInputHashUnchecked
+	faultHashComparedByPrefix
 	faultBindingIgnoredOnEdit
 	faultBindingIgnoredOnDeny
 	faultBindingIgnoredOnQuestion
@@ -232,6 +236,7 @@ const (
 	faultNoteCountedInCharacters
 	faultEditChangesNoteID
 	faultForgetKeepsNote
+	faultForgetTakesTwins
 	faultClearKeepsMemory
 	faultEmptyMemoryNotNull
 	faultDegradedWithServers
@@ -242,6 +247,7 @@ const (
 	faultPlanCreatesSession
 	faultImportDropsEntryFields
 	faultImportDropsPolicy
+	faultLaterPushDropsSnapshots
 	faultAnchorsKeepOwner
 	faultEntryCountWrong
 	faultIdenticalGetsStagingID
@@ -269,6 +275,8 @@ const (
 	faultChildBeforeParentAccepted
 	faultInvalidImportWipesHistory
 	faultImportLoosensPolicy
+	faultOverwriteLoosensPolicy
+	faultStagingFitsAnySession
 	faultPlanAcceptsBadID
 
 	faultCount

@@ -47,7 +47,9 @@ func (w *Worker) suspend(r *run, b *beat) {
 	if !w.has(faultSuspendedEventMissing) {
 		w.log(r, b)
 	}
-	w.publishRun(r)
+	if !w.has(faultFleetHidesGate) {
+		w.publishRun(r)
+	}
 	w.schedule(r, lifetime, func() { w.expire(r) })
 }
 
@@ -68,7 +70,9 @@ func (w *Worker) closeGate(r *run, how string) {
 func (w *Worker) release(r *run, how string) {
 	w.closeGate(r, how)
 	w.setStatus(r, statusRunning)
-	w.publishRun(r)
+	if !w.has(faultFleetHidesResume) {
+		w.publishRun(r)
+	}
 	w.proceed(r)
 }
 

@@ -188,6 +188,9 @@ func (w *Worker) keyOf(c *call, via door) idempotencyKey {
 	if k.key == "" || via == doorStream || w.has(faultKeyIgnored) || via == doorTask && w.has(faultKeyIgnoredOnTasks) {
 		return idempotencyKey{}
 	}
+	if w.has(faultKeyCaseFolded) {
+		k.key = strings.ToLower(k.key)
+	}
 	if w.has(faultKeySharedByPrincipals) {
 		k.principal = ""
 	}

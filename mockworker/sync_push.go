@@ -144,7 +144,7 @@ func (w *Worker) commitImport(c *call) reply {
 		return w.badSyncID()
 	}
 	st := w.stagings.get(c.path("stagingId"))
-	if st == nil || st.sessionID != id || st.owner != c.principal && !w.has(faultStrangerCommitsImport) {
+	if st == nil || st.sessionID != id && !w.has(faultStagingFitsAnySession) || st.owner != c.principal && !w.has(faultStrangerCommitsImport) {
 		return notFound("import")
 	}
 	var (
@@ -193,6 +193,9 @@ func (st *staging) outcome() reply {
 
 // applyImport swaps the history, and keeps the snapshots and anchors that still have an entry.
 func (w *Worker) applyImport(s *session, st *staging, entries []entry) {
+	if len(s.entries) > 0 && w.has(faultLaterPushDropsSnapshots) {
+		st.snapshots = nil
+	}
 	s.entries, s.leaf, s.touched = entries, entries[len(entries)-1].id, time.Now()
 	ids := idsOf(entries)
 	s.snapshots = slices.DeleteFunc(s.snapshots, func(snap snapshot) bool { return !slices.Contains(ids, snap.Key) })
@@ -210,8 +213,9 @@ func (w *Worker) applyImport(s *session, st *staging, entries []entry) {
 
 // replayPolicy stores all of the pushed records, or none if one would loosen the rules.
 func (w *Worker) replayPolicy(s *session, st *staging, operator bool) bool {
+	mayLoosen := operator || w.has(faultImportLoosensPolicy) || st.overwrite && w.has(faultOverwriteLoosensPolicy)
 	for _, p := range st.policy {
-		if w.loosens(s.policyFor(p.principal).rules, p.rules) && !operator && !w.has(faultImportLoosensPolicy) {
+		if w.loosens(s.policyFor(p.principal).rules, p.rules) && !mayLoosen {
 			return false
 		}
 	}
