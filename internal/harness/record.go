@@ -1,11 +1,9 @@
 package harness
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -110,35 +108,4 @@ func (s *Session) drift(run results.Run) []results.Note {
 		}
 	}
 	return notices
-}
-
-// hint says, for each pair not seen, what would reach it.
-func (s *Session) hint(coverage []results.Coverage, plan check.Plan, checks []results.Check) {
-	skipped := map[string]string{}
-	for i, c := range checks {
-		for _, name := range plan.Checks[i].Needs.Operations {
-			if c.Outcome == results.Skip && (skipped[name] == "" || c.ID == check.ShapeID(name)) {
-				skipped[name] = fmt.Sprintf("%s, which was skipped: %s", c.ID, c.Reason)
-			}
-		}
-	}
-	for i, row := range coverage {
-		if row.Seen > 0 {
-			continue
-		}
-		if plan.Partial {
-			coverage[i].Hint = "a run with no --only and no --skip"
-			continue
-		}
-		off := ""
-		if row.Status == fmt.Sprint(http.StatusNotImplemented) {
-			off = "a target with that surface off"
-			if s.Mocked() {
-				off += ", such as --mock-profile minimal"
-			}
-		}
-		coverage[i].Hint = cmp.Or(check.Lacks(check.Needs{Operations: []string{row.Operation}}, s.Config, s.Contract),
-			s.Suite.Habits[row.Operation].Hints[row.Status], off, skipped[row.Operation],
-			"a scenario that brings it about")
-	}
 }

@@ -93,6 +93,7 @@ checks:
 
   - id: fleet/workflow
     rule: A workflow arrives on the fleet stream as a row with no scope.
+    exclusive: workflows
     given: {view: fleet_view, row: workflow_run}
     steps:
       - {read: view.stream, until: "any(frames, (.data.type ?? .event) == 'workflow')", within: settle}
@@ -127,6 +128,7 @@ checks:
 
   - id: workflows/own
     rule: A workflow's row and record agree, its stream opens with meta, and the list filters by status.
+    exclusive: workflows
     given: {row: workflow_run}
     steps:
       - {call: workflowsGet, path: &workflow {workflowRunId: "{{ row.id }}"}, expect: [body.id == row.id, body.scope == row.scope, body.startedAt > 1e11]}
@@ -135,6 +137,7 @@ checks:
 
   - id: workflows/stranger
     rule: Another principal's workflow is not listed, and gets the same 404 as one that never existed.
+    exclusive: workflows
     given: {callers: apart, row: workflow_run}
     steps:
       - {call: workflowsList, as: stranger, save: {leaked: "any(body.workflows, .id == row.id)"}}
