@@ -48,8 +48,8 @@ func (s *state) aside(steps step) func(context.Context) error {
 }
 
 func (r *reader) resume(fields *yamlfile.Fields) step {
-	stream, aboutEvent := r.nested(fields.Need("stream"), nil), r.with("event", "frame", "count")
-	last, ignore := aboutEvent.expr(fields.Get("last")), aboutEvent.expr(fields.Get("ignore"))
+	stream := r.nested(fields.Need("stream"), nil)
+	last, ignore := r.with("event", "frame", "count").expr(fields.Get("last")), r.with("event", "frame").expr(fields.Get("ignore"))
 	meanwhile := r.with().steps(fields.Get("meanwhile"))
 	base := probe.Resume{
 		Ends:    last == nil || fields.Get("ends").Bool(),
@@ -61,19 +61,22 @@ func (r *reader) resume(fields *yamlfile.Fields) step {
 		fields.Need("meanwhile")
 	}
 	return func(ctx context.Context, s *state) (err error) {
-		p, own := base, s.fork()
-		holds := func(e *expression.Expr, frame client.Frame) bool {
-			own.vars["event"], own.vars["frame"] = frame.Data, frameValue(frame)
-			return e.Holds(own.vars)
+		p := base
+		// Readers run side by side, so each frame gets variables of its own.
+		about := func(frame client.Frame) expression.Scope {
+			vars := s.fork().vars
+			vars["event"], vars["frame"] = frame.Data, frameValue(frame)
+			return vars
 		}
 		if last != nil {
 			p.Last = func(frame client.Frame, count int) bool {
-				own.vars["count"] = count
-				return holds(last, frame)
+				vars := about(frame)
+				vars["count"] = count
+				return last.Holds(vars)
 			}
 		}
 		if ignore != nil {
-			p.Ignore = func(frame client.Frame) bool { return holds(ignore, frame) }
+			p.Ignore = func(frame client.Frame) bool { return ignore.Holds(about(frame)) }
 		}
 		if p.Request, err = stream(s); err != nil {
 			return err
