@@ -72,6 +72,7 @@ func (c client) open(target string, body any) *http.Response {
 func (c client) raw(status int, target string, body any) string {
 	c.t.Helper()
 	res := c.open(target, body)
+	defer func() { _ = res.Body.Close() }()
 	data, err := io.ReadAll(res.Body)
 	require.NoError(c.t, err)
 	require.Equal(c.t, status, res.StatusCode, "%s: %s", target, data)
@@ -127,7 +128,7 @@ type stream struct {
 
 func (c client) stream(target string, body any) stream {
 	c.t.Helper()
-	res := c.open(target, body)
+	res := c.open(target, body) //nolint:bodyclose // the stream outlives this call, and is closed when the test ends
 	require.Equal(c.t, 200, res.StatusCode)
 	lines, afterCR := bufio.NewScanner(res.Body), false
 	lines.Split(func(data []byte, _ bool) (int, []byte, error) {

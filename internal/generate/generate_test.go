@@ -87,8 +87,9 @@ func TestUnknownID(t *testing.T) {
 		assert.Regexp(t, want, encode(t, generate.New(c, 1).UnknownID(&contract.Parameter{Schema: op.Body.Content[0].Schema}, "a")))
 	}
 	g, p := generate.New(parse(t, "openapi: 3.1.0"), 1), &contract.Parameter{}
-	assert.Equal(t, g.UnknownID(p, "a"), g.UnknownID(p, "a"))
-	assert.NotEqual(t, g.UnknownID(p, "a"), g.UnknownID(p, "b"))
+	first := g.UnknownID(p, "a")
+	assert.Equal(t, first, g.UnknownID(p, "a"), "the same name gives the same id")
+	assert.NotEqual(t, first, g.UnknownID(p, "b"))
 }
 
 func TestBounds(t *testing.T) {

@@ -18,12 +18,12 @@ import (
 func TestDecode(t *testing.T) {
 	for text, want := range map[string]any{
 		`1`: 1, `-0`: 0, `1.0`: 1, `1e3`: 1000, `0.1`: 0.1, `9007199254740993`: 9007199254740993, `1e300`: 1e300,
-		`9223372036854775808`:               json.Number("9223372036854775808"),
-		`0.10000000000000000001`:            json.Number("0.10000000000000000001"),
-		`1e400`:                             json.Number("1e400"),
-		`1e-400`:                            json.Number("1e-400"),
-		`"a\u00e9\ud83d"`:                   "aé\ufffd",
-		` {"a":1,"\u0061":[null,true,{}]} `: map[string]any{"a": []any{nil, true, map[string]any{}}},
+		`9223372036854775808`:                 json.Number("9223372036854775808"),
+		`0.10000000000000000001`:              json.Number("0.10000000000000000001"),
+		`1e400`:                               json.Number("1e400"),
+		`1e-400`:                              json.Number("1e-400"),
+		`"a\u00e9\ud83d"`:                     "aé\ufffd",
+		`  {"a":1,"\u0061":[null,true,{}]}  `: map[string]any{"a": []any{nil, true, map[string]any{}}},
 	} {
 		got, err := jsonvalue.Decode([]byte(text))
 		require.NoError(t, err, text)
