@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/conform/conform/internal/results"
@@ -19,15 +17,21 @@ import (
 type output struct {
 	name  string
 	write func(io.Writer, *results.File) error
+	isOwn func(content []byte) bool
 }
 
 func outputs() []output {
 	return []output{
-		{"results.json", writeJSON},
-		{"junit.xml", writeJUnit},
-		{"summary.md", writeMarkdown},
-		{"report.html", writeHTML},
+		{"results.json", writeJSON, isOwnResults},
+		{"junit.xml", writeJUnit, isOwnJUnit},
+		{"summary.md", writeMarkdown, isOwnSummary},
+		{"report.html", writeHTML, isOwnPage},
 	}
+}
+
+// Paths lists the files that Write makes in dir.
+func Paths(dir string) []string {
+	return mapped(outputs(), func(out output) string { return filepath.Join(dir, out.name) })
 }
 
 // Write puts results.json, junit.xml, summary.md and report.html in dir, which it makes if need be.
@@ -47,24 +51,9 @@ func Write(dir string, f *results.File) error {
 		if out.name == "results.json" {
 			break // what is in the folder still agrees with itself
 		}
-		_ = os.Remove(path) // it would pass for a report of the new results
+		_ = out.remove(path) // it would pass for a report of the new results
 	}
 	return errors.Join(errs...)
-}
-
-// Clear removes the files that Write makes, and nothing else, so that an old report cannot pass for the next.
-func Clear(dir string) error { return remove(dir, outputs()) }
-
-// Withdraw is Clear for a command that reads results: it spares results.json, from which the rest can be made again.
-func Withdraw(dir string) error { return remove(dir, outputs()[1:]) }
-
-func remove(dir string, files []output) error {
-	for _, out := range files {
-		if err := os.Remove(filepath.Join(dir, out.name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("clear the last report: %w; choose another folder with --out", err)
-		}
-	}
-	return nil
 }
 
 func writeJSON(w io.Writer, f *results.File) error {

@@ -70,10 +70,10 @@ func TestOldReportsAreRemoved(t *testing.T) {
 	suite, _, _ := sampleRuns(t)
 	require.NoError(t, Write(dir, results.Sum(suite)))
 	require.NoError(t, textfile.Write(filepath.Join(dir, "notes.txt"), nil))
-	require.NoError(t, Withdraw(dir))
+	require.NoError(t, Withdraw(dir, spareNone))
 	assert.NoFileExists(t, filepath.Join(dir, "report.html"))
 	assert.FileExists(t, filepath.Join(dir, "results.json"))
-	require.NoError(t, Clear(dir))
+	require.NoError(t, Clear(dir, spareNone))
 	assert.NoFileExists(t, filepath.Join(dir, "results.json"))
 	assert.FileExists(t, filepath.Join(dir, "notes.txt"))
 }

@@ -33,8 +33,7 @@ func runLine(ctx context.Context, t *testing.T, line string, more ...string) fin
 	root, run := rootCommand(), finished{dir: t.TempDir()}
 	root.SetOut(&output)
 	root.SetErr(&output)
-	root.SetArgs(slices.Concat(strings.Fields(line), more, []string{"--out", run.dir}))
-	run.status = execute(ctx, root)
+	run.status = execute(ctx, root, slices.Concat(strings.Fields(line), more, []string{"--out", run.dir}))
 	run.output = output.String()
 	run.File, _ = results.Read(filepath.Join(run.dir, "results.json"))
 	return run

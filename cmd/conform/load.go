@@ -48,6 +48,9 @@ func (f *loadFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := checkRaw(f.raw, f.out, h.Inputs()); err != nil {
+		return err
+	}
 	test, err := f.plan(cmd, h, job)
 	if err != nil {
 		return err

@@ -23,11 +23,17 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
-	os.Exit(execute(ctx, rootCommand()))
+	os.Exit(execute(ctx, rootCommand(), os.Args[1:]))
 }
 
-func execute(ctx context.Context, root *cobra.Command) int {
-	err := root.ExecuteContext(ctx)
+func execute(ctx context.Context, root *cobra.Command, args []string) int {
+	understood := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !understood {
+		err = errors.Join(err, clearAfterMisuse(cmd, args))
+	}
 	if status, isVerdict := errors.AsType[exitStatus](err); isVerdict || err == nil {
 		return int(status)
 	}

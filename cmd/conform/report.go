@@ -25,7 +25,7 @@ The exit status is that of the verdict on them all.`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			file, err := results.Merge(paths)
 			if err != nil {
-				return errors.Join(err, reports.Withdraw(out))
+				return errors.Join(err, reports.Withdraw(out, among(paths)))
 			}
 			return publish(cmd, out, file)
 		},

@@ -53,7 +53,7 @@ func addSelection(cmd *cobra.Command, selection *harness.Selection) {
 func (f *runFlags) run(cmd *cobra.Command) error {
 	ctx := cmd.Context()
 	f.Observe = true
-	h, err := f.load(cmd)
+	h, err := f.load(cmd, f.baseline)
 	if err != nil {
 		return err
 	}

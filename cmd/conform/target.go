@@ -51,10 +51,14 @@ func (f *targetFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.out, "out", "conform-report", "the `DIR` for the reports")
 }
 
-// load reads the config, the contract and the suites. The last run's reports go first, so that none outlives a failure here.
-func (f *targetFlags) load(cmd *cobra.Command) (*harness.Harness, error) {
-	if err := reports.Clear(f.out); err != nil {
-		return nil, err
+// load reads the config, the contract and the suites. The last run's reports go first, so that none outlives a failure
+// here. others are the files that the command's own flags name.
+func (f *targetFlags) load(cmd *cobra.Command, others ...string) (*harness.Harness, error) {
+	named := slices.Concat(others, f.Suites, []string{f.Spec, f.Config})
+	if f.out != "" {
+		if err := cmp.Or(reports.Clear(f.out, among(named)), checkOut(f.out, named)); err != nil {
+			return nil, err
+		}
 	}
 	for _, name := range []string{"target", "image", "mock", "spec", "config", "out"} {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
@@ -62,10 +66,13 @@ func (f *targetFlags) load(cmd *cobra.Command) (*harness.Harness, error) {
 		}
 	}
 	h, err := harness.Load(cmd.Context(), f.Options)
-	if err == nil && !h.Mocked() && slices.ContainsFunc([]string{"mock-profile", "mock-fault", "mock-seed", "mock-replicas"}, cmd.Flags().Changed) {
+	if err != nil {
+		return nil, err
+	}
+	if !h.Mocked() && slices.ContainsFunc([]string{"mock-profile", "mock-fault", "mock-seed", "mock-replicas"}, cmd.Flags().Changed) {
 		return nil, errors.New("the --mock-* flags are for the built-in mock, and the target is another; add --mock process, or drop them")
 	}
-	return h, err
+	return h, checkOut(f.out, h.Inputs())
 }
 
 // conclude writes the reports, and returns the verdict as an exit status.
@@ -98,6 +105,9 @@ func commandLine(cmd *cobra.Command, args []string, secrets *secret.Keeper, with
 		for _, value := range values {
 			switch {
 			case slices.Contains(without, flag.Name):
+			case flag.Name == "header":
+				name, content, _ := strings.Cut(value, ":")
+				words = append(words, "--header", shellWord(name+": "+secrets.MaskHeader(name, secrets.Mask(strings.TrimSpace(content)))))
 			case flag.Value.Type() != "bool":
 				words = append(words, "--"+flag.Name, shellWord(secrets.Mask(value)))
 			case value == "true":

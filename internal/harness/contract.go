@@ -65,19 +65,6 @@ func (h *Harness) withoutSecrets(location string) (shown string, whole *url.URL)
 	return bare.String(), whole
 }
 
-// hideSchemeHeaders makes a secret of each header that the contract says is a credential, whatever its name.
-func (h *Harness) hideSchemeHeaders() {
-	for _, scheme := range h.Contract.Schemes {
-		for _, identity := range h.Config.Identities {
-			for _, entry := range identity.Entries {
-				if value, err := entry.Headers[http.CanonicalHeaderKey(scheme.Name)].RenderText(nil); err == nil && scheme.In == "header" {
-					h.Secrets.Add(value, "")
-				}
-			}
-		}
-	}
-}
-
 // fetch gets a contract. Only one on the target's own origin is sent the owner's credentials.
 func (h *Harness) fetch(ctx context.Context, location *url.URL) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, h.Config.Timeouts.Scaled(3*h.Config.Timeouts.Request))

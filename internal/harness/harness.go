@@ -59,6 +59,7 @@ type Harness struct {
 	Secrets   *secret.Keeper
 	HTTP      *http.Client
 
+	configPath string // "" where no config was read
 	suiteNames []string
 	target     *url.URL // nil until a target that conform starts has started
 }
@@ -76,6 +77,7 @@ func Load(ctx context.Context, o Options) (*Harness, error) {
 	h.Validator = validate.New(h.Contract, options)
 	h.Secrets.HideFields(h.Suite.SecretFields)
 	h.hideSchemeHeaders()
+	h.hideGivenHeaders()
 	return h, nil
 }
 
@@ -102,6 +104,7 @@ func (h *Harness) loadConfig(context.Context) (err error) {
 		path = DefaultConfig
 	}
 	if path != "" {
+		h.configPath = path
 		options := h.configOptions()
 		options.Lenient, options.OwnTarget, options.OwnSpec = o.Offline || o.Mock != "", len(named) > 0, o.Spec != ""
 		if h.Config, err = config.Load(path, options); err != nil {
@@ -132,6 +135,12 @@ func (h *Harness) loadConfig(context.Context) (err error) {
 
 func (h *Harness) configOptions() config.Options {
 	return config.Options{LookupEnv: h.Options.LookupEnv, Secrets: h.Secrets}
+}
+
+// Inputs lists the files and folders that the flags and the config name for reading.
+func (h *Harness) Inputs() []string {
+	tls := h.Config.Target.TLS
+	return append([]string{h.configPath, h.Options.Spec, h.Config.Spec, tls.CA, tls.Cert, tls.Key}, h.suiteNames...)
 }
 
 // Mocked reports whether the target is the suite's own mock.
