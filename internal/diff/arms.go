@@ -121,6 +121,9 @@ func pairArms(unions [2]union) []armPair {
 			if name := unions[0].arms[i].name; score >= 0 && name != "" && name == unions[1].arms[j].name {
 				score += 0.001 // only to settle a tie
 			}
+			if keys := unions[0].arms[i].selector.keys; score >= 0 && keys != nil && slices.Equal(keys, unions[1].arms[j].selector.keys) {
+				score += 0.002 // likewise, and the wire counts for more than a name
+			}
 			if score >= 0 {
 				matches = append(matches, match{i, j, score})
 			}

@@ -2,7 +2,8 @@
 //
 // Both are read by the loader that runs use, so a version, a file layout or a name that makes no difference there
 // makes none here. oasdiff judges parameters, bodies and headers. This package pairs what is to be compared,
-// presents the item of a stream as a JSON body, and adds the rules on operations, statuses and credentials.
+// presents the item of a stream and the value of a parameter as a body, and adds the rules on operations,
+// statuses and credentials.
 package diff
 
 import (

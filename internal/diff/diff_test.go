@@ -31,7 +31,7 @@ func worst(r *Report) Level {
 	return r.Changes[0].Level
 }
 
-// Each edit is judged as something received and as something sent, in a JSON body and in every kind of stream.
+// Each edit is judged as something received and as something sent, in a JSON body, in every kind of stream, and in a parameter.
 func TestSchemaEdits(t *testing.T) {
 	const (
 		cat  = `{type: object, required: [kind, lives], properties: {kind: {const: cat}, lives: {type: integer}}}`
@@ -67,6 +67,23 @@ func TestSchemaEdits(t *testing.T) {
 		{"enum shrank", field(`{enum: [x, z]}`), field(`{enum: [x]}`), Compatible, Breaking},
 		{"enum dropped", field(`{type: string, enum: [x]}`), field(`{type: string}`), Breaking, Compatible},
 		{"maximum lowered", field(`{type: integer, maximum: 9}`), field(`{type: integer, maximum: 5}`), Compatible, Breaking},
+		{"minimum became exclusive", field(`{type: number, minimum: 0}`), field(`{type: number, exclusiveMinimum: 0}`), Compatible, Breaking},
+		{"minimum became inclusive", field(`{type: number, exclusiveMinimum: 0}`), field(`{type: number, minimum: 0}`), Breaking, Compatible},
+		{"maximum became exclusive", field(`{type: integer, maximum: 9}`), field(`{type: integer, exclusiveMaximum: 9}`), Compatible, Breaking},
+		{"maximum became inclusive", field(`{type: integer, exclusiveMaximum: 9}`), field(`{type: integer, maximum: 9}`), Breaking, Compatible},
+		{"exclusive, and further out", field(`{type: number, maximum: 5}`), field(`{type: number, exclusiveMaximum: 9}`), Breaking, Compatible},
+		{"inclusive, and further in", field(`{type: number, exclusiveMinimum: 0}`), field(`{type: number, minimum: 1}`), Compatible, Breaking},
+		{"same integers from below", field(`{type: integer, exclusiveMinimum: 0}`), field(`{type: integer, minimum: 1}`), same, same},
+		{"same integers from above", field(`{type: integer, maximum: -1}`), field(`{type: integer, exclusiveMaximum: 0}`), same, same},
+		{"same integers by rounding", field(`{type: integer, minimum: -1.5, maximum: -0.5}`), field(`{type: integer, minimum: -1, maximum: -1}`), same, same},
+		{"idle bound dropped", field(`{type: number, minimum: 0, exclusiveMinimum: 3}`), field(`{type: number, exclusiveMinimum: 3}`), same, same},
+		{"big maximum lowered", field(`{type: integer, maximum: 9007199254740993}`), field(`{type: integer, maximum: 9007199254740992}`), Compatible, Breaking},
+		{"big maximum raised", field(`{type: integer, maximum: 9007199254740992}`), field(`{type: integer, maximum: 9007199254740993}`), Breaking, Compatible},
+		{"big maximum rewritten", field(`{type: integer, maximum: 9007199254740992}`), field(`{type: integer, exclusiveMaximum: 9007199254740993}`), same, same},
+		{"big step changed", field(`{type: integer, multipleOf: 9007199254740992}`), field(`{type: integer, multipleOf: 9007199254740993}`), Breaking, Breaking},
+		{"big enum grew", field(`{type: integer, enum: [9007199254740992]}`), field(`{type: integer, enum: [9007199254740992, 9007199254740993]}`), Breaking, Compatible},
+		{"big enum shrank", field(`{type: integer, enum: [9007199254740992, 9007199254740993]}`), field(`{type: integer, enum: [9007199254740992]}`), Compatible, Breaking},
+		{"enum imposed", field(`{type: string}`), field(`{type: string, enum: [x]}`), Compatible, Breaking},
 		{"maxLength raised", field(`{type: string, maxLength: 5}`), field(`{type: string, maxLength: 9}`), Breaking, Compatible},
 		{"pattern added", field(`{type: string}`), field(`{type: string, pattern: "^a"}`), Compatible, Breaking},
 		{"item type changed", field(`{type: array, items: {type: string}}`), field(`{type: array, items: {type: boolean}}`), Breaking, Breaking},
@@ -102,7 +119,26 @@ func TestSchemaEdits(t *testing.T) {
 				assert.Equal(t, edit.request, worst(report), "in a request: %+v", report.Changes)
 			})
 		}
+		t.Run(edit.name+"/parameter", func(t *testing.T) {
+			before, after := fmt.Sprintf(carriers["json"], edit.before), fmt.Sprintf(carriers["json"], edit.after)
+			report := compare(t, withHeader("content: "+before), withHeader("content: "+after))
+			assert.Equal(t, edit.reply, worst(report), "in a header: %+v", report.Changes)
+			assert.Equal(t, compare(t, replying(before), replying(after)).Breaking, report.Breaking, "each break once: %+v", report.Changes)
+			for _, in := range []string{"query", "querystring", "header"} {
+				report = compare(t, taking("in: "+in+", content: "+before), taking("in: "+in+", content: "+after))
+				assert.Equal(t, edit.request, worst(report), "in the %s: %+v", in, report.Changes)
+				assert.Equal(t, compare(t, accepting(before), accepting(after)).Breaking, report.Breaking, "each break once: %+v", report.Changes)
+			}
+		})
 	}
+}
+
+func taking(parameter string) string {
+	return "openapi: 3.2.0\npaths: {/a: {get: {parameters: [{name: q, " + parameter + "}], responses: {204: {}}}}}\n"
+}
+
+func withHeader(header string) string {
+	return "openapi: 3.2.0\npaths: {/a: {get: {responses: {200: {headers: {X-A: {" + header + "}}}}}}}\n"
 }
 
 func replying(content string) string {

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -27,8 +28,9 @@ type union struct {
 }
 
 type arm struct {
-	name    string // of the component, if it is one
-	schemas all
+	name     string // of the component, if it is one
+	schemas  all
+	selector selector
 }
 
 func flatten(schemas all) *flat {
@@ -51,12 +53,12 @@ func (f *flat) add(schema *contract.Schema) {
 		for _, p := range part.Properties {
 			f.properties[p.Name] = append(f.properties[p.Name], p.Schema)
 		}
-		f.addUnion(true, part.OneOf)
-		f.addUnion(false, part.AnyOf)
+		f.addUnion(true, part.OneOf, part.Discriminator)
+		f.addUnion(false, part.AnyOf, part.Discriminator)
 	}
 }
 
-func (f *flat) addUnion(exclusive bool, arms []*contract.Schema) {
+func (f *flat) addUnion(exclusive bool, arms []*contract.Schema, d *contract.Discriminator) {
 	rest := slices.DeleteFunc(slices.Clone(arms), func(s *contract.Schema) bool { return slices.Equal(s.Target().Types, []string{"null"}) })
 	switch {
 	case len(rest) == 1:
@@ -65,7 +67,7 @@ func (f *flat) addUnion(exclusive bool, arms []*contract.Schema) {
 	case len(arms) > 0:
 		u := union{exclusive: exclusive}
 		for _, s := range arms {
-			u.arms = append(u.arms, arm{s.Target().Name(), all{s}})
+			u.arms = append(u.arms, arm{s.Target().Name(), all{s}, armSelector(d, s)})
 		}
 		f.unions = append(f.unions, u)
 	}
@@ -143,19 +145,15 @@ func typeOf(v any) string {
 	return jsonvalue.Type(v)
 }
 
-// bound is the tightest value of a numeric keyword, by math.Min or math.Max.
-func (f *flat) bound(keyword string, tighter func(a, b float64) float64) *float64 {
-	var bound *float64
+// exact is the tightest value of a numeric keyword: the greatest if inward is 1, and the least if it is -1.
+func (f *flat) exact(keyword string, inward int) *big.Rat {
+	var tightest *big.Rat
 	for _, part := range f.parts {
-		if exact, ok := jsonvalue.Rat(part.Keywords[keyword]); ok {
-			n, _ := exact.Float64()
-			if bound != nil {
-				n = tighter(*bound, n)
-			}
-			bound = &n
+		if n, ok := jsonvalue.Rat(part.Keywords[keyword]); ok && (tightest == nil || n.Cmp(tightest) == inward) {
+			tightest = n
 		}
 	}
-	return bound
+	return tightest
 }
 
 // words joins the distinct values of a textual keyword.

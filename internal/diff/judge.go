@@ -1,6 +1,8 @@
 package diff
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,8 +29,22 @@ func newJudge() *judge {
 }
 
 func (j *judge) operation(before, after *contract.Operation) ([]finding, error) {
-	t := translation{requests: newSchemas(true), replies: newSchemas(false)}
-	ops := t.operations(before, after)
+	standIns := map[float64]json.Number{}
+	t := translation{judge: j, requests: newSchemas(true, standIns), replies: newSchemas(false, standIns), standIns: standIns}
+	findings := t.request(before, after)
+	for _, current := range after.Responses {
+		if old := response(before, current.Status); old != nil {
+			findings = append(findings, t.response(old, current)...)
+		} else if old := covering(before, current.Status); old != nil {
+			for _, f := range t.response(old, current) {
+				f.text += fmt.Sprintf(", now that `%s` is split out of `%s`", current.Status, old.Status)
+				findings = append(findings, f)
+			}
+		}
+	}
+	if t.err != nil {
+		return nil, fmt.Errorf("compare %s: %w", after.Name, t.err)
+	}
 	for _, s := range []*schemas{t.requests, t.replies} {
 		if fault := s.faults[1]; fault != nil {
 			return nil, fmt.Errorf("%s: %s; %s cannot be compared until that is mended", fault.Position, explain(fault.Message, "git"), after.Name)
@@ -36,47 +52,67 @@ func (j *judge) operation(before, after *contract.Operation) ([]finding, error) 
 		// This is no error, or the change that mends the old contract could never pass.
 		if fault := s.faults[0]; fault != nil {
 			text := "a schema was not compared, since the old contract's is broken: " + explain(fault.Message, "git")
-			t.findings = append(t.findings, finding{Notice, "not-compared", text})
+			findings = append(findings, finding{Notice, "not-compared", text})
 		}
 	}
+	return findings, nil
+}
 
+// translation puts both versions of an operation into oasdiff's model, a part at a time. In each pair the old one comes first.
+type translation struct {
+	*judge
+	requests, replies *schemas
+	standIns          map[float64]json.Number
+	err               error // oasdiff's first
+}
+
+// changes is what oasdiff finds from version 0 of an operation to version 1.
+func (t *translation) changes(version func(int) *openapi3.Operation) []checker.ApiChange {
 	var specs [2]*load.SpecInfo
-	for i, op := range ops {
+	for i := range specs {
 		// Any method will do, and oasdiff knows this one.
-		paths := openapi3.NewPaths(openapi3.WithPath("/", &openapi3.PathItem{Post: op}))
+		paths := openapi3.NewPaths(openapi3.WithPath("/", &openapi3.PathItem{Post: version(i)}))
 		document := &openapi3.T{OpenAPI: "3.1.0", Info: &openapi3.Info{}, Paths: paths}
 		specs[i] = &load.SpecInfo{Source: load.NewSource("contract"), Spec: document}
 	}
 	difference, sources, err := oasdiff.GetWithOperationsSourcesMap(oasdiff.NewConfig(), specs[0], specs[1])
 	if err != nil {
-		return nil, fmt.Errorf("compare %s: %w", after.Name, err)
+		t.err = cmp.Or(t.err, err)
+		return nil
 	}
-	for _, change := range checker.CheckBackwardCompatibilityUntilLevel(j.rules, difference, sources, checker.INFO) {
+	var changes []checker.ApiChange
+	for _, change := range checker.CheckBackwardCompatibilityUntilLevel(t.rules, difference, sources, checker.INFO) {
+		// The other kinds are about parts of a document that these two lack.
+		if change, ok := change.(checker.ApiChange); ok {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// word gives a finding for each change, in the contract's own terms.
+func (t *translation) word(changes []checker.ApiChange) []finding {
+	var findings []finding
+	for _, change := range changes {
 		level := Compatible
 		if change.IsBreaking() {
 			level = Breaking
 		}
-		text := strings.ReplaceAll(change.GetUncolorizedText(j.language), asJSON, "")
-		t.findings = append(t.findings, finding{level, change.GetId(), strings.ReplaceAll(text, armPrefix, "")})
-	}
-	return t.findings, nil
-}
-
-// translation puts both versions of an operation into oasdiff's model. In each pair the old one comes first.
-type translation struct {
-	requests, replies *schemas
-	findings          []finding // on what oasdiff does not look at
-}
-
-func (t *translation) operations(before, after *contract.Operation) [2]*openapi3.Operation {
-	ops := [2]*openapi3.Operation{{Responses: &openapi3.Responses{}}, {Responses: &openapi3.Responses{}}}
-	for _, pair := range pairUp(parameters(before, after), after.Parameters, parameterKey) {
-		t.style(pair[0], pair[1])
-		for i, p := range t.requests.parameters(pair) {
-			if p != nil {
-				ops[i].Parameters = append(ops[i].Parameters, &openapi3.ParameterRef{Value: p})
+		for i, arg := range change.Args {
+			if n, ok := arg.(float64); ok && t.standIns[n] != "" {
+				change.Args[i] = t.standIns[n]
 			}
 		}
+		text := strings.ReplaceAll(change.GetUncolorizedText(t.language), asJSON, "")
+		findings = append(findings, finding{level, change.Id, strings.ReplaceAll(text, armPrefix, "")})
+	}
+	return findings
+}
+
+func (t *translation) request(before, after *contract.Operation) []finding {
+	var findings []finding
+	for _, pair := range pairUp(parameters(before, after), after.Parameters, parameterKey) {
+		findings = slices.Concat(findings, style(pair[0], pair[1]), t.parameter(pair, ""))
 	}
 
 	bodies := [2]*contract.RequestBody{before.Body, after.Body}
@@ -86,93 +122,32 @@ func (t *translation) operations(before, after *contract.Operation) [2]*openapi3
 			accepts[i] = body.Content
 		}
 	}
-	for i, content := range t.requests.content(accepts[0], accepts[1]) {
-		if bodies[i] != nil {
-			ops[i].RequestBody = &openapi3.RequestBodyRef{Value: &openapi3.RequestBody{Required: bodies[i].Required, Content: content}}
+	content := t.requests.content(accepts[0], accepts[1])
+	return append(findings, t.word(t.changes(func(i int) *openapi3.Operation {
+		if bodies[i] == nil {
+			return &openapi3.Operation{Responses: &openapi3.Responses{}}
 		}
-	}
-
-	for _, old := range before.Responses {
-		if current := response(after, old.Status); current != nil {
-			for i, r := range t.responses(old, current) {
-				ops[i].Responses.Set(old.Status, &openapi3.ResponseRef{Value: r})
-			}
-		}
-	}
-	return ops
+		return withBody(&openapi3.RequestBody{Required: bodies[i].Required, Content: content[i]})
+	}))...)
 }
 
-func (t *translation) responses(before, after *contract.Response) (out [2]*openapi3.Response) {
-	for i, content := range t.replies.content(before.Content, after.Content) {
-		out[i] = &openapi3.Response{Content: content, Headers: openapi3.Headers{}}
-	}
+func (t *translation) response(before, after *contract.Response) []finding {
+	content := t.replies.content(before.Content, after.Content)
+	findings := t.word(t.changes(func(i int) *openapi3.Operation {
+		return withResponse(after.Status, &openapi3.Response{Content: content[i]})
+	}))
 	for _, pair := range pairUp(before.Headers, after.Headers, parameterKey) {
-		for i, p := range t.replies.parameters(pair) {
-			if p != nil {
-				out[i].Headers[p.Name] = &openapi3.HeaderRef{Value: &openapi3.Header{Parameter: *p}}
-			}
-		}
+		findings = append(findings, t.parameter(pair, after.Status)...)
 	}
-	return out
+	return findings
 }
 
-// style matters only where a value has parts, or where the style adds a prefix to it.
-func (t *translation) style(before, after *contract.Parameter) {
-	if before == nil || after == nil {
-		return
-	}
-	written := func(p *contract.Parameter) string {
-		switch {
-		case p.MediaType != "":
-			return p.MediaType
-		case before.Schema.Is("object"), before.Schema.Is("array") && p.Style != "simple":
-			return fmt.Sprintf("%s, explode %t", p.Style, p.Explode)
-		case p.In == "path":
-			return p.Style
-		}
-		return "plain text"
-	}
-	if from, to := written(before), written(after); from != to {
-		text := fmt.Sprintf("the `%s` parameter `%s` is written as `%s`, and was as `%s`", after.In, after.Name, to, from)
-		t.findings = append(t.findings, finding{Breaking, "request-parameter-style-changed", text})
-	}
+func withBody(body *openapi3.RequestBody) *openapi3.Operation {
+	return &openapi3.Operation{RequestBody: &openapi3.RequestBodyRef{Value: body}, Responses: &openapi3.Responses{}}
 }
 
-// parameters are the old ones, with each path variable called what the new path calls it.
-func parameters(before, after *contract.Operation) []*contract.Parameter {
-	from, to := pathVariable.FindAllString(before.Path, -1), pathVariable.FindAllString(after.Path, -1)
-	renamed := make([]*contract.Parameter, len(before.Parameters))
-	for i, p := range before.Parameters {
-		renamed[i] = new(*p)
-		if at := slices.Index(from, "{"+p.Name+"}"); p.In == "path" && at >= 0 && at < len(to) {
-			renamed[i].Name = strings.Trim(to[at], "{}")
-		}
-	}
-	return renamed
-}
-
-func parameterName(p *contract.Parameter) string {
-	if p.In == "header" {
-		return strings.ToLower(p.Name)
-	}
-	return p.Name
-}
-
-func parameterKey(p *contract.Parameter) string { return p.In + " " + parameterName(p) }
-
-func (s *schemas) parameters(pair [2]*contract.Parameter) (out [2]*openapi3.Parameter) {
-	var written [2]all
-	for i, p := range pair {
-		if p != nil {
-			written[i] = all{p.Schema}
-		}
-	}
-	for i, schema := range s.pair(written) {
-		if p := pair[i]; p != nil {
-			out[i] = &openapi3.Parameter{Name: parameterName(p), In: p.In, Required: p.Required, Schema: schema}
-		}
-	}
-	return out
+func withResponse(status string, r *openapi3.Response) *openapi3.Operation {
+	return &openapi3.Operation{Responses: openapi3.NewResponses(openapi3.WithName(status, r))}
 }
 
 func (s *schemas) content(before, after []*contract.Media) [2]openapi3.Content {

@@ -78,6 +78,11 @@ func response(op *contract.Operation, status string) *contract.Response {
 	return nil
 }
 
+// covering is the entry that a client reads a status by, where it has none of its own: its range, else the default.
+func covering(op *contract.Operation, status string) *contract.Response {
+	return cmp.Or(response(op, status[:min(1, len(status))]+"XX"), response(op, "default"))
+}
+
 // statuses counts the loss of an error status as breaking too, since clients map each to a behaviour.
 func statuses(before, after *contract.Operation) []finding {
 	var findings []finding

@@ -1,15 +1,14 @@
 package diff
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/conform/conform/internal/contract"
-	"github.com/conform/conform/internal/jsonvalue"
 )
 
 // schemas translates an old and a new schema together, into two that differ only where a value would notice.
@@ -17,10 +16,12 @@ type schemas struct {
 	request bool
 	done    map[[2]string][2]*openapi3.Schema
 	faults  [2]*contract.Defect
+	// standIns holds the numbers that oasdiff is given another in place of.
+	standIns map[float64]json.Number
 }
 
-func newSchemas(request bool) *schemas {
-	return &schemas{request: request, done: map[[2]string][2]*openapi3.Schema{}}
+func newSchemas(request bool, standIns map[float64]json.Number) *schemas {
+	return &schemas{request: request, standIns: standIns, done: map[[2]string][2]*openapi3.Schema{}}
 }
 
 func (s *schemas) pair(written [2]all) [2]*openapi3.SchemaRef {
@@ -56,9 +57,15 @@ func (s *schemas) sound(flats [2]*flat) bool {
 func (s *schemas) fill(out [2]*openapi3.Schema, flats [2]*flat) {
 	flats[0].sink(flats[1])
 	flats[1].sink(flats[0])
+	pinned := pins([2]selector{flats[0].selector(), flats[1].selector()}, [2]all{flats[0].parts, flats[1].parts})
 	for i, f := range flats {
+		for _, pin := range pinned[i] {
+			f.add(pin)
+			f.required = slices.Compact(slices.Sorted(slices.Values(f.required)))
+		}
 		f.assertions(out[i])
 	}
+	s.numbers(out, flats)
 	s.properties(out, flats)
 	s.unions(out, flats)
 	s.children(out, flats)
@@ -95,6 +102,13 @@ func (s *schemas) unions(out [2]*openapi3.Schema, flats [2]*flat) {
 			for i, a := range p.arms {
 				if a != nil {
 					written[i] = a.schemas
+				}
+			}
+			if before, after := p.arms[0], p.arms[1]; before != nil && after != nil {
+				// The property may be described beside the union.
+				around := [2]all{slices.Concat(flats[0].parts, written[0]), slices.Concat(flats[1].parts, written[1])}
+				for i, pin := range pins([2]selector{before.selector, after.selector}, around) {
+					written[i] = slices.Concat(written[i], pin)
 				}
 			}
 			for i, schema := range s.pair(written) {
@@ -210,7 +224,7 @@ func (s *schemas) additional(out [2]*openapi3.Schema, flats [2]*flat) {
 	}
 }
 
-// assertions copies the keywords that hold no schema.
+// assertions copies the keywords that hold no schema, other than those that numbers does.
 func (f *flat) assertions(out *openapi3.Schema) {
 	if f.never() {
 		out.Always = new(false)
@@ -219,8 +233,7 @@ func (f *flat) assertions(out *openapi3.Schema) {
 	if types := f.types(); types != nil {
 		out.Type = new(openapi3.Types(types))
 	}
-	values, _ := f.values()
-	out.Enum, out.Required = plain(values), f.required
+	out.Required = f.required
 	out.Format = f.words(func(s *contract.Schema) string { return s.Format })
 	out.Pattern = f.words(func(s *contract.Schema) string { pattern, _ := s.Keywords["pattern"].(string); return pattern })
 	out.ContentEncoding = f.words(func(s *contract.Schema) string { return s.ContentEncoding })
@@ -229,18 +242,15 @@ func (f *flat) assertions(out *openapi3.Schema) {
 	out.WriteOnly = f.some(func(s *contract.Schema) bool { return s.WriteOnly })
 	out.UniqueItems = f.some(func(s *contract.Schema) bool { return s.Keywords["uniqueItems"] == true })
 
-	out.Min, out.Max = f.bound("minimum", math.Max), f.bound("maximum", math.Min)
-	out.ExclusiveMin.Value, out.ExclusiveMax.Value = f.bound("exclusiveMinimum", math.Max), f.bound("exclusiveMaximum", math.Min)
-	out.MultipleOf = f.bound("multipleOf", math.Max)
-	out.MinLength, out.MaxLength = f.atLeast("minLength"), f.count("maxLength", math.Min)
-	out.MinItems, out.MaxItems = f.atLeast("minItems"), f.count("maxItems", math.Min)
-	out.MinProps, out.MaxProps = f.atLeast("minProperties"), f.count("maxProperties", math.Min)
-	out.MinContains, out.MaxContains = f.count("minContains", math.Max), f.count("maxContains", math.Min)
+	out.MinLength, out.MaxLength = f.atLeast("minLength"), f.count("maxLength", -1)
+	out.MinItems, out.MaxItems = f.atLeast("minItems"), f.count("maxItems", -1)
+	out.MinProps, out.MaxProps = f.atLeast("minProperties"), f.count("maxProperties", -1)
+	out.MinContains, out.MaxContains = f.count("minContains", 1), f.count("maxContains", -1)
 
 	out.DependentRequired = map[string][]string{}
 	for _, part := range f.parts {
 		if part.KnownValues != nil {
-			out.Extensions = map[string]any{"x-extensible-enum": plain(part.KnownValues)}
+			out.Extensions = map[string]any{"x-extensible-enum": plain(part.KnownValues, nil)}
 		}
 		triggers, _ := part.Keywords["dependentRequired"].(map[string]any)
 		for trigger, needs := range triggers {
@@ -252,27 +262,16 @@ func (f *flat) assertions(out *openapi3.Schema) {
 	}
 }
 
-func (f *flat) count(keyword string, tighter func(a, b float64) float64) *uint64 {
-	if n := f.bound(keyword, tighter); n != nil {
-		return new(uint64(max(*n, 0)))
+func (f *flat) count(keyword string, inward int) *uint64 {
+	if n := f.exact(keyword, inward); n != nil {
+		return new(uint64(max(nearest(n), 0)))
 	}
 	return nil
 }
 
 func (f *flat) atLeast(keyword string) uint64 {
-	if n := f.count(keyword, math.Max); n != nil {
+	if n := f.count(keyword, 1); n != nil {
 		return *n
 	}
 	return 0
-}
-
-// plain makes 1 and 1.0 one value, as they are in JSON.
-func plain(values []any) []any {
-	values = slices.Clone(values)
-	for i, value := range values {
-		if exact, ok := jsonvalue.Rat(value); ok {
-			values[i], _ = exact.Float64()
-		}
-	}
-	return values
 }
