@@ -79,8 +79,13 @@ func response(op *contract.Operation, status string) *contract.Response {
 }
 
 // covering is the entry that a client reads a status by, where it has none of its own: its range, else the default.
+// Beside a listed success, the default stands for errors alone.
 func covering(op *contract.Operation, status string) *contract.Response {
-	return cmp.Or(response(op, status[:min(1, len(status))]+"XX"), response(op, "default"))
+	within := response(op, status[:min(1, len(status))]+"XX")
+	if status < "4" && slices.ContainsFunc(op.Responses, func(r *contract.Response) bool { return r.Status < "4" }) {
+		return within
+	}
+	return cmp.Or(within, response(op, "default"))
 }
 
 // statuses counts the loss of an error status as breaking too, since clients map each to a behaviour.
