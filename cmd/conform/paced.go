@@ -131,7 +131,6 @@ func (f *pacedFlags) finish(cmd *cobra.Command, args []string, session *harness.
 	if err := session.Close(context.WithoutCancel(cmd.Context())); err != nil {
 		run.Left = append(run.Left, err.Error())
 	}
-	session.MaskHeaders(run.Checks)
 	run.Repeat = commandLine(cmd, args, session.Secrets)
 	again := commandLine(cmd, args, session.Secrets, "out", "seed", "start-at", "raw", "json")
 	for i, c := range run.Checks {

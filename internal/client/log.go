@@ -181,7 +181,7 @@ func maskedHeaders(header http.Header, secrets *secret.Keeper) map[string]string
 	masked := make(map[string]string, len(header))
 	for name, values := range header {
 		value := strings.Join(values, ", ")
-		masked[name] = secrets.Mask(value)
+		masked[name] = secrets.MaskHeader(name, secrets.Mask(value))
 		if secret.IsCredential(name) && (masked[name] == value || strings.HasSuffix(name, "Cookie")) {
 			masked[name] = secret.Unnamed
 		}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/conform/conform/internal/expression"
 	"github.com/conform/conform/internal/identity"
-	"github.com/conform/conform/internal/results"
 	"github.com/conform/conform/internal/secret"
 )
 
@@ -52,18 +51,5 @@ func (h *Harness) hideGivenHeaders() {
 	for _, flag := range h.Options.Headers {
 		name, value, _ := strings.Cut(flag, ":")
 		hide(name, value)
-	}
-}
-
-// MaskHeaders hides, in the checks' evidence, the given headers whose values are too common to mask in every text.
-func (h *Harness) MaskHeaders(checks []results.Check) {
-	for _, c := range checks {
-		for _, exchange := range c.Evidence {
-			for _, headers := range []map[string]string{exchange.RequestHeaders, exchange.ReplyHeaders} {
-				for name, value := range headers {
-					headers[name] = h.Secrets.MaskHeader(name, value)
-				}
-			}
-		}
 	}
 }

@@ -18,7 +18,6 @@ func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error)
 	checks, warnings := s.Env.Run(ctx, plan)
 	run := s.Record("run")
 	run.Checks = checks
-	s.MaskHeaders(checks)
 	run.Warnings = slices.Concat(run.Warnings, warnings, s.neverSucceeded(plan.Checks, checks))
 	run.Notices = s.drift(run)
 	for _, arm := range s.Validator.Arms() {
