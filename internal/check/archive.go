@@ -23,7 +23,7 @@ type kept struct {
 	n      uint64
 	trial  *Trial
 	steps  func(context.Context, *Trial) error
-	visits int // still to come, or going on
+	visits int // still to come, or going on; its own iteration counts as one
 }
 
 // Later offers steps to be run again in later iterations of a load test, and at its end, as this trial's callers.
@@ -33,14 +33,15 @@ func (t *Trial) Later(steps func(context.Context, *Trial) error) {
 	t.lap.later = steps
 }
 
-// turn keeps the trial if any iteration will go back to it, and gives the one that it goes back to, or nil.
-func (a *archive) turn(t *Trial) *kept {
+// turn keeps the trial if any iteration will go back to it, and gives the one that it goes back to. Either may be nil.
+// The caller releases both once it has ended: clean-up that ran before then would count as a part of it.
+func (a *archive) turn(t *Trial) (own, earlier *kept) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	n := a.next
 	if a.next++; n == 0 {
 		a.kept = map[uint64]*kept{0: keep(t, 0, 65)}
-		return nil
+		return a.kept[0], nil
 	}
 	visits := bits.TrailingZeros64(n)
 	if n < oldestKept {
@@ -49,11 +50,11 @@ func (a *archive) turn(t *Trial) *kept {
 	if visits > 0 {
 		a.kept[n] = keep(t, n, visits)
 	}
-	return a.kept[n&(n-1)]
+	return a.kept[n], a.kept[n&(n-1)]
 }
 
 func keep(t *Trial, n uint64, visits int) *kept {
-	return &kept{n: n, trial: t.outlive(), steps: t.lap.later, visits: visits}
+	return &kept{n: n, trial: t.outlive(), steps: t.lap.later, visits: visits + 1}
 }
 
 func (k *kept) revisit(ctx context.Context) error {
@@ -64,6 +65,9 @@ func (k *kept) revisit(ctx context.Context) error {
 }
 
 func (a *archive) release(ctx context.Context, k *kept) {
+	if k == nil {
+		return
+	}
 	a.mu.Lock()
 	k.visits--
 	done := k.visits == 0

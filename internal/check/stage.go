@@ -53,7 +53,7 @@ type lap struct {
 // Iterate runs a load scenario once, and then what an earlier iteration put off until now.
 func (e *Env) Iterate(ctx context.Context, c *Check, stage *Stage, seed uint64) Iteration {
 	var it Iteration
-	var earlier *kept
+	var archived, earlier *kept
 	var own *lap
 	scenario := *c
 	scenario.Run = func(ctx context.Context, t *Trial) error {
@@ -63,7 +63,7 @@ func (e *Env) Iterate(ctx context.Context, c *Check, stage *Stage, seed uint64) 
 			stage.hold(ctx, c, t)
 		}
 		if err == nil && own.later != nil {
-			earlier = stage.archive.turn(t)
+			archived, earlier = stage.archive.turn(t)
 			err = earlier.revisit(ctx)
 		}
 		if err != nil {
@@ -72,12 +72,11 @@ func (e *Env) Iterate(ctx context.Context, c *Check, stage *Stage, seed uint64) 
 		return err
 	}
 	it.Outcome = e.Try(ctx, &scenario, Attempt{Seed: seed, Timed: stage.Timed, Stage: stage, Decided: func() { it.Ended = time.Now() }})
-	if earlier != nil {
-		if it.Stop != nil && ctx.Err() == nil {
-			e.record(&it.Check, it.Stop, earlier.trial.Log)
-		}
-		stage.archive.release(ctx, earlier)
+	if earlier != nil && it.Stop != nil && ctx.Err() == nil {
+		e.record(&it.Check, it.Stop, earlier.trial.Log)
 	}
+	stage.archive.release(ctx, earlier)
+	stage.archive.release(ctx, archived)
 	if own == nil {
 		it.Ended = time.Now()
 		return it
