@@ -98,8 +98,12 @@ func TestShardsThatDoNotFitAreNamed(t *testing.T) {
 			r[1].Target = "other"
 			return r
 		},
-		"never ran together": func(r []results.Run) []results.Run {
-			r[1].Load.Began = r[1].Load.Began.Add(time.Minute)
+		"ran together for under half": func(r []results.Run) []results.Run {
+			r[1].Load.Began = r[1].Load.Began.Add(9900 * time.Millisecond) // one after the other
+			return r
+		},
+		"began 2 s apart": func(r []results.Run) []results.Run {
+			r[1].Load.Began = r[1].Load.Began.Add(2 * time.Second)
 			return r
 		},
 	} {

@@ -88,13 +88,20 @@ func (f *File) joinShards(shards []Run) {
 	// The rate of the whole is taken over all the time in which any shard was sending.
 	lastStart := slices.MaxFunc(loads, func(a, b *Load) int { return a.Began.Compare(b.Began) }).Began
 	skew := lastStart.Sub(f.shards.Began).Seconds()
-	f.shards.Seconds += skew
 	if len(f.Doubts) > 0 {
 		f.shards.Partial = "the shards are not one whole test"
-	} else if skew >= first.Load.Duration {
-		f.shards.Partial = "the shards never ran together, so the target never met the whole rate; give them one --start-at"
+	} else if skew > first.Load.Duration/2 {
+		f.shards.Partial = "the shards ran together for under half of the test, so the target hardly met the whole rate; give them one --start-at"
 	}
 	f.shards.Derive()
+	inStep := f.shards.Thresholds
+	f.shards.Seconds += skew
+	f.shards.Derive()
+	for i := range f.shards.Thresholds {
+		if t := &f.shards.Thresholds[i]; t.Outcome == Fail && inStep[i].Outcome == Pass {
+			t.Outcome, t.Reason = Error, fmt.Sprintf("the shards began %.2g s apart, which lowered the rate; give them one --start-at", skew)
+		}
+	}
 	faults, doubts := f.shards.judgeThresholds()
 	f.Faults, f.Doubts = faults, append(f.Doubts, doubts...)
 	if f.shards.Scheduled() == 0 {
