@@ -24,6 +24,14 @@ func (v *Validator) header(p *contract.Parameter, h http.Header) []Problem {
 		stored, _ = v.headers.LoadOrStore(p, v.compiler.checker(p.Schema, plain))
 	}
 	k, name, joined := stored.(*checker), "header "+p.Name, strings.Join(lines, ", ")
+	if strings.EqualFold(p.Name, "Set-Cookie") && mayBe(p.Schema, "array") && !mayBe(p.Schema, "string") {
+		// Its lines are never folded, and a comma is part of a cookie (RFC 9110, section 5.3).
+		cookies := make([]any, len(lines))
+		for i, line := range lines {
+			cookies[i] = line
+		}
+		return k.check(name, cookies)
+	}
 	problems := checkHeader(k, p, name, joined)
 	if problems == nil || len(lines) == 1 {
 		return problems

@@ -64,6 +64,14 @@ func TestHeaders(t *testing.T) {
 	}
 }
 
+func TestEachCookieIsOneItemOfAnArray(t *testing.T) {
+	s := serviceWith(t, "3.1.0", `headers: {set-cookie: {schema: {type: array, maxItems: 2, items: {pattern: "^[a-z]+="}}}}`, "", validate.Options{})
+	const dated = "a=b; Expires=Mon, 21 Oct 2030 07:28:00 GMT"
+	for lines, problems := range map[string]int{dated: 0, dated + "\n" + dated: 0, dated + "\n1=c": 1, "a=1\nb=2\nc=3": 1} {
+		assert.Len(t, judge(s.Validator, s.op, reply{Headers: map[string]string{"Set-Cookie": lines}}), problems, lines)
+	}
+}
+
 func TestEventConventions(t *testing.T) {
 	const schemas = `N: {required: [n], properties: {n: {type: integer}}},
   T: {oneOf: [{required: [kind, n], properties: {kind: {const: a}}}, {required: [kind], properties: {kind: {const: b}}}]}`
