@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/conform/conform/internal/check"
@@ -88,7 +89,7 @@ func (o Operation) submit(ctx context.Context, t *check.Trial) error {
 	if err != nil {
 		return err
 	}
-	events, err := drain(reply, t.Env.RunTime(), true)
+	events, err := drain(reply, t.Env.RunTime(), lastEvents)
 	if err = cmp.Or(err, served(t, reply)); err != nil || o.habits.Run.Follow == nil {
 		return err
 	}
@@ -113,12 +114,16 @@ func (r *repeater) Iterate(ctx context.Context, stage *check.Stage, seed uint64)
 	if err == nil {
 		stage.Timed(call.Operation.Name, ended.Sub(started))
 	}
+	var warnings []results.Note
 	if err == nil && reply.Stream != nil {
-		_, err = drain(reply, r.env.Config.Timeouts.Stream, false)
+		var last []any
+		if last, err = drain(reply, r.env.Config.Timeouts.Stream, 1); len(last) == 0 {
+			warnings = []results.Note{{ID: r.check.ID, Reason: "a stream sent no event, so no frame of it was checked", Source: r.check.Source}}
+		}
 		ended = time.Now()
 	}
 	if err == nil && reply.Status < 400 && !log.HasProblems() {
-		return Result{Kind: Right, Ended: ended}
+		return Result{Kind: Right, Ended: ended, Warnings: warnings}
 	}
 	it := r.env.Judge(r.check, log, func(t *check.Trial) error {
 		if err != nil {
@@ -135,8 +140,8 @@ func (r *repeater) Conclude(context.Context, *check.Stage) []Result { return nil
 // lastEvents is the most of a run's stream that is kept to tell how it ended.
 const lastEvents = 16
 
-// drain validates a reply's stream, if it has one, to its end or for the given time.
-func drain(reply *client.Reply, within time.Duration, keep bool) (last []any, err error) {
+// drain validates a reply's stream, if it has one, to its end or for the given time. It keeps its last events.
+func drain(reply *client.Reply, within time.Duration, keep int) (last []any, err error) {
 	if reply.Stream == nil {
 		return nil, nil
 	}
@@ -149,8 +154,8 @@ func drain(reply *client.Reply, within time.Duration, keep bool) (last []any, er
 		} else if err != nil {
 			return nil, err
 		}
-		if keep && frame.HasData {
-			last = append(last[max(0, len(last)+1-lastEvents):], frame.Data)
+		if frame.HasData {
+			last = append(slices.Delete(last, 0, max(0, len(last)+1-keep)), frame.Data)
 		}
 	}
 }
