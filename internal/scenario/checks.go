@@ -45,7 +45,7 @@ func (s *Suite) readCheck(source Source, variant variant) *check.Check {
 	tidier := r.with()
 	tidier.optional = true
 	finally := tidier.steps(fields.Get("finally"))
-	if r.uses.anyRecipe {
+	if r.uses.always {
 		r.need(&r.uses.Recipes, check.DefaultRecipe)
 	}
 	if r.uses.runs {

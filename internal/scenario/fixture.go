@@ -110,7 +110,7 @@ func (r *reader) use(name, with yamlfile.Value, ownRecipe bool) step {
 	}
 	if r.adopt(f.uses); f.uses.anyRecipe {
 		inner := *r
-		inner.recipe = cmp.Or(recipe, r.recipe)
+		inner.recipe, inner.optional = cmp.Or(recipe, r.recipe), r.optional || !f.uses.always
 		inner.startsRun()
 	}
 	return func(ctx context.Context, s *state) error {

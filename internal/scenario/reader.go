@@ -25,7 +25,8 @@ type reader struct {
 type uses struct {
 	check.Needs
 	unfit     string // why a built-in check cannot run on this contract
-	anyRecipe bool   // they start a run of whatever recipe they inherit
+	anyRecipe bool   // they may start a run of whatever recipe they inherit
+	always    bool   // and do, under no condition
 	runs      bool
 	holds     bool // they hold a stream to the end of a load test
 }
@@ -108,7 +109,9 @@ func (r *reader) need(list *[]string, name string) {
 // startsRun notes a run of the reader's recipe.
 func (r *reader) startsRun() {
 	r.uses.runs = true
-	r.uses.anyRecipe = r.uses.anyRecipe || r.recipe == "" && !r.optional
+	if r.recipe == "" {
+		r.uses.anyRecipe, r.uses.always = true, r.uses.always || !r.optional
+	}
 	r.need(&r.uses.Recipes, r.recipe)
 }
 
