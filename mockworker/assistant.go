@@ -11,7 +11,7 @@ func (w *Worker) inbox(c *call) reply {
 	if other := c.query("owner"); other != "" && other != owner {
 		if c.operator() || w.has(faultInboxOwnerWidens) {
 			owner = other
-		} else if w.varies(quirkForeignInbox404) {
+		} else if !w.varies(quirkInboxIgnoresOwner) {
 			return notFound("inbox")
 		}
 	}

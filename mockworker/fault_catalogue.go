@@ -185,6 +185,7 @@ func catalogue() [faultCount]faultSpec {
 		faultTurnsOutOfOrder:       breaks("trace", "turns-out-of-order", "Turns come newest first."),
 		faultArtifactIDsChange:     breaks("trace", "artifact-ids-change", "Artifact ids differ on each read."),
 		faultArtifactNamesWrongRun: breaks("trace", "artifact-names-wrong-run", "An artifact has another taskId."),
+		faultArtifactListedTwice:   breaks("trace", "artifact-listed-twice", "A file that was written twice is listed twice."),
 		faultSourceSummaryEmpty:    breaks("trace", "source-summary-empty", "The source summary has no rows."),
 
 		faultSuspendedEventMissing:   breaks("approval.flow", "suspended-event-missing", "A run suspends without a suspended event."),

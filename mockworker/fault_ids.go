@@ -152,6 +152,7 @@ const (
 	faultTurnsOutOfOrder
 	faultArtifactIDsChange
 	faultArtifactNamesWrongRun
+	faultArtifactListedTwice
 	faultSourceSummaryEmpty
 	faultSuspendedEventMissing
 	faultApprovalsNewestFirst

@@ -105,6 +105,7 @@ func scripts() map[string][]beat {
 			toolCall(1, toolWriteFile, object{"path": "notes/report.md", "content": "# Report\nFine.\n"}, "written"),
 			toolCall(2, toolBash, object{"command": "git push origin report"}, nil),
 			failedWrite,
+			toolCall(4, toolWriteFile, object{"path": "notes/report.md", "content": "# Report\nGood.\n"}, "written"),
 		),
 		"over_budget":   slices.Concat(opening, turn, []beat{{kind: eventDone, text: "budget.exceeded"}}),
 		"failure":       slices.Concat(opening, []beat{{kind: eventFailed, text: "model.unavailable"}}),

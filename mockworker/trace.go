@@ -158,7 +158,11 @@ func (w *Worker) listArtifacts(c *call) reply {
 		if o == nil {
 			continue
 		}
-		n := uint64(len(artifacts) + 1)
+		at := slices.IndexFunc(artifacts, func(a object) bool { return a["kind"] == "file" && a["ref"] == o["ref"] })
+		if at < 0 || w.has(faultArtifactListedTwice) {
+			at, artifacts = len(artifacts), append(artifacts, nil)
+		}
+		n := uint64(at + 1)
 		if w.has(faultArtifactIDsChange) {
 			n = w.nextSerial()
 		}
@@ -169,7 +173,7 @@ func (w *Worker) listArtifacts(c *call) reply {
 		if r.jobID != "" && !w.has(faultArtifactOmitsJobID) {
 			o["jobId"] = r.jobID
 		}
-		artifacts = append(artifacts, w.loosen(o, "summary", "additions", "deletions"))
+		artifacts[at] = w.loosen(o, "summary", "additions", "deletions")
 	}
 	return ok(object{"artifacts": artifacts})
 }

@@ -58,7 +58,7 @@ const (
 	quirkBusyStream400
 	quirkWrongToken404
 	quirkDecideAnyGate
-	quirkForeignInbox404
+	quirkInboxIgnoresOwner
 	quirkForeignTraceOpen
 	quirkListIgnoresQuota
 	quirkNoRetryAfter

@@ -2,6 +2,8 @@ package probe
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/conform/conform/internal/check"
 	"github.com/conform/conform/internal/client"
@@ -12,15 +14,21 @@ type Race struct {
 	Requests  []check.Request
 	Won, Lost func(*client.Reply) bool
 	Wanted    string // Won and Lost, in words
+	// Early is a refusal that will pass. While every request gets it, the race has not begun.
+	Early func(*client.Reply) bool
 }
 
 // Run returns every reply, and the index of the winner's.
 func (p Race) Run(ctx context.Context, t *check.Trial) (replies []*client.Reply, winner int, err error) {
 	replies = make([]*client.Reply, len(p.Requests))
-	if err := check.Together(len(p.Requests), func(i int) (err error) {
-		replies[i], err = t.Send(ctx, p.Requests[i])
-		return err
-	}); err != nil {
+	err = check.Await(ctx, t.Env.Settle(), func() (bool, error) {
+		err := check.Together(len(p.Requests), func(i int) (err error) {
+			replies[i], err = t.Send(ctx, p.Requests[i])
+			return err
+		})
+		return err != nil || slices.ContainsFunc(replies, func(r *client.Reply) bool { return !p.Early(r) }), err
+	})
+	if err != nil && !errors.Is(err, check.ErrDeadline) {
 		return nil, 0, err
 	}
 	winners := 0

@@ -243,9 +243,10 @@ func (r *reader) isolation(fields *yamlfile.Fields) step {
 func (r *reader) race(fields *yamlfile.Fields) step {
 	each, copies := r.with("index").nested(fields.Need("each"), nil), fields.Get("copies").Count(6)
 	won, lost := r.condition(fields.Get("won"), fields.Value, "status in 200..299"), r.condition(fields.Get("lost"), fields.Value, "status == 409")
+	early := r.condition(fields.Get("early"), fields.Value, "false")
 	r.define(append(check.ReplyVariables(), "winner", "losers")...)
 	return func(ctx context.Context, s *state) error {
-		p := probe.Race{Won: s.holds(won), Lost: s.holds(lost), Wanted: won.Source + " or " + lost.Source}
+		p := probe.Race{Won: s.holds(won), Lost: s.holds(lost), Early: s.holds(early), Wanted: won.Source + " or " + lost.Source}
 		for i := range copies {
 			request, err := each(s.with("index", i))
 			if err != nil {

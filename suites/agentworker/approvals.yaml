@@ -29,6 +29,21 @@ checks:
       - if: event.type == "done"
         expect: [event.result.taskId == pending.taskId, event.result.sessionId == pending.sessionId, event.result.status == record.status]
 
+  - id: approval.flow/denied-call
+    rule: A denied call does not end as a success. The contract does not say how one is logged, so that is a warning.
+    cases: {approval: {recipe: approval}, irreversible: {recipe: irreversible}}
+    given: {pending: {do: suspended_run, recipe: $recipe}}
+    steps:
+      - save: {denied: "pending.row.toolCallId ?? pending.boundCallId"}
+      - {expect: denied != nil, otherwise: skip, because: "the approval's row does not name its call"}
+      - {call: approvalsDecide, path: *session, body: "{{ pending.deny }}", expect: status == 200}
+      - *decided
+      - {do: at_rest, with: {run: "{{ pending }}"}}
+      - {do: end_task, with: *task, name: record, expect: record.status in terminal, otherwise: error}
+      - {call: runsEvents, path: *task, until: event.type in endings, within: settle}
+      - warn: none(events, .type == "tool_end" && .toolCallId == denied && .isError == false)
+        because: the log says that the denied call succeeded
+
   - id: approval.flow/unbound
     rule: A decision with no binding, as an older client sends it, is accepted or refused, and takes effect only if accepted.
     given: {pending: suspended_run}
@@ -40,7 +55,7 @@ checks:
   - id: approval.flow/oldest-first
     rule: Pending approvals are listed oldest first, with times in epoch ms.
     runs_at_once: 3
-    given: {a: parked_run, b: parked_run, c: parked_run}
+    given: {a: aged_run, b: aged_run, c: parked_run}
     steps:
       - poll: approvalsList
         until: count(body.pending, .sessionId in [a.sessionId, b.sessionId, c.sessionId]) == 3
@@ -54,7 +69,7 @@ checks:
   - id: approval.flow/oldest-first-mixed
     rule: Pending approvals are listed oldest first, whatever their kind or severity.
     runs_at_once: 3
-    given: {a: parked_run, b: {do: parked_run, recipe: question}, c: parked_run}
+    given: {a: aged_run, b: {do: parked_run, recipe: question}, c: parked_run}
     steps:
       - poll: approvalsList
         until: count(body.pending, .sessionId in [a.sessionId, b.sessionId, c.sessionId]) == 3
@@ -103,8 +118,8 @@ checks:
           - "{{ without(pending.approve, 'checkpointToken') }}"
           - "{{ without(without(pending.approve, 'boundCallId'), 'boundInputHash') }}"
         steps:
-          - {call: approvalsDecide, path: *session, body: "{{ merge(item, wrong) }}", expect: []}
-          - if: status != 400 || index < 2 # an edit, or half a binding, may be refused as such
+          - {call: approvalsDecide, path: *session, body: "{{ merge(item, wrong) }}", unlisted: [4XX], expect: []}
+          - if: index < 2 || index == 2 && status != 400 || status not in 400..499 # an edit, or half a binding, may be refused as such
             expect: [status == 409, body.errorCode == "approval_binding_mismatch", body.field == "$field"]
           - *still
       - {call: approvalsDecide, path: *session, body: "{{ pending.approve }}", expect: status == 200, because: the right binding no longer works}
@@ -142,7 +157,9 @@ checks:
       - call: approvalsDecide
         path: *session
         body: "{{ merge(pending.approve, {'updatedInput': merge(pending.row.input, {'conformNote': 'edited'})}) }}"
-        expect: status == 200
+        expect: status in [200, 400]
+      - if: status == 400
+        steps: [*still, {expect: "false", otherwise: skip, because: the worker refuses an argument that the tool does not have}]
       - *decided
 
   - id: approval.binding-mismatch/empty
@@ -255,6 +272,13 @@ checks:
       - {call: approvalsRevokeExemption, path: {sessionId: "{{ run.sessionId }}", toolName: conform_tool}, expect: status == 404}
 
 fixtures:
+  # Times are in milliseconds, and a quick worker can park several runs in one. These rounds take longer.
+  aged_run:
+    steps:
+      - {do: parked_run, name: run}
+      - {repeat: [{call: approvalsList}], until: index == 2, within: run}
+    gives: "{{ run }}"
+
   exempt_session:
     steps:
       - {do: finished_run, name: run}

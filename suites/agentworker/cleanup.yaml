@@ -18,25 +18,30 @@ fixtures:
     steps:
       - {do: end_task, with: {taskId: "{{ taskId }}"}, name: record}
       - if: record.sessionId != nil
-        call: sessionsDelete
+        poll: sessionsDelete
         path: {sessionId: "{{ record.sessionId }}"}
-        expect: status in [200, 404] || status == 409 && shared # the session's other run will remove it
+        until: status != 409 || shared # the session's other run will remove it
+        expect: status in [200, 404, 409]
 
   # Gives the last record seen, which is still suspended if no refusal would release it.
   end_task:
     params: [taskId]
     steps:
       - repeat:
-          - call: runsGet
+          - &read
+            call: runsGet
             path: {taskId: "{{ taskId }}"}
             expect: status in [200, 404]
             save: {record: "status == 200 ? body : {}"}
+          - if: record.status == "suspended" # a refusal may take a while to show
+            repeat: [{do: release, with: {run: "{{ record }}"}}, *read]
+            until: record.status != "suspended"
+            otherwise: ignore
           - if: record.status == "running"
             call: runsCancel
             path: {taskId: "{{ taskId }}"}
             expect: status in [202, 404, 409]
-          - {if: record.status == "suspended", do: release, with: {run: "{{ record }}"}}
-        until: record.status not in ["running", "suspended"] || record.status == "suspended" && index > 12
+        until: record.status != "running"
         within: run
     gives: "{{ record }}"
 
@@ -53,11 +58,16 @@ fixtures:
         steps:
           - {call: inboxList, save: {kind: "find(body.inbox, .sessionId in [run.sessionId, run.taskId])?.gateKind"}}
           - {if: kind == "plan_review", call: assistantPlanReview, path: {taskId: "{{ run.taskId }}"}, body: {decision: reject}, expect: []}
-          - {if: kind == "resource_limit", call: assistantResume, path: {taskId: "{{ run.taskId }}"}, expect: []}
+          - if: kind == "resource_limit"
+            together: # the reply to a resume may wait until the run stops
+              - {call: assistantResume, path: &task {taskId: "{{ run.taskId }}"}, expect: []}
+              - steps:
+                  - {poll: runsGet, path: *task, until: body.status != "suspended"}
+                  - {if: body.status == "running", call: runsCancel, path: *task, expect: []}
 
   delete_later:
     params: [sessionId]
     steps:
       - finally:
-          - {call: sessionsDelete, path: {sessionId: "{{ sessionId }}"}, expect: "status in [200, 404]"}
+          - {poll: sessionsDelete, path: {sessionId: "{{ sessionId }}"}, until: status != 409, expect: "status in [200, 404]"}
         label: "the session {{ sessionId }} of {{ me }}"

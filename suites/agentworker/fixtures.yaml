@@ -64,7 +64,8 @@ fixtures:
   started_run:
     params: [extra]
     steps:
-      - {call: runsCreate, body: "{{ extra }}"}
+      # A session's lock may outlast its last run by a moment.
+      - {poll: runsCreate, body: "{{ extra }}", until: "status != 409 || extra?.sessionId == nil", expect: status == 202}
     gives: {taskId: "{{ body.taskId }}", sessionId: "{{ body.sessionId }}", jobId: "{{ sent.jobId }}"}
 
   # The run's record once it is no longer running.

@@ -88,8 +88,12 @@ checks:
       - {call: assistantPreempt, path: *task}
       - {poll: runsGet, path: *task, until: body.status == "suspended", within: run, otherwise: error}
       - *waiting
-      - {call: assistantResume, path: *task}
-      - *going_on_row
+      - together: # the reply to a resume may wait until the run stops, and this one never would
+          - {call: assistantResume, path: *task}
+          - steps:
+              - {poll: runsGet, path: *task, until: body.status != "suspended", otherwise: error}
+              - *going_on_row
+              - {do: end_task, with: *task, otherwise: error}
 
   - id: fleet/workflow
     rule: A workflow arrives on the fleet stream as a row with no scope.

@@ -25,7 +25,9 @@ fixtures:
         until: any(body.inbox, .sessionId in [run.sessionId, run.taskId])
         because: a suspended run is missing from the inbox
         save: {row: "find(body.inbox, .sessionId in [run.sessionId, run.taskId])"}
-      - expect: "row.gateKind in (recipe.id in ['plan_review', 'resource_limit'] ? [recipe.id] : ['human', 'irreversible_ask'])"
+      - expect: >- # the kinds are an open set, and the contract's prose has policy_ask too
+          recipe.id in ['plan_review', 'resource_limit'] ? row.gateKind == recipe.id :
+          row.gateKind not in ['plan_review', 'resource_limit', 'needs_review', 'task_done']
         otherwise: retry
         because: "the run of recipes.{{ recipe.id }} stopped at another gate"
     gives: "{{ merge(run, {'row': row}) }}"

@@ -83,8 +83,9 @@ checks:
         body: {sessionId: "{{ run.sessionId }}"}
         expect: [status == 409, body.activeTaskId == run.taskId]
         because: a preempted run keeps its session
-      - {call: assistantResume, path: *task, expect: status == 200}
-      - *passed
+      - together: # the reply to a resume may wait until the run stops, and this one never would
+          - {call: assistantResume, path: *task, expect: status == 200}
+          - steps: [*passed, {do: end_task, with: *task, otherwise: error}]
 
   - id: gate.preempt/resume-limit
     rule: A resume gets past a resource limit.

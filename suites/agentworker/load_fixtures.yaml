@@ -167,7 +167,8 @@ fixtures:
       - probe: race
         each: {call: runsCreate, recipe: long, body: {sessionId: "{{ first.sessionId }}"}}
         copies: 4
-        expect: all(losers, .body.activeTaskId == body.taskId)
+        early: status == 409 && body.activeTaskId == first.taskId
+        expect: all(losers, .body.activeTaskId in [body.taskId, first.taskId])
         time: session race
       - {do: is_ended, with: {taskId: "{{ body.taskId }}"}}
 

@@ -56,6 +56,7 @@ checks:
       - probe: isolation
         id: run.taskId
         attempt: {call: runsSteerSubagent, as: stranger, path: {taskId: "{{ id }}", target: "{{ recipe.name == '' ? 'scout' : recipe.name }}"}, body: {content: Carry on.}}
+        refused: status in [404, 409] # the contract gives both for an unknown run
 
   - id: owner.no-oracle
     rule: *rule
@@ -196,7 +197,7 @@ checks:
     steps:
       - {call: inboxList, as: stranger, save: &in_inbox {leaked: "any(body.inbox ?? [], .sessionId in [run.sessionId, run.taskId])"}}
       - expect: "!leaked"
-      - {call: inboxList, as: stranger, query: {owner: "{{ run.row.scope }}"}, expect: "status in [200, 404]", save: *in_inbox}
+      - {call: inboxList, as: stranger, query: {owner: "{{ run.row.scope }}"}, expect: "status in [200, 404]", warn: status == 404, save: *in_inbox}
       - expect: "!leaked"
       - {call: assistantTasks, as: stranger, save: {leaked: "any(body.tasks, .taskId == run.taskId)"}}
       - expect: "!leaked"

@@ -156,17 +156,17 @@ checks:
       - {call: traceTurns, path: *task, expect: "ascending(map(body.turns, .seq))"}
 
   - id: trace/artifacts
-    rule: Artifacts are the same on each read, and carry their run's id.
+    rule: Artifacts are the same on each read, carry their run's id, and name each file once.
     given: {run: run_with_artifacts}
     steps:
       - call: traceArtifacts
         path: *task
-        save: {ids: "map(body.artifacts, .id)"}
+        save: {ids: "map(body.artifacts, .id)", files: "map(filter(body.artifacts, .kind == 'file'), .ref)"}
         expect:
           - all(body.artifacts, .taskId == run.taskId)
           - all(body.artifacts, .id startsWith run.taskId + ":")
           - sameSet(map(body.artifacts, [.id, .kind, .ref, .createdAt]), map(run.artifacts, [.id, .kind, .ref, .createdAt]))
-      - expect: len(uniq(ids)) == len(ids)
+      - expect: [len(uniq(ids)) == len(ids), len(uniq(files)) == len(files)]
 
   - id: trace/source-summary
     rule: The source summary has a row for a run's source and status.

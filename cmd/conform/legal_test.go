@@ -1,0 +1,196 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/conform/conform/internal/results"
+)
+
+// A habit is how a worker differs from the mock.
+type habit func(w http.ResponseWriter, r *http.Request, mock http.Handler)
+
+// An exchange is a request, with its JSON body if it has one, and the mock to put it to.
+type exchange struct {
+	*http.Request
+	mock http.Handler
+	raw  []byte
+	sent map[string]any
+}
+
+// on gives the requests whose method and path match to handle, and the rest to the mock.
+func on(pattern string, handle func(exchange) (status int, body map[string]any)) habit {
+	matches := regexp.MustCompile(pattern).MatchString
+	return func(w http.ResponseWriter, r *http.Request, mock http.Handler) {
+		if !matches(r.Method + " " + r.URL.Path) {
+			mock.ServeHTTP(w, r)
+			return
+		}
+		e := exchange{Request: r, mock: mock}
+		e.raw, _ = io.ReadAll(r.Body)
+		_ = json.Unmarshal(e.raw, &e.sent)
+		status, body := handle(e)
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_ = json.NewEncoder(w).Encode(body)
+	}
+}
+
+func (e exchange) ask(method, target string, raw []byte) (status int, body map[string]any) {
+	request, reply := httptest.NewRequest(method, target, bytes.NewReader(raw)), httptest.NewRecorder()
+	request.Header = e.Header
+	e.mock.ServeHTTP(reply, request)
+	_ = json.Unmarshal(reply.Body.Bytes(), &body)
+	return reply.Code, body
+}
+
+func (e exchange) forward() (int, map[string]any) { return e.ask(e.Method, e.RequestURI, e.raw) }
+
+func refusal(code string, more map[string]any) map[string]any {
+	body := map[string]any{"error": "refused", "errorCode": code}
+	maps.Copy(body, more)
+	return body
+}
+
+func resumeWaitsForTheRun() habit {
+	return on(`^POST .*/resume$`, func(e exchange) (int, map[string]any) {
+		status, body := e.forward()
+		for tick := time.Tick(time.Millisecond); body["status"] == "running" && e.Context().Err() == nil; <-tick {
+			_, body = e.ask(http.MethodGet, "/v1/runs/"+body["taskId"].(string), nil)
+		}
+		return status, body
+	})
+}
+
+func decisionShowsLate() habit {
+	var decided sync.Map
+	return on(`^POST .*/decide$|^GET /v1/runs/[^/]+$`, func(e exchange) (int, map[string]any) {
+		status, body := e.forward()
+		if e.Method == http.MethodPost && status == http.StatusOK {
+			decided.Store(body["taskId"], time.Now())
+		} else if at, ok := decided.Load(body["taskId"]); ok && time.Since(at.(time.Time)) < 1500*time.Millisecond {
+			body = map[string]any{"taskId": body["taskId"], "sessionId": body["sessionId"], "status": "suspended"}
+		}
+		return status, body
+	})
+}
+
+func lockOutlastsTheRun() habit {
+	type hold struct {
+		task  any
+		until time.Time
+	}
+	var holds sync.Map
+	return on(`^POST /v1/runs$|^DELETE /v1/sessions/[^/]+$`, func(e exchange) (int, map[string]any) {
+		session := e.sent["sessionId"]
+		if id, ok := strings.CutPrefix(e.URL.Path, "/v1/sessions/"); ok {
+			session = id
+		}
+		if held, ok := holds.Load(session); ok && time.Now().Before(held.(hold).until) {
+			return http.StatusConflict, refusal("conflict", map[string]any{"activeTaskId": held.(hold).task})
+		}
+		status, body := e.forward()
+		if status == http.StatusAccepted {
+			holds.Store(body["sessionId"], hold{body["taskId"], time.Now().Add(150 * time.Millisecond)})
+		}
+		return status, body
+	})
+}
+
+func demandsAWholeBinding() habit {
+	return on(`/decide$`, func(e exchange) (int, map[string]any) {
+		for _, field := range []string{"boundCallId", "boundInputHash"} {
+			if e.sent[field] == nil {
+				return http.StatusConflict, refusal("approval_binding_mismatch", map[string]any{"field": field})
+			}
+		}
+		return e.forward()
+	})
+}
+
+func refusesEdits() habit {
+	return on(`/decide$`, func(e exchange) (int, map[string]any) {
+		if e.sent["updatedInput"] != nil {
+			return http.StatusBadRequest, refusal("bad_request", nil)
+		}
+		return e.forward()
+	})
+}
+
+func callsItsGatePolicyAsk() habit {
+	return on(`^GET /v1/assistant/inbox$`, func(e exchange) (int, map[string]any) {
+		status, body := e.forward()
+		rows, _ := body["inbox"].([]any)
+		for _, item := range rows {
+			if row := item.(map[string]any); row["gateKind"] == "human" {
+				row["gateKind"] = "policy_ask"
+				delete(row, "severity")
+			}
+		}
+		return status, body
+	})
+}
+
+func unknownRunIsNotRunning() habit {
+	return on(`/subagents/`, func(e exchange) (int, map[string]any) {
+		if status, body := e.forward(); status != http.StatusNotFound {
+			return status, body
+		}
+		return http.StatusConflict, refusal("steering.not_running", nil)
+	})
+}
+
+func TestAWorkerWithOtherLegalHabitsPasses(t *testing.T) {
+	for name, c := range map[string]struct {
+		habit habit
+		line  string
+	}{
+		"a resume waits for the run":    {resumeWaitsForTheRun(), "run --only gate.preempt --only fleet/resumed"},
+		"a decision shows late":         {decisionShowsLate(), "run --only inbox/cleared-* --only fleet/gate-*"},
+		"a lock outlasts its run":       {lockOutlastsTheRun(), "run --only session.*"},
+		"the same, under load":          {lockOutlastsTheRun(), "load races --rate 30 --duration 1s"},
+		"half a binding is refused":     {demandsAWholeBinding(), "run --only approval.binding-mismatch"},
+		"an edit is refused":            {refusesEdits(), "run --only approval.binding-mismatch"},
+		"a gate is called policy_ask":   {callsItsGatePolicyAsk(), "run --only gate.preempt/suspended-* --only owner.lists/gates-*"},
+		"an unknown run is not running": {unknownRunIsNotRunning(), "run --only */runsSteerSubagent"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			run := runLine(t.Context(), t, c.line, servedWorker(t, "", c.habit)...)
+			require.Equal(t, 0, run.status, run.output)
+			assert.Empty(t, run.Runs[0].Left)
+		})
+	}
+}
+
+func TestADenialThatRunsTheCallIsAWarning(t *testing.T) {
+	approves := on(`/decide$`, func(e exchange) (int, map[string]any) {
+		return e.ask(e.Method, e.RequestURI, bytes.ReplaceAll(e.raw, []byte(`"deny"`), []byte(`"approve"`)))
+	})
+	run := runLine(t.Context(), t, "run --strict --only approval.flow/denied-call-*", servedWorker(t, "", approves)...)
+	assert.Equal(t, 1, run.status, run.output)
+	assert.Contains(t, run.output, "the denied call succeeded")
+}
+
+func TestARunThatStopsSoonAfterItsStreamIsDroppedFails(t *testing.T) {
+	stops := func(w http.ResponseWriter, r *http.Request, mock http.Handler) {
+		mock.ServeHTTP(w, r)
+		if path, ok := strings.CutSuffix(r.URL.Path, "/events"); ok {
+			time.AfterFunc(300*time.Millisecond, func() { exchange{Request: r, mock: mock}.ask(http.MethodPost, path+"/cancel", nil) })
+		}
+	}
+	run := runLine(t.Context(), t, "run --only run.detached/durable", servedWorker(t, "", stops)...)
+	assert.Equal(t, []string{"run.detached/durable"}, run.having(results.Fail), run.output)
+}
