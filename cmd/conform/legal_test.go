@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"maps"
@@ -49,7 +50,8 @@ func on(pattern string, handle func(exchange) (status int, body map[string]any))
 }
 
 func (e exchange) ask(method, target string, raw []byte) (status int, body map[string]any) {
-	request, reply := httptest.NewRequest(method, target, bytes.NewReader(raw)), httptest.NewRecorder()
+	request := httptest.NewRequestWithContext(context.WithoutCancel(e.Context()), method, target, bytes.NewReader(raw))
+	reply := httptest.NewRecorder()
 	request.Header = e.Header
 	e.mock.ServeHTTP(reply, request)
 	_ = json.Unmarshal(reply.Body.Bytes(), &body)
