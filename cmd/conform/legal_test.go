@@ -177,6 +177,33 @@ func TestAWorkerWithOtherLegalHabitsPasses(t *testing.T) {
 	}
 }
 
+func TestAFaultThatLooksLikeALegalHabitFails(t *testing.T) {
+	var firsts sync.Map
+	namesTheFirstRun := on(`^POST /v1/runs$`, func(e exchange) (int, map[string]any) {
+		status, body := e.forward()
+		if status == http.StatusAccepted {
+			firsts.LoadOrStore(body["sessionId"], body["taskId"])
+		} else if status == http.StatusConflict {
+			body["activeTaskId"], _ = firsts.Load(e.sent["sessionId"])
+		}
+		return status, body
+	})
+	callsHalfABindingStale := on(`/decide$`, func(e exchange) (int, map[string]any) {
+		if e.sent["boundCallId"] == nil {
+			return http.StatusGone, refusal("approval_stale", map[string]any{"terminal": "resolved"})
+		}
+		return e.forward()
+	})
+	for line, fault := range map[string]habit{
+		"run --only session.lock/race":                    namesTheFirstRun,
+		"load races --rate 60 --duration 1s":              namesTheFirstRun,
+		"run --only approval.binding-mismatch/input-hash": callsHalfABindingStale,
+	} {
+		run := runLine(t.Context(), t, line, servedWorker(t, "", fault)...)
+		assert.Equal(t, 1, run.status, "%s\n%s", line, run.output)
+	}
+}
+
 func TestADenialThatRunsTheCallIsAWarning(t *testing.T) {
 	approves := on(`/decide$`, func(e exchange) (int, map[string]any) {
 		return e.ask(e.Method, e.RequestURI, bytes.ReplaceAll(e.raw, []byte(`"deny"`), []byte(`"approve"`)))

@@ -119,8 +119,9 @@ checks:
           - "{{ without(without(pending.approve, 'boundCallId'), 'boundInputHash') }}"
         steps:
           - {call: approvalsDecide, path: *session, body: "{{ merge(item, wrong) }}", unlisted: [4XX], expect: []}
-          - if: index < 2 || index == 2 && status != 400 || status not in 400..499 # an edit, or half a binding, may be refused as such
-            expect: [status == 409, body.errorCode == "approval_binding_mismatch", body.field == "$field"]
+          # An edit or half a binding may get 400, and a missing token any 4xx, as a wrong one may.
+          - if: "!(index >= 2 && status == 400 || index == 3 && status in 400..499)"
+            expect: [status == 409, body.errorCode == "approval_binding_mismatch", body.field == "$field" || index == 4] # there the absent half is wrong too
           - *still
       - {call: approvalsDecide, path: *session, body: "{{ pending.approve }}", expect: status == 200, because: the right binding no longer works}
       - *decided

@@ -170,7 +170,12 @@ fixtures:
         early: status == 409 && body.activeTaskId == first.taskId
         expect: all(losers, .body.activeTaskId in [body.taskId, first.taskId])
         time: session race
-      - {do: is_ended, with: {taskId: "{{ body.taskId }}"}}
+        save: {holder: body.taskId}
+      - if: any(losers, .body.activeTaskId != holder) # true only while the first run's lock lasted
+        call: runsCreate
+        body: {sessionId: "{{ first.sessionId }}"}
+        expect: [status == 409, body.activeTaskId == holder]
+      - {do: is_ended, with: {taskId: "{{ holder }}"}}
 
   decision_race:
     steps:

@@ -52,6 +52,7 @@ checks:
         early: status == 409 && body.activeTaskId == earlier.taskId
         expect: all(losers, .body.activeTaskId in [body.taskId, earlier.taskId])
         save: {run: body}
+      - {warn: "all(losers, .body.activeTaskId == run.taskId)", because: a loser was told of the run that had ended}
       - {call: runsCreate, body: {sessionId: "{{ earlier.sessionId }}"}, expect: *locked}
 
   - id: session.lock/free-after
