@@ -181,9 +181,10 @@ func TestAFaultThatLooksLikeALegalHabitFails(t *testing.T) {
 	var firsts sync.Map
 	namesTheFirstRun := on(`^POST /v1/runs$`, func(e exchange) (int, map[string]any) {
 		status, body := e.forward()
-		if status == http.StatusAccepted {
+		switch status {
+		case http.StatusAccepted:
 			firsts.LoadOrStore(body["sessionId"], body["taskId"])
-		} else if status == http.StatusConflict {
+		case http.StatusConflict:
 			body["activeTaskId"], _ = firsts.Load(e.sent["sessionId"])
 		}
 		return status, body
