@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/conform/conform"
-	"github.com/conform/conform/internal/contract"
-	"github.com/conform/conform/internal/validate"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/validate"
 )
 
 func builtIn(t testing.TB) *contract.Contract {

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/conform/conform/internal/jsonvalue"
+	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
 func validateYAML(t *testing.T, schema string, content []byte) error {
@@ -26,8 +26,8 @@ func validateYAML(t *testing.T, schema string, content []byte) error {
 
 func TestTheEditorSchemasTakeEveryConfigAndSuiteHere(t *testing.T) {
 	for schema, globs := range map[string][]string{
-		"config.json": {"mockworker/conform.yaml", "examples/*/conform.yaml", "internal/starter/*.yaml", "internal/harness/testdata/*/conform.yaml"},
-		"suite.json":  {"suites/*/*.yaml", "examples/*/suite/*.yaml", "internal/harness/testdata/*/suite/*.yaml"},
+		"config.json": {"mockworker/conform.yaml", "examples/*/conform.yaml", "internal/app/starter/*.yaml", "internal/app/harness/testdata/*/conform.yaml"},
+		"suite.json":  {"suites/*/*.yaml", "examples/*/suite/*.yaml", "internal/app/harness/testdata/*/suite/*.yaml"},
 	} {
 		for _, glob := range globs {
 			paths, _ := filepath.Glob(glob)

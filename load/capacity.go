@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/conform/conform/internal/results"
-	"github.com/conform/conform/internal/slo"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/outcome/slo"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/conform/conform/internal/results"
-	"github.com/conform/conform/internal/workload"
+	"github.com/conform/conform/internal/engine/workload"
+	"github.com/conform/conform/internal/outcome/results"
 )
 
 func searchOf(m model, slo ...string) Search {

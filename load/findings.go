@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/conform/conform/internal/results"
-	"github.com/conform/conform/internal/workload"
+	"github.com/conform/conform/internal/engine/workload"
+	"github.com/conform/conform/internal/outcome/results"
 )
 
 // What is kept of the iterations that went wrong.

@@ -14,9 +14,9 @@ import (
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
-	"github.com/conform/conform/internal/check"
-	"github.com/conform/conform/internal/results"
-	"github.com/conform/conform/internal/workload"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/workload"
+	"github.com/conform/conform/internal/outcome/results"
 )
 
 // Test is one generator's part of a load test.

@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
-	"github.com/conform/conform/internal/check"
-	"github.com/conform/conform/internal/results"
-	"github.com/conform/conform/internal/workload"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/workload"
+	"github.com/conform/conform/internal/outcome/results"
 )
 
 // model is a target on the virtual clock of synctest, where minutes of load take moments and every time is exact.

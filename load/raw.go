@@ -7,7 +7,7 @@ import (
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
-	"github.com/conform/conform/internal/workload"
+	"github.com/conform/conform/internal/engine/workload"
 )
 
 // rawWriter writes iterations as Vegeta's results. A nil one writes nothing.

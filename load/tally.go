@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/conform/conform/internal/check"
-	"github.com/conform/conform/internal/results"
-	"github.com/conform/conform/internal/workload"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/workload"
+	"github.com/conform/conform/internal/outcome/results"
 )
 
 // lostAfter is the number of last iterations that must go unanswered for the target to count as gone.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
 )
 
 // pulse is how often the watcher wakes. A pulse that comes late shows that the generator itself stood still.

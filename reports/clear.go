@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/conform/conform/internal/results"
-	"github.com/conform/conform/internal/textfile"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/textfile"
 )
 
 // Clear removes the reports that Write made in dir, so that an old one cannot pass for the next. It leaves another's

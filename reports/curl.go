@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/conform/conform/internal/results"
-	"github.com/conform/conform/internal/secret"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/secret"
 )
 
 var maskedSecret = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)

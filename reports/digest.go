@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
 )
 
 // digest is a run, sorted the way that every writer tells it.

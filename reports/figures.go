@@ -5,7 +5,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
 )
 
 // figure keeps three digits, or all of a whole number's.

@@ -3,8 +3,8 @@ package reports
 import (
 	"io"
 
-	"github.com/conform/conform/internal/actions"
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/actions"
 )
 
 // GitHub writes annotations to w and appends to the job summary. Outside GitHub Actions it does nothing.

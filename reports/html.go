@@ -10,8 +10,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/conform/conform/internal/inert"
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/escape"
 )
 
 var (
@@ -43,7 +43,7 @@ func writeHTML(w io.Writer, f *results.File) error {
 		return err
 	}
 	// The page's policy lets this one script run, so that markup could do nothing even if it got in.
-	code := inert.Block(script)
+	code := escape.Block(script)
 	hash := sha256.Sum256([]byte(code))
 	var text strings.Builder
 	err = t.Execute(&text, page{
@@ -52,7 +52,7 @@ func writeHTML(w io.Writer, f *results.File) error {
 	})
 	if err == nil {
 		// The template escapes markup, but not the characters that reorder or hide text.
-		_, err = io.WriteString(w, inert.Block(text.String()))
+		_, err = io.WriteString(w, escape.Block(text.String()))
 	}
 	return err
 }

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/conform/conform/internal/inert"
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/escape"
 )
 
 type junitFile struct {
@@ -88,21 +88,21 @@ func writeJUnit(w io.Writer, f *results.File) error {
 
 func junitSuiteOf(d digest, class string) junitSuite {
 	suite := junitSuite{
-		Name:      inert.Line(d.Title() + " on " + d.Target),
+		Name:      escape.Line(d.Title() + " on " + d.Target),
 		Timestamp: d.Started.UTC().Format("2006-01-02T15:04:05"),
 	}
 	for _, fact := range append(d.Facts(), fact{"Repeat", d.Repeat}, fact{"Result", d.Outline()}) {
-		suite.Properties = append(suite.Properties, junitProperty{strings.ToLower(fact.Name), inert.Line(fact.Value)})
+		suite.Properties = append(suite.Properties, junitProperty{strings.ToLower(fact.Name), escape.Line(fact.Value)})
 	}
 	for _, check := range d.junitChecks() {
 		rule, _, _ := strings.Cut(check.ID, "/")
 		c := junitCase{
-			Name: inert.Line(check.ID), Class: class + inert.Line(rule), Time: seconds(check.Seconds),
-			File: inert.Line(check.Source.File), Line: check.Source.Line,
+			Name: escape.Line(check.ID), Class: class + escape.Line(rule), Time: seconds(check.Seconds),
+			File: escape.Line(check.Source.File), Line: check.Source.Line,
 		}
 		message := &junitMessage{
-			Message: inert.Line(check.Reason),
-			Text:    inert.Block(joined("\n", check.Rule, joined("   ", check.Request, check.Reason), check.Source.String(), check.Again)),
+			Message: escape.Line(check.Reason),
+			Text:    escape.Block(joined("\n", check.Rule, joined("   ", check.Request, check.Reason), check.Source.String(), check.Again)),
 		}
 		switch check.Outcome {
 		case results.Fail:
@@ -112,7 +112,7 @@ func junitSuiteOf(d digest, class string) junitSuite {
 			c.Error = message
 			suite.Errors++
 		case results.Known:
-			message.Message = inert.Line("known failure: " + cmp.Or(check.KnownReason, check.Reason))
+			message.Message = escape.Line("known failure: " + cmp.Or(check.KnownReason, check.Reason))
 			fallthrough
 		case results.Skip:
 			c.Skipped = message
@@ -122,10 +122,10 @@ func junitSuiteOf(d digest, class string) junitSuite {
 	}
 	suite.Tests, suite.Time = len(suite.Cases), seconds(d.Seconds)
 	for _, note := range d.Warnings {
-		suite.Out += inert.Line(joined("   ", "warning", note.ID, note.Reason, note.Source.String())) + "\n"
+		suite.Out += escape.Line(joined("   ", "warning", note.ID, note.Reason, note.Source.String())) + "\n"
 	}
 	for _, note := range d.Notices {
-		suite.Out += inert.Line(joined("   ", "notice", note.ID, note.Reason, note.Source.String())) + "\n"
+		suite.Out += escape.Line(joined("   ", "notice", note.ID, note.Reason, note.Source.String())) + "\n"
 	}
 	return suite
 }

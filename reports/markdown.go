@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/conform/conform/internal/inert"
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/escape"
 )
 
 const (
@@ -58,7 +58,7 @@ func mark(v results.Verdict) string {
 	}
 }
 
-func quoted(text string) string { return inert.Code(inert.Cut(inert.Line(text), maxQuoted)) }
+func quoted(text string) string { return escape.Code(escape.Cut(escape.Line(text), maxQuoted)) }
 
 func (m *markdown) run(d digest) {
 	fmt.Fprintf(m, "\n%s against %s\n\n**%s.**", quoted(d.Target), quoted(d.ContractName()), d.Outline())

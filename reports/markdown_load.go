@@ -3,7 +3,7 @@ package reports
 import (
 	"fmt"
 
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
 )
 
 func (m *markdown) load(l *results.Load) {

@@ -3,7 +3,7 @@ package reports
 import (
 	"slices"
 
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
 )
 
 // matrix is coverage with a row for each operation and a column for each status.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
 )
 
 // parts are the sections of a report: one for each run, but one for all the shards of a load test.

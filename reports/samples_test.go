@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
 )
 
 // formatOne stands for the files that users have kept, so it is never written again. It holds a suite run, a load test

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/conform/conform/internal/inert"
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/escape"
 )
 
 // style is an ANSI graphic rendition.
@@ -65,7 +65,7 @@ type screen struct {
 
 // line is the one way onto the screen, so nothing gets there without being made inert.
 func (s *screen) line(st style, indent int, text string) {
-	text = inert.Line(text)
+	text = escape.Line(text)
 	if text == "" {
 		return
 	}

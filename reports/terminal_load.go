@@ -5,8 +5,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/conform/conform/internal/inert"
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/escape"
 )
 
 // maxCauses is the number of causes on the screen; the files have them all.
@@ -24,7 +24,7 @@ func LiveLine(second results.Second, total results.Counts) string {
 
 // LevelLine tells of one step of a capacity search.
 func LevelLine(l results.Level) string {
-	return inert.Line(joined(": ", fmt.Sprintf("%s/s for %gs  p99 %s  %s", figure(l.Rate), l.Seconds, duration(l.Latency.P99),
+	return escape.Line(joined(": ", fmt.Sprintf("%s/s for %gs  p99 %s  %s", figure(l.Rate), l.Seconds, duration(l.Latency.P99),
 		strings.ToLower(heldWord(l.Outcome))), l.Reason))
 }
 
@@ -123,7 +123,7 @@ func (s *screen) table(rows [][]string) {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
-		fmt.Fprintln(columns, strings.Join(mapped(row, inert.Line), "\t"))
+		fmt.Fprintln(columns, strings.Join(mapped(row, escape.Line), "\t"))
 	}
 	_ = columns.Flush() // it writes to memory
 	s.gap()

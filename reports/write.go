@@ -10,8 +10,8 @@ import (
 	"io"
 	"path/filepath"
 
-	"github.com/conform/conform/internal/results"
-	"github.com/conform/conform/internal/textfile"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/textfile"
 )
 
 type output struct {

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/conform/conform/internal/results"
-	"github.com/conform/conform/internal/textfile"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/textfile"
 )
 
 func TestFormatOneLosesNothing(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/conform/conform/internal/mockagent"
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/target/mockagent"
 )
 
 func runA2A(t *testing.T, env []string, args ...string) finished {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/conform/conform/internal/harness"
-	"github.com/conform/conform/internal/results"
-	"github.com/conform/conform/internal/slo"
+	"github.com/conform/conform/internal/app/harness"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/outcome/slo"
 	"github.com/conform/conform/load"
 	"github.com/conform/conform/reports"
 )

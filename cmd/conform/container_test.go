@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/conform/conform/internal/container"
+	"github.com/conform/conform/internal/target/container"
 	"github.com/conform/conform/mockworker"
 )
 

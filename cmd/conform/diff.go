@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/conform/conform/internal/diff"
+	"github.com/conform/conform/internal/openapi/diff"
 )
 
 func diffCommand() *cobra.Command {

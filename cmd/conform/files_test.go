@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/conform/conform/internal/textfile"
+	"github.com/conform/conform/internal/text/textfile"
 )
 
 // inProject moves to a new folder with a contract and a config, and gives a way to run a line there.

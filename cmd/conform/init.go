@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/conform/conform/internal/harness"
-	"github.com/conform/conform/internal/inert"
-	"github.com/conform/conform/internal/starter"
+	"github.com/conform/conform/internal/app/harness"
+	"github.com/conform/conform/internal/app/starter"
+	"github.com/conform/conform/internal/text/escape"
 )
 
 func initCommand() *cobra.Command {
@@ -28,7 +28,7 @@ func initCommand() *cobra.Command {
 			}
 			written, err := starter.Write(h, target.Config)
 			for _, path := range written {
-				_, _ = fmt.Fprintln(cmd.OutOrStdout(), "wrote", inert.Line(path))
+				_, _ = fmt.Fprintln(cmd.OutOrStdout(), "wrote", escape.Line(path))
 			}
 			return err
 		},

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/conform/conform/internal/harness"
-	"github.com/conform/conform/internal/inert"
+	"github.com/conform/conform/internal/app/harness"
+	"github.com/conform/conform/internal/text/escape"
 )
 
 func listCommand() *cobra.Command {
@@ -34,7 +34,7 @@ func listCommand() *cobra.Command {
 				if c.Skip != "" {
 					rule += " [skipped: " + c.Skip + "]"
 				}
-				_, _ = fmt.Fprintf(table, "%s\t%s\n", inert.Line(c.ID), inert.Line(rule)) // Flush reports it
+				_, _ = fmt.Fprintf(table, "%s\t%s\n", escape.Line(c.ID), escape.Line(rule)) // Flush reports it
 			}
 			return table.Flush()
 		},

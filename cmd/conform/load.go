@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/conform/conform/internal/harness"
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/app/harness"
+	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/load"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/conform/conform/internal/inert"
+	"github.com/conform/conform/internal/text/escape"
 )
 
 // exitStatus is a verdict that has been reported already.
@@ -42,7 +42,7 @@ func execute(ctx context.Context, root *cobra.Command, args []string) int {
 	}
 	prefix := "conform: "
 	for line := range strings.Lines(err.Error()) {
-		root.PrintErrln(prefix + inert.Line(strings.TrimRight(strings.ReplaceAll(line, "\t", " "), "\r\n")))
+		root.PrintErrln(prefix + escape.Line(strings.TrimRight(strings.ReplaceAll(line, "\t", " "), "\r\n")))
 		prefix = ""
 	}
 	return 2

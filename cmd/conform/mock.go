@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/conform/conform/internal/builtin"
+	"github.com/conform/conform/internal/app/builtin"
 )
 
 func mockCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
 )
 
 const (

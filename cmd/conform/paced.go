@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/conform/conform/internal/harness"
-	"github.com/conform/conform/internal/inert"
-	"github.com/conform/conform/internal/results"
-	"github.com/conform/conform/internal/slo"
+	"github.com/conform/conform/internal/app/harness"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/outcome/slo"
+	"github.com/conform/conform/internal/text/escape"
 	"github.com/conform/conform/reports"
 )
 
@@ -107,7 +107,7 @@ func cautions(cmd *cobra.Command, session *harness.Session, job *harness.Job) {
 	}
 }
 
-func say(cmd *cobra.Command, line string) { cmd.PrintErrln(inert.Line(line)) }
+func say(cmd *cobra.Command, line string) { cmd.PrintErrln(escape.Line(line)) }
 
 // showSeconds keeps one line up to date on a terminal, and in a log writes one every five seconds.
 func showSeconds(cmd *cobra.Command) (update func(results.Second, results.Counts), finish func()) {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/conform/conform/internal/baseline"
-	"github.com/conform/conform/internal/check"
-	"github.com/conform/conform/internal/harness"
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/app/harness"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/outcome/baseline"
+	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/reports"
 )
 

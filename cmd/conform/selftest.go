@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/conform/conform/internal/builtin"
-	"github.com/conform/conform/internal/harness"
-	"github.com/conform/conform/internal/inert"
-	"github.com/conform/conform/internal/selftest"
+	"github.com/conform/conform/internal/app/builtin"
+	"github.com/conform/conform/internal/app/harness"
+	"github.com/conform/conform/internal/app/selftest"
+	"github.com/conform/conform/internal/text/escape"
 )
 
 func selftestCommand() *cobra.Command {
@@ -66,7 +66,7 @@ func printSelftest(cmd *cobra.Command, report selftest.Report, verbose bool) err
 			detail += ": " + f.Reason
 		}
 		if i < len(report.Faults) || f.CaughtBy == "" || verbose {
-			write("%s\t%s\t%s\n", verdict, f.Name, inert.Line(detail))
+			write("%s\t%s\t%s\n", verdict, f.Name, escape.Line(detail))
 		}
 	}
 	caught := func(findings []selftest.Finding) int {

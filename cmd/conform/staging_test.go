@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/conform/conform"
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/mockworker"
 )
 

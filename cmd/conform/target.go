@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/conform/conform/internal/harness"
-	"github.com/conform/conform/internal/results"
-	"github.com/conform/conform/internal/secret"
+	"github.com/conform/conform/internal/app/harness"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/secret"
 	"github.com/conform/conform/reports"
 )
 

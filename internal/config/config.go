@@ -4,8 +4,7 @@ package config
 import (
 	"time"
 
-	"github.com/conform/conform/internal/container"
-	"github.com/conform/conform/internal/expression"
+	"github.com/conform/conform/internal/text/expression"
 )
 
 // Config is conform.yaml with its environment variables read.
@@ -48,7 +47,7 @@ func (t Timeouts) Scaled(d time.Duration) time.Duration { return time.Duration(f
 // Target says where the service is, or how to start it.
 type Target struct {
 	URL       string
-	Container container.Spec // in use where its Image is set
+	Container Container // in use where its Image is set
 	Replicas  int
 	TLS       TLS
 }

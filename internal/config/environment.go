@@ -3,7 +3,7 @@ package config
 import (
 	"strings"
 
-	"github.com/conform/conform/internal/yamlfile"
+	"github.com/conform/conform/internal/text/yamlfile"
 )
 
 // substitute replaces ${NAME} and ${NAME:-default}, and tells found of each value that the environment gave.

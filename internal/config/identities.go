@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/conform/conform/internal/expression"
-	"github.com/conform/conform/internal/secret"
-	"github.com/conform/conform/internal/yamlfile"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/secret"
+	"github.com/conform/conform/internal/text/yamlfile"
 )
 
 // Owner is the identity that makes a call unless a check names another.

@@ -1,8 +1,8 @@
 package config
 
 import (
-	"github.com/conform/conform/internal/jsonvalue"
-	"github.com/conform/conform/internal/yamlfile"
+	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/text/yamlfile"
 )
 
 // Promise is something that a target is said to do beyond its contract.

@@ -9,10 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/conform/conform/internal/container"
-	"github.com/conform/conform/internal/expression"
-	"github.com/conform/conform/internal/secret"
-	"github.com/conform/conform/internal/yamlfile"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/secret"
+	"github.com/conform/conform/internal/text/yamlfile"
 )
 
 // Options say how a config is read.
@@ -143,7 +142,7 @@ func (r *reader) target(fields *yamlfile.Fields, t *Target) {
 	place := r.lenientIf(r.OwnTarget)
 	t.URL = place.text(fields.Get("url"))
 	own := place.service(fields)
-	t.Container = container.Spec{Image: own.Image, Port: own.Port, Env: own.Env, Ready: own.Ready, Command: own.Command}
+	t.Container = Container{Image: own.Image, Port: own.Port, Env: own.Env, Ready: own.Ready, Command: own.Command}
 	t.Container.Startup = r.expanded(fields.Get("startup")).Duration(0)
 	t.Container.Services = place.services(fields.Get("services"))
 	t.Replicas = r.expanded(fields.Get("replicas")).Count(1)
@@ -160,8 +159,8 @@ func (r *reader) target(fields *yamlfile.Fields, t *Target) {
 }
 
 // services reads a mapping by name, or a list whose items have a name.
-func (r *reader) services(v yamlfile.Value) []container.Service {
-	var services []container.Service
+func (r *reader) services(v yamlfile.Value) []Service {
+	var services []Service
 	add := func(name string, fields *yamlfile.Fields) {
 		fields.Need("image")
 		service := r.service(fields)
@@ -182,8 +181,8 @@ func (r *reader) services(v yamlfile.Value) []container.Service {
 	return services
 }
 
-func (r *reader) service(fields *yamlfile.Fields) container.Service {
-	service := container.Service{
+func (r *reader) service(fields *yamlfile.Fields) Service {
+	service := Service{
 		Image: r.text(fields.Get("image")),
 		Port:  r.expanded(fields.Get("port")).Count(0),
 		Ready: r.text(fields.Get("ready")),

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/conform/conform/internal/expression"
-	"github.com/conform/conform/internal/yamlfile"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/yamlfile"
 )
 
 func (r *reader) templates(expand func(yamlfile.Value, string) string, use func(yamlfile.Value, string)) expression.Reader {

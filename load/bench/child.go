@@ -16,7 +16,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
-	"github.com/conform/conform/internal/results"
+	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/mockworker"
 )
 

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/conform/conform/internal/expression"
-	"github.com/conform/conform/internal/jsonvalue"
-	"github.com/conform/conform/internal/secret"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/text/secret"
 )
 
 const version = "1.0"

@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/conform/conform/internal/expression"
+	"github.com/conform/conform/internal/text/expression"
 )
 
 // kind is an error of section 5.4 or 9.5, under one name for both bindings.

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/conform/conform/internal/jsonvalue"
+	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
 func isTerminal(state string) bool {

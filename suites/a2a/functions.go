@@ -4,8 +4,8 @@ package a2a
 import (
 	_ "embed"
 
-	"github.com/conform/conform/internal/expression"
-	"github.com/conform/conform/internal/probe"
+	"github.com/conform/conform/internal/checks/probe"
+	"github.com/conform/conform/internal/text/expression"
 )
 
 //go:embed openapi.yaml

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/conform/conform/internal/jsonvalue"
+	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
 func decode[T any](t *testing.T, text string) T {

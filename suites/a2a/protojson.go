@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/conform/conform/internal/jsonvalue"
+	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
 // isFreeForm reports whether a member's own names are the user's, and not the protocol's.

@@ -4,9 +4,9 @@ package agentworker
 import (
 	"fmt"
 
-	"github.com/conform/conform/internal/client"
-	"github.com/conform/conform/internal/expression"
-	"github.com/conform/conform/internal/jsonvalue"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/wire/client"
 )
 
 // Functions are those that the suite's expressions can call.

@@ -1,0 +1,22 @@
+package builtin
+
+import (
+	"github.com/conform/conform/internal/target/mockagent"
+	"github.com/conform/conform/suites/a2a"
+)
+
+func a2aAgent() Suite {
+	suite := Suite{
+		Name: "a2a", dir: "a2a", functions: a2a.Functions(),
+		ContractName: "suites/a2a/openapi.yaml", Contract: a2a.Contract(),
+		marks:      []string{"GetAgentCard", "SendMessage-jsonrpc", "SendMessage-rest"},
+		MockConfig: mockagent.Config(), MockToken: mockagent.Token, Profiles: mockagent.Profiles(),
+		NewMock: func(o MockOptions) (Mock, error) {
+			return mockagent.New(mockagent.Options{Profile: o.Profile, Faults: o.Faults, Seed: o.Seed})
+		},
+	}
+	for _, fault := range mockagent.Faults() {
+		suite.Faults = append(suite.Faults, Fault(fault))
+	}
+	return suite
+}

@@ -1,0 +1,92 @@
+// Package builtin lists the suites that come with conform, each with its contract and its mock.
+package builtin
+
+import (
+	"io/fs"
+	"net/http"
+	"path"
+
+	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/suites"
+)
+
+// Suite is a built-in suite.
+type Suite struct {
+	Name         string
+	ContractName string
+	Contract     []byte
+	MockConfig   []byte
+	NewMock      func(MockOptions) (Mock, error)
+	MockToken    string
+	Faults       []Fault
+	Profiles     []string // the first is the default
+
+	dir       string
+	functions map[string]expression.Function
+	// marks are operations that tell its contract from any other.
+	marks []string
+}
+
+// MockOptions choose how a mock behaves.
+type MockOptions struct {
+	Profile   string
+	Faults    []string
+	Seed      uint64
+	TimeScale float64
+	Replicas  int // above 1, that many listeners stand behind a round-robin proxy
+}
+
+// Mock is a reference implementation of a suite's contract.
+type Mock interface {
+	// Handler returns one more replica.
+	Handler() http.Handler
+	Close()
+}
+
+// Fault is one way in which a mock can break a rule.
+type Fault struct {
+	Name, Rule, Description, Profile string
+	UnderLoad                        bool
+	Scenario                         string // the load scenario that exposes an UnderLoad fault
+}
+
+// All lists the suites. The first is the default.
+func All() []Suite { return []Suite{agentWorker(), a2aAgent()} }
+
+// Find looks a suite up by name.
+func Find(name string) (Suite, bool) {
+	for _, suite := range All() {
+		if suite.Name == name {
+			return suite, true
+		}
+	}
+	return Suite{}, false
+}
+
+// Names lists the suites' names.
+func Names() []string {
+	var names []string
+	for _, suite := range All() {
+		names = append(names, suite.Name)
+	}
+	return names
+}
+
+// Fits reports whether a contract is some version of the suite's own: it has most of the operations that mark it.
+func (s Suite) Fits(c *contract.Contract) bool {
+	found := 0
+	for _, name := range s.marks {
+		if _, has := c.Operation(name); has {
+			found++
+		}
+	}
+	return 2*found > len(s.marks)
+}
+
+// Source is the suite's YAML.
+func (s Suite) Source() scripted.Source {
+	files, _ := fs.Sub(suites.Files, s.dir) // fails only for a name that is no valid path
+	return scripted.Source{Name: s.Name, Dir: path.Join("suites", s.dir), Files: files, BuiltIn: true, Functions: s.functions}
+}

@@ -1,0 +1,128 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/conform/conform/internal/app/builtin"
+	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/text/secret"
+	"github.com/conform/conform/internal/wire/identity"
+)
+
+func (h *Harness) loadContract(ctx context.Context) (err error) {
+	if h.suiteNames = h.Options.Suites; len(h.suiteNames) == 0 {
+		h.suiteNames = h.Config.Suites
+	}
+	options := contract.Options{Fetch: h.fetch, AllowRemoteRefs: h.Options.AllowRemoteRefs}
+	if location := cmp.Or(h.Options.Spec, h.Config.Spec); location != "" {
+		shown, whole := h.withoutSecrets(location)
+		options.Fetch = func(ctx context.Context, wanted *url.URL) ([]byte, error) {
+			if whole != nil && wanted.String() == shown {
+				wanted = whole
+			}
+			return h.fetch(ctx, wanted)
+		}
+		h.Contract, err = contract.Load(ctx, shown, options)
+		return err
+	}
+	suite := builtin.All()[0]
+	for _, name := range h.suiteNames {
+		if named, found := builtin.Find(name); found {
+			suite = named
+		}
+	}
+	h.Contract, err = contract.Parse(ctx, suite.ContractName, suite.Contract, options)
+	return err
+}
+
+// withoutSecrets takes a password or a token out of a contract's URL, which stands in every report.
+func (h *Harness) withoutSecrets(location string) (shown string, whole *url.URL) {
+	whole, err := url.Parse(location)
+	if err != nil || whole.Host == "" {
+		return location, nil
+	}
+	bare, query := *whole, whole.Query()
+	if password, has := whole.User.Password(); has {
+		h.Secrets.Add(password, "")
+	} else {
+		h.Secrets.Add(whole.User.Username(), "")
+	}
+	for name := range query {
+		if secret.IsCredential(name) || name == "sig" {
+			h.Secrets.Add(query.Get(name), "")
+			query.Del(name)
+			bare.RawQuery = query.Encode()
+		}
+	}
+	bare.User = nil
+	return bare.String(), whole
+}
+
+// fetch gets a contract. Only one on the target's own origin is sent the owner's credentials.
+func (h *Harness) fetch(ctx context.Context, location *url.URL) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, h.Config.Timeouts.Scaled(3*h.Config.Timeouts.Request))
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, location.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	if h.target != nil && origin(location) == origin(h.target) {
+		if err := h.authorize(ctx, req); err != nil {
+			return nil, err
+		}
+	}
+	response, err := h.HTTP.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if moved := response.Header.Get("Location"); response.StatusCode/100 == 3 && moved != "" {
+		return nil, fmt.Errorf("it answered %d, and redirects are not followed; give --spec the address that it names, %s", response.StatusCode, moved)
+	} else if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("it answered %d; check the address, and the credentials if it is on the target", response.StatusCode)
+	}
+	return io.ReadAll(io.LimitReader(response.Body, contract.MaxSize+1))
+}
+
+func (h *Harness) authorize(ctx context.Context, req *http.Request) error {
+	own := config.Default()
+	if owner := h.Config.Identities[config.Owner]; owner != nil {
+		own.Identities[config.Owner] = owner
+	} else if token, _ := h.Options.LookupEnv("CONFORM_TOKEN"); token != "" {
+		h.Secrets.Add(token, "CONFORM_TOKEN")
+		req.Header.Set("Authorization", "Bearer "+strings.TrimSpace(token))
+	}
+	if err := own.AddHeaders(h.Options.Headers, h.Secrets); err != nil {
+		return err
+	}
+	roster, err := identity.NewRoster(own.Identities, h.HTTP, h.Secrets)
+	if err != nil {
+		return err
+	}
+	caller, err := roster.Caller(config.Owner)
+	if err != nil {
+		return err
+	}
+	for name, values := range caller.Header {
+		req.Header[name] = values
+	}
+	query := req.URL.Query()
+	for name, value := range caller.Query {
+		query.Set(name, value)
+		req.URL.RawQuery = query.Encode()
+	}
+	token, err := caller.Bearer(ctx)
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
+	return err
+}
+
+func origin(u *url.URL) string { return u.Scheme + "://" + strings.ToLower(address(u)) }

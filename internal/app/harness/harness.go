@@ -1,0 +1,194 @@
+// Package harness wires a config, a contract, its suites and a target into an environment in which checks can run.
+package harness
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+
+	"github.com/conform/conform/internal/app/builtin"
+	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/validate"
+	"github.com/conform/conform/internal/text/secret"
+	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/identity"
+)
+
+// DefaultConfig is the config that is read, if it is there, when none is named.
+const DefaultConfig = "conform.yaml"
+
+// Options are what the command line says. Each wins over the config.
+type Options struct {
+	Config   string // "" is DefaultConfig
+	NoConfig bool   // read no config at all
+	Spec     string
+	Suites   []string
+	Headers  []string
+	Seed     uint64
+
+	// At most one of these names the target. With none, here or in the config, it is the mock in this process.
+	Target, Image string
+	Mock          string // "process" or "container"
+	MockOptions   builtin.MockOptions
+
+	AllowRemoteRefs bool
+	// Observe records the arms and the drift that replies show, which load has no time for.
+	Observe bool
+	// Offline is for a command that sends nothing, and so needs no target and no credentials.
+	Offline   bool
+	LookupEnv func(string) (string, bool)
+}
+
+// Harness is all that was read. It sends nothing to the target until Start.
+type Harness struct {
+	Options   Options
+	Config    *config.Config
+	Contract  *contract.Contract
+	Suite     *scripted.Suite
+	BuiltIn   *builtin.Suite // the one in use or lent from, or nil
+	Validator *validate.Validator
+	Secrets   *secret.Keeper
+	HTTP      *http.Client
+
+	configPath string // "" where no config was read
+	suiteNames []string
+	target     *url.URL // nil until a target that conform starts has started
+}
+
+// Load reads and checks the config, the contract and the suites.
+func Load(ctx context.Context, o Options) (*Harness, error) {
+	h := &Harness{Options: o, Secrets: &secret.Keeper{}}
+	for _, stage := range []func(context.Context) error{h.loadConfig, h.loadContract, h.loadSuites, h.completeConfig, h.checkMentions} {
+		if err := stage(ctx); err != nil {
+			return nil, h.masked(err)
+		}
+	}
+	options := h.Suite.Validate
+	options.Observe = o.Observe
+	h.Validator = validate.New(h.Contract, options)
+	h.Secrets.HideFields(h.Suite.SecretFields)
+	h.hideSchemeHeaders()
+	h.hideGivenHeaders()
+	return h, nil
+}
+
+// masked keeps secrets out of an error that will be printed.
+func (h *Harness) masked(err error) error {
+	if text := h.Secrets.Mask(err.Error()); text != err.Error() {
+		return errors.New(text)
+	}
+	return err
+}
+
+func (h *Harness) loadConfig(context.Context) (err error) {
+	o := h.Options
+	named := slices.DeleteFunc([]string{o.Target, o.Image, o.Mock}, func(flag string) bool { return flag == "" })
+	if len(named) > 1 {
+		return errors.New("--target, --image and --mock each name the target; give one")
+	}
+	if !slices.Contains([]string{"", "process", "container"}, o.Mock) {
+		return fmt.Errorf("--mock is process or container, not %q", o.Mock)
+	}
+	h.Config = config.Default()
+	path := o.Config
+	if _, err := os.Stat(DefaultConfig); path == "" && !o.NoConfig && !errors.Is(err, fs.ErrNotExist) {
+		path = DefaultConfig
+	}
+	if path != "" {
+		h.configPath = path
+		options := h.configOptions()
+		options.Lenient, options.OwnTarget, options.OwnSpec = o.Offline || o.Mock != "", len(named) > 0, o.Spec != ""
+		if h.Config, err = config.Load(path, options); err != nil {
+			return err
+		}
+	}
+	switch target := &h.Config.Target; {
+	case o.Target != "":
+		target.URL, target.Container.Image = o.Target, ""
+	case o.Image != "":
+		target.URL, target.Container.Image = "", o.Image
+	case o.Mock != "":
+		// What the config says of its own target's callers and situations means nothing to the mock.
+		*target = config.Default().Target
+		clear(h.Config.Identities)
+		clear(h.Config.Recipes)
+		clear(h.Config.Hooks)
+		clear(h.Config.Promises)
+	}
+	if h.Config.Target.URL != "" {
+		if h.target, err = parseTarget(h.Config.Target.URL); err != nil {
+			return err
+		}
+	}
+	h.HTTP, err = client.NewHTTP(h.Config.Target.TLS)
+	return err
+}
+
+func (h *Harness) configOptions() config.Options {
+	return config.Options{LookupEnv: h.Options.LookupEnv, Secrets: h.Secrets}
+}
+
+// Inputs lists the files and folders that the flags and the config name for reading.
+func (h *Harness) Inputs() []string {
+	tls := h.Config.Target.TLS
+	return append([]string{h.configPath, h.Options.Spec, h.Config.Spec, tls.CA, tls.Cert, tls.Key}, h.suiteNames...)
+}
+
+// Mocked reports whether the target is the suite's own mock.
+func (h *Harness) Mocked() bool {
+	return h.Config.Target.URL == "" && h.Config.Target.Container.Image == ""
+}
+
+// completeConfig fills in what the user left to the mock, the suite or the flags.
+func (h *Harness) completeConfig(context.Context) error {
+	if h.Mocked() && h.BuiltIn != nil {
+		options := config.Options{LookupEnv: func(string) (string, bool) { return "", false }, Secrets: h.Secrets}
+		own, err := config.Parse("the mock's config", bytes.NewReader(h.BuiltIn.MockConfig), options)
+		if err != nil {
+			return err
+		}
+		h.Config.Fill(own)
+		h.Config.Target.Replicas = max(h.Options.MockOptions.Replicas, 1)
+	}
+	if h.Mocked() && h.BuiltIn == nil && !h.Options.Offline {
+		return fmt.Errorf("there is no mock for %s; say where the service is with --target URL or --image IMAGE", h.Contract.Source)
+	}
+	// A user who names the owner has credentials of their own, which a default stranger would not share.
+	ownIdentities := h.Config.Identities[config.Owner] != nil
+	for _, defaults := range slices.Backward(h.Suite.Defaults) {
+		if ownIdentities {
+			clear(defaults.Identities)
+		}
+		h.Config.Fill(defaults)
+	}
+	if err := h.Config.AddHeaders(h.Options.Headers, h.Secrets); err != nil || h.Options.Offline {
+		return err
+	}
+	return h.Config.DropUnusable()
+}
+
+// NewEnv returns an environment for checks on the target at base, with nothing yet seen or spent.
+func (h *Harness) NewEnv(base *url.URL) (*check.Env, error) {
+	roster, err := identity.NewRoster(h.Config.Identities, h.HTTP, h.Secrets)
+	if err != nil {
+		return nil, err
+	}
+	roster.PrincipalHeader = h.Suite.PrincipalHeader
+	return &check.Env{
+		Client: client.New(client.Options{
+			Base: base, HTTP: h.HTTP, Contract: h.Contract, Validator: h.Validator, Secrets: h.Secrets,
+			FindLeaks: h.Suite.FindLeaks, Private: h.Suite.Private,
+		}),
+		Roster: roster, Config: h.Config, Budget: check.NewBudget(h.Config.Budget), Target: base.String(),
+		Seed: h.Options.Seed, Operations: h.Suite.Operations, Globals: h.Suite.Globals(h.Config),
+	}, nil
+}

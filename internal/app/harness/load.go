@@ -1,0 +1,150 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/checks/derived"
+	"github.com/conform/conform/internal/checks/probe"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/workload"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/outcome/slo"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/text/yamlfile"
+	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/load"
+)
+
+// Job is what a load test repeats: a suite's scenario, or one operation.
+type Job struct {
+	*check.Check
+	Operation *contract.Operation // nil for a scenario
+
+	plain workload.Operation
+	steps []string
+}
+
+// Job finds a scenario or an operation by name, and makes sure that the config can serve it.
+func (h *Harness) Job(name string) (*Job, error) {
+	job := &Job{}
+	var scenarios, operations []string
+	for _, op := range h.Contract.Operations {
+		operations = append(operations, op.Name)
+	}
+	for _, c := range h.Suite.Load {
+		if scenarios = append(scenarios, c.ID); c.ID == name {
+			job.Check = new(*c)
+		}
+	}
+	job.steps = slices.Concat(operations, h.Suite.Timed, []string{probe.StepFirstEvent, probe.StepResume})
+	if op, found := h.Contract.Operation(name); found && job.Check == nil {
+		if h.Suite.Operations[op.Name].Envelope != nil {
+			return nil, fmt.Errorf("%s is called through a binding, so it cannot be loaded by itself; call it from a load scenario (the suite has: %s)",
+				name, cmp.Or(strings.Join(scenarios, ", "), "none"))
+		}
+		options := derived.Options{Contract: h.Contract, Config: h.Config, Suite: h.Suite, Seed: h.Options.Seed, Known: h.Suite.Known}
+		job.plain = workload.NewOperation(op, h.Suite.Operations[op.Name], derived.Valid(options, op))
+		if job.Check, job.Operation = job.plain.Check, op; job.Demand.Runs == 0 {
+			job.steps = []string{op.Name}
+		}
+	}
+	if job.Check == nil {
+		return nil, fmt.Errorf("there is no operation or load scenario %q%s (the scenarios: %s)", name,
+			yamlfile.Suggest(name, slices.Concat(scenarios, operations)), cmp.Or(strings.Join(scenarios, ", "), "none"))
+	}
+	if lack := cmp.Or(check.Lacks(job.Needs, h.Config, h.Contract), job.Skip); lack != "" {
+		return nil, fmt.Errorf("cannot run %s: %s", name, lack)
+	}
+	return job, job.estimate(h.Suite.Globals(h.Config))
+}
+
+func (j *Job) estimate(scope expression.Scope) error {
+	if j.Demand.Estimate == nil {
+		return nil
+	}
+	value, err := j.Demand.Estimate.Eval(scope)
+	runs, isNumber := jsonvalue.Rat(value)
+	if err != nil || !isNumber || runs.Sign() < 0 {
+		return fmt.Errorf("%s: runs must give about how many runs an iteration starts, such as 2 or 0.1", j.Source)
+	}
+	j.Demand.Runs, _ = runs.Float64()
+	return nil
+}
+
+// CheckSteps refuses a threshold on a step that the job cannot have.
+func (j *Job) CheckSteps(thresholds []slo.Threshold) error {
+	for _, t := range thresholds {
+		if t.Step != "" && !slices.Contains(j.steps, t.Step) {
+			return fmt.Errorf("threshold %q: %s has no step %q%s", t.Text, j.ID, t.Step, yamlfile.Suggest(t.Step, j.steps))
+		}
+	}
+	return nil
+}
+
+// Runs is about how many runs so many iterations start.
+func (j *Job) Runs(iterations int64) int64 {
+	return int64(math.Ceil(j.Demand.Runs*float64(iterations))) + int64(j.Demand.SharedRuns)
+}
+
+// ShareBudget leaves this generator its part of the config's budget, as one of so many shards.
+func (h *Harness) ShareBudget(job *Job, shards int) error {
+	budget := &h.Config.Budget
+	if job.RunsAtOnce == 0 {
+		return nil
+	}
+	if need := job.RunsAtOnce * shards; budget.ActiveRuns > 0 && budget.ActiveRuns < need {
+		return fmt.Errorf("%s needs %d runs at once; raise budget.active_runs in conform.yaml", job.ID, need)
+	}
+	if budget.Runs > 0 && budget.Runs < shards {
+		return fmt.Errorf("budget.runs leaves no run for each of %d shards; raise it in conform.yaml", shards)
+	}
+	budget.Runs, budget.ActiveRuns = budget.Runs/shards, budget.ActiveRuns/shards
+	return nil
+}
+
+// Room is the most iterations that the config allows at once, and the key that says so. It is 0 for no limit.
+func (h *Harness) Room(job *Job) (iterations int, key string) {
+	if job.Operation != nil && job.Demand.Runs == 0 {
+		return 0, "" // its callers are not leased
+	}
+	if active := h.Config.Budget.ActiveRuns; active > 0 && job.RunsAtOnce > 0 {
+		iterations, key = active/job.RunsAtOnce, "budget.active_runs"
+	}
+	for _, name := range slices.Concat([]string{"owner"}, job.Needs.Identities, job.Needs.Optional) {
+		if id := h.Config.Identities[name]; id != nil && id.Pooled && (iterations == 0 || len(id.Entries) < iterations) {
+			iterations, key = len(id.Entries), "the pool of identities."+name
+		}
+	}
+	return iterations, key
+}
+
+// Test readies the session for load, and returns the job's test at the given plan.
+func (s *Session) Test(ctx context.Context, job *Job, plan results.Plan) (test load.Test, err error) {
+	s.HTTP.CloseIdleConnections()
+	s.HTTP = client.ForLoad(s.HTTP)
+	s.Env.Client.HTTP, s.Env.Persistent = s.HTTP, true
+	plan.Name = job.ID
+	test = load.Test{Plan: plan, Holds: job.Demand.Holds, Workload: workload.Scenario{Env: s.Env, Check: job.Check}}
+	if job.Operation != nil {
+		test.Workload, err = job.plain.Workload(ctx, s.Env)
+	}
+	return test, err
+}
+
+// RecordLoad removes what the test's shared fixtures made, and describes the session with its report.
+func (s *Session) RecordLoad(ctx context.Context, command string, job *Job, report load.Report) results.Run {
+	s.Env.Close(ctx)
+	run := s.Record(command)
+	run.Load, run.Checks, run.Warnings = report.Load, report.Checks, append(run.Warnings, report.Warnings...)
+	if l := report.Load; l.Violations == 0 && l.Right > 0 && len(run.Checks) == 0 {
+		run.Checks = []results.Check{{ID: job.ID, Rule: job.Rule, Source: job.Source, Outcome: results.Pass, Seconds: l.Seconds}}
+	}
+	return run
+}

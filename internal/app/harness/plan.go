@@ -1,0 +1,120 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/checks/derived"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/text/glob"
+	"github.com/conform/conform/internal/text/yamlfile"
+)
+
+// Selection says which checks a run makes.
+type Selection struct {
+	Only, Skip   []string
+	Slow, Writes bool
+}
+
+// Partial reports whether some checks may have been left out.
+func (s Selection) Partial() bool { return len(s.Only)+len(s.Skip) > 0 }
+
+// Filter returns the test for an id.
+func (s Selection) Filter() func(id string) bool {
+	only, skip := matcher(s.Only), matcher(s.Skip)
+	return func(id string) bool { return (len(s.Only) == 0 || only(id)) && !skip(id) }
+}
+
+func matcher(globs []string) func(id string) bool {
+	patterns := make([]glob.Pattern, len(globs))
+	for i, text := range globs {
+		patterns[i] = glob.Compile(text)
+	}
+	return func(id string) bool {
+		return slices.ContainsFunc(patterns, func(p glob.Pattern) bool { return p.Match(id) })
+	}
+}
+
+// Plan lists the selected checks. One that cannot run with this config stays in the list, with its reason.
+func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
+	all := h.allChecks(selection.Writes)
+	ids := make([]string, len(all))
+	for i, c := range all {
+		ids[i] = c.ID
+	}
+	for flag, globs := range map[string][]string{"--only": selection.Only, "--skip": selection.Skip} {
+		for _, text := range globs {
+			if !slices.ContainsFunc(ids, glob.Compile(text).Match) {
+				return nil, fmt.Errorf("%s %q matches no check%s `conform list` shows them all", flag, text, cmp.Or(suggest(text, ids), ";"))
+			}
+		}
+	}
+	var required []string
+	for _, mention := range h.Config.Require {
+		if !slices.ContainsFunc(ids, glob.Compile(mention.Name).Match) {
+			return nil, fmt.Errorf("%s: require %q matches no check%s", mention.At, mention.Name, suggest(mention.Name, ids))
+		}
+		required = append(required, mention.Name)
+	}
+	selected, isRequired := selection.Filter(), matcher(required)
+	var plan []*check.Check
+	for _, c := range all {
+		if !selected(c.ID) {
+			continue
+		}
+		planned := *c
+		planned.Required, planned.Skip = isRequired(c.ID), cmp.Or(check.Lacks(c.Needs, h.Config, h.Contract), c.Skip)
+		if c.Slow && !selection.Slow {
+			planned.Skip = "slow; pass --slow to run it"
+		}
+		plan = append(plan, &planned)
+	}
+	if len(plan) == 0 {
+		return nil, fmt.Errorf("no check is left to run on %s; it needs an operation, and --skip must leave one", h.Contract.Source)
+	}
+	return plan, nil
+}
+
+// suggest offers the nearest id or, for a glob, the nearest glob.
+func suggest(text string, ids []string) string {
+	if !strings.Contains(text, "*") {
+		return yamlfile.Suggest(text, ids)
+	}
+	var globs []string
+	for _, id := range ids {
+		rule, _, _ := strings.Cut(id, "/")
+		globs = append(globs, rule+"/*")
+		if topic, _, dotted := strings.Cut(rule, "."); dotted {
+			globs = append(globs, topic+".*")
+		}
+	}
+	return yamlfile.Suggest(text, globs)
+}
+
+// allChecks is the generated checks and then the suites'. A suite's check takes the place of a generated one with its id.
+func (h *Harness) allChecks(writes bool) []*check.Check {
+	own := map[string]*check.Check{}
+	for _, c := range h.Suite.Checks {
+		own[c.ID] = c
+	}
+	without := matcher(h.Suite.Without)
+	var all []*check.Check
+	for _, c := range derived.Checks(derived.Options{
+		Contract: h.Contract, Config: h.Config, Suite: h.Suite, Seed: h.Options.Seed, Writes: writes, Known: h.Suite.Known,
+	}) {
+		if replacement := own[c.ID]; replacement != nil {
+			all = append(all, replacement)
+			delete(own, c.ID)
+		} else if !without(c.ID) {
+			all = append(all, c)
+		}
+	}
+	for _, c := range h.Suite.Checks {
+		if own[c.ID] != nil {
+			all = append(all, c)
+		}
+	}
+	return all
+}

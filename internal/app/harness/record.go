@@ -1,0 +1,111 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/outcome/results"
+)
+
+// Run makes the planned checks. An error says why none of them could show anything; the results stand beside it.
+func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error) {
+	checks, warnings := s.Env.Run(ctx, plan)
+	run := s.Record("run")
+	run.Checks = checks
+	run.Warnings = slices.Concat(run.Warnings, warnings, s.neverSucceeded(plan.Checks, checks))
+	run.Notices = s.drift(run)
+	for _, arm := range s.Validator.Arms() {
+		run.Arms = append(run.Arms, results.Arm{Schema: arm.Schema, Name: arm.Name, Seen: arm.Seen})
+	}
+	s.hint(run.Coverage, plan, checks)
+	if ctx.Err() != nil {
+		run.Doubts = append(run.Doubts, "interrupted: the checks that had not finished are undecided")
+		return run, nil
+	}
+	return run, s.noContact()
+}
+
+// Record describes the session so far: its target and contract, the pairs seen, and the runs started and left.
+func (s *Session) Record(command string) results.Run {
+	c := s.Contract
+	run := results.Run{
+		Command: command, Target: s.Label, Contract: s.Secrets.Mask(c.Source), ContractTitle: c.Title, ContractVersion: c.Version,
+		ContractDigest: c.Digest, Suites: s.suiteNames, Seed: s.Options.Seed, Warnings: slices.Clone(s.Warnings),
+		Started: s.started.UTC().Truncate(time.Second), Seconds: time.Since(s.started).Round(time.Millisecond).Seconds(),
+		RunsStarted: s.Env.Budget.Started(), Left: s.Env.Left(),
+	}
+	defects := slices.Concat(c.Defects, s.Validator.Defects())
+	slices.SortFunc(defects, contract.CompareDefects)
+	for _, defect := range slices.Compact(defects) {
+		run.Warnings = append(run.Warnings, results.Note{ID: "contract/defect", Reason: defect.Message, Source: results.Place(defect.Position)})
+	}
+	for _, op := range c.Operations {
+		for _, response := range op.Responses {
+			run.Coverage = append(run.Coverage, results.Coverage{
+				Operation: op.Name, Route: op.Method + " " + op.Path, Status: response.Status,
+				Lifecycle: string(op.Lifecycle), Seen: s.Env.Client.Seen(response),
+			})
+		}
+	}
+	return run
+}
+
+// noContact is the one message for a target that never answered, or never took the credentials.
+func (s *Session) noContact() error {
+	answered, refused := s.Env.Client.Answers()
+	switch {
+	case answered == 0 && s.Env.Client.Unanswered() > 0:
+		return s.masked(noAnswer(s.Label, s.Env.Client.LastFailure()))
+	case answered > 0 && answered == refused:
+		return errors.New("the target refused the credentials throughout; give them with -H, or as identities.owner in conform.yaml")
+	}
+	return nil
+}
+
+func noAnswer(target string, cause error) error {
+	return fmt.Errorf("no request to %s was answered: %w; check the URL, and target.tls for https", target, cause)
+}
+
+// neverSucceeded warns of each operation whose shape check had only refusals to judge.
+func (s *Session) neverSucceeded(plan []*check.Check, checks []results.Check) []results.Note {
+	var warnings []results.Note
+	for i, c := range checks {
+		name, isShape := strings.CutPrefix(c.ID, check.ShapeID(""))
+		if op, found := s.Contract.Operation(name); isShape && found && c.Outcome != results.Skip && c.Outcome != results.Error && !s.Env.Client.Succeeded(op) && op.Lifecycle == contract.Live {
+			reason := op.Name + " never succeeded, so only its refusals were checked"
+			if !s.Suite.Known[op.Name] {
+				reason += fmt.Sprintf("; pin values.operations.%s in conform.yaml to a request that works", op.Name)
+			}
+			warnings = append(warnings, results.Note{ID: c.ID, Source: plan[i].Source, Reason: reason})
+		}
+	}
+	return warnings
+}
+
+// drift lists what the target does that the contract has not caught up with.
+func (s *Session) drift(run results.Run) []results.Note {
+	var notices []results.Note
+	for _, d := range s.Validator.Drift() {
+		notices = append(notices, results.Note{ID: "drift/" + d.Operation, Reason: s.Secrets.Mask(d.Where + ": " + d.Message), Source: results.Place(d.Position)})
+	}
+	for _, op := range s.Contract.Operations {
+		shape := slices.IndexFunc(run.Checks, func(c results.Check) bool { return c.ID == check.ShapeID(op.Name) && c.Outcome == results.Pass })
+		doubted := slices.ContainsFunc(run.Warnings, func(w results.Note) bool { return strings.HasPrefix(w.Reason, op.Name+": ") })
+		failed := slices.ContainsFunc(run.Checks, func(c results.Check) bool {
+			return c.Outcome == results.Fail && slices.ContainsFunc(c.Evidence, func(e results.Exchange) bool { return e.Operation == op.Name })
+		})
+		if op.Lifecycle != contract.Live && s.Env.Client.Succeeded(op) && shape >= 0 && !doubted && !failed {
+			notices = append(notices, results.Note{
+				ID: "drift/" + op.Name, Source: results.Place(op.Position),
+				Reason: fmt.Sprintf("%s is marked %s, and this target serves it as the contract says", op.Name, op.Lifecycle),
+			})
+		}
+	}
+	return notices
+}

@@ -1,0 +1,151 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/target/container"
+)
+
+// Session is a target that is up, and the environment for checks on it.
+type Session struct {
+	*Harness
+	Env *check.Env
+	// Label names the target in results. For one that conform started it leaves out the port, which changes.
+	Label string
+	// Warnings are those of the suite's preflight.
+	Warnings []results.Note
+
+	started time.Time
+	stop    func(context.Context) error
+}
+
+// Start starts the target, or finds it, and runs the suite's preflight. Close the session afterwards.
+func (h *Harness) Start(ctx context.Context) (*Session, error) {
+	s := &Session{Harness: h, started: time.Now(), stop: func(context.Context) error { return nil }}
+	base, err := s.bringUp(ctx)
+	if err == nil {
+		s.Env, err = h.NewEnv(base)
+	}
+	if err == nil {
+		s.Warnings, err = h.Preflight(ctx, s.Env)
+	}
+	if err != nil {
+		return nil, h.masked(errors.Join(err, s.stop(ctx)))
+	}
+	return s, nil
+}
+
+// Close removes what the shared fixtures made, and a target that conform started.
+func (s *Session) Close(ctx context.Context) error {
+	s.Env.Close(ctx)
+	s.HTTP.CloseIdleConnections()
+	return s.stop(ctx)
+}
+
+func (s *Session) bringUp(ctx context.Context) (*url.URL, error) {
+	if s.target != nil {
+		s.Label = s.Secrets.Mask(s.target.String())
+		return s.target, reach(ctx, s.target)
+	}
+	var running *container.Running
+	var err error
+	mock := s.Options.MockOptions
+	if !s.Mocked() {
+		s.Label = s.Config.Target.Container.Image
+		running, err = s.startImage(ctx)
+	} else if s.Label = fmt.Sprintf("%s mock (%s)", s.BuiltIn.Name, cmp.Or(mock.Profile, s.BuiltIn.Profiles[0])); s.Options.Mock == "container" {
+		s.Label += " in a container"
+		args := []string{"mock", "--listen", "0.0.0.0:8080", "--suite", s.BuiltIn.Name, "--profile", mock.Profile, "--seed", strconv.FormatUint(mock.Seed, 10)}
+		args = append(args, "--replicas", strconv.Itoa(mock.Replicas))
+		for _, fault := range mock.Faults {
+			args = append(args, "--fault", fault)
+		}
+		running, err = container.StartSelf(ctx, args, 8080)
+	} else {
+		served, err := s.BuiltIn.Serve(ctx, "127.0.0.1:0", mock)
+		if err != nil {
+			return nil, err
+		}
+		s.stop = func(context.Context) error {
+			served.Close()
+			return nil
+		}
+		return url.Parse(served.URL)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.stop = running.Stop
+	return url.Parse(running.URL)
+}
+
+// startImage asks whether the target is ready as the owner, since a worker may answer 503 to a call with no token.
+func (s *Session) startImage(ctx context.Context) (*container.Running, error) {
+	probe := &http.Request{URL: &url.URL{}, Header: http.Header{}}
+	if err := s.authorize(ctx, probe); err != nil {
+		return nil, err
+	}
+	spec := s.Config.Target.Container
+	spec.ReadyHeader = probe.Header
+	return container.Start(ctx, spec)
+}
+
+func parseTarget(text string) (*url.URL, error) {
+	target, err := url.Parse(strings.TrimSpace(text))
+	switch {
+	case err != nil || target.Hostname() == "" || target.Scheme != "http" && target.Scheme != "https":
+		return nil, errors.New("the target is not an http or https URL; write it as http://127.0.0.1:8080") // it may hold a password
+	case target.User != nil || target.RawQuery != "":
+		return nil, errors.New("the target's URL holds credentials or a query; give them under identities in conform.yaml, or with -H")
+	}
+	target.Path, target.RawPath, target.Fragment = strings.TrimRight(target.Path, "/"), strings.TrimRight(target.RawPath, "/"), ""
+	return target, nil
+}
+
+func address(u *url.URL) string {
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
+}
+
+// reach makes one message of a target that is not there. Behind a proxy only a request can tell.
+func reach(ctx context.Context, target *url.URL) error {
+	if proxy, err := http.ProxyFromEnvironment(&http.Request{URL: target}); err != nil || proxy != nil {
+		return err
+	}
+	conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, "tcp", address(target))
+	if err != nil {
+		return fmt.Errorf("cannot reach the target %s: %w; check that it is running, and the URL", target, err)
+	}
+	return conn.Close()
+}
+
+// Preflight runs the suite's first fixture, and gives its result to every expression.
+func (h *Harness) Preflight(ctx context.Context, env *check.Env) ([]results.Note, error) {
+	preflight := h.Suite.Preflight
+	if preflight == nil {
+		return nil, nil
+	}
+	var learnt any
+	out := env.Try(ctx, &check.Check{ID: preflight.Name, Needs: preflight.Needs, Run: func(ctx context.Context, t *check.T) (err error) {
+		learnt, err = preflight.Run(ctx, t)
+		return err
+	}}, check.Attempt{Elsewhere: check.Anywhere})
+	if out.Check.Outcome != results.Pass {
+		return nil, errors.New(strings.TrimPrefix(out.Check.Request+": "+out.Check.Reason, ": "))
+	}
+	if answered, _ := env.Client.Answers(); answered == 0 && env.Client.Unanswered() > 1 {
+		return nil, noAnswer(h.Secrets.Mask(env.Target), env.Client.LastFailure())
+	}
+	env.Globals[preflight.Name] = learnt
+	return out.Warnings, nil
+}

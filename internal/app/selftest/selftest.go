@@ -1,0 +1,135 @@
+// Package selftest proves that checks can fail: it breaks a suite's mock one way at a time, and demands a failure.
+package selftest
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/conform/conform/internal/app/builtin"
+	"github.com/conform/conform/internal/app/harness"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/outcome/results"
+)
+
+// Finding is what became of one fault or mutation.
+type Finding struct {
+	Name, Rule string
+	CaughtBy   string // the check's id, or "" if it survived
+	Warning    bool   // the operation is a draft, so that is the most it can get
+	Reason     string
+}
+
+// Report is the outcome of a selftest.
+type Report struct {
+	Faults, Mutations []Finding
+	// Unproven lists the rules that have no fault.
+	Unproven []string
+	// Inapplicable counts the mutations of places that the mock never sends.
+	Inapplicable int
+}
+
+// Survivors are the faults and mutations that no check caught.
+func (r Report) Survivors() []Finding {
+	return slices.DeleteFunc(slices.Concat(r.Faults, r.Mutations), func(f Finding) bool { return f.CaughtBy != "" })
+}
+
+// Options say what is tested.
+type Options struct {
+	Suite builtin.Suite
+	// Only, if set, chooses faults by name or rule, and leaves out the mutations.
+	Only func(string) bool
+}
+
+type tester struct {
+	Options
+	harness *harness.Harness
+	checks  []*check.Check
+}
+
+// Run tests the suite. An error means that it could not: the mock with no fault must pass, or a catch shows nothing.
+func Run(ctx context.Context, o Options) (Report, error) {
+	h, err := harness.Load(ctx, harness.Options{
+		NoConfig: true, Suites: []string{o.Suite.Name}, Mock: "process", Seed: 1, LookupEnv: func(string) (string, bool) { return "", false },
+	})
+	if err != nil {
+		return Report{}, err
+	}
+	// The mock answers in milliseconds, and a fault that withholds something costs a whole deadline.
+	h.Config.Timeouts.Settle, h.Config.Timeouts.Run = 1500*time.Millisecond, 2*time.Second
+	t := &tester{Options: o, harness: h}
+	if t.checks, err = h.Plan(harness.Selection{Slow: true}); err != nil {
+		return Report{}, err
+	}
+	var report Report
+	if err := t.control(ctx); err != nil {
+		return report, err
+	}
+	if report.Faults, err = t.faults(ctx); err != nil || o.Only != nil {
+		return report, err
+	}
+	for _, c := range t.checks {
+		rule := ruleOf(c.ID)
+		if !slices.ContainsFunc(o.Suite.Faults, func(f builtin.Fault) bool { return f.Rule == rule }) && !slices.Contains(report.Unproven, rule) {
+			report.Unproven = append(report.Unproven, rule)
+		}
+	}
+	report.Mutations, report.Inapplicable, err = t.mutations(ctx)
+	return report, err
+}
+
+func ruleOf(id string) string {
+	rule, _, _ := strings.Cut(id, "/")
+	return rule
+}
+
+// slowClock makes a heartbeat of 30 s take 3 s, and leaves half as much again before it is late.
+const slowClock = 0.1
+
+// withMock starts a mock, and calls use with an environment on it.
+func (t *tester) withMock(ctx context.Context, options builtin.MockOptions, use func(*check.Env) error) error {
+	served, err := t.Suite.Serve(ctx, "127.0.0.1:0", options)
+	if err != nil {
+		return err
+	}
+	defer served.Close()
+	base, err := url.Parse(served.URL)
+	if err != nil {
+		return err
+	}
+	h, config := *t.harness, *t.harness.Config
+	config.Target.Replicas, h.Config = max(options.Replicas, 1), &config
+	env, err := h.NewEnv(base)
+	if err != nil {
+		return err
+	}
+	env.Clock = options.TimeScale
+	if _, err := h.Preflight(ctx, env); err != nil {
+		return err
+	}
+	return use(env)
+}
+
+func (t *tester) control(ctx context.Context) error {
+	for _, profile := range t.Suite.Profiles {
+		err := t.withMock(ctx, builtin.MockOptions{Profile: profile, TimeScale: slowClock}, func(env *check.Env) error {
+			checks, warnings := env.Run(ctx, check.Plan{Checks: t.checks, Again: func(string) string { return "" }})
+			for _, c := range checks {
+				if c.Outcome == results.Fail || c.Outcome == results.Error {
+					return fmt.Errorf("%s does not pass on the mock with no fault (profile %s), so a catch would show nothing: %s", c.ID, profile, c.Reason)
+				}
+			}
+			if len(warnings) > 0 {
+				return fmt.Errorf("%s warns on the mock with no fault (profile %s): %s", warnings[0].ID, profile, warnings[0].Reason)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,150 @@
+package derived
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/request"
+	"github.com/conform/conform/internal/openapi/sample"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/wire/client"
+)
+
+const malformed = "body.malformed"
+
+// edges lists what is tried on an operation: each bound that is safe to send, each optional query parameter, an id
+// of the wrong format, and a body that is not JSON.
+func (m *maker) edges(op *contract.Operation) []sample.Bound {
+	bounds := slices.DeleteFunc(m.data.Bounds(op), func(b sample.Bound) bool { return !m.safeToSend(op, b) })
+	for _, p := range op.Parameters {
+		if p.In != "query" || p.Required || !op.Safe() {
+			continue
+		}
+		required, only := *p, *op
+		required.Required, only.Parameters, only.Body = true, []*contract.Parameter{&required}, nil
+		if values, err := m.data.Valid(&only); err == nil {
+			bounds = append(bounds, sample.Bound{Name: "query." + p.Name, Valid: true, Description: "a generated value", Apply: func(v request.Values) request.Values {
+				v = v.Clone()
+				v.Query[p.Name] = values.Query[p.Name]
+				return v
+			}})
+		}
+	}
+	for _, p := range op.Parameters {
+		if p.In == "path" && slices.ContainsFunc(p.Schema.All(), func(s *contract.Schema) bool { return s.Format != "" && s.Is("string") }) {
+			bounds = append(bounds, sample.Bound{Name: "path." + p.Name + ".format", Keyword: "format", Description: "text of another format", Apply: func(v request.Values) request.Values {
+				v = v.Clone()
+				v.Path[p.Name] = "conform-not-of-the-format"
+				return v
+			}})
+		}
+	}
+	if media := op.Body.Preferred(); media != nil && contract.IsJSON(media.Type) {
+		bounds = append(bounds, sample.Bound{Name: malformed, Description: "a body that is not JSON", Apply: func(v request.Values) request.Values {
+			v.Body, v.HasBody = []byte(`{"conform":`), true
+			return v
+		}})
+	}
+	return bounds
+}
+
+// safeToSend keeps a write off the ids at a bound, such as 1, which are likely to be real things'.
+func (m *maker) safeToSend(op *contract.Operation, b sample.Bound) bool {
+	if slices.ContainsFunc(m.Suite.Operations[op.Name].Untried, func(prefix string) bool { return strings.HasPrefix(b.Name, prefix) }) {
+		return false
+	}
+	place := strings.Split(b.Name, ".")
+	namesThing := place[0] == "path"
+	if id := m.subject(op).id; id != nil && place[0] == "body" && len(place) > 2 {
+		namesThing = idKey(map[string]any{place[1]: ""}, id) != ""
+	}
+	return op.Safe() || !namesThing || !b.Valid && slices.Contains([]string{"type", "format", "pattern", "required"}, b.Keyword)
+}
+
+func (m *maker) bounds(op *contract.Operation) *check.Check {
+	bounds := m.edges(op)
+	if len(bounds) == 0 {
+		return nil
+	}
+	return &check.Check{
+		ID: "bounds/" + op.Name, Rule: "Input at and just past each constraint gets a documented reply or a refusal, never a server error.",
+		Run: m.run(func(ctx context.Context, v *visit) error { return v.tryBounds(ctx, op, bounds) }),
+	}
+}
+
+func (v *visit) tryBounds(ctx context.Context, op *contract.Operation, bounds []sample.Bound) error {
+	aimed, _, err := v.aim(ctx, op, 0)
+	if err != nil {
+		return err
+	}
+	var accepted, refused []string
+	var last *client.Reply
+	var broken error
+	for _, bound := range bounds {
+		r, err := v.valid(v.t, op) // anew, since the name of what a request makes must be its own
+		if err != nil {
+			return err
+		}
+		r.Values.Path, r.Values.Query = aimed.Values.Path, aimed.Values.Query
+		v.nameInBody(r)
+		r.Values, r.Unlisted = bound.Apply(r.Values), check.Statuses{"4XX"}
+		if !v.confirmed(ctx, r, bound) {
+			continue
+		}
+		reply, err := v.sendBound(ctx, r, bound)
+		switch {
+		case err != nil && check.AsStop(err).Outcome == results.Fail:
+			broken = cmp.Or(broken, err) // the rest may still have warnings to give
+			continue
+		case err != nil:
+			return cmp.Or(broken, err)
+		case !bound.Valid && reply.Status/100 == 2 && lists(op, "400", "422"):
+			accepted = append(accepted, bound.Name)
+		case bound.Valid && bound.Keyword != "" && (reply.Status == http.StatusBadRequest || reply.Status == http.StatusUnprocessableEntity):
+			refused = append(refused, bound.Name)
+		}
+		last = reply
+	}
+	if last == nil {
+		return cmp.Or(broken, error(check.Skipf("the second validator confirmed none of the %d requests", len(bounds))))
+	}
+	if len(accepted) > 0 {
+		v.t.Warn(check.Failf(last.Exchange, "input that breaks the schema is accepted: %s", strings.Join(accepted, ", ")))
+	}
+	if len(refused) > 0 && v.t.Env.Client.Succeeded(op) { // otherwise it is refused for some other reason
+		v.t.Warn(check.Failf(last.Exchange, "input that fits the schema is refused: %s", strings.Join(refused, ", ")))
+	}
+	return broken
+}
+
+// confirmed reports whether the second validator agrees that the request is as valid, or invalid, as it is meant to be.
+func (v *visit) confirmed(ctx context.Context, r check.Request, bound sample.Bound) bool {
+	built, _, err := request.Build(ctx, v.t.Env.Client.BaseOf(r.Operation), r.Operation, r.Values)
+	if err != nil || bound.Name == malformed || bound.Keyword == "format" { // the second validator does not assert formats
+		return err == nil
+	}
+	valid, _, err := v.oracle.Request(r.Operation, built)
+	return err != nil || valid == bound.Valid // what it cannot judge rests on our own validator
+}
+
+func (v *visit) sendBound(ctx context.Context, r check.Request, bound sample.Bound) (*client.Reply, error) {
+	reply, err := v.glance(ctx, r)
+	if err != nil {
+		stop := check.AsStop(err)
+		stop.Reason += " (sent " + bound.Name + ")"
+		return nil, stop
+	}
+	if inconclusive := v.t.Inconclusive(reply); inconclusive != nil && (v.Known[r.Operation.Name] || reply.Status == http.StatusNotImplemented) {
+		return nil, inconclusive
+	}
+	if reply.Status/100 == 5 && v.Known[r.Operation.Name] {
+		return nil, check.Failf(reply.Exchange, "expected no server error for %s (%s), got %s", bound.Name, bound.Description, v.t.Got(reply))
+	}
+	v.noteOddities(v.t, reply, "bad input")
+	return reply, nil
+}

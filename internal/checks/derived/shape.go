@@ -1,0 +1,61 @@
+package derived
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/openapi/contract"
+)
+
+func (m *maker) shape(op *contract.Operation) *check.Check {
+	return &check.Check{
+		ID:   check.ShapeID(op.Name),
+		Rule: "Each reply has a documented status, and its media type, headers, body and frames match the contract.",
+		Run: m.run(func(ctx context.Context, v *visit) error {
+			t := v.t
+			request, guessed, err := v.aim(ctx, op, 0)
+			if err != nil {
+				return err
+			}
+			request.Unlisted = m.excusable(request, guessed)
+			reply, _, err := v.send(ctx, request)
+			if err != nil {
+				return err
+			}
+			if reply.Status == http.StatusNotImplemented && (m.Known[op.Name] || op.Lifecycle == contract.Gated) {
+				if inconclusive := t.Inconclusive(reply); inconclusive != nil {
+					return inconclusive
+				}
+			}
+			m.noteOddities(t, reply, "a generated request")
+			if reply.Stream == nil {
+				return nil
+			}
+			frames, err := drain(t, reply.Stream)
+			if err == nil && frames == 0 {
+				t.Warn(check.Failf(reply.Exchange, "the stream sent no event, so no frame was checked"))
+			}
+			return err
+		}),
+	}
+}
+
+// excusable are the unlisted statuses that may be down to what the harness made up, and so are only warnings.
+func (m *maker) excusable(r check.Request, guessed bool) check.Statuses {
+	var statuses check.Statuses
+	op := r.Operation
+	if op.Lifecycle == contract.Gated {
+		statuses = append(statuses, "501")
+	}
+	if m.Known[op.Name] {
+		return statuses
+	}
+	if m.guarded(op) {
+		statuses = append(statuses, "401", "403")
+	}
+	if m.pins(op) == nil && (guessed || r.Values.HasBody || len(r.Values.Query)+len(r.Values.Header)+len(r.Values.Cookie) > 0) {
+		statuses = append(statuses, "400", "404", "409", "422")
+	}
+	return statuses
+}

@@ -1,0 +1,296 @@
+// Package probe tries the protocols that many stateful APIs share, on whatever operations a suite binds them to.
+package probe
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/wire/client"
+)
+
+// The times that a load test records, from a request to its first event: with no Last-Event-ID, and with one.
+const (
+	StepFirstEvent = "first event"
+	StepResume     = "resume"
+)
+
+// quiet is how long a stream that does not end is watched for an event that must not come.
+const quiet = 250 * time.Millisecond
+
+// maxCuts bounds the reconnections of one reading, however long the stream.
+const maxCuts = 12
+
+// Resume tries that a reader who reconnects with Last-Event-ID gets exactly the later events.
+type Resume struct {
+	Request check.Request
+	// Last recognises the event at which a reading is whole, from it and the count of events so far, itself included.
+	// Without it, the stream's end does.
+	Last func(frame client.Frame, count int) bool
+	// Ignore recognises events that are not replayed.
+	Ignore  func(client.Frame) bool
+	Ends    bool // the server closes the stream after the last event
+	Numeric bool // ids are whole numbers that increase
+	Points  int  // the most ids to resume from, once the log is whole
+	// FromNow says that a reader with no id gets only what is written after it connects, not a replay.
+	FromNow bool
+	// Meanwhile, if set, makes the events, while the first reader is connected.
+	Meanwhile func(context.Context) error
+}
+
+// reading is the events that one reader got, over any number of connections.
+type reading struct {
+	events   []client.Frame
+	points   []point
+	size     int
+	whole    bool
+	exchange *client.Exchange
+	// connected, if set, is told of each reply's head.
+	connected func()
+}
+
+// point is an id that the server sent, with the number of events that had come by then.
+type point struct {
+	id     string
+	events int
+}
+
+func (r *reading) lastID() string {
+	if len(r.points) == 0 {
+		return ""
+	}
+	return r.points[len(r.points)-1].id
+}
+
+// Run reads the stream with cuts as it is written, and again once it is whole. It returns the events.
+func (p Resume) Run(ctx context.Context, t *check.T) ([]client.Frame, error) {
+	live, replay := &reading{}, &reading{}
+	readers := []*reading{live}
+	if p.FromNow {
+		readers = append(readers, replay)
+	}
+	err := whileListening(ctx, t, len(readers), p.Meanwhile, func(ctx context.Context, i int, connected func()) error {
+		readers[i].connected = connected
+		return p.follow(ctx, t, readers[i], i == 0)
+	})
+	if err == nil && !p.FromNow {
+		err = p.follow(ctx, t, replay, false)
+	}
+	if errors.Is(err, errNoLastEvent) {
+		return nil, p.blameSilence(ctx, t, live, replay)
+	} else if err != nil {
+		return nil, err
+	}
+	if len(replay.events) == 0 {
+		return nil, check.Failf(replay.exchange, "expected events with ids to resume from, got none")
+	}
+	if err := p.ordered(replay); err != nil {
+		return nil, err
+	}
+	if err := compare(t, live, replay.events, withCuts); err != nil {
+		return nil, err
+	}
+	again := &reading{}
+	if p.FromNow {
+		again.events, again.points = replay.events[:1:1], []point{{replay.events[0].ID, 1}}
+	}
+	if len(again.events) < len(replay.events) {
+		if err := p.follow(ctx, t, again, true); err != nil && !errors.Is(err, errNoLastEvent) {
+			return nil, err
+		}
+	}
+	if err := compare(t, again, replay.events, withCuts+", after the last event"); err != nil {
+		return nil, err
+	}
+	for _, from := range p.choose(t, live, replay) {
+		if err := p.resumeFrom(ctx, t, from, replay.events); err != nil {
+			return nil, err
+		}
+	}
+	return replay.events, nil
+}
+
+const withCuts = "over a reading with cuts"
+
+var errNoLastEvent = errors.New("the last event did not come")
+
+// follow reads until the reading is whole, and reconnects as a client would.
+func (p Resume) follow(ctx context.Context, t *check.T, r *reading, cuts bool) error {
+	deadline := time.Now().Add(t.Env.RunTime())
+	cutsMade, before := 0, 0
+	var replay *reading
+	err := check.Await(ctx, t.Env.RunTime(), func() (bool, error) {
+		for {
+			var at cut
+			if cuts && cutsMade < maxCuts {
+				at = chooseCut(t, cutsMade)
+				cutsMade++
+			}
+			before = len(r.events)
+			wasCut, err := p.connect(ctx, t, r, at, max(time.Until(deadline), t.Env.Settle()))
+			if err != nil || r.whole {
+				return r.whole, err
+			}
+			if wasCut {
+				continue
+			}
+			// The server ended the stream early. If a replay was whole before that, the rest is lost, not late.
+			if replay != nil && replay.whole && len(r.events) == before {
+				return true, compare(t, r, replay.events, withCuts)
+			}
+			if replay = (&reading{}); cuts && !p.FromNow && len(r.events) == before {
+				_, _ = p.connect(ctx, t, replay, cut{}, t.Env.Settle()) // one that is not whole shows nothing
+			}
+			return false, nil
+		}
+	})
+	switch {
+	case errors.Is(err, check.ErrDeadline) && len(r.events) == before && r.lastID() != "":
+		return check.Failf(r.exchange, "expected the last event, but each resume from id %q ends with nothing new", r.lastID())
+	case errors.Is(err, check.ErrDeadline), errors.Is(err, client.ErrTimeout):
+		return errNoLastEvent
+	}
+	return err
+}
+
+// blameSilence tells a resumed stream that lost its last event from events that never came.
+func (p Resume) blameSilence(ctx context.Context, t *check.T, live, replay *reading) error {
+	if !p.FromNow {
+		replay = &reading{}
+		_, _ = p.connect(ctx, t, replay, cut{}, t.Env.Settle()) // one that is not whole shows nothing
+	}
+	if replay.whole {
+		if err := compare(t, live, replay.events, withCuts); err != nil {
+			return err
+		}
+	}
+	return check.Undecidedf(live.exchange, "%v within %s (got %d); raise timeouts.run if the target is slow", errNoLastEvent, t.Env.RunTime(), len(live.events))
+}
+
+// cut is where a connection is dropped: after some events, or after some bytes, which is mostly inside a frame.
+type cut struct {
+	events int
+	bytes  int64
+}
+
+func chooseCut(t *check.T, made int) cut {
+	if made%2 == 0 {
+		return cut{events: 1 + t.Choose(3)}
+	}
+	return cut{bytes: int64(20 + t.Choose(500))}
+}
+
+// connect reads one connection into r.
+func (p Resume) connect(ctx context.Context, t *check.T, r *reading, at cut, within time.Duration) (wasCut bool, err error) {
+	request, step := p.Request, StepFirstEvent
+	if id := r.lastID(); id != "" {
+		request, step = request.WithHeader("Last-Event-ID", id), StepResume
+	}
+	request.ByteLimit = at.bytes
+	started := time.Now()
+	reply, err := t.Send(ctx, request)
+	if err != nil {
+		return false, err
+	}
+	if r.exchange = reply.Exchange; r.connected != nil {
+		r.connected()
+	}
+	if reply.Status == http.StatusNoContent && r.lastID() != "" { // the standard's way to say that nothing more will come
+		r.whole = true
+		return false, nil
+	}
+	if reply.Stream == nil || reply.Status/100 != 2 {
+		return false, t.Unexpected(reply, "an event stream")
+	}
+	defer reply.Stream.Close()
+	reply.Stream.SetTimeout(within)
+	for got := 0; ; {
+		frame, err := reply.Stream.Next()
+		switch _, broke := errors.AsType[*client.Failure](err); {
+		case errors.Is(err, client.ErrCutShort):
+			return true, t.Audit()
+		case errors.Is(err, io.EOF):
+			r.whole = p.Last == nil
+			return false, t.Audit()
+		case broke && got > 0: // a client resumes after a broken connection too
+			return true, t.Audit()
+		case err != nil:
+			return false, err
+		}
+		if r.size += frame.Size + 100; r.size > client.MaxBody {
+			return false, check.Undecidedf(r.exchange, "the stream is over the limit of %d MiB, or has no end", client.MaxBody>>20)
+		}
+		if !p.take(r, frame) {
+			continue
+		}
+		if got++; got == 1 {
+			t.Timed(step, started)
+		}
+		if r.whole || got == at.events {
+			return !r.whole, t.Audit()
+		}
+	}
+}
+
+// take records a frame, and reports whether it is an event that a replay must hold.
+func (p Resume) take(r *reading, frame client.Frame) bool {
+	kept := frame.HasData && frame.HasID && (p.Ignore == nil || !p.Ignore(frame))
+	if kept {
+		r.events = append(r.events, frame)
+	}
+	if frame.HasID && frame.ID != "" {
+		r.points = append(r.points, point{frame.ID, len(r.events)})
+	}
+	r.whole = frame.HasData && p.Last != nil && p.Last(frame, len(r.events))
+	return kept || r.whole
+}
+
+// choose picks the ids to resume from: those of the replay, and any that only the live reader was sent.
+// The last is always among them.
+func (p Resume) choose(t *check.T, live, replay *reading) []point {
+	var points []point
+	at := map[string]int{}
+	for _, r := range []*reading{live, replay} {
+		for _, next := range r.points {
+			if i, known := at[next.id]; known {
+				points[i] = next
+			} else {
+				at[next.id], points = len(points), append(points, next)
+			}
+		}
+	}
+	for len(points) > max(p.Points, 1) {
+		if i := t.Choose(len(points)); points[i].id != replay.lastID() {
+			points[i], points = points[len(points)-1], points[:len(points)-1]
+		}
+	}
+	return points
+}
+
+func (p Resume) resumeFrom(ctx context.Context, t *check.T, from point, all []client.Frame) error {
+	r := &reading{events: append([]client.Frame(nil), all[:from.events]...), points: []point{from}}
+	atEnd, within := from.events == len(all), t.Env.Settle()
+	if atEnd && !p.Ends {
+		within = t.Env.Config.Timeouts.Scaled(quiet)
+	}
+	for more := true; more; {
+		before := len(r.events)
+		_, err := p.connect(ctx, t, r, cut{}, within)
+		if _, noHead := errors.AsType[*client.Failure](err); errors.Is(err, client.ErrTimeout) && (atEnd || !noHead) {
+			if atEnd && p.Ends && len(r.events) == len(all) {
+				t.Warn(check.Failf(r.exchange, "a resume from the last id stays open, though nothing more can come"))
+			}
+			break
+		} else if err != nil {
+			return err
+		}
+		more = !r.whole && len(r.events) > before
+	}
+	if !p.Ends && len(r.events) > len(all) && !repeats(r.events) {
+		r.events = r.events[:len(all)] // a stream that goes on may have grown since the replay
+	}
+	return compare(t, r, all, "on a resume from id "+from.id)
+}

@@ -1,0 +1,171 @@
+package scripted
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/yamlfile"
+)
+
+// maxRounds bounds a loop over a list that a server sent.
+const maxRounds = 10_000
+
+func (r *reader) block(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step { return r.steps(v) }
+
+func (r *reader) let(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
+	entries := v.Entries()
+	templates := make([]*expression.Template, len(entries))
+	for i, entry := range entries {
+		templates[i] = r.template(entry.Value)
+		r.define(entry.Name)
+	}
+	return func(_ context.Context, s *state) (err error) {
+		for i, entry := range entries {
+			if s.vars[entry.Name], err = templates[i].Render(s.vars); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// list reads a YAML list of values, or an expression that gives a list.
+func (r *reader) list(v yamlfile.Value) func(*state) ([]any, error) {
+	evaluate := r.value(v)
+	return func(s *state) ([]any, error) {
+		value, err := evaluate(s.vars)
+		if err != nil || value == nil {
+			return nil, err
+		}
+		list := reflect.ValueOf(value) // a range is a []int
+		if list.Kind() != reflect.Slice || list.Len() > maxRounds {
+			return nil, fmt.Errorf("expected a list of at most %d items, got %s", maxRounds, s.t.Show(value))
+		}
+		items := make([]any, list.Len())
+		for i := range items {
+			items[i] = list.Index(i).Interface()
+		}
+		return items, nil
+	}
+}
+
+func (r *reader) value(v yamlfile.Value) func(expression.Scope) (any, error) {
+	if v.IsList() || !v.Present() {
+		return r.template(v).Render
+	}
+	return r.expr(v).Eval
+}
+
+func (r *reader) forEach(v yamlfile.Value, fields *yamlfile.Fields, _ *judge) step {
+	list, item := r.list(v), cmp.Or(fields.Get("item").Text(), "item")
+	inner := r.with(item, "index")
+	steps, collect, together := inner.steps(fields.Need("steps")), inner.value(fields.Get("collect")), fields.Get("together").Bool()
+	return func(ctx context.Context, s *state) error {
+		items, err := list(s)
+		if err != nil {
+			return err
+		}
+		collected := make([]any, len(items))
+		round := func(i int) (err error) {
+			own := s.with(item, items[i])
+			own.vars["index"] = i
+			if err = steps(ctx, own); err == nil {
+				collected[i], err = collect(own.vars)
+			}
+			return err
+		}
+		if together {
+			err = check.Together(len(items), round)
+		}
+		for i := 0; !together && err == nil && i < len(items); i++ {
+			err = round(i)
+		}
+		s.result = collected
+		return err
+	}
+}
+
+// repeat runs its steps until a condition on what they found holds.
+func (r *reader) repeat(v yamlfile.Value, fields *yamlfile.Fields, judge *judge) step {
+	r.define("index")
+	steps, within := r.steps(v), duration(fields.Get("within"), "settle")
+	judge.until = r.expr(fields.Need("until"))
+	return func(ctx context.Context, s *state) error {
+		round, deadline := 0, within(s.t.Env)
+		err := check.Await(ctx, deadline, func() (bool, error) {
+			s.vars["index"] = round
+			round++
+			err := steps(ctx, s)
+			return err == nil && judge.until.Holds(s.vars), err
+		})
+		if errors.Is(err, check.ErrDeadline) {
+			return judge.unmet(s, judge.until, late(deadline))
+		}
+		return err
+	}
+}
+
+// together runs each step on its own copy of the variables, and then keeps those that each one added.
+func (r *reader) together(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
+	var steps []step
+	var added [][]string
+	for _, item := range v.List() {
+		inner := r.with()
+		steps = append(steps, inner.step(item))
+		added = append(added, slices.DeleteFunc(slices.Collect(maps.Keys(inner.known)), func(name string) bool { return r.known[name] }))
+	}
+	r.define(slices.Concat(added...)...)
+	return func(ctx context.Context, s *state) error {
+		forks := make([]*state, len(steps))
+		err := check.Together(len(steps), func(i int) error {
+			forks[i] = s.fork()
+			return steps[i](ctx, forks[i])
+		})
+		for i, names := range added {
+			for _, name := range names {
+				s.vars[name] = forks[i].vars[name]
+			}
+		}
+		return err
+	}
+}
+
+// finally puts steps off until the check has ended. They see the variables as they are now.
+func (r *reader) finally(v yamlfile.Value, fields *yamlfile.Fields, _ *judge) step {
+	inner := r.with()
+	inner.optional = true
+	steps, label, at := inner.steps(v), r.template(fields.Get("label")), place(v)
+	return func(_ context.Context, s *state) error {
+		later := s.fork()
+		s.t.Defer(func() string {
+			text, _ := label.RenderText(later.vars)
+			return cmp.Or(text, "what "+at.String()+" removes")
+		}, func(ctx context.Context) error { return steps(ctx, later) })
+		return nil
+	}
+}
+
+func (r *reader) hook(v yamlfile.Value, fields *yamlfile.Fields, _ *judge) step {
+	name, with := v.Text(), r.mapping(fields.Get("with"))
+	r.need(&r.uses.Hooks, name)
+	for _, entry := range fields.Get("with").Entries() {
+		if !slices.Contains(r.suite.Hooks[name], entry.Name) {
+			r.suite.Hooks[name] = append(r.suite.Hooks[name], entry.Name)
+		}
+	}
+	r.suite.Hooks[name] = append([]string{}, r.suite.Hooks[name]...) // known, even with no variable
+	return func(ctx context.Context, s *state) error {
+		variables, err := with.RenderMap(s.vars)
+		if err != nil {
+			return err
+		}
+		return s.t.Hook(ctx, name, variables)
+	}
+}

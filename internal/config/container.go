@@ -1,0 +1,30 @@
+package config
+
+import (
+	"net/http"
+	"time"
+)
+
+// Container is a target in a container.
+type Container struct {
+	Image string
+	Port  int // 0 is the one port that the image exposes
+	Env   map[string]string
+	// Ready is a path on which any answer below 500 means up. Without it, any answer on "/" does.
+	Ready       string
+	ReadyHeader http.Header // sent with that request
+	Command     []string
+	Services    []Service     // started in order, each ready before the next
+	Startup     time.Duration // for each container; 0 is a minute
+}
+
+// Service is a container that the target needs, such as its database.
+type Service struct {
+	Name  string // its host name on the network
+	Image string
+	Port  int
+	Env   map[string]string
+	// Ready is as in Container. Without it the service need not speak HTTP: it is up once its port takes connections.
+	Ready   string
+	Command []string
+}

@@ -1,0 +1,94 @@
+package sample
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/openapi/contract"
+)
+
+// A service may act on what it is sent: run a command, call a URL, write to an address. Such a value is left out
+// where the schema allows, and otherwise lies under .invalid, which never resolves.
+
+type risk int
+
+const (
+	harmless risk = iota
+	email
+	host
+	link
+	command
+)
+
+var (
+	nameWords   = regexp.MustCompile(`[A-Z]+s?\b|[A-Z]?[a-z]+|[A-Z]+`)
+	linkInText  = regexp.MustCompile(`(?i)\b[a-z][a-z0-9+.-]*://`)
+	invalidLink = regexp.MustCompile(`^[a-z][a-z0-9+.-]*://[a-zA-Z0-9.-]+\.invalid(:[0-9]+)?(/[^:]*)?$`)
+)
+
+func riskOf(name, format string) risk {
+	words := nameWords.FindAllString(name, -1)
+	last := ""
+	if len(words) > 0 {
+		last = strings.TrimSuffix(strings.ToLower(words[len(words)-1]), "s")
+	}
+	for _, word := range []string{format, last} {
+		switch word {
+		case "command", "cmd", "script", "shell", "exec", "executable", "entrypoint", "argv":
+			return command
+		case "url", "uri", "iri", "uri-reference", "href", "endpoint", "webhook", "callback", "link":
+			return link
+		case "host", "hostname", "idn-hostname", "domain":
+			return host
+		case "email", "idn-email":
+			return email
+		}
+	}
+	return harmless
+}
+
+// inert returns a value of a risky kind that leads nowhere, padded to at least length.
+func inert(r risk, length int) string {
+	pad := func(before, after string) string {
+		return before + strings.Repeat("a", max(0, length-len(before)-len(after))) + after
+	}
+	switch r {
+	case link:
+		return pad("https://conform.invalid/", "")
+	case email:
+		return pad("conform", "@conform.invalid")
+	default:
+		return pad("conform", ".invalid")
+	}
+}
+
+// scrub copies an example without its readOnly and its risky members. ok is false where nothing of it can be sent.
+func scrub(s *contract.Schema, name string, example any) (any, bool) {
+	parts := shape(s.Any())
+	switch example := example.(type) {
+	case string:
+		return example, riskOf(name, parts.format()) == harmless && !linkInText.MatchString(example)
+	case []any:
+		items := make([]any, len(example))
+		for i, item := range example {
+			var ok bool
+			if items[i], ok = scrub(shape(parts.item(i)).whole(), name, item); !ok {
+				return nil, false
+			}
+		}
+		return items, true
+	case map[string]any:
+		members := map[string]any{}
+		for key, member := range example {
+			inner := shape(contract.Properties(parts, key)).whole()
+			if v, ok := scrub(inner, key, member); ok && !inner.IsReadOnly() {
+				members[key] = v
+			} else if !inner.IsReadOnly() && slices.Contains(flatten(list(s)).required(), key) {
+				return nil, false
+			}
+		}
+		return members, true
+	}
+	return example, true
+}

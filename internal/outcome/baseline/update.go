@@ -1,0 +1,65 @@
+package baseline
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/outcome/results"
+)
+
+// Update records the run in the file at path, which need not exist. The reasons in the file survive,
+// and so does whatever lies outside the selection; selected and partial are as for Apply.
+func Update(path string, run *results.Run, selected func(id string) bool, partial bool) error {
+	if doubts := doubtsOf(*run); len(doubts) > 0 {
+		return fmt.Errorf("the baseline was not updated, since the run left things undecided: %s; mend that and run again", strings.Join(doubts, "; "))
+	}
+	old, err := Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		old, err = &Baseline{}, nil
+	}
+	if err != nil {
+		return err
+	}
+
+	// Checks in the run replace their entries, selected or not.
+	replaced := func(id string) bool {
+		return selected(id) || slices.ContainsFunc(run.Checks, func(c results.Check) bool { return c.ID == id && c.Outcome != results.Skip })
+	}
+	b := &Baseline{Format: Format, Known: map[string]string{}, ByLuck: map[string]string{}, Seen: pairsSeen(run)}
+	maps.Copy(b.ByLuck, old.ByLuck)
+	maps.Copy(b.Known, old.Known)
+	maps.DeleteFunc(b.Known, func(id, _ string) bool { return replaced(id) })
+	b.Passed = slices.DeleteFunc(old.Passed, replaced)
+	for _, check := range run.Checks {
+		switch check.Outcome {
+		case results.Pass:
+			b.Passed = append(b.Passed, check.ID)
+		case results.Fail, results.Known:
+			b.Known[check.ID] = old.Known[check.ID]
+		}
+	}
+	if partial {
+		b.Seen = append(b.Seen, old.Seen...)
+	}
+	b.Seen = slices.DeleteFunc(b.Seen, func(pair string) bool {
+		_, lucky := b.ByLuck[pair]
+		return lucky
+	})
+	return b.write(path)
+}
+
+// doubtsOf says why the run would have no verdict even if its failures were all known.
+func doubtsOf(run results.Run) []string {
+	run.Faults, run.Strict, run.Checks = nil, false, slices.Clone(run.Checks)
+	for i := range run.Checks {
+		if run.Checks[i].Outcome == results.Fail {
+			run.Checks[i].Outcome = results.Known
+		}
+	}
+	_, doubts := run.Judge()
+	return doubts
+}

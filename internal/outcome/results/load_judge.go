@@ -1,0 +1,152 @@
+package results
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/conform/conform/internal/outcome/slo"
+)
+
+// Derive works out the rates, percentiles and thresholds from the counts and histograms.
+func (l *Load) Derive() {
+	whole := NewHistogram().add(l.Timing)
+	l.Timing, l.Curve = whole.Timing(), whole.curve()
+	l.AchievedRate, l.RunsPerSecond = l.perSecond(l.Right), l.perSecond(l.RunsCompleted)
+	l.ErrorRate = share(l.Scheduled()-l.Right, l.Scheduled())
+	l.PeakBacklog = 0
+	for _, second := range l.Series {
+		l.PeakBacklog = max(l.PeakBacklog, second.Backlog)
+	}
+	l.Thresholds = nil
+	for _, limit := range l.limits() {
+		l.Thresholds = append(l.Thresholds, l.judge(limit))
+	}
+}
+
+func (l *Load) perSecond(n int64) float64 {
+	if l.Seconds <= 0 {
+		return 0
+	}
+	return math.Round(float64(n)/l.Seconds*1000) / 1000
+}
+
+func share(part, whole int64) float64 { return min(1, float64(part)/float64(max(whole, 1))) }
+
+// limits are the plan's thresholds. Read has refused any that does not parse.
+func (l *Load) limits() []slo.Threshold {
+	limits, _ := slo.ParseAll(l.SLO)
+	return limits
+}
+
+// allowsErrors reports whether a threshold says how many iterations may go wrong.
+func (l *Load) allowsErrors() bool {
+	return slices.ContainsFunc(l.limits(), slo.Threshold.LimitsErrors)
+}
+
+func (l *Load) judge(limit slo.Threshold) Threshold {
+	t := Threshold{Threshold: limit.Text, Outcome: Fail}
+	value, known := l.observe(limit)
+	switch {
+	case !known:
+		t.Outcome, t.Observed, t.Reason = Error, "nothing", "nothing was measured for it"
+	case math.IsInf(value, 1):
+		t.Observed, t.Reason = "unbounded", fmt.Sprintf("%d of %d iterations were not served", l.unserved(), l.Scheduled())
+	default:
+		if t.Observed = limit.Format(value); limit.Holds(value) {
+			t.Outcome = Pass
+		}
+	}
+	switch {
+	case l.Shard != nil && l.Shard.Count > 1:
+		t.Outcome, t.Reason = Skip, "conform report judges it on all shards together"
+	case l.Partial != "":
+		t.Outcome, t.Reason = Error, l.Partial
+	case t.Outcome == Fail && l.Generator.Limit != "":
+		t.Outcome, t.Reason = Error, "the generator was the limit: "+l.Generator.Limit
+	case t.Outcome == Fail && limit.IsLatency() && limit.Holds(value-l.Generator.StalledMS):
+		t.Outcome, t.Reason = Error, "the generator itself stood still for "+slo.Milliseconds(l.Generator.StalledMS)
+	}
+	return t
+}
+
+// unserved counts the iterations that a latency threshold takes as too slow, having no latency to show.
+func (l *Load) unserved() int64 {
+	if l.allowsErrors() {
+		return l.NotStarted
+	}
+	return l.NotStarted + l.Shed
+}
+
+func (l *Load) observe(limit slo.Threshold) (value float64, known bool) {
+	step := Step{Count: l.Iterations, Errors: l.Iterations - l.Right, Timing: l.Timing}
+	if limit.Step != "" {
+		at := slices.IndexFunc(l.Steps, func(s Step) bool { return s.Name == limit.Step })
+		if at < 0 {
+			return 0, false
+		}
+		step = l.Steps[at]
+	}
+	if l.Iterations == 0 {
+		return 0, false
+	}
+	// An iteration that never started would have made this step as often as the others did.
+	missed := float64(l.NotStarted) * float64(step.Count) / float64(l.Iterations)
+	switch limit.Metric {
+	case slo.ErrorRate:
+		return min(1, (float64(step.Errors)+missed)/max(1, float64(step.Count)+missed)), true
+	case slo.Rate:
+		return l.perSecond(max(0, step.Count-step.Errors)), true
+	}
+	served := 1 - share(l.unserved(), l.Scheduled())
+	if limit.Metric == slo.Mean && served < 1 || limit.Percentile > 100*served {
+		return math.Inf(1), true
+	}
+	if limit.Metric == slo.Mean {
+		return step.Latency.Mean, step.Histogram != ""
+	}
+	return NewHistogram().add(step.Timing).At(limit.Percentile / served), step.Histogram != ""
+}
+
+// Judge gives what fails the test, and what leaves it with no verdict.
+func (l *Load) Judge() (faults, doubts []string) {
+	faults, doubts = l.judgeThresholds()
+	if l.Violations > 0 {
+		faults = slices.Insert(faults, 0, fmt.Sprintf("%d of %d iterations broke a rule", l.Violations, l.Iterations))
+	}
+	if l.LostAt != nil {
+		doubts = append(doubts, fmt.Sprintf("the target stopped answering %.1fs into the test", *l.LostAt))
+	}
+	if l.CutShort != "" {
+		doubts = append(doubts, "the test was cut short: "+l.CutShort)
+	}
+	switch unknown := l.Errors + l.Unverified; {
+	case l.Right == 0 && l.Violations == 0 && (l.Shard == nil || l.Scheduled() > 0):
+		doubts = append(doubts, "no iteration was right"+l.commonestCause())
+	case unknown > 0 && !l.allowsErrors() && l.LostAt == nil:
+		doubts = append(doubts, fmt.Sprintf("%d of %d iterations ended in an error or could not be verified%s; "+
+			"to put up with some, add a threshold such as --slo 'error_rate<1%%'", unknown, l.Iterations, l.commonestCause()))
+	}
+	return faults, doubts
+}
+
+func (l *Load) judgeThresholds() (faults, doubts []string) {
+	for _, t := range l.Thresholds {
+		switch {
+		case t.Outcome == Error:
+			doubts = append(doubts, fmt.Sprintf("%s is undecided: %s", t.Threshold, t.Reason))
+		case t.Outcome == Fail && t.Reason != "":
+			faults = append(faults, fmt.Sprintf("%s did not hold: %s", t.Threshold, t.Reason))
+		case t.Outcome == Fail:
+			faults = append(faults, fmt.Sprintf("%s did not hold: it was %s", t.Threshold, t.Observed))
+		}
+	}
+	return faults, doubts
+}
+
+func (l *Load) commonestCause() string {
+	if len(l.Causes) == 0 {
+		return ""
+	}
+	return " (most often: " + l.Causes[0].Reason + ")"
+}

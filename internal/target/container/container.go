@@ -1,0 +1,165 @@
+// Package container starts a target and its services with testcontainers, and removes them again.
+package container
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/network"
+	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
+
+	"github.com/conform/conform/internal/config"
+)
+
+// Label marks all that this package makes. Its value tells one start from another.
+const Label = "conform.instance"
+
+const (
+	defaultStartup = time.Minute
+	// engineTimeout bounds a call that must finish even after Ctrl-C.
+	engineTimeout = 2 * time.Minute
+)
+
+// Running is a target that answers on URL.
+type Running struct {
+	URL string
+
+	docker *client.Client
+	name   string // of the network, and the value of Label
+	image  string // one that we built
+
+	mu      sync.Mutex
+	stopped bool
+}
+
+// Start starts the services and then the target, on a network of their own. On an error nothing is left.
+func Start(ctx context.Context, spec config.Container) (*Running, error) {
+	return start(ctx, spec, "")
+}
+
+// start owns built, if it names an image, and removes it with the rest.
+func start(ctx context.Context, spec config.Container, built string) (*Running, error) {
+	// Not cancelled: it takes an engine to remove the image.
+	docker, err := connect(context.WithoutCancel(ctx))
+	if err != nil {
+		return nil, err
+	}
+	r := &Running{docker: docker, name: uniqueName(), image: built}
+	if err := r.startAll(ctx, spec); err != nil {
+		return nil, errors.Join(cmp.Or(ctx.Err(), err), r.Stop(ctx))
+	}
+	return r, nil
+}
+
+func uniqueName() string {
+	return "conform-" + strings.ToLower(rand.Text()[:12])
+}
+
+func (r *Running) startAll(ctx context.Context, spec config.Container) error {
+	members, err := plan(ctx, r.docker, spec)
+	if err != nil {
+		return err
+	}
+	steady, cancel := uninterrupted(ctx)
+	defer cancel()
+	if _, err := r.docker.NetworkCreate(steady, r.name, client.NetworkCreateOptions{Labels: r.labels()}); err != nil {
+		return fmt.Errorf("make a Docker network: %w", err)
+	}
+	for _, m := range members {
+		id, err := r.launch(ctx, m)
+		if err != nil {
+			return fmt.Errorf("start %s: %w", m, err)
+		}
+		address, err := r.await(ctx, id, m, cmp.Or(spec.Startup, defaultStartup))
+		if err != nil {
+			return fmt.Errorf("%s %w%s", m, err, r.logTail(ctx, id, m))
+		}
+		r.URL = "http://" + address // the target is the last
+	}
+	return nil
+}
+
+// uninterrupted is for calls that make something: the engine may finish one that was cancelled, after Stop has looked.
+func uninterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
+}
+
+func (r *Running) labels() map[string]string {
+	return map[string]string{Label: r.name}
+}
+
+func (r *Running) launch(ctx context.Context, m member) (string, error) {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	// testcontainers publishes on every interface any port that has no binding.
+	bindings := network.PortMap{}
+	var exposed []string
+	for _, port := range m.published {
+		bindings[port] = []network.PortBinding{{HostIP: netip.AddrFrom4([4]byte{127, 0, 0, 1})}}
+		exposed = append(exposed, port.String())
+	}
+	ctx, cancel := uninterrupted(ctx)
+	defer cancel()
+	made, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{
+		ContainerRequest: testcontainers.ContainerRequest{
+			Image: m.Image, Env: m.Env, Cmd: m.Command, Labels: r.labels(), ExposedPorts: exposed,
+			Networks: []string{r.name}, NetworkAliases: map[string][]string{r.name: {m.Name}},
+			HostConfigModifier: func(host *container.HostConfig) { host.PortBindings = bindings },
+		},
+	})
+	if err != nil {
+		return "", err
+	}
+	// Started here, since testcontainers waits out its deadline for the ports of a container that has exited.
+	_, err = r.docker.ContainerStart(ctx, made.GetContainerID(), client.ContainerStartOptions{})
+	return made.GetContainerID(), err
+}
+
+// Stop removes the containers, their network and any image that was built for them.
+// It does so even if ctx is already cancelled, and may be called twice.
+func (r *Running) Stop(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stopped {
+		return nil
+	}
+	r.stopped = true
+	ctx, cancel := uninterrupted(ctx)
+	defer cancel()
+
+	var errs []error
+	note := func(err error) {
+		if !errdefs.IsNotFound(err) {
+			errs = append(errs, err)
+		}
+	}
+	ours, err := r.docker.ContainerList(ctx, client.ContainerListOptions{
+		All: true, Filters: client.Filters{}.Add("label", Label+"="+r.name),
+	})
+	note(err)
+	for _, c := range ours.Items {
+		_, err := r.docker.ContainerRemove(ctx, c.ID, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+		note(err)
+	}
+	_, err = r.docker.NetworkRemove(ctx, r.name, client.NetworkRemoveOptions{})
+	note(err)
+	if r.image != "" {
+		note(removeImage(ctx, r.docker, r.image))
+	}
+	note(r.docker.Close())
+	if err := errors.Join(errs...); err != nil {
+		return fmt.Errorf("clean up Docker: %w; what is left has the label %s=%s", err, Label, r.name)
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package client
+
+import (
+	"context"
+	"encoding/base64"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/conform/conform/internal/openapi/request"
+	"github.com/conform/conform/internal/text/secret"
+)
+
+// Credentials says what a call presents in the places that the contract's security schemes name.
+type Credentials string
+
+// The kinds of credentials.
+const (
+	Valid   Credentials = ""
+	Missing Credentials = "missing"
+	Wrong   Credentials = "wrong"
+)
+
+// Bulk is a body too large to hold: Head, then Size bytes of "a", then Tail.
+type Bulk struct {
+	Head, Tail string
+	Size       int64
+}
+
+// Reader streams the body.
+func (b Bulk) Reader() io.Reader {
+	return io.MultiReader(strings.NewReader(b.Head), io.LimitReader(filler{}, b.Size), strings.NewReader(b.Tail))
+}
+
+type filler struct{}
+
+func (filler) Read(data []byte) (int, error) {
+	for n := copy(data, "a"); n < len(data); n *= 2 {
+		copy(data[n:], data[:n])
+	}
+	return len(data), nil
+}
+
+func (c *Client) build(ctx context.Context, call Call, token string) (*http.Request, []byte, error) {
+	if call.prepared != nil {
+		return call.prepared.with(ctx, token)
+	}
+	values := call.Values
+	bulk, isBulk := values.Body.(Bulk)
+	if isBulk {
+		values.Body = []byte(bulk.Head + "aaaa…")
+	}
+	req, sent, err := c.locate(ctx, call, values)
+	if err != nil {
+		return nil, nil, err
+	}
+	if isBulk {
+		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bulk.Reader()), nil }
+		req.Body, req.ContentLength = io.NopCloser(bulk.Reader()), int64(len(bulk.Head)+len(bulk.Tail))+bulk.Size
+	}
+	req.Header["User-Agent"] = []string{"conform"}
+	for name, value := range call.Caller.Header {
+		if name == "Cookie" && req.Header.Get(name) != "" {
+			value = []string{value[0] + "; " + req.Header.Get(name)}
+		}
+		if !setsHeader(values, name) {
+			req.Header[name] = value
+		}
+	}
+	if host := req.Header.Get("Host"); host != "" {
+		req.Host = host
+	}
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
+	if len(call.Caller.Query) > 0 && call.Credentials != Missing {
+		query := req.URL.Query()
+		for name, value := range call.Caller.Query {
+			if call.Credentials == Wrong {
+				value = c.wrong
+			}
+			query.Set(name, value)
+		}
+		req.URL.RawQuery = query.Encode()
+	}
+	if call.Credentials != Valid {
+		c.replaceCredentials(req, call)
+	}
+	return req, sent, nil
+}
+
+func setsHeader(values request.Values, name string) bool {
+	for own := range values.Header {
+		if strings.EqualFold(own, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// replaceCredentials removes every credential, since the operation may accept any of them, and then presents wrong ones.
+func (c *Client) replaceCredentials(req *http.Request, call Call) {
+	for name := range call.Caller.Header {
+		if secret.IsCredential(name) {
+			req.Header.Del(name)
+		}
+	}
+	req.Header.Del("Authorization")
+	for _, scheme := range c.Contract.Schemes {
+		if scheme.In == "header" {
+			req.Header.Del(scheme.Name)
+		}
+	}
+	if call.Credentials != Wrong {
+		return
+	}
+	for _, alternative := range call.Operation.Security {
+		for _, name := range alternative {
+			switch scheme := c.Contract.Schemes[name]; {
+			case scheme.In == "header":
+				req.Header.Set(scheme.Name, c.wrong)
+			case scheme.In == "cookie":
+				req.AddCookie(&http.Cookie{Name: scheme.Name, Value: c.wrong})
+			case scheme.In == "query":
+				query := req.URL.Query()
+				query.Set(scheme.Name, c.wrong)
+				req.URL.RawQuery = query.Encode()
+			case scheme.Scheme == "basic":
+				req.Header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte("conform:"+c.wrong)))
+			default:
+				req.Header.Set("Authorization", "Bearer "+c.wrong)
+			}
+		}
+	}
+}
