@@ -7,14 +7,14 @@ import "net/http"
 func (w *Worker) ownRun(c *call, anyOwner bool) (*run, reply) {
 	r := w.runs[c.path("taskId")]
 	switch {
-	case r == nil && w.has(faultUnknownRunIs400):
+	case r == nil && w.faults.UnknownRunIs400:
 		return nil, badRequest("no such run")
 	case r == nil || w.minimal:
 	case r.owner == c.principal || anyOwner:
 		return r, reply{}
-	case w.has(faultStrangerGets403):
+	case w.faults.StrangerGets403:
 		return nil, refuse(http.StatusForbidden, "", "this run is not yours")
-	case w.has(faultNotFoundRevealsRun):
+	case w.faults.NotFoundRevealsRun:
 		return nil, refuse(http.StatusNotFound, "", "this run belongs to someone else")
 	}
 	return nil, notFound("run")
@@ -27,7 +27,7 @@ func (w *Worker) ownSession(c *call, anyOwner bool) (*session, reply) {
 	case s == nil || w.minimal:
 	case s.openTo(c.principal) || anyOwner:
 		return s, reply{}
-	case w.has(faultNotFoundRevealsSession):
+	case w.faults.NotFoundRevealsSession:
 		return nil, notFound("session").with("errorCode", "not_owner")
 	}
 	return nil, notFound("session")

@@ -10,7 +10,7 @@ import (
 
 const (
 	maxNoteBytes = 8 << 10
-	maxNotes     = 1000 // of one principal
+	maxNotes     = 10_000 // of one principal
 
 	// The quota is beyond any load test: only the control route uses it up.
 	quotaMicroUSD  = 1_000_000_000_000
@@ -26,7 +26,10 @@ type account struct {
 	notes        []note
 }
 
-type note struct{ id, content string }
+type note struct {
+	id, content string
+	edited      bool
+}
 
 func (w *Worker) account(principal string) *account {
 	a := w.accounts.get(principal)
@@ -48,9 +51,9 @@ func (w *Worker) quotaRefusal(principal string) reply {
 		with("limitMicroUsd", int64(quotaMicroUSD)).
 		with("retryAfterSec", retryAfterSec)
 	switch {
-	case w.has(faultRetryAfterNotInteger):
+	case w.faults.RetryAfterNotInteger:
 		r.header = http.Header{"Retry-After": {"1.5"}}
-	case !w.varies(quirkNoRetryAfter):
+	case !w.varies(variantNoRetryAfter):
 		r.header = http.Header{"Retry-After": {strconv.Itoa(retryAfterSec)}}
 	}
 	return r
@@ -58,28 +61,28 @@ func (w *Worker) quotaRefusal(principal string) reply {
 
 func (w *Worker) usage(c *call) reply {
 	o := object{"enabled": !w.minimal, "windowSec": quotaWindowSec, "maxTaskCostUsd": maxTaskCostUSD, "maxTaskTokens": maxTaskTokens}
-	if w.minimal && !w.has(faultDisabledUsageHasAmounts) {
+	if w.minimal && !w.faults.DisabledUsageHasAmounts {
 		return ok(o)
 	}
 	used := w.account(c.principal).usedMicroUSD
 	remaining := quotaMicroUSD - used
-	if !w.has(faultRemainingGoesNegative) {
+	if !w.faults.RemainingGoesNegative {
 		remaining = max(remaining, 0)
 	}
-	if w.has(faultRemainingMiscounted) && remaining > 0 {
+	if w.faults.RemainingMiscounted && remaining > 0 {
 		remaining -= 1000
 	}
 	o["usedMicroUsd"], o["usedUsd"] = used, float64(used)/1e6
 	o["limitMicroUsd"], o["limitUsd"] = int64(quotaMicroUSD), quotaMicroUSD/1e6
-	o["remainingMicroUsd"], o["overLimit"] = remaining, w.overQuota(c.principal) && !w.has(faultUsageHidesOverLimit)
+	o["remainingMicroUsd"], o["overLimit"] = remaining, w.overQuota(c.principal) && !w.faults.UsageHidesOverLimit
 	if w.overQuota(c.principal) {
 		o["retryAfterSec"] = retryAfterSec
 	}
-	return ok(w.loosen(o, "usedUsd", "limitUsd", "maxTaskTokens"))
+	return ok(w.varyFields(o, "usedUsd", "limitUsd", "maxTaskTokens"))
 }
 
 func (w *Worker) memoryOf(c *call) *account {
-	if w.has(faultMemorySharedByPrincipals) {
+	if w.faults.MemorySharedByPrincipals {
 		return w.account("")
 	}
 	return w.account(c.principal)
@@ -92,16 +95,16 @@ func (w *Worker) getMemory(c *call) reply {
 	}
 	o := object{"scope": c.principal, "content": strings.Join(lines, "\n")}
 	switch {
-	case lines == nil && !w.has(faultEmptyMemoryNotNull):
+	case lines == nil && !w.faults.EmptyMemoryNotNull:
 		o["content"] = nil
-	case lines != nil && w.varies(quirkOtherWording):
+	case lines != nil && w.varies(variantOtherWording):
 		o["content"] = "# Notes\n\n* " + strings.Join(lines, "\n* ") + "\n"
 	}
 	return ok(o)
 }
 
 func (w *Worker) clearMemory(c *call) reply {
-	if !w.has(faultClearKeepsMemory) {
+	if !w.faults.ClearKeepsMemory {
 		w.memoryOf(c).notes = nil
 	}
 	return ok(object{"ok": true, "scope": c.principal})
@@ -109,10 +112,10 @@ func (w *Worker) clearMemory(c *call) reply {
 
 func (w *Worker) noteFits(content string) bool {
 	size := len(content)
-	if w.has(faultNoteCountedInCharacters) {
+	if w.faults.NoteCountedInCharacters {
 		size = utf8.RuneCountInString(content)
 	}
-	return size <= maxNoteBytes && (size > 0 || w.has(faultEmptyNoteAccepted))
+	return size <= maxNoteBytes && (size > 0 || w.faults.EmptyNoteAccepted)
 }
 
 func badNote() reply { return badRequest("content must be from 1 byte to 8 KiB") }
@@ -126,11 +129,17 @@ func (w *Worker) appendNote(c *call) reply {
 	if !w.noteFits(n.content) {
 		return badNote()
 	}
-	if w.has(faultNoteNotVerbatim) {
+	if w.faults.NoteNotVerbatim {
 		n.content = strings.ToLower(strings.Join(strings.Fields(n.content), " "))
 	}
 	a := w.memoryOf(c)
-	if a.notes = append(a.notes, n); len(a.notes) > maxNotes {
+	notes := a.notes
+	if w.faults.AppendsLoseNote {
+		notes = slices.Clone(notes)
+		w.shortRaceWindow()
+	}
+	a.notes = append(notes, n)
+	if len(a.notes) > maxNotes || len(a.notes) > 100 && w.faults.MemoryKeeps100Notes {
 		a.notes = slices.Delete(a.notes, 0, 1)
 	}
 	return noteAck(c, n.id)
@@ -141,16 +150,21 @@ func (a *account) note(id string) int {
 }
 
 func (w *Worker) editNote(c *call) reply {
-	if !w.noteFits(c.text("content")) && !w.varies(quirkEditUnchecked) {
+	if !w.noteFits(c.text("content")) && !w.varies(variantEditUnchecked) {
 		return badNote()
 	}
 	a, id := w.memoryOf(c), c.path("noteId")
 	i := a.note(id)
+	if i >= 0 && w.faults.EditRevivesForgotten {
+		w.shortRaceWindow()
+		a.notes = upsert(a.notes, note{id: id}, func(n note) string { return n.id })
+		i = a.note(id)
+	}
 	if i >= 0 {
-		if w.has(faultEditChangesNoteID) {
+		if w.faults.EditChangesNoteID {
 			id = w.newID("note")
 		}
-		a.notes[i] = note{id: id, content: c.text("content")}
+		a.notes[i] = note{id: id, content: c.text("content"), edited: true}
 	}
 	return noteAck(c, id)
 }
@@ -159,8 +173,8 @@ func (w *Worker) forgetNote(c *call) reply {
 	a, id := w.memoryOf(c), c.path("noteId")
 	i := a.note(id)
 	switch {
-	case i < 0, w.has(faultForgetKeepsNote):
-	case w.has(faultForgetTakesTwins):
+	case i < 0, w.faults.ForgetKeepsNote, a.notes[i].edited && w.faults.EditedNoteUnforgettable:
+	case w.faults.ForgetTakesTwins:
 		content := a.notes[i].content
 		a.notes = slices.DeleteFunc(a.notes, func(n note) bool { return n.content == content })
 	default:

@@ -15,7 +15,7 @@ func (w *Worker) decisionShape() shape {
 		need("decision", enum("approve", "deny")), may("reason", aString()),
 		may("checkpointToken", aString()), may("boundCallId", aString()), may("boundInputHash", aString()),
 	}
-	if !w.has(faultMalformedAnswerAccepted) {
+	if !w.faults.MalformedAnswerAccepted {
 		fields = append(fields, may("answer", record(may("answers", answersShape()))))
 	}
 	return record(fields...)
@@ -30,36 +30,36 @@ func (w *Worker) checkpointRow(cp *checkpoint) object {
 	if cp.human() {
 		o["severity"] = cp.severity
 	}
-	return w.loosen(o, "spentMicroUsd", "deadline")
+	return w.varyFields(o, "spentMicroUsd", "deadline")
 }
 
 func (w *Worker) listApprovals(c *call) reply {
-	wide := c.operator() && !w.has(faultOperatorSeesOnlyOwn)
+	wide := c.operator() && !w.faults.OperatorSeesOnlyOwn
 	rows := []object{}
 	for _, cp := range w.pending.view(c.principal, wide).oldestFirst() {
 		o := w.checkpointRow(cp)
 		o["taskId"], o["createdAt"], o["checkpointToken"] = cp.run.id, cp.created.UnixMilli(), cp.token
 		o["toolName"], o["toolCallId"], o["input"] = nil, nil, nil
 		if cp.human() {
-			o["toolName"], o["toolCallId"], o["input"] = cp.tool, cp.callID, cp.run.argsOf(cp.beat)
+			o["toolName"], o["toolCallId"], o["input"] = cp.tool, cp.callID, cp.run.argsOf(cp.step)
 			o["boundCallId"], o["boundInputHash"] = cp.callID, cp.inputHash
 		}
-		if w.varies(quirkNullFields) {
+		if w.varies(variantNullFields) {
 			o["deadline"] = nil
 		}
-		if w.has(faultApprovalLeaksRisk) {
+		if w.faults.ApprovalLeaksRisk {
 			o["riskDescriptor"] = object{"severity": cp.severity}
 		}
-		rows = append(rows, w.loosen(o, "token"))
+		rows = append(rows, w.varyFields(o, "token"))
 	}
-	if w.has(faultApprovalsNewestFirst) {
+	if w.faults.ApprovalsNewestFirst {
 		slices.Reverse(rows)
 	}
-	return ok(object{"pending": rows})
+	return ok(object{"pending": cutAt(rows, 50, w.faults.ApprovalsCutAt50)})
 }
 
 func (w *Worker) decide(c *call) reply {
-	s, refusal := w.ownSession(c, c.operator() || w.has(faultStrangerDecides))
+	s, refusal := w.ownSession(c, c.operator() || w.faults.StrangerDecides)
 	if s == nil {
 		return refusal
 	}
@@ -74,24 +74,24 @@ func (w *Worker) decide(c *call) reply {
 		return w.refuseBinding(cp, name)
 	}
 	if c.sent("checkpointToken") && c.text("checkpointToken") != cp.token {
-		if w.varies(quirkWrongToken404) {
+		if w.varies(variantWrongToken404) {
 			return notFound("approval")
 		}
 		return conflict("conflict", "checkpointToken is not the pending one").with("activeTaskId", cp.run.id)
 	}
 	approving := c.text("decision") == "approve"
-	if approving && !cp.human() && !w.varies(quirkDecideAnyGate) {
+	if approving && !cp.human() && !w.varies(variantDecideAnyGate) {
 		return conflict("conflict", "this gate has a route of its own").with("activeTaskId", cp.run.id)
 	}
-	if cp.tool == toolQuestion && c.sent("answer") && !answersQuestion(c.body["answer"]) && !w.has(faultMalformedAnswerAccepted) {
+	if cp.tool == toolQuestion && c.sent("answer") && !answersQuestion(c.body["answer"]) && !w.faults.MalformedAnswerAccepted {
 		return badRequest("answer must give a selection for the header " + questionHeader)
 	}
-	w.lapse(faultDecisionRace, faultDecisionRaceUnderLoad)
+	w.raceWindow(w.faults.DecisionRace, w.faults.DecisionRaceUnderLoad)
 	switch {
-	case cp.ended != "": // a rival got in during the lapse
+	case cp.ended != "": // a rival got in during the race window
 	case approving:
 		w.approve(cp.run)
-	case !w.has(faultDenyHasNoEffect):
+	case !w.faults.DenyHasNoEffect:
 		w.deny(cp.run, endedByDecision)
 	}
 	return decided(cp)
@@ -120,15 +120,15 @@ func addressedCheckpoint(s *session, c *call) *checkpoint {
 func (w *Worker) stale(cp *checkpoint) reply {
 	terminal := cp.ended
 	switch {
-	case w.has(faultStaleDecisionAccepted):
+	case w.faults.StaleDecisionAccepted:
 		return decided(cp)
-	case w.has(faultExpiredIs404) && terminal != endedByDecision:
+	case w.faults.ExpiredIs404 && terminal != endedByDecision:
 		return notFound("approval")
-	case w.has(faultExpiredCalledResolved):
+	case w.faults.ExpiredCalledResolved:
 		terminal = endedByDecision
 	}
 	r := refuse(http.StatusGone, "approval_stale", "the checkpoint has ended")
-	if w.has(faultStaleOmitsTerminal) {
+	if w.faults.StaleOmitsTerminal {
 		return r
 	}
 	return r.with("terminal", terminal)
@@ -137,23 +137,23 @@ func (w *Worker) stale(cp *checkpoint) reply {
 // mismatch names the part of the binding that is wrong, if one is.
 func (w *Worker) mismatch(c *call, cp *checkpoint) string {
 	switch {
-	case w.has(faultBindingIgnoredOnEdit) && c.sent("updatedInput"):
-	case w.has(faultBindingIgnoredOnDeny) && c.text("decision") == "deny":
-	case w.has(faultBindingIgnoredOnQuestion) && cp.tool == toolQuestion:
-	case c.sent("boundCallId") && c.text("boundCallId") != cp.callID && !w.has(faultCallIDUnchecked):
+	case w.faults.BindingIgnoredOnEdit && c.sent("updatedInput"):
+	case w.faults.BindingIgnoredOnDeny && c.text("decision") == "deny":
+	case w.faults.BindingIgnoredOnQuestion && cp.tool == toolQuestion:
+	case c.sent("boundCallId") && c.text("boundCallId") != cp.callID && !w.faults.CallIDUnchecked:
 		return "boundCallId"
-	case w.has(faultHashComparedByPrefix) && clip(c.text("boundInputHash"), 16) == clip(cp.inputHash, 16):
-	case c.sent("boundInputHash") && c.text("boundInputHash") != cp.inputHash && !w.has(faultInputHashUnchecked):
+	case w.faults.HashComparedByPrefix && clip(c.text("boundInputHash"), 16) == clip(cp.inputHash, 16):
+	case c.sent("boundInputHash") && c.text("boundInputHash") != cp.inputHash && !w.faults.InputHashUnchecked:
 		return "boundInputHash"
 	}
 	return ""
 }
 
 func (w *Worker) refuseBinding(cp *checkpoint, name string) reply {
-	if w.has(faultMismatchConsumesApproval) {
+	if w.faults.MismatchConsumesApproval {
 		w.deny(cp.run, endedByDecision)
 	}
-	if w.has(faultMismatchNamesWrongField) {
+	if w.faults.MismatchNamesWrongField {
 		name = "boundCallId"
 	}
 	return conflict("approval_binding_mismatch", "the decision is bound to another action").with("field", name)
@@ -173,30 +173,30 @@ func (s *session) exemption(tool string) int {
 }
 
 func (w *Worker) listExemptions(c *call) reply {
-	s, refusal := w.ownSession(c, c.operator() && !w.has(faultOperatorDeniedExemptions) || w.has(faultStrangerListsExemptions))
+	s, refusal := w.ownSession(c, c.operator() && !w.faults.OperatorDeniedExemptions || w.faults.StrangerListsExemptions)
 	if s == nil {
 		return refusal
 	}
 	rows := []object{}
 	for _, e := range s.exemptions {
 		o := object{"toolName": e.tool, "grantedBy": nullIfEmpty(e.grantedBy), "createdAt": e.created.UnixMilli()}
-		if w.varies(quirkNullFields) {
+		if w.varies(variantNullFields) {
 			o["grantedBy"] = nil
 		}
-		rows = append(rows, w.loosen(o))
+		rows = append(rows, w.varyFields(o))
 	}
 	return ok(object{"exemptions": rows})
 }
 
 func (w *Worker) revokeExemption(c *call) reply {
-	s, _ := w.ownSession(c, w.has(faultStrangerRevokesExemption))
+	s, _ := w.ownSession(c, w.faults.StrangerRevokesExemption)
 	if s == nil {
 		return notFound("exemption")
 	}
 	switch i := s.exemption(c.path("toolName")); {
-	case i < 0 && !w.has(faultRevokeAlwaysSucceeds):
+	case i < 0 && !w.faults.RevokeAlwaysSucceeds:
 		return notFound("exemption")
-	case i >= 0 && !w.has(faultRevokeKeepsExemption):
+	case i >= 0 && !w.faults.RevokeKeepsExemption:
 		s.exemptions = slices.Delete(s.exemptions, i, i+1)
 	}
 	return ok(object{"revoked": true})

@@ -9,48 +9,48 @@ import (
 func (w *Worker) inbox(c *call) reply {
 	owner := c.principal
 	if other := c.query("owner"); other != "" && other != owner {
-		if c.operator() || w.has(faultInboxOwnerWidens) {
+		if c.operator() || w.faults.InboxOwnerWidens {
 			owner = other
-		} else if !w.varies(quirkInboxIgnoresOwner) {
+		} else if !w.varies(variantInboxIgnoresOwner) {
 			return notFound("inbox")
 		}
 	}
-	pending := w.pending.view(owner, w.has(faultInboxShowsAllTenants)).oldestFirst()
+	pending := w.pending.view(owner, w.faults.InboxShowsAllTenants).oldestFirst()
 	rank := func(cp *checkpoint) int {
-		if !cp.human() && w.varies(quirkNullFields) {
+		if !cp.human() && w.varies(variantNullFields) {
 			return 6 // a row with no severity may sit anywhere
 		}
 		return cp.severity
 	}
 	slices.SortStableFunc(pending, func(a, b *checkpoint) int { return rank(b) - rank(a) })
-	if w.has(faultInboxLowestFirst) {
+	if w.faults.InboxLowestFirst {
 		slices.Reverse(pending)
 	}
 	rows := []object{}
 	for _, cp := range pending {
 		o := w.checkpointRow(cp)
 		o["objective"] = cp.run.objective
-		if w.varies(quirkNullFields) {
+		if w.varies(variantNullFields) {
 			o["objective"] = nil
 		}
-		if w.has(faultSeverityOnEveryGate) {
+		if w.faults.SeverityOnEveryGate {
 			o["severity"] = max(cp.severity, 1)
 		}
-		if w.has(faultDeadlineInSeconds) {
+		if w.faults.DeadlineInSeconds {
 			o["deadline"] = cp.deadline.Unix()
 		}
-		if w.has(faultInboxLeaksRisk) {
+		if w.faults.InboxLeaksRisk {
 			o["riskDescriptor"] = object{"severity": cp.severity}
 		}
 		rows = append(rows, o)
 	}
-	return ok(object{"inbox": rows})
+	return ok(object{"inbox": cutAt(rows, 50, w.faults.InboxCutAt50)})
 }
 
 func (w *Worker) assistantTasks(c *call) reply {
 	var runs []*run
 	if !w.minimal {
-		runs = w.active.view(c.principal, w.has(faultAssistantShowsAllTenants)).oldestFirst()
+		runs = w.active.view(c.principal, w.faults.AssistantShowsAllTenants).oldestFirst()
 	}
 	urgency := func(r *run) int {
 		if r.gate == nil {
@@ -59,7 +59,7 @@ func (w *Worker) assistantTasks(c *call) reply {
 		return 1 + r.gate.severity
 	}
 	slices.SortStableFunc(runs, func(a, b *run) int { return cmp.Or(urgency(b)-urgency(a), b.turns-a.turns) })
-	if w.has(faultAssistantAttentionLast) {
+	if w.faults.AssistantAttentionLast {
 		slices.Reverse(runs)
 	}
 	rows := []object{}
@@ -73,31 +73,31 @@ func (w *Worker) assistantTasks(c *call) reply {
 			if cp.human() {
 				gate["severity"] = cp.severity
 			}
-			if w.varies(quirkNullFields) {
+			if w.varies(variantNullFields) {
 				gate["deadline"] = nil
 			}
 			o["gate"] = gate
 		}
-		rows = append(rows, w.loosen(o))
+		rows = append(rows, w.varyFields(o))
 	}
 	return ok(object{"tasks": rows})
 }
 
 func (w *Worker) resumeTask(c *call) reply {
-	r, refusal := w.ownRun(c, c.operator() || w.has(faultStrangerResumesTask))
+	r, refusal := w.ownRun(c, c.operator() || w.faults.StrangerResumesTask)
 	if r == nil {
 		return refusal
 	}
 	cp := r.gate
-	bypass := cp != nil && (w.has(faultResumeBypassesApproval) && cp.gate == gateHuman ||
-		w.has(faultResumeBypassesIrreversible) && cp.gate == gateIrreversible)
+	bypass := cp != nil && (w.faults.ResumeBypassesApproval && cp.gate == gateHuman ||
+		w.faults.ResumeBypassesIrreversible && cp.gate == gateIrreversible)
 	if cp == nil || cp.gate != gateResource && !bypass {
-		if cp != nil && w.has(faultWrongGateConsumesCheckpoint) {
+		if cp != nil && w.faults.WrongGateConsumesCheckpoint {
 			w.deny(r, endedByDecision)
 		}
 		return conflict("gate_not_resumable", "the run is not suspended on a resource limit")
 	}
-	if !w.has(faultResumeLeavesSuspended) {
+	if !w.faults.ResumeLeavesSuspended {
 		w.release(r, endedByDecision)
 	}
 	return ok(object{"taskId": r.id, "status": statusRunning})
@@ -105,7 +105,7 @@ func (w *Worker) resumeTask(c *call) reply {
 
 func (w *Worker) planReviewShape() shape {
 	fields := []field{need("decision", enum("approve", "edit", "reject")), may("editedPlan", aString())}
-	if !w.has(faultPlanReasonUnchecked) {
+	if !w.faults.PlanReasonUnchecked {
 		fields = append(fields, may("reason", aString()))
 	}
 	typed := record(fields...)
@@ -121,9 +121,9 @@ func (w *Worker) planReviewShape() shape {
 		}
 		plan, hasPlan := body["editedPlan"]
 		switch decision := body["decision"]; {
-		case decision == "edit" && (!hasPlan || plan == "" && !w.has(faultEmptyEditedPlanAccepted)):
+		case decision == "edit" && (!hasPlan || plan == "" && !w.faults.EmptyEditedPlanAccepted):
 			return errors.New("edit needs an editedPlan")
-		case decision == "approve" && hasPlan, decision == "reject" && hasPlan && !w.has(faultRejectAcceptsEditedPlan):
+		case decision == "approve" && hasPlan, decision == "reject" && hasPlan && !w.faults.RejectAcceptsEditedPlan:
 			return errors.New("editedPlan goes only with edit")
 		}
 		return nil
@@ -131,35 +131,50 @@ func (w *Worker) planReviewShape() shape {
 }
 
 func (w *Worker) reviewPlan(c *call) reply {
-	r, refusal := w.ownRun(c, c.operator() || w.has(faultStrangerReviewsPlan))
+	r, refusal := w.ownRun(c, c.operator() || w.faults.StrangerReviewsPlan)
 	if r == nil {
 		return refusal
 	}
-	if r.gate == nil || r.gate.gate != gatePlan && !w.has(faultPlanReviewResolvesAnyGate) {
+	if r.gate == nil || r.gate.gate != gatePlan && !w.faults.PlanReviewResolvesAnyGate {
 		return conflict("gate_not_plan_review", "the run is not waiting for a plan review")
 	}
-	if c.text("decision") != "reject" || !w.has(faultPlanRejectHasNoEffect) {
+	if w.faults.PlanReviewsBothWin {
+		w.shortRaceWindow()
+		if r.gate == nil {
+			return ok(object{"taskId": r.id, "status": r.status})
+		}
+	}
+	if c.text("decision") != "reject" || !w.faults.PlanRejectHasNoEffect {
 		w.release(r, endedByDecision)
 	}
 	return ok(object{"taskId": r.id, "status": statusRunning})
 }
 
 func (w *Worker) preempt(c *call) reply {
-	r, refusal := w.ownRun(c, c.operator() || w.has(faultStrangerPreempts))
+	r, refusal := w.ownRun(c, c.operator() || w.faults.StrangerPreempts)
 	switch {
 	case r == nil:
 		return refusal
-	case r.status == statusSuspended && !w.has(faultPreemptSuspendedAccepted), r.terminal() && w.has(faultPreemptTerminalIs409):
+	case r.status == statusSuspended && !w.faults.PreemptSuspendedAccepted, r.terminal() && w.faults.PreemptTerminalIs409:
 		return conflict("conflict", "there is nothing running to yield")
 	case r.status != statusRunning:
+		r.session.preemptPending = w.faults.LatePreemptHitsNextRun
 		return accepted(object{"taskId": r.id, "status": r.status})
-	case w.has(faultPreemptKillsRun):
+	case w.faults.PreemptKillsRun:
 		w.fail(r, "cancelled")
+	case w.faults.PreemptRevivesCancelled:
+		w.shortRaceWindow()
+		if r.gate == nil {
+			w.yield(r)
+		}
 	case !r.stopping:
-		w.stop(r, func() {
-			w.unpark(r)
-			w.suspend(r, &beat{kind: eventSuspended, gate: gateResource, text: "The run was preempted."})
-		})
+		w.stop(r, func() { w.yield(r) })
 	}
 	return accepted(object{"taskId": r.id, "status": "preempting"})
+}
+
+func (w *Worker) yield(r *run) {
+	r.preempted = true
+	w.unpark(r)
+	w.suspend(r, &step{kind: eventSuspended, gate: gateResource, text: "The run was preempted."})
 }

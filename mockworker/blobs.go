@@ -72,7 +72,7 @@ func tooLarge(message string) reply { return refuse(http.StatusRequestEntityTooL
 
 func (w *Worker) pushBlob(c *call) reply {
 	id, hash, limit := c.path("sessionId"), c.path("hash"), maxBlob
-	if w.has(faultBlobCapTooHigh) {
+	if w.faults.BlobCapTooHigh {
 		limit += maxBlob / 2
 	}
 	switch {
@@ -80,7 +80,7 @@ func (w *Worker) pushBlob(c *call) reply {
 		return w.badSyncID()
 	case !isSHA256(hash):
 		return badHash()
-	case w.foreign(c) && !w.has(faultStrangerPushesBlob):
+	case w.foreign(c) && !w.faults.StrangerPushesBlob:
 		return notFound("session")
 	case c.req.ContentLength > int64(limit):
 		return tooLarge("a blob is at most 64 MiB")
@@ -96,13 +96,13 @@ func (w *Worker) pushBlob(c *call) reply {
 		return badRequest("cannot read the body: " + err.Error())
 	case b.size > limit:
 		return tooLarge("a blob is at most 64 MiB")
-	case actual != hash && !w.has(faultBlobHashUnchecked):
-		if w.has(faultMismatchedBlobStored) {
+	case actual != hash && !w.faults.BlobHashUnchecked:
+		if w.faults.MismatchedBlobStored {
 			w.blobs.put(hash, b)
 		}
 		return badRequest("blob hash mismatch")
 	case w.failingBlobs.get(id):
-		w.failingBlobs.put(id, w.has(faultBlobRetryFails))
+		w.failingBlobs.put(id, w.faults.BlobRetryFails)
 		return refuse(http.StatusBadGateway, "", "blob store write failed")
 	}
 	w.blobs.put(hash, b)
@@ -111,7 +111,7 @@ func (w *Worker) pushBlob(c *call) reply {
 
 // badSyncID refuses a malformed session id on the routes whose prose names no status for it.
 func (w *Worker) badSyncID() reply {
-	if w.varies(quirkSyncBadID404) {
+	if w.varies(variantSyncBadID404) {
 		return notFound("session")
 	}
 	return badSessionID()
@@ -119,21 +119,21 @@ func (w *Worker) badSyncID() reply {
 
 func (w *Worker) pullBlob(c *call) reply {
 	hash := c.path("hash")
-	if !isSHA256(hash) && !w.has(faultMalformedHashIs404) {
+	if !isSHA256(hash) && !w.faults.MalformedHashIs404 {
 		return badHash()
 	}
 	if !isUUIDv7(c.path("sessionId")) {
 		return w.badSyncID()
 	}
-	s, refusal := w.ownSession(c, w.has(faultStrangerPullsBlob))
+	s, refusal := w.ownSession(c, w.faults.StrangerPullsBlob)
 	if s == nil {
 		return refusal
 	}
 	referenced := slices.ContainsFunc(s.snapshots, func(snap snapshot) bool {
-		return (snap.Key == c.path("key") || w.has(faultBlobKeyIgnored)) &&
+		return (snap.Key == c.path("key") || w.faults.BlobKeyIgnored) &&
 			slices.ContainsFunc(snap.Manifest, func(file [2]string) bool { return file[1] == hash })
 	})
-	if !w.blobs.holds(hash) || !referenced && !w.has(faultUnreferencedBlobServed) {
+	if !w.blobs.holds(hash) || !referenced && !w.faults.UnreferencedBlobServed {
 		return notFound("blob")
 	}
 	b := w.blobs.byHash[hash]

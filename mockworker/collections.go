@@ -7,9 +7,9 @@ import (
 	"sort"
 )
 
-// A ledger keeps rows in the order of their serial numbers, which is what makes keyset
+// orderedRows keeps rows in the order of their serial numbers, which is what makes keyset
 // paging stable. Removal leaves a hole, and holes are swept once they are the majority.
-type ledger[T any] struct {
+type orderedRows[T any] struct {
 	slots []slot[T]
 	holes int
 }
@@ -21,13 +21,13 @@ type slot[T any] struct {
 
 const fromNewest = math.MaxUint64
 
-func (l *ledger[T]) len() int { return len(l.slots) - l.holes }
+func (l *orderedRows[T]) len() int { return len(l.slots) - l.holes }
 
-func (l *ledger[T]) search(serial uint64) int {
+func (l *orderedRows[T]) search(serial uint64) int {
 	return sort.Search(len(l.slots), func(i int) bool { return l.slots[i].serial >= serial })
 }
 
-func (l *ledger[T]) remove(serial uint64) {
+func (l *orderedRows[T]) remove(serial uint64) {
 	i := l.search(serial)
 	if i == len(l.slots) || l.slots[i].serial != serial || l.slots[i].row == nil {
 		return
@@ -40,7 +40,7 @@ func (l *ledger[T]) remove(serial uint64) {
 }
 
 // before yields the rows older than a serial number, newest first.
-func (l *ledger[T]) before(serial uint64) iter.Seq[*T] {
+func (l *orderedRows[T]) before(serial uint64) iter.Seq[*T] {
 	return func(yield func(*T) bool) {
 		for i := l.search(serial) - 1; i >= 0; i-- {
 			if row := l.slots[i].row; row != nil && !yield(row) {
@@ -51,22 +51,22 @@ func (l *ledger[T]) before(serial uint64) iter.Seq[*T] {
 }
 
 // oldestFirst returns a copy, so the caller may remove rows as it goes.
-func (l *ledger[T]) oldestFirst() []*T {
+func (l *orderedRows[T]) oldestFirst() []*T {
 	rows := slices.Collect(l.before(fromNewest))
 	slices.Reverse(rows)
 	return rows
 }
 
-// An index is a ledger of all rows, and one more for each key.
+// An index holds all rows in order, and those of each key.
 type index[T any] struct {
-	all   ledger[T]
-	byKey map[string]*ledger[T]
+	all   orderedRows[T]
+	byKey map[string]*orderedRows[T]
 }
 
 // add appends a row whose serial number is the highest so far.
 func (x *index[T]) add(key string, serial uint64, row *T) {
 	if x.byKey == nil {
-		x.byKey = map[string]*ledger[T]{}
+		x.byKey = map[string]*orderedRows[T]{}
 	}
 	l := x.of(key)
 	x.byKey[key] = l
@@ -82,15 +82,15 @@ func (x *index[T]) remove(key string, serial uint64) {
 	}
 }
 
-func (x *index[T]) of(key string) *ledger[T] {
+func (x *index[T]) of(key string) *orderedRows[T] {
 	if l := x.byKey[key]; l != nil {
 		return l
 	}
-	return &ledger[T]{}
+	return &orderedRows[T]{}
 }
 
 // view is one key's rows, or every row when wide.
-func (x *index[T]) view(key string, wide bool) *ledger[T] {
+func (x *index[T]) view(key string, wide bool) *orderedRows[T] {
 	if wide {
 		return &x.all
 	}
@@ -105,6 +105,8 @@ type recent[K comparable, V any] struct {
 }
 
 func (m *recent[K, V]) get(key K) V { return m.values[key] }
+
+func (m *recent[K, V]) clear() { m.values, m.order = nil, nil }
 
 func (m *recent[K, V]) put(key K, value V) {
 	if m.values == nil {

@@ -15,34 +15,34 @@ func (w *Worker) capabilities(*call) reply {
 		// Reading, appending and clearing list no 501, so they are on in every profile.
 		"memory": true, "memoryWrite": true,
 	}
-	if w.has(faultSyncAdvertisedButOff) {
+	if w.faults.SyncAdvertisedButOff {
 		o["sessionSync"] = true
 	}
-	if w.has(faultSyncHiddenButServed) {
+	if w.faults.SyncHiddenButServed {
 		o["sessionSync"] = false
 	}
-	return ok(w.loosen(o, "scenarios", "pricingConfigured"))
+	return ok(w.varyFields(o, "scenarios", "pricingConfigured"))
 }
 
 func (w *Worker) models(*call) reply {
 	efforts := []string{"minimal", "low", "medium", "high"}
-	large := w.loosen(object{
+	large := w.varyFields(object{
 		"name": "large", "id": defaultModel, "provider": "mock", "reasoning": true, "vision": true,
 		"contextWindow": 200_000, "maxOutputTokens": 8192, "supportedEffortLevels": efforts,
 	}, "provider", "vision", "contextWindow", "maxOutputTokens")
 	small := object{"name": "small", "id": "mock-small-1", "provider": "mock", "reasoning": false, "vision": false}
 	models := []object{large, small}
-	if w.has(faultModelsLeakAPIKey) {
+	if w.faults.ModelsLeakAPIKey {
 		small["apiKey"] = "not-a-real-key"
 	}
-	if w.has(faultEffortOnPlainModel) {
+	if w.faults.EffortOnPlainModel {
 		small["supportedEffortLevels"] = efforts
 	}
-	if w.has(faultDefaultAliasListed) {
+	if w.faults.DefaultAliasListed {
 		models = append(models, object{"name": "default", "id": defaultModel})
 	}
 	o := object{"models": models, "default": defaultModel}
-	if w.has(faultRequiredFieldMissing) {
+	if w.faults.RequiredFieldMissing {
 		delete(o, "default")
 	}
 	return ok(o)
@@ -58,17 +58,17 @@ func (w *Worker) globalPolicy(c *call) reply {
 			"maxPrincipalCostUsd": quotaMicroUSD / 1e6, "costQuotaWindowSec": quotaWindowSec,
 		},
 	}
-	if w.minimal || w.varies(quirkNullFields) {
+	if w.minimal || w.varies(variantNullFields) {
 		o["autonomy"] = nil
 	}
-	if w.has(faultPolicyDiffersByPrincipal) {
+	if w.faults.PolicyDiffersByPrincipal {
 		o["approvalRequire"] = []string{"shell", c.principal}
 	}
-	if w.has(faultPolicyLeaksToken) {
+	if w.faults.PolicyLeaksToken {
 		o["serviceAuth"] = w.token
 	}
-	r := ok(w.loosen(o, "commandPolicy"))
-	if w.has(faultUndocumentedStatus) {
+	r := ok(w.varyFields(o, "commandPolicy"))
+	if w.faults.UndocumentedStatus {
 		r.status = http.StatusNonAuthoritativeInfo
 	}
 	return r
@@ -80,16 +80,16 @@ func (w *Worker) mcpStatus(*call) reply {
 		{"name": "archive", "status": "failed", "error": "the server did not start"},
 	}}
 	switch {
-	case w.has(faultDegradedWithServers):
+	case w.faults.DegradedWithServers:
 		o["degraded"] = true
-	case w.minimal || w.varies(quirkNoMCP):
+	case w.minimal || w.varies(variantNoMCP):
 		o["servers"] = []object{}
-		if w.varies(quirkDegradedMCP) {
+		if w.varies(variantDegradedMCP) {
 			o["degraded"] = true
 		}
 	}
 	r := ok(o)
-	if w.has(faultWrongMediaType) {
+	if w.faults.WrongMediaType {
 		r.header = http.Header{"Content-Type": {"text/plain"}}
 	}
 	return r

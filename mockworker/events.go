@@ -16,7 +16,7 @@ func (w *Worker) render(r *run, i int) object {
 	case eventReasoning, eventText:
 		o["text"] = e.text
 	case eventToolStart:
-		o["toolCallId"], o["toolName"], o["args"] = r.callID(e.call), e.tool, r.argsOf(e.beat)
+		o["toolCallId"], o["toolName"], o["args"] = r.callID(e.call), e.tool, r.argsOf(e.step)
 	case eventToolEnd:
 		o["toolCallId"], o["toolName"], o["isError"] = r.callID(e.call), e.tool, e.isError
 		if e.output != nil {
@@ -39,7 +39,7 @@ func (w *Worker) render(r *run, i int) object {
 	if e.child {
 		o["parentToolCallId"] = r.callID(subagentCall)
 	}
-	return w.loosen(o, "eventId", "truncated", "detail", "retryInSec", "tokensBefore", "errorMessage")
+	return w.varyFields(o, "eventId", "truncated", "detail", "retryInSec", "tokensBefore", "errorMessage")
 }
 
 func (w *Worker) renderLifecycle(r *run, e event, o object) {
@@ -49,10 +49,10 @@ func (w *Worker) renderLifecycle(r *run, e event, o object) {
 			"inputTokens": inputTokensPerTurn, "outputTokens": outputTokensPerTurn,
 			"cacheReadTokens": 0, "cacheWriteTokens": 0, "costMicroUsd": microUSDPerTurn,
 		}
-		w.loosen(o, "usage")
+		w.varyFields(o, "usage")
 	case eventCompacted:
 		o["tokensBefore"] = 4096
-		if w.has(faultFrameFieldWrongType) {
+		if w.faults.FrameFieldWrongType {
 			o["tokensBefore"] = "4096"
 		}
 	case eventSuggestions:
@@ -63,12 +63,12 @@ func (w *Worker) renderLifecycle(r *run, e event, o object) {
 			gate["toolName"] = e.tool
 		}
 		o["gate"] = gate
-		if w.varies(quirkNullFields) && e.gate == gateHuman {
+		if w.varies(variantNullFields) && e.gate == gateHuman {
 			o["gate"] = nil
 		}
 	case eventDone:
 		result := w.result(r)
-		if w.has(faultDoneNamesWrongRun) {
+		if w.faults.DoneNamesWrongRun {
 			result["taskId"] = r.session.id
 		}
 		o["result"] = result
@@ -78,7 +78,7 @@ func (w *Worker) renderLifecycle(r *run, e event, o object) {
 }
 
 // argsOf adds the id that a live answer needs, since AgentEvent has no frame to carry it.
-func (r *run) argsOf(b *beat) object {
+func (r *run) argsOf(b *step) object {
 	idField := "questionId"
 	switch b.tool {
 	case toolQuestion:
@@ -94,7 +94,7 @@ func (r *run) argsOf(b *beat) object {
 
 func (w *Worker) agentFrame(id int, data object) frame {
 	f := frame{id: id, data: data}
-	if !w.varies(quirkUnnamedEvents) {
+	if !w.varies(variantUnnamedEvents) {
 		f.name, _ = data["type"].(string)
 	}
 	return f
@@ -110,7 +110,7 @@ func asDelta(e event, whole object, fragment string) object {
 
 func (w *Worker) runEvents(c *call) reply {
 	header := c.req.Header.Get("Last-Event-ID")
-	r, refusal := w.ownRun(c, w.has(faultStrangerReadsEvents) || header != "" && w.has(faultStrangerResumesEvents))
+	r, refusal := w.ownRun(c, w.faults.StrangerReadsEvents || header != "" && w.faults.StrangerResumesEvents)
 	if r == nil {
 		return refusal
 	}
@@ -120,11 +120,11 @@ func (w *Worker) runEvents(c *call) reply {
 		after = 0
 	}
 	oldest := r.retainedFrom - 1
-	if w.has(faultRecoveryRefused) {
+	if w.faults.RecoveryRefused {
 		oldest++
 	}
 	if after < oldest {
-		lenient := w.has(faultEvictionSkippedSilently) || !resuming && w.varies(quirkFreshReadSkipsEvicted)
+		lenient := w.faults.EvictionSkippedSilently || !resuming && w.varies(variantFreshReadSkipsEvicted)
 		if !lenient {
 			return w.evicted(r)
 		}
@@ -132,11 +132,16 @@ func (w *Worker) runEvents(c *call) reply {
 	}
 	t := &tail{w: w, run: r, after: after, joinedAt: len(r.events), resuming: resuming}
 	if resuming {
-		t.slip()
+		t.moveResumePoint()
 	}
+	r.readers++
+	t.starved = r.readers > 16 && w.faults.SeventeenthReaderStarves
 	return reply{stream: func(rw http.ResponseWriter) {
 		w.streamFrames(rw, c.req, t.next)
-		if w.has(faultDisconnectStopsRun) {
+		w.mu.Lock()
+		r.readers--
+		w.mu.Unlock()
+		if w.faults.DisconnectStopsRun {
 			w.abandon(r)
 		}
 	}}
@@ -144,10 +149,10 @@ func (w *Worker) runEvents(c *call) reply {
 
 func (w *Worker) evicted(r *run) reply {
 	status, from := http.StatusRequestedRangeNotSatisfiable, r.retainedFrom
-	if w.has(faultEvictionAs404) {
+	if w.faults.EvictionAs404 {
 		status = http.StatusNotFound
 	}
-	if w.has(faultRetainedFromTooLow) {
+	if w.faults.RetainedFromTooLow {
 		from--
 	}
 	return refuse(status, "", "that event is no longer retained").with("retainedFrom", from)
@@ -162,27 +167,28 @@ type tail struct {
 	joinedAt int
 	resuming bool
 	skipOne  bool
+	starved  bool
 }
 
-// slip applies the faults that move a resume point.
-func (t *tail) slip() {
+// moveResumePoint applies the faults that move a resume point.
+func (t *tail) moveResumePoint() {
 	w, r := t.w, t.run
 	w.resumes++
 	switch {
-	case w.has(faultResumeRepeatsEvent):
+	case w.faults.ResumeRepeatsEvent:
 		t.after--
-	case w.has(faultResumeIgnored), w.has(faultResumeFromLastReplaysAll) && r.terminal() && t.after == r.lastSeq:
+	case w.faults.ResumeIgnored, w.faults.ResumeFromLastReplaysAll && r.terminal() && t.after == r.lastSeq:
 		t.after = r.retainedFrom - 1
-	case w.has(faultResumeSkipsEvent), w.has(faultResumeSkipsWhileRunning) && !r.terminal():
+	case w.faults.ResumeSkipsEvent, w.faults.ResumeSkipsWhileRunning && !r.terminal():
 		t.skipOne = true
-	case w.has(faultResumeSlipsUnderLoad):
+	case w.faults.ResumeSlipsUnderLoad:
 		t.skipOne = w.busy() && w.resumes%23 == 0
 	}
 }
 
 func (t *tail) next() ([]frame, <-chan struct{}) {
 	w, r := t.w, t.run
-	if w.has(faultEventsBuffered) && r.status == statusRunning {
+	if w.faults.EventsBuffered && r.status == statusRunning {
 		return nil, r.changed.next()
 	}
 	var frames []frame
@@ -190,17 +196,17 @@ func (t *tail) next() ([]frame, <-chan struct{}) {
 		e := r.events[t.position]
 		switch {
 		case e.seq == 0:
-			if e.kind == eventStatus && t.position >= t.joinedAt && w.varies(quirkStatusOnTail) {
+			if e.kind == eventStatus && t.position >= t.joinedAt && w.varies(variantStatusOnTail) {
 				frames = append(frames, w.agentFrame(0, w.render(r, t.position)))
 			}
-		case e.seq <= t.after:
+		case e.seq <= t.after, t.starved && t.position >= t.joinedAt:
 		case t.skipOne:
 			t.skipOne = false
 		default:
 			frames = append(frames, w.agentFrame(e.seq, t.render(e)))
 		}
 	}
-	if r.terminal() && !w.has(faultStreamNeverEnds) || r.status == statusSuspended && w.varies(quirkCloseOnSuspend) {
+	if r.terminal() && !w.faults.StreamNeverEnds || r.status == statusSuspended && w.varies(variantCloseOnSuspend) {
 		return frames, nil
 	}
 	return frames, r.changed.next()
@@ -212,9 +218,9 @@ func (t *tail) render(e event) object {
 		return o
 	}
 	switch {
-	case t.w.has(faultDurableReplaysDelta):
+	case t.w.faults.DurableReplaysDelta:
 		return asDelta(e, o, e.text)
-	case t.w.has(faultResumeChangesEvent) && t.resuming, t.w.has(faultReplayDiffersFromLive) && t.position < t.joinedAt:
+	case t.w.faults.ResumeChangesEvent && t.resuming, t.w.faults.ReplayDiffersFromLive && t.position < t.joinedAt:
 		o["text"] = strings.ToUpper(e.text)
 	}
 	return o
@@ -229,7 +235,7 @@ func (w *Worker) streamLive(rw http.ResponseWriter, req *http.Request, r *run) {
 			e, o := r.events[position], w.render(r, position)
 			switch {
 			case e.kind == eventSuggestions:
-			case e.kind == eventReasoning, e.kind == eventText && !w.has(faultLiveSendsAggregatedText):
+			case e.kind == eventReasoning, e.kind == eventText && !w.faults.LiveSendsAggregatedText:
 				for fragment := range strings.SplitAfterSeq(e.text, " ") {
 					frames = append(frames, w.agentFrame(0, asDelta(e, o, fragment)))
 					delete(o, "eventId") // it belongs to the first fragment
@@ -243,7 +249,7 @@ func (w *Worker) streamLive(rw http.ResponseWriter, req *http.Request, r *run) {
 		}
 		return frames, r.changed.next()
 	})
-	if !over && !w.has(faultLiveRunOutlivesClient) {
+	if !over && !w.faults.LiveRunOutlivesClient {
 		w.abandon(r)
 	}
 }

@@ -3,6 +3,7 @@ package mockworker
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 )
@@ -23,57 +24,70 @@ type Fault struct {
 	Scenario string
 }
 
+// faults has a switch for each fault. Its tags give the fault's name, the rule that it breaks and what it does, and
+// where needed the profile or the load scenario in which it shows.
+type faults struct {
+	basicFaults
+	exploreFaults
+	restartFaults
+}
+
+func faultFields() []reflect.StructField {
+	return slices.DeleteFunc(reflect.VisibleFields(reflect.TypeFor[faults]()), func(f reflect.StructField) bool { return f.Anonymous })
+}
+
 // Faults lists every fault, grouped by rule.
 func Faults() []Fault {
-	faults := make([]Fault, 0, faultCount)
-	for _, spec := range catalogue() {
-		faults = append(faults, Fault{
-			Name: spec.name, Rule: spec.rule, Description: spec.description,
-			Profile: cmp.Or(spec.profile, profileFull), UnderLoad: spec.scenario != "", Scenario: spec.scenario,
+	var list []Fault
+	firstOfRule := map[string]int{}
+	for i, field := range faultFields() {
+		tag := field.Tag.Get
+		list = append(list, Fault{
+			Name: tag("name"), Rule: tag("rule"), Description: tag("does"),
+			Profile: cmp.Or(tag("profile"), profileFull), UnderLoad: tag("load") != "", Scenario: tag("load"),
 		})
+		if _, seen := firstOfRule[tag("rule")]; !seen {
+			firstOfRule[tag("rule")] = i
+		}
 	}
-	return faults
+	slices.SortStableFunc(list, func(a, b Fault) int { return firstOfRule[a.Rule] - firstOfRule[b.Rule] })
+	return list
 }
 
-type faultSpec struct{ name, rule, description, profile, scenario string }
-
-func breaks(rule, name, description string) faultSpec {
-	return faultSpec{name: name, rule: rule, description: description}
-}
-
-func (s faultSpec) inMinimal() faultSpec {
-	s.profile = profileMinimal
-	return s
-}
-
-func (s faultSpec) under(scenario string) faultSpec {
-	s.scenario = scenario
-	return s
-}
-
-func parseFaults(names []string) (on [faultCount]bool, err error) {
-	specs := catalogue()
+func parseFaults(names []string) (on faults, err error) {
+	fields := faultFields()
 	for _, name := range names {
-		i := slices.IndexFunc(specs[:], func(s faultSpec) bool { return s.name == name })
+		i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return f.Tag.Get("name") == name })
 		if i < 0 {
 			return on, fmt.Errorf("unknown fault %q: `conform mock --list-faults` lists them", name)
 		}
-		on[i] = true
+		reflect.ValueOf(&on).Elem().FieldByIndex(fields[i].Index).SetBool(true)
 	}
 	return on, nil
 }
 
-func (w *Worker) has(f fault) bool { return w.faults[f] }
-
 // busy reports whether the worker has seen enough traffic for a load fault to show.
 func (w *Worker) busy() bool { return w.runsStarted > 40 }
 
-// lapse lets go of the lock between a check and its act, if one of the two faults says so.
-func (w *Worker) lapse(always, underLoad fault) {
+// raceWindow lets go of the lock between a check and its act, if one of the two faults says so.
+func (w *Worker) raceWindow(always, underLoad bool) {
 	switch {
-	case w.has(always):
+	case always:
 		w.unlocked(func() { time.Sleep(40 * time.Millisecond) })
-	case w.has(underLoad) && w.busy():
+	case underLoad && w.busy():
 		w.unlocked(func() { time.Sleep(3 * time.Millisecond) })
 	}
+}
+
+// shortRaceWindow is a raceWindow as long as a call to a database.
+func (w *Worker) shortRaceWindow() {
+	w.unlocked(func() { time.Sleep(5 * time.Millisecond) })
+}
+
+// cutAt keeps the first n rows, if the fault says so.
+func cutAt[T any](rows []T, n int, fault bool) []T {
+	if fault {
+		return rows[:min(n, len(rows))]
+	}
+	return rows
 }

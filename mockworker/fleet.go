@@ -23,10 +23,10 @@ func (w *Worker) fleetFrame(kind string, data object) frame {
 	if kind != "meta" {
 		data["ts"] = time.Now().UnixMilli()
 	}
-	if !w.varies(quirkUntypedFleetData) {
+	if !w.varies(variantUntypedFleetData) {
 		data["type"] = kind
 	}
-	return frame{name: kind, data: w.loosen(data)}
+	return frame{name: kind, data: w.varyFields(data)}
 }
 
 // audience lists the watchers that may see an owner's rows.
@@ -34,7 +34,7 @@ func (w *Worker) audience(owner string) []*watcher {
 	switch {
 	case w.watchers.all.len() == 0:
 		return nil
-	case w.has(faultFleetDeltaLeaks):
+	case w.faults.FleetDeltaLeaks:
 		return w.watchers.all.oldestFirst()
 	}
 	return slices.Concat(w.watchers.of(owner).oldestFirst(), w.watchers.of(fleetWide).oldestFirst())
@@ -42,12 +42,12 @@ func (w *Worker) audience(owner string) []*watcher {
 
 // publish sends a row's new state, and then its removal if it has left the active set.
 func (w *Worker) publish(to []*watcher, kind string, row object, gone bool) {
-	if gone && w.has(faultFleetNeverRemoves) {
+	if gone && w.faults.FleetNeverRemoves {
 		return
 	}
 	var frames []frame
-	if !w.has(faultFleetSendsNoUpserts) {
-		if w.has(faultFleetUpsertIsSparse) {
+	if !w.faults.FleetSendsNoUpserts {
+		if w.faults.FleetUpsertIsSparse {
 			row = maps.Clone(row)
 			delete(row, "name")
 		}
@@ -86,12 +86,12 @@ func (w *Worker) fleetRows(r *run) []object {
 	case r.stopping && !r.terminal():
 		status = "stopping"
 	}
-	row := w.loosen(object{
+	row := w.varyFields(object{
 		"id": r.id, "name": r.scenario, "description": r.preview(), "status": status,
 		"elapsedMs": time.Since(r.started).Milliseconds(), "tokens": r.tokens(), "tokenDir": "up",
 		"queuedCount": 0, "awaitingPlanApproval": planning,
 	}, "description", "elapsedMs", "tokens", "tokenDir", "queuedCount")
-	if w.has(faultFleetRowHasScope) {
+	if w.faults.FleetRowHasScope {
 		row["scope"] = r.owner
 	}
 	if !r.subagent {
@@ -106,8 +106,8 @@ func (w *Worker) streamFleet(c *call) reply {
 		key = fleetWide
 	}
 	tasks, workflows := []object{}, []object{}
-	if !w.has(faultFleetSnapshotEmpty) {
-		for _, r := range w.active.view(key, !scoped || w.has(faultFleetSnapshotLeaks)).oldestFirst() {
+	if !w.faults.FleetSnapshotEmpty {
+		for _, r := range w.active.view(key, !scoped || w.faults.FleetSnapshotLeaks).oldestFirst() {
 			tasks = append(tasks, w.fleetRows(r)...)
 			if wf := r.workflow; wf != nil && wf.status == statusRunning {
 				workflows = append(workflows, wf.fleetRow())
@@ -115,10 +115,10 @@ func (w *Worker) streamFleet(c *call) reply {
 		}
 	}
 	wt := &watcher{backlog: []frame{
-		w.fleetFrame("meta", object{"version": 1, "scoped": scoped || w.has(faultFleetClaimsScoped)}),
-		w.fleetFrame("snapshot", object{"tasks": tasks, "workflows": workflows}),
+		w.fleetFrame("meta", object{"version": 1, "scoped": scoped || w.faults.FleetClaimsScoped}),
+		w.fleetFrame("snapshot", object{"tasks": cutAt(tasks, 50, w.faults.FleetSnapshotCutAt50), "workflows": workflows}),
 	}}
-	if w.has(faultFleetSnapshotFirst) {
+	if w.faults.FleetSnapshotFirst {
 		slices.Reverse(wt.backlog)
 	}
 	serial := w.nextSerial()

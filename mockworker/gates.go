@@ -1,8 +1,6 @@
 package mockworker
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"time"
 )
@@ -19,7 +17,7 @@ const (
 
 // A checkpoint is one pause of a run on a gate.
 type checkpoint struct {
-	*beat
+	*step
 	run               *run
 	serial            uint64
 	token             string
@@ -30,12 +28,11 @@ type checkpoint struct {
 
 func (cp *checkpoint) human() bool { return cp.gate == gateHuman || cp.gate == gateIrreversible }
 
-func (w *Worker) suspend(r *run, b *beat) {
+func (w *Worker) suspend(r *run, b *step) {
 	now, lifetime := time.Now(), w.scaled(checkpointLifetime)
-	cp := &checkpoint{beat: b, run: r, serial: w.nextSerial(), token: w.newID("cp"), created: now, deadline: now.Add(lifetime)}
+	cp := &checkpoint{step: b, run: r, serial: w.nextSerial(), token: w.newID("cp"), created: now, deadline: now.Add(lifetime)}
 	if cp.human() {
-		sum := sha256.Sum256(encode(r.argsOf(b)))
-		cp.callID, cp.inputHash = r.callID(b.call), hex.EncodeToString(sum[:])
+		cp.callID, cp.inputHash = r.callID(b.call), hashOf(encode(r.argsOf(b)))
 	}
 	s := r.session
 	if s.checkpoints = append(s.checkpoints, cp); len(s.checkpoints) > maxCheckpoints {
@@ -44,10 +41,10 @@ func (w *Worker) suspend(r *run, b *beat) {
 	r.gate = cp
 	w.pending.add(r.owner, cp.serial, cp)
 	w.setStatus(r, statusSuspended)
-	if !w.has(faultSuspendedEventMissing) {
+	if !w.faults.SuspendedEventMissing {
 		w.log(r, b)
 	}
-	if !w.has(faultFleetHidesGate) {
+	if !w.faults.FleetHidesGate {
 		w.publishRun(r)
 	}
 	w.schedule(r, lifetime, func() { w.expire(r) })
@@ -61,7 +58,7 @@ func (w *Worker) closeGate(r *run, how string) {
 	}
 	r.stopTimer()
 	r.gate, cp.ended = nil, how
-	if !w.has(faultDecidedStaysListed) {
+	if !w.faults.DecidedStaysListed {
 		w.pending.remove(r.owner, cp.serial)
 	}
 }
@@ -70,15 +67,18 @@ func (w *Worker) closeGate(r *run, how string) {
 func (w *Worker) release(r *run, how string) {
 	w.closeGate(r, how)
 	w.setStatus(r, statusRunning)
-	if !w.has(faultFleetHidesResume) {
+	if !w.faults.FleetHidesResume {
 		w.publishRun(r)
 	}
-	w.proceed(r)
+	if r.cancelPending {
+		w.fail(r, "cancelled")
+	}
+	w.proceed(r, w.thinkTime())
 }
 
 func (w *Worker) approve(r *run) {
 	// A model may well ask again. The new call comes after the end of the approved one.
-	if cp := r.gate; cp.human() && cp.tool != toolQuestion && !r.askedAgain && w.varies(quirkSecondApproval) {
+	if cp := r.gate; cp.human() && cp.tool != toolQuestion && !r.askedAgain && w.varies(variantSecondApproval) {
 		again := gatedCall(cp.call+1, cp.gate, cp.severity, cp.tool, object{"again": true})
 		r.script, r.askedAgain = slices.Concat(r.script[:1], again, r.script[1:]), true
 	}
@@ -88,18 +88,18 @@ func (w *Worker) approve(r *run) {
 // deny fails the tool call and lets the run go on. With no call to fail, it ends the run.
 func (w *Worker) deny(r *run, how string) {
 	cp := r.gate
-	if !cp.human() || w.varies(quirkDenyEndsRun) {
+	if !cp.human() || w.varies(variantDenyEndsRun) {
 		w.closeGate(r, how)
 		w.fail(r, "cancelled")
 		return
 	}
-	denied := beat{kind: eventToolEnd, call: cp.call, tool: cp.tool, isError: true, output: "denied"}
-	r.script = slices.Concat([]beat{denied}, r.script[1:])
+	denied := step{kind: eventToolEnd, call: cp.call, tool: cp.tool, isError: true, output: "denied"}
+	r.script = slices.Concat([]step{denied}, r.script[1:])
 	w.release(r, how)
 }
 
 func (w *Worker) expire(r *run) {
-	if w.varies(quirkExpiryBySLA) {
+	if w.varies(variantExpiryBySLA) {
 		w.deny(r, endedBySLA)
 		return
 	}

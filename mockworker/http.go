@@ -83,7 +83,7 @@ func (w *Worker) dispatch(rt route, c *call) reply {
 	c.principal = c.req.Header.Get("X-Agent-Principal")
 	refusal, authentic := w.authenticate(rt, c)
 	if !authentic {
-		if w.has(faultBadTokenHasEffect) && refusal.status == http.StatusUnauthorized && c.req.Method == http.MethodDelete {
+		if w.faults.BadTokenHasEffect && refusal.status == http.StatusUnauthorized && c.req.Method == http.MethodDelete {
 			w.handle(rt, c)
 		}
 		return refusal
@@ -127,16 +127,16 @@ func (w *Worker) authenticate(rt route, c *call) (refusal reply, authentic bool)
 	want, missing := w.token, http.StatusServiceUnavailable
 	if rt.traits&metrics != 0 {
 		want, missing = w.metricsToken, http.StatusUnauthorized
-	} else if w.varies(quirkMissingToken401) {
+	} else if w.varies(variantMissingToken401) {
 		missing = http.StatusUnauthorized
 	}
 	scheme, token, _ := strings.Cut(c.req.Header.Get("Authorization"), " ")
 	switch {
 	case token == "":
-		served := w.has(faultNoTokenServed) || w.has(faultNoTokenServedOnModels) && c.req.URL.Path == "/v1/models"
+		served := w.faults.NoTokenServed || w.faults.NoTokenServedOnModels && c.req.URL.Path == "/v1/models"
 		return refuse(missing, "", "a bearer token is required"), served
 	case !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(token), []byte(want)) != 1:
-		served := w.has(faultBadTokenServed) || w.has(faultBadTokenServedOnEvents) && strings.HasSuffix(rt.pattern, "/events")
+		served := w.faults.BadTokenServed || w.faults.BadTokenServedOnEvents && strings.HasSuffix(rt.pattern, "/events")
 		return refuse(http.StatusUnauthorized, "", "the bearer token is not valid"), served
 	}
 	return reply{}, true
@@ -145,13 +145,13 @@ func (w *Worker) authenticate(rt route, c *call) (refusal reply, authentic bool)
 func (w *Worker) needsPrincipal(rt route, c *call) bool {
 	switch path := c.req.URL.Path; {
 	case path == "/v1/policy":
-		return w.varies(quirkPolicyNeedsPrincipal)
+		return w.varies(variantPolicyNeedsPrincipal)
 	case path == "/v1/capabilities":
-		return w.has(faultCapabilitiesNeedPrincipal)
+		return w.faults.CapabilitiesNeedPrincipal
 	case path == "/v1/memory":
-		return !w.has(faultMemoryWithoutPrincipal)
+		return !w.faults.MemoryWithoutPrincipal
 	case strings.HasSuffix(rt.pattern, "/cancel"):
-		return !w.has(faultCancelWithoutPrincipal)
+		return !w.faults.CancelWithoutPrincipal
 	}
 	return rt.traits&anonymous == 0
 }
@@ -167,12 +167,12 @@ func (w *Worker) send(rw http.ResponseWriter, req *http.Request, r reply) {
 		rw.WriteHeader(r.status)
 		return
 	}
-	if message, isError := r.body["error"].(string); isError && r.status >= 400 && w.varies(quirkOtherWording) {
+	if message, isError := r.body["error"].(string); isError && r.status >= 400 && w.varies(variantOtherWording) {
 		r.body["error"] = "Request declined — " + message + "."
 		r.body["errorMessage"] = message
 	}
-	data := encode(w.loosen(r.body))
-	if w.varies(quirkIndentedJSON) {
+	data := encode(w.varyFields(r.body))
+	if w.varies(variantIndentedJSON) {
 		data, _ = json.MarshalIndent(r.body, "", "\t")
 	}
 	rw.Header().Set("Content-Type", w.mediaType("application/json"))
@@ -197,7 +197,7 @@ func drain(control *http.ResponseController, body io.Reader) {
 }
 
 func (w *Worker) mediaType(name string) string {
-	if w.varies(quirkCharset) {
+	if w.varies(variantCharset) {
 		return name + "; charset=utf-8"
 	}
 	return name

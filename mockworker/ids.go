@@ -1,6 +1,7 @@
 package mockworker
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
@@ -28,13 +29,18 @@ func isUUIDv7(id string) bool {
 	return err == nil && len(raw) == 16 && raw[6]>>4 == 7 && raw[8]>>6 == 2
 }
 
+func hashOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
 func isSHA256(hash string) bool {
 	return len(hash) == 64 && strings.Trim(hash, "0123456789abcdef") == ""
 }
 
 // newID mints an id that the contract treats as opaque.
 func (w *Worker) newID(kind string) string {
-	if w.varies(quirkOpaqueIDs) {
+	if w.varies(variantOpaqueIDs) {
 		return kind + "_" + strconv.FormatUint(rand.Uint64(), 36) + "." + strconv.FormatUint(w.nextSerial(), 36)
 	}
 	return newUUID()
@@ -42,7 +48,7 @@ func (w *Worker) newID(kind string) string {
 
 // iso formats a time as RFC 3339.
 func (w *Worker) iso(t time.Time) string {
-	if w.varies(quirkZoneOffset) {
+	if w.varies(variantZoneOffset) {
 		return t.UTC().Format("2006-01-02T15:04:05.000000-07:00")
 	}
 	return t.UTC().Format("2006-01-02T15:04:05.000Z")

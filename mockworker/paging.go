@@ -22,11 +22,11 @@ func (w *Worker) pageSize(c *call) (size int, valid bool) {
 	if err != nil {
 		size = defaultPageSize
 	}
-	return size, size == asked || !w.varies(quirkRefuseBadQuery) && !w.has(faultBadLimitCrashes)
+	return size, size == asked || !w.varies(variantRefuseBadQuery) && !w.faults.BadLimitCrashes
 }
 
 func (w *Worker) badLimit() reply {
-	if w.has(faultBadLimitCrashes) {
+	if w.faults.BadLimitCrashes {
 		return refuse(http.StatusInternalServerError, "", "slice bounds out of range")
 	}
 	return badRequest("limit must be an integer from 1 to 100")
@@ -35,7 +35,7 @@ func (w *Worker) badLimit() reply {
 // A listing describes one paged collection.
 type listing[T any] struct {
 	key    string
-	rows   *ledger[T]
+	rows   *orderedRows[T]
 	keep   func(*T) bool
 	serial func(*T) uint64
 	render func(*T) object
@@ -48,19 +48,19 @@ func (l listing[T]) page(w *Worker, c *call) reply {
 	if !valid {
 		return w.badLimit()
 	}
-	if w.varies(quirkShortPages) {
+	if w.varies(variantShortPages) {
 		size = min(size, 40)
 	}
-	if w.has(faultPageExceedsLimit) {
+	if w.faults.PageExceedsLimit {
 		size++
 	}
 	from, skip := uint64(fromNewest), 0
 	if raw, err := base64.StdEncoding.DecodeString(c.query("cursor")); err == nil && len(raw) == 8 {
 		from = binary.BigEndian.Uint64(raw)
 		switch {
-		case w.has(faultPageSkipsRow):
+		case w.faults.PageSkipsRow:
 			skip = 1
-		case w.has(faultPageByOffset):
+		case w.faults.PageByOffset:
 			from, skip = fromNewest, int(from)
 		}
 	}
@@ -80,11 +80,11 @@ func (l listing[T]) page(w *Worker, c *call) reply {
 		rows, cursor = append(rows, l.render(row)), l.serial(row)
 	}
 	switch {
-	case w.has(faultPageByOffset):
+	case w.faults.PageByOffset:
 		cursor = uint64(offset + len(rows))
-	case w.has(faultPageRepeatsRow) && len(rows) > 1:
+	case w.faults.PageRepeatsRow && len(rows) > 1:
 		cursor++
-	case w.has(faultSessionPagesEndEarly) && l.key == "sessions":
+	case w.faults.SessionPagesEndEarly && l.key == "sessions":
 		more = false
 	}
 	body := object{l.key: rows}

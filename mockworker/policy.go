@@ -31,7 +31,7 @@ func rulesShape(list shape, more ...field) shape {
 
 func (w *Worker) policyShape() shape {
 	list := strs()
-	if w.has(faultRuleItemsUnchecked) {
+	if w.faults.RuleItemsUnchecked {
 		list = is[[]any]("an array")
 	}
 	return record(need("rules", rulesShape(list)), may("expectedRev", integerFrom(0)))
@@ -78,10 +78,10 @@ func (s *session) policyFor(principal string) policyRecord {
 func (w *Worker) storePolicy(s *session, principal string, next rules) policyRecord {
 	old := s.policyFor(principal)
 	p := policyRecord{principal: principal, rules: next, rev: old.rev + 1}
-	if w.varies(quirkRevisionJumps) {
+	if w.varies(variantRevisionJumps) {
 		p.rev += w.roll(5)
 	}
-	if w.has(faultRevStopsRising) {
+	if w.faults.RevStopsRising {
 		p.rev = 1
 	}
 	s.policy = upsert(s.policy, p, func(p policyRecord) string { return p.principal })
@@ -102,15 +102,15 @@ func (w *Worker) loosens(old, next rules) bool {
 	for name, before := range old {
 		after, kept := next[name]
 		switch {
-		case name == "toolDeny" && w.has(faultToolDenyRemovable):
-		case name == "commandDeny" && w.has(faultCommandDenyRemovable):
-		case name == "allowDirs" && w.has(faultAllowDirsWidenable):
+		case name == "toolDeny" && w.faults.ToolDenyRemovable:
+		case name == "commandDeny" && w.faults.CommandDenyRemovable:
+		case name == "allowDirs" && w.faults.AllowDirsWidenable:
 		case strings.HasSuffix(name, "Deny"):
 			if !covers(after, before, sameName) {
 				return true
 			}
 		case !kept:
-			if !w.has(faultAllowListDroppable) {
+			if !w.faults.AllowListDroppable {
 				return true
 			}
 		case name == "allowDirs":
@@ -145,14 +145,14 @@ func loosenForbidden() reply {
 
 func (w *Worker) policySession(c *call, anyOwner bool) (*session, reply) {
 	s, refusal := w.ownSession(c, anyOwner)
-	if s != nil && s.owner == "" && !w.has(faultOwnerlessPolicyServed) {
+	if s != nil && s.owner == "" && !w.faults.OwnerlessPolicyServed {
 		return nil, conflict("conflict", "the session has no owner")
 	}
 	return s, refusal
 }
 
 func (w *Worker) getPolicy(c *call) reply {
-	s, refusal := w.policySession(c, w.has(faultStrangerReadsPolicy))
+	s, refusal := w.policySession(c, w.faults.StrangerReadsPolicy)
 	if s == nil {
 		return refusal
 	}
@@ -160,27 +160,35 @@ func (w *Worker) getPolicy(c *call) reply {
 }
 
 func (w *Worker) putPolicy(c *call) reply {
-	s, refusal := w.policySession(c, w.has(faultStrangerWritesPolicy))
+	s, refusal := w.policySession(c, w.faults.StrangerWritesPolicy)
 	if s == nil {
 		return refusal
 	}
 	old, next := s.policyFor(s.owner), rulesFrom(c.body["rules"])
 	expected, conditional := c.body["expectedRev"].(float64)
-	if w.has(faultExpectedRevIgnored) || expected == 0 && w.has(faultExpectedRevZeroIgnored) {
+	if w.faults.ExpectedRevIgnored || expected == 0 && w.faults.ExpectedRevZeroIgnored {
 		conditional = false
 	}
 	if conditional && expected != float64(old.rev) {
-		if w.has(faultStaleWriteHasEffect) {
+		if w.faults.StaleWriteHasEffect {
 			w.storePolicy(s, old.principal, next)
 		}
 		return conflict("conflict", "expectedRev is not the stored revision")
 	}
-	if w.loosens(old.rules, next) && (!c.operator() || w.has(faultOperatorCannotLoosen)) {
-		if w.has(faultRefusedLooseningHasEffect) {
+	if w.loosens(old.rules, next) && (!c.operator() || w.faults.OperatorCannotLoosen) {
+		if w.faults.RefusedLooseningHasEffect {
 			w.storePolicy(s, old.principal, next)
 		}
 		return loosenForbidden()
 	}
-	w.lapse(faultRevisionRace, faultRevisionRaceUnderLoad)
+	w.raceWindow(w.faults.RevisionRace, w.faults.RevisionRaceUnderLoad)
+	if !conditional && w.faults.PolicyWritesShareRev {
+		before := slices.Clone(s.policy)
+		w.shortRaceWindow()
+		s.policy = before
+	}
+	if s.forkedFrom != nil && w.faults.ForkSharesPolicy {
+		w.storePolicy(s.forkedFrom, old.principal, next)
+	}
 	return ok(object{"rules": w.storePolicy(s, old.principal, next).stored()})
 }

@@ -5,7 +5,7 @@ import "time"
 const askLifetime = 5 * time.Minute
 
 // park holds a run, still running, until its live question or elicitation is answered.
-func (w *Worker) park(r *run, b *beat) {
+func (w *Worker) park(r *run, b *step) {
 	r.ask = b
 	w.asks[r.callID(b.call)] = r
 	w.schedule(r, w.scaled(askLifetime), func() { w.wakeParked(r) })
@@ -20,7 +20,7 @@ func (w *Worker) unpark(r *run) {
 
 func (w *Worker) wakeParked(r *run) {
 	w.unpark(r)
-	w.proceed(r)
+	w.proceed(r, w.thinkTime())
 }
 
 func (w *Worker) respondToQuestion(c *call) reply {
@@ -38,12 +38,12 @@ func (w *Worker) respondToElicitation(c *call) reply {
 func (w *Worker) respond(c *call, tool string, body shape, ack object) reply {
 	r := w.asks[c.path("id")]
 	waiting := r != nil && r.owner == c.principal && r.replica == c.replica && r.ask.tool == tool && !r.stopping
-	if err := body(c.body); err != nil && (waiting || !w.has(faultRespondLooksUpFirst)) {
+	if err := body(c.body); err != nil && (waiting || !w.faults.RespondLooksUpFirst) {
 		return badRequest("body: " + err.Error())
 	}
 	if waiting {
 		w.wakeParked(r)
-	} else if !w.has(faultRespondAcceptsUnknownID) {
+	} else if !w.faults.RespondAcceptsUnknownID {
 		return notFound("request")
 	}
 	return ok(ack).with("delivery", "applied")

@@ -10,9 +10,10 @@ type route struct {
 type traits uint8
 
 const (
-	optional  traits = 1 << iota // 501 in the minimal profile
-	anonymous                    // needs no principal
-	metrics                      // takes the metrics token
+	optional      traits = 1 << iota // 501 in the minimal profile
+	anonymous                        // needs no principal
+	metrics                          // takes the metrics token
+	outlivesCrash                    // its reply is sent although the worker goes down
 )
 
 func (w *Worker) routes() []route {
@@ -93,6 +94,7 @@ func (w *Worker) routes() []route {
 		{"POST /control/exhaust-quota", w.exhaustQuota, record(need("principal", textOf(1, unbounded))), anonymous},
 		{"POST /control/fail-blob-store", w.failBlobStore, bySession, anonymous},
 		{"POST /control/disown-session", w.disownSession, bySession, anonymous},
+		{"POST /control/restart", w.restart, nil, anonymous | outlivesCrash},
 
 		{"/", func(*call) reply { return notFound("route") }, nil, anonymous},
 	}

@@ -27,6 +27,7 @@ type run struct {
 	serial, nonce       uint64
 	session             *session
 	replica             *replica
+	via                 submitRoute
 	verify, suggest     bool
 
 	status, errorCode string
@@ -34,7 +35,7 @@ type run struct {
 	turns             int
 	stopping          bool
 
-	script []beat
+	script []step
 	timer  *time.Timer
 
 	events       []event
@@ -43,15 +44,19 @@ type run struct {
 	changed      signal
 
 	gate       *checkpoint
-	ask        *beat
+	ask        *step
 	workflow   *workflow
 	subagent   bool
 	askedAgain bool
+
+	// What only faults use.
+	stranded, cancelPending, preempted bool
+	readers                            int
 }
 
-// An event is a beat that has happened. Live-only events have no seq.
+// An event is a step that has happened. Live-only events have no seq.
 type event struct {
-	*beat
+	*step
 	seq int
 	at  int64 // epoch ms
 }
@@ -84,12 +89,12 @@ func (w *Worker) schedule(r *run, after time.Duration, then func()) {
 	r.timer = timer
 }
 
-// proceed plays the script, after the wait of its first beat, up to its next pause.
-func (w *Worker) proceed(r *run) {
+// proceed plays the script, after a delay and the wait of its first step, up to its next pause.
+func (w *Worker) proceed(r *run, delay time.Duration) {
 	if len(r.script) == 0 || r.status != statusRunning || r.ask != nil {
 		return
 	}
-	w.schedule(r, r.script[0].wait+w.jitter(), func() {
+	w.schedule(r, delay+r.script[0].wait+w.jitter(), func() {
 		for {
 			b := &r.script[0]
 			r.script = r.script[1:]
@@ -98,11 +103,11 @@ func (w *Worker) proceed(r *run) {
 				break
 			}
 		}
-		w.proceed(r)
+		w.proceed(r, 0)
 	})
 }
 
-func (w *Worker) play(r *run, b *beat) {
+func (w *Worker) play(r *run, b *step) {
 	switch b.kind {
 	case eventSuspended:
 		exempt := b.gate == gateHuman && b.tool != toolQuestion && r.session.exemption(b.tool) >= 0
@@ -116,8 +121,8 @@ func (w *Worker) play(r *run, b *beat) {
 			w.finish(r, statusFailed, b)
 		}
 	case cueReview:
-		w.log(r, &beat{kind: eventSuspended, gate: b.gate, text: b.text})
-		w.finish(r, statusNeedsReview, &beat{kind: eventDone})
+		w.log(r, &step{kind: eventSuspended, gate: b.gate, text: b.text})
+		w.finish(r, statusNeedsReview, &step{kind: eventDone})
 	case cueSubagent:
 		r.subagent = true
 		w.publishRun(r)
@@ -137,13 +142,13 @@ func (w *Worker) play(r *run, b *beat) {
 	}
 }
 
-func (w *Worker) log(r *run, b *beat) {
+func (w *Worker) log(r *run, b *step) {
 	r.updated = time.Now()
-	e := event{beat: b, at: r.updated.UnixMilli()}
-	if !b.liveOnly() || w.has(faultDurableReplaysStatus) {
+	e := event{step: b, at: r.updated.UnixMilli()}
+	if !b.liveOnly() || w.faults.DurableReplaysStatus {
 		switch {
-		case w.has(faultEventIDRepeats) && b.kind == eventTurnEnd:
-		case w.varies(quirkEventIDGaps):
+		case w.faults.EventIDRepeats && b.kind == eventTurnEnd:
+		case w.varies(variantEventIDGaps):
 			r.lastSeq += 1 + w.roll(40)
 		default:
 			r.lastSeq++
@@ -163,14 +168,14 @@ func (w *Worker) setStatus(r *run, status string) {
 
 func (w *Worker) fail(r *run, code string) {
 	kind := eventFailed
-	if w.varies(quirkFailureAsDone) {
+	if w.varies(variantFailureAsDone) {
 		kind = eventDone
 	}
-	w.finish(r, statusFailed, &beat{kind: kind, text: code})
+	w.finish(r, statusFailed, &step{kind: kind, text: code})
 }
 
 // finish ends a run with its last event, whose text is the error code, and frees what it held.
-func (w *Worker) finish(r *run, status string, last *beat) {
+func (w *Worker) finish(r *run, status string, last *step) {
 	if r.terminal() {
 		return
 	}
@@ -184,14 +189,14 @@ func (w *Worker) finish(r *run, status string, last *beat) {
 	if status == statusCompleted {
 		r.session.say("assistant", answerText)
 		if r.suggest {
-			w.log(r, &beat{kind: eventSuggestions})
+			w.log(r, &step{kind: eventSuggestions})
 		}
 	}
-	if w.has(faultEventAfterDone) {
-		w.log(r, &beat{kind: eventText, text: "One more thing."})
+	if w.faults.EventAfterDone {
+		w.log(r, &step{kind: eventText, text: "One more thing."})
 	}
 	r.session.touched = r.updated
-	stuck := w.has(faultLockKeptAfterCancel) && r.errorCode == "cancelled"
+	stuck := w.faults.LockKeptAfterCancel && r.errorCode == "cancelled"
 	if r.session.active == r && !stuck {
 		r.session.active = nil
 	}
@@ -201,13 +206,13 @@ func (w *Worker) finish(r *run, status string, last *beat) {
 
 // stop halts a running run at once, and has it reach its next state now or a moment later.
 func (w *Worker) stop(r *run, then func()) {
-	if !w.varies(quirkSlowCancel) {
+	if !w.varies(variantSlowCancel) {
 		then()
 		return
 	}
 	r.stopping = true
 	w.publishRun(r)
-	w.schedule(r, time.Duration(1+w.roll(3))*time.Millisecond, func() {
+	w.schedule(r, w.stopTime(), func() {
 		r.stopping = false
 		then()
 	})
@@ -215,7 +220,7 @@ func (w *Worker) stop(r *run, then func()) {
 
 // result is the run as a TaskResult.
 func (w *Worker) result(r *run) object {
-	stats := w.loosen(object{
+	stats := w.varyFields(object{
 		"turns": r.turns, "tokens": r.tokens(), "costUsd": float64(r.microUSD()) / 1e6, "cacheHitRate": 0,
 		"promptTokens": r.turns * inputTokensPerTurn, "outputTokens": r.turns * outputTokensPerTurn, "cachedTokens": 0,
 	}, "costUsd", "cacheHitRate", "promptTokens", "outputTokens", "cachedTokens")
@@ -233,7 +238,7 @@ func (w *Worker) result(r *run) object {
 		}
 		o["verification"] = object{"verdict": verdict, "rounds": 1, "findings": []string{}}
 	}
-	return w.loosen(o, "errorMessage")
+	return w.varyFields(o, "errorMessage")
 }
 
 func failureText(code string) string { return "the run stopped: " + code }

@@ -6,12 +6,12 @@ import (
 )
 
 func (w *Worker) getRun(c *call) reply {
-	r, refusal := w.ownRun(c, w.has(faultStrangerReadsRun))
+	r, refusal := w.ownRun(c, w.faults.StrangerReadsRun)
 	if r == nil {
 		return refusal
 	}
 	o := object{"taskId": r.id, "sessionId": r.session.id, "status": r.status, "source": r.source}
-	if r.jobID != "" && !w.has(faultGetOmitsJobID) {
+	if r.jobID != "" && !w.faults.GetOmitsJobID {
 		o["jobId"] = r.jobID
 	}
 	if r.terminal() {
@@ -19,35 +19,41 @@ func (w *Worker) getRun(c *call) reply {
 	}
 	if r.errorCode != "" {
 		o["errorCode"], o["error"] = r.errorCode, failureText(r.errorCode)
-		if w.has(faultErrorCodeNotFloated) && r.errorCode != "cancelled" {
+		if w.faults.ErrorCodeNotFloated && r.errorCode != "cancelled" {
 			delete(o, "errorCode")
 		}
 	}
-	return ok(w.loosen(o, "error"))
+	return ok(w.varyFields(o, "error"))
 }
 
 func (w *Worker) cancelRun(c *call) reply {
-	r, refusal := w.ownRun(c, w.has(faultStrangerCancels) || c.principal == "")
+	r, refusal := w.ownRun(c, w.faults.StrangerCancels || c.principal == "")
 	switch {
 	case r == nil:
 		return refusal
-	case r.terminal() && w.has(faultCancelTerminalIs409):
+	case r.terminal() && w.faults.CancelTerminalIs409:
 		return conflict("conflict", "the run has ended")
 	case r.terminal():
-		ack := w.loosen(object{"taskId": r.id, "status": r.status, "note": "the run had already ended"}, "note")
-		if w.has(faultCancelTerminalSaysCancelling) {
+		ack := w.varyFields(object{"taskId": r.id, "status": r.status, "note": "the run had already ended"}, "note")
+		if w.faults.CancelTerminalSaysCancelling {
 			ack["status"] = "cancelling"
 		}
-		if w.has(faultCancelRewritesTerminal) {
+		if w.faults.CancelRewritesTerminal {
 			w.setStatus(r, statusFailed)
 			r.errorCode = "cancelled"
 		}
+		if w.faults.LateCancelFreesLock {
+			r.session.active = nil
+		}
 		return accepted(ack)
-	case r.status == statusSuspended && !w.has(faultCancelSuspendedAccepted):
+	case r.status == statusSuspended && !w.faults.CancelSuspendedAccepted:
+		r.cancelPending = w.faults.RefusedCancelLandsLater
 		return conflict("conflict", "the run is suspended: deny its approval instead")
+	case r.stranded, r.preempted && w.faults.CancelLostAfterResume:
+		return accepted(object{"taskId": r.id, "status": "cancelling"})
 	}
 	code := "cancelled"
-	if w.has(faultCancelWrongCode) {
+	if w.faults.CancelWrongCode {
 		code = "aborted"
 	}
 	w.stop(r, func() { w.fail(r, code) })
@@ -63,28 +69,28 @@ func (w *Worker) steerRun(c *call) reply {
 	switch {
 	case r == nil:
 		return refusal
-	case r.status != statusRunning && !w.has(faultSteerAcceptsStoppedRun):
+	case r.status != statusRunning && !w.faults.SteerAcceptsStoppedRun:
 		return notSteerable()
-	case strings.Contains(strings.ToLower(c.text("text")), "</system-reminder") && !w.has(faultSteerAcceptsEscape):
+	case strings.Contains(strings.ToLower(c.text("text")), "</system-reminder") && !w.faults.SteerAcceptsEscape:
 		return refuse(http.StatusUnprocessableEntity, "steering.invalid_content", "the text holds a control tag")
-	case c.text("mode") == "all" || w.varies(quirkSteerApplied):
+	case c.text("mode") == "all" || w.varies(variantSteerApplied):
 		return ok(object{"taskId": r.id, "delivery": "applied"})
 	}
 	return accepted(object{"taskId": r.id, "delivery": "queued"})
 }
 
 func (w *Worker) steerSubagent(c *call) reply {
-	r, refusal := w.ownRun(c, w.has(faultStrangerSteersSubagent))
+	r, refusal := w.ownRun(c, w.faults.StrangerSteersSubagent)
 	if r == nil {
 		return refusal
 	}
 	target := c.path("target")
 	known := r.subagent && (target == subagentName || target == r.callID(subagentCall))
 	live := r.status == statusRunning
-	if w.has(faultUnknownSubagentSteered) {
+	if w.faults.UnknownSubagentSteered {
 		known = true
 	}
-	if w.has(faultSettledSubagentSteered) {
+	if w.faults.SettledSubagentSteered {
 		live = true
 	}
 	if !known || !live {

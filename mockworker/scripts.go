@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// A beat is one step of a run. Scripts are shared and never changed, and a logged event only
-// points at its beat, which keeps a finished run small.
-type beat struct {
+// A step is one step of a run. Scripts are shared and never changed, and a logged event only
+// points at its step, which keeps a finished run small.
+type step struct {
 	kind     string        // an event type, or one of the cues
-	wait     time.Duration // before this beat
+	wait     time.Duration // before this step
 	text     string        // the words of the event, or an error code
 	tool     string
 	call     int // numbers the tool call within the run
@@ -61,17 +61,17 @@ const (
 	triggerPrefix  = "mock:"
 )
 
-func (b *beat) liveOnly() bool {
+func (b *step) liveOnly() bool {
 	return b.kind == eventStatus || b.kind == eventProgress || b.kind == eventWorkspace
 }
 
-// scripts maps each trigger to its beats. A run whose script runs out idles.
-func scripts() map[string][]beat {
-	opening := []beat{{kind: eventReasoning, text: "Working out what is being asked."}}
-	closing := []beat{{kind: eventText, text: answerText}, {kind: eventTurnEnd}, {kind: eventDone}}
-	idle := []beat{{kind: eventText, text: "This will take a while."}, {kind: eventTurnEnd}}
-	turn := []beat{{kind: eventTurnEnd}}
-	play := func(middle ...[]beat) []beat { return slices.Concat(opening, slices.Concat(middle...), closing) }
+// scripts maps each trigger to its steps. A run whose script runs out idles.
+func scripts() map[string][]step {
+	opening := []step{{kind: eventReasoning, text: "Working out what is being asked."}}
+	closing := []step{{kind: eventText, text: answerText}, {kind: eventTurnEnd}, {kind: eventDone}}
+	idle := []step{{kind: eventText, text: "This will take a while."}, {kind: eventTurnEnd}}
+	turn := []step{{kind: eventTurnEnd}}
+	play := func(middle ...[]step) []step { return slices.Concat(opening, slices.Concat(middle...), closing) }
 	questions := object{"questions": []object{{
 		"header": questionHeader, "question": "Which colour should it be?", "multiSelect": false,
 		"options": []object{{"label": "Red"}, {"label": "Blue"}},
@@ -81,21 +81,21 @@ func scripts() map[string][]beat {
 	}}
 	failedWrite := toolCall(3, toolWriteFile, object{"path": "locked.md", "content": "no\n"}, "permission denied")
 	failedWrite[1].isError = true
-	phase := beat{kind: cueWorkflow, wait: 4 * time.Millisecond}
+	phase := step{kind: cueWorkflow, wait: 4 * time.Millisecond}
 
-	return map[string][]beat{
+	return map[string][]step{
 		"quick":          play(),
 		"chatty":         paced(play(chatter()), 1500*time.Microsecond),
 		"long":           slices.Concat(opening, idle),
 		"approval":       play(turn, gatedCall(1, gateHuman, 2, "shell", object{"command": "echo hello"})),
 		"irreversible":   play(turn, gatedCall(1, gateIrreversible, 5, "publish", object{"channel": "stable"})),
 		"question":       play(turn, gatedCall(1, gateHuman, 1, toolQuestion, questions)),
-		"plan_review":    play(turn, []beat{{kind: eventSuspended, gate: gatePlan, text: "The plan needs a review."}}),
-		"resource_limit": play(turn, turn, []beat{{kind: eventSuspended, gate: gateResource, text: "The slice is used up."}}),
-		"needs_review": slices.Concat(opening, turn, []beat{
+		"plan_review":    play(turn, []step{{kind: eventSuspended, gate: gatePlan, text: "The plan needs a review."}}),
+		"resource_limit": play(turn, turn, []step{{kind: eventSuspended, gate: gateResource, text: "The slice is used up."}}),
+		"needs_review": slices.Concat(opening, turn, []step{
 			{kind: cueReview, gate: gateNeedsReview, text: "The dry run needs a review."},
 		}),
-		"subagent": slices.Concat(opening, []beat{
+		"subagent": slices.Concat(opening, []step{
 			{kind: cueSubagent},
 			{kind: eventToolStart, call: subagentCall, tool: "Task", args: object{"agentName": subagentName}},
 			{kind: eventText, text: "Watching the logs.", child: true},
@@ -107,58 +107,58 @@ func scripts() map[string][]beat {
 			failedWrite,
 			toolCall(4, toolWriteFile, object{"path": "notes/report.md", "content": "# Report\nGood.\n"}, "written"),
 		),
-		"over_budget":   slices.Concat(opening, turn, []beat{{kind: eventDone, text: "budget.exceeded"}}),
-		"failure":       slices.Concat(opening, []beat{{kind: eventFailed, text: "model.unavailable"}}),
-		"workflow":      play([]beat{{kind: cueWorkflow}, phase, phase}),
+		"over_budget":   slices.Concat(opening, turn, []step{{kind: eventDone, text: "budget.exceeded"}}),
+		"failure":       slices.Concat(opening, []step{{kind: eventFailed, text: "model.unavailable"}}),
+		"workflow":      play([]step{{kind: cueWorkflow}, phase, phase}),
 		"live_question": play(askingCall(toolQuestion, questions)),
 		"elicitation":   play(askingCall(toolElicit, form)),
 	}
 }
 
-func toolCall(n int, tool string, args object, output any) []beat {
-	return []beat{
+func toolCall(n int, tool string, args object, output any) []step {
+	return []step{
 		{kind: eventToolStart, call: n, tool: tool, args: args},
 		{kind: eventToolEnd, call: n, tool: tool, output: output},
 	}
 }
 
-func gatedCall(n int, gate string, severity int, tool string, args object) []beat {
-	return slices.Insert(toolCall(n, tool, args, "ok"), 1, beat{
+func gatedCall(n int, gate string, severity int, tool string, args object) []step {
+	return slices.Insert(toolCall(n, tool, args, "ok"), 1, step{
 		kind: eventSuspended, gate: gate, severity: severity, call: n, tool: tool, args: args,
 		text: tool + " needs a person.",
 	})
 }
 
-func askingCall(tool string, args object) []beat {
-	return slices.Insert(toolCall(1, tool, args, "answered"), 1, beat{kind: cueAsk, call: 1, tool: tool})
+func askingCall(tool string, args object) []step {
+	return slices.Insert(toolCall(1, tool, args, "answered"), 1, step{kind: cueAsk, call: 1, tool: tool})
 }
 
 // chatter is several turns that between them use every form of event.
-func chatter() []beat {
+func chatter() []step {
 	outputs := []any{"line one\nline two", []object{{"type": "text", "text": "数据"}}, nil, "data: not a frame\n\nid: 0"}
-	var beats []beat
+	var steps []step
 	for i, output := range outputs {
-		beats = append(beats, beat{kind: eventText, text: fmt.Sprintf("Reading part %d…", i+1)})
-		beats = append(beats, toolCall(i+1, "read_file", object{"path": fmt.Sprintf("part%d.txt", i+1)}, output)...)
-		beats = append(beats, beat{kind: eventTurnEnd}, beat{kind: eventReasoning, text: fmt.Sprintf("Part %d is clear.", i+1)})
+		steps = append(steps, step{kind: eventText, text: fmt.Sprintf("Reading part %d…", i+1)})
+		steps = append(steps, toolCall(i+1, "read_file", object{"path": fmt.Sprintf("part%d.txt", i+1)}, output)...)
+		steps = append(steps, step{kind: eventTurnEnd}, step{kind: eventReasoning, text: fmt.Sprintf("Part %d is clear.", i+1)})
 	}
-	return slices.Insert(beats, 10,
-		beat{kind: eventStatus, text: "retrying"},
-		beat{kind: eventWorkspace, text: "/workspace/parts"},
-		beat{kind: eventProgress, child: true},
-		beat{kind: eventCompacted},
+	return slices.Insert(steps, 10,
+		step{kind: eventStatus, text: "retrying"},
+		step{kind: eventWorkspace, text: "/workspace/parts"},
+		step{kind: eventProgress, child: true},
+		step{kind: eventCompacted},
 	)
 }
 
-func paced(beats []beat, gap time.Duration) []beat {
-	for i := range beats[1:] {
-		beats[i+1].wait = gap
+func paced(steps []step, gap time.Duration) []step {
+	for i := range steps[1:] {
+		steps[i+1].wait = gap
 	}
-	return beats
+	return steps
 }
 
 // scriptFor picks the script of the first trigger in an objective.
-func (w *Worker) scriptFor(objective string) []beat {
+func (w *Worker) scriptFor(objective string) []step {
 	for word := range strings.FieldsSeq(objective) {
 		name, marked := strings.CutPrefix(strings.Trim(word, ".,;!?()\"'`"), triggerPrefix)
 		if script := w.scripts[name]; marked && script != nil {

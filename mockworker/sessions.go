@@ -24,6 +24,10 @@ type session struct {
 
 	checkpoints []*checkpoint
 	exemptions  []exemption
+
+	// What only faults use.
+	preemptPending bool
+	forkedFrom     *session
 }
 
 // An entry is a node of the history: a message of a run, or imported JSON kept as it came.
@@ -86,10 +90,10 @@ func (s *session) anchoredEntry(name string) (id string, known bool) {
 
 func (w *Worker) listSessions(c *call) reply {
 	owner := c.principal
-	if other := c.query("owner"); other != "" && w.has(faultSessionsOwnerWidens) {
+	if other := c.query("owner"); other != "" && w.faults.SessionsOwnerWidens {
 		owner = other
 	}
-	wide := w.has(faultSessionsLaterPageLeaks) && c.query("cursor") != ""
+	wide := w.faults.SessionsLaterPageLeaks && c.query("cursor") != ""
 	return listing[session]{
 		key: "sessions", rows: w.sessionsByOwner.view(owner, wide), render: w.sessionRow,
 		serial: func(s *session) uint64 { return s.serial },
@@ -104,23 +108,23 @@ func (w *Worker) sessionRow(s *session) object {
 	}
 	if n := len(s.runs); n > 0 {
 		o["objectivePreview"], o["lastStatus"] = s.runs[n-1].preview(), s.runs[n-1].status
-		if w.has(faultRunCountStuckAtOne) {
+		if w.faults.RunCountStuckAtOne {
 			o["runCount"] = 1
 		}
-		if w.has(faultLastStatusStaysRunning) {
+		if w.faults.LastStatusStaysRunning {
 			o["lastStatus"] = statusRunning
 		}
-	} else if w.has(faultPreviewEmptyNotNull) {
+	} else if w.faults.PreviewEmptyNotNull {
 		o["objectivePreview"] = ""
 	}
-	if w.has(faultActivityTimeNotISO) {
+	if w.faults.ActivityTimeNotISO {
 		o["lastActivityAt"] = strconv.FormatInt(s.touched.UnixMilli(), 10)
 	}
-	return w.loosen(o)
+	return w.varyFields(o)
 }
 
 func (w *Worker) getSession(c *call) reply {
-	s, refusal := w.ownSession(c, w.has(faultStrangerReadsSession))
+	s, refusal := w.ownSession(c, w.faults.StrangerReadsSession)
 	if s == nil {
 		return refusal
 	}
@@ -139,24 +143,24 @@ func (w *Worker) getSession(c *call) reply {
 	if len(s.runs) > 0 {
 		o["model"] = object{"provider": "mock", "modelId": defaultModel}
 	}
-	if w.has(faultReplyFieldWrongType) {
+	if w.faults.ReplyFieldWrongType {
 		o["createdAt"] = s.created.UnixMilli()
 	}
-	return ok(w.loosen(o, "floorEntryId", "thinkingLevel", "model"))
+	return ok(w.varyFields(o, "floorEntryId", "thinkingLevel", "model"))
 }
 
 func (w *Worker) deleteSession(c *call) reply {
 	id := c.path("sessionId")
 	s := w.sessions[id]
 	if w.foreign(c) {
-		if w.has(faultStrangerDeleteHasEffect) && s.active == nil {
+		if w.faults.StrangerDeleteHasEffect && s.active == nil {
 			w.purge(s)
 		}
 		return notFound("session")
 	}
 	if s != nil && s.active != nil && !s.active.terminal() {
-		abortable := s.active.status == statusSuspended && w.varies(quirkDeleteSuspended)
-		if !abortable && !w.has(faultDeleteIgnoresActiveRun) {
+		abortable := s.active.status == statusSuspended && w.varies(variantDeleteSuspended)
+		if !abortable && !w.faults.DeleteIgnoresActiveRun {
 			return conflict("conflict", "the session has an active run").with("activeTaskId", s.active.id)
 		}
 	}
@@ -164,7 +168,10 @@ func (w *Worker) deleteSession(c *call) reply {
 		st.expires = time.Time{}
 	}
 	if s == nil {
-		return ok(object{"deleted": w.has(faultDeleteAlwaysTrue)})
+		return ok(object{"deleted": w.faults.DeleteAlwaysTrue})
+	}
+	if w.faults.DeleteRacesSubmit {
+		w.shortRaceWindow()
 	}
 	w.purge(s)
 	return ok(object{"deleted": true})
@@ -173,7 +180,7 @@ func (w *Worker) deleteSession(c *call) reply {
 func (w *Worker) purge(s *session) {
 	for _, r := range slices.Clone(s.runs) {
 		w.fail(r, "cancelled")
-		if !w.has(faultDeleteKeepsRuns) {
+		if !w.faults.DeleteKeepsRuns {
 			w.dropRun(r)
 		}
 	}
@@ -183,20 +190,21 @@ func (w *Worker) purge(s *session) {
 }
 
 func (w *Worker) forkSession(c *call) reply {
-	if !isUUIDv7(c.path("sessionId")) && !w.has(faultForkBadIDIs404) {
+	if !isUUIDv7(c.path("sessionId")) && !w.faults.ForkBadIDIs404 {
 		return badSessionID()
 	}
-	s, refusal := w.ownSession(c, w.has(faultStrangerForks))
+	s, refusal := w.ownSession(c, w.faults.StrangerForks)
 	if s == nil {
 		return refusal
 	}
-	if w.has(faultForkReturnsSource) {
+	if w.faults.ForkReturnsSource {
 		return ok(object{"sessionId": s.id})
 	}
 	fork := w.newSession(newUUID(), c.principal)
+	fork.forkedFrom = s
 	fork.entries, fork.leaf = slices.Clone(s.entries), s.leaf
 	fork.snapshots, fork.anchors, fork.policy = slices.Clone(s.snapshots), slices.Clone(s.anchors), slices.Clone(s.policy)
-	if n := len(fork.entries); n > 1 && w.has(faultForkLosesHistory) {
+	if n := len(fork.entries); n > 1 && w.faults.ForkLosesHistory {
 		fork.entries, fork.leaf = fork.entries[:n-1], fork.entries[n-2].id
 	}
 	return ok(object{"sessionId": fork.id})

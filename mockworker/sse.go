@@ -26,10 +26,10 @@ func (w *Worker) streamFrames(rw http.ResponseWriter, req *http.Request, next fe
 	heartbeat := time.NewTicker(w.heartbeatInterval())
 	defer heartbeat.Stop()
 	var out []byte
-	if w.varies(quirkByteOrderMark) {
+	if w.varies(variantByteOrderMark) {
 		out = append(out, "\uFEFF"...)
 	}
-	if w.varies(quirkComments) {
+	if w.varies(variantComments) {
 		out = w.appendLine(w.appendLine(w.appendLine(out, ": connected"), "retry: 1000"), "")
 	}
 	for {
@@ -46,7 +46,7 @@ func (w *Worker) streamFrames(rw http.ResponseWriter, req *http.Request, next fe
 		select {
 		case <-more:
 		case <-heartbeat.C:
-			if !w.has(faultNoHeartbeat) {
+			if !w.faults.NoHeartbeat {
 				out = w.appendLine(w.appendLine(out, ": hb"), "")
 			}
 		case <-req.Context().Done():
@@ -59,9 +59,9 @@ func (w *Worker) streamFrames(rw http.ResponseWriter, req *http.Request, next fe
 
 func (w *Worker) heartbeatInterval() time.Duration {
 	switch {
-	case w.has(faultHeartbeatTooSlow):
+	case w.faults.HeartbeatTooSlow:
 		return w.scaled(4 * heartbeatEvery)
-	case w.varies(quirkEagerHeartbeat):
+	case w.varies(variantEagerHeartbeat):
 		return w.scaled(heartbeatEvery / 2)
 	}
 	return w.scaled(heartbeatEvery)
@@ -69,17 +69,17 @@ func (w *Worker) heartbeatInterval() time.Duration {
 
 func (w *Worker) appendFrame(out []byte, f frame) []byte {
 	colon := ": "
-	if w.varies(quirkTightFields) {
+	if w.varies(variantTightFields) {
 		colon = ":"
 	}
-	idLast := w.varies(quirkIDLast)
+	idLast := w.varies(variantIDLast)
 	if f.id != 0 && !idLast {
 		out = w.appendLine(out, "id", colon, strconv.Itoa(f.id))
 	}
 	if f.name != "" {
 		out = w.appendLine(out, "event", colon, f.name)
 	}
-	if w.varies(quirkComments) && w.roll(3) == 0 {
+	if w.varies(variantComments) && w.roll(3) == 0 {
 		out = w.appendLine(out, ":data: only a comment")
 	}
 	out = w.appendLine(out, "data", colon, string(encode(f.data)))
@@ -94,9 +94,9 @@ func (w *Worker) appendLine(out []byte, parts ...string) []byte {
 		out = append(out, part...)
 	}
 	switch {
-	case !w.varies(quirkCRLF):
+	case !w.varies(variantCRLF):
 		return append(out, '\n')
-	case w.varies(quirkBareCR):
+	case w.varies(variantBareCR):
 		return append(out, '\r')
 	}
 	return append(out, '\r', '\n')
@@ -107,7 +107,7 @@ func (w *Worker) writeChunks(rw http.ResponseWriter, out []byte) error {
 	control := http.NewResponseController(rw)
 	for {
 		n := len(out)
-		if w.varies(quirkCutFrames) {
+		if w.varies(variantCutFrames) {
 			n = min(n, 1+w.roll(200+n/8))
 		}
 		if _, err := rw.Write(out[:n]); err != nil {

@@ -13,7 +13,8 @@ const (
 
 // store is the state that replicas share. Indexes are keyed by owner unless named otherwise.
 type store struct {
-	serial uint64
+	serial   uint64
+	replicas []*replica
 
 	runs        map[string]*run
 	runsByOwner index[run]

@@ -24,28 +24,28 @@ func (w *Worker) taskShape() shape {
 	prompt := textOf(0, 16384)
 	effort := enum("off", "minimal", "low", "medium", "high", "xhigh", "max")
 	skills, skillContent := 10, 32768
-	if w.has(faultObjectiveOptional) {
+	if w.faults.ObjectiveOptional {
 		objective.required = false
 	}
-	if w.has(faultJobIDTruncated) {
+	if w.faults.JobIDTruncated {
 		jobID = textOf(1, unbounded)
 	}
-	if w.has(faultEmptyJobIDAccepted) {
+	if w.faults.EmptyJobIDAccepted {
 		jobID = textOf(0, maxJobID)
 	}
-	if w.has(faultJobIDCountedInBytes) {
+	if w.faults.JobIDCountedInBytes {
 		jobID = measured(func(s string) int { return len(s) }, 1, maxJobID)
 	}
-	if w.has(faultPromptLimitOffByOne) {
+	if w.faults.PromptLimitOffByOne {
 		prompt = measured(utf8.RuneCountInString, 0, 16383)
 	}
-	if w.has(faultUnknownEffortAccepted) {
+	if w.faults.UnknownEffortAccepted {
 		effort = aString()
 	}
-	if w.has(faultEleventhSkillAccepted) {
+	if w.faults.EleventhSkillAccepted {
 		skills++
 	}
-	if w.has(faultSkillContentUnbounded) {
+	if w.faults.SkillContentUnbounded {
 		skillContent = unbounded
 	}
 	return record(
@@ -80,32 +80,32 @@ func mcpServerShape() shape {
 	)
 }
 
-// A door is one of the three ways to submit.
-type door string
+// A submitRoute is one of the three ways to submit.
+type submitRoute string
 
 const (
-	doorTask   door = "task"
-	doorStream door = "stream"
-	doorRun    door = "run"
+	viaTask   submitRoute = "task"
+	viaStream submitRoute = "stream"
+	viaRun    submitRoute = "run"
 )
 
 func (w *Worker) submitRun(c *call) reply {
-	r, refusal := w.submit(c, doorRun)
+	r, refusal := w.submit(c, viaRun)
 	if r == nil {
 		return refusal
 	}
 	receipt := object{"taskId": r.id, "sessionId": r.session.id, "status": r.status}
-	if w.varies(quirkStaleReceipt) {
+	if w.varies(variantStaleReceipt) {
 		receipt["status"] = statusRunning
 	}
-	if w.has(faultReceiptLeaksToken) {
+	if w.faults.ReceiptLeaksToken {
 		receipt["token"], receipt["capabilityToken"] = "cap_"+r.id, "cap_"+r.id
 	}
 	return accepted(receipt)
 }
 
 func (w *Worker) submitTask(c *call) reply {
-	r, refusal := w.submit(c, doorTask)
+	r, refusal := w.submit(c, viaTask)
 	if r == nil {
 		return refusal
 	}
@@ -115,10 +115,10 @@ func (w *Worker) submitTask(c *call) reply {
 	}
 	result := w.result(r)
 	if strings.HasPrefix(r.errorCode, "budget.") {
-		if w.has(faultBudgetStopAs429) {
+		if w.faults.BudgetStopAs429 {
 			return refuse(http.StatusTooManyRequests, r.errorCode, failureText(r.errorCode))
 		}
-		if w.has(faultBudgetCodeMissing) {
+		if w.faults.BudgetCodeMissing {
 			delete(result, "errorCode")
 		}
 	}
@@ -126,7 +126,7 @@ func (w *Worker) submitTask(c *call) reply {
 }
 
 func (w *Worker) submitStream(c *call) reply {
-	r, refusal := w.submit(c, doorStream)
+	r, refusal := w.submit(c, viaStream)
 	if r == nil {
 		return refusal
 	}
@@ -134,7 +134,7 @@ func (w *Worker) submitStream(c *call) reply {
 }
 
 // submit starts a run, or finds the one that the idempotency key started.
-func (w *Worker) submit(c *call, via door) (*run, reply) {
+func (w *Worker) submit(c *call, via submitRoute) (*run, reply) {
 	if problem := w.exclusiveOptions(c, via); problem != "" {
 		return nil, badRequest(problem)
 	}
@@ -143,9 +143,9 @@ func (w *Worker) submit(c *call, via door) (*run, reply) {
 		return r, reply{}
 	}
 	if key.key != "" {
-		w.lapse(faultKeyRace, faultKeyRaceUnderLoad)
+		w.raceWindow(w.faults.KeyRace, w.faults.KeyRaceUnderLoad)
 	}
-	if w.overQuota(c.principal) && (via != doorStream || !w.has(faultQuotaSkipsStream)) {
+	if w.overQuota(c.principal) && (via != viaStream || !w.faults.QuotaSkipsStream) {
 		return nil, w.quotaRefusal(c.principal)
 	}
 	if w.runCounts[statusRunning]+w.runCounts[statusSuspended] >= maxActiveRuns {
@@ -153,51 +153,54 @@ func (w *Worker) submit(c *call, via door) (*run, reply) {
 	}
 	s, refusal := w.claimSession(c, via)
 	if s == nil {
+		if holder, busy := refusal.body["activeTaskId"].(string); busy && key.key != "" && w.faults.RefusedSubmitKeepsKey {
+			c.replica.keys.put(key, w.runs[holder])
+		}
 		return nil, refusal
 	}
-	r := w.start(c, s)
+	r := w.start(c, s, via)
 	if key.key != "" {
 		c.replica.keys.put(key, r)
 	}
 	return r, reply{}
 }
 
-func (w *Worker) exclusiveOptions(c *call, via door) string {
+func (w *Worker) exclusiveOptions(c *call, via submitRoute) string {
 	verify, cascade := c.enabled("verify"), c.enabled("cascade")
 	suggest := c.enabled("suggestNextPrompts")
-	if w.has(faultSuggestObjectWithVerify) {
+	if w.faults.SuggestObjectWithVerify {
 		suggest = c.body["suggestNextPrompts"] == true
 	}
 	switch {
-	case via == doorStream && (verify || cascade && !w.has(faultCascadeOnStream)):
+	case via == viaStream && (verify || cascade && !w.faults.CascadeOnStream):
 		return "verify and cascade cannot be streamed"
-	case verify && cascade && !w.has(faultVerifyWithCascade):
+	case verify && cascade && !w.faults.VerifyWithCascade:
 		return "verify and cascade exclude each other"
-	case suggest && (verify || cascade && !w.has(faultSuggestWithCascade)):
+	case suggest && (verify || cascade && !w.faults.SuggestWithCascade):
 		return "suggestNextPrompts excludes verify and cascade"
 	}
 	return ""
 }
 
 // keyOf returns the call's place in the idempotency cache, or the zero key if it has none.
-func (w *Worker) keyOf(c *call, via door) idempotencyKey {
+func (w *Worker) keyOf(c *call, via submitRoute) idempotencyKey {
 	k := idempotencyKey{principal: c.principal, key: c.req.Header.Get("Idempotency-Key"), route: string(via)}
-	if k.key == "" && w.has(faultSameBodyDeduplicated) {
+	if k.key == "" && w.faults.SameBodyDeduplicated {
 		k.key = string(c.raw)
 	}
-	if k.key == "" || via == doorStream || w.has(faultKeyIgnored) || via == doorTask && w.has(faultKeyIgnoredOnTasks) {
+	if k.key == "" || via == viaStream || w.faults.KeyIgnored || via == viaTask && w.faults.KeyIgnoredOnTasks {
 		return idempotencyKey{}
 	}
-	if w.has(faultKeyCaseFolded) {
+	if w.faults.KeyCaseFolded {
 		k.key = strings.ToLower(k.key)
 	}
-	if w.has(faultKeySharedByPrincipals) {
+	if w.faults.KeySharedByPrincipals {
 		k.principal = ""
 	}
-	if w.varies(quirkKeySpansRoutes) {
+	if w.varies(variantKeySpansRoutes) {
 		k.route = ""
 	}
-	if w.varies(quirkKeyCoversBody) {
+	if w.varies(variantKeyCoversBody) {
 		k.objective = clip(c.text("objective"), maxObjective)
 	}
 	return k
@@ -205,18 +208,18 @@ func (w *Worker) keyOf(c *call, via door) idempotencyKey {
 
 func (w *Worker) replays(r *run) bool {
 	if r.terminal() {
-		return !w.has(faultKeyForgottenAtEnd)
+		return !w.faults.KeyForgottenAtEnd
 	}
 	return true
 }
 
 // claimSession finds or makes the session for a submit, if the caller may run in it now.
-func (w *Worker) claimSession(c *call, via door) (*session, reply) {
+func (w *Worker) claimSession(c *call, via submitRoute) (*session, reply) {
 	id := c.text("sessionId")
-	if w.has(faultSessionIDIgnored) && w.sessions[id] != nil && w.sessions[id].active == nil {
+	if w.faults.SessionIDIgnored && w.sessions[id] != nil && w.sessions[id].active == nil {
 		id = ""
 	}
-	if !c.sent("sessionId") && w.has(faultLastSessionReused) {
+	if !c.sent("sessionId") && w.faults.LastSessionReused {
 		for s := range w.sessionsByOwner.of(c.principal).before(fromNewest) {
 			if s.active == nil {
 				id = s.id
@@ -226,17 +229,17 @@ func (w *Worker) claimSession(c *call, via door) (*session, reply) {
 	}
 	s := w.sessions[id]
 	if s != nil && !s.openTo(c.principal) {
-		if w.varies(quirkForeignSession403) {
+		if w.varies(variantForeignSession403) {
 			return nil, refuse(http.StatusForbidden, "", "this session cannot be used")
 		}
 		return nil, badRequest("this session cannot be used")
 	}
 	if s != nil && w.locked(s, c, via) {
-		if via == doorStream && w.varies(quirkBusyStream400) {
+		if via == viaStream && w.varies(variantBusyStream400) {
 			return nil, badRequest("the session has an active run")
 		}
 		holder := s.active.id
-		if w.has(faultLockNamesWrongRun) {
+		if w.faults.LockNamesWrongRun {
 			holder = newUUID()
 		}
 		return nil, conflict("conflict", "the session has an active run").with("activeTaskId", holder)
@@ -247,38 +250,38 @@ func (w *Worker) claimSession(c *call, via door) (*session, reply) {
 		}
 		if leaf, known := s.anchoredEntry(c.text("resumeAt")); known {
 			s.leaf = leaf
-		} else if !w.has(faultUnknownAnchorAccepted) {
+		} else if !w.faults.UnknownAnchorAccepted {
 			return nil, badRequest("resumeAt names no entry of this session")
 		}
 	}
 	if s == nil {
 		return w.newSession(cmp.Or(id, newUUID()), c.principal), reply{}
 	}
-	w.lapse(faultLockRace, faultLockRaceUnderLoad)
+	w.raceWindow(w.faults.LockRace, w.faults.LockRaceUnderLoad)
 	return s, reply{}
 }
 
-func (w *Worker) locked(s *session, c *call, via door) bool {
+func (w *Worker) locked(s *session, c *call, via submitRoute) bool {
 	switch {
-	case s.active == nil, w.has(faultLockIgnored):
+	case s.active == nil, w.faults.LockIgnored:
 		return false
-	case via == doorTask && w.has(faultLockIgnoredOnTasks):
+	case via == viaTask && w.faults.LockIgnoredOnTasks:
 		return false
-	case s.active.status == statusSuspended && w.has(faultLockFreeWhileSuspended):
+	case s.active.status == statusSuspended && w.faults.LockFreeWhileSuspended:
 		return false
-	case s.active.replica != c.replica && w.has(faultLockPerReplica):
+	case s.active.replica != c.replica && w.faults.LockPerReplica:
 		return false
 	}
 	return true
 }
 
-func (w *Worker) start(c *call, s *session) *run {
+func (w *Worker) start(c *call, s *session, via submitRoute) *run {
 	now := time.Now()
 	r := &run{
 		id: w.newID("run"), serial: w.nextSerial(), nonce: rand.Uint64(), owner: c.principal, source: runSource,
 		jobID:     clip(c.text("jobId"), maxJobID),
 		objective: clip(c.text("objective"), maxObjective),
-		scenario:  "default", session: s, replica: c.replica,
+		scenario:  "default", session: s, replica: c.replica, via: via,
 		verify: c.enabled("verify"), suggest: c.enabled("suggestNextPrompts"),
 		status: statusRunning, started: now, updated: now,
 		script: w.scriptFor(c.text("objective")),
@@ -287,10 +290,10 @@ func (w *Worker) start(c *call, s *session) *run {
 	if c.text("scenario") == "code-review" {
 		r.scenario = "code-review"
 	}
-	if w.has(faultSourceFromBody) {
+	if w.faults.SourceFromBody {
 		r.source = cmp.Or(c.text("source"), runSource)
 	}
-	if w.has(faultOwnerLeaksUnderLoad) && w.busy() && w.runsStarted%10 == 0 {
+	if w.faults.OwnerLeaksUnderLoad && w.busy() && w.runsStarted%10 == 0 {
 		r.owner = w.lastOwner
 	}
 	w.lastOwner = c.principal
@@ -298,7 +301,11 @@ func (w *Worker) start(c *call, s *session) *run {
 	s.runs, s.active, s.touched = append(s.runs, r), r, now
 	s.say("user", r.objective)
 	w.publishRun(r)
-	w.proceed(r)
+	w.proceed(r, w.thinkTime())
+	if s.preemptPending {
+		s.preemptPending = false
+		w.yield(r)
+	}
 	if w.isClosed() { // Close got the lock first, and so did not see this run
 		w.fail(r, "shutdown")
 	}

@@ -21,7 +21,7 @@ func (w *Worker) pullManifest(c *call) reply {
 	if !isUUIDv7(c.path("sessionId")) {
 		return badSessionID()
 	}
-	s, refusal := w.ownSession(c, w.has(faultStrangerPullsManifest))
+	s, refusal := w.ownSession(c, w.faults.StrangerPullsManifest)
 	if s == nil {
 		return refusal
 	}
@@ -34,7 +34,7 @@ func (w *Worker) pullManifest(c *call) reply {
 		policy = append(policy, o)
 	}
 	count := len(s.entries)
-	if w.has(faultEntryCountWrong) {
+	if w.faults.EntryCountWrong {
 		count++
 	}
 	return ok(object{"manifest": object{
@@ -50,24 +50,25 @@ func (w *Worker) pullEntries(c *call) reply {
 	skip := 0
 	if c.req.URL.Query().Has("afterSeq") {
 		n, err := strconv.Atoi(c.query("afterSeq"))
-		if err != nil || n < 0 && !w.has(faultNegativeAfterSeqAccepted) {
+		if err != nil || n < 0 && !w.faults.NegativeAfterSeqAccepted {
 			return badRequest("afterSeq must be an integer, 0 or more")
 		}
-		if skip = max(n, 0); w.varies(quirkSparseEntrySeq) {
+		if skip = max(n, 0); w.varies(variantSparseEntrySeq) {
 			skip /= 2 // entries are numbered 2, 4, 6 and so on
 		}
 	}
-	s, refusal := w.ownSession(c, w.has(faultStrangerPullsEntries))
+	s, refusal := w.ownSession(c, w.faults.StrangerPullsEntries)
 	if s == nil {
 		return refusal
 	}
 	// Entries are only appended or swapped whole, so this slice stays good without the lock.
 	id, entries := s.id, s.entries[min(skip, len(s.entries)):]
+	entries = cutAt(entries, 1000, w.faults.EntriesCutAt1000)
 	count := len(entries)
-	if w.has(faultTrailerCountsSkipped) {
+	if w.faults.TrailerCountsSkipped {
 		count = len(s.entries)
 	}
-	if w.has(faultTrailerCountWrong) {
+	if w.faults.TrailerCountWrong {
 		count++
 	}
 	return reply{stream: func(rw http.ResponseWriter) {
@@ -81,7 +82,7 @@ func (w *Worker) pullEntries(c *call) reply {
 				out = out[:0]
 			}
 		}
-		if !w.has(faultTrailerMissing) {
+		if !w.faults.TrailerMissing {
 			out = append(append(out, encode(object{"__sync": "end", "count": count})...), '\n')
 		}
 		_ = w.writeChunks(rw, out) // the client left: there is nobody to tell
@@ -164,23 +165,23 @@ func stringsOf(value any) []string {
 
 func (w *Worker) planSync(c *call) reply {
 	id, src := c.path("sessionId"), stringsOf(c.body["entryIds"])
-	if !isUUIDv7(id) && !w.has(faultPlanAcceptsBadID) {
+	if !isUUIDv7(id) && !w.faults.PlanAcceptsBadID {
 		return badSessionID()
 	}
-	if w.foreign(c) && !w.has(faultStrangerPlansSync) {
+	if w.foreign(c) && !w.faults.StrangerPlansSync {
 		return notFound("session")
 	}
 	r := classify(src, w.sessions[id].entryIDs())
 	switch {
-	case r.tag == relationFork && w.has(faultPlanForkIs409):
+	case r.tag == relationFork && w.faults.PlanForkIs409:
 		return historyConflict(r)
-	case r.tag == relationFork && w.has(faultPlanSwapsForkSides):
+	case r.tag == relationFork && w.faults.PlanSwapsForkSides:
 		r.onlySrc, r.onlyDst = r.onlyDst, r.onlySrc
-	case r.tag == relationAhead && w.has(faultPlanCallsAllEntriesNew):
+	case r.tag == relationAhead && w.faults.PlanCallsAllEntriesNew:
 		r.onlySrc = src
-	case r.tag == relationStale && w.has(faultPlanCallsStaleIdentical):
+	case r.tag == relationStale && w.faults.PlanCallsStaleIdentical:
 		r.tag = relationIdentical
-	case w.sessions[id] == nil && w.has(faultPlanCreatesSession):
+	case w.sessions[id] == nil && w.faults.PlanCreatesSession:
 		w.newSession(id, c.principal)
 	}
 	return ok(r.object())

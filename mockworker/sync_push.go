@@ -59,7 +59,7 @@ func (w *Worker) newStaging(c *call) (*staging, error) {
 		return nil, err
 	}
 	st := &staging{
-		sessionID: c.path("sessionId"), owner: c.principal, overwrite: c.sent("resolution") && !w.has(faultOverwriteRefused),
+		sessionID: c.path("sessionId"), owner: c.principal, overwrite: c.sent("resolution") && !w.faults.OverwriteRefused,
 		snapshots: body.Snapshots, anchors: body.Anchors, expires: time.Now().Add(w.scaled(stagingLifetime)),
 	}
 	for _, p := range body.Policy {
@@ -90,24 +90,24 @@ func (w *Worker) stageImport(c *call) reply {
 	}
 	s := w.sessions[id]
 	r := classify(stringsOf(c.body["entryIds"]), s.entryIDs())
-	if r.tag == relationStale && w.has(faultStalePushAccepted) {
+	if r.tag == relationStale && w.faults.StalePushAccepted {
 		st.overwrite = true
 	}
 	switch {
-	case s != nil && s.active != nil && !w.has(faultImportIgnoresActiveRun):
+	case s != nil && s.active != nil && !w.faults.ImportIgnoresActiveRun:
 		return sessionActive(s)
-	case w.leases.get(id).inFlight() && !w.has(faultSecondImportAccepted):
+	case w.leases.get(id).inFlight() && !w.faults.SecondImportAccepted:
 		return conflict("import_in_flight", "another import is staged")
-	case r.losesHistory() && !st.overwrite && w.has(faultConflictOmitsRelation):
+	case r.losesHistory() && !st.overwrite && w.faults.ConflictOmitsRelation:
 		return conflict("conflict", "the push would lose stored history")
 	case r.losesHistory() && !st.overwrite:
 		return historyConflict(r)
 	}
-	if hash, missing := w.missingBlob(st); missing && !w.has(faultMissingBlobAccepted) {
+	if hash, missing := w.missingBlob(st); missing && !w.faults.MissingBlobAccepted {
 		return refuse(http.StatusUnprocessableEntity, "missing_blob", "push this blob first: "+hash)
 	}
 	body := object{"relation": w.importTag(r)}
-	if r.tag != relationIdentical || w.has(faultIdenticalGetsStagingID) {
+	if r.tag != relationIdentical || w.faults.IdenticalGetsStagingID {
 		stagingID := w.newID("stage")
 		w.stagings.put(stagingID, st)
 		w.leases.put(id, st)
@@ -132,7 +132,7 @@ func (w *Worker) importTag(r relation) string {
 	switch {
 	case !r.losesHistory():
 		return r.tag
-	case w.varies(quirkOverwriteIsFresh):
+	case w.varies(variantOverwriteIsFresh):
 		return relationFresh
 	}
 	return relationAhead
@@ -144,7 +144,7 @@ func (w *Worker) commitImport(c *call) reply {
 		return w.badSyncID()
 	}
 	st := w.stagings.get(c.path("stagingId"))
-	if st == nil || st.sessionID != id && !w.has(faultStagingFitsAnySession) || st.owner != c.principal && !w.has(faultStrangerCommitsImport) {
+	if st == nil || st.sessionID != id && !w.faults.StagingFitsAnySession || st.owner != c.principal && !w.faults.StrangerCommitsImport {
 		return notFound("import")
 	}
 	var (
@@ -154,7 +154,7 @@ func (w *Worker) commitImport(c *call) reply {
 	w.unlocked(func() { entries, err = w.readEntries(c.req.Body) })
 	s := w.sessions[id]
 	switch {
-	case st.committed != "" && w.has(faultRepostRefused):
+	case st.committed != "" && w.faults.RepostRefused:
 		return notFound("import")
 	case st.committed != "":
 		return st.outcome()
@@ -167,13 +167,13 @@ func (w *Worker) commitImport(c *call) reply {
 	case errors.Is(err, bufio.ErrTooLong):
 		return tooLarge("a line is at most 4 MiB, and a log at most 32 MiB")
 	case err != nil:
-		if s != nil && w.has(faultInvalidImportWipesHistory) {
+		if s != nil && w.faults.InvalidImportWipesHistory {
 			s.entries, s.leaf = nil, ""
 		}
 		return refuse(http.StatusUnprocessableEntity, "invalid_entries", err.Error())
-	case s != nil && s.active != nil && !w.has(faultImportIgnoresActiveRun):
+	case s != nil && s.active != nil && !w.faults.ImportIgnoresActiveRun:
 		return sessionActive(s)
-	case r.losesHistory() && !st.overwrite && !w.has(faultCommitSkipsRecheck):
+	case r.losesHistory() && !st.overwrite && !w.faults.CommitSkipsRecheck:
 		return historyConflict(r)
 	case s == nil:
 		s = w.newSession(id, st.owner)
@@ -193,7 +193,7 @@ func (st *staging) outcome() reply {
 
 // applyImport swaps the history, and keeps the snapshots and anchors that still have an entry.
 func (w *Worker) applyImport(s *session, st *staging, entries []entry) {
-	if len(s.entries) > 0 && w.has(faultLaterPushDropsSnapshots) {
+	if len(s.entries) > 0 && w.faults.LaterPushDropsSnapshots {
 		st.snapshots = nil
 	}
 	s.entries, s.leaf, s.touched = entries, entries[len(entries)-1].id, time.Now()
@@ -204,7 +204,7 @@ func (w *Worker) applyImport(s *session, st *staging, entries []entry) {
 		s.snapshots = upsert(s.snapshots, snap, func(snap snapshot) string { return snap.Key })
 	}
 	for _, a := range st.anchors {
-		if !w.has(faultAnchorsKeepOwner) {
+		if !w.faults.AnchorsKeepOwner {
 			a.Owner = st.owner
 		}
 		s.anchors = upsert(s.anchors, a, func(a anchor) string { return a.EventID })
@@ -213,13 +213,13 @@ func (w *Worker) applyImport(s *session, st *staging, entries []entry) {
 
 // replayPolicy stores all of the pushed records, or none if one would loosen the rules.
 func (w *Worker) replayPolicy(s *session, st *staging, operator bool) bool {
-	mayLoosen := operator || w.has(faultImportLoosensPolicy) || st.overwrite && w.has(faultOverwriteLoosensPolicy)
+	mayLoosen := operator || w.faults.ImportLoosensPolicy || st.overwrite && w.faults.OverwriteLoosensPolicy
 	for _, p := range st.policy {
 		if w.loosens(s.policyFor(p.principal).rules, p.rules) && !mayLoosen {
 			return false
 		}
 	}
-	if !w.has(faultImportDropsPolicy) {
+	if !w.faults.ImportDropsPolicy {
 		for _, p := range st.policy {
 			w.storePolicy(s, p.principal, p.rules)
 		}
@@ -253,14 +253,14 @@ func (w *Worker) readEntries(body io.Reader) ([]entry, error) {
 		e.id, _ = o["id"].(string)
 		e.parent, _ = o["parentId"].(string)
 		switch root := o["parentId"] == nil; {
-		case seen[e.id] && !w.has(faultDuplicateEntryAccepted):
+		case seen[e.id] && !w.faults.DuplicateEntryAccepted:
 			return nil, fmt.Errorf("entry %q comes twice", e.id)
-		case root && len(entries) > 0 && !w.has(faultSecondRootAccepted):
+		case root && len(entries) > 0 && !w.faults.SecondRootAccepted:
 			return nil, fmt.Errorf("entry %q is a second root", e.id)
-		case !root && !seen[e.parent] && !w.has(faultChildBeforeParentAccepted):
+		case !root && !seen[e.parent] && !w.faults.ChildBeforeParentAccepted:
 			return nil, fmt.Errorf("entry %q comes before its parent", e.id)
 		}
-		if w.has(faultImportDropsEntryFields) {
+		if w.faults.ImportDropsEntryFields {
 			e.imported = encode(object{"id": e.id, "parentId": o["parentId"]})
 		}
 		entries, seen[e.id] = append(entries, e), true

@@ -9,25 +9,28 @@ import (
 )
 
 func (w *Worker) listTasks(c *call) reply {
-	if w.overQuota(c.principal) && !w.varies(quirkListIgnoresQuota) {
+	if w.overQuota(c.principal) && !w.varies(variantListIgnoresQuota) {
 		return w.quotaRefusal(c.principal)
 	}
 	q := c.req.URL.Query()
 	jobID, owner, status, source := q.Get("jobId"), q.Get("owner"), q.Get("status"), q.Get("source")
-	if w.has(faultStatusFilterIgnored) {
+	if w.faults.StatusFilterIgnored {
 		status = ""
 	}
-	if w.has(faultFiltersDroppedOnLaterPage) && q.Get("cursor") != "" {
+	if w.faults.FiltersDroppedOnLaterPage && q.Get("cursor") != "" {
 		jobID, status = "", ""
 	}
 	rows := w.runsByOwner.view(owner, owner == "")
 	switch {
 	case w.minimal:
-		rows = &ledger[run]{}
+		rows = &orderedRows[run]{}
 	case jobID != "":
 		rows = w.runsByJob.of(jobID)
 	case status == statusRunning || status == statusSuspended:
 		rows = w.active.view(owner, owner == "")
+	}
+	if w.faults.TaskListCutAt100 && len(rows.slots) > 100 {
+		rows = &orderedRows[run]{slots: rows.slots[len(rows.slots)-100:]}
 	}
 	matches := func(want, have string) bool { return want == "" || want == have }
 	return listing[run]{
@@ -40,32 +43,32 @@ func (w *Worker) listTasks(c *call) reply {
 }
 
 func (w *Worker) taskRow(r *run) object {
-	step := object{"type": "idle"}
+	last := object{"type": "idle"}
 	if n := len(r.events); n > 0 && !r.terminal() {
 		switch e := r.events[n-1]; {
 		case e.tool != "":
-			step = object{"type": "tool-call", "label": e.tool}
+			last = object{"type": "tool-call", "label": e.tool}
 		case e.kind == eventReasoning:
-			step["type"] = "thinking"
+			last["type"] = "thinking"
 		case r.status == statusRunning:
-			step["type"] = "responding"
+			last["type"] = "responding"
 		}
 	}
 	o := object{
 		"id": r.id, "status": r.status, "scenario": r.scenario, "source": r.source, "owner": r.owner,
-		"objectivePreview": r.preview(), "startedAt": w.iso(r.started), "lastStep": step,
+		"objectivePreview": r.preview(), "startedAt": w.iso(r.started), "lastStep": last,
 		"turns": r.turns, "tokens": r.tokens(), "costMicroUsd": r.microUSD(),
 	}
-	if r.jobID != "" && !w.has(faultListOmitsJobID) {
+	if r.jobID != "" && !w.faults.ListOmitsJobID {
 		o["jobId"] = r.jobID
 	}
 	if r.terminal() {
 		o["endedAt"] = w.iso(r.updated)
 	}
-	if w.has(faultListStatusDisagrees) && r.status == statusFailed {
+	if w.faults.ListStatusDisagrees && r.status == statusFailed {
 		o["status"] = statusCompleted
 	}
-	return w.loosen(o, "scenario", "objectivePreview", "turns", "tokens", "costMicroUsd", "endedAt")
+	return w.varyFields(o, "scenario", "objectivePreview", "turns", "tokens", "costMicroUsd", "endedAt")
 }
 
 func (w *Worker) sourceSummary(c *call) reply {
@@ -81,7 +84,7 @@ func (w *Worker) sourceSummary(c *call) reply {
 	}
 	rows := []object{}
 	for _, status := range slices.Sorted(maps.Keys(counts)) {
-		if counts[status] > 0 && !w.minimal && !w.has(faultSourceSummaryEmpty) {
+		if counts[status] > 0 && !w.minimal && !w.faults.SourceSummaryEmpty {
 			rows = append(rows, object{"source": runSource, "status": status, "count": counts[status]})
 		}
 	}
@@ -90,7 +93,7 @@ func (w *Worker) sourceSummary(c *call) reply {
 
 // listTurns covers evicted events too: it is how a reader recovers them.
 func (w *Worker) listTurns(c *call) reply {
-	r, refusal := w.ownRun(c, w.varies(quirkForeignTraceOpen))
+	r, refusal := w.ownRun(c, w.varies(variantForeignTraceOpen))
 	if r == nil {
 		return refusal
 	}
@@ -105,7 +108,7 @@ func (w *Worker) listTurns(c *call) reply {
 			continue
 		}
 		if blocks == nil {
-			turns = append(turns, w.loosen(object{
+			turns = append(turns, w.varyFields(object{
 				"seq": e.seq, "ts": w.iso(time.UnixMilli(e.at)), "role": "assistant",
 				"tokens": object{"in": inputTokensPerTurn, "out": outputTokensPerTurn, "cacheRead": 0, "cacheWrite": 0},
 			}, "tokens"))
@@ -113,7 +116,7 @@ func (w *Worker) listTurns(c *call) reply {
 		blocks = append(blocks, block)
 		turns[len(turns)-1]["blocks"] = blocks
 	}
-	if w.has(faultTurnsOutOfOrder) {
+	if w.faults.TurnsOutOfOrder {
 		slices.Reverse(turns)
 	}
 	body := object{"turns": turns}
@@ -130,7 +133,7 @@ func (r *run) traceBlock(e event) object {
 	case eventText:
 		return object{"type": "content", "text": e.text}
 	case eventToolStart:
-		return object{"type": "tool-call", "id": r.callID(e.call), "name": e.tool, "input": r.argsOf(e.beat)}
+		return object{"type": "tool-call", "id": r.callID(e.call), "name": e.tool, "input": r.argsOf(e.step)}
 	case eventToolEnd:
 		return object{"type": "tool-result", "callId": r.callID(e.call), "isError": e.isError}
 	}
@@ -138,10 +141,10 @@ func (r *run) traceBlock(e event) object {
 }
 
 func (w *Worker) listArtifacts(c *call) reply {
-	if w.has(faultArtifactsAdvertisedButOff) {
+	if w.faults.ArtifactsAdvertisedButOff {
 		return notImplemented()
 	}
-	r, refusal := w.ownRun(c, w.varies(quirkForeignTraceOpen))
+	r, refusal := w.ownRun(c, w.varies(variantForeignTraceOpen))
 	if r == nil {
 		return refusal
 	}
@@ -159,21 +162,21 @@ func (w *Worker) listArtifacts(c *call) reply {
 			continue
 		}
 		at := slices.IndexFunc(artifacts, func(a object) bool { return a["kind"] == "file" && a["ref"] == o["ref"] })
-		if at < 0 || w.has(faultArtifactListedTwice) {
+		if at < 0 || w.faults.ArtifactListedTwice {
 			at, artifacts = len(artifacts), append(artifacts, nil)
 		}
 		n := uint64(at + 1)
-		if w.has(faultArtifactIDsChange) {
+		if w.faults.ArtifactIDsChange {
 			n = w.nextSerial()
 		}
 		o["id"], o["taskId"], o["createdAt"] = r.id+":"+strconv.FormatUint(n, 10), r.id, w.iso(time.UnixMilli(e.at))
-		if w.has(faultArtifactNamesWrongRun) {
+		if w.faults.ArtifactNamesWrongRun {
 			o["taskId"] = r.session.id
 		}
-		if r.jobID != "" && !w.has(faultArtifactOmitsJobID) {
+		if r.jobID != "" && !w.faults.ArtifactOmitsJobID {
 			o["jobId"] = r.jobID
 		}
-		artifacts[at] = w.loosen(o, "summary", "additions", "deletions")
+		artifacts[at] = w.varyFields(o, "summary", "additions", "deletions")
 	}
 	return ok(object{"artifacts": artifacts})
 }

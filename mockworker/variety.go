@@ -5,68 +5,73 @@ import (
 	"time"
 )
 
-// A quirk is a legal alternative to the plain behaviour. A seed turns on about half of them.
-type quirk uint64
+// A variant is a legal alternative to the plain behaviour. A seed turns on about half of them.
+type variant uint64
 
 const (
 	// On the wire.
-	quirkCRLF quirk = iota
-	quirkBareCR
-	quirkByteOrderMark
-	quirkComments
-	quirkTightFields
-	quirkIDLast
-	quirkUnnamedEvents
-	quirkCutFrames
-	quirkCharset
-	quirkIndentedJSON
-	quirkDelays
-	quirkEagerHeartbeat
+	variantCRLF variant = iota
+	variantBareCR
+	variantByteOrderMark
+	variantComments
+	variantTightFields
+	variantIDLast
+	variantUnnamedEvents
+	variantCutFrames
+	variantCharset
+	variantIndentedJSON
+	variantDelays
+	variantEagerHeartbeat
 
 	// In the data.
-	quirkExtraFields
-	quirkOtherWording
-	quirkOpaqueIDs
-	quirkZoneOffset
-	quirkEventIDGaps
-	quirkUntypedFleetData
-	quirkNullFields
-	quirkNoMCP
-	quirkDegradedMCP
-	quirkShortPages
-	quirkRevisionJumps
-	quirkSparseEntrySeq
+	variantExtraFields
+	variantOtherWording
+	variantOpaqueIDs
+	variantZoneOffset
+	variantEventIDGaps
+	variantUntypedFleetData
+	variantNullFields
+	variantNoMCP
+	variantDegradedMCP
+	variantShortPages
+	variantRevisionJumps
+	variantSparseEntrySeq
 
 	// In how runs go.
-	quirkSecondApproval
-	quirkSlowCancel
-	quirkFailureAsDone
-	quirkDenyEndsRun
-	quirkExpiryBySLA
-	quirkStatusOnTail
-	quirkCloseOnSuspend
-	quirkStaleReceipt
-	quirkSteerApplied
+	variantSecondApproval
+	variantSlowCancel
+	variantFailureAsDone
+	variantDenyEndsRun
+	variantExpiryBySLA
+	variantStatusOnTail
+	variantCloseOnSuspend
+	variantStaleReceipt
+	variantSteerApplied
 
 	// Where the contract allows more than one answer.
-	quirkMissingToken401
-	quirkPolicyNeedsPrincipal
-	quirkRefuseBadQuery
-	quirkKeySpansRoutes
-	quirkKeyCoversBody
-	quirkForeignSession403
-	quirkBusyStream400
-	quirkWrongToken404
-	quirkDecideAnyGate
-	quirkInboxIgnoresOwner
-	quirkForeignTraceOpen
-	quirkListIgnoresQuota
-	quirkNoRetryAfter
-	quirkDeleteSuspended
-	quirkFreshReadSkipsEvicted
-	quirkOverwriteIsFresh
-	quirkEditUnchecked
-	quirkSyncBadID404
+	variantMissingToken401
+	variantPolicyNeedsPrincipal
+	variantRefuseBadQuery
+	variantKeySpansRoutes
+	variantKeyCoversBody
+	variantForeignSession403
+	variantBusyStream400
+	variantWrongToken404
+	variantDecideAnyGate
+	variantInboxIgnoresOwner
+	variantForeignTraceOpen
+	variantListIgnoresQuota
+	variantNoRetryAfter
+	variantDeleteSuspended
+	variantFreshReadSkipsEvicted
+	variantOverwriteIsFresh
+	variantEditUnchecked
+	variantSyncBadID404
+
+	// New choices go last, so that each seed keeps its earlier ones.
+	variantSlowRuns
+	variantSlowerCancel
+	variantRunSurvivesRestart
 )
 
 // variety takes the choices of one seed. It is safe without the worker's lock.
@@ -83,7 +88,7 @@ func mix(x uint64) uint64 {
 	return x ^ x>>31
 }
 
-func (v *variety) varies(q quirk) bool {
+func (v *variety) varies(q variant) bool {
 	return v.seed != 0 && mix(mix(v.seed)+uint64(q))&1 == 1
 }
 
@@ -94,15 +99,31 @@ func (v *variety) roll(n int) int {
 
 // jitter is a delay that is usually zero and always under 3 ms.
 func (v *variety) jitter() time.Duration {
-	if !v.varies(quirkDelays) || v.roll(4) != 0 {
+	if !v.varies(variantDelays) || v.roll(4) != 0 {
 		return 0
 	}
 	return time.Duration(v.roll(3000)) * time.Microsecond
 }
 
-// loosen drops the optional fields that this seed never sends, and may add an unknown one.
+// thinkTime is how long a run waits before it starts, or goes on after a gate.
+func (v *variety) thinkTime() time.Duration {
+	if !v.varies(variantSlowRuns) {
+		return 0
+	}
+	return time.Duration(5+v.roll(40)) * time.Millisecond
+}
+
+// stopTime is how long a slow cancel or preempt takes.
+func (v *variety) stopTime() time.Duration {
+	if v.varies(variantSlowerCancel) {
+		return time.Duration(20+v.roll(60)) * time.Millisecond
+	}
+	return time.Duration(1+v.roll(3)) * time.Millisecond
+}
+
+// varyFields drops the optional fields that this seed never sends, and may add an unknown one.
 // The choice depends on the name alone, so that two reads of one thing agree.
-func (v *variety) loosen(o object, optional ...string) object {
+func (v *variety) varyFields(o object, optional ...string) object {
 	if v.seed == 0 {
 		return o
 	}
@@ -115,7 +136,7 @@ func (v *variety) loosen(o object, optional ...string) object {
 			delete(o, name)
 		}
 	}
-	if v.varies(quirkExtraFields) {
+	if v.varies(variantExtraFields) {
 		o["mockExtension"] = object{"note": "ignore unknown fields: naïve 世界 🙂", "values": []any{1, nil}}
 	}
 	return o

@@ -10,6 +10,7 @@ import (
 	"math"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -44,10 +45,12 @@ type Worker struct {
 	minimal             bool
 	token, metricsToken string
 	timeScale           float64
-	faults              [faultCount]bool
-	scripts             map[string][]beat
+	faults              faults
+	scripts             map[string][]step
 	closed              chan struct{}
 	variety
+	process atomic.Pointer[process]
+	servers sync.Map // each *http.Server that has passed on a request
 
 	// One lock guards the store. Handlers hold it, and let go only to wait or to do I/O.
 	mu sync.Mutex
@@ -66,7 +69,7 @@ func New(o Options) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Worker{
+	w := &Worker{
 		minimal:      o.Profile == profileMinimal,
 		token:        cmp.Or(o.Token, DefaultToken),
 		metricsToken: cmp.Or(o.MetricsToken, DefaultMetricsToken),
@@ -76,7 +79,9 @@ func New(o Options) (*Worker, error) {
 		closed:       make(chan struct{}),
 		variety:      variety{seed: o.Seed},
 		store:        newStore(),
-	}, nil
+	}
+	w.process.Store(newProcess(time.Time{}))
+	return w, nil
 }
 
 const (
@@ -87,13 +92,18 @@ const (
 // Handler returns one more replica over the same store, with its own idempotency cache.
 func (w *Worker) Handler() http.Handler {
 	rep := &replica{keys: recent[idempotencyKey, *run]{limit: maxRecords}}
-	if w.has(faultKeyCacheTooSmall) {
+	if w.faults.KeyCacheTooSmall {
 		rep.keys.limit = 64
 	}
+	w.mu.Lock()
+	w.replicas = append(w.replicas, rep)
+	w.mu.Unlock()
 	mux := http.NewServeMux()
 	for _, rt := range w.routes() {
 		mux.HandleFunc(rt.pattern, func(rw http.ResponseWriter, req *http.Request) {
-			w.send(rw, req, w.dispatch(rt, &call{req: req, replica: rep}))
+			w.untilCrash(rw, req, rt.traits&outlivesCrash != 0, func(req *http.Request) {
+				w.send(rw, req, w.dispatch(rt, &call{req: req, replica: rep}))
+			})
 		})
 	}
 	return mux

@@ -73,21 +73,21 @@ func (w *Worker) listWorkflows(c *call) reply {
 		return w.badLimit()
 	}
 	rows, status := []object{}, c.query("status")
-	for wf := range w.workflowsByOwner.view(c.principal, w.has(faultWorkflowsShowAllTenants)).before(fromNewest) {
+	for wf := range w.workflowsByOwner.view(c.principal, w.faults.WorkflowsShowAllTenants).before(fromNewest) {
 		if len(rows) == size {
 			break
 		}
 		if status == "" || status == wf.status {
 			o := wf.header()
 			o["phaseCount"], o["agentCount"], o["tokens"] = wf.done, wf.done, wf.done*tokensPerPhase
-			rows = append(rows, w.loosen(o))
+			rows = append(rows, w.varyFields(o))
 		}
 	}
 	return ok(object{"workflows": rows})
 }
 
 func (w *Worker) ownWorkflow(c *call) *workflow {
-	if wf := w.workflows[c.path("workflowRunId")]; wf != nil && (wf.owner == c.principal || w.has(faultStrangerReadsWorkflow)) {
+	if wf := w.workflows[c.path("workflowRunId")]; wf != nil && (wf.owner == c.principal || w.faults.StrangerReadsWorkflow) {
 		return wf
 	}
 	return nil
@@ -112,7 +112,7 @@ func (w *Worker) streamWorkflow(c *call) reply {
 	if wf == nil {
 		return notFound("workflow")
 	}
-	seen, greeted := wf.done, w.has(faultWorkflowStreamOmitsMeta)
+	seen, greeted := wf.done, w.faults.WorkflowStreamOmitsMeta
 	next := func() ([]frame, <-chan struct{}) {
 		var frames []frame
 		if !greeted {
