@@ -1,6 +1,9 @@
 package conform_test
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
 	"os"
 	"testing"
 
@@ -47,6 +50,22 @@ func wire(parent string, v any) any {
 	return v
 }
 
+// publishedDigest is the wireDigest of the published contract.
+const publishedDigest = "278ee9dd34c3f2f1f5e11c93180d7f4d9fc824204054092adc41de1d4c90a12c"
+
+func wireDigest(t *testing.T, c *contract.Contract) string {
+	t.Helper()
+	document, sum := c.Document(), sha256.New()
+	for _, key := range []string{"openapi", "security", "paths", "components"} {
+		require.NoError(t, json.NewEncoder(sum).Encode(wire(key, document[key])))
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+func TestContractHasThePublishedDigest(t *testing.T) {
+	assert.Equal(t, publishedDigest, wireDigest(t, builtIn(t)))
+}
+
 func TestContractEqualsUpstreamOnTheWire(t *testing.T) {
 	const file = "../shared/contract/upstream-openapi.yaml"
 	if _, err := os.Stat(file); err != nil {
@@ -58,6 +77,7 @@ func TestContractEqualsUpstreamOnTheWire(t *testing.T) {
 	for _, key := range []string{"openapi", "security", "paths", "components"} {
 		assert.Equal(t, wire(key, theirs[key]), wire(key, ours[key]), key)
 	}
+	assert.Equal(t, publishedDigest, wireDigest(t, upstream))
 	assert.Empty(t, upstream.BasePath)
 	assert.Len(t, upstream.Defects, 15, "nine stray keys, three tags, the server, off and the discriminator")
 }

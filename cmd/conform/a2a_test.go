@@ -39,6 +39,7 @@ func agentBehind(t *testing.T, see func(*http.Request)) string {
 }
 
 func TestA2APassesEachLegalAgent(t *testing.T) {
+	t.Parallel()
 	for seed := range 12 {
 		profile := mockagent.Profiles()[min(seed/9, 1)]
 		t.Run(fmt.Sprint(profile, seed), func(t *testing.T) {
@@ -55,6 +56,7 @@ func TestA2APassesEachLegalAgent(t *testing.T) {
 }
 
 func TestA2ANeedsNoConfigAndStaysOnItsTarget(t *testing.T) {
+	t.Parallel()
 	var strayed atomic.Int64
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strayed.Add(1) }))
 	defer elsewhere.Close()
@@ -74,6 +76,7 @@ func TestA2ANeedsNoConfigAndStaysOnItsTarget(t *testing.T) {
 }
 
 func TestA2AOneMisshapenMethodFailsOnlyItsShapeCheck(t *testing.T) {
+	t.Parallel()
 	run := runA2A(t, nil, "run", "--mock-fault", "artifact-without-id", "--only", "shape/*", "--only", "a2a.terminal")
 	assert.Equal(t, 1, run.status)
 	assert.Contains(t, run.having(results.Fail), "shape/GetTask-rest")
@@ -82,6 +85,7 @@ func TestA2AOneMisshapenMethodFailsOnlyItsShapeCheck(t *testing.T) {
 }
 
 func TestA2ATargetThatIsNoAgentExitsTwo(t *testing.T) {
+	t.Parallel()
 	offering := func(binding, version string) string {
 		return fmt.Sprintf(`{"supportedInterfaces":[{"url":"https://agent.invalid/x","protocolBinding":%q,"protocolVersion":%q}]}`, binding, version)
 	}
@@ -110,6 +114,7 @@ func TestA2ATargetThatIsNoAgentExitsTwo(t *testing.T) {
 }
 
 func TestA2AConfigs(t *testing.T) {
+	t.Parallel()
 	example, err := filepath.Abs("../../examples/kodax/conform.yaml")
 	require.NoError(t, err)
 	assert.Equal(t, 0, runA2A(t, nil, "list", "--config", example).status)
@@ -134,6 +139,7 @@ func TestA2AConfigs(t *testing.T) {
 }
 
 func TestA2ALoad(t *testing.T) {
+	t.Parallel()
 	for scenario, fault := range map[string]string{"send-and-stream": "stream-ends-early", "resubscribe": "subscribe-loses", "many-subscribers": "streams-differ"} {
 		t.Run(scenario, func(t *testing.T) {
 			t.Parallel()

@@ -20,8 +20,8 @@ import (
 	"github.com/conform/conform/internal/outcome/results"
 )
 
-// A habit is how a worker differs from the mock.
-type habit func(w http.ResponseWriter, r *http.Request, mock http.Handler)
+// A middleware is how a worker differs from the mock.
+type middleware func(w http.ResponseWriter, r *http.Request, mock http.Handler)
 
 // An exchange is a request, with its JSON body if it has one, and the mock to put it to.
 type exchange struct {
@@ -32,7 +32,7 @@ type exchange struct {
 }
 
 // on gives the requests whose method and path match to handle, and the rest to the mock.
-func on(pattern string, handle func(exchange) (status int, body map[string]any)) habit {
+func on(pattern string, handle func(exchange) (status int, body map[string]any)) middleware {
 	matches := regexp.MustCompile(pattern).MatchString
 	return func(w http.ResponseWriter, r *http.Request, mock http.Handler) {
 		if !matches(r.Method + " " + r.URL.Path) {
@@ -66,7 +66,7 @@ func refusal(code string, more map[string]any) map[string]any {
 	return body
 }
 
-func resumeWaitsForTheRun() habit {
+func resumeWaitsForTheRun() middleware {
 	return on(`^POST .*/resume$`, func(e exchange) (int, map[string]any) {
 		status, body := e.forward()
 		for tick := time.Tick(time.Millisecond); body["status"] == "running" && e.Context().Err() == nil; <-tick {
@@ -76,7 +76,7 @@ func resumeWaitsForTheRun() habit {
 	})
 }
 
-func decisionShowsLate() habit {
+func decisionShowsLate() middleware {
 	var decided sync.Map
 	return on(`^POST .*/decide$|^GET /v1/runs/[^/]+$`, func(e exchange) (int, map[string]any) {
 		status, body := e.forward()
@@ -89,7 +89,7 @@ func decisionShowsLate() habit {
 	})
 }
 
-func lockOutlastsTheRun() habit {
+func lockOutlastsTheRun() middleware {
 	type hold struct {
 		task  any
 		until time.Time
@@ -111,7 +111,7 @@ func lockOutlastsTheRun() habit {
 	})
 }
 
-func demandsAWholeBinding() habit {
+func demandsAWholeBinding() middleware {
 	return on(`/decide$`, func(e exchange) (int, map[string]any) {
 		for _, field := range []string{"boundCallId", "boundInputHash"} {
 			if e.sent[field] == nil {
@@ -122,7 +122,7 @@ func demandsAWholeBinding() habit {
 	})
 }
 
-func refusesEdits() habit {
+func refusesEdits() middleware {
 	return on(`/decide$`, func(e exchange) (int, map[string]any) {
 		if e.sent["updatedInput"] != nil {
 			return http.StatusBadRequest, refusal("bad_request", nil)
@@ -131,7 +131,7 @@ func refusesEdits() habit {
 	})
 }
 
-func callsItsGatePolicyAsk() habit {
+func callsItsGatePolicyAsk() middleware {
 	return on(`^GET /v1/assistant/inbox$`, func(e exchange) (int, map[string]any) {
 		status, body := e.forward()
 		rows, _ := body["inbox"].([]any)
@@ -145,7 +145,7 @@ func callsItsGatePolicyAsk() habit {
 	})
 }
 
-func unknownRunIsNotRunning() habit {
+func unknownRunIsNotRunning() middleware {
 	return on(`/subagents/`, func(e exchange) (int, map[string]any) {
 		if status, body := e.forward(); status != http.StatusNotFound {
 			return status, body
@@ -154,10 +154,11 @@ func unknownRunIsNotRunning() habit {
 	})
 }
 
-func TestAWorkerWithOtherLegalHabitsPasses(t *testing.T) {
+func TestAWorkerWithOtherLegalBehaviourPasses(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
-		habit habit
-		line  string
+		wrap middleware
+		line string
 	}{
 		"a resume waits for the run":    {resumeWaitsForTheRun(), "run --only gate.preempt --only fleet/resumed"},
 		"a decision shows late":         {decisionShowsLate(), "run --only inbox/cleared-* --only fleet/gate-*"},
@@ -170,14 +171,15 @@ func TestAWorkerWithOtherLegalHabitsPasses(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			run := runLine(t.Context(), t, c.line, servedWorker(t, "", c.habit)...)
+			run := runLine(t.Context(), t, c.line, servedWorker(t, "", c.wrap)...)
 			require.Equal(t, 0, run.status, run.output)
 			assert.Empty(t, run.Runs[0].Left)
 		})
 	}
 }
 
-func TestAFaultThatLooksLikeALegalHabitFails(t *testing.T) {
+func TestAFaultThatLooksLikeALegalOneFails(t *testing.T) {
+	t.Parallel()
 	var firsts sync.Map
 	namesTheFirstRun := on(`^POST /v1/runs$`, func(e exchange) (int, map[string]any) {
 		status, body := e.forward()
@@ -195,7 +197,7 @@ func TestAFaultThatLooksLikeALegalHabitFails(t *testing.T) {
 		}
 		return e.forward()
 	})
-	for line, fault := range map[string]habit{
+	for line, fault := range map[string]middleware{
 		"run --only session.lock/race":                    namesTheFirstRun,
 		"load races --rate 60 --duration 1s":              namesTheFirstRun,
 		"run --only approval.binding-mismatch/input-hash": callsHalfABindingStale,
@@ -206,6 +208,7 @@ func TestAFaultThatLooksLikeALegalHabitFails(t *testing.T) {
 }
 
 func TestADenialThatRunsTheCallIsAWarning(t *testing.T) {
+	t.Parallel()
 	approves := on(`/decide$`, func(e exchange) (int, map[string]any) {
 		return e.ask(e.Method, e.RequestURI, bytes.ReplaceAll(e.raw, []byte(`"deny"`), []byte(`"approve"`)))
 	})
@@ -215,6 +218,7 @@ func TestADenialThatRunsTheCallIsAWarning(t *testing.T) {
 }
 
 func TestARunThatStopsSoonAfterItsStreamIsDroppedFails(t *testing.T) {
+	t.Parallel()
 	stops := func(w http.ResponseWriter, r *http.Request, mock http.Handler) {
 		mock.ServeHTTP(w, r)
 		if path, ok := strings.CutSuffix(r.URL.Path, "/events"); ok {

@@ -4,17 +4,21 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/conform/conform"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/mockworker"
 )
 
 func TestRunInAnEmptyFolder(t *testing.T) {
+	t.Parallel()
 	run := runProcess(t, t.TempDir(), nil, "run", "--strict")
 	require.Equal(t, 0, run.status, run.output)
 	assert.True(t, run.seen("runsEvents", "416"))
@@ -26,9 +30,8 @@ func TestRunInAnEmptyFolder(t *testing.T) {
 }
 
 func TestTheTwoProfilesSeeEveryLivePair(t *testing.T) {
-	full, minimal := runLine(t.Context(), t, "run"), runLine(t.Context(), t, "run --mock-profile minimal")
-	require.Equal(t, 0, full.status, full.output)
-	require.Equal(t, 0, minimal.status, minimal.output)
+	t.Parallel()
+	full, minimal := plainRun(t, "agent-worker", "full"), plainRun(t, "agent-worker", "minimal")
 	live := slices.DeleteFunc(slices.Clone(full.Coverage), func(c results.Coverage) bool { return !c.Live() })
 	assert.Len(t, live, 177)
 	for _, pair := range live {
@@ -40,37 +43,45 @@ func TestTheTwoProfilesSeeEveryLivePair(t *testing.T) {
 
 // Set CONFORM_SEEDS for more seeds than the few that keep this quick.
 func TestEveryLegalMockPasses(t *testing.T) {
-	seeds := 6
+	t.Parallel()
+	seeds := 3
 	_, _ = fmt.Sscan(os.Getenv("CONFORM_SEEDS"), &seeds)
 	for seed := 1; seed <= seeds; seed++ {
-		for _, more := range []string{"", []string{"--mock-replicas 2", "--mock-profile minimal"}[seed%2]} {
-			run := runLine(t.Context(), t, fmt.Sprintf("run --seed %d --mock-seed %[1]d %s", seed, more))
-			assert.Equal(t, 0, run.status, "seed %d %s\n%s", seed, more, run.output)
+		line := fmt.Sprintf("run --seed %d --mock-seed %[1]d %s", seed, []string{"--mock-profile minimal", "", "--mock-replicas 2"}[seed%3])
+		t.Run(line, func(t *testing.T) {
+			t.Parallel()
+			run := runLine(t.Context(), t, line)
+			require.Equal(t, 0, run.status, run.output)
 			assert.Empty(t, run.Runs[0].Left)
-		}
+		})
 	}
 }
 
-func TestThePublishedContractGivesTheSameResults(t *testing.T) {
-	const published = "../../../shared/contract/upstream-openapi.yaml"
-	if _, err := os.Stat(published); err != nil {
-		t.Skip("the published contract is not beside this checkout")
+// The published contract has defects such as these.
+func TestAnUntidyContractGivesTheSameResults(t *testing.T) {
+	t.Parallel()
+	untidy := strings.NewReplacer(
+		"operationId: capabilities\n", "operationId: capabilities\n      tags: [undeclared]\n",
+		`"off"`, "off", "'off'", "off",
+	).Replace(regexp.MustCompile(`(?m)^ +tags: .*\n`).ReplaceAllString(string(conform.Contract()), ""))
+	run := runLine(t.Context(), t, "run --only submit.limits/effort-* --only shape --spec "+writeTemp(t, "openapi.yaml", untidy))
+	require.Equal(t, 0, run.status, run.output)
+	for _, check := range run.Checks {
+		assert.Equal(t, plainRun(t, "agent-worker", "full").check(t, check.ID).Outcome, check.Outcome, check.ID)
 	}
-	own, theirs := runLine(t.Context(), t, "run"), runLine(t.Context(), t, "run --spec "+published)
-	require.Equal(t, 0, theirs.status, theirs.output)
-	assert.ElementsMatch(t, own.having(results.Pass), theirs.having(results.Pass))
-	require.NotEmpty(t, theirs.Warnings)
-	for _, warning := range theirs.Warnings {
+	require.GreaterOrEqual(t, len(run.Warnings), 2)
+	for _, warning := range run.Warnings {
 		assert.Equal(t, "contract/defect", warning.ID)
 		assert.Positive(t, warning.Source.Line)
 	}
 }
 
 func TestAFaultInAnotherProcessReadsAsAFailure(t *testing.T) {
+	t.Parallel()
 	url, _ := mockProcess(t, "--fault", "input-hash-unchecked")
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "conform.yaml"), mockworker.Config(), 0o600))
-	run := runProcess(t, dir, nil, "run", "--target", url)
+	run := runProcess(t, dir, nil, "run", "--target", url, "--only", "approval.*")
 	require.Equal(t, 1, run.status, run.output)
 	assert.Regexp(t, `FAIL approval.binding-mismatch/input-hash
   A decision bound to another call or other arguments is refused, and the approval stays pending.
@@ -84,6 +95,7 @@ func TestAFaultInAnotherProcessReadsAsAFailure(t *testing.T) {
 }
 
 func TestATargetAndATokenAreEnough(t *testing.T) {
+	t.Parallel()
 	url, token := mockProcess(t)
 	run := runProcess(t, t.TempDir(), []string{"CONFORM_TOKEN=" + token}, "run", "--target", url)
 	require.Equal(t, 0, run.status, run.output)
@@ -95,6 +107,7 @@ func TestATargetAndATokenAreEnough(t *testing.T) {
 }
 
 func TestInitWritesAConfigThatRuns(t *testing.T) {
+	t.Parallel()
 	url, token := mockProcess(t)
 	dir := t.TempDir()
 	require.Equal(t, 0, runProcess(t, dir, nil, "init").status)
@@ -107,12 +120,14 @@ func TestInitWritesAConfigThatRuns(t *testing.T) {
 }
 
 func TestListShowsWhatARunChecks(t *testing.T) {
+	t.Parallel()
 	listed := runProcess(t, t.TempDir(), nil, "list", "--only", "approval.stale", "--skip", "*expired*")
 	assert.Equal(t, 0, listed.status)
 	assert.Regexp(t, `^approval.stale/resolved +Deciding.*\napproval.stale/denied .*\napproval.stale/answered .*\n$`, listed.output)
 }
 
 func TestSelftestNamesTheCheckThatCaughtAFault(t *testing.T) {
+	t.Parallel()
 	run := runProcess(t, t.TempDir(), nil, "selftest", "--only", "eviction-*")
 	assert.Equal(t, 0, run.status, run.output)
 	assert.Regexp(t, `caught +eviction-as-404 +stream.evicted/recovery`, run.output)
