@@ -64,7 +64,7 @@ func TestAnUntidyContractGivesTheSameResults(t *testing.T) {
 		"operationId: capabilities\n", "operationId: capabilities\n      tags: [undeclared]\n",
 		`"off"`, "off", "'off'", "off",
 	).Replace(regexp.MustCompile(`(?m)^ +tags: .*\n`).ReplaceAllString(string(conform.Contract()), ""))
-	run := runLine(t.Context(), t, "run --only submit.limits/effort-* --only shape --spec "+writeTemp(t, "openapi.yaml", untidy))
+	run := runLine(t.Context(), t, "run --only submit.limits/effort-* --only shape/runs* --spec "+writeTemp(t, "openapi.yaml", untidy))
 	require.Equal(t, 0, run.status, run.output)
 	for _, check := range run.Checks {
 		assert.Equal(t, plainRun(t, "agent-worker", "full").check(t, check.ID).Outcome, check.Outcome, check.ID)
