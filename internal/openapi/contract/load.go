@@ -165,7 +165,8 @@ func readFile(path string) ([]byte, error) {
 }
 
 func (l *loader) addDocument(name string, u *url.URL, data []byte) (*document, error) {
-	if l.size += len(data); l.size > MaxSize || len(l.docs) >= MaxFiles {
+	l.size += len(data)
+	if l.size > MaxSize || len(l.docs) >= MaxFiles {
 		return nil, fmt.Errorf("%s: the contract is past the limit of %d MiB in %d files; split it by API", name, MaxSize>>20, MaxFiles)
 	}
 	doc := &document{name: name, url: u}

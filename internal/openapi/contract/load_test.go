@@ -146,7 +146,8 @@ func TestReferencesAcrossFiles(t *testing.T) {
 func TestOrigins(t *testing.T) {
 	load := func(ref string, allow bool) (fetched []string, err error) {
 		fetch := func(_ context.Context, u *url.URL) ([]byte, error) {
-			if fetched = append(fetched, u.String()); len(fetched) == 1 {
+			fetched = append(fetched, u.String())
+			if len(fetched) == 1 {
 				return []byte("openapi: 3.1.0\ncomponents: {schemas: {A: {$ref: '" + ref + "'}}}"), nil
 			}
 			return []byte("type: string"), nil

@@ -58,6 +58,7 @@ type Operation struct {
 	Name       string // the operationId, or "GET /path" where there is none
 	Method     string
 	Path       string
+	Summary    string
 	BasePath   string // the contract's, unless the operation or its path names a server of its own
 	Lifecycle  Lifecycle
 	Parameters []*Parameter // the path item's and the operation's together

@@ -3,7 +3,6 @@ package contract
 import (
 	"cmp"
 	"errors"
-	"mime"
 	"net/url"
 	"regexp"
 	"slices"
@@ -94,7 +93,8 @@ func (l *loader) basePath(n *node, inherited string) string {
 }
 
 func cleanPath(path string) string {
-	if path = strings.Trim(strings.TrimLeft(path, "."), "/"); path == "" {
+	path = strings.Trim(strings.TrimLeft(path, "."), "/")
+	if path == "" {
 		return ""
 	}
 	return "/" + path
@@ -148,7 +148,8 @@ func (l *loader) operation(c *Contract, method, path string, written *node, shar
 	}
 	l.checkKeys(n, "an operation", operationKeys)
 	op := &Operation{
-		Name: cmp.Or(n.get("operationId").str(), route), Method: method, Path: path, Position: written.position(),
+		Name: cmp.Or(n.get("operationId").str(), route), Method: method, Path: path, Summary: n.get("summary").str(),
+		Position:  written.position(),
 		BasePath:  l.basePath(n, l.basePath(written.parent, c.BasePath)),
 		Lifecycle: l.lifecycle(cmp.Or(n.get("x-status"), written.parent.get("x-status"))),
 		Security:  l.security(c, cmp.Or(n.get("security"), l.main.root.get("security"))),
@@ -248,13 +249,9 @@ func (l *loader) content(n *node) []*Media {
 	for _, member := range l.follow(n).members() {
 		media := l.follow(member)
 		l.checkKeys(media, "a media type", mediaKeys)
-		m := &Media{
-			Type: MediaType(member.key), Position: member.position(), Examples: l.examples(media),
-			Schema: l.schema(media.get("schema")), ItemSchema: l.schema(media.get("itemSchema")),
-		}
-		if strings.Contains(member.key, ";") {
-			_, m.Parameters, _ = mime.ParseMediaType(member.key)
-		}
+		m := newMedia(member.key, member.position())
+		m.Schema, m.ItemSchema = l.schema(media.get("schema")), l.schema(media.get("itemSchema"))
+		m.Examples = l.examples(media)
 		for _, property := range media.get("encoding").members() {
 			e := Encoding{ContentType: property.get("contentType").str()}
 			if property.get("style") != nil || property.get("explode") != nil {

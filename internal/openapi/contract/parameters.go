@@ -51,7 +51,7 @@ func (l *loader) parameter(n *node, name, in string) *Parameter {
 	p := &Parameter{
 		Name: name, In: in, Position: n.position(), Examples: l.examples(n),
 		Required:      in == "path" || n.get("required").isTrue(),
-		AllowReserved: n.get("allowReserved").isTrue(),
+		AllowReserved: n.get("allowReserved").isTrue() && (in == "query" || l.reservedAnywhere()),
 	}
 	if l.version == swagger2 {
 		p.Style, p.Explode = swaggerStyle(n, in)
@@ -81,4 +81,9 @@ func styleOf(n *node, in string) (style string, explode bool) {
 		return style, written.isTrue()
 	}
 	return style, style == "form" || style == "cookie"
+}
+
+// reservedAnywhere reports whether allowReserved applies outside the query, as it does from OpenAPI 3.2 on.
+func (l *loader) reservedAnywhere() bool {
+	return l.main.root.get("openapi").str() >= "3.2"
 }

@@ -174,13 +174,19 @@ func (s *Schema) Walk(seen map[*Schema]bool, visit func(*Schema)) {
 	}
 	seen[s] = true
 	visit(s)
-	for _, p := range slices.Concat(s.Properties, s.PatternProperties) {
-		p.Schema.Walk(seen, visit)
-	}
-	single := []*Schema{s.AdditionalProperties, s.UnevaluatedProperties, s.PropertyNames, s.Items, s.Contains, s.UnevaluatedItems, s.ContentSchema}
-	for _, part := range slices.Concat(s.inPlace(), s.PrefixItems, single) {
+	for _, part := range s.Subschemas() {
 		part.Walk(seen, visit)
 	}
+}
+
+// Subschemas lists the schemas that s holds or refers to directly.
+func (s *Schema) Subschemas() []*Schema {
+	var parts []*Schema
+	for _, p := range slices.Concat(s.Properties, s.PatternProperties) {
+		parts = append(parts, p.Schema)
+	}
+	single := []*Schema{s.AdditionalProperties, s.UnevaluatedProperties, s.PropertyNames, s.Items, s.Contains, s.UnevaluatedItems, s.ContentSchema}
+	return slices.DeleteFunc(slices.Concat(parts, s.inPlace(), s.PrefixItems, single), func(part *Schema) bool { return part == nil })
 }
 
 // Admits reports whether a type keyword on s or in All leaves room for a type. An "integer" fits where "number" does.

@@ -9,10 +9,7 @@ import (
 
 // mediaTypes returns what an operation consumes or produces.
 func (l *loader) mediaTypes(operation *node, key, fallback string) []string {
-	var types []string
-	for _, written := range cmp.Or(operation.get(key), l.main.root.get(key)).strings() {
-		types = append(types, MediaType(written))
-	}
+	types := cmp.Or(operation.get(key), l.main.root.get(key)).strings()
 	if len(types) == 0 {
 		return []string{fallback}
 	}
@@ -26,8 +23,9 @@ func (l *loader) swaggerContent(response, operation *node) []*Media {
 		if written == nil {
 			break
 		}
-		m := &Media{Type: mediaType, Schema: l.schema(written), Position: written.position()}
-		if example := response.get("examples").get(mediaType); example != nil {
+		m := newMedia(mediaType, written.position())
+		m.Schema = l.schema(written)
+		if example := cmp.Or(response.get("examples").get(mediaType), response.get("examples").get(m.Type)); example != nil {
 			m.Examples = []any{example.value()}
 		}
 		content = append(content, m)
@@ -38,9 +36,9 @@ func (l *loader) swaggerContent(response, operation *node) []*Media {
 func (l *loader) swaggerBody(parameter, operation *node) *RequestBody {
 	body := &RequestBody{Required: parameter.get("required").isTrue()}
 	for _, mediaType := range l.mediaTypes(operation, "consumes", "application/json") {
-		body.Content = append(body.Content, &Media{
-			Type: mediaType, Schema: l.schema(parameter.get("schema")), Examples: l.examples(parameter), Position: parameter.position(),
-		})
+		m := newMedia(mediaType, parameter.position())
+		m.Schema, m.Examples = l.schema(parameter.get("schema")), l.examples(parameter)
+		body.Content = append(body.Content, m)
 	}
 	return body
 }
@@ -49,7 +47,10 @@ func (l *loader) swaggerForm(fields []*node, operation *node) *RequestBody {
 	const urlencoded, multipart = "application/x-www-form-urlencoded", "multipart/form-data"
 	schema := &Schema{Position: fields[0].position(), Types: []string{"object"}}
 	m := &Media{Type: urlencoded, Schema: schema, Encoding: map[string]Encoding{}, Position: schema.Position}
-	if types := l.mediaTypes(operation, "consumes", urlencoded); slices.Contains(types, multipart) && !slices.Contains(types, urlencoded) {
+	consumes := func(wanted string) bool {
+		return slices.ContainsFunc(l.mediaTypes(operation, "consumes", urlencoded), func(written string) bool { return MediaType(written) == wanted })
+	}
+	if consumes(multipart) && !consumes(urlencoded) {
 		m.Type = multipart
 	}
 	for _, field := range fields {

@@ -124,7 +124,8 @@ func (l *loader) parseJSON(doc *document, text []byte) (*node, error) {
 }
 
 func (p *jsonParser) lineAt(offset int64) int {
-	if offset = min(offset, int64(len(p.text))); offset > p.offset {
+	offset = min(offset, int64(len(p.text)))
+	if offset > p.offset {
 		p.line += bytes.Count(p.text[p.offset:offset], []byte("\n"))
 		p.offset = offset
 	}

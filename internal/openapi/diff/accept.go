@@ -21,7 +21,8 @@ func ReadAccepted(path string) ([]string, error) {
 	for n, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n") {
 		id, _, _ := strings.Cut(line, "#")
 		// The line may have been pasted whole from the output.
-		if id = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(id), "accept:")); id == "" {
+		id = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(id), "accept:"))
+		if id == "" {
 			continue
 		}
 		if !changeID.MatchString(id) {

@@ -135,7 +135,8 @@ func pairOperations(before, after []*contract.Operation) []operationPair {
 		func(op *contract.Operation) string { return pathVariable.ReplaceAllString(route(op), "{}") },
 	} {
 		for i, old := range before {
-			if pairs[i].old = old; pairs[i].new != nil {
+			pairs[i].old = old
+			if pairs[i].new != nil {
 				continue
 			}
 			want := key(old)

@@ -103,7 +103,7 @@ func (t *translation) word(changes []checker.ApiChange) []finding {
 				change.Args[i] = t.standIns[n]
 			}
 		}
-		text := strings.ReplaceAll(change.GetUncolorizedText(t.language), asJSON, "")
+		text := restoreMediaTypes(change.GetUncolorizedText(t.language))
 		findings = append(findings, finding{level, change.Id, strings.ReplaceAll(text, armPrefix, "")})
 	}
 	return findings
@@ -152,7 +152,7 @@ func withResponse(status string, r *openapi3.Response) *openapi3.Operation {
 
 func (s *schemas) content(before, after []*contract.Media) [2]openapi3.Content {
 	out := [2]openapi3.Content{{}, {}}
-	for _, pair := range pairUp(before, after, func(m *contract.Media) string { return m.Type }) {
+	for _, pair := range pairUp(before, after, func(m *contract.Media) string { return mediaKey(m, "") }) {
 		var written [2]all
 		suffix := ""
 		if pair[0] != nil && pair[1] != nil {
@@ -166,7 +166,7 @@ func (s *schemas) content(before, after []*contract.Media) [2]openapi3.Content {
 		}
 		for i, schema := range s.pair(written) {
 			if pair[i] != nil {
-				out[i][pair[i].Type+suffix] = &openapi3.MediaType{Schema: schema}
+				out[i][mediaKey(pair[i], suffix)] = &openapi3.MediaType{Schema: schema}
 			}
 		}
 	}

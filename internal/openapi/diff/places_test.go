@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func breaks(r *Report) []string {
@@ -120,4 +121,32 @@ func TestDiscriminatorEdits(t *testing.T) {
 	listed := replying(`{application/json: {schema: {$ref: "#/components/schemas/Listed"}}}`) +
 		strings.Replace(components, `, friend: {$ref: "#/components/schemas/Mapped"}`, "", 1)
 	assert.Len(t, breaks(compare(t, listed, strings.ReplaceAll(listed, "dog", "hound"))), 1, "the enum and the key are one change")
+}
+
+func TestMediaTypeParameters(t *testing.T) {
+	entry := func(mediaType, kind string) string { return `"` + mediaType + `": {schema: {type: ` + kind + `}}` }
+	one, two := entry("application/json; version=1", "string"), entry("application/json; version=2", "integer")
+	for _, edit := range []struct {
+		before, after string
+		want          Level
+	}{
+		{one + ", " + two, two + ", " + one, same},
+		{one, two + ", " + one, Compatible},
+		{one + ", " + two, one, Breaking},
+		{one, entry("application/json; version=2", "string"), Breaking},
+		{one + ", " + two, entry("application/json;version=1", "boolean") + ", " + two, Breaking},
+		{entry("application/json", "string"), entry("application/json; charset=utf-8", "string"), same},
+		{entry("application/x-ndjson; v=1", "integer"), entry("application/x-ndjson; v=1", "boolean"), Breaking},
+	} {
+		for _, document := range []func(string) string{replying, accepting} {
+			report := compare(t, document("{"+edit.before+"}"), document("{"+edit.after+"}"))
+			assert.Equal(t, edit.want, worst(report), "%s\n%+v", document(edit.after), report.Changes)
+		}
+	}
+}
+
+func TestARemovedVersionIsNamedAsWritten(t *testing.T) {
+	report := compare(t, accepting(`{"application/json; v=1": {}, "application/json; v=2": {}}`), accepting(`{"application/json; v=2": {}}`))
+	require.Len(t, report.Changes, 1)
+	assert.Contains(t, report.Changes[0].Text, "`application/json; v=1`")
 }

@@ -165,7 +165,8 @@ func admits(ways [][]string, held []string) bool {
 func describeWays(ways ...[]string) string {
 	words := make([]string, len(ways))
 	for i, way := range ways {
-		if words[i] = "no credentials"; len(way) > 0 {
+		words[i] = "no credentials"
+		if len(way) > 0 {
 			words[i] = "`" + strings.Join(way, "` and `") + "`"
 		}
 	}

@@ -91,7 +91,8 @@ func loadGit(ctx context.Context, dir, ref, file string) (*contract.Contract, er
 	if err != nil {
 		return nil, fmt.Errorf("%s:%s is not a file, and cannot be read as git-ref:path: %w", ref, file, err)
 	}
-	if file = filepath.ToSlash(file); strings.HasPrefix(file, "./") || strings.HasPrefix(file, "../") {
+	file = filepath.ToSlash(file)
+	if strings.HasPrefix(file, "./") || strings.HasPrefix(file, "../") {
 		file = path.Join(strings.TrimSpace(string(prefix)), file)
 	}
 	if _, err := object(ctx, dir, ref+"^{tree}", "tree"); err != nil {

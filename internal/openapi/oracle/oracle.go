@@ -13,8 +13,8 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
-	"sync"
 
 	"github.com/pb33f/libopenapi"
 	"github.com/pb33f/libopenapi-validator/config"
@@ -31,7 +31,8 @@ import (
 
 // Judge says whether a message fits the contract. An error means that it cannot tell. It is safe for concurrent use.
 type Judge interface {
-	// Request judges the path, the query and the body, but not credentials, headers or cookies. It leaves req unread.
+	// Request judges the path, the query and the body, but not credentials, headers or cookies. It leaves req unread,
+	// and returns when its context ends.
 	Request(op *contract.Operation, req *http.Request) (valid bool, reason string, err error)
 	// Response judges a reply that is no stream.
 	Response(op *contract.Operation, status int, h http.Header, body []byte) (valid bool, reason string, err error)
@@ -42,8 +43,8 @@ type Judge interface {
 type judge struct {
 	contract *contract.Contract
 
-	// mu serialises the library, which builds parts of its model on first use.
-	mu        sync.Mutex
+	// turn serialises the library, which builds parts of its model on first use.
+	turn      chan struct{}
 	built     bool
 	err       error
 	model     *v3.Document
@@ -55,7 +56,7 @@ type judge struct {
 // New returns a judge that reads the contract on first use, and never fetches anything.
 //
 //go:noinline
-func New(c *contract.Contract) Judge { return &judge{contract: c} }
+func New(c *contract.Contract) Judge { return &judge{contract: c, turn: make(chan struct{}, 1)} }
 
 func parse(document map[string]any) (libopenapi.Document, error) {
 	text, err := screened(document)
@@ -87,10 +88,37 @@ func (j *judge) build() error {
 
 type findings = []*liberrors.ValidationError
 
-// ask runs one question under the lock. A panic in the library is one more way of not knowing.
-func (j *judge) ask(question func() (findings, error)) (valid bool, reason string, err error) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
+// ask runs one question at a time. The library cannot be cancelled, so when ctx ends it is left to finish alone.
+func (j *judge) ask(ctx context.Context, question func() (findings, error)) (bool, string, error) {
+	if ctx.Err() != nil {
+		return false, "", context.Cause(ctx)
+	}
+	select {
+	case j.turn <- struct{}{}:
+	case <-ctx.Done():
+		return false, "", context.Cause(ctx)
+	}
+	var (
+		valid  bool
+		reason string
+		err    error
+	)
+	done := make(chan struct{})
+	go func() {
+		valid, reason, err = answer(question)
+		<-j.turn
+		close(done)
+	}()
+	select {
+	case <-done:
+		return valid, reason, err
+	case <-ctx.Done():
+		return false, "", context.Cause(ctx)
+	}
+}
+
+// answer takes a panic in the library as one more way of not knowing.
+func answer(question func() (findings, error)) (valid bool, reason string, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("it failed: %v", cause)
@@ -137,7 +165,10 @@ func (j *judge) pathItem(op *contract.Operation) (*v3.PathItem, error) {
 }
 
 func (j *judge) Request(op *contract.Operation, req *http.Request) (bool, string, error) {
-	return j.ask(func() (findings, error) {
+	return j.ask(req.Context(), func() (findings, error) {
+		if err := affordable(requestSchemas(op)); err != nil {
+			return nil, err
+		}
 		item, err := j.pathItem(op)
 		if err != nil {
 			return nil, err
@@ -148,12 +179,12 @@ func (j *judge) Request(op *contract.Operation, req *http.Request) (bool, string
 		_, found := j.params.ValidatePathParamsWithPathItem(req, item, op.Path)
 		_, inQuery := j.params.ValidateQueryParamsWithPathItem(req, item, op.Path)
 		found = append(found, inQuery...)
-		if mediaType := contract.MediaType(req.Header.Get("Content-Type")); !canRead(op, mediaType) {
-			if len(found) > 0 {
-				return found, nil
-			}
-			return nil, fmt.Errorf("it does not read a body of %s", mediaType)
-		} else if mediaType != "" && !contract.IsJSON(mediaType) && op.Body != nil && contract.Match(op.Body.Content, mediaType) != nil {
+		mediaType := contract.MediaType(req.Header.Get("Content-Type"))
+		switch {
+		case !canRead(op, mediaType) && len(found) == 0:
+			return nil, fmt.Errorf("it does not read a body of %s", req.Header.Get("Content-Type"))
+		case !canRead(op, mediaType),
+			mediaType != "" && !contract.IsJSON(mediaType) && op.Body != nil && contract.Match(op.Body.Content, mediaType) != nil:
 			return found, nil
 		}
 		_, inBody := j.requests.ValidateRequestBodyWithPathItem(req, item, op.Path)
@@ -161,13 +192,17 @@ func (j *judge) Request(op *contract.Operation, req *http.Request) (bool, string
 	})
 }
 
-// canRead is false for a body that is not JSON and yet has a structure or bounds, which the library would pass unread.
+// canRead is false for a body that is not JSON and yet has a structure or bounds, which the library would pass unread,
+// and where media types have parameters, by which the library does not choose.
 func canRead(op *contract.Operation, mediaType string) bool {
-	if mediaType == "" || contract.IsJSON(mediaType) || op.Body == nil {
+	if mediaType == "" || op.Body == nil {
 		return true
 	}
+	if slices.ContainsFunc(op.Body.Content, func(m *contract.Media) bool { return len(m.Parameters) > 0 }) {
+		return false
+	}
 	m := contract.Match(op.Body.Content, mediaType)
-	if m == nil {
+	if m == nil || contract.IsJSON(mediaType) {
 		return true
 	}
 	for _, part := range m.Schema.Any() {
@@ -198,9 +233,12 @@ func rebased(op *contract.Operation, req *http.Request) (*http.Request, error) {
 }
 
 func (j *judge) Response(op *contract.Operation, status int, h http.Header, body []byte) (bool, string, error) {
-	return j.ask(func() (findings, error) {
+	return j.ask(context.Background(), func() (findings, error) {
 		if mediaType := contract.MediaType(h.Get("Content-Type")); contract.IsEvents(mediaType) || contract.IsLines(mediaType) {
 			return nil, fmt.Errorf("it does not read a stream of %s", mediaType)
+		}
+		if err := affordable(responseSchemas(op.Response(status))); err != nil {
+			return nil, err
 		}
 		item, err := j.pathItem(op)
 		if err != nil {
@@ -214,7 +252,7 @@ func (j *judge) Response(op *contract.Operation, status int, h http.Header, body
 }
 
 func (j *judge) Document() (bool, string, error) {
-	return j.ask(func() (findings, error) {
+	return j.ask(context.Background(), func() (findings, error) {
 		document, err := parse(j.contract.Document())
 		if err != nil {
 			return nil, err

@@ -1,10 +1,13 @@
 package oracle_test
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -113,4 +116,54 @@ func BenchmarkGenerateAndJudgeEveryRequest(b *testing.B) {
 	for b.Loop() {
 		judgeAll(b, c, 1)
 	}
+}
+
+// tangled has n schemas with three references each. /tangled takes one of them, and /plain none.
+func tangled(t *testing.T, n int) *contract.Contract {
+	text := `openapi: 3.1.0
+info: {title: t, version: "1"}
+paths:
+  /tangled: {post: {requestBody: {content: {application/json: {schema: {$ref: "@0"}}}}, responses: {"200": {description: d}}}}
+  /plain: {post: {requestBody: {content: {application/json: {schema: {type: object}}}}, responses: {"200": {description: d}}}}
+components:
+  schemas:
+`
+	for i := range n {
+		text += fmt.Sprintf(`    S%d: {type: object, properties: {a: {$ref: "@%d"}, b: {$ref: "@%d"}, c: {$ref: "@%d"}}}`+"\n", i, (i+1)%n, (i+2)%n, (i+5)%n)
+	}
+	return parse(t, []byte(strings.ReplaceAll(text, "@", "#/components/schemas/S")))
+}
+
+func judgeEmptyObject(ctx context.Context, t *testing.T, c *contract.Contract, operation int) (bool, error) {
+	op := c.Operations[operation]
+	req, _, err := request.Build(ctx, &url.URL{}, op, request.Values{Body: map[string]any{}, HasBody: true})
+	require.NoError(t, err)
+	valid, _, err := oracle.New(c).Request(op, req)
+	return valid, err
+}
+
+func TestSchemasThatReferToEachOtherAreBounded(t *testing.T) {
+	for _, n := range []int{12, 30} {
+		_, err := judgeEmptyObject(t.Context(), t, tangled(t, n), 0)
+		require.ErrorContains(t, err, "expand to more than")
+	}
+	for operation, n := range []int{7, 30} {
+		valid, err := judgeEmptyObject(t.Context(), t, tangled(t, n), operation)
+		require.NoError(t, err)
+		assert.True(t, valid)
+	}
+}
+
+func TestAnInterruptEndsTheWait(t *testing.T) {
+	c := tangled(t, 2)
+	ctx, cancel := context.WithCancel(t.Context())
+	req, _, err := request.Build(ctx, &url.URL{}, c.Operations[1], request.Values{Body: map[string]any{}, HasBody: true})
+	require.NoError(t, err)
+	req.GetBody = func() (io.ReadCloser, error) { // holds the question up until the test ends
+		cancel()
+		<-t.Context().Done()
+		return http.NoBody, nil
+	}
+	_, _, err = oracle.New(c).Request(c.Operations[1], req)
+	assert.ErrorIs(t, err, context.Canceled)
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"mime"
 	"mime/multipart"
 	"net/textproto"
 	"slices"
@@ -32,17 +33,25 @@ func encodeBody(op *contract.Operation, v Values) (body []byte, contentType stri
 	case contract.IsJSON(mediaType):
 		body, err = jsonvalue.Encode(v.Body)
 	case contract.IsLines(mediaType) && !isText:
-		body, err = encodeLines(v.Body, strings.HasSuffix(mediaType, "json-seq"))
+		body, err = encodeLines(v.Body, contract.IsSequence(mediaType))
 	case mediaType == "application/x-www-form-urlencoded" && isObject:
 		body = []byte(strings.Join(formPairs(media, object), "&"))
 	case strings.HasPrefix(mediaType, "multipart/") && isObject:
-		return encodeMultipart(mediaType, media, object)
+		return encodeMultipart(contentType, media, object)
 	case isObject && strings.HasSuffix(mediaType, "xml"):
 		err = fmt.Errorf("an object cannot be written as %s; give the body as a string", mediaType)
 	default:
-		body = []byte(text(v.Body))
+		body, err = encodeText(text(v.Body), contentType)
 	}
 	return body, contentType, err
+}
+
+func encodeText(body, contentType string) ([]byte, error) {
+	charset, err := contract.Charset(contentType)
+	if err != nil || charset == nil {
+		return []byte(body), err
+	}
+	return charset.NewEncoder().Bytes([]byte(body))
 }
 
 // concreteType picks a type that can be sent, where the contract gives a range or nothing.
@@ -54,7 +63,7 @@ func concreteType(media *contract.Media, body any) string {
 		return "application/json"
 	case media == nil:
 	case !strings.Contains(media.Type, "*"):
-		return media.Type
+		return media.ContentType()
 	case media.Type == "text/*":
 		return "text/plain"
 	case media.Type == "image/*":
@@ -106,7 +115,7 @@ func formPairs(media *contract.Media, object map[string]any) []string {
 	return pairs
 }
 
-func encodeMultipart(mediaType string, media *contract.Media, object map[string]any) ([]byte, string, error) {
+func encodeMultipart(contentType string, media *contract.Media, object map[string]any) ([]byte, string, error) {
 	var body bytes.Buffer
 	w := multipart.NewWriter(&body)
 	// A boundary taken from the content keeps the request repeatable, and cannot occur in it.
@@ -132,7 +141,11 @@ func encodeMultipart(mediaType string, media *contract.Media, object map[string]
 	if err := w.Close(); err != nil {
 		return nil, "", err
 	}
-	return body.Bytes(), mediaType + "; boundary=" + w.Boundary(), nil
+	parameters := map[string]string{}
+	_, given, _ := mime.ParseMediaType(contentType)
+	maps.Copy(parameters, given)
+	parameters["boundary"] = w.Boundary()
+	return body.Bytes(), mime.FormatMediaType(contract.MediaType(contentType), parameters), nil
 }
 
 func isFile(media *contract.Media, name string) bool {

@@ -162,8 +162,8 @@ func acceptable(op *contract.Operation) string {
 	for _, success := range [2]bool{true, false} {
 		for _, r := range op.Responses {
 			for _, m := range r.Content {
-				if (r.Status[0] == '2') == success && !slices.Contains(types, m.Type) {
-					types = append(types, m.Type)
+				if (r.Status[0] == '2') == success && !slices.Contains(types, m.ContentType()) {
+					types = append(types, m.ContentType())
 				}
 			}
 		}

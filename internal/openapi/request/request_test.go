@@ -32,6 +32,7 @@ func TestStyles(t *testing.T) {
 		"in: path, style: label, explode: true":  {"/.a%20b%2Fc", "/.1.x%2Cy", "/.k=true.m=0.5"},
 		"in: path, style: matrix":                {"/;p=a%20b%2Fc", "/;p=1,x%2Cy", "/;p=k,true,m,0.5"},
 		"in: path, style: matrix, explode: true": {"/;p=a%20b%2Fc", "/;p=1;p=x%2Cy", "/;k=true;m=0.5"},
+		"in: path, allowReserved: true":          {"/a%20b%2Fc", "/1,x,y", "/k,true,m,0.5"},
 		"in: query":                              {"/?p=a%20b%2Fc", "/?p=1&p=x%2Cy", "/?k=true&m=0.5"},
 		"in: query, allowReserved: true":         {"/?p=a%20b/c", "/?p=1&p=x,y", "/?k=true&m=0.5"},
 		"in: query, explode: false":              {"/?p=a%20b%2Fc", "/?p=1,x%2Cy", "/?p=k,true,m,0.5"},
@@ -98,4 +99,42 @@ func TestMultipart(t *testing.T) {
 	require.NoError(t, req.ParseMultipartForm(1<<20))
 	assert.Equal(t, map[string][]string{"tags": {"a", "b"}, "meta": {`{"n":1}`}}, req.MultipartForm.Value)
 	assert.EqualValues(t, 5, req.MultipartForm.File["file"][0].Size)
+}
+
+func TestReservedCharactersInAPathFrom32On(t *testing.T) {
+	for version, want := range map[string]string{"3.1.0": "/a%3Ab%40c%252F%3F", "3.2.0": "/a:b@c%2F%3F"} {
+		document := `{openapi: ` + version + `, paths: {"/{p}": {get: {parameters: [{name: p, in: path, allowReserved: true}]}}}}`
+		c, err := contract.Parse(t.Context(), "api.yaml", []byte(document), contract.Options{})
+		require.NoError(t, err)
+		req, _, err := request.Build(t.Context(), &url.URL{}, c.Operations[0], request.Values{Path: object{"p": "a:b@c%2F?"}})
+		require.NoError(t, err)
+		assert.Equal(t, want, req.URL.RequestURI())
+	}
+}
+
+func TestCookieStyleIsNotEscaped(t *testing.T) {
+	for want, value := range map[string]any{`p="a b,100%"`: `"a b,100%"`, "p=1; p=x,y": []any{1, "x,y"}, "a$=1; b=2": object{"a$": 1, "b": 2}, "p=a%3Bb%0A": "a;b\n"} {
+		req, _, err := build(t, "/", "parameters: [{name: p, in: cookie, style: cookie}]", request.Values{Cookie: object{"p": value}})
+		require.NoError(t, err)
+		assert.Equal(t, want, req.Header.Get("Cookie"))
+	}
+}
+
+func TestMediaTypeParametersAreSent(t *testing.T) {
+	const versions = `{content: {"application/json;version=2": {}, "application/json; version=1": {}}}`
+	req, _, err := build(t, "/", "requestBody: "+versions+", responses: {200: "+versions+"}", request.Values{Body: 1, HasBody: true})
+	require.NoError(t, err)
+	assert.Equal(t, "application/json; version=2, application/json; version=1", req.Header.Get("Accept"))
+	assert.Equal(t, "application/json; version=2", req.Header.Get("Content-Type"))
+
+	_, body, err := build(t, "/", `requestBody: {content: {"text/plain; charset=latin1": {}}}`, request.Values{Body: "é", HasBody: true})
+	require.NoError(t, err)
+	assert.Equal(t, "\xe9", body)
+
+	const swagger = `{swagger: "2.0", produces: ["application/json; version=2"], paths: {/a: {get: {responses: {200: {schema: {}}}}}}}`
+	c, err := contract.Parse(t.Context(), "api.yaml", []byte(swagger), contract.Options{})
+	require.NoError(t, err)
+	req, _, err = request.Build(t.Context(), &url.URL{}, c.Operations[0], request.Values{})
+	require.NoError(t, err)
+	assert.Equal(t, "application/json; version=2", req.Header.Get("Accept"))
 }

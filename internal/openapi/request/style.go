@@ -126,27 +126,49 @@ func simple(p *contract.Parameter, v any, esc func(string) string) string {
 }
 
 func pathSegment(p *contract.Parameter, v any) string {
+	esc := escaper(p)
 	switch {
 	case p.Style == "label" && p.Explode:
-		return "." + strings.Join(pieces(p, v, "=", escape), ".")
+		return "." + strings.Join(pieces(p, v, "=", esc), ".")
 	case p.Style == "label":
-		return "." + simple(p, v, escape)
+		return "." + simple(p, v, esc)
 	case p.Style == "matrix" && v == "":
 		return ";" + escape(p.Name)
 	case p.Style == "matrix":
 		return ";" + strings.Join(appendPairs(nil, p, v), ";")
 	}
-	return simple(p, v, escape)
+	return simple(p, v, esc)
+}
+
+// escaper returns the escaping for a parameter's values. What would end the value in its place is always escaped.
+func escaper(p *contract.Parameter) func(string) string {
+	switch {
+	case p.In == "cookie" && p.Style == "cookie":
+		return escapeCookieEnd
+	case p.In == "cookie":
+		return escapeCookie
+	case p.AllowReserved && p.In == "query":
+		return func(s string) string { return escapeExcept(s, ":/?@!$'()*,;=%") }
+	case p.AllowReserved && p.In == "path":
+		return func(s string) string { return escapeExcept(s, ":@!$&'()*+,;=%") }
+	}
+	return escape
+}
+
+// escapeCookieEnd is for style: cookie, which sends a value as it is. Only what would end the cookie is escaped.
+func escapeCookieEnd(s string) string {
+	return strings.NewReplacer(";", "%3B", "\r", "%0D", "\n", "%0A", "\x00", "%00").Replace(s)
 }
 
 // appendPairs adds the name=value pairs that stand for one parameter of a query, a form or a Cookie header.
 func appendPairs(pairs []string, p *contract.Parameter, v any) []string {
-	name, esc := escapeExcept(p.Name, "$"), escape
-	switch {
-	case p.In == "cookie":
-		name, esc = p.Name, escapeCookie
-	case p.AllowReserved && p.In == "query":
-		esc = func(s string) string { return escapeExcept(s, ":/?@!$'()*,;=%") }
+	esc, escapeKey := escaper(p), escape
+	name := escapeExcept(p.Name, "$")
+	if p.In == "cookie" {
+		name = p.Name
+	}
+	if p.Style == "cookie" {
+		escapeKey = esc
 	}
 	object, isObject := v.(map[string]any)
 	switch {
@@ -164,7 +186,7 @@ func appendPairs(pairs []string, p *contract.Parameter, v any) []string {
 	case isObject:
 		for _, key := range slices.Sorted(maps.Keys(object)) {
 			for _, part := range pieces(p, object[key], ",", esc) {
-				pairs = append(pairs, escape(key)+"="+part)
+				pairs = append(pairs, escapeKey(key)+"="+part)
 			}
 		}
 	default:

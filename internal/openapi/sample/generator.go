@@ -70,7 +70,8 @@ func (g *Generator) Valid(op *contract.Operation) (request.Values, error) {
 	if media == nil || op.Safe() && op.Method != "QUERY" && !op.Body.Required {
 		return values, err
 	}
-	if values.Body, values.HasBody = g.body(op, media); !values.HasBody && op.Body.Required && err == nil {
+	values.Body, values.HasBody = g.body(op, media)
+	if !values.HasBody && op.Body.Required && err == nil {
 		err = fmt.Errorf("%s: found no %s body that fits %s; give it an example, or pin a body", media.Position, media.Type, op.Name)
 	}
 	return values, err

@@ -73,7 +73,8 @@ func scrub(s *contract.Schema, name string, example any) (any, bool) {
 		items := make([]any, len(example))
 		for i, item := range example {
 			var ok bool
-			if items[i], ok = scrub(shape(parts.item(i)).whole(), name, item); !ok {
+			items[i], ok = scrub(shape(parts.item(i)).whole(), name, item)
+			if !ok {
 				return nil, false
 			}
 		}

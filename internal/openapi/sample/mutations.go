@@ -121,7 +121,8 @@ func inMember(name string, e edit) edit {
 		object, ok := v.(map[string]any)
 		if ok {
 			var member any
-			if member, ok = e(object[name]); ok {
+			member, ok = e(object[name])
+			if ok {
 				object[name] = member
 			}
 		}

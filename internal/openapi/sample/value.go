@@ -92,7 +92,8 @@ func (m *maker) choose(s shape, attempt int) shape {
 // withArm adds an arm, and the discriminator's value for it, which a server needs although no keyword demands it.
 func (s shape) withArm(union, arm *contract.Schema) shape {
 	d := union.Discriminator
-	if s = s.with(arm); d == nil {
+	s = s.with(arm)
+	if d == nil {
 		return s
 	}
 	tag := &contract.Schema{Position: arm.Position, Required: []string{d.Property}}

@@ -213,7 +213,8 @@ func (c *compiler) linkObject(r *rule, s *contract.Schema, in setting) {
 		}
 		lib.PatternProperties[re] = c.rule(p.Schema, setting{}).lib
 	}
-	if r.additional = c.rule(s.AdditionalProperties, setting{}); r.additional != nil {
+	r.additional = c.rule(s.AdditionalProperties, setting{})
+	if r.additional != nil {
 		lib.AdditionalProperties = r.additional.lib
 		if s.AdditionalProperties.Never {
 			lib.AdditionalProperties = false

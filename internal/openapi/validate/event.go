@@ -29,7 +29,8 @@ func (r Reply) Event(e stream.Event) (any, []Problem) {
 	problems := r.checkData(e, data, err)
 	if object, _ := data.(map[string]any); problems != nil && p.either != nil && object["data"] == nil {
 		// The data is not itself an {event, data}, so the schema must be about the event around it.
-		if problems = r.checkEnvelope(p.either, e, data); problems != nil && r.checkEnvelope(p.either, e, string(e.Data)) == nil {
+		problems = r.checkEnvelope(p.either, e, data)
+		if problems != nil && r.checkEnvelope(p.either, e, string(e.Data)) == nil {
 			problems = nil
 		}
 	}

@@ -19,7 +19,7 @@ import (
 // finding is one leaf of the library's tree of errors.
 type finding struct {
 	path     []string
-	keyword string
+	keyword  string
 	want     string
 	got      string
 	position contract.Position
@@ -35,9 +35,8 @@ type scope struct {
 // maxProblems bounds the problems of one value.
 const maxProblems = 100
 
-// explain reduces the library's tree of errors to one problem for each place and expectation.
-func (c *compiler) explain(refusal *jsonschema.ValidationError, name string, v any) []Problem {
-	findings := c.findings(refusal, scope{value: v})
+// explain gives one problem for each place and expectation.
+func explain(findings []finding, name string) []Problem {
 	slices.SortStableFunc(findings, compareFindings)
 	findings = slices.CompactFunc(findings, func(a, b finding) bool { return compareFindings(a, b) == 0 })
 	problems := make([]Problem, min(len(findings), maxProblems))
@@ -112,7 +111,7 @@ func (c *compiler) findings(e *jsonschema.ValidationError, in scope) []finding {
 	keyword := ""
 	if path := e.ErrorKind.KeywordPath(); len(path) > 0 {
 		keyword = path[0]
-here.keyword = keyword
+		here.keyword = keyword
 		here.position = r.source.At(keyword)
 	}
 	switch k := e.ErrorKind.(type) {

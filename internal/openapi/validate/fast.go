@@ -67,7 +67,8 @@ func typesNamed(names []string) typeSet {
 
 func (r *rule) prepareFast(s *contract.Schema) {
 	lib, f := r.lib, &r.fast
-	if f.types = typesNamed(s.Types); s.Never {
+	f.types = typesNamed(s.Types)
+	if s.Never {
 		f.types = 0
 	}
 	if lib.PatternProperties != nil || lib.PropertyNames != nil || lib.UnevaluatedProperties != nil ||
@@ -86,7 +87,8 @@ func (r *rule) prepareFast(s *contract.Schema) {
 			return absent
 		}
 		value, exact := asFloat(written)
-		if f.bounded = true; !exact {
+		f.bounded = true
+		if !exact {
 			f.unsureOf |= integerType | fractionType
 		}
 		return value
@@ -163,7 +165,8 @@ func (r *rule) judge(v any) verdict {
 func (r *rule) judgeInPlace(v any) verdict {
 	result := yes
 	for _, part := range r.all {
-		if result = min(result, part.judge(v)); result == no {
+		result = min(result, part.judge(v))
+		if result == no {
 			return no
 		}
 	}
@@ -194,7 +197,8 @@ func (u *union) judge(v any, onlyOne bool) verdict {
 	for _, arm := range u.candidates(v) {
 		switch arm.judge(v) {
 		case yes:
-			if matches++; !onlyOne {
+			matches++
+			if !onlyOne {
 				return yes
 			}
 		case unsure:

@@ -28,7 +28,7 @@ func judge(v *validate.Validator, op *contract.Operation, in reply) []validate.P
 	if r.Response == nil {
 		return []validate.Problem{{Message: "undocumented status"}}
 	}
-	events, lines := stream.NewSSE(strings.NewReader(in.Body), 1<<20), stream.NewLines(strings.NewReader(in.Body), 1<<20)
+	events, lines := stream.NewSSE(strings.NewReader(in.Body), 1<<20), stream.NewRecords(strings.NewReader(in.Body), r.MediaType, 1<<20)
 	for {
 		var found []validate.Problem
 		var err error
@@ -46,7 +46,8 @@ func judge(v *validate.Validator, op *contract.Operation, in reply) []validate.P
 			_, found = r.Body([]byte(in.Body))
 			err = io.EOF
 		}
-		if problems = append(problems, found...); errors.Is(err, io.EOF) {
+		problems = append(problems, found...)
+		if errors.Is(err, io.EOF) {
 			return problems
 		} else if err != nil {
 			return append(problems, validate.Problem{Message: err.Error()})

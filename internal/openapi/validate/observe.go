@@ -178,7 +178,8 @@ func (s sighting) apply(applied []*rule, r *rule, where string, v any) []*rule {
 			if len(candidates) > 1 && !arm.holds(v) {
 				continue
 			}
-			if parts = append(parts, arm); u == r.oneOf {
+			parts = append(parts, arm)
+			if u == r.oneOf {
 				count, _ := s.observer.arms.LoadOrStore(arm.source, new(atomic.Int64))
 				count.(*atomic.Int64).Add(1)
 			}

@@ -71,7 +71,8 @@ func (v *Validator) planEvents(p *plan, item, s *contract.Schema, framing Framin
 		// Some authors put the data's schema here; an event has no fields but its four.
 		s, p.envelope = item, framing == Envelope || framing == Detect && (namesOnlyFields(item) || namesField(item, "data") && isText(field(item, "data")))
 	case s.Is("array") && (framing == Detect || framing == Envelope):
-		if p.envelope = framing == Envelope || isEnvelope(itemsOf(s)); !p.envelope {
+		p.envelope = framing == Envelope || isEnvelope(itemsOf(s))
+		if !p.envelope {
 			p.list = v.compiler.checker(s, plain)
 		}
 		s = itemsOf(s)

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/conform/conform/internal/wire/stream"
 
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/text/jsonvalue"
@@ -31,15 +32,16 @@ type Reply struct {
 	MediaType string             // as it came, in lower case and with no parameters
 	Kind      Kind               // from the media type that came, whatever the contract says
 
-	validator *Validator
-	operation *contract.Operation
-	plan      *plan
+	contentType string
+	validator   *Validator
+	operation   *contract.Operation
+	plan        *plan
 }
 
 // Head checks a reply's media type and declared headers. An undocumented status is no Problem: Response is then nil.
 func (v *Validator) Head(op *contract.Operation, status int, h http.Header) (Reply, []Problem) {
 	contentType := h.Get("Content-Type")
-	r := Reply{Response: op.Response(status), MediaType: contract.MediaType(contentType), validator: v, operation: op}
+	r := Reply{Response: op.Response(status), MediaType: contract.MediaType(contentType), contentType: contentType, validator: v, operation: op}
 	bodiless := status < 200 || status == http.StatusNoContent || status == http.StatusResetContent || status == http.StatusNotModified
 	if !bodiless && op.Method != http.MethodHead {
 		r.Kind = kindOf(r.MediaType)
@@ -49,7 +51,8 @@ func (v *Validator) Head(op *contract.Operation, status int, h http.Header) (Rep
 	}
 	var problems []Problem
 	if content := r.Response.Content; len(content) > 0 && !bodiless && (r.Kind != Empty || r.MediaType != "") {
-		if r.Media = contract.Match(content, contentType); r.Media == nil {
+		r.Media = contract.Match(content, contentType)
+		if r.Media == nil {
 			problems = append(problems, wrongMediaType(content, r.MediaType))
 		} else if r.Kind != Empty {
 			r.plan = v.planFor(op, r.Media, r.Kind)
@@ -99,19 +102,20 @@ func (r Reply) Body(data []byte) (any, []Problem) {
 		}
 		return value, r.check("body", value)
 	case Opaque:
-		// Text in another charset cannot be measured or matched as it is.
-		if r.plan != nil && r.plan.checker != nil && strings.HasPrefix(r.MediaType, "text/") && utf8.Valid(data) {
-			return nil, r.check("body", string(data))
-		}
+		return nil, r.checkText(data)
 	case SSE, NDJSON:
 	}
 	return nil, nil
 }
 
-// Line checks one line of an NDJSON body, and returns its value.
+// Line checks one line of an NDJSON body or one record of a JSON text sequence, and returns its value.
 func (r Reply) Line(line []byte) (any, []Problem) {
-	if strings.HasSuffix(r.MediaType, "json-seq") {
-		line = bytes.TrimLeft(line, "\x1e")
+	if contract.IsSequence(r.MediaType) {
+		var separated bool
+		line, separated = bytes.CutPrefix(line, []byte{stream.RecordSeparator})
+		if !separated {
+			return nil, r.notJSON("line", line, errors.New("a record of a JSON text sequence starts with 0x1E"))
+		}
 	}
 	value, err := jsonvalue.Decode(line)
 	if err != nil {

@@ -176,3 +176,35 @@ func BenchmarkSmallReply(b *testing.B) {
 		}
 	}
 }
+
+func TestTextIsReadInItsCharset(t *testing.T) {
+	s := serviceWith(t, "3.1.0", `content: {text/plain: {schema: {enum: [né]}}, text/html: {schema: {type: string}}}`, "", validate.Options{})
+	s.expect(t, "text/plain", texts{"né", "\uFEFFné"}, texts{"ne"})
+	s.expect(t, `text/plain; Charset="ISO-8859-1"`, texts{"n\xe9"}, texts{"né", "m\xe9"})
+	s.expect(t, "text/plain; charset=utf-16le", texts{"n\x00\xe9\x00"}, texts{"m\x00\xe9\x00"})
+	s.expect(t, "text/plain; charset=utf-16", texts{"\xff\xfen\x00\xe9\x00", "\x00n\x00\xe9"}, nil)
+	s.expect(t, "text/html; charset=martian", texts{"\xe9"}, nil)
+	for _, contentType := range []string{"text/plain", "text/plain; charset=martian"} {
+		problems := s.send(contentType, "n\xe9")
+		require.Len(t, problems, 1)
+		assert.True(t, problems[0].Undecided)
+	}
+}
+
+func TestJSONTextSequence(t *testing.T) {
+	s := serviceWith(t, "3.2.0", "content: {application/json-seq: {itemSchema: {required: [n]}}}", "", validate.Options{})
+	s.expect(t, "application/json-seq", texts{"\x1e{\n\"n\": 1\n}\n\x1e{\"n\":2}\n"}, texts{"\x1e{\n}\n", "{\"n\":1}\n", "\x1e{\"n\":\n"})
+}
+
+func BenchmarkLargeInvalidBody(b *testing.B) {
+	const document = `{openapi: 3.1.0, paths: {/a: {get: {responses: {200: {content: {application/json: {schema:
+  {properties: {rows: {items: {required: [a, b], properties: {n: {type: string}}}}}}}}}}}}}}`
+	c, err := contract.Parse(b.Context(), "api.yaml", []byte(document), contract.Options{})
+	require.NoError(b, err)
+	r, _ := validate.New(c, validate.Options{}).Head(c.Operations[0], http.StatusOK, http.Header{"Content-Type": {"application/json"}})
+	body := []byte(manyRows(`{"n":1,"name":"a row of some fifty bytes in all"}`, 110_000))
+	for b.Loop() {
+		_, problems := r.Body(body)
+		require.NotEmpty(b, problems)
+	}
+}

@@ -101,9 +101,15 @@ func (k *checker) check(name string, v any) (problems []Problem) {
 	if k.rule.judge(v) == yes {
 		return nil
 	}
+	if remaining(v, largeValue) <= 0 {
+		parts := sampler{compiler: k.compiler}
+		if found := parts.findings(k.rule, nil, v); parts.full && len(found) > 0 {
+			return explain(found, name)
+		}
+	}
 	refusal, refused := errors.AsType[*jsonschema.ValidationError](k.rule.lib.Validate(v))
 	if !refused {
 		return nil
 	}
-	return k.compiler.explain(refusal, name, v)
+	return explain(k.compiler.findings(refusal, scope{value: v}), name)
 }

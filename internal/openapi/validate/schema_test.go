@@ -103,17 +103,20 @@ const shapes = `{oneOf: [$ref: "@B", {required: [t], properties: {t: {const: dot
 
 func TestMessageIsOneLineAboutTheArmThatWasMeant(t *testing.T) {
 	s := jsonService(t, "3.1.0", shapes, validate.Options{})
-	for body, want := range map[string]struct {
-		message string
-		line    int
-	}{
-		`{"t":"ring","r":[1,0]}`:           {`body.r[1]: expected at least 1, got 0`, 6},
-		`{"t":"ring","r":["a\nb"]}`:        {`body.r[0]: expected null or integer, got "a\nb"`, 5},
-		`{"t":"ring","tags":{"a b":1}}`:    {`body.r: expected this required field, got none (and 1 more)`, 4},
-		`{"t":"box"}`:                      {`body.t: expected one of "dot", "ring", got "box"`, 3},
-		`{"t":"ring","r":[],"hue":"blue"}`: {`body.hue: expected "red", got "blue"`, 6},
+	problem := func(message, kind string, line int, path ...string) validate.Problem {
+		return validate.Problem{Message: message, Kind: kind, Place: validate.Place{Part: "body", Path: path}, Position: contract.Position{File: "api.yaml", Line: line}}
+	}
+	for body, want := range map[string][]validate.Problem{
+		`{"t":"ring","r":[1,0]}`:    {problem(`body.r[1]: expected at least 1, got 0`, "minimum", 6, "r", "1")},
+		`{"t":"ring","r":["a\nb"]}`: {problem(`body.r[0]: expected null or integer, got "a\nb"`, "oneOf", 5, "r", "0")},
+		`{"t":"ring","tags":{"a b":1}}`: {
+			problem(`body.r: expected this required field, got none`, "required", 4, "r"),
+			problem(`body.tags["a b"]: expected string, got 1`, "type", 6, "tags", "a b"),
+		},
+		`{"t":"box"}`:                      {problem(`body.t: expected one of "dot", "ring", got "box"`, "oneOf", 3, "t")},
+		`{"t":"ring","r":[],"hue":"blue"}`: {problem(`body.hue: expected "red", got "blue"`, "enum", 6, "hue")},
 	} {
-		assert.Equal(t, []validate.Problem{{Message: want.message, Position: contract.Position{File: "api.yaml", Line: want.line}}}, s.send("application/json", body))
+		assert.Equal(t, want, s.send("application/json", body))
 	}
 }
 
@@ -165,4 +168,27 @@ func TestBrokenSchemaIsNeverPassedOver(t *testing.T) {
 		require.Len(t, s.Defects(), 1)
 		assert.Equal(t, 4, s.Defects()[0].Position.Line)
 	}
+}
+
+const rows = `{properties: {rows: {anyOf: [type: "null", $ref: "@B"]}}}, B: {type: array, items: {required: [a, b], properties: {n: {type: string}}}}`
+
+func manyRows(row string, n int) string {
+	return `{"rows":[` + strings.Repeat(row+",", n) + `{"a":1}]}`
+}
+
+func TestLargeBodiesGetTheSameVerdicts(t *testing.T) {
+	s := jsonService(t, "3.1.0", rows, validate.Options{})
+	few := s.send("application/json", manyRows(`{"a":1,"b":2}`, 5000))
+	require.Len(t, few, 1)
+	assert.Equal(t, "body.rows[5000].b", few[0].Place.String())
+
+	wrong := manyRows(`{"n":1}`, 20_000)
+	many := s.send("application/json", wrong)
+	assert.Equal(t, s.send("application/json", manyRows(`{"n":1}`, 200)), many)
+	perRow := testing.AllocsPerRun(1, func() { s.send("application/json", wrong) }) / 20_000
+	assert.Less(t, perRow, 10.0, "no error is built for the rows that are not reported")
+
+	either := jsonService(t, "3.1.0", `{anyOf: [items: {type: string}, items: {multipleOf: 2}]}`, validate.Options{})
+	even := "[" + strings.Repeat("2,", 3000)
+	either.expect(t, "application/json", texts{even + "4]"}, texts{even + "3]"})
 }

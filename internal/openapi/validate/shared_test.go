@@ -33,6 +33,9 @@ func TestReportedCases(t *testing.T) {
 			require.NoError(t, err)
 			var entries struct{ Good, Bad []reply }
 			require.NoError(t, json.Unmarshal(data, &entries))
+			if len(entries.Good)+len(entries.Bad) == 0 {
+				return // a case about diff or load has no replies to judge
+			}
 			c, err := contract.Load(t.Context(), filepath.Join(folder, "openapi.yaml"), contract.Options{})
 			require.NoError(t, err)
 			v := validate.New(c, validate.Options{Observe: true})

@@ -7,7 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/netip"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -36,6 +36,7 @@ type Running struct {
 
 	docker *client.Client
 	name   string // of the network, and the value of Label
+	host   portHost
 	image  string // one that we built
 
 	mu      sync.Mutex
@@ -55,6 +56,7 @@ func start(ctx context.Context, spec config.Container, built string) (*Running, 
 		return nil, err
 	}
 	r := &Running{docker: docker, name: uniqueName(), image: built}
+	r.host = findPortHost(docker.DaemonHost(), os.Getenv(hostOverrideVar))
 	if err := r.startAll(ctx, spec); err != nil {
 		return nil, errors.Join(cmp.Or(ctx.Err(), err), r.Stop(ctx))
 	}
@@ -70,9 +72,9 @@ func (r *Running) startAll(ctx context.Context, spec config.Container) error {
 	if err != nil {
 		return err
 	}
-	steady, cancel := uninterrupted(ctx)
+	detached, cancel := uninterrupted(ctx)
 	defer cancel()
-	if _, err := r.docker.NetworkCreate(steady, r.name, client.NetworkCreateOptions{Labels: r.labels()}); err != nil {
+	if _, err := r.docker.NetworkCreate(detached, r.name, client.NetworkCreateOptions{Labels: r.labels()}); err != nil {
 		return fmt.Errorf("make a Docker network: %w", err)
 	}
 	for _, m := range members {
@@ -106,14 +108,18 @@ func (r *Running) launch(ctx context.Context, m member) (string, error) {
 	bindings := network.PortMap{}
 	var exposed []string
 	for _, port := range m.published {
-		bindings[port] = []network.PortBinding{{HostIP: netip.AddrFrom4([4]byte{127, 0, 0, 1})}}
+		bind := loopback()
+		if port == m.port { // the only one that is called from here
+			bind = r.host.bind
+		}
+		bindings[port] = []network.PortBinding{{HostIP: bind}}
 		exposed = append(exposed, port.String())
 	}
 	ctx, cancel := uninterrupted(ctx)
 	defer cancel()
 	made, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{
 		ContainerRequest: testcontainers.ContainerRequest{
-			Image: m.Image, Env: m.Env, Cmd: m.Command, Labels: r.labels(), ExposedPorts: exposed,
+			Image: m.reference, Env: m.Env, Cmd: m.Command, Labels: r.labels(), ExposedPorts: exposed,
 			Networks: []string{r.name}, NetworkAliases: map[string][]string{r.name: {m.Name}},
 			HostConfigModifier: func(host *container.HostConfig) { host.PortBindings = bindings },
 		},

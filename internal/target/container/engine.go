@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
+	"strings"
 	"sync"
 	"time"
 
@@ -82,8 +84,12 @@ func configure() error {
 }
 
 // inspect looks the image up, and pulls it if need be. It tries once, where testcontainers would for minutes.
-func inspect(ctx context.Context, docker *client.Client, image string) (client.ImageInspectResult, error) {
+// The prefix stands for Docker Hub, so it applies only to an image that the engine lacks and that names no registry.
+func inspect(ctx context.Context, docker *client.Client, image, prefix string) (client.ImageInspectResult, error) {
 	found, err := docker.ImageInspect(ctx, image)
+	if errdefs.IsNotFound(err) && prefix != "" && withRegistry(image) != image {
+		return inspect(ctx, docker, path.Join(prefix, image), "")
+	}
 	if errdefs.IsNotFound(err) {
 		if err := pull(ctx, docker, image); err != nil {
 			return found, fmt.Errorf("image %s is not on the Docker engine and cannot be pulled: %w; check the name, or build or pull it first", image, err)
@@ -94,6 +100,15 @@ func inspect(ctx context.Context, docker *client.Client, image string) (client.I
 		return found, fmt.Errorf("look up image %q: %w", image, err)
 	}
 	return found, nil
+}
+
+// withRegistry spells out Docker Hub in a name that has no registry, so that testcontainers puts no prefix before it.
+func withRegistry(image string) string {
+	first, _, nested := strings.Cut(image, "/")
+	if nested && (strings.ContainsAny(first, ".:") || first == "localhost") {
+		return image
+	}
+	return "docker.io/" + image
 }
 
 func pull(ctx context.Context, docker *client.Client, image string) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
 
 	"github.com/conform/conform/internal/config"
 )
@@ -22,6 +23,7 @@ const targetAlias = "conform-target"
 // member is one container to start.
 type member struct {
 	config.Service
+	reference string       // the image, by a name that testcontainers leaves as it is
 	port      network.Port // the one to wait for; zero for a service that has none
 	published []network.Port
 	header    http.Header // for the readiness request
@@ -51,9 +53,14 @@ func plan(ctx context.Context, docker *client.Client, spec config.Container) ([]
 		case slices.ContainsFunc(members, func(other member) bool { return other.Name == m.Name }):
 			return nil, fmt.Errorf("two services are named %s; rename one", m.Name)
 		}
-		image, err := inspect(ctx, docker, m.Image)
+		prefix := testcontainers.ReadConfig().Config.HubImageNamePrefix
+		image, err := inspect(ctx, docker, m.Image, prefix)
 		if err != nil {
 			return nil, err
+		}
+		m.reference = m.Image
+		if names := slices.Concat(image.RepoTags, image.RepoDigests); prefix != "" && len(names) > 0 {
+			m.reference = withRegistry(names[0])
 		}
 		var exposed []string
 		if image.Config != nil {
@@ -77,7 +84,8 @@ func (m *member) choosePort(exposed []string) error {
 		if err != nil {
 			return fmt.Errorf("%s is not a port; give one from 1 to 65535", text)
 		}
-		if all = append(all, port); port.Proto() == network.TCP {
+		all = append(all, port)
+		if port.Proto() == network.TCP {
 			tcp = append(tcp, port)
 		}
 	}

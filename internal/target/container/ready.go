@@ -29,7 +29,7 @@ const (
 	holdFor = 300 * time.Millisecond
 )
 
-// await returns the member's address on this machine once it is up.
+// await returns the member's address once it is up.
 // Its error is a predicate, to follow the member's name.
 func (r *Running) await(ctx context.Context, id string, m member, startup time.Duration) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, startup)
@@ -49,8 +49,7 @@ func (r *Running) await(ctx context.Context, id string, m member, startup time.D
 			case len(c.NetworkSettings.Ports[m.port]) == 0:
 				err = errors.New("the port was not published")
 			default:
-				host := cmp.Or(os.Getenv("TESTCONTAINERS_HOST_OVERRIDE"), "127.0.0.1")
-				address := net.JoinHostPort(host, c.NetworkSettings.Ports[m.port][0].HostPort)
+				address := net.JoinHostPort(r.host.name, c.NetworkSettings.Ports[m.port][0].HostPort)
 				if err = m.probe(ctx, address); err == nil {
 					return address, nil
 				}

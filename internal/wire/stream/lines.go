@@ -6,11 +6,12 @@ import (
 	"io"
 )
 
-// Lines reads newline-delimited JSON.
+// Lines reads newline-delimited JSON, or a JSON text sequence.
 type Lines struct {
-	scanner scanner
-	maxLine int
-	err     error
+	scanner  scanner
+	maxLine  int
+	err      error
+	sequence *sequence // nil unless the stream is a JSON text sequence
 }
 
 // NewLines returns a reader that refuses a line of more than maxLine bytes.
@@ -21,6 +22,9 @@ func NewLines(r io.Reader, maxLine int) *Lines {
 // Next returns the next line that is not blank, valid until the next call. A last line needs no newline.
 // After an error, which is io.EOF at the end, every call returns that error.
 func (l *Lines) Next() ([]byte, error) {
+	if l.sequence != nil {
+		return l.nextRecord()
+	}
 	for l.err == nil {
 		var line []byte
 		line, l.err = l.scanner.line(l.maxLine)

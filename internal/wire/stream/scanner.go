@@ -79,7 +79,8 @@ func (s *scanner) finish(line []byte, limit int, err error) ([]byte, error) {
 		s.begun = true
 		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
 	}
-	if line = bytes.TrimSuffix(line, []byte("\r")); len(line) > limit {
+	line = bytes.TrimSuffix(line, []byte("\r"))
+	if len(line) > limit {
 		return nil, ErrTooLarge
 	}
 	return line, err

@@ -78,7 +78,8 @@ func (s *SSE) dispatch() Event {
 	if e.HasID {
 		s.lastID = e.ID
 	}
-	if e.LastID = s.lastID; e.HasData {
+	e.LastID = s.lastID
+	if e.HasData {
 		e.Data = s.data
 	}
 	s.block, s.data, s.size = Event{}, s.data[:0], 0
@@ -113,7 +114,8 @@ func (s *SSE) field(line []byte) {
 
 // fieldValue drops the one optional space, and decodes UTF-8 as browsers do.
 func fieldValue(b []byte) []byte {
-	if b = bytes.TrimPrefix(b, []byte(" ")); utf8.Valid(b) {
+	b = bytes.TrimPrefix(b, []byte(" "))
+	if utf8.Valid(b) {
 		return b
 	}
 	out := make([]byte, 0, len(b)+2)
