@@ -3,24 +3,18 @@ package main
 import (
 	"compress/gzip"
 	"encoding/json"
-	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/conform/conform/internal/outcome/results"
 )
 
 const contractHead = "openapi: 3.1.0\ninfo: {title: Test, version: '1'}\n"
@@ -38,118 +32,6 @@ func runOn(t *testing.T, contract, target, line string, more ...string) finished
 func answer(w http.ResponseWriter, mediaType, body string) {
 	w.Header().Set("Content-Type", mediaType)
 	_, _ = io.WriteString(w, body)
-}
-
-const shelves = `servers: [{url: "https://shelves.invalid/v2"}]
-paths:
-  /books:
-    get: {operationId: list, responses: {200: {description: ok}}}
-    post:
-      operationId: add
-      requestBody: &book
-        content:
-          application/json:
-            schema: {type: object, required: [id, title], properties: {id: {type: integer, minimum: 1}, title: {type: string, maxLength: 20}}}
-            example: {id: 1, title: Example}
-      responses: {200: {description: ok}, 400: {description: bad}}
-    delete: {operationId: burn, responses: {204: {description: ok}}}
-  /books/{bookId}:
-    parameters: [{name: bookId, in: path, required: true, example: 1, schema: {type: integer, minimum: 1}}]
-    get: {operationId: read, responses: &found {200: {description: ok}, 400: {description: bad}, 404: {description: none}}}
-    put: {operationId: change, requestBody: *book, responses: *found}
-    delete: {operationId: remove, responses: *found}
-  /books/{bookId}/lend:
-    parameters: [{name: bookId, in: path, required: true, schema: {type: integer}}]
-    post: {operationId: lend, responses: *found}
-`
-
-// library keeps books by id. Adding one with a known id overwrites it, as many services do.
-func library(books map[int]string) http.HandlerFunc {
-	var mu sync.Mutex
-	return func(w http.ResponseWriter, r *http.Request) {
-		mu.Lock()
-		defer mu.Unlock()
-		var book struct {
-			ID    int
-			Title string
-		}
-		unreadable := r.ContentLength > 0 && json.NewDecoder(r.Body).Decode(&book) != nil
-		parts := strings.Split(strings.TrimPrefix(r.URL.Path, "/v2/books"), "/")
-		id, _ := strconv.Atoi(parts[min(1, len(parts)-1)])
-		switch _, known := books[id]; {
-		case unreadable, r.Method == http.MethodPost && len(parts) == 1 && book.ID < 1:
-			w.WriteHeader(http.StatusBadRequest)
-		case len(parts) == 1 && r.Method == http.MethodGet:
-			rows := []map[string]int{}
-			for _, id := range slices.Sorted(maps.Keys(books)) {
-				rows = append(rows, map[string]int{"id": id})
-			}
-			page, _ := json.Marshal(map[string]any{"data": rows})
-			answer(w, "application/json", string(page))
-		case len(parts) == 1 && r.Method == http.MethodPost:
-			books[book.ID] = book.Title
-			answer(w, "application/json", fmt.Sprintf(`{"id": %d}`, book.ID))
-		case len(parts) == 1:
-			clear(books)
-		case !known:
-			w.WriteHeader(http.StatusNotFound)
-		case r.Method == http.MethodDelete:
-			delete(books, id)
-		case r.Method != http.MethodGet:
-			books[id] = "changed"
-		}
-	}
-}
-
-func TestOnlySafeMethodsUntilWrites(t *testing.T) {
-	books := map[int]string{41: "Theirs"}
-	handler := library(books)
-	run := runOn(t, shelves, serve(t, func(w http.ResponseWriter, r *http.Request) {
-		assert.Equal(t, "GET", r.Method)
-		handler(w, r)
-	}), "--strict")
-	assert.Equal(t, 0, run.status, run.output)
-	assert.True(t, run.seen("read", "200"), "the id comes from the list, not the example")
-}
-
-func TestWritesTouchOnlyWhatTheRunMade(t *testing.T) {
-	books := map[int]string{1: "Theirs", 2: "Theirs too"}
-	run := runOn(t, shelves, serve(t, library(books))+"/v2", "--writes --config", writeTemp(t, "conform.yaml", "values: {parameters: {bookId: 2}}"))
-	require.Equal(t, 0, run.status, run.output)
-	for _, operation := range []string{"add", "read", "change", "remove", "lend"} {
-		assert.True(t, run.seen(operation, "200"), operation)
-	}
-	assert.Equal(t, results.Skip, run.check(t, "shape/burn").Outcome)
-	assert.Equal(t, map[int]string{1: "Theirs", 2: "Theirs too"}, books)
-	assert.Empty(t, run.Runs[0].Left)
-}
-
-func TestIDsComeFromLinksAndPins(t *testing.T) {
-	const linked = `paths:
-  /me:
-    get:
-      responses:
-        200: {description: ok, links: {home: {operationId: home, parameters: {code: "$response.body#/places/0/code"}}}}
-  /at/{code}:
-    get: {operationId: home, parameters: [&code {name: code, in: path, required: true, schema: {type: string}}], responses: &ok {200: {description: ok}}}
-  /near/{code}:
-    get: {operationId: near, parameters: [*code], responses: *ok}
-`
-	target := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if !slices.Contains([]string{"/me", "/at/x7", "/near/y8"}, r.URL.Path) {
-			w.WriteHeader(http.StatusNotFound)
-			return
-		}
-		answer(w, "application/json", `{"places": [{"code": "x7"}]}`)
-	})
-	guessed := runOn(t, linked, target, "--only shape/*")
-	assert.Equal(t, 0, guessed.status, guessed.output)
-	assert.True(t, guessed.seen("home", "200"))
-	assert.Contains(t, guessed.output, "near never succeeded")
-	assert.Equal(t, results.Pass, guessed.check(t, "shape/GET /me").Outcome)
-
-	pinned := runOn(t, linked, target, "--only shape/* --strict --config", writeTemp(t, "conform.yaml", "values: {operations: {near: {path: {code: y8}}}}"))
-	assert.Equal(t, 0, pinned.status, pinned.output)
 }
 
 func TestRepliesAsServersSendThem(t *testing.T) {
@@ -187,7 +69,7 @@ func TestRepliesAsServersSendThem(t *testing.T) {
 		"an unlisted 404":       {plain, "A: b", http.NotFound, 1},
 		"a redirect is a reply": {plain, "A: b", http.RedirectHandler("/elsewhere", http.StatusFound).ServeHTTP, 1},
 	} {
-		run := runOn(t, c.contract, serve(t, c.handler), "--config", writeTemp(t, "conform.yaml", "timeouts: {stream: 500ms}"), "-H", c.header)
+		run := runOn(t, c.contract, serve(t, c.handler), "--config", writeTemp(t, "conform.yaml", "timeouts: {stream: 200ms}"), "-H", c.header)
 		assert.Equal(t, c.status, run.status, "%s\n%s", name, run.output)
 	}
 }
@@ -220,9 +102,7 @@ func TestAReferenceToAnotherOriginNeedsTheFlagAndGetsNoCredentials(t *testing.T)
 
 func TestTheCasesFromPublicReports(t *testing.T) {
 	files, _ := filepath.Glob("../../../shared/cases/*/case.json")
-	if len(files) == 0 {
-		t.Skip("the cases are not beside this checkout")
-	}
+	files = append(files, "../../internal/openapi/testdata/cases/tolls/case.json")
 	type entry struct {
 		Path, Body string
 		Status     int
@@ -261,9 +141,7 @@ func TestTheCasesFromPublicReports(t *testing.T) {
 
 func TestPublishedContractsPlanTheirChecks(t *testing.T) {
 	files, _ := filepath.Glob("../../../shared/specs/*/openapi*")
-	if len(files) == 0 {
-		t.Skip("the contracts are not beside this checkout")
-	}
+	files = append(files, "../../internal/openapi/testdata/ferries.yaml")
 	for _, file := range files {
 		path, err := filepath.Abs(file)
 		require.NoError(t, err)

@@ -12,14 +12,15 @@ import (
 	"github.com/conform/conform/internal/openapi/request"
 	"github.com/conform/conform/internal/openapi/sample"
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/client"
 )
 
 const malformed = "body.malformed"
 
-// edges lists what is tried on an operation: each bound that is safe to send, each optional query parameter, an id
+// boundsToTry lists what is tried on an operation: each bound that is safe to send, each optional query parameter, an id
 // of the wrong format, and a body that is not JSON.
-func (m *maker) edges(op *contract.Operation) []sample.Bound {
+func (m *planner) boundsToTry(op *contract.Operation) []sample.Bound {
 	bounds := slices.DeleteFunc(m.data.Bounds(op), func(b sample.Bound) bool { return !m.safeToSend(op, b) })
 	for _, p := range op.Parameters {
 		if p.In != "query" || p.Required || !op.Safe() {
@@ -54,11 +55,18 @@ func (m *maker) edges(op *contract.Operation) []sample.Bound {
 }
 
 // safeToSend keeps a write off the ids at a bound, such as 1, which are likely to be real things'.
-func (m *maker) safeToSend(op *contract.Operation, b sample.Bound) bool {
+func (m *planner) safeToSend(op *contract.Operation, b sample.Bound) bool {
 	if slices.ContainsFunc(m.Suite.Operations[op.Name].Untried, func(prefix string) bool { return strings.HasPrefix(b.Name, prefix) }) {
 		return false
 	}
 	place := strings.Split(b.Name, ".")
+	if m.restricted(op) && place[0] != "path" && slices.ContainsFunc(place[1:], m.mayNameThing) {
+		// Its value would be replaced; and with no id in its query, a write may apply to all things.
+		return place[0] == "body" && b.Keyword == "required"
+	}
+	if m.restricted(op) && place[0] == "query" && b.Keyword == "required" {
+		return false // the same for any other selector
+	}
 	namesThing := place[0] == "path"
 	if id := m.subject(op).id; id != nil && place[0] == "body" && len(place) > 2 {
 		namesThing = idKey(map[string]any{place[1]: ""}, id) != ""
@@ -66,18 +74,18 @@ func (m *maker) safeToSend(op *contract.Operation, b sample.Bound) bool {
 	return op.Safe() || !namesThing || !b.Valid && slices.Contains([]string{"type", "format", "pattern", "required"}, b.Keyword)
 }
 
-func (m *maker) bounds(op *contract.Operation) *check.Check {
-	bounds := m.edges(op)
+func (m *planner) bounds(op *contract.Operation) *check.Check {
+	bounds := m.boundsToTry(op)
 	if len(bounds) == 0 {
 		return nil
 	}
 	return &check.Check{
 		ID: "bounds/" + op.Name, Rule: "Input at and just past each constraint gets a documented reply or a refusal, never a server error.",
-		Run: m.run(func(ctx context.Context, v *visit) error { return v.tryBounds(ctx, op, bounds) }),
+		Run: m.run(func(ctx context.Context, v *checkRun) error { return v.tryBounds(ctx, op, bounds) }),
 	}
 }
 
-func (v *visit) tryBounds(ctx context.Context, op *contract.Operation, bounds []sample.Bound) error {
+func (v *checkRun) tryBounds(ctx context.Context, op *contract.Operation, bounds []sample.Bound) error {
 	aimed, _, err := v.aim(ctx, op, 0)
 	if err != nil {
 		return err
@@ -85,15 +93,18 @@ func (v *visit) tryBounds(ctx context.Context, op *contract.Operation, bounds []
 	var accepted, refused []string
 	var last *client.Reply
 	var broken error
+	reached := v.Known[op.Name]
 	for _, bound := range bounds {
-		r, err := v.valid(v.t, op) // anew, since the name of what a request makes must be its own
+		r, err := v.valid(op) // anew, since the name of what a request makes must be its own
 		if err != nil {
 			return err
 		}
 		r.Values.Path, r.Values.Query = aimed.Values.Path, aimed.Values.Query
-		v.nameInBody(r)
+		if err := v.secure(r); err != nil {
+			return err
+		}
 		r.Values, r.Unlisted = bound.Apply(r.Values), check.Statuses{"4XX"}
-		if !v.confirmed(ctx, r, bound) {
+		if !v.harmless(r, aimed) || !v.confirmed(ctx, r, bound) {
 			continue
 		}
 		reply, err := v.sendBound(ctx, r, bound)
@@ -109,9 +120,16 @@ func (v *visit) tryBounds(ctx context.Context, op *contract.Operation, bounds []
 			refused = append(refused, bound.Name)
 		}
 		last = reply
+		reached = reached || reply.Status != http.StatusForbidden && (reply.Status != http.StatusNotFound || strings.HasPrefix(bound.Name, "path."))
+	}
+	if err := context.Cause(ctx); err != nil {
+		return cmp.Or(broken, err)
 	}
 	if last == nil {
-		return cmp.Or(broken, error(check.Skipf("the second validator confirmed none of the %d requests", len(bounds))))
+		return cmp.Or(broken, error(check.Skipf("none of the %d requests was both safe to send and confirmed by the second validator", len(bounds))))
+	}
+	if !reached {
+		return cmp.Or(broken, error(check.Skipf("every request got 403 or 404, so no input was judged; pin values.operations.%s to a request that works", op.Name)))
 	}
 	if len(accepted) > 0 {
 		v.t.Warn(check.Failf(last.Exchange, "input that breaks the schema is accepted: %s", strings.Join(accepted, ", ")))
@@ -122,8 +140,23 @@ func (v *visit) tryBounds(ctx context.Context, op *contract.Operation, bounds []
 	return broken
 }
 
+// harmless reports whether a write at a bound still names no real thing. A malformed id counts as made up, unless a
+// lax server could read a number from its start.
+func (v *checkRun) harmless(r, aimed check.Request) bool {
+	if !v.restricted(r.Operation) {
+		return true
+	}
+	for name, id := range r.Values.Path {
+		text := expression.Text(id)
+		if text != expression.Text(aimed.Values.Path[name]) && len(text) >= shortestMadeUp && !strings.ContainsAny(text[:1], "+-0123456789") {
+			v.origins.madeUp[text] = true
+		}
+	}
+	return v.checkPath(r) == nil && v.secure(r) == nil
+}
+
 // confirmed reports whether the second validator agrees that the request is as valid, or invalid, as it is meant to be.
-func (v *visit) confirmed(ctx context.Context, r check.Request, bound sample.Bound) bool {
+func (v *checkRun) confirmed(ctx context.Context, r check.Request, bound sample.Bound) bool {
 	built, _, err := request.Build(ctx, v.t.Env.Client.BaseOf(r.Operation), r.Operation, r.Values)
 	if err != nil || bound.Name == malformed || bound.Keyword == "format" { // the second validator does not assert formats
 		return err == nil
@@ -132,19 +165,19 @@ func (v *visit) confirmed(ctx context.Context, r check.Request, bound sample.Bou
 	return err != nil || valid == bound.Valid // what it cannot judge rests on our own validator
 }
 
-func (v *visit) sendBound(ctx context.Context, r check.Request, bound sample.Bound) (*client.Reply, error) {
-	reply, err := v.glance(ctx, r)
+func (v *checkRun) sendBound(ctx context.Context, r check.Request, bound sample.Bound) (*client.Reply, error) {
+	reply, err := v.sendForStatus(ctx, r)
 	if err != nil {
 		stop := check.AsStop(err)
 		stop.Reason += " (sent " + bound.Name + ")"
 		return nil, stop
 	}
-	if inconclusive := v.t.Inconclusive(reply); inconclusive != nil && (v.Known[r.Operation.Name] || reply.Status == http.StatusNotImplemented) {
-		return nil, inconclusive
+	if err := v.notReached(reply); err != nil {
+		return nil, err
 	}
 	if reply.Status/100 == 5 && v.Known[r.Operation.Name] {
 		return nil, check.Failf(reply.Exchange, "expected no server error for %s (%s), got %s", bound.Name, bound.Description, v.t.Got(reply))
 	}
-	v.noteOddities(v.t, reply, "bad input")
+	v.warnOfOddStatus(v.t, reply, "bad input")
 	return reply, nil
 }

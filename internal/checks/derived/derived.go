@@ -2,7 +2,6 @@
 package derived
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -30,7 +29,8 @@ type Options struct {
 	Known map[string]bool
 }
 
-type maker struct {
+// planner holds what all generated checks share.
+type planner struct {
 	Options
 	data   *sample.Generator
 	oracle oracle.Judge
@@ -39,15 +39,15 @@ type maker struct {
 	kept   sync.Map // the ids of what was made and cannot be deleted
 }
 
-func newMaker(o Options) *maker {
-	m := &maker{Options: o, data: sample.New(o.Contract, o.Seed).With(o.Suite.Validate), oracle: oracle.New(o.Contract)}
+func newPlanner(o Options) *planner {
+	m := &planner{Options: o, data: sample.New(o.Contract, o.Seed).With(o.Suite.Validate), oracle: oracle.New(o.Contract)}
 	m.routes, m.links = newRoutes(o.Contract.Operations), linkSources(o.Contract.Operations)
 	return m
 }
 
 // Checks lists the generated checks, kind by kind in the contract's order.
 func Checks(o Options) []*check.Check {
-	m := newMaker(o)
+	m := newPlanner(o)
 	var checks []*check.Check
 	for _, kind := range []func(*contract.Operation) *check.Check{m.shape, m.wrongCredentials, m.missingCredentials, m.unknownID, m.bounds} {
 		for _, op := range o.Contract.Operations {
@@ -60,7 +60,7 @@ func Checks(o Options) []*check.Check {
 	return checks
 }
 
-func (m *maker) complete(c *check.Check, op *contract.Operation) {
+func (m *planner) complete(c *check.Check, op *contract.Operation) {
 	settings := m.Suite.Operations[op.Name]
 	c.Source = results.Place(op.Position)
 	c.Needs.Operations = []string{op.Name}
@@ -71,13 +71,7 @@ func (m *maker) complete(c *check.Check, op *contract.Operation) {
 	if m.Writes && !m.Known[op.Name] && (!op.Safe() || hasPathParameter(op)) {
 		c.Exclusive = "writes" // two things made from one example would clash
 	}
-	switch {
-	case op.Safe() || m.Known[op.Name]:
-	case !m.Writes:
-		c.Skip = fmt.Sprintf("%s may change the target; pass --writes to call it", op.Method)
-	case op.Method != http.MethodPost && !hasPathParameter(op) && m.pins(op) == nil:
-		c.Skip = fmt.Sprintf("%s %s would change what this run did not make; to allow it, name it under values.operations", op.Method, op.Path)
-	}
+	c.Skip = m.skipReason(op)
 }
 
 func hasPathParameter(op *contract.Operation) bool {
@@ -88,12 +82,37 @@ func lists(op *contract.Operation, statuses ...string) bool {
 	return slices.ContainsFunc(op.Responses, func(r *contract.Response) bool { return slices.Contains(statuses, strings.ToUpper(r.Status)) })
 }
 
-// noteOddities warns of replies to bad input that are legal, but that the contract's readers would not expect.
-func (m *maker) noteOddities(t *check.T, reply *client.Reply, input string) {
+// warnOfOddStatus warns of replies to bad input that are legal, but that the contract's readers would not expect.
+func (m *planner) warnOfOddStatus(t *check.T, reply *client.Reply, input string) {
 	switch op := reply.Exchange.Operation; {
 	case reply.Status/100 == 4 && !reply.Documented && !m.Known[op.Name]:
 		t.Warn(check.Failf(reply.Exchange, "%s is refused with %d, which the contract does not list", input, reply.Status))
 	case reply.Status/100 == 5 && reply.Documented && t.Inconclusive(reply) == nil:
 		t.Warn(check.Failf(reply.Exchange, "%s gets a server error, %s", input, t.Got(reply)))
 	}
+}
+
+// notReached gives the outcome where a request with valid credentials was turned away before the operation saw it.
+// It is nil for any other reply.
+func (v *checkRun) notReached(reply *client.Reply) error {
+	op := reply.Exchange.Operation
+	switch reply.Status {
+	case http.StatusUnauthorized:
+		if !v.needsCredentials(op) && op.Body != nil {
+			return nil // a login, which refuses the generated body
+		}
+	case http.StatusNotImplemented, http.StatusTooManyRequests, http.StatusServiceUnavailable:
+	default:
+		return nil
+	}
+	if inconclusive := v.t.Inconclusive(reply); inconclusive != nil {
+		return inconclusive
+	}
+	switch {
+	case reply.Status == http.StatusUnauthorized:
+		return check.Skipf("%s refuses credentials that other operations accept (401); give ones that it takes under identities", op.Name)
+	case reply.Status == http.StatusNotImplemented:
+		return nil // undocumented, which the operation's shape check reports
+	}
+	return check.Undecidedf(reply.Exchange, "the target turned the request away with %s", v.t.Got(reply))
 }

@@ -3,14 +3,19 @@ package derived
 import (
 	"context"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/client"
 )
+
+// embedded finds a runtime expression inside a string.
+var embedded = regexp.MustCompile(`\{(\$[^{}]+)\}`)
 
 // linkSources maps each operation's name to those whose replies link to it, the ones that create first.
 func linkSources(operations []*contract.Operation) map[string][]*contract.Operation {
@@ -30,7 +35,7 @@ func linkSources(operations []*contract.Operation) map[string][]*contract.Operat
 }
 
 // followLinks fills in the request from the first reply that links to its operation, and names what it filled.
-func (v *visit) followLinks(ctx context.Context, r check.Request, depth int) (map[string]bool, error) {
+func (v *checkRun) followLinks(ctx context.Context, r check.Request, depth int) (map[string]bool, error) {
 	for _, source := range v.links[r.Operation.Name] {
 		// A write follows only a link from what this run made.
 		if depth == maxDepth || !v.callable(source) || source.Safe() && !r.Operation.Safe() || !source.Safe() && !v.Writes {
@@ -38,40 +43,111 @@ func (v *visit) followLinks(ctx context.Context, r check.Request, depth int) (ma
 		}
 		from, _, err := v.aim(ctx, source, depth+1)
 		var reply *client.Reply
-		var made any
+		var made *creation
 		if err == nil {
 			reply, made, err = v.send(ctx, lenient(from))
 		}
-		if setUp(err) != nil {
+		if onlyFailure(err) != nil {
 			return nil, err
 		}
-		if err != nil || reply.Status/100 != 2 || !r.Operation.Safe() && made == nil && reply.Status != http.StatusCreated {
+		if err != nil || reply.Status/100 != 2 {
 			continue
 		}
-		if filled := v.applyLink(r, from, reply); len(filled) > 0 {
+		if filled := v.applyLink(r, from, reply, made); len(filled) > 0 {
 			return filled, nil
 		}
 	}
 	return nil, nil
 }
 
-func (v *visit) applyLink(r, from check.Request, reply *client.Reply) map[string]bool {
-	filled := map[string]bool{}
-	places := map[string]map[string]any{"path": r.Values.Path, "query": r.Values.Query, "header": r.Values.Header, "cookie": r.Values.Cookie}
+// applyLink fills in a read with all that the link gives, and a write only with the ids of what the run made.
+func (v *checkRun) applyLink(r, from check.Request, reply *client.Reply, made *creation) map[string]bool {
+	op, filled := r.Operation, map[string]bool{}
+	var created []*contract.Parameter
 	for _, link := range linksOf(from, reply) {
-		for _, p := range r.Operation.Parameters {
-			for _, name := range []string{p.Name, p.In + "." + p.Name} {
-				written, has := link.Parameters[name]
-				if !has || link.Operation != r.Operation.Name || v.pinned(r.Operation, p) || places[p.In] == nil {
-					continue
-				}
-				if value := linkValue(written, from, reply); value != nil {
-					places[p.In][p.Name], filled[p.Name] = value, true
-				}
+		for _, p := range op.Parameters {
+			written, has := link.Parameters[p.In+"."+p.Name]
+			if !has {
+				written = link.Parameters[p.Name]
 			}
+			value := linkValue(written, from, reply)
+			if value == nil || link.Operation != op.Name || v.pinned(op, p) {
+				continue
+			}
+			switch {
+			case op.Safe():
+			case v.namesCreation(op, p, written, value, made):
+				created = append(created, p)
+			case p.In != "path" || !v.sameParent(op, p, from, value):
+				continue
+			}
+			valuesIn(r.Values, p.In)[p.Name] = value
+			filled[p.Name] = true
 		}
 	}
+	for _, p := range created {
+		v.noteLinked(r, from, p, filled)
+	}
 	return filled
+}
+
+// noteLinked records that a link gave p the id of a created thing. Under parents that the link left open, the same id
+// could name another thing, so it is then taken back.
+func (v *checkRun) noteLinked(r, from check.Request, p *contract.Parameter, filled map[string]bool) {
+	op := r.Operation
+	parameters := v.routes.parameters(op)
+	at := slices.Index(parameters, p)
+	if at < 0 {
+		v.origins.linked[linkedID{p, expression.Text(valuesIn(r.Values, p.In)[p.Name])}] = true
+		return
+	}
+	sent := v.idsOf(from)
+	for i, parent := range parameters[:at] {
+		if i >= len(sent) || !v.sameParent(op, parent, from, sent[i]) {
+			delete(filled, p.Name)
+			v.inventPathID(r, p)
+			return
+		}
+		r.Values.Path[parent.Name] = sent[i]
+		filled[parent.Name] = true
+	}
+	v.origins.created[v.thingKey(op, p, v.idsOf(r)[:at+1])] = true
+}
+
+// sameParent reports whether the linking request had that value at the same place in its path.
+func (v *checkRun) sameParent(op *contract.Operation, p *contract.Parameter, from check.Request, value any) bool {
+	return slices.ContainsFunc(v.routes.parameters(from.Operation), func(own *contract.Parameter) bool {
+		return v.routes.resource(from.Operation, own).form == v.routes.resource(op, p).form &&
+			expression.Text(from.Values.Path[own.Name]) == expression.Text(value)
+	})
+}
+
+// namesCreation reports whether a link's value is the id of the thing that was made. To be equal to it is not
+// enough, since things of two kinds may have one id: it must be read from the same place.
+func (v *checkRun) namesCreation(op *contract.Operation, p *contract.Parameter, written, value any, made *creation) bool {
+	if made == nil {
+		return false
+	}
+	if p.In == "path" {
+		things := v.routes.resource(op, p)
+		switch {
+		case things.create == made.by:
+		case made.before.has(things, value):
+			return false
+		case made.location != "" && locatedID(made.location, things) == expression.Text(value) && value != "":
+			return true
+		case things.list != nil && (made.before[things.form] == nil || !made.after.has(things, value)):
+			return false
+		case things.list == nil && things.create != nil:
+			return false
+		}
+	}
+	text, _ := written.(string)
+	if !strings.HasPrefix(text, "$") {
+		parts := embedded.FindAllStringSubmatch(text, -1)
+		return len(parts) == 1 && made.source != "" && parts[0][1] == made.source
+	}
+	return text == made.source
 }
 
 func linksOf(from check.Request, reply *client.Reply) []contract.Link {
@@ -81,35 +157,80 @@ func linksOf(from check.Request, reply *client.Reply) []contract.Link {
 	return nil
 }
 
-// removeLinked deletes, when the check ends, a thing that only a link shows how to delete.
-func (v *visit) removeLinked(from check.Request, reply *client.Reply) {
-	undo := func(context.Context) error { return errNoRemoval }
+// removeLinked deletes, when the check ends, a thing that only a link shows how to delete. It reports whether it will.
+func (v *checkRun) removeLinked(from check.Request, reply *client.Reply, made *creation) bool {
 	for _, link := range linksOf(from, reply) {
-		if op, found := v.Contract.Operation(link.Operation); found && op.Method == http.MethodDelete && v.callable(op) {
-			if r, err := v.valid(v.t, op); err == nil && len(v.applyLink(r, from, reply)) > 0 {
-				undo = func(ctx context.Context) error { return v.remove(ctx, r) }
-			}
+		op, found := v.Contract.Operation(link.Operation)
+		if !found || op.Method != http.MethodDelete || !v.available(op) {
+			continue
+		}
+		r, err := v.valid(op)
+		if err != nil {
+			continue
+		}
+		before := len(v.origins.linked)
+		v.applyLink(r, from, reply, made)
+		if v.aimsAtCreation(r) && !v.aimsAtParent(r, from) || !hasPathParameter(op) && len(v.origins.linked) > before {
+			v.t.Defer(func() string { return "what " + from.Operation.Name + " made" }, func(ctx context.Context) error { return v.remove(ctx, r) })
+			return true
 		}
 	}
-	v.t.Defer(func() string { return "what " + from.Operation.Name + " made" }, undo)
+	return false
 }
 
-// linkValue works out a link's constant or runtime expression. It is nil where the exchange has no such value.
+func (v *checkRun) aimsAtCreation(r check.Request) bool {
+	parameters := v.routes.parameters(r.Operation)
+	return len(parameters) > 0 && v.origins.created[v.thingKey(r.Operation, parameters[len(parameters)-1], v.idsOf(r))]
+}
+
+func (v *checkRun) aimsAtParent(r, from check.Request) bool {
+	parameters := v.routes.parameters(r.Operation)
+	last := parameters[len(parameters)-1]
+	return v.sameParent(r.Operation, last, from, r.Values.Path[last.Name])
+}
+
+// linkValue works out a link's constant, runtime expression, or string with expressions in braces.
+// It is nil where the exchange has no such value.
 func linkValue(written any, from check.Request, reply *client.Reply) any {
-	text, _ := written.(string)
-	source, pointer, _ := strings.Cut(text, "#")
-	place, name, _ := strings.Cut(strings.TrimPrefix(source, "$request."), ".")
-	switch header, isHeader := strings.CutPrefix(source, "$response.header."); {
-	case !strings.HasPrefix(text, "$"):
+	text, isText := written.(string)
+	if !isText {
 		return written
-	case source == "$response.body":
+	}
+	if strings.HasPrefix(text, "$") {
+		return evaluate(text, from, reply)
+	}
+	missing := false
+	text = embedded.ReplaceAllStringFunc(text, func(braced string) string {
+		value := evaluate(strings.Trim(braced, "{}"), from, reply)
+		missing = missing || value == nil
+		return expression.Text(value)
+	})
+	if missing {
+		return nil
+	}
+	return text
+}
+
+func evaluate(runtime string, from check.Request, reply *client.Reply) any {
+	source, pointer, _ := strings.Cut(runtime, "#")
+	switch source {
+	case "$response.body":
 		return pointAt(reply.Body, pointer)
-	case source == "$request.body":
+	case "$request.body":
 		return pointAt(from.Values.Body, pointer)
-	case isHeader && reply.Header.Get(header) != "":
+	case "$statusCode":
+		return reply.Status
+	case "$method":
+		return from.Operation.Method
+	}
+	if header, isHeader := strings.CutPrefix(source, "$response.header."); isHeader && reply.Header.Get(header) != "" {
 		return reply.Header.Get(header)
 	}
-	return map[string]map[string]any{"path": from.Values.Path, "query": from.Values.Query, "header": from.Values.Header}[place][name]
+	place, name, _ := strings.Cut(strings.TrimPrefix(source, "$request."), ".")
+	if p := from.Operation.Parameter(place, name); p != nil {
+		return valuesIn(from.Values, place)[p.Name]
+	}
+	return nil
 }
 
 func pointAt(value any, pointer string) any {

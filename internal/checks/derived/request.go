@@ -18,8 +18,8 @@ import (
 	"github.com/conform/conform/internal/wire/identity"
 )
 
-// valid makes a request that fits the contract. One that may change something never names a thing by an example's id.
-func (m *maker) valid(t *check.T, op *contract.Operation) (check.Request, error) {
+// generate makes a request that fits the contract. One that may change something never names a thing by an example's id.
+func (m *planner) generate(t *check.T, op *contract.Operation) (check.Request, error) {
 	values, err := m.data.Valid(op)
 	values = values.Clone()
 	if !op.Safe() || m.Known[op.Name] {
@@ -44,7 +44,39 @@ func (m *maker) valid(t *check.T, op *contract.Operation) (check.Request, error)
 	return check.Request{Operation: op, Values: values}, nil
 }
 
-func (m *maker) makeUpIDs(op *contract.Operation, values request.Values) {
+// valid generates a request, and records the ids that were made up for it.
+func (v *checkRun) valid(op *contract.Operation) (check.Request, error) {
+	r, err := v.generate(v.t, op)
+	if err != nil || !v.restricted(op) {
+		return r, err
+	}
+	for _, p := range v.routes.parameters(op) {
+		if !v.pinned(op, p) {
+			v.origins.noteMadeUp(p, r.Values.Path[p.Name])
+		}
+	}
+	return r, nil
+}
+
+func (v *checkRun) inventPathID(r check.Request, p *contract.Parameter) {
+	r.Values.Path[p.Name] = v.data.UnknownID(p, identity.Unique())
+	v.origins.noteMadeUp(p, r.Values.Path[p.Name])
+}
+
+// valuesIn returns the values of the parameters in one place.
+func valuesIn(values request.Values, in string) map[string]any {
+	switch in {
+	case "path":
+		return values.Path
+	case "header":
+		return values.Header
+	case "cookie":
+		return values.Cookie
+	}
+	return values.Query
+}
+
+func (m *planner) makeUpIDs(op *contract.Operation, values request.Values) {
 	for _, p := range op.Parameters {
 		if p.In == "path" {
 			values.Path[p.Name] = m.data.UnknownID(p, identity.Unique())
@@ -53,7 +85,7 @@ func (m *maker) makeUpIDs(op *contract.Operation, values request.Values) {
 }
 
 // pins are the config's values for one operation, or nil.
-func (m *maker) pins(op *contract.Operation) *config.Pinned {
+func (m *planner) pins(op *contract.Operation) *config.Pinned {
 	all := m.Config.Values.Operations
 	if i := slices.IndexFunc(all, func(own config.Pinned) bool { return own.Operation.Name == op.Name }); i >= 0 {
 		return &all[i]
@@ -63,9 +95,10 @@ func (m *maker) pins(op *contract.Operation) *config.Pinned {
 
 // pinnedValue is the config's value for a parameter. An id pinned for every operation is not one that the run made,
 // so only an operation's own pin may aim a change at it.
-func (m *maker) pinnedValue(op *contract.Operation, p *contract.Parameter) (value any, pinned bool) {
+func (m *planner) pinnedValue(op *contract.Operation, p *contract.Parameter) (value any, pinned bool) {
 	if own := m.pins(op); own != nil {
-		if value, pinned = map[string]map[string]any{"path": own.Path, "query": own.Query, "header": own.Header}[p.In][p.Name]; pinned {
+		value, pinned = valuesIn(request.Values{Path: own.Path, Query: own.Query, Header: own.Header}, p.In)[p.Name]
+		if pinned {
 			return value, true
 		}
 	}
@@ -73,7 +106,7 @@ func (m *maker) pinnedValue(op *contract.Operation, p *contract.Parameter) (valu
 	return value, pinned && !m.changes(op, p)
 }
 
-func (m *maker) pinned(op *contract.Operation, p *contract.Parameter) bool {
+func (m *planner) pinned(op *contract.Operation, p *contract.Parameter) bool {
 	if own := op.Parameter(p.In, p.Name); own != nil {
 		p = own
 	}
@@ -81,7 +114,7 @@ func (m *maker) pinned(op *contract.Operation, p *contract.Parameter) bool {
 	return pinned
 }
 
-func (m *maker) pinnedBody(op *contract.Operation) any {
+func (m *planner) pinnedBody(op *contract.Operation) any {
 	if own := m.pins(op); own != nil {
 		return own.Body
 	}
@@ -89,11 +122,10 @@ func (m *maker) pinnedBody(op *contract.Operation) any {
 }
 
 // pin lays the config's values over generated ones.
-func (m *maker) pin(values *request.Values, op *contract.Operation) {
-	places := map[string]map[string]any{"path": values.Path, "query": values.Query, "header": values.Header, "cookie": values.Cookie}
+func (m *planner) pin(values *request.Values, op *contract.Operation) {
 	for _, p := range op.Parameters {
-		if value, pinned := m.pinnedValue(op, p); pinned && places[p.In] != nil {
-			places[p.In][p.Name] = value
+		if value, pinned := m.pinnedValue(op, p); pinned {
+			valuesIn(*values, p.In)[p.Name] = value
 		}
 	}
 	if own := m.pins(op); own != nil {
@@ -105,8 +137,8 @@ func (m *maker) pin(values *request.Values, op *contract.Operation) {
 	}
 }
 
-// glance sends a request for the sake of its status, and reads no stream.
-func (v *visit) glance(ctx context.Context, r check.Request) (*client.Reply, error) {
+// sendForStatus sends a request for the sake of its status, and reads no stream.
+func (v *checkRun) sendForStatus(ctx context.Context, r check.Request) (*client.Reply, error) {
 	reply, _, err := v.send(ctx, r)
 	if err == nil && reply.Stream != nil {
 		reply.Stream.Close()

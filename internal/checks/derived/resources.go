@@ -3,6 +3,7 @@ package derived
 import (
 	"maps"
 	"net/http"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,25 +16,31 @@ import (
 type resource struct {
 	list, create, put, remove *contract.Operation
 	id                        *contract.Parameter
+	form                      string // of the path up to and with that parameter
 }
+
+// collectionName is the segment before the id.
+func (r resource) collectionName() string { return path.Base(path.Dir(r.form)) }
 
 // routes finds operations by the form of their paths, in which each parameter is {}.
 type routes struct {
 	byForm       map[string]*contract.Operation // by method and form
 	inCollection map[*contract.Operation]resource
+	names        map[string]bool // of the path parameters, in lower case and with no separators
 	placeholder  *regexp.Regexp
 }
 
 func newRoutes(operations []*contract.Operation) *routes {
 	r := &routes{
 		byForm: map[string]*contract.Operation{}, inCollection: map[*contract.Operation]resource{},
-		placeholder: regexp.MustCompile(`\{[^}]*\}`),
+		names: map[string]bool{}, placeholder: regexp.MustCompile(`\{[^}]*\}`),
 	}
 	for _, op := range operations {
 		r.byForm[op.Method+" "+r.form(op.Path)] = op
 	}
 	for _, op := range operations {
 		for _, p := range r.parameters(op) {
+			r.names[strings.Join(words(p.Name), "")] = true
 			if found := r.resource(op, p); found.create != nil && r.inCollection[found.create].remove == nil {
 				r.inCollection[found.create] = found
 			}
@@ -42,8 +49,8 @@ func newRoutes(operations []*contract.Operation) *routes {
 	return r
 }
 
-func (r *routes) form(path string) string {
-	return strings.TrimSuffix(r.placeholder.ReplaceAllString(path, "{}"), "/")
+func (r *routes) form(template string) string {
+	return strings.TrimSuffix(r.placeholder.ReplaceAllString(template, "{}"), "/")
 }
 
 // parameters are the operation's path parameters, from left to right.
@@ -61,7 +68,7 @@ func (r *routes) parameters(op *contract.Operation) []*contract.Parameter {
 func (r *routes) resource(op *contract.Operation, p *contract.Parameter) resource {
 	before, _, _ := strings.Cut(op.Path, "{"+p.Name+"}")
 	item, parent := r.form(before+"{}"), r.form(before)
-	found := resource{id: p, put: r.byForm[http.MethodPut+" "+item], remove: r.byForm[http.MethodDelete+" "+item]}
+	found := resource{id: p, form: item, put: r.byForm[http.MethodPut+" "+item], remove: r.byForm[http.MethodDelete+" "+item]}
 	for _, collection := range slices.Backward([]string{parent, parent + "s", parent + "es", strings.TrimSuffix(parent, "y") + "ies"}) {
 		if list := r.byForm[http.MethodGet+" "+collection]; list != nil {
 			found.list = list
@@ -132,9 +139,9 @@ func idsIn(value any, p *contract.Parameter, depth int) []any {
 	return ids
 }
 
-// roomy reports whether a made-up value of the parameter is sure to name nothing.
-func roomy(p *contract.Parameter) bool {
-	if _, listed := p.Schema.Values(); listed || p.Schema.Is("boolean") {
+// hasManyValues reports whether a made-up value of the parameter is sure to name nothing.
+func hasManyValues(p *contract.Parameter) bool {
+	if isEnumerated(p) {
 		return false
 	}
 	return !slices.ContainsFunc(p.Schema.All(), func(s *contract.Schema) bool {

@@ -2,47 +2,44 @@ package derived
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 )
 
-func (m *maker) shape(op *contract.Operation) *check.Check {
+func (m *planner) shape(op *contract.Operation) *check.Check {
 	return &check.Check{
 		ID:   check.ShapeID(op.Name),
 		Rule: "Each reply has a documented status, and its media type, headers, body and frames match the contract.",
-		Run: m.run(func(ctx context.Context, v *visit) error {
+		Run: m.run(func(ctx context.Context, v *checkRun) error {
 			t := v.t
 			request, guessed, err := v.aim(ctx, op, 0)
 			if err != nil {
 				return err
 			}
-			request.Unlisted = m.excusable(request, guessed)
+			request.Unlisted = m.toleratedStatuses(request, guessed)
 			reply, _, err := v.send(ctx, request)
 			if err != nil {
 				return err
 			}
-			if reply.Status == http.StatusNotImplemented && (m.Known[op.Name] || op.Lifecycle == contract.Gated) {
-				if inconclusive := t.Inconclusive(reply); inconclusive != nil {
-					return inconclusive
-				}
+			if err := v.notReached(reply); err != nil {
+				return err
 			}
-			m.noteOddities(t, reply, "a generated request")
+			m.warnOfOddStatus(t, reply, "a generated request")
 			if reply.Stream == nil {
 				return nil
 			}
 			frames, err := drain(t, reply.Stream)
 			if err == nil && frames == 0 {
-				t.Warn(check.Failf(reply.Exchange, "the stream sent no event, so no frame was checked"))
+				return check.Skipf("the stream sent no event, so no frame was checked; pin values.operations.%s to a stream that has events, or raise timeouts.stream", op.Name)
 			}
 			return err
 		}),
 	}
 }
 
-// excusable are the unlisted statuses that may be down to what the harness made up, and so are only warnings.
-func (m *maker) excusable(r check.Request, guessed bool) check.Statuses {
+// toleratedStatuses are the unlisted statuses that may be caused by generated input, and so are only warnings.
+func (m *planner) toleratedStatuses(r check.Request, guessed bool) check.Statuses {
 	var statuses check.Statuses
 	op := r.Operation
 	if op.Lifecycle == contract.Gated {
@@ -51,7 +48,7 @@ func (m *maker) excusable(r check.Request, guessed bool) check.Statuses {
 	if m.Known[op.Name] {
 		return statuses
 	}
-	if m.guarded(op) {
+	if m.needsCredentials(op) {
 		statuses = append(statuses, "401", "403")
 	}
 	if m.pins(op) == nil && (guessed || r.Values.HasBody || len(r.Values.Query)+len(r.Values.Header)+len(r.Values.Cookie) > 0) {

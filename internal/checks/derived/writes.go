@@ -1,12 +1,11 @@
 package derived
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"path"
 	"slices"
 	"strings"
 
@@ -14,125 +13,131 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/client"
-	"github.com/conform/conform/internal/wire/identity"
 )
 
-var errNoRemoval = errors.New("the contract shows no way to delete it")
+var (
+	errNoRemoval = errors.New("the contract shows no way to delete it")
+	errNotOurs   = errors.New("not deleted, since nothing shows that it is new: no 201, and no list that gained it")
+)
 
 // subject is the kind of thing that the operation makes or changes.
-func (m *maker) subject(op *contract.Operation) resource {
+func (m *planner) subject(op *contract.Operation) resource {
 	if parameters := m.routes.parameters(op); m.routes.inCollection[op].create == nil && len(parameters) > 0 {
 		return m.routes.resource(op, parameters[len(parameters)-1])
 	}
 	return m.routes.inCollection[op]
 }
 
-// nameInBody keeps an example's id out of a write, where it could overwrite a real thing.
-func (v *visit) nameInBody(r check.Request) {
+// secure keeps the ids of real things out of a write's query, headers and body. It may be called again.
+func (v *checkRun) secure(r check.Request) error {
+	op, things := r.Operation, v.subject(r.Operation)
 	body, _ := r.Values.Body.(map[string]any)
-	things := v.subject(r.Operation)
-	if things.id == nil {
-		return
+	pinned, _ := v.pinnedBody(op).(map[string]any)
+	key := ""
+	if things.id != nil && op.Body.Preferred() != nil {
+		key = idKey(body, things.id)
 	}
-	key := idKey(body, things.id)
-	pinned, _ := v.pinnedBody(r.Operation).(map[string]any)
-	schemas := r.Operation.Body.Preferred()
-	switch {
-	case key == "" || pinned[key] != nil:
-	case things.create != r.Operation && strings.HasSuffix(strings.TrimSuffix(r.Operation.Path, "/"), "}"):
-		body[key] = v.idsOf(r)[len(v.idsOf(r))-1]
-	case things.create != r.Operation:
-	case slices.ContainsFunc(schemas.Schema.All(), func(s *contract.Schema) bool { return slices.Contains(s.Required, key) }):
-		own := contract.Parameter{Name: key, In: "path", Schema: things.id.Schema}
-		if declared := contract.Properties(schemas.Schema.All(), key); len(declared) > 0 {
-			own.Schema = declared[0]
+	if key == "" || pinned[key] != nil || op.Safe() {
+		return v.replaceIDs(r)
+	}
+	schema := op.Body.Preferred().Schema
+	switch ids := v.idsOf(r); {
+	case things.create != op && strings.HasSuffix(strings.TrimSuffix(op.Path, "/"), "}"):
+		// The body repeats the id in the path. It is put back last, so as not to be replaced.
+		delete(body, key)
+		defer func() { body[key] = ids[len(ids)-1] }()
+	case things.create != op, v.origins.madeUp[expression.Text(body[key])]:
+	case requires(schema, key):
+		own := &contract.Parameter{Name: key, Schema: cmp.Or(propertySchema(schema, key), things.id.Schema)}
+		id, err := v.makeUpID(op, own, body[key])
+		if err != nil {
+			return err
 		}
-		body[key] = v.data.UnknownID(&own, identity.Unique())
+		body[key] = id
 	default:
 		delete(body, key)
 	}
+	return v.replaceIDs(r)
 }
 
-// send makes a call. If that made a new thing, it returns the thing's id, and removes it when the check ends.
-func (v *visit) send(ctx context.Context, r check.Request) (*client.Reply, any, error) {
+// send makes a call, unless it is a write that could reach a real thing. What the call created is removed when the
+// check ends.
+func (v *checkRun) send(ctx context.Context, r check.Request) (*client.Reply, *creation, error) {
 	op, ids := r.Operation, v.idsOf(r)
+	if !v.restricted(op) {
+		reply, err := v.t.Send(ctx, r)
+		return reply, nil, err
+	}
+	if err := cmp.Or(v.checkPath(r), v.secure(r)); err != nil {
+		return nil, nil, err
+	}
 	things := v.subject(op)
-	creates := !v.Known[op.Name] && things.create == op
-	if _, looked := v.before[op]; creates && !looked {
+	listing := fmt.Sprint(op.Name, ids)
+	if _, looked := v.before[listing]; things.create == op && !looked {
 		listed, err := v.listed(ctx, things, ids)
 		if err != nil {
 			return nil, nil, err
 		}
-		v.before[op] = nil
-		for _, id := range listed {
-			v.before[op] = append(v.before[op], expression.Text(id))
-		}
+		v.before[listing] = listed
 	}
+	others := v.linkedLists(ctx, r)
 	reply, err := v.t.Send(ctx, r)
-	if reply == nil || reply.Status/100 != 2 || v.Known[op.Name] || op.Safe() {
+	if reply == nil || reply.Status/100 != 2 {
 		return reply, nil, err
 	}
-	var id any
+	var made *creation
 	switch {
 	case op == things.remove:
-		delete(v.standing, fmt.Sprint(op.Name, ids))
-	case op == things.put && !v.pinned(op, things.id):
-		id = ids[len(ids)-1]
+		delete(v.undeleted, fmt.Sprint(op.Name, ids))
+	case op == things.put && v.origins.madeUp[expression.Text(ids[len(ids)-1])]:
+		made = &creation{by: op, id: ids[len(ids)-1]}
 		v.removeLater(op, things, ids)
-	case creates:
-		if id = createdID(reply, r, things.id); id != nil && slices.Contains(v.before[op], expression.Text(id)) {
-			return reply, nil, err // it gave back one that was there
-		}
-		v.removeLater(op, things, append(ids, id))
+	case op == things.put:
+	case op == things.create:
+		made = v.recordCreation(ctx, r, reply, v.before[listing], others)
 	case reply.Status == http.StatusCreated:
-		v.removeLinked(r, reply)
+		made = v.looseCreation(ctx, r, reply, others)
+		if !v.removeLinked(r, reply, made) {
+			v.leave("what "+op.Name+" made", errNoRemoval)
+		}
 	}
-	return reply, id, err
+	return reply, made, err
 }
 
-func createdID(reply *client.Reply, r check.Request, p *contract.Parameter) any {
-	if _, isObject := reply.Body.(map[string]any); isObject && idIn(reply.Body, p) != nil {
-		return idIn(reply.Body, p)
-	}
-	if location, err := url.Parse(reply.Header.Get("Location")); err == nil && strings.Trim(location.Path, "/") != "" {
-		return path.Base(location.Path)
-	}
-	if sent, isObject := r.Values.Body.(map[string]any); isObject {
-		return idIn(sent, p)
-	}
-	return nil
+// leave lists a thing as left behind.
+func (v *checkRun) leave(what string, why error) {
+	v.t.Defer(func() string { return what }, func(context.Context) error { return why })
 }
 
 // removeLater deletes a thing when the check ends. One that cannot be deleted serves the later checks too.
-func (v *visit) removeLater(maker *contract.Operation, things resource, ids []any) {
+func (v *checkRun) removeLater(maker *contract.Operation, things resource, ids []any) {
 	parents, id := ids[:len(ids)-1], ids[len(ids)-1]
-	what := func() string { return strings.TrimSpace(fmt.Sprintf("%s made by %s", expression.Text(id), maker.Name)) }
-	if id == nil || !v.callable(things.remove) {
-		if _, known := v.kept.LoadOrStore(fmt.Sprint("left", things.id.Name, ids), true); id == nil || !known {
-			v.t.Defer(what, func(context.Context) error { return errNoRemoval })
+	what := fmt.Sprintf("%s made by %s", expression.Text(id), maker.Name)
+	if !v.callable(things.remove) {
+		if _, known := v.kept.LoadOrStore(fmt.Sprint("left", things.form, ids), true); !known {
+			v.leave(what, errNoRemoval)
 		}
-		if id != nil {
-			v.kept.Store(fmt.Sprint(maker.Name, parents), id)
-		}
+		v.kept.Store(fmt.Sprint(maker.Name, parents), id)
 		return
 	}
 	key := fmt.Sprint(things.remove.Name, ids)
-	if v.standing[key] {
+	if v.undeleted[key] {
 		return
 	}
-	v.standing[key] = true
-	v.t.Defer(what, func(ctx context.Context) error {
+	v.undeleted[key] = true
+	v.origins.created[v.thingKey(things.remove, v.subject(things.remove).id, ids)] = true
+	v.t.Defer(func() string { return what }, func(ctx context.Context) error {
 		r, err := v.at(things.remove, ids)
-		if err != nil || !v.standing[key] {
+		if err != nil || !v.undeleted[key] {
 			return err
 		}
 		return v.remove(ctx, r)
 	})
 }
 
-func (v *visit) remove(ctx context.Context, r check.Request) error {
-	reply, err := v.t.Send(ctx, lenient(r))
-	if err == nil && reply.Status/100 != 2 && reply.Status != http.StatusNotFound {
+func (v *checkRun) remove(ctx context.Context, r check.Request) error {
+	reply, _, err := v.send(ctx, lenient(r))
+	if err == nil && reply.Status/100 != 2 && !slices.Contains([]int{http.StatusNotFound, http.StatusGone}, reply.Status) {
 		return fmt.Errorf("%s answered %s", r.Operation.Name, v.t.Got(reply))
 	}
 	return err

@@ -137,10 +137,7 @@ func TestSeedFixesDataButNotNames(t *testing.T) {
 func TestPublishedContractsGetRequests(t *testing.T) {
 	files, err := filepath.Glob("../../../../shared/specs/*/openapi*")
 	require.NoError(t, err)
-	if len(files) == 0 {
-		t.Skip("no published contracts in a folder named shared beside the checkout")
-	}
-	for _, file := range files {
+	for _, file := range append(files, "../testdata/ferries.yaml") {
 		c, err := contract.Load(t.Context(), file, contract.Options{})
 		require.NoError(t, err)
 		g := sample.New(c, 1)

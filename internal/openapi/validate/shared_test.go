@@ -15,18 +15,22 @@ import (
 
 const sharedFolder = "../../../../shared"
 
-func sharedFiles(t *testing.T, pattern string) []string {
+// inputs returns the project's own files that match, and those in a folder named shared beside the checkout, if any.
+func inputs(t *testing.T, own string, shared ...string) []string {
 	t.Helper()
-	files, err := filepath.Glob(filepath.Join(sharedFolder, pattern))
+	files, err := filepath.Glob(filepath.Join("../testdata", own))
 	require.NoError(t, err)
-	if len(files) == 0 {
-		t.Skipf("no %s in a folder named shared beside the checkout", pattern)
+	require.NotEmpty(t, files)
+	for _, pattern := range shared {
+		more, err := filepath.Glob(filepath.Join(sharedFolder, pattern))
+		require.NoError(t, err)
+		files = append(files, more...)
 	}
 	return files
 }
 
 func TestReportedCases(t *testing.T) {
-	for _, file := range sharedFiles(t, "cases/*/case.json") {
+	for _, file := range inputs(t, "cases/*/case.json", "cases/*/case.json") {
 		folder := filepath.Dir(file)
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			data, err := os.ReadFile(file)
@@ -52,7 +56,7 @@ func TestReportedCases(t *testing.T) {
 }
 
 func TestPublishedContractsCompile(t *testing.T) {
-	for _, file := range append(sharedFiles(t, "specs/*/openapi*"), sharedFiles(t, "contract/*.yaml")...) {
+	for _, file := range inputs(t, "*.yaml", "specs/*/openapi*", "contract/*.yaml") {
 		c, err := contract.Load(t.Context(), file, contract.Options{})
 		require.NoError(t, err)
 		assert.NotEmpty(t, c.Operations, file)

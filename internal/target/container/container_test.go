@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"runtime"
 	"testing"
@@ -17,9 +18,6 @@ import (
 	"github.com/conform/conform/internal/config"
 )
 
-// mirror is the image-name prefix that every test here runs under. Nothing is pulled from it.
-const mirror = "mirror.invalid/hub"
-
 // TestMain makes the test binary the program in the containers.
 func TestMain(m *testing.M) {
 	switch os.Args[len(os.Args)-1] {
@@ -29,9 +27,6 @@ func TestMain(m *testing.M) {
 	case "crash":
 		_, _ = fmt.Fprintln(os.Stderr, "cannot log in with", os.Getenv("DB_PASSWORD"))
 		os.Exit(3)
-	}
-	if err := os.Setenv("TESTCONTAINERS_HUB_IMAGE_NAME_PREFIX", mirror); err != nil {
-		panic(err)
 	}
 	os.Exit(m.Run())
 }
@@ -64,6 +59,11 @@ func TestThePortIsTheOneGivenOrTheOnlyOneExposed(t *testing.T) {
 }
 
 func TestContainersUnderAnImageNamePrefix(t *testing.T) {
+	registry := httptest.NewServer(http.NotFoundHandler())
+	defer registry.Close()
+	mirror := registry.Listener.Addr().String() + "/hub"
+	// testcontainers reads this once, so no other test of the package may use the engine.
+	t.Setenv("TESTCONTAINERS_HUB_IMAGE_NAME_PREFIX", mirror)
 	ctx := t.Context()
 	docker, err := connect(ctx)
 	if os.Getenv("CONFORM_REQUIRE_DOCKER") == "" && (err != nil || runtime.GOOS != "linux") {

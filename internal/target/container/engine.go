@@ -87,7 +87,7 @@ func configure() error {
 // The prefix stands for Docker Hub, so it applies only to an image that the engine lacks and that names no registry.
 func inspect(ctx context.Context, docker *client.Client, image, prefix string) (client.ImageInspectResult, error) {
 	found, err := docker.ImageInspect(ctx, image)
-	if errdefs.IsNotFound(err) && prefix != "" && withRegistry(image) != image {
+	if errdefs.IsNotFound(err) && prefix != "" && !hasRegistry(image) {
 		return inspect(ctx, docker, path.Join(prefix, image), "")
 	}
 	if errdefs.IsNotFound(err) {
@@ -102,13 +102,19 @@ func inspect(ctx context.Context, docker *client.Client, image, prefix string) (
 	return found, nil
 }
 
-// withRegistry spells out Docker Hub in a name that has no registry, so that testcontainers puts no prefix before it.
-func withRegistry(image string) string {
+func hasRegistry(image string) bool {
 	first, _, nested := strings.Cut(image, "/")
-	if nested && (strings.ContainsAny(first, ".:") || first == "localhost") {
+	return nested && (strings.ContainsAny(first, ".:") || first == "localhost")
+}
+
+// withRegistry spells out Docker Hub by its longer name, which the engine takes as the same image, and before which
+// testcontainers puts no prefix.
+func withRegistry(image string) string {
+	image = strings.TrimPrefix(image, "docker.io/")
+	if hasRegistry(image) {
 		return image
 	}
-	return "docker.io/" + image
+	return "index.docker.io/" + image
 }
 
 func pull(ctx context.Context, docker *client.Client, image string) error {

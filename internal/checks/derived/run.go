@@ -1,28 +1,31 @@
 package derived
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
 )
 
-// visit is one generated check at work: it finds or makes the things that its requests name, and removes what it made.
-type visit struct {
-	*maker
+// checkRun is one generated check at work: it finds or makes the things that its requests name, and removes what it made.
+type checkRun struct {
+	*planner
 	t *check.T
 	// before holds, by list, the ids that were there before the check made anything.
-	before map[*contract.Operation][]string
-	// standing holds the paths of what the check made and has not deleted.
-	standing map[string]bool
+	before  map[string][]any
+	origins origins
+	// undeleted holds the paths of what the check made and has not deleted.
+	undeleted map[string]bool
 }
 
-// run gives a check its visit.
-func (m *maker) run(body func(context.Context, *visit) error) func(context.Context, *check.T) error {
+// run gives a check its checkRun.
+func (m *planner) run(body func(context.Context, *checkRun) error) func(context.Context, *check.T) error {
 	return func(ctx context.Context, t *check.T) error {
-		return body(ctx, &visit{maker: m, t: t, before: map[*contract.Operation][]string{}, standing: map[string]bool{}})
+		return body(ctx, &checkRun{planner: m, t: t, before: map[string][]any{}, origins: newOrigins(), undeleted: map[string]bool{}})
 	}
 }
 
@@ -30,8 +33,8 @@ func (m *maker) run(body func(context.Context, *visit) error) func(context.Conte
 const maxDepth = 4
 
 // aim makes a valid request for things that exist. guessed says that some id could not be found.
-func (v *visit) aim(ctx context.Context, op *contract.Operation, depth int) (r check.Request, guessed bool, err error) {
-	if r, err = v.valid(v.t, op); err != nil || v.Known[op.Name] {
+func (v *checkRun) aim(ctx context.Context, op *contract.Operation, depth int) (r check.Request, guessed bool, err error) {
+	if r, err = v.valid(op); err != nil || v.Known[op.Name] {
 		return r, false, err
 	}
 	known, err := v.followLinks(ctx, r, depth)
@@ -47,28 +50,33 @@ func (v *visit) aim(ctx context.Context, op *contract.Operation, depth int) (r c
 				return r, false, err
 			case id != nil:
 				r.Values.Path[p.Name] = id
-			case v.changes(op, p) && !roomy(p):
-				return r, false, check.Skipf("any value of %s may name what this run did not make; pin values.operations.%s to one that may be changed", p.Name, op.Name)
 			default:
 				guessed = true
 			}
 		}
 		ids = append(ids, r.Values.Path[p.Name])
 	}
-	v.nameInBody(r)
-	return r, guessed, nil
+	return r, guessed, cmp.Or(v.checkPath(r), v.secure(r))
 }
 
 // changes reports whether the operation may change the thing that the parameter names. Adding to its collection does not.
-func (m *maker) changes(op *contract.Operation, p *contract.Parameter) bool {
+func (m *planner) changes(op *contract.Operation, p *contract.Parameter) bool {
 	parameters := m.routes.parameters(op)
+	if p.In != "path" && len(parameters) == 0 {
+		return m.restricted(op) && m.routes.inCollection[op].create == nil && (p.In == "query" && m.mayNameThing(p.Name))
+	}
 	return !op.Safe() && m.routes.inCollection[op].create == nil && len(parameters) > 0 && parameters[len(parameters)-1] == p
 }
 
 // find makes a thing if it may, since one that is listed may go at any moment, and otherwise takes one from the list.
-func (v *visit) find(ctx context.Context, op *contract.Operation, p *contract.Parameter, parents []any) (any, error) {
+// A write never gets one from the list, not even as a parent.
+func (v *checkRun) find(ctx context.Context, op *contract.Operation, p *contract.Parameter, parents []any) (any, error) {
 	things := v.routes.resource(op, p)
-	if id, err := v.create(ctx, op, things, parents); id != nil || err != nil || v.changes(op, p) {
+	id, err := v.create(ctx, op, things, parents)
+	if id != nil {
+		v.origins.created[v.thingKey(op, p, append(slices.Clone(parents), id))] = true
+	}
+	if id != nil || err != nil || !op.Safe() {
 		return id, err
 	}
 	ids, err := v.listed(ctx, things, parents)
@@ -78,9 +86,9 @@ func (v *visit) find(ctx context.Context, op *contract.Operation, p *contract.Pa
 	return ids[0], err
 }
 
-func (v *visit) create(ctx context.Context, op *contract.Operation, things resource, parents []any) (any, error) {
+func (v *checkRun) create(ctx context.Context, op *contract.Operation, things resource, parents []any) (any, error) {
 	maker := things.create
-	if maker == nil && things.put != op && roomy(things.id) {
+	if maker == nil && things.put != op && hasManyValues(things.id) {
 		maker = things.put
 	}
 	if !v.Writes || !v.callable(maker) {
@@ -90,15 +98,18 @@ func (v *visit) create(ctx context.Context, op *contract.Operation, things resou
 		return id, nil
 	}
 	r, err := v.at(maker, parents)
-	if err != nil {
+	if err != nil || v.checkPath(r) != nil || v.secure(r) != nil {
 		return nil, nil
 	}
-	v.nameInBody(r)
-	_, id, err := v.send(ctx, lenient(r))
-	return id, err
+	_, made, err := v.send(ctx, lenient(r))
+	if made == nil {
+		return nil, err
+	}
+	return made.id, err
 }
 
-func (v *visit) listed(ctx context.Context, things resource, parents []any) ([]any, error) {
+// listed returns the ids in the list of such things. It is nil only where no list could be read.
+func (v *checkRun) listed(ctx context.Context, things resource, parents []any) ([]any, error) {
 	if !v.callable(things.list) {
 		return nil, nil
 	}
@@ -108,13 +119,13 @@ func (v *visit) listed(ctx context.Context, things resource, parents []any) ([]a
 	}
 	reply, err := v.t.Send(ctx, lenient(r))
 	if err != nil || reply.Status/100 != 2 {
-		return nil, setUp(err)
+		return nil, onlyFailure(err)
 	}
-	return idsIn(reply.Body, things.id, 0), nil
+	return append([]any{}, idsIn(reply.Body, things.id, 0)...), nil
 }
 
-// setUp lets a check go on with a guess where a call for its sake got no answer.
-func setUp(err error) error {
+// onlyFailure lets a check go on with a guess where a call for its sake got no answer.
+func onlyFailure(err error) error {
 	if err != nil && check.AsStop(err).Outcome == results.Fail {
 		return err
 	}
@@ -127,13 +138,18 @@ func lenient(r check.Request) check.Request {
 	return r
 }
 
-func (v *visit) callable(op *contract.Operation) bool {
+// callable reports whether an operation may be called for another's sake.
+func (v *checkRun) callable(op *contract.Operation) bool {
+	return v.available(op) && v.skipReason(op) == ""
+}
+
+func (v *checkRun) available(op *contract.Operation) bool {
 	return op != nil && check.Lacks(check.Needs{Operations: []string{op.Name}}, v.Config, v.Contract) == ""
 }
 
 // at is a valid request whose path starts with the given ids.
-func (v *visit) at(op *contract.Operation, ids []any) (check.Request, error) {
-	r, err := v.valid(v.t, op)
+func (v *checkRun) at(op *contract.Operation, ids []any) (check.Request, error) {
+	r, err := v.valid(op)
 	for i, p := range v.routes.parameters(op) {
 		if err == nil && i < len(ids) {
 			r.Values.Path[p.Name] = ids[i]
@@ -142,7 +158,7 @@ func (v *visit) at(op *contract.Operation, ids []any) (check.Request, error) {
 	return r, err
 }
 
-func (v *visit) idsOf(r check.Request) []any {
+func (v *checkRun) idsOf(r check.Request) []any {
 	var ids []any
 	for _, p := range v.routes.parameters(r.Operation) {
 		ids = append(ids, r.Values.Path[p.Name])

@@ -1,0 +1,135 @@
+package derived
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/wire/client"
+)
+
+// creation is a thing that a call is known to have created.
+type creation struct {
+	by       *contract.Operation
+	id       any    // nil where only location names it
+	source   string // where id was read, as a link's runtime expression
+	location string // the Location of a 201
+	// before and after hold the lists of the other kinds of thing that the call's links write to.
+	before, after listings
+}
+
+// listings are the ids in lists, by the form of a thing's path.
+type listings map[string][]any
+
+func (l listings) has(things resource, id any) bool {
+	return slices.ContainsFunc(l[things.form], func(listed any) bool { return expression.Text(listed) == expression.Text(id) })
+}
+
+// linkedLists reads the list of each other kind of thing that a POST links a write to.
+func (v *checkRun) linkedLists(ctx context.Context, r check.Request) listings {
+	lists := listings{}
+	for _, response := range r.Operation.Responses {
+		for _, link := range response.Links {
+			op, _ := v.Contract.Operation(link.Operation)
+			for _, p := range v.routes.parameters(op) {
+				things := v.routes.resource(op, p)
+				if _, read := lists[things.form]; !read && !op.Safe() && things.create != r.Operation {
+					lists[things.form], _ = v.listed(ctx, things, v.idsOf(r)) // an unread list shows nothing
+				}
+			}
+		}
+	}
+	return lists
+}
+
+// recordCreation works out what a POST to a collection made, and arranges for its removal. A service may answer with
+// a thing that it already had, so one counts as new only on a 201, with a made-up id, or if the list has gained it.
+func (v *checkRun) recordCreation(ctx context.Context, r check.Request, reply *client.Reply, before []any, others listings) *creation {
+	op, parents, things := r.Operation, v.idsOf(r), v.subject(r.Operation)
+	made := newCreation(r, reply, things)
+	made.before, made.after = others, v.linkedLists(context.WithoutCancel(ctx), r)
+	isIt := func(id any) bool { return expression.Text(id) == expression.Text(made.id) }
+	switch {
+	case made.id == nil:
+		v.leave("made by "+op.Name, errNoRemoval)
+		return nil
+	case slices.ContainsFunc(before, isIt):
+		return nil
+	case reply.Status != http.StatusCreated && !v.origins.madeUp[expression.Text(made.id)]:
+		// Asked even after an interrupt, since the answer decides what is removed.
+		after, _ := v.listed(context.WithoutCancel(ctx), things, parents)
+		if before == nil || !slices.ContainsFunc(after, isIt) {
+			v.leave(expression.Text(made.id)+" returned by "+op.Name, errNotOurs)
+			return nil
+		}
+	}
+	if things.remove != nil || !v.removeLinked(r, reply, made) {
+		v.removeLater(op, things, append(parents, made.id))
+	}
+	return made
+}
+
+// looseCreation is what a 201 outside any collection made. An id that the request's path gave is not the new thing's.
+func (v *checkRun) looseCreation(ctx context.Context, r check.Request, reply *client.Reply, others listings) *creation {
+	made := newCreation(r, reply, resource{id: &contract.Parameter{Name: "id"}})
+	made.before, made.after = others, v.linkedLists(context.WithoutCancel(ctx), r)
+	echoed := slices.ContainsFunc(v.idsOf(r), func(id any) bool { return expression.Text(id) == expression.Text(made.id) })
+	if echoed || !strings.HasPrefix(made.source, "$response.") {
+		made.id, made.source = nil, ""
+	}
+	return made
+}
+
+// newCreation reads the id from the reply's body, else its Location, else the request's body.
+func newCreation(r check.Request, reply *client.Reply, things resource) *creation {
+	made := &creation{by: r.Operation}
+	if reply.Status == http.StatusCreated {
+		made.location = reply.Header.Get("Location")
+	}
+	if pointer := ownIDPointer(reply.Body, things); pointer != "" {
+		made.id, made.source = pointAt(reply.Body, pointer), "$response.body#"+pointer
+	} else if id := locatedID(reply.Header.Get("Location"), things); id != "" {
+		made.id = id
+	} else if pointer := ownIDPointer(r.Values.Body, things); pointer != "" {
+		made.id, made.source = pointAt(r.Values.Body, pointer), "$request.body#"+pointer
+	}
+	return made
+}
+
+// ownIDPointer finds a thing's id in a body: at the top, or in a wrapper with a general name or the thing's own.
+// Any other object in it is another thing.
+func ownIDPointer(body any, things resource) string {
+	object, _ := body.(map[string]any)
+	if key := idKey(object, things.id); key != "" {
+		return "/" + key
+	}
+	for _, wrapper := range slices.Sorted(maps.Keys(object)) {
+		inner, _ := object[wrapper].(map[string]any)
+		key := idKey(inner, things.id)
+		named := strings.HasPrefix(strings.Join(words(things.collectionName()), ""), strings.TrimSuffix(strings.Join(words(wrapper), ""), "y"))
+		if key != "" && (named || slices.Contains([]string{"data", "result", "item"}, wrapper)) {
+			return "/" + wrapper + "/" + key
+		}
+	}
+	return ""
+}
+
+// locatedID is the id in a Location, if that is the address of a thing of this kind.
+func locatedID(location string, things resource) string {
+	address, err := url.Parse(location)
+	if err != nil || things.form == "" {
+		return ""
+	}
+	parent, id := path.Split(strings.TrimSuffix(address.Path, "/"))
+	if path.Base(parent) != things.collectionName() {
+		return ""
+	}
+	return id
+}

@@ -1,0 +1,200 @@
+package derived
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/wire/identity"
+)
+
+// origins records where a check's ids came from. Ids from anywhere else, such as an example or a list, may be real.
+type origins struct {
+	// madeUp holds the ids that the check invented, which name nothing that was there before.
+	madeUp map[string]bool
+	// created holds the things that the run created, each by its path, since things of two kinds may have one id.
+	created map[string]bool
+	// linked holds the parameters outside the path that a link filled with the id of a created thing.
+	linked map[linkedID]bool
+}
+
+type linkedID struct {
+	parameter *contract.Parameter
+	id        string
+}
+
+func newOrigins() origins {
+	return origins{madeUp: map[string]bool{}, created: map[string]bool{}, linked: map[linkedID]bool{}}
+}
+
+// shortestMadeUp is the length below which an invented id may well be a real one.
+const shortestMadeUp = 7
+
+// noteMadeUp records an invented id, and reports whether it is sure to name nothing.
+func (o origins) noteMadeUp(p *contract.Parameter, id any) bool {
+	text := expression.Text(id)
+	if !hasManyValues(p) || len(text) < shortestMadeUp {
+		return false
+	}
+	o.madeUp[text] = true
+	return true
+}
+
+// thingKey names the thing that p stands for in the operation's path. ids are the path's values up to and with p's.
+func (m *planner) thingKey(op *contract.Operation, p *contract.Parameter, ids []any) string {
+	texts := make([]string, len(ids))
+	for i, id := range ids {
+		texts[i] = expression.Text(id)
+	}
+	return fmt.Sprintf("%s %q", m.routes.resource(op, p).form, texts)
+}
+
+// restricted reports whether an operation may be aimed only at what the run made.
+func (m *planner) restricted(op *contract.Operation) bool { return !op.Safe() && !m.Known[op.Name] }
+
+// checkPath refuses a write whose path may name a thing that the run did not make, and that the config did not pin.
+// A thing that the run created answers for its parents.
+func (v *checkRun) checkPath(r check.Request) error {
+	op, ids := r.Operation, v.idsOf(r)
+	if !v.restricted(op) {
+		return nil
+	}
+	for i, p := range slices.Backward(v.routes.parameters(op)) {
+		pin, pinned := v.pinnedValue(op, p)
+		text := expression.Text(ids[i])
+		switch {
+		case v.origins.created[v.thingKey(op, p, ids[:i+1])]:
+			return nil
+		case v.origins.madeUp[text], pinned && expression.Text(pin) == text:
+		case !v.changes(op, p) && !isID(p.Name) && isEnumerated(p): // a version or a kind, not a thing
+		default:
+			return mayBeReal(op, p.Name)
+		}
+	}
+	return nil
+}
+
+func mayBeReal(op *contract.Operation, name string) error {
+	return check.Skipf("any value of %s may name what this run did not make; pin values.operations.%s to one that may be changed", name, op.Name)
+}
+
+func isEnumerated(p *contract.Parameter) bool {
+	_, listed := p.Schema.Values()
+	return listed || p.Schema.Is("boolean")
+}
+
+// isID reports whether a name ends as an id's does.
+func isID(name string) bool {
+	parts := words(name)
+	return len(parts) > 0 && slices.Contains([]string{"id", "ids", "uuid", "uuids", "guid", "uid"}, parts[len(parts)-1])
+}
+
+// mayNameThing reports whether a field or a parameter is named as an id is, or as one of the contract's path parameters.
+func (m *planner) mayNameThing(name string) bool {
+	return isID(name) || m.routes.names[strings.Join(words(name), "")]
+}
+
+// replaceIDs gives a write made-up ids in the place of those from examples and schemas, outside its path.
+func (v *checkRun) replaceIDs(r check.Request) error {
+	op := r.Operation
+	if !v.restricted(op) {
+		return nil
+	}
+	for _, p := range op.Parameters {
+		values := valuesIn(r.Values, p.In)
+		value := values[p.Name]
+		if p.In == "path" || value == nil || v.pinned(op, p) || v.origins.linked[linkedID{p, expression.Text(value)}] {
+			continue
+		}
+		replaced, err := v.withoutRealIDs(op, p.Name, p.Schema, value, nil)
+		if err != nil {
+			return err
+		}
+		values[p.Name] = replaced
+	}
+	media := op.Body.Preferred()
+	if media == nil {
+		return nil
+	}
+	if list, isList := r.Values.Body.([]any); isList && v.pinnedBody(op) == nil {
+		// A bare list of values has no name to tell by, and is most often a list of ids.
+		_, err := v.withoutRealIDs(op, "ids", media.Schema, list, nil)
+		return err
+	}
+	_, err := v.withoutRealIDs(op, "", media.Schema, r.Values.Body, v.pinnedBody(op))
+	return err
+}
+
+// withoutRealIDs changes lists and objects in place. pinned is what the config gives for the same place.
+func (v *checkRun) withoutRealIDs(op *contract.Operation, name string, s *contract.Schema, value, pinned any) (_ any, err error) {
+	pinnedMembers, partly := pinned.(map[string]any)
+	if pinned != nil && !partly {
+		return value, nil
+	}
+	switch value := value.(type) {
+	case nil, bool, []byte:
+	case []any:
+		for i := 0; i < len(value) && err == nil; i++ {
+			value[i], err = v.withoutRealIDs(op, name, itemSchema(s), value[i], nil)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if v.mayBeRealID(key, propertySchema(s, key), value[key]) && isID(key) && pinnedMembers[key] == nil && !requires(s, key) {
+				delete(value, key)
+			} else if value[key], err = v.withoutRealIDs(op, key, propertySchema(s, key), value[key], pinnedMembers[key]); err != nil {
+				break
+			}
+		}
+	default:
+		if v.mayBeRealID(name, s, value) {
+			return v.makeUpID(op, &contract.Parameter{Name: name, Schema: s}, value)
+		}
+	}
+	return value, err
+}
+
+func (v *checkRun) mayBeRealID(name string, s *contract.Schema, value any) bool {
+	switch value := value.(type) {
+	case nil, bool, []any, map[string]any:
+		return false
+	default:
+		return v.mayNameThing(name) && !isEnumerated(&contract.Parameter{Schema: s}) && !v.origins.madeUp[expression.Text(value)]
+	}
+}
+
+// makeUpID invents an id. Where there is no room for one, only an operation that the config names may go on.
+func (v *checkRun) makeUpID(op *contract.Operation, p *contract.Parameter, like any) (any, error) {
+	typed := *p
+	if _, isText := like.(string); p.Schema == nil && !isText {
+		typed.Schema = &contract.Schema{Types: []string{"integer"}}
+	}
+	id := v.data.UnknownID(&typed, identity.Unique())
+	if !v.origins.noteMadeUp(&typed, id) && v.pins(op) == nil {
+		return nil, mayBeReal(op, p.Name)
+	}
+	return id, nil
+}
+
+func requires(s *contract.Schema, name string) bool {
+	return slices.ContainsFunc(s.Any(), func(part *contract.Schema) bool { return slices.Contains(part.Required, name) })
+}
+
+func propertySchema(s *contract.Schema, name string) *contract.Schema {
+	if declared := contract.Properties(s.Any(), name); len(declared) > 0 {
+		return declared[0]
+	}
+	return nil
+}
+
+func itemSchema(s *contract.Schema) *contract.Schema {
+	for _, part := range s.Any() {
+		if part.Items != nil {
+			return part.Items
+		}
+	}
+	return nil
+}
