@@ -20,15 +20,15 @@ const malformed = "body.malformed"
 
 // boundsToTry lists what is tried on an operation: each bound that is safe to send, each optional query parameter, an id
 // of the wrong format, and a body that is not JSON.
-func (m *planner) boundsToTry(op *contract.Operation) []sample.Bound {
-	bounds := slices.DeleteFunc(m.data.Bounds(op), func(b sample.Bound) bool { return !m.safeToSend(op, b) })
+func (plan *planner) boundsToTry(op *contract.Operation) []sample.Bound {
+	bounds := slices.DeleteFunc(plan.data.Bounds(op), func(b sample.Bound) bool { return !plan.safeToSend(op, b) })
 	for _, p := range op.Parameters {
 		if p.In != "query" || p.Required || !op.Safe() {
 			continue
 		}
 		required, only := *p, *op
 		required.Required, only.Parameters, only.Body = true, []*contract.Parameter{&required}, nil
-		if values, err := m.data.Valid(&only); err == nil {
+		if values, err := plan.data.Valid(&only); err == nil {
 			bounds = append(bounds, sample.Bound{Name: "query." + p.Name, Valid: true, Description: "a generated value", Apply: func(v request.Values) request.Values {
 				v = v.Clone()
 				v.Query[p.Name] = values.Query[p.Name]
@@ -55,59 +55,59 @@ func (m *planner) boundsToTry(op *contract.Operation) []sample.Bound {
 }
 
 // safeToSend keeps a write off the ids at a bound, such as 1, which are likely to be real things'.
-func (m *planner) safeToSend(op *contract.Operation, b sample.Bound) bool {
-	if slices.ContainsFunc(m.Suite.Operations[op.Name].Untried, func(prefix string) bool { return strings.HasPrefix(b.Name, prefix) }) {
+func (plan *planner) safeToSend(op *contract.Operation, b sample.Bound) bool {
+	if slices.ContainsFunc(plan.Suite.Operations[op.Name].Untried, func(prefix string) bool { return strings.HasPrefix(b.Name, prefix) }) {
 		return false
 	}
 	place := strings.Split(b.Name, ".")
-	if m.restricted(op) && place[0] != "path" && slices.ContainsFunc(place[1:], m.mayNameThing) {
+	if plan.restricted(op) && place[0] != "path" && slices.ContainsFunc(place[1:], plan.mayNameThing) {
 		// Its value would be replaced; and with no id in its query, a write may apply to all things.
 		return place[0] == "body" && b.Keyword == "required"
 	}
-	if m.restricted(op) && place[0] == "query" && b.Keyword == "required" {
+	if plan.restricted(op) && place[0] == "query" && b.Keyword == "required" {
 		return false // the same for any other selector
 	}
 	namesThing := place[0] == "path"
-	if id := m.subject(op).id; id != nil && place[0] == "body" && len(place) > 2 {
+	if id := plan.subject(op).id; id != nil && place[0] == "body" && len(place) > 2 {
 		namesThing = idKey(map[string]any{place[1]: ""}, id) != ""
 	}
 	return op.Safe() || !namesThing || !b.Valid && slices.Contains([]string{"type", "format", "pattern", "required"}, b.Keyword)
 }
 
-func (m *planner) bounds(op *contract.Operation) *check.Check {
-	bounds := m.boundsToTry(op)
+func (plan *planner) bounds(op *contract.Operation) *check.Check {
+	bounds := plan.boundsToTry(op)
 	if len(bounds) == 0 {
 		return nil
 	}
 	return &check.Check{
 		ID: "bounds/" + op.Name, Rule: "Input at and just past each constraint gets a documented reply or a refusal, never a server error.",
-		Run: m.run(func(ctx context.Context, v *checkRun) error { return v.tryBounds(ctx, op, bounds) }),
+		Run: plan.run(func(ctx context.Context, run *checkRun) error { return run.tryBounds(ctx, op, bounds) }),
 	}
 }
 
-func (v *checkRun) tryBounds(ctx context.Context, op *contract.Operation, bounds []sample.Bound) error {
-	aimed, _, err := v.aim(ctx, op, 0)
+func (run *checkRun) tryBounds(ctx context.Context, op *contract.Operation, bounds []sample.Bound) error {
+	aimed, _, err := run.aim(ctx, op, 0)
 	if err != nil {
 		return err
 	}
 	var accepted, refused []string
 	var last *client.Reply
 	var broken error
-	reached := v.Known[op.Name]
+	reached := run.Known[op.Name]
 	for _, bound := range bounds {
-		r, err := v.valid(op) // anew, since the name of what a request makes must be its own
+		r, err := run.valid(op) // anew, since the name of what a request makes must be its own
 		if err != nil {
 			return err
 		}
 		r.Values.Path, r.Values.Query = aimed.Values.Path, aimed.Values.Query
-		if err := v.secure(r); err != nil {
+		if err := run.secure(r); err != nil {
 			return err
 		}
 		r.Values, r.Unlisted = bound.Apply(r.Values), check.Statuses{"4XX"}
-		if !v.harmless(r, aimed) || !v.confirmed(ctx, r, bound) {
+		if !run.harmless(r, aimed) || !run.confirmed(ctx, r, bound) {
 			continue
 		}
-		reply, err := v.sendBound(ctx, r, bound)
+		reply, err := run.sendBound(ctx, r, bound)
 		switch {
 		case err != nil && check.AsStop(err).Outcome == results.Fail:
 			broken = cmp.Or(broken, err) // the rest may still have warnings to give
@@ -132,52 +132,52 @@ func (v *checkRun) tryBounds(ctx context.Context, op *contract.Operation, bounds
 		return cmp.Or(broken, error(check.Skipf("every request got 403 or 404, so no input was judged; pin values.operations.%s to a request that works", op.Name)))
 	}
 	if len(accepted) > 0 {
-		v.t.Warn(check.Failf(last.Exchange, "input that breaks the schema is accepted: %s", strings.Join(accepted, ", ")))
+		run.t.Warn(check.Failf(last.Exchange, "input that breaks the schema is accepted: %s", strings.Join(accepted, ", ")))
 	}
-	if len(refused) > 0 && v.t.Env.Client.Succeeded(op) { // otherwise it is refused for some other reason
-		v.t.Warn(check.Failf(last.Exchange, "input that fits the schema is refused: %s", strings.Join(refused, ", ")))
+	if len(refused) > 0 && run.t.Env.Client.Succeeded(op) { // otherwise it is refused for some other reason
+		run.t.Warn(check.Failf(last.Exchange, "input that fits the schema is refused: %s", strings.Join(refused, ", ")))
 	}
 	return broken
 }
 
 // harmless reports whether a write at a bound still names no real thing. A malformed id counts as made up, unless a
 // lax server could read a number from its start.
-func (v *checkRun) harmless(r, aimed check.Request) bool {
-	if !v.restricted(r.Operation) {
+func (run *checkRun) harmless(r, aimed check.Request) bool {
+	if !run.restricted(r.Operation) {
 		return true
 	}
 	for name, id := range r.Values.Path {
 		text := expression.Text(id)
 		if text != expression.Text(aimed.Values.Path[name]) && len(text) >= shortestMadeUp && !strings.ContainsAny(text[:1], "+-0123456789") {
-			v.origins.madeUp[text] = true
+			run.origins.madeUp[text] = true
 		}
 	}
-	return v.checkPath(r) == nil && v.secure(r) == nil
+	return run.checkPath(r) == nil && run.secure(r) == nil
 }
 
 // confirmed reports whether the second validator agrees that the request is as valid, or invalid, as it is meant to be.
-func (v *checkRun) confirmed(ctx context.Context, r check.Request, bound sample.Bound) bool {
-	built, _, err := request.Build(ctx, v.t.Env.Client.BaseOf(r.Operation), r.Operation, r.Values)
+func (run *checkRun) confirmed(ctx context.Context, r check.Request, bound sample.Bound) bool {
+	built, _, err := request.Build(ctx, run.t.Env.Client.BaseOf(r.Operation), r.Operation, r.Values)
 	if err != nil || bound.Name == malformed || bound.Keyword == "format" { // the second validator does not assert formats
 		return err == nil
 	}
-	valid, _, err := v.oracle.Request(r.Operation, built)
+	valid, _, err := run.oracle.Request(r.Operation, built)
 	return err != nil || valid == bound.Valid // what it cannot judge rests on our own validator
 }
 
-func (v *checkRun) sendBound(ctx context.Context, r check.Request, bound sample.Bound) (*client.Reply, error) {
-	reply, err := v.sendForStatus(ctx, r)
+func (run *checkRun) sendBound(ctx context.Context, r check.Request, bound sample.Bound) (*client.Reply, error) {
+	reply, err := run.sendForStatus(ctx, r)
 	if err != nil {
 		stop := check.AsStop(err)
 		stop.Reason += " (sent " + bound.Name + ")"
 		return nil, stop
 	}
-	if err := v.notReached(reply); err != nil {
+	if err := run.notReached(reply); err != nil {
 		return nil, err
 	}
-	if reply.Status/100 == 5 && v.Known[r.Operation.Name] {
-		return nil, check.Failf(reply.Exchange, "expected no server error for %s (%s), got %s", bound.Name, bound.Description, v.t.Got(reply))
+	if reply.Status/100 == 5 && run.Known[r.Operation.Name] {
+		return nil, check.Failf(reply.Exchange, "expected no server error for %s (%s), got %s", bound.Name, bound.Description, run.t.Got(reply))
 	}
-	v.warnOfOddStatus(v.t, reply, "bad input")
+	run.warnOfOddStatus(run.t, reply, "bad input")
 	return reply, nil
 }

@@ -33,15 +33,15 @@ func (l listings) has(things resource, id any) bool {
 }
 
 // linkedLists reads the list of each other kind of thing that a POST links a write to.
-func (v *checkRun) linkedLists(ctx context.Context, r check.Request) listings {
+func (run *checkRun) linkedLists(ctx context.Context, r check.Request) listings {
 	lists := listings{}
 	for _, response := range r.Operation.Responses {
 		for _, link := range response.Links {
-			op, _ := v.Contract.Operation(link.Operation)
-			for _, p := range v.routes.parameters(op) {
-				things := v.routes.resource(op, p)
+			op, _ := run.Contract.Operation(link.Operation)
+			for _, p := range run.routes.parameters(op) {
+				things := run.routes.resource(op, p)
 				if _, read := lists[things.form]; !read && !op.Safe() && things.create != r.Operation {
-					lists[things.form], _ = v.listed(ctx, things, v.idsOf(r)) // an unread list shows nothing
+					lists[things.form], _ = run.listed(ctx, things, run.idsOf(r)) // an unread list shows nothing
 				}
 			}
 		}
@@ -51,36 +51,36 @@ func (v *checkRun) linkedLists(ctx context.Context, r check.Request) listings {
 
 // recordCreation works out what a POST to a collection made, and arranges for its removal. A service may answer with
 // a thing that it already had, so one counts as new only on a 201, with a made-up id, or if the list has gained it.
-func (v *checkRun) recordCreation(ctx context.Context, r check.Request, reply *client.Reply, before []any, others listings) *creation {
-	op, parents, things := r.Operation, v.idsOf(r), v.subject(r.Operation)
+func (run *checkRun) recordCreation(ctx context.Context, r check.Request, reply *client.Reply, before []any, others listings) *creation {
+	op, parents, things := r.Operation, run.idsOf(r), run.subject(r.Operation)
 	made := newCreation(r, reply, things)
-	made.before, made.after = others, v.linkedLists(context.WithoutCancel(ctx), r)
+	made.before, made.after = others, run.linkedLists(context.WithoutCancel(ctx), r)
 	isIt := func(id any) bool { return expression.Text(id) == expression.Text(made.id) }
 	switch {
 	case made.id == nil:
-		v.leave("made by "+op.Name, errNoRemoval)
+		run.leave("made by "+op.Name, errNoRemoval)
 		return nil
 	case slices.ContainsFunc(before, isIt):
 		return nil
-	case reply.Status != http.StatusCreated && !v.origins.madeUp[expression.Text(made.id)]:
+	case reply.Status != http.StatusCreated && !run.origins.madeUp[expression.Text(made.id)]:
 		// Asked even after an interrupt, since the answer decides what is removed.
-		after, _ := v.listed(context.WithoutCancel(ctx), things, parents)
+		after, _ := run.listed(context.WithoutCancel(ctx), things, parents)
 		if before == nil || !slices.ContainsFunc(after, isIt) {
-			v.leave(expression.Text(made.id)+" returned by "+op.Name, errNotOurs)
+			run.leave(expression.Text(made.id)+" returned by "+op.Name, errNotOurs)
 			return nil
 		}
 	}
-	if things.remove != nil || !v.removeLinked(r, reply, made) {
-		v.removeLater(op, things, append(parents, made.id))
+	if things.remove != nil || !run.removeLinked(r, reply, made) {
+		run.removeLater(op, things, append(parents, made.id))
 	}
 	return made
 }
 
 // looseCreation is what a 201 outside any collection made. An id that the request's path gave is not the new thing's.
-func (v *checkRun) looseCreation(ctx context.Context, r check.Request, reply *client.Reply, others listings) *creation {
+func (run *checkRun) looseCreation(ctx context.Context, r check.Request, reply *client.Reply, others listings) *creation {
 	made := newCreation(r, reply, resource{id: &contract.Parameter{Name: "id"}})
-	made.before, made.after = others, v.linkedLists(context.WithoutCancel(ctx), r)
-	echoed := slices.ContainsFunc(v.idsOf(r), func(id any) bool { return expression.Text(id) == expression.Text(made.id) })
+	made.before, made.after = others, run.linkedLists(context.WithoutCancel(ctx), r)
+	echoed := slices.ContainsFunc(run.idsOf(r), func(id any) bool { return expression.Text(id) == expression.Text(made.id) })
 	if echoed || !strings.HasPrefix(made.source, "$response.") {
 		made.id, made.source = nil, ""
 	}

@@ -40,19 +40,19 @@ type planner struct {
 }
 
 func newPlanner(o Options) *planner {
-	m := &planner{Options: o, data: sample.New(o.Contract, o.Seed).With(o.Suite.Validate), oracle: oracle.New(o.Contract)}
-	m.routes, m.links = newRoutes(o.Contract.Operations), linkSources(o.Contract.Operations)
-	return m
+	plan := &planner{Options: o, data: sample.New(o.Contract, o.Seed).With(o.Suite.Validate), oracle: oracle.New(o.Contract)}
+	plan.routes, plan.links = newRoutes(o.Contract.Operations), linkSources(o.Contract.Operations)
+	return plan
 }
 
 // Checks lists the generated checks, kind by kind in the contract's order.
 func Checks(o Options) []*check.Check {
-	m := newPlanner(o)
+	plan := newPlanner(o)
 	var checks []*check.Check
-	for _, kind := range []func(*contract.Operation) *check.Check{m.shape, m.wrongCredentials, m.missingCredentials, m.unknownID, m.bounds} {
+	for _, kind := range []func(*contract.Operation) *check.Check{plan.shape, plan.wrongCredentials, plan.missingCredentials, plan.unknownID, plan.bounds} {
 		for _, op := range o.Contract.Operations {
 			if c := kind(op); c != nil {
-				m.complete(c, op)
+				plan.complete(c, op)
 				checks = append(checks, c)
 			}
 		}
@@ -60,18 +60,18 @@ func Checks(o Options) []*check.Check {
 	return checks
 }
 
-func (m *planner) complete(c *check.Check, op *contract.Operation) {
-	settings := m.Suite.Operations[op.Name]
+func (plan *planner) complete(c *check.Check, op *contract.Operation) {
+	settings := plan.Suite.Operations[op.Name]
 	c.Source = results.Place(op.Position)
 	c.Needs.Operations = []string{op.Name}
 	c.Needs.Identities = []string{check.IdentityFor("", settings)}
 	if settings.Run != nil {
 		c.Needs.Recipes, c.RunsAtOnce = []string{check.DefaultRecipe}, 1
 	}
-	if m.Writes && !m.Known[op.Name] && (!op.Safe() || hasPathParameter(op)) {
+	if plan.Writes && !plan.Known[op.Name] && (!op.Safe() || hasPathParameter(op)) {
 		c.Exclusive = "writes" // two things made from one example would clash
 	}
-	c.Skip = m.skipReason(op)
+	c.Skip = plan.skipReason(op)
 }
 
 func hasPathParameter(op *contract.Operation) bool {
@@ -83,9 +83,9 @@ func lists(op *contract.Operation, statuses ...string) bool {
 }
 
 // warnOfOddStatus warns of replies to bad input that are legal, but that the contract's readers would not expect.
-func (m *planner) warnOfOddStatus(t *check.T, reply *client.Reply, input string) {
+func (plan *planner) warnOfOddStatus(t *check.T, reply *client.Reply, input string) {
 	switch op := reply.Exchange.Operation; {
-	case reply.Status/100 == 4 && !reply.Documented && !m.Known[op.Name]:
+	case reply.Status/100 == 4 && !reply.Documented && !plan.Known[op.Name]:
 		t.Warn(check.Failf(reply.Exchange, "%s is refused with %d, which the contract does not list", input, reply.Status))
 	case reply.Status/100 == 5 && reply.Documented && t.Inconclusive(reply) == nil:
 		t.Warn(check.Failf(reply.Exchange, "%s gets a server error, %s", input, t.Got(reply)))
@@ -94,25 +94,25 @@ func (m *planner) warnOfOddStatus(t *check.T, reply *client.Reply, input string)
 
 // notReached gives the outcome where a request with valid credentials was turned away before the operation saw it.
 // It is nil for any other reply.
-func (v *checkRun) notReached(reply *client.Reply) error {
+func (run *checkRun) notReached(reply *client.Reply) error {
 	op := reply.Exchange.Operation
 	switch reply.Status {
 	case http.StatusUnauthorized:
-		if !v.needsCredentials(op) && op.Body != nil {
+		if !run.needsCredentials(op) && op.Body != nil {
 			return nil // a login, which refuses the generated body
 		}
 	case http.StatusNotImplemented, http.StatusTooManyRequests, http.StatusServiceUnavailable:
 	default:
 		return nil
 	}
-	if inconclusive := v.t.Inconclusive(reply); inconclusive != nil {
+	if inconclusive := run.t.Inconclusive(reply); inconclusive != nil {
 		return inconclusive
 	}
-	switch {
-	case reply.Status == http.StatusUnauthorized:
+	switch reply.Status {
+	case http.StatusUnauthorized:
 		return check.Skipf("%s refuses credentials that other operations accept (401); give ones that it takes under identities", op.Name)
-	case reply.Status == http.StatusNotImplemented:
+	case http.StatusNotImplemented:
 		return nil // undocumented, which the operation's shape check reports
 	}
-	return check.Undecidedf(reply.Exchange, "the target turned the request away with %s", v.t.Got(reply))
+	return check.Undecidedf(reply.Exchange, "the target turned the request away with %s", run.t.Got(reply))
 }

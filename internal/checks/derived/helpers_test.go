@@ -59,8 +59,8 @@ func (f finished) having(outcomes ...results.Outcome) []results.Check {
 	return slices.DeleteFunc(slices.Clone(f.Checks), func(c results.Check) bool { return !slices.Contains(outcomes, c.Outcome) })
 }
 
-func (f finished) seen(operation, status string) bool {
-	return slices.ContainsFunc(f.Coverage, func(c results.Coverage) bool { return c.Operation == operation && c.Status == status && c.Seen > 0 })
+func (f finished) succeeded(operation string) bool {
+	return slices.ContainsFunc(f.Coverage, func(c results.Coverage) bool { return c.Operation == operation && c.Status == "200" && c.Seen > 0 })
 }
 
 func answer(w http.ResponseWriter, status int, body string) {

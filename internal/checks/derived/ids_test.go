@@ -85,7 +85,7 @@ func TestOnlySafeMethodsUntilWrites(t *testing.T) {
 		handler(w, r)
 	}}.run(t)
 	assert.Empty(t, run.having(results.Fail, results.Error))
-	assert.True(t, run.seen("read", "200"), "the id comes from the list, not the example")
+	assert.True(t, run.succeeded("read"), "the id comes from the list, not the example")
 }
 
 func TestWritesTouchOnlyWhatTheRunMade(t *testing.T) {
@@ -93,7 +93,7 @@ func TestWritesTouchOnlyWhatTheRunMade(t *testing.T) {
 	run := setup{contract: shelves, handler: library(books), writes: true, config: "values: {parameters: {bookId: 2}, operations: {add: {}}}"}.run(t)
 	assert.Empty(t, run.having(results.Fail, results.Error))
 	for _, operation := range []string{"add", "read", "change", "remove", "lend"} {
-		assert.True(t, run.seen(operation, "200"), operation)
+		assert.True(t, run.succeeded(operation), operation)
 	}
 	assert.Equal(t, results.Skip, run.check(t, "shape/burn").Outcome)
 	assert.Equal(t, map[int]string{1: "Theirs", 2: "Theirs too"}, books)
@@ -120,11 +120,11 @@ func TestIDsComeFromLinksAndPins(t *testing.T) {
 	}
 	guessed := setup{contract: linked, handler: target, only: []string{"shape/*"}}.run(t)
 	assert.Empty(t, guessed.having(results.Fail, results.Error))
-	assert.True(t, guessed.seen("home", "200"))
+	assert.True(t, guessed.succeeded("home"))
 	assert.Contains(t, fmt.Sprint(guessed.Warnings), "near never succeeded")
 	assert.Equal(t, results.Pass, guessed.check(t, "shape/GET /me").Outcome)
 
 	pinned := setup{contract: linked, handler: target, only: []string{"shape/*"}, config: "values: {operations: {near: {path: {code: y8}}}}"}.run(t)
-	assert.True(t, pinned.seen("near", "200"))
+	assert.True(t, pinned.succeeded("near"))
 	assert.Empty(t, pinned.Warnings)
 }

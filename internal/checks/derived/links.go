@@ -35,17 +35,17 @@ func linkSources(operations []*contract.Operation) map[string][]*contract.Operat
 }
 
 // followLinks fills in the request from the first reply that links to its operation, and names what it filled.
-func (v *checkRun) followLinks(ctx context.Context, r check.Request, depth int) (map[string]bool, error) {
-	for _, source := range v.links[r.Operation.Name] {
+func (run *checkRun) followLinks(ctx context.Context, r check.Request, depth int) (map[string]bool, error) {
+	for _, source := range run.links[r.Operation.Name] {
 		// A write follows only a link from what this run made.
-		if depth == maxDepth || !v.callable(source) || source.Safe() && !r.Operation.Safe() || !source.Safe() && !v.Writes {
+		if depth == maxDepth || !run.callable(source) || source.Safe() && !r.Operation.Safe() || !source.Safe() && !run.Writes {
 			continue
 		}
-		from, _, err := v.aim(ctx, source, depth+1)
+		from, _, err := run.aim(ctx, source, depth+1)
 		var reply *client.Reply
 		var made *creation
 		if err == nil {
-			reply, made, err = v.send(ctx, lenient(from))
+			reply, made, err = run.send(ctx, lenient(from))
 		}
 		if onlyFailure(err) != nil {
 			return nil, err
@@ -53,7 +53,7 @@ func (v *checkRun) followLinks(ctx context.Context, r check.Request, depth int) 
 		if err != nil || reply.Status/100 != 2 {
 			continue
 		}
-		if filled := v.applyLink(r, from, reply, made); len(filled) > 0 {
+		if filled := run.applyLink(r, from, reply, made); len(filled) > 0 {
 			return filled, nil
 		}
 	}
@@ -61,7 +61,7 @@ func (v *checkRun) followLinks(ctx context.Context, r check.Request, depth int) 
 }
 
 // applyLink fills in a read with all that the link gives, and a write only with the ids of what the run made.
-func (v *checkRun) applyLink(r, from check.Request, reply *client.Reply, made *creation) map[string]bool {
+func (run *checkRun) applyLink(r, from check.Request, reply *client.Reply, made *creation) map[string]bool {
 	op, filled := r.Operation, map[string]bool{}
 	var created []*contract.Parameter
 	for _, link := range linksOf(from, reply) {
@@ -71,14 +71,14 @@ func (v *checkRun) applyLink(r, from check.Request, reply *client.Reply, made *c
 				written = link.Parameters[p.Name]
 			}
 			value := linkValue(written, from, reply)
-			if value == nil || link.Operation != op.Name || v.pinned(op, p) {
+			if value == nil || link.Operation != op.Name || run.pinned(op, p) {
 				continue
 			}
 			switch {
 			case op.Safe():
-			case v.namesCreation(op, p, written, value, made):
+			case run.namesCreation(op, p, written, value, made):
 				created = append(created, p)
-			case p.In != "path" || !v.sameParent(op, p, from, value):
+			case p.In != "path" || !run.sameParent(op, p, from, value):
 				continue
 			}
 			valuesIn(r.Values, p.In)[p.Name] = value
@@ -86,50 +86,50 @@ func (v *checkRun) applyLink(r, from check.Request, reply *client.Reply, made *c
 		}
 	}
 	for _, p := range created {
-		v.noteLinked(r, from, p, filled)
+		run.noteLinked(r, from, p, filled)
 	}
 	return filled
 }
 
 // noteLinked records that a link gave p the id of a created thing. Under parents that the link left open, the same id
 // could name another thing, so it is then taken back.
-func (v *checkRun) noteLinked(r, from check.Request, p *contract.Parameter, filled map[string]bool) {
+func (run *checkRun) noteLinked(r, from check.Request, p *contract.Parameter, filled map[string]bool) {
 	op := r.Operation
-	parameters := v.routes.parameters(op)
+	parameters := run.routes.parameters(op)
 	at := slices.Index(parameters, p)
 	if at < 0 {
-		v.origins.linked[linkedID{p, expression.Text(valuesIn(r.Values, p.In)[p.Name])}] = true
+		run.origins.linked[linkedID{p, expression.Text(valuesIn(r.Values, p.In)[p.Name])}] = true
 		return
 	}
-	sent := v.idsOf(from)
+	sent := run.idsOf(from)
 	for i, parent := range parameters[:at] {
-		if i >= len(sent) || !v.sameParent(op, parent, from, sent[i]) {
+		if i >= len(sent) || !run.sameParent(op, parent, from, sent[i]) {
 			delete(filled, p.Name)
-			v.inventPathID(r, p)
+			run.inventPathID(r, p)
 			return
 		}
 		r.Values.Path[parent.Name] = sent[i]
 		filled[parent.Name] = true
 	}
-	v.origins.created[v.thingKey(op, p, v.idsOf(r)[:at+1])] = true
+	run.origins.created[run.thingKey(op, p, run.idsOf(r)[:at+1])] = true
 }
 
 // sameParent reports whether the linking request had that value at the same place in its path.
-func (v *checkRun) sameParent(op *contract.Operation, p *contract.Parameter, from check.Request, value any) bool {
-	return slices.ContainsFunc(v.routes.parameters(from.Operation), func(own *contract.Parameter) bool {
-		return v.routes.resource(from.Operation, own).form == v.routes.resource(op, p).form &&
+func (run *checkRun) sameParent(op *contract.Operation, p *contract.Parameter, from check.Request, value any) bool {
+	return slices.ContainsFunc(run.routes.parameters(from.Operation), func(own *contract.Parameter) bool {
+		return run.routes.resource(from.Operation, own).form == run.routes.resource(op, p).form &&
 			expression.Text(from.Values.Path[own.Name]) == expression.Text(value)
 	})
 }
 
 // namesCreation reports whether a link's value is the id of the thing that was made. To be equal to it is not
 // enough, since things of two kinds may have one id: it must be read from the same place.
-func (v *checkRun) namesCreation(op *contract.Operation, p *contract.Parameter, written, value any, made *creation) bool {
+func (run *checkRun) namesCreation(op *contract.Operation, p *contract.Parameter, written, value any, made *creation) bool {
 	if made == nil {
 		return false
 	}
 	if p.In == "path" {
-		things := v.routes.resource(op, p)
+		things := run.routes.resource(op, p)
 		switch {
 		case things.create == made.by:
 		case made.before.has(things, value):
@@ -158,35 +158,35 @@ func linksOf(from check.Request, reply *client.Reply) []contract.Link {
 }
 
 // removeLinked deletes, when the check ends, a thing that only a link shows how to delete. It reports whether it will.
-func (v *checkRun) removeLinked(from check.Request, reply *client.Reply, made *creation) bool {
+func (run *checkRun) removeLinked(from check.Request, reply *client.Reply, made *creation) bool {
 	for _, link := range linksOf(from, reply) {
-		op, found := v.Contract.Operation(link.Operation)
-		if !found || op.Method != http.MethodDelete || !v.available(op) {
+		op, found := run.Contract.Operation(link.Operation)
+		if !found || op.Method != http.MethodDelete || !run.available(op) {
 			continue
 		}
-		r, err := v.valid(op)
+		r, err := run.valid(op)
 		if err != nil {
 			continue
 		}
-		before := len(v.origins.linked)
-		v.applyLink(r, from, reply, made)
-		if v.aimsAtCreation(r) && !v.aimsAtParent(r, from) || !hasPathParameter(op) && len(v.origins.linked) > before {
-			v.t.Defer(func() string { return "what " + from.Operation.Name + " made" }, func(ctx context.Context) error { return v.remove(ctx, r) })
+		before := len(run.origins.linked)
+		run.applyLink(r, from, reply, made)
+		if run.aimsAtCreation(r) && !run.aimsAtParent(r, from) || !hasPathParameter(op) && len(run.origins.linked) > before {
+			run.t.Defer(func() string { return "what " + from.Operation.Name + " made" }, func(ctx context.Context) error { return run.remove(ctx, r) })
 			return true
 		}
 	}
 	return false
 }
 
-func (v *checkRun) aimsAtCreation(r check.Request) bool {
-	parameters := v.routes.parameters(r.Operation)
-	return len(parameters) > 0 && v.origins.created[v.thingKey(r.Operation, parameters[len(parameters)-1], v.idsOf(r))]
+func (run *checkRun) aimsAtCreation(r check.Request) bool {
+	parameters := run.routes.parameters(r.Operation)
+	return len(parameters) > 0 && run.origins.created[run.thingKey(r.Operation, parameters[len(parameters)-1], run.idsOf(r))]
 }
 
-func (v *checkRun) aimsAtParent(r, from check.Request) bool {
-	parameters := v.routes.parameters(r.Operation)
+func (run *checkRun) aimsAtParent(r, from check.Request) bool {
+	parameters := run.routes.parameters(r.Operation)
 	last := parameters[len(parameters)-1]
-	return v.sameParent(r.Operation, last, from, r.Values.Path[last.Name])
+	return run.sameParent(r.Operation, last, from, r.Values.Path[last.Name])
 }
 
 // linkValue works out a link's constant, runtime expression, or string with expressions in braces.

@@ -7,6 +7,6 @@ import (
 
 // Valid returns the maker of an operation's plain valid request, the one that its shape check sends.
 func Valid(o Options, op *contract.Operation) func(*check.T) (check.Request, error) {
-	m := newPlanner(o)
-	return func(t *check.T) (check.Request, error) { return m.generate(t, op) }
+	plan := newPlanner(o)
+	return func(t *check.T) (check.Request, error) { return plan.generate(t, op) }
 }

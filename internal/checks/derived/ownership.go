@@ -45,32 +45,34 @@ func (o origins) noteMadeUp(p *contract.Parameter, id any) bool {
 }
 
 // thingKey names the thing that p stands for in the operation's path. ids are the path's values up to and with p's.
-func (m *planner) thingKey(op *contract.Operation, p *contract.Parameter, ids []any) string {
+func (plan *planner) thingKey(op *contract.Operation, p *contract.Parameter, ids []any) string {
 	texts := make([]string, len(ids))
 	for i, id := range ids {
 		texts[i] = expression.Text(id)
 	}
-	return fmt.Sprintf("%s %q", m.routes.resource(op, p).form, texts)
+	return fmt.Sprintf("%s %q", plan.routes.resource(op, p).form, texts)
 }
 
 // restricted reports whether an operation may be aimed only at what the run made.
-func (m *planner) restricted(op *contract.Operation) bool { return !op.Safe() && !m.Known[op.Name] }
+func (plan *planner) restricted(op *contract.Operation) bool {
+	return !op.Safe() && !plan.Known[op.Name]
+}
 
 // checkPath refuses a write whose path may name a thing that the run did not make, and that the config did not pin.
 // A thing that the run created answers for its parents.
-func (v *checkRun) checkPath(r check.Request) error {
-	op, ids := r.Operation, v.idsOf(r)
-	if !v.restricted(op) {
+func (run *checkRun) checkPath(r check.Request) error {
+	op, ids := r.Operation, run.idsOf(r)
+	if !run.restricted(op) {
 		return nil
 	}
-	for i, p := range slices.Backward(v.routes.parameters(op)) {
-		pin, pinned := v.pinnedValue(op, p)
+	for i, p := range slices.Backward(run.routes.parameters(op)) {
+		pin, pinned := run.pinnedValue(op, p)
 		text := expression.Text(ids[i])
 		switch {
-		case v.origins.created[v.thingKey(op, p, ids[:i+1])]:
+		case run.origins.created[run.thingKey(op, p, ids[:i+1])]:
 			return nil
-		case v.origins.madeUp[text], pinned && expression.Text(pin) == text:
-		case !v.changes(op, p) && !isID(p.Name) && isEnumerated(p): // a version or a kind, not a thing
+		case run.origins.madeUp[text], pinned && expression.Text(pin) == text:
+		case !run.changes(op, p) && !isID(p.Name) && isEnumerated(p): // a version or a kind, not a thing
 		default:
 			return mayBeReal(op, p.Name)
 		}
@@ -94,23 +96,23 @@ func isID(name string) bool {
 }
 
 // mayNameThing reports whether a field or a parameter is named as an id is, or as one of the contract's path parameters.
-func (m *planner) mayNameThing(name string) bool {
-	return isID(name) || m.routes.names[strings.Join(words(name), "")]
+func (plan *planner) mayNameThing(name string) bool {
+	return isID(name) || plan.routes.names[strings.Join(words(name), "")]
 }
 
 // replaceIDs gives a write made-up ids in the place of those from examples and schemas, outside its path.
-func (v *checkRun) replaceIDs(r check.Request) error {
+func (run *checkRun) replaceIDs(r check.Request) error {
 	op := r.Operation
-	if !v.restricted(op) {
+	if !run.restricted(op) {
 		return nil
 	}
 	for _, p := range op.Parameters {
 		values := valuesIn(r.Values, p.In)
 		value := values[p.Name]
-		if p.In == "path" || value == nil || v.pinned(op, p) || v.origins.linked[linkedID{p, expression.Text(value)}] {
+		if p.In == "path" || value == nil || run.pinned(op, p) || run.origins.linked[linkedID{p, expression.Text(value)}] {
 			continue
 		}
-		replaced, err := v.withoutRealIDs(op, p.Name, p.Schema, value, nil)
+		replaced, err := run.withoutRealIDs(op, p.Name, p.Schema, value, nil)
 		if err != nil {
 			return err
 		}
@@ -120,17 +122,17 @@ func (v *checkRun) replaceIDs(r check.Request) error {
 	if media == nil {
 		return nil
 	}
-	if list, isList := r.Values.Body.([]any); isList && v.pinnedBody(op) == nil {
+	if list, isList := r.Values.Body.([]any); isList && run.pinnedBody(op) == nil {
 		// A bare list of values has no name to tell by, and is most often a list of ids.
-		_, err := v.withoutRealIDs(op, "ids", media.Schema, list, nil)
+		_, err := run.withoutRealIDs(op, "ids", media.Schema, list, nil)
 		return err
 	}
-	_, err := v.withoutRealIDs(op, "", media.Schema, r.Values.Body, v.pinnedBody(op))
+	_, err := run.withoutRealIDs(op, "", media.Schema, r.Values.Body, run.pinnedBody(op))
 	return err
 }
 
 // withoutRealIDs changes lists and objects in place. pinned is what the config gives for the same place.
-func (v *checkRun) withoutRealIDs(op *contract.Operation, name string, s *contract.Schema, value, pinned any) (_ any, err error) {
+func (run *checkRun) withoutRealIDs(op *contract.Operation, name string, s *contract.Schema, value, pinned any) (_ any, err error) {
 	pinnedMembers, partly := pinned.(map[string]any)
 	if pinned != nil && !partly {
 		return value, nil
@@ -139,41 +141,41 @@ func (v *checkRun) withoutRealIDs(op *contract.Operation, name string, s *contra
 	case nil, bool, []byte:
 	case []any:
 		for i := 0; i < len(value) && err == nil; i++ {
-			value[i], err = v.withoutRealIDs(op, name, itemSchema(s), value[i], nil)
+			value[i], err = run.withoutRealIDs(op, name, itemSchema(s), value[i], nil)
 		}
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if v.mayBeRealID(key, propertySchema(s, key), value[key]) && isID(key) && pinnedMembers[key] == nil && !requires(s, key) {
+			if run.mayBeRealID(key, propertySchema(s, key), value[key]) && isID(key) && pinnedMembers[key] == nil && !requires(s, key) {
 				delete(value, key)
-			} else if value[key], err = v.withoutRealIDs(op, key, propertySchema(s, key), value[key], pinnedMembers[key]); err != nil {
+			} else if value[key], err = run.withoutRealIDs(op, key, propertySchema(s, key), value[key], pinnedMembers[key]); err != nil {
 				break
 			}
 		}
 	default:
-		if v.mayBeRealID(name, s, value) {
-			return v.makeUpID(op, &contract.Parameter{Name: name, Schema: s}, value)
+		if run.mayBeRealID(name, s, value) {
+			return run.makeUpID(op, &contract.Parameter{Name: name, Schema: s}, value)
 		}
 	}
 	return value, err
 }
 
-func (v *checkRun) mayBeRealID(name string, s *contract.Schema, value any) bool {
+func (run *checkRun) mayBeRealID(name string, s *contract.Schema, value any) bool {
 	switch value := value.(type) {
 	case nil, bool, []any, map[string]any:
 		return false
 	default:
-		return v.mayNameThing(name) && !isEnumerated(&contract.Parameter{Schema: s}) && !v.origins.madeUp[expression.Text(value)]
+		return run.mayNameThing(name) && !isEnumerated(&contract.Parameter{Schema: s}) && !run.origins.madeUp[expression.Text(value)]
 	}
 }
 
 // makeUpID invents an id. Where there is no room for one, only an operation that the config names may go on.
-func (v *checkRun) makeUpID(op *contract.Operation, p *contract.Parameter, like any) (any, error) {
+func (run *checkRun) makeUpID(op *contract.Operation, p *contract.Parameter, like any) (any, error) {
 	typed := *p
 	if _, isText := like.(string); p.Schema == nil && !isText {
 		typed.Schema = &contract.Schema{Types: []string{"integer"}}
 	}
-	id := v.data.UnknownID(&typed, identity.Unique())
-	if !v.origins.noteMadeUp(&typed, id) && v.pins(op) == nil {
+	id := run.data.UnknownID(&typed, identity.Unique())
+	if !run.origins.noteMadeUp(&typed, id) && run.pins(op) == nil {
 		return nil, mayBeReal(op, p.Name)
 	}
 	return id, nil

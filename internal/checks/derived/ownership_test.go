@@ -112,7 +112,7 @@ func realIn(value any) bool {
 func (s *store) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	parts := append(strings.Split(r.URL.Path, "/")[1:], "")
+	parts := strings.Split(r.URL.Path[1:]+"/", "/")
 	k := s.kinds[slices.IndexFunc(s.kinds, func(k kind) bool { return strings.Contains(parts[0], k.name) })]
 	var body map[string]any
 	_ = json.NewDecoder(r.Body).Decode(&body)

@@ -10,43 +10,43 @@ import (
 	"github.com/conform/conform/internal/wire/client"
 )
 
-func (m *planner) wrongCredentials(op *contract.Operation) *check.Check {
-	return m.credentials(op, client.Wrong, m.Suite.Wrong, "auth.bad-token/", "Wrong credentials are refused, before any frame of a stream.")
+func (plan *planner) wrongCredentials(op *contract.Operation) *check.Check {
+	return plan.credentials(op, client.Wrong, plan.Suite.Wrong, "auth.bad-token/", "Wrong credentials are refused, before any frame of a stream.")
 }
 
-func (m *planner) missingCredentials(op *contract.Operation) *check.Check {
-	return m.credentials(op, client.Missing, m.Suite.Missing, "auth.no-token/", "A call with no credentials is refused, never served.")
+func (plan *planner) missingCredentials(op *contract.Operation) *check.Check {
+	return plan.credentials(op, client.Missing, plan.Suite.Missing, "auth.no-token/", "A call with no credentials is refused, never served.")
 }
 
 // credentials holds a refusal to the statuses that the suite states. With none, only being served is a failure.
-func (m *planner) credentials(op *contract.Operation, kind client.Credentials, stated check.Statuses, prefix, rule string) *check.Check {
-	if !m.needsCredentials(op) {
+func (plan *planner) credentials(op *contract.Operation, kind client.Credentials, stated check.Statuses, prefix, rule string) *check.Check {
+	if !plan.needsCredentials(op) {
 		return nil
 	}
-	return &check.Check{ID: prefix + op.Name, Rule: rule, Run: m.run(func(ctx context.Context, v *checkRun) error {
-		t := v.t
-		request, _, err := v.aim(ctx, op, 0)
+	return &check.Check{ID: prefix + op.Name, Rule: rule, Run: plan.run(func(ctx context.Context, run *checkRun) error {
+		t := run.t
+		request, _, err := run.aim(ctx, op, 0)
 		if err != nil {
 			return err
 		}
 		request.Credentials, request.Unlisted = kind, slices.Concat(stated, check.Statuses{"3XX", "4XX"})
-		reply, err := v.sendForStatus(ctx, request)
+		reply, err := run.sendForStatus(ctx, request)
 		switch {
 		case err != nil:
 			return err
 		case stated.Has(reply.Status):
-			return v.admitsValid(ctx, request)
+			return run.admitsValid(ctx, request)
 		case reply.Status == http.StatusNotImplemented || reply.Status == http.StatusTooManyRequests:
 			return t.Unexpected(reply, "a refusal")
 		case reply.Status == http.StatusServiceUnavailable && len(stated) == 0:
-			return v.notReached(reply)
+			return run.notReached(reply)
 		case len(stated) > 0:
 			return check.Failf(reply.Exchange, "expected %s, got %s", stated, t.Got(reply))
 		case reply.Status/100 == 2:
 			return check.Failf(reply.Exchange, "expected a refusal (401 or 403), got %s", t.Got(reply))
 		case reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden:
-			m.warnOfOddStatus(t, reply, "a call with bad credentials")
-			return v.admitsValid(ctx, request)
+			plan.warnOfOddStatus(t, reply, "a call with bad credentials")
+			return run.admitsValid(ctx, request)
 		}
 		return check.Skipf("the reply, %d, is neither served nor a refusal of the credentials; pin values.operations.%s to a thing that exists", reply.Status, op.Name)
 	})}
@@ -54,63 +54,63 @@ func (m *planner) credentials(op *contract.Operation, kind client.Credentials, s
 
 // admitsValid sends the refused request with valid credentials: a refusal of all callers shows nothing.
 // A built-in suite has tried the credentials before its first check.
-func (v *checkRun) admitsValid(ctx context.Context, refused check.Request) error {
-	if v.Known[refused.Operation.Name] {
+func (run *checkRun) admitsValid(ctx context.Context, refused check.Request) error {
+	if run.Known[refused.Operation.Name] {
 		return nil
 	}
 	refused.Credentials = client.Valid
-	reply, err := v.sendForStatus(ctx, lenient(refused))
+	reply, err := run.sendForStatus(ctx, lenient(refused))
 	if err != nil {
 		return err
 	}
 	if reply.Status == http.StatusForbidden {
 		return check.Skipf("valid credentials are refused too (403); give ones that %s takes under identities", refused.Operation.Name)
 	}
-	return v.notReached(reply)
+	return run.notReached(reply)
 }
 
 // needsCredentials reports whether every way to call the operation takes a credential that a request can leave out.
-func (m *planner) needsCredentials(op *contract.Operation) bool {
+func (plan *planner) needsCredentials(op *contract.Operation) bool {
 	return len(op.Security) > 0 && !slices.ContainsFunc(op.Security, func(schemes []string) bool {
-		return !slices.ContainsFunc(schemes, func(name string) bool { return m.Contract.Schemes[name].Type != "mutualTLS" })
+		return !slices.ContainsFunc(schemes, func(name string) bool { return plan.Contract.Schemes[name].Type != "mutualTLS" })
 	})
 }
 
-func (m *planner) unknownID(op *contract.Operation) *check.Check {
-	known := m.Known[op.Name]
+func (plan *planner) unknownID(op *contract.Operation) *check.Check {
+	known := plan.Known[op.Name]
 	creates := op.Method == http.MethodPut || op.Method == http.MethodPost
-	if !slices.ContainsFunc(m.routes.parameters(op), hasManyValues) || known && !lists(op, "404") || !known && creates {
+	if !slices.ContainsFunc(plan.routes.parameters(op), hasManyValues) || known && !lists(op, "404") || !known && creates {
 		return nil
 	}
-	wanted := m.Suite.Operations[op.Name].UnknownID
+	wanted := plan.Suite.Operations[op.Name].UnknownID
 	if len(wanted) == 0 {
 		wanted = check.Statuses{"404"}
 	}
-	return &check.Check{ID: "unknown-id/" + op.Name, Rule: "An id that names nothing is answered as the contract says.", Run: m.run(func(ctx context.Context, v *checkRun) error {
-		t := v.t
-		request, err := v.valid(op)
+	return &check.Check{ID: "unknown-id/" + op.Name, Rule: "An id that names nothing is answered as the contract says.", Run: plan.run(func(ctx context.Context, run *checkRun) error {
+		t := run.t
+		request, err := run.valid(op)
 		if err != nil {
 			return err
 		}
-		for _, p := range m.routes.parameters(op) {
-			v.inventPathID(request, p)
+		for _, p := range plan.routes.parameters(op) {
+			run.inventPathID(request, p)
 		}
-		if err := v.secure(request); err != nil {
+		if err := run.secure(request); err != nil {
 			return err
 		}
 		request.Unlisted = check.Statuses{"4XX"}
-		reply, err := v.sendForStatus(ctx, request)
+		reply, err := run.sendForStatus(ctx, request)
 		switch {
 		case err != nil:
 			return err
 		case known && !wanted.Has(reply.Status):
 			return t.Unexpected(reply, wanted.String())
-		case !known && v.notReached(reply) != nil:
-			return v.notReached(reply)
+		case !known && run.notReached(reply) != nil:
+			return run.notReached(reply)
 		case !known && reply.Status/100 == 2 && op.Safe() && lists(op, "404"):
 			t.Warn(check.Failf(reply.Exchange, "a made-up id gets %d, where the contract has 404", reply.Status))
 		}
-		m.warnOfOddStatus(t, reply, "a made-up id")
+		plan.warnOfOddStatus(t, reply, "a made-up id")
 		return nil
 	})}
 }

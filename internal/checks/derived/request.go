@@ -19,21 +19,21 @@ import (
 )
 
 // generate makes a request that fits the contract. One that may change something never names a thing by an example's id.
-func (m *planner) generate(t *check.T, op *contract.Operation) (check.Request, error) {
-	values, err := m.data.Valid(op)
+func (plan *planner) generate(t *check.T, op *contract.Operation) (check.Request, error) {
+	values, err := plan.data.Valid(op)
 	values = values.Clone()
-	if !op.Safe() || m.Known[op.Name] {
-		m.makeUpIDs(op, values)
+	if !op.Safe() || plan.Known[op.Name] {
+		plan.makeUpIDs(op, values)
 	}
-	m.pin(&values, op)
-	settings := m.Suite.Operations[op.Name]
-	if settings.Run != nil && m.pinnedBody(op) == nil {
+	plan.pin(&values, op)
+	settings := plan.Suite.Operations[op.Name]
+	if settings.Run != nil && plan.pinnedBody(op) == nil {
 		values.HasBody = true
 		if values.Body, err = t.RunBody(op, check.DefaultRecipe); err != nil {
 			return check.Request{}, err
 		}
 	}
-	if err != nil && m.pins(op) == nil {
+	if err != nil && plan.pins(op) == nil {
 		return check.Request{}, check.Skipf("no valid request could be made (%v); give values.operations.%s in conform.yaml", err, op.Name)
 	}
 	caller, err := t.Caller(check.IdentityFor("", settings))
@@ -45,22 +45,22 @@ func (m *planner) generate(t *check.T, op *contract.Operation) (check.Request, e
 }
 
 // valid generates a request, and records the ids that were made up for it.
-func (v *checkRun) valid(op *contract.Operation) (check.Request, error) {
-	r, err := v.generate(v.t, op)
-	if err != nil || !v.restricted(op) {
+func (run *checkRun) valid(op *contract.Operation) (check.Request, error) {
+	r, err := run.generate(run.t, op)
+	if err != nil || !run.restricted(op) {
 		return r, err
 	}
-	for _, p := range v.routes.parameters(op) {
-		if !v.pinned(op, p) {
-			v.origins.noteMadeUp(p, r.Values.Path[p.Name])
+	for _, p := range run.routes.parameters(op) {
+		if !run.pinned(op, p) {
+			run.origins.noteMadeUp(p, r.Values.Path[p.Name])
 		}
 	}
 	return r, nil
 }
 
-func (v *checkRun) inventPathID(r check.Request, p *contract.Parameter) {
-	r.Values.Path[p.Name] = v.data.UnknownID(p, identity.Unique())
-	v.origins.noteMadeUp(p, r.Values.Path[p.Name])
+func (run *checkRun) inventPathID(r check.Request, p *contract.Parameter) {
+	r.Values.Path[p.Name] = run.data.UnknownID(p, identity.Unique())
+	run.origins.noteMadeUp(p, r.Values.Path[p.Name])
 }
 
 // valuesIn returns the values of the parameters in one place.
@@ -76,17 +76,17 @@ func valuesIn(values request.Values, in string) map[string]any {
 	return values.Query
 }
 
-func (m *planner) makeUpIDs(op *contract.Operation, values request.Values) {
+func (plan *planner) makeUpIDs(op *contract.Operation, values request.Values) {
 	for _, p := range op.Parameters {
 		if p.In == "path" {
-			values.Path[p.Name] = m.data.UnknownID(p, identity.Unique())
+			values.Path[p.Name] = plan.data.UnknownID(p, identity.Unique())
 		}
 	}
 }
 
 // pins are the config's values for one operation, or nil.
-func (m *planner) pins(op *contract.Operation) *config.Pinned {
-	all := m.Config.Values.Operations
+func (plan *planner) pins(op *contract.Operation) *config.Pinned {
+	all := plan.Config.Values.Operations
 	if i := slices.IndexFunc(all, func(own config.Pinned) bool { return own.Operation.Name == op.Name }); i >= 0 {
 		return &all[i]
 	}
@@ -95,40 +95,40 @@ func (m *planner) pins(op *contract.Operation) *config.Pinned {
 
 // pinnedValue is the config's value for a parameter. An id pinned for every operation is not one that the run made,
 // so only an operation's own pin may aim a change at it.
-func (m *planner) pinnedValue(op *contract.Operation, p *contract.Parameter) (value any, pinned bool) {
-	if own := m.pins(op); own != nil {
+func (plan *planner) pinnedValue(op *contract.Operation, p *contract.Parameter) (value any, pinned bool) {
+	if own := plan.pins(op); own != nil {
 		value, pinned = valuesIn(request.Values{Path: own.Path, Query: own.Query, Header: own.Header}, p.In)[p.Name]
 		if pinned {
 			return value, true
 		}
 	}
-	value, pinned = m.Config.Values.Parameters[p.Name]
-	return value, pinned && !m.changes(op, p)
+	value, pinned = plan.Config.Values.Parameters[p.Name]
+	return value, pinned && !plan.changes(op, p)
 }
 
-func (m *planner) pinned(op *contract.Operation, p *contract.Parameter) bool {
+func (plan *planner) pinned(op *contract.Operation, p *contract.Parameter) bool {
 	if own := op.Parameter(p.In, p.Name); own != nil {
 		p = own
 	}
-	_, pinned := m.pinnedValue(op, p)
+	_, pinned := plan.pinnedValue(op, p)
 	return pinned
 }
 
-func (m *planner) pinnedBody(op *contract.Operation) any {
-	if own := m.pins(op); own != nil {
+func (plan *planner) pinnedBody(op *contract.Operation) any {
+	if own := plan.pins(op); own != nil {
 		return own.Body
 	}
 	return nil
 }
 
 // pin lays the config's values over generated ones.
-func (m *planner) pin(values *request.Values, op *contract.Operation) {
+func (plan *planner) pin(values *request.Values, op *contract.Operation) {
 	for _, p := range op.Parameters {
-		if value, pinned := m.pinnedValue(op, p); pinned {
+		if value, pinned := plan.pinnedValue(op, p); pinned {
 			valuesIn(*values, p.In)[p.Name] = value
 		}
 	}
-	if own := m.pins(op); own != nil {
+	if own := plan.pins(op); own != nil {
 		maps.Copy(values.Query, own.Query)
 		maps.Copy(values.Header, own.Header)
 		if own.Body != nil {
@@ -138,8 +138,8 @@ func (m *planner) pin(values *request.Values, op *contract.Operation) {
 }
 
 // sendForStatus sends a request for the sake of its status, and reads no stream.
-func (v *checkRun) sendForStatus(ctx context.Context, r check.Request) (*client.Reply, error) {
-	reply, _, err := v.send(ctx, r)
+func (run *checkRun) sendForStatus(ctx context.Context, r check.Request) (*client.Reply, error) {
+	reply, _, err := run.send(ctx, r)
 	if err == nil && reply.Stream != nil {
 		reply.Stream.Close()
 	}

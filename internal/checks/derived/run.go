@@ -23,9 +23,9 @@ type checkRun struct {
 }
 
 // run gives a check its checkRun.
-func (m *planner) run(body func(context.Context, *checkRun) error) func(context.Context, *check.T) error {
+func (plan *planner) run(body func(context.Context, *checkRun) error) func(context.Context, *check.T) error {
 	return func(ctx context.Context, t *check.T) error {
-		return body(ctx, &checkRun{planner: m, t: t, before: map[string][]any{}, origins: newOrigins(), undeleted: map[string]bool{}})
+		return body(ctx, &checkRun{planner: plan, t: t, before: map[string][]any{}, origins: newOrigins(), undeleted: map[string]bool{}})
 	}
 }
 
@@ -33,18 +33,18 @@ func (m *planner) run(body func(context.Context, *checkRun) error) func(context.
 const maxDepth = 4
 
 // aim makes a valid request for things that exist. guessed says that some id could not be found.
-func (v *checkRun) aim(ctx context.Context, op *contract.Operation, depth int) (r check.Request, guessed bool, err error) {
-	if r, err = v.valid(op); err != nil || v.Known[op.Name] {
+func (run *checkRun) aim(ctx context.Context, op *contract.Operation, depth int) (r check.Request, guessed bool, err error) {
+	if r, err = run.valid(op); err != nil || run.Known[op.Name] {
 		return r, false, err
 	}
-	known, err := v.followLinks(ctx, r, depth)
+	known, err := run.followLinks(ctx, r, depth)
 	if err != nil {
 		return r, false, err
 	}
 	var ids []any
-	for _, p := range v.routes.parameters(op) {
-		if !known[p.Name] && !v.pinned(op, p) {
-			id, err := v.find(ctx, op, p, ids)
+	for _, p := range run.routes.parameters(op) {
+		if !known[p.Name] && !run.pinned(op, p) {
+			id, err := run.find(ctx, op, p, ids)
 			switch {
 			case err != nil:
 				return r, false, err
@@ -56,52 +56,52 @@ func (v *checkRun) aim(ctx context.Context, op *contract.Operation, depth int) (
 		}
 		ids = append(ids, r.Values.Path[p.Name])
 	}
-	return r, guessed, cmp.Or(v.checkPath(r), v.secure(r))
+	return r, guessed, cmp.Or(run.checkPath(r), run.secure(r))
 }
 
 // changes reports whether the operation may change the thing that the parameter names. Adding to its collection does not.
-func (m *planner) changes(op *contract.Operation, p *contract.Parameter) bool {
-	parameters := m.routes.parameters(op)
+func (plan *planner) changes(op *contract.Operation, p *contract.Parameter) bool {
+	parameters := plan.routes.parameters(op)
 	if p.In != "path" && len(parameters) == 0 {
-		return m.restricted(op) && m.routes.inCollection[op].create == nil && (p.In == "query" && m.mayNameThing(p.Name))
+		return plan.restricted(op) && plan.routes.inCollection[op].create == nil && (p.In == "query" && plan.mayNameThing(p.Name))
 	}
-	return !op.Safe() && m.routes.inCollection[op].create == nil && len(parameters) > 0 && parameters[len(parameters)-1] == p
+	return !op.Safe() && plan.routes.inCollection[op].create == nil && len(parameters) > 0 && parameters[len(parameters)-1] == p
 }
 
 // find makes a thing if it may, since one that is listed may go at any moment, and otherwise takes one from the list.
 // A write never gets one from the list, not even as a parent.
-func (v *checkRun) find(ctx context.Context, op *contract.Operation, p *contract.Parameter, parents []any) (any, error) {
-	things := v.routes.resource(op, p)
-	id, err := v.create(ctx, op, things, parents)
+func (run *checkRun) find(ctx context.Context, op *contract.Operation, p *contract.Parameter, parents []any) (any, error) {
+	things := run.routes.resource(op, p)
+	id, err := run.create(ctx, op, things, parents)
 	if id != nil {
-		v.origins.created[v.thingKey(op, p, append(slices.Clone(parents), id))] = true
+		run.origins.created[run.thingKey(op, p, append(slices.Clone(parents), id))] = true
 	}
 	if id != nil || err != nil || !op.Safe() {
 		return id, err
 	}
-	ids, err := v.listed(ctx, things, parents)
+	ids, err := run.listed(ctx, things, parents)
 	if len(ids) == 0 {
 		return nil, err
 	}
 	return ids[0], err
 }
 
-func (v *checkRun) create(ctx context.Context, op *contract.Operation, things resource, parents []any) (any, error) {
+func (run *checkRun) create(ctx context.Context, op *contract.Operation, things resource, parents []any) (any, error) {
 	maker := things.create
 	if maker == nil && things.put != op && hasManyValues(things.id) {
 		maker = things.put
 	}
-	if !v.Writes || !v.callable(maker) {
+	if !run.Writes || !run.callable(maker) {
 		return nil, nil
 	}
-	if id, kept := v.kept.Load(fmt.Sprint(maker.Name, parents)); kept {
+	if id, kept := run.kept.Load(fmt.Sprint(maker.Name, parents)); kept {
 		return id, nil
 	}
-	r, err := v.at(maker, parents)
-	if err != nil || v.checkPath(r) != nil || v.secure(r) != nil {
+	r, err := run.at(maker, parents)
+	if err != nil || run.checkPath(r) != nil || run.secure(r) != nil {
 		return nil, nil
 	}
-	_, made, err := v.send(ctx, lenient(r))
+	_, made, err := run.send(ctx, lenient(r))
 	if made == nil {
 		return nil, err
 	}
@@ -109,15 +109,15 @@ func (v *checkRun) create(ctx context.Context, op *contract.Operation, things re
 }
 
 // listed returns the ids in the list of such things. It is nil only where no list could be read.
-func (v *checkRun) listed(ctx context.Context, things resource, parents []any) ([]any, error) {
-	if !v.callable(things.list) {
+func (run *checkRun) listed(ctx context.Context, things resource, parents []any) ([]any, error) {
+	if !run.callable(things.list) {
 		return nil, nil
 	}
-	r, err := v.at(things.list, parents)
+	r, err := run.at(things.list, parents)
 	if err != nil {
 		return nil, nil
 	}
-	reply, err := v.t.Send(ctx, lenient(r))
+	reply, err := run.t.Send(ctx, lenient(r))
 	if err != nil || reply.Status/100 != 2 {
 		return nil, onlyFailure(err)
 	}
@@ -139,18 +139,18 @@ func lenient(r check.Request) check.Request {
 }
 
 // callable reports whether an operation may be called for another's sake.
-func (v *checkRun) callable(op *contract.Operation) bool {
-	return v.available(op) && v.skipReason(op) == ""
+func (run *checkRun) callable(op *contract.Operation) bool {
+	return run.available(op) && run.skipReason(op) == ""
 }
 
-func (v *checkRun) available(op *contract.Operation) bool {
-	return op != nil && check.Lacks(check.Needs{Operations: []string{op.Name}}, v.Config, v.Contract) == ""
+func (run *checkRun) available(op *contract.Operation) bool {
+	return op != nil && check.Lacks(check.Needs{Operations: []string{op.Name}}, run.Config, run.Contract) == ""
 }
 
 // at is a valid request whose path starts with the given ids.
-func (v *checkRun) at(op *contract.Operation, ids []any) (check.Request, error) {
-	r, err := v.valid(op)
-	for i, p := range v.routes.parameters(op) {
+func (run *checkRun) at(op *contract.Operation, ids []any) (check.Request, error) {
+	r, err := run.valid(op)
+	for i, p := range run.routes.parameters(op) {
 		if err == nil && i < len(ids) {
 			r.Values.Path[p.Name] = ids[i]
 		}
@@ -158,9 +158,9 @@ func (v *checkRun) at(op *contract.Operation, ids []any) (check.Request, error) 
 	return r, err
 }
 
-func (v *checkRun) idsOf(r check.Request) []any {
+func (run *checkRun) idsOf(r check.Request) []any {
 	var ids []any
-	for _, p := range v.routes.parameters(r.Operation) {
+	for _, p := range run.routes.parameters(r.Operation) {
 		ids = append(ids, r.Values.Path[p.Name])
 	}
 	return ids

@@ -33,14 +33,14 @@ func words(text string) []string {
 }
 
 // skipReason says why an operation may not be called, for its own checks or for another's sake, or "" if it may.
-func (m *planner) skipReason(op *contract.Operation) string {
+func (plan *planner) skipReason(op *contract.Operation) string {
 	const remedy = "; to allow it, name it under values.operations"
 	switch {
-	case op.Safe() || m.Known[op.Name]:
+	case op.Safe() || plan.Known[op.Name]:
 		return ""
-	case !m.Writes:
+	case !plan.Writes:
 		return fmt.Sprintf("%s may change the target; pass --writes to call it", op.Method)
-	case m.pins(op) != nil:
+	case plan.pins(op) != nil:
 		return ""
 	case op.Method != http.MethodPost && hasPathParameter(op):
 		return ""
@@ -52,11 +52,11 @@ func (m *planner) skipReason(op *contract.Operation) string {
 			return fmt.Sprintf("POST %s looks destructive (%q)", op.Path, said) + remedy
 		}
 	}
-	skippedSibling := slices.IndexFunc(m.Contract.Operations, func(other *contract.Operation) bool {
-		return other.Method != http.MethodPost && !other.Safe() && m.routes.form(other.Path) == m.routes.form(op.Path) && m.skipReason(other) != ""
+	skippedSibling := slices.IndexFunc(plan.Contract.Operations, func(other *contract.Operation) bool {
+		return other.Method != http.MethodPost && !other.Safe() && plan.routes.form(other.Path) == plan.routes.form(op.Path) && plan.skipReason(other) != ""
 	})
 	if skippedSibling >= 0 {
-		return fmt.Sprintf("POST %s shares its path with a %s that is skipped as unsafe", op.Path, m.Contract.Operations[skippedSibling].Method) + remedy
+		return fmt.Sprintf("POST %s shares its path with a %s that is skipped as unsafe", op.Path, plan.Contract.Operations[skippedSibling].Method) + remedy
 	}
 	return ""
 }

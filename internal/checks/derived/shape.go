@@ -7,25 +7,25 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 )
 
-func (m *planner) shape(op *contract.Operation) *check.Check {
+func (plan *planner) shape(op *contract.Operation) *check.Check {
 	return &check.Check{
 		ID:   check.ShapeID(op.Name),
 		Rule: "Each reply has a documented status, and its media type, headers, body and frames match the contract.",
-		Run: m.run(func(ctx context.Context, v *checkRun) error {
-			t := v.t
-			request, guessed, err := v.aim(ctx, op, 0)
+		Run: plan.run(func(ctx context.Context, run *checkRun) error {
+			t := run.t
+			request, guessed, err := run.aim(ctx, op, 0)
 			if err != nil {
 				return err
 			}
-			request.Unlisted = m.toleratedStatuses(request, guessed)
-			reply, _, err := v.send(ctx, request)
+			request.Unlisted = plan.toleratedStatuses(request, guessed)
+			reply, _, err := run.send(ctx, request)
 			if err != nil {
 				return err
 			}
-			if err := v.notReached(reply); err != nil {
+			if err := run.notReached(reply); err != nil {
 				return err
 			}
-			m.warnOfOddStatus(t, reply, "a generated request")
+			plan.warnOfOddStatus(t, reply, "a generated request")
 			if reply.Stream == nil {
 				return nil
 			}
@@ -39,19 +39,19 @@ func (m *planner) shape(op *contract.Operation) *check.Check {
 }
 
 // toleratedStatuses are the unlisted statuses that may be caused by generated input, and so are only warnings.
-func (m *planner) toleratedStatuses(r check.Request, guessed bool) check.Statuses {
+func (plan *planner) toleratedStatuses(r check.Request, guessed bool) check.Statuses {
 	var statuses check.Statuses
 	op := r.Operation
 	if op.Lifecycle == contract.Gated {
 		statuses = append(statuses, "501")
 	}
-	if m.Known[op.Name] {
+	if plan.Known[op.Name] {
 		return statuses
 	}
-	if m.needsCredentials(op) {
+	if plan.needsCredentials(op) {
 		statuses = append(statuses, "401", "403")
 	}
-	if m.pins(op) == nil && (guessed || r.Values.HasBody || len(r.Values.Query)+len(r.Values.Header)+len(r.Values.Cookie) > 0) {
+	if plan.pins(op) == nil && (guessed || r.Values.HasBody || len(r.Values.Query)+len(r.Values.Header)+len(r.Values.Cookie) > 0) {
 		statuses = append(statuses, "400", "404", "409", "422")
 	}
 	return statuses
