@@ -74,6 +74,7 @@ func (t *tally) stepNamed(name string) *stepTally {
 func (t *tally) add(number uint64, due time.Duration, r workload.Result) {
 	ended := r.Ended.Sub(t.stage.Began)
 	latency, counts := ended-due, countOf(r.Kind)
+	counts.Resends = r.Resends
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.load.Add(counts)
@@ -82,9 +83,9 @@ func (t *tally) add(number uint64, due time.Duration, r workload.Result) {
 		t.whole.Record(latency)
 		t.second.latencies.Record(latency)
 	}
-	if r.Silent {
+	if r.Silent && due > t.lastReply { // one that was due before a reply says nothing of the time since
 		t.unanswered++
-	} else if r.Kind != workload.Unverified && ended > t.lastReply {
+	} else if !r.Silent && r.Kind != workload.Unverified && ended > t.lastReply {
 		t.lastReply, t.unanswered = ended, 0
 	}
 	if r.Kind == workload.Right {
@@ -115,7 +116,8 @@ func (t *tally) addWrong(r workload.Result, at time.Duration) {
 	t.load.Generator.Limit = cmp.Or(t.load.Generator.Limit, r.Shortage)
 	if r.Step != "" {
 		step := t.stepNamed(r.Step)
-		if step.errors++; r.Status == 0 {
+		step.errors++
+		if r.Status == 0 && !r.TimedOut {
 			step.untimed++
 		}
 	}

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -21,15 +19,15 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
-	os.Exit(execute(ctx, rootCommand(), os.Args[1:]))
+	root := rootCommand()
+	os.Exit(execute(interruptible(), root, os.Args[1:]))
 }
 
 func execute(ctx context.Context, root *cobra.Command, args []string) int {
 	understood := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
 	root.SetArgs(args)
+	ctx = guardOutput(ctx, root)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !understood {
 		err = errors.Join(err, clearAfterMisuse(cmd, args))

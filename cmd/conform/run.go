@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ type runFlags struct {
 	selection      harness.Selection
 	strict, update bool
 	baseline       string
+	maxRate        int
 }
 
 func runCommand() *cobra.Command {
@@ -36,6 +38,7 @@ func runCommand() *cobra.Command {
 	f.add(cmd)
 	addSelection(cmd, &f.selection)
 	flags := cmd.Flags()
+	flags.IntVar(&f.maxRate, "max-rate", 0, "send at most `N` requests a second (default: budget.requests_per_second, or no cap)")
 	flags.BoolVar(&f.strict, "strict", false, "fail on warnings")
 	flags.StringVar(&f.baseline, "baseline", "", "put up with the failures in this `FILE`, and fail on coverage that it has and the run lost")
 	flags.BoolVar(&f.update, "update-baseline", false, "write this run to the baseline (default conform-baseline.json)")
@@ -57,6 +60,10 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	if f.maxRate < 0 {
+		return errors.New("--max-rate takes a number of requests a second, such as 100")
+	}
+	h.Config.Budget.RequestsPerSecond = cmp.Or(f.maxRate, h.Config.Budget.RequestsPerSecond)
 	checks, err := h.Plan(f.selection)
 	if err != nil {
 		return err
@@ -76,7 +83,13 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	progress, finish := showProgress(cmd, len(checks))
 	run, noContact := session.Run(ctx, check.Plan{
 		Checks: checks, Partial: f.selection.Partial(), Progress: progress,
-		Again: func(id string) string { return again + " --only " + shellWord(id) },
+		Again: func(ids ...string) string {
+			line := again
+			for _, id := range ids {
+				line += " --only " + shellWord(id)
+			}
+			return line
+		},
 	})
 	finish()
 	if err := session.Close(context.WithoutCancel(ctx)); err != nil {

@@ -76,6 +76,9 @@ func printSelftest(cmd *cobra.Command, report selftest.Report, verbose bool) err
 	if len(report.Mutations) > 0 {
 		write("%d of %d mutations caught; %d more are of places that the mock never sends\n", caught(report.Mutations), len(report.Mutations), report.Inapplicable)
 	}
+	if len(report.NeverFailed) > 0 {
+		write("%d checks that no fault made fail: %s\n", len(report.NeverFailed), strings.Join(report.NeverFailed, ", "))
+	}
 	if len(report.Unproven) > 0 {
 		write("rules with no fault: %s\n", strings.Join(report.Unproven, ", "))
 	}

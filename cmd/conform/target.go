@@ -42,6 +42,7 @@ func (f *targetFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.Target, "target", "", "the `URL` of a running service")
 	flags.StringVar(&f.Image, "image", "", "start the service from this Docker `IMAGE`")
 	flags.StringVar(&f.Mock, "mock", "", "use the suite's mock: in this `process`, or in a container")
+	flags.BoolVar(&f.NoMock, "no-mock", false, "exit 2 if the target would be a built-in mock")
 	flags.StringVar(&f.MockOptions.Profile, "mock-profile", "", "the mock's `PROFILE`: full or minimal")
 	flags.StringArrayVar(&f.MockOptions.Faults, "mock-fault", nil, "make the mock break the rule with this fault's `NAME`; repeats")
 	flags.Uint64Var(&f.MockOptions.Seed, "mock-seed", 0, "make the mock take other legal choices")
@@ -65,6 +66,7 @@ func (f *targetFlags) load(cmd *cobra.Command, others ...string) (*harness.Harne
 			return nil, errors.New("--" + name + " is empty; if it comes from a variable, set that")
 		}
 	}
+	f.Terminal = func(text string) { say(cmd, text) }
 	h, err := harness.Load(cmd.Context(), f.Options)
 	if err != nil {
 		return nil, err
@@ -87,6 +89,9 @@ func (f *targetFlags) conclude(cmd *cobra.Command, run results.Run) error {
 }
 
 func isTerminal(stream any) bool {
+	if wrapped, ok := stream.(*output); ok {
+		stream = wrapped.to
+	}
 	file, isFile := stream.(*os.File)
 	return isFile && term.IsTerminal(int(file.Fd()))
 }

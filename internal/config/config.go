@@ -2,6 +2,7 @@
 package config
 
 import (
+	"context"
 	"time"
 
 	"github.com/conform/conform/internal/text/expression"
@@ -15,8 +16,10 @@ type Config struct {
 	Exclude  []Mention // nil where the file has no such key
 	Budget   Budget
 	Parallel int
-	Timeouts Timeouts
-	Target   Target
+	// RecipeTries is how often a run is started before a recipe that has no effect is given up.
+	RecipeTries int
+	Timeouts    Timeouts
+	Target      Target
 
 	Identities map[string]*Identity
 	Recipes    map[string]*Recipe
@@ -29,8 +32,8 @@ type Config struct {
 // Mention is a name that can be checked only against the contract or the plan, with the place to blame.
 type Mention struct{ Name, At string }
 
-// Budget limits the runs that a command starts. Zero means no limit.
-type Budget struct{ Runs, ActiveRuns int }
+// Budget limits the runs that a command starts, and the pace of checks. Zero means no limit.
+type Budget struct{ Runs, ActiveRuns, RequestsPerSecond int }
 
 // Timeouts are all the deadlines that checks use.
 type Timeouts struct {
@@ -50,10 +53,17 @@ type Target struct {
 	Container Container // in use where its Image is set
 	Replicas  int
 	TLS       TLS
+	// Busy, if set, recognises the reply with which the target sheds load.
+	Busy *expression.Expr
+	// EmptyURL is the place of a url key that holds nothing, as when its variable is not set.
+	EmptyURL string
 }
 
 // TLS names PEM files: a private CA, and a client certificate with its key.
-type TLS struct{ CA, Cert, Key string }
+type TLS struct {
+	CA, Cert, Key string
+	Insecure      bool // accept any certificate
+}
 
 // Identity is a caller. With Pooled, each of its Entries is leased to one check at a time; otherwise it has one.
 type Identity struct {
@@ -74,15 +84,18 @@ type Credentials struct {
 
 // OAuth2 is a client-credentials grant.
 type OAuth2 struct {
-	TokenURL, ClientID, ClientSecret string
-	Scopes                           []string
-	Params                           map[string]string
+	TokenURL               *expression.Template // may read `target`
+	ClientID, ClientSecret string
+	Scopes                 []string
+	Params                 map[string]string
 }
 
 // Command is a program with its arguments, run with no shell in the config's folder.
 type Command struct {
 	Argv []*expression.Template
 	Dir  string
+	// stderr is given what a failed command wrote there, which may hold secrets and so stays out of reports.
+	stderr func(text string)
 }
 
 // Recipe says how to bring about one kind of run.
@@ -97,7 +110,8 @@ type Hook struct {
 	Post          *expression.Template
 	Headers, Body *expression.Template
 	Run           *Command
-	Variables     []Mention // those that it reads
+	Do            func(context.Context) error // in place of those, where conform brings it about itself
+	Variables     []Mention                   // those that it reads
 	At            string
 }
 
@@ -117,13 +131,14 @@ type Pinned struct {
 // Default is the config of a user who wrote none.
 func Default() *Config {
 	return &Config{
-		Parallel:   16,
-		Timeouts:   Timeouts{Request: 10 * time.Second, Settle: 5 * time.Second, Run: 30 * time.Second, Stream: 10 * time.Second, Scale: 1},
-		Target:     Target{Replicas: 1},
-		Identities: map[string]*Identity{},
-		Recipes:    map[string]*Recipe{},
-		Hooks:      map[string]*Hook{},
-		Promises:   map[string]Promise{},
+		Parallel:    16,
+		RecipeTries: 2,
+		Timeouts:    Timeouts{Request: 10 * time.Second, Settle: 5 * time.Second, Run: 30 * time.Second, Stream: 10 * time.Second, Scale: 1},
+		Target:      Target{Replicas: 1},
+		Identities:  map[string]*Identity{},
+		Recipes:     map[string]*Recipe{},
+		Hooks:       map[string]*Hook{},
+		Promises:    map[string]Promise{},
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -67,7 +68,7 @@ func (r *reader) credentials(fields *yamlfile.Fields) *Credentials {
 	}
 	if grant := fields.Get("oauth2").Fields(); grant.Present() {
 		c.OAuth2 = &OAuth2{
-			TokenURL:     r.text(grant.Need("token_url")),
+			TokenURL:     r.templates(r.expand, only("target")).Text(grant.Need("token_url")),
 			ClientID:     r.text(grant.Need("client_id")),
 			ClientSecret: r.secret(grant.Need("client_secret")),
 			Scopes:       grant.Get("scopes").Texts(),
@@ -92,6 +93,15 @@ func (r *reader) secret(v yamlfile.Value) string {
 	value := r.expandSecret(v, v.Text())
 	r.Secrets.Add(value, "")
 	return value
+}
+
+// only refuses any variable but the given ones.
+func only(names ...string) func(yamlfile.Value, string) {
+	return func(at yamlfile.Value, name string) {
+		if !slices.Contains(names, name) {
+			at.Errorf("unknown variable %q; here there is only %s", name, strings.Join(names, ", "))
+		}
+	}
 }
 
 func onlyUnique(at yamlfile.Value, name string) {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,6 +23,8 @@ type Options struct {
 	Lenient bool
 	// OwnTarget and OwnSpec say that a flag replaces that key, whose variables may then be unset.
 	OwnTarget, OwnSpec bool
+	// Terminal, if set, shows the user a text that no report may hold.
+	Terminal func(text string)
 }
 
 type reader struct {
@@ -62,9 +65,11 @@ func Read(root yamlfile.Value, options Options) *Config {
 	c.Require = r.mentions(fields.Get("require"))
 	c.Exclude = r.mentions(fields.Get("exclude"))
 	c.Parallel = r.expanded(fields.Get("parallel")).Count(c.Parallel)
+	c.RecipeTries = r.expanded(fields.Get("recipe_tries")).Count(c.RecipeTries)
 
 	budget := fields.Get("budget").Fields()
 	c.Budget = Budget{Runs: r.expanded(budget.Get("runs")).Count(0), ActiveRuns: r.expanded(budget.Get("active_runs")).Count(0)}
+	c.Budget.RequestsPerSecond = r.expanded(budget.Get("requests_per_second")).Count(0)
 	budget.Done()
 
 	r.timeouts(fields.Get("timeouts").Fields(), &c.Timeouts)
@@ -149,8 +154,13 @@ func (r *reader) target(fields *yamlfile.Fields, t *Target) {
 	if t.URL != "" && own.Image != "" {
 		fields.Errorf("target has both url and image; keep one")
 	}
+	if i := slices.IndexFunc(fields.Entries(), func(e yamlfile.Entry) bool { return e.Name == "url" }); i >= 0 && t.URL == "" {
+		t.EmptyURL = mention(fields.Entries()[i].Key, "").At
+	}
+	t.Busy = r.templates(nil, only("status", "headers", "body", "text")).Expr(fields.Get("busy"))
 	tls := fields.Get("tls").Fields()
 	t.TLS = TLS{CA: r.location(tls.Get("ca")), Cert: r.location(tls.Get("cert")), Key: r.location(tls.Get("key"))}
+	t.TLS.Insecure = r.expanded(tls.Get("insecure")).Bool()
 	if (t.TLS.Cert == "") != (t.TLS.Key == "") {
 		tls.Errorf("a client certificate needs both cert and key")
 	}

@@ -55,7 +55,7 @@ func (r *reader) command(v yamlfile.Value, templates expression.Reader) *Command
 	if !v.IsList() || len(v.List()) == 0 {
 		v.Errorf("a command runs with no shell, so write it as a list: [program, argument, ...]")
 	}
-	command := &Command{Dir: r.dir}
+	command := &Command{Dir: r.dir, stderr: r.Terminal}
 	for _, item := range v.List() {
 		command.Argv = append(command.Argv, templates.Text(item))
 	}
@@ -75,7 +75,10 @@ func (c *Command) Output(ctx context.Context, scope expression.Scope) (string, e
 	command.Dir, command.WaitDelay = c.Dir, time.Second
 	output, err := command.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
-		return "", fmt.Errorf("%s: %w: %.300s", argv[0], err, bytes.TrimSpace(exit.Stderr))
+		if said := bytes.TrimSpace(exit.Stderr); c.stderr != nil && len(said) > 0 {
+			c.stderr(fmt.Sprintf("%s said: %.300s", argv[0], said))
+		}
+		return "", fmt.Errorf("%s: %w", argv[0], err)
 	} else if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return "", fmt.Errorf("%s: %w", argv[0], errors.Join(ctx.Err(), err))
 	}

@@ -8,7 +8,7 @@ import (
 
 func agentWorker() Suite {
 	suite := Suite{
-		Name: "agent-worker", dir: "agentworker", functions: agentworker.Functions(),
+		Name: "agent-worker", dir: "agentworker", functions: agentworker.Functions(), native: agentworker.Native(),
 		ContractName: "openapi.yaml", Contract: conform.Contract(),
 		marks:      []string{"tasksSubmit", "tasksStream", "runsCreate", "runsEvents", "approvalsDecide", "traceList", "sessionSyncPlan"},
 		MockConfig: mockworker.Config(), MockToken: mockworker.DefaultToken, Profiles: []string{"full", "minimal"},

@@ -24,6 +24,7 @@ type Suite struct {
 	Profiles     []string // the first is the default
 
 	dir       string
+	native    scripted.Native
 	functions map[string]expression.Function
 	// marks are operations that tell its contract from any other.
 	marks []string
@@ -88,5 +89,5 @@ func (s Suite) Fits(c *contract.Contract) bool {
 // Source is the suite's YAML.
 func (s Suite) Source() scripted.Source {
 	files, _ := fs.Sub(suites.Files, s.dir) // fails only for a name that is no valid path
-	return scripted.Source{Name: s.Name, Dir: path.Join("suites", s.dir), Files: files, BuiltIn: true, Functions: s.functions}
+	return scripted.Source{Name: s.Name, Dir: path.Join("suites", s.dir), Files: files, BuiltIn: true, Functions: s.functions, Native: s.native}
 }

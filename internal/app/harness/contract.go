@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/text/secret"
+	"github.com/conform/conform/internal/wire/client"
 	"github.com/conform/conform/internal/wire/identity"
 )
 
@@ -49,11 +51,7 @@ func (h *Harness) withoutSecrets(location string) (shown string, whole *url.URL)
 		return location, nil
 	}
 	bare, query := *whole, whole.Query()
-	if password, has := whole.User.Password(); has {
-		h.Secrets.Add(password, "")
-	} else {
-		h.Secrets.Add(whole.User.Username(), "")
-	}
+	h.Secrets.AddUserinfo(whole.User)
 	for name := range query {
 		if secret.IsCredential(name) || name == "sig" {
 			h.Secrets.Add(query.Get(name), "")
@@ -102,7 +100,7 @@ func (h *Harness) authorize(ctx context.Context, req *http.Request) error {
 	if err := own.AddHeaders(h.Options.Headers, h.Secrets); err != nil {
 		return err
 	}
-	roster, err := identity.NewRoster(own.Identities, h.HTTP, h.Secrets)
+	roster, err := identity.NewRoster(own.Identities, h.login(h.target), h.Secrets)
 	if err != nil {
 		return err
 	}
@@ -113,12 +111,13 @@ func (h *Harness) authorize(ctx context.Context, req *http.Request) error {
 	for name, values := range caller.Header {
 		req.Header[name] = values
 	}
-	query := req.URL.Query()
 	for name, value := range caller.Query {
-		query.Set(name, value)
-		req.URL.RawQuery = query.Encode()
+		client.SetQuery(req.URL, name, value)
 	}
 	token, err := caller.Bearer(ctx)
+	if errors.Is(err, identity.ErrNoTarget) {
+		return nil
+	}
 	if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}

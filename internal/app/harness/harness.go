@@ -20,6 +20,7 @@ import (
 	"github.com/conform/conform/internal/openapi/validate"
 	"github.com/conform/conform/internal/text/secret"
 	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 	"github.com/conform/conform/internal/wire/identity"
 )
 
@@ -39,6 +40,11 @@ type Options struct {
 	Target, Image string
 	Mock          string // "process" or "container"
 	MockOptions   builtin.MockOptions
+
+	// NoMock refuses to take a built-in mock for the target.
+	NoMock bool
+	// Terminal, if set, shows the user a text that no report may hold.
+	Terminal func(text string)
 
 	AllowRemoteRefs bool
 	// Observe records the arms and the drift that replies show, which load has no time for.
@@ -134,7 +140,11 @@ func (h *Harness) loadConfig(context.Context) (err error) {
 }
 
 func (h *Harness) configOptions() config.Options {
-	return config.Options{LookupEnv: h.Options.LookupEnv, Secrets: h.Secrets}
+	options := config.Options{LookupEnv: h.Options.LookupEnv, Secrets: h.Secrets}
+	if show := h.Options.Terminal; show != nil {
+		options.Terminal = func(text string) { show(h.Secrets.Mask(text)) }
+	}
+	return options
 }
 
 // Inputs lists the files and folders that the flags and the config name for reading.
@@ -150,6 +160,9 @@ func (h *Harness) Mocked() bool {
 
 // completeConfig fills in what the user left to the mock, the suite or the flags.
 func (h *Harness) completeConfig(context.Context) error {
+	if h.Mocked() && h.Options.NoMock {
+		return errors.New("no target is given, and --no-mock forbids the built-in mock; give --target, --image, or target.url in conform.yaml")
+	}
 	if h.Mocked() && h.BuiltIn != nil {
 		options := config.Options{LookupEnv: func(string) (string, bool) { return "", false }, Secrets: h.Secrets}
 		own, err := config.Parse("the mock's config", bytes.NewReader(h.BuiltIn.MockConfig), options)
@@ -178,17 +191,28 @@ func (h *Harness) completeConfig(context.Context) error {
 
 // NewEnv returns an environment for checks on the target at base, with nothing yet seen or spent.
 func (h *Harness) NewEnv(base *url.URL) (*check.Env, error) {
-	roster, err := identity.NewRoster(h.Config.Identities, h.HTTP, h.Secrets)
+	roster, err := identity.NewRoster(h.Config.Identities, h.login(base), h.Secrets)
 	if err != nil {
 		return nil, err
 	}
 	roster.PrincipalHeader = h.Suite.PrincipalHeader
-	return &check.Env{
-		Client: client.New(client.Options{
-			Base: base, HTTP: h.HTTP, Contract: h.Contract, Validator: h.Validator, Secrets: h.Secrets,
-			FindLeaks: h.Suite.FindLeaks, Private: h.Suite.Private,
-		}),
+	pipeline := exchange.New(exchange.Options{
+		Contract: h.Contract, Validator: h.Validator, Secrets: h.Secrets, FindLeaks: h.Suite.FindLeaks, Invariants: h.Suite.Invariants,
+	})
+	env := &check.Env{
+		Client: client.New(client.Options{Pipeline: pipeline, Base: base, HTTP: h.HTTP, Private: h.Suite.Private}),
 		Roster: roster, Config: h.Config, Budget: check.NewBudget(h.Config.Budget), Target: base.String(),
 		Seed: h.Options.Seed, Operations: h.Suite.Operations, Globals: h.Suite.Globals(h.Config),
-	}, nil
+	}
+	env.Path.Cap(float64(h.Config.Budget.RequestsPerSecond))
+	return env, nil
+}
+
+// login says how tokens are fetched. target is nil until it has been started.
+func (h *Harness) login(target *url.URL) identity.Login {
+	login := identity.Login{HTTP: h.HTTP, Timeout: h.Config.Timeouts.Scaled(h.Config.Timeouts.Request)}
+	if target != nil {
+		login.Target = target.String()
+	}
+	return login
 }

@@ -35,7 +35,7 @@ func runOnMock(t *testing.T, h *Harness, selection Selection, intercept func(con
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, session.Close(t.Context())) }()
 	session.Env.Client.Intercept = intercept
-	run, err := session.Run(t.Context(), check.Plan{Checks: checks, Again: func(string) string { return "" }})
+	run, err := session.Run(t.Context(), check.Plan{Checks: checks, Again: func(...string) string { return "" }})
 	require.NoError(t, err)
 	return run
 }

@@ -10,13 +10,12 @@ import (
 
 	"github.com/conform/conform/internal/checks/derived"
 	"github.com/conform/conform/internal/checks/probe"
+	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/engine/workload"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/outcome/slo"
-	"github.com/conform/conform/internal/text/expression"
-	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/text/yamlfile"
 	"github.com/conform/conform/internal/wire/client"
 	"github.com/conform/conform/load"
@@ -62,20 +61,13 @@ func (h *Harness) Job(name string) (*Job, error) {
 	if lack := cmp.Or(check.Lacks(job.Needs, h.Config, h.Contract), job.Skip); lack != "" {
 		return nil, fmt.Errorf("cannot run %s: %s", name, lack)
 	}
-	return job, job.estimate(h.Suite.Globals(h.Config))
-}
-
-func (j *Job) estimate(scope expression.Scope) error {
-	if j.Demand.Estimate == nil {
-		return nil
+	if estimate := job.Demand.Estimate; estimate != nil {
+		var err error
+		if job.Demand.Runs, err = estimate(h.Config); err != nil {
+			return nil, fmt.Errorf("%s: %w", job.Source, err)
+		}
 	}
-	value, err := j.Demand.Estimate.Eval(scope)
-	runs, isNumber := jsonvalue.Rat(value)
-	if err != nil || !isNumber || runs.Sign() < 0 {
-		return fmt.Errorf("%s: runs must give about how many runs an iteration starts, such as 2 or 0.1", j.Source)
-	}
-	j.Demand.Runs, _ = runs.Float64()
-	return nil
+	return job, nil
 }
 
 // CheckSteps refuses a threshold on a step that the job cannot have.
@@ -127,7 +119,11 @@ func (h *Harness) Room(job *Job) (iterations int, key string) {
 
 // Test readies the session for load, and returns the job's test at the given plan.
 func (s *Session) Test(ctx context.Context, job *Job, plan results.Plan) (test load.Test, err error) {
+	if err := s.Env.Roster.LogIn(ctx, slices.Concat([]string{config.Owner}, job.Needs.Identities, job.Needs.Optional)); err != nil {
+		return test, s.masked(err)
+	}
 	s.HTTP.CloseIdleConnections()
+	s.Env.Path.Cap(0)
 	s.HTTP = client.ForLoad(s.HTTP)
 	s.Env.Client.HTTP, s.Env.Persistent = s.HTTP, true
 	plan.Name = job.ID
@@ -140,11 +136,18 @@ func (s *Session) Test(ctx context.Context, job *Job, plan results.Plan) (test l
 
 // RecordLoad removes what the test's shared fixtures made, and describes the session with its report.
 func (s *Session) RecordLoad(ctx context.Context, command string, job *Job, report load.Report) results.Run {
-	s.Env.Close(ctx)
+	fixtures := s.Env.Close(ctx)
 	run := s.Record(command)
 	run.Load, run.Checks, run.Warnings = report.Load, report.Checks, append(run.Warnings, report.Warnings...)
 	if l := report.Load; l.Violations == 0 && l.Right > 0 && len(run.Checks) == 0 {
 		run.Checks = []results.Check{{ID: job.ID, Rule: job.Rule, Source: job.Source, Outcome: results.Pass, Seconds: l.Seconds}}
+	}
+	for _, fixture := range fixtures {
+		run.Warnings = append(run.Warnings, fixture.Warnings...)
+		if fixture.Stop != nil {
+			fixture.Check.ID += "/clean-up"
+			run.Checks = append(run.Checks, fixture.Check)
+		}
 	}
 	return run
 }

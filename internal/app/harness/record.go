@@ -18,7 +18,11 @@ func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error)
 	checks, warnings := s.Env.Run(ctx, plan)
 	run := s.Record("run")
 	run.Checks = checks
-	run.Warnings = slices.Concat(run.Warnings, warnings, s.neverSucceeded(plan.Checks, checks))
+	unserved := s.neverSucceeded(plan.Checks, checks)
+	for _, note := range unserved {
+		run.NeverSucceeded = append(run.NeverSucceeded, note.Operation)
+	}
+	run.Warnings = slices.Concat(run.Warnings, warnings, unserved)
 	run.Notices = s.drift(run)
 	for _, arm := range s.Validator.Arms() {
 		run.Arms = append(run.Arms, results.Arm{Schema: arm.Schema, Name: arm.Name, Seen: arm.Seen})
@@ -38,7 +42,7 @@ func (s *Session) Record(command string) results.Run {
 		Command: command, Target: s.Label, Contract: s.Secrets.Mask(c.Source), ContractTitle: c.Title, ContractVersion: c.Version,
 		ContractDigest: c.Digest, Suites: s.suiteNames, Seed: s.Options.Seed, Warnings: slices.Clone(s.Warnings),
 		Started: s.started.UTC().Truncate(time.Second), Seconds: time.Since(s.started).Round(time.Millisecond).Seconds(),
-		RunsStarted: s.Env.Budget.Started(), Left: s.Env.Left(),
+		RunsStarted: s.Env.Budget.Started(), Left: s.Env.Left(), Network: s.Env.Path.Summary(), Insecure: s.Config.Target.TLS.Insecure,
 	}
 	defects := slices.Concat(c.Defects, s.Validator.Defects())
 	slices.SortFunc(defects, contract.CompareDefects)
@@ -62,6 +66,8 @@ func (s *Session) noContact() error {
 	switch {
 	case answered == 0 && s.Env.Client.Unanswered() > 0:
 		return s.masked(noAnswer(s.Label, s.Env.Client.LastFailure()))
+	case answered > refused && 2*refused > answered:
+		return fmt.Errorf("the target refused the credentials in %d of %d replies; they may have expired, so check -H, or identities in conform.yaml", refused, answered)
 	case answered > 0 && answered == refused:
 		return errors.New("the target refused the credentials throughout; give them with -H, or as identities.owner in conform.yaml")
 	}
@@ -82,7 +88,7 @@ func (s *Session) neverSucceeded(plan []*check.Check, checks []results.Check) []
 			if !s.Suite.Known[op.Name] {
 				reason += fmt.Sprintf("; pin values.operations.%s in conform.yaml to a request that works", op.Name)
 			}
-			warnings = append(warnings, results.Note{ID: c.ID, Source: plan[i].Source, Reason: reason})
+			warnings = append(warnings, results.Note{ID: c.ID, Source: plan[i].Source, Reason: reason, Operation: op.Name})
 		}
 	}
 	return warnings
@@ -96,7 +102,7 @@ func (s *Session) drift(run results.Run) []results.Note {
 	}
 	for _, op := range s.Contract.Operations {
 		shape := slices.IndexFunc(run.Checks, func(c results.Check) bool { return c.ID == check.ShapeID(op.Name) && c.Outcome == results.Pass })
-		doubted := slices.ContainsFunc(run.Warnings, func(w results.Note) bool { return strings.HasPrefix(w.Reason, op.Name+": ") })
+		doubted := slices.ContainsFunc(run.Warnings, func(w results.Note) bool { return w.Operation == op.Name })
 		failed := slices.ContainsFunc(run.Checks, func(c results.Check) bool {
 			return c.Outcome == results.Fail && slices.ContainsFunc(c.Evidence, func(e results.Exchange) bool { return e.Operation == op.Name })
 		})

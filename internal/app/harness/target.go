@@ -15,6 +15,7 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/target/container"
+	"github.com/conform/conform/internal/wire/client"
 )
 
 // Session is a target that is up, and the environment for checks on it.
@@ -42,6 +43,9 @@ func (h *Harness) Start(ctx context.Context) (*Session, error) {
 	}
 	if err != nil {
 		return nil, h.masked(errors.Join(err, s.stop(ctx)))
+	}
+	if at := h.Config.Target.EmptyURL; at != "" && h.Mocked() {
+		s.Warnings = append(s.Warnings, results.Note{ID: "config/target", Reason: at + ": target.url is empty, so this is the built-in mock; --no-mock forbids that"})
 	}
 	return s, nil
 }
@@ -122,7 +126,7 @@ func reach(ctx context.Context, target *url.URL) error {
 	if proxy, err := http.ProxyFromEnvironment(&http.Request{URL: target}); err != nil || proxy != nil {
 		return err
 	}
-	conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, "tcp", address(target))
+	conn, err := client.Dial(ctx, address(target))
 	if err != nil {
 		return fmt.Errorf("cannot reach the target %s: %w; check that it is running, and the URL", target, err)
 	}
@@ -136,15 +140,15 @@ func (h *Harness) Preflight(ctx context.Context, env *check.Env) ([]results.Note
 		return nil, nil
 	}
 	var learnt any
-	out := env.Try(ctx, &check.Check{ID: preflight.Name, Needs: preflight.Needs, Run: func(ctx context.Context, t *check.T) (err error) {
+	out := env.Decide(ctx, &check.Check{ID: preflight.Name, Needs: preflight.Needs, Run: func(ctx context.Context, t *check.T) (err error) {
 		learnt, err = preflight.Run(ctx, t)
 		return err
-	}}, check.Attempt{Elsewhere: check.Anywhere})
+	}}, check.Anywhere)
+	if answered, _ := env.Client.Answers(); answered == 0 && env.Client.Unanswered() > 0 && ctx.Err() == nil {
+		return nil, noAnswer(h.Secrets.Mask(env.Target), env.Client.LastFailure())
+	}
 	if out.Check.Outcome != results.Pass {
 		return nil, errors.New(strings.TrimPrefix(out.Check.Request+": "+out.Check.Reason, ": "))
-	}
-	if answered, _ := env.Client.Answers(); answered == 0 && env.Client.Unanswered() > 1 {
-		return nil, noAnswer(h.Secrets.Mask(env.Target), env.Client.LastFailure())
 	}
 	env.Globals[preflight.Name] = learnt
 	return out.Warnings, nil

@@ -11,12 +11,12 @@ import (
 
 	"github.com/conform/conform/internal/app/builtin"
 	"github.com/conform/conform/internal/engine/check"
-	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // Most of a fault's time is spent waiting, so more are tried at once than there are cores.
-const faultsAtOnce, checksAtOnce = 8, 4
+const faultsAtOnce, checksAtOnce = 8, 16
 
 func (t *tester) faults(ctx context.Context) ([]Finding, error) {
 	faults := slices.DeleteFunc(slices.Clone(t.Suite.Faults), func(f builtin.Fault) bool {
@@ -50,7 +50,8 @@ func (t *tester) faults(ctx context.Context) ([]Finding, error) {
 	return findings, nil
 }
 
-// expose runs the checks of the fault's own rule, until one fails.
+// expose runs the checks of the fault's own rule. Only what a check asserts itself counts, not a broken schema
+// that it happens to meet.
 func (t *tester) expose(ctx context.Context, fault builtin.Fault) (Finding, error) {
 	checks := slices.DeleteFunc(slices.Clone(t.checks), func(c *check.Check) bool { return ruleOf(c.ID) != fault.Rule })
 	options := builtin.MockOptions{Profile: fault.Profile, Faults: []string{fault.Name}}
@@ -62,26 +63,18 @@ func (t *tester) expose(ctx context.Context, fault builtin.Fault) (Finding, erro
 	}
 	var finding Finding
 	err := t.withMock(ctx, options, func(env *check.Env) error {
-		ctx, caught := context.WithCancel(ctx)
-		defer caught()
 		var group errgroup.Group
 		var mu sync.Mutex
 		group.SetLimit(checksAtOnce)
+		if slices.ContainsFunc(checks, func(c *check.Check) bool { return c.Alone }) {
+			group.SetLimit(1)
+		}
 		for _, c := range checks {
 			group.Go(func() error {
-				out := env.Try(ctx, c, check.Attempt{})
+				out := env.Try(ctx, c, check.Attempt{Elsewhere: func(v exchange.Violation) bool { return ruleOf(check.Answerable(v)) != fault.Rule }})
 				mu.Lock()
 				defer mu.Unlock()
-				switch {
-				case ctx.Err() != nil:
-				case out.Check.Outcome == results.Fail:
-					finding = Finding{CaughtBy: c.ID, Reason: out.Check.Reason}
-					caught()
-				case len(out.Warnings) > 0 && t.aboutDraft(out.Warnings[0]):
-					finding = Finding{CaughtBy: c.ID, Reason: out.Warnings[0].Reason, Warning: true}
-				case out.Check.Outcome == results.Error && finding.CaughtBy == "":
-					finding.Reason = c.ID + " was undecided: " + out.Check.Reason
-				}
+				finding.note(c.ID, out)
 				return nil
 			})
 		}
@@ -90,8 +83,19 @@ func (t *tester) expose(ctx context.Context, fault builtin.Fault) (Finding, erro
 	return finding, err
 }
 
-func (t *tester) aboutDraft(warning results.Note) bool {
-	name, _, _ := strings.Cut(warning.Reason, ": ")
-	op, found := t.harness.Contract.Operation(name)
-	return found && op.Lifecycle == contract.Draft
+func (f *Finding) note(id string, out check.Outcome) {
+	switch {
+	case out.Check.Outcome == results.Fail:
+		f.FailedChecks = append(f.FailedChecks, id)
+		if f.CaughtBy == "" || f.Warning || id < f.CaughtBy {
+			f.CaughtBy, f.Reason, f.Warning = id, out.Check.Reason, false
+		}
+	case out.DraftBroken:
+		f.FailedChecks = append(f.FailedChecks, id)
+		if f.CaughtBy == "" {
+			f.CaughtBy, f.Reason, f.Warning = id, out.Warnings[0].Reason, true
+		}
+	case out.Check.Outcome == results.Error && f.CaughtBy == "":
+		f.Reason = id + " was undecided: " + out.Check.Reason
+	}
 }

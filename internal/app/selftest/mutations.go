@@ -166,6 +166,7 @@ func (t *tester) kill(ctx context.Context, env *check.Env, m *mutant) {
 		c.Exclusive = "" // each has a principal of its own on the mock
 		if out := env.Try(context.WithValue(ctx, subjectKey{}, subject{&c, m}), &c, check.Attempt{}); out.Misshapen {
 			m.finding.CaughtBy, m.finding.Reason, m.finding.Warning = c.ID, out.Check.Reason, m.op.Lifecycle == contract.Draft
+			m.finding.FailedChecks = []string{check.ShapeID(m.op.Name)}
 			return
 		}
 		m.finding.Reason = c.ID + " did not notice"

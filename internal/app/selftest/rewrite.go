@@ -8,7 +8,7 @@ import (
 
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/text/jsonvalue"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 	"github.com/conform/conform/internal/wire/stream"
 )
 
@@ -26,7 +26,7 @@ func rewriteBody(response *http.Response, edit func(name string, value any) (any
 	pieces := &pieceReader{Closer: source}
 	switch mediaType := contract.MediaType(response.Header.Get("Content-Type")); {
 	case contract.IsEvents(mediaType):
-		events := stream.NewSSE(source, client.MaxFrame)
+		events := stream.NewSSE(source, exchange.MaxFrame)
 		pieces.next = func() ([]byte, error) {
 			event, err := events.Next()
 			if err != nil {
@@ -36,7 +36,7 @@ func rewriteBody(response *http.Response, edit func(name string, value any) (any
 			return encodeEvent(event), nil
 		}
 	case contract.IsLines(mediaType):
-		lines := stream.NewLines(source, client.MaxFrame)
+		lines := stream.NewLines(source, exchange.MaxFrame)
 		pieces.next = func() ([]byte, error) {
 			line, err := lines.Next()
 			return fmt.Appendln(nil, string(apply("", line))), err

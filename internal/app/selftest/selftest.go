@@ -17,10 +17,11 @@ import (
 
 // Finding is what became of one fault or mutation.
 type Finding struct {
-	Name, Rule string
-	CaughtBy   string // the check's id, or "" if it survived
-	Warning    bool   // the operation is a draft, so that is the most it can get
-	Reason     string
+	Name, Rule   string
+	CaughtBy     string // the check's id, or "" if it survived
+	Warning      bool   // the operation is a draft, so that is the most it can get
+	Reason       string
+	FailedChecks []string // all that a fault made fail
 }
 
 // Report is the outcome of a selftest.
@@ -28,6 +29,8 @@ type Report struct {
 	Faults, Mutations []Finding
 	// Unproven lists the rules that have no fault.
 	Unproven []string
+	// NeverFailed lists the checks that no fault or mutation made fail.
+	NeverFailed []string
 	// Inapplicable counts the mutations of places that the mock never sends.
 	Inapplicable int
 }
@@ -78,6 +81,17 @@ func Run(ctx context.Context, o Options) (Report, error) {
 		}
 	}
 	report.Mutations, report.Inapplicable, err = t.mutations(ctx)
+	failed := map[string]bool{}
+	for _, f := range slices.Concat(report.Faults, report.Mutations) {
+		for _, id := range f.FailedChecks {
+			failed[id] = true
+		}
+	}
+	for _, c := range t.checks {
+		if !failed[c.ID] {
+			report.NeverFailed = append(report.NeverFailed, c.ID)
+		}
+	}
 	return report, err
 }
 
@@ -106,7 +120,7 @@ func (t *tester) withMock(ctx context.Context, options builtin.MockOptions, use 
 	if err != nil {
 		return err
 	}
-	env.Clock = options.TimeScale
+	env.Clock, env.Impatient = options.TimeScale, true
 	if _, err := h.Preflight(ctx, env); err != nil {
 		return err
 	}
@@ -116,7 +130,7 @@ func (t *tester) withMock(ctx context.Context, options builtin.MockOptions, use 
 func (t *tester) control(ctx context.Context) error {
 	for _, profile := range t.Suite.Profiles {
 		err := t.withMock(ctx, builtin.MockOptions{Profile: profile, TimeScale: slowClock}, func(env *check.Env) error {
-			checks, warnings := env.Run(ctx, check.Plan{Checks: t.checks, Again: func(string) string { return "" }})
+			checks, warnings := env.Run(ctx, check.Plan{Checks: t.checks, Again: func(...string) string { return "" }})
 			for _, c := range checks {
 				if c.Outcome == results.Fail || c.Outcome == results.Error {
 					return fmt.Errorf("%s does not pass on the mock with no fault (profile %s), so a catch would show nothing: %s", c.ID, profile, c.Reason)

@@ -5,7 +5,7 @@ import (
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/jsonvalue"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 func (p Resume) ordered(r *reading) error {
@@ -27,7 +27,7 @@ func (p Resume) ordered(r *reading) error {
 	return nil
 }
 
-func repeats(events []client.Frame) bool {
+func repeats(events []exchange.Frame) bool {
 	seen := make(map[string]bool, len(events))
 	for _, event := range events {
 		seen[event.ID] = true
@@ -36,7 +36,7 @@ func repeats(events []client.Frame) bool {
 }
 
 // compare names the first event that a reading lost, repeated, changed or moved.
-func compare(t *check.T, r *reading, want []client.Frame, when string) error {
+func compare(t *check.T, r *reading, want []exchange.Frame, when string) error {
 	position := make(map[string]int, len(want))
 	for i, event := range want {
 		position[event.ID] = i

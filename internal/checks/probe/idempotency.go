@@ -8,6 +8,7 @@ import (
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // Reuse says what an API promises when a key comes again with another request.
@@ -28,9 +29,9 @@ type Idempotency struct {
 	Key     string // a new one for each use
 	Copies  int
 	// ID names what a success made. It is "" for a reply that names nothing.
-	ID func(*client.Reply) string
+	ID func(*exchange.Reply) string
 	// Busy recognises the reply that a copy may get while the first is still being handled.
-	Busy func(*client.Reply) bool
+	Busy func(*exchange.Reply) bool
 }
 
 // Again sends a request, and a copy both before and after between.
@@ -52,9 +53,11 @@ func (p Idempotency) Again(ctx context.Context, t *check.T, between func(id stri
 // Race sends copies at once, and one more afterwards.
 func (p Idempotency) Race(ctx context.Context, t *check.T) (string, error) {
 	keyed := p.Request.WithHeader(p.Header, p.Key)
-	replies := make([]*client.Reply, p.Copies)
+	replies := make([]*exchange.Reply, p.Copies)
 	if err := check.Together(p.Copies, func(i int) (err error) {
-		replies[i], err = t.Send(ctx, keyed)
+		racing := keyed
+		racing.Racing = true
+		replies[i], err = t.Send(ctx, racing)
 		return err
 	}); err != nil {
 		return "", err
@@ -83,12 +86,18 @@ func (p Idempotency) Race(ctx context.Context, t *check.T) (string, error) {
 	return id, p.Copy(ctx, t, keyed, id, true)
 }
 
+// dropTries is how often a request is sent until it has left before its connection is dropped.
+const dropTries = 5
+
 // Dropped loses the first connection once its request is written, and then retries as a client would.
 func (p Idempotency) Dropped(ctx context.Context, t *check.T) (string, error) {
 	keyed := p.Request.WithHeader(p.Header, p.Key)
 	lost := keyed
 	lost.Drop = true
 	reply, err := t.Send(ctx, lost)
+	for try := 1; try < dropTries && errors.Is(err, client.ErrNotSent); try++ {
+		reply, err = t.Send(ctx, lost)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -141,7 +150,7 @@ func (p Idempotency) Reused(ctx context.Context, t *check.T, other check.Request
 
 // Copy sends a keyed request again, and expects the id that it had. With mayBeBusy, a busy reply will do.
 func (p Idempotency) Copy(ctx context.Context, t *check.T, keyed check.Request, id string, mayBeBusy bool) error {
-	var reply *client.Reply
+	var reply *exchange.Reply
 	var err error
 	if mayBeBusy {
 		reply, err = t.Send(ctx, keyed)
@@ -162,7 +171,7 @@ func (p Idempotency) Copy(ctx context.Context, t *check.T, keyed check.Request, 
 }
 
 // whenFree repeats a request while the target is busy with its first copy.
-func (p Idempotency) whenFree(ctx context.Context, t *check.T, keyed check.Request) (reply *client.Reply, err error) {
+func (p Idempotency) whenFree(ctx context.Context, t *check.T, keyed check.Request) (reply *exchange.Reply, err error) {
 	err = check.Await(ctx, t.Env.RunTime(), func() (bool, error) {
 		if reply != nil {
 			t.Log.Supersede(reply.Exchange)
@@ -176,7 +185,7 @@ func (p Idempotency) whenFree(ctx context.Context, t *check.T, keyed check.Reque
 	return reply, err
 }
 
-func (p Idempotency) first(ctx context.Context, t *check.T, keyed check.Request) (string, *client.Reply, error) {
+func (p Idempotency) first(ctx context.Context, t *check.T, keyed check.Request) (string, *exchange.Reply, error) {
 	reply, err := t.Send(ctx, keyed)
 	if err != nil {
 		return "", nil, err
@@ -188,7 +197,7 @@ func (p Idempotency) first(ctx context.Context, t *check.T, keyed check.Request)
 	return id, reply, nil
 }
 
-func (p Idempotency) made(reply *client.Reply) string {
+func (p Idempotency) made(reply *exchange.Reply) string {
 	if reply.Status/100 != 2 {
 		return ""
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/expression"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // Isolation tries that another caller's thing looks like none at all.
@@ -20,7 +20,7 @@ type Isolation struct {
 	// Request is the stranger's call on the thing with the given id.
 	Request func(id string) (check.Request, error)
 	ID      string
-	Refused func(*client.Reply) bool
+	Refused func(*exchange.Reply) bool
 	Wanted  string // Refused, in words
 	// Compare also asks for an id that never existed, and expects the same reply.
 	Compare bool
@@ -34,7 +34,7 @@ func (p Isolation) Run(ctx context.Context, t *check.T) error {
 		ids = []string{Lookalike(p.ID), p.ID, Lookalike(p.ID)}
 	}
 	views := make([]map[string]string, len(ids))
-	var exchange *client.Exchange
+	var about *exchange.Exchange
 	for i, id := range ids {
 		request, err := p.Request(id)
 		if err != nil {
@@ -48,7 +48,7 @@ func (p Isolation) Run(ctx context.Context, t *check.T) error {
 			reply.Stream.Close()
 		}
 		if id == p.ID {
-			if exchange = reply.Exchange; !p.Refused(reply) {
+			if about = reply.Exchange; !p.Refused(reply) {
 				return t.Unexpected(reply, p.Wanted)
 			}
 		} else if inconclusive := t.Inconclusive(reply); inconclusive != nil {
@@ -62,7 +62,7 @@ func (p Isolation) Run(ctx context.Context, t *check.T) error {
 	places := slices.Concat(slices.Collect(maps.Keys(views[0])), slices.Collect(maps.Keys(views[1])))
 	for _, place := range slices.Sorted(slices.Values(places)) {
 		if unknown, foreign := views[0][place], views[1][place]; unknown == views[2][place] && unknown != foreign {
-			return check.Failf(exchange, "expected the same reply as for an id that never existed, but %s is %s here and %s there",
+			return check.Failf(about, "expected the same reply as for an id that never existed, but %s is %s here and %s there",
 				place, shown(t, foreign), shown(t, unknown))
 		}
 	}
@@ -77,7 +77,7 @@ func shown(t *check.T, text string) string {
 }
 
 // view flattens a reply to its leaves, with the id masked.
-func view(reply *client.Reply, id string) map[string]string {
+func view(reply *exchange.Reply, id string) map[string]string {
 	leaves := map[string]string{"the status": fmt.Sprint(reply.Status), "Content-Type": reply.Header.Get("Content-Type")}
 	var flatten func(place string, value any)
 	flatten = func(place string, value any) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/engine/check"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // Prompt tries that an event reaches a reader while its stream is still open.
@@ -21,19 +21,19 @@ type Prompt struct {
 func (p Prompt) Run(ctx context.Context, t *check.T) error {
 	listening, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	var exchange *client.Exchange
+	var about *exchange.Exchange
 	err := whileListening(listening, t, 1, func(ctx context.Context) (err error) {
 		if p.Meanwhile != nil {
 			err = p.Meanwhile(ctx)
 		}
-		time.AfterFunc(t.Env.Settle(), func() { stop(client.ErrTimeout) })
+		time.AfterFunc(t.Env.Settle(), func() { stop(exchange.ErrTimeout) })
 		return err
 	}, func(ctx context.Context, _ int, connected func()) error {
 		reply, err := t.Send(ctx, p.Request)
 		if err != nil {
 			return err
 		}
-		if exchange = reply.Exchange; reply.Stream == nil || reply.Status/100 != 2 {
+		if about = reply.Exchange; reply.Stream == nil || reply.Status/100 != 2 {
 			return t.Unexpected(reply, "an event stream")
 		}
 		defer reply.Stream.Close()
@@ -43,14 +43,14 @@ func (p Prompt) Run(ctx context.Context, t *check.T) error {
 			}
 		}
 	})
-	if failure, noHead := errors.AsType[*client.Failure](err); noHead && exchange == nil {
-		exchange = failure.Exchange
+	if failure, noHead := errors.AsType[*exchange.Failure](err); noHead && about == nil {
+		about = failure.Exchange
 	}
 	switch {
-	case errors.Is(err, client.ErrTimeout) && errors.Is(context.Cause(listening), client.ErrTimeout):
-		return check.Failf(exchange, "expected an event within %s, got none; the likely cause is a proxy that buffers the stream", t.Env.Settle())
+	case errors.Is(err, exchange.ErrTimeout) && errors.Is(context.Cause(listening), exchange.ErrTimeout):
+		return check.Failf(about, "expected an event within %s, got none; the likely cause is a proxy that buffers the stream", t.Env.Settle())
 	case errors.Is(err, io.EOF):
-		return check.Failf(exchange, "expected an event, but the stream ended with none")
+		return check.Failf(about, "expected an event, but the stream ended with none")
 	}
 	return err
 }

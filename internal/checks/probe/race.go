@@ -6,27 +6,29 @@ import (
 	"slices"
 
 	"github.com/conform/conform/internal/engine/check"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // Race tries that of several requests sent at once, exactly one wins.
 type Race struct {
 	Requests  []check.Request
-	Won, Lost func(*client.Reply) bool
+	Won, Lost func(*exchange.Reply) bool
 	Wanted    string // Won and Lost, in words
 	// Early is a refusal that will pass. While every request gets it, the race has not begun.
-	Early func(*client.Reply) bool
+	Early func(*exchange.Reply) bool
 }
 
 // Run returns every reply, and the index of the winner's.
-func (p Race) Run(ctx context.Context, t *check.T) (replies []*client.Reply, winner int, err error) {
-	replies = make([]*client.Reply, len(p.Requests))
+func (p Race) Run(ctx context.Context, t *check.T) (replies []*exchange.Reply, winner int, err error) {
+	replies = make([]*exchange.Reply, len(p.Requests))
 	err = check.Await(ctx, t.Env.Settle(), func() (bool, error) {
 		err := check.Together(len(p.Requests), func(i int) (err error) {
-			replies[i], err = t.Send(ctx, p.Requests[i])
+			racing := p.Requests[i]
+			racing.Racing = true
+			replies[i], err = t.Send(ctx, racing)
 			return err
 		})
-		return err != nil || slices.ContainsFunc(replies, func(r *client.Reply) bool { return !p.Early(r) }), err
+		return err != nil || slices.ContainsFunc(replies, func(r *exchange.Reply) bool { return !p.Early(r) }), err
 	})
 	if err != nil && !errors.Is(err, check.ErrDeadline) {
 		return nil, 0, err

@@ -6,10 +6,11 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/conform/conform/internal/engine/check"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // The times that a load test records, from a request to its first event: with no Last-Event-ID, and with one.
@@ -29,9 +30,9 @@ type Resume struct {
 	Request check.Request
 	// Last recognises the event at which a reading is whole, from it and the count of events so far, itself included.
 	// Without it, the stream's end does.
-	Last func(frame client.Frame, count int) bool
+	Last func(frame exchange.Frame, count int) bool
 	// Ignore recognises events that are not replayed.
-	Ignore  func(client.Frame) bool
+	Ignore  func(exchange.Frame) bool
 	Ends    bool // the server closes the stream after the last event
 	Numeric bool // ids are whole numbers that increase
 	Points  int  // the most ids to resume from, once the log is whole
@@ -43,11 +44,11 @@ type Resume struct {
 
 // reading is the events that one reader got, over any number of connections.
 type reading struct {
-	events   []client.Frame
+	events   []exchange.Frame
 	points   []point
 	size     int
 	whole    bool
-	exchange *client.Exchange
+	exchange *exchange.Exchange
 	// connected, if set, is told of each reply's head.
 	connected func()
 }
@@ -66,7 +67,7 @@ func (r *reading) lastID() string {
 }
 
 // Run reads the stream with cuts as it is written, and again once it is whole. It returns the events.
-func (p Resume) Run(ctx context.Context, t *check.T) ([]client.Frame, error) {
+func (p Resume) Run(ctx context.Context, t *check.T) ([]exchange.Frame, error) {
 	live, replay := &reading{}, &reading{}
 	readers := []*reading{live}
 	if p.FromNow {
@@ -150,7 +151,7 @@ func (p Resume) follow(ctx context.Context, t *check.T, r *reading, cuts bool) e
 	switch {
 	case errors.Is(err, check.ErrDeadline) && len(r.events) == before && r.lastID() != "":
 		return check.Failf(r.exchange, "expected the last event, but each resume from id %q ends with nothing new", r.lastID())
-	case errors.Is(err, check.ErrDeadline), errors.Is(err, client.ErrTimeout):
+	case errors.Is(err, check.ErrDeadline), errors.Is(err, exchange.ErrTimeout):
 		return errNoLastEvent
 	}
 	return err
@@ -189,7 +190,6 @@ func (p Resume) connect(ctx context.Context, t *check.T, r *reading, at cut, wit
 	if id := r.lastID(); id != "" {
 		request, step = request.WithHeader("Last-Event-ID", id), StepResume
 	}
-	request.ByteLimit = at.bytes
 	started := time.Now()
 	reply, err := t.Send(ctx, request)
 	if err != nil {
@@ -206,11 +206,14 @@ func (p Resume) connect(ctx context.Context, t *check.T, r *reading, at cut, wit
 		return false, t.Unexpected(reply, "an event stream")
 	}
 	defer reply.Stream.Close()
+	if at.bytes > 0 {
+		reply.Stream.CutAfter(at.bytes)
+	}
 	reply.Stream.SetTimeout(within)
 	for got := 0; ; {
 		frame, err := reply.Stream.Next()
-		switch _, broke := errors.AsType[*client.Failure](err); {
-		case errors.Is(err, client.ErrCutShort):
+		switch _, broke := errors.AsType[*exchange.Failure](err); {
+		case errors.Is(err, exchange.ErrCutShort):
 			return true, t.Audit()
 		case errors.Is(err, io.EOF):
 			r.whole = p.Last == nil
@@ -218,10 +221,13 @@ func (p Resume) connect(ctx context.Context, t *check.T, r *reading, at cut, wit
 		case broke && got > 0: // a client resumes after a broken connection too
 			return true, t.Audit()
 		case err != nil:
+			if got == 0 && errors.Is(err, exchange.ErrTimeout) && t.Env.Persistent && within >= t.Env.Settle() {
+				t.Timed(step, started)
+			}
 			return false, err
 		}
-		if r.size += frame.Size + 100; r.size > client.MaxBody {
-			return false, check.Undecidedf(r.exchange, "the stream is over the limit of %d MiB, or has no end", client.MaxBody>>20)
+		if r.size += frame.Size + 100; r.size > exchange.MaxBody {
+			return false, check.Undecidedf(r.exchange, "the stream is over the limit of %d MiB, or has no end", exchange.MaxBody>>20)
 		}
 		if !p.take(r, frame) {
 			continue
@@ -236,7 +242,7 @@ func (p Resume) connect(ctx context.Context, t *check.T, r *reading, at cut, wit
 }
 
 // take records a frame, and reports whether it is an event that a replay must hold.
-func (p Resume) take(r *reading, frame client.Frame) bool {
+func (p Resume) take(r *reading, frame exchange.Frame) bool {
 	kept := frame.HasData && frame.HasID && (p.Ignore == nil || !p.Ignore(frame))
 	if kept {
 		r.events = append(r.events, frame)
@@ -248,30 +254,31 @@ func (p Resume) take(r *reading, frame client.Frame) bool {
 	return kept || r.whole
 }
 
-// choose picks the ids to resume from: those of the replay, and any that only the live reader was sent.
-// The last is always among them.
+// choose picks the ids to resume from: those of the replay, and any that only the live reader was sent. The last is
+// always among them, and so is one that came at two places in the stream, since it can be right for only one.
 func (p Resume) choose(t *check.T, live, replay *reading) []point {
-	var points []point
-	at := map[string]int{}
-	for _, r := range []*reading{live, replay} {
-		for _, next := range r.points {
-			if i, known := at[next.id]; known {
-				points[i] = next
-			} else {
-				at[next.id], points = len(points), append(points, next)
-			}
+	var always, others []point
+	first := map[string]point{}
+	for _, next := range slices.Concat(live.points, replay.points) {
+		earlier, known := first[next.id]
+		switch {
+		case !known && next.id == replay.lastID():
+			first[next.id], always = next, append(always, next)
+		case !known:
+			first[next.id], others = next, append(others, next)
+		case earlier != next && len(always) < maxCuts:
+			always = append(always, earlier, next)
 		}
 	}
-	for len(points) > max(p.Points, 1) {
-		if i := t.Choose(len(points)); points[i].id != replay.lastID() {
-			points[i], points = points[len(points)-1], points[:len(points)-1]
-		}
+	for len(others) > max(p.Points-1, 0) {
+		i := t.Choose(len(others))
+		others[i], others = others[len(others)-1], others[:len(others)-1]
 	}
-	return points
+	return append(others, always...)
 }
 
-func (p Resume) resumeFrom(ctx context.Context, t *check.T, from point, all []client.Frame) error {
-	r := &reading{events: append([]client.Frame(nil), all[:from.events]...), points: []point{from}}
+func (p Resume) resumeFrom(ctx context.Context, t *check.T, from point, all []exchange.Frame) error {
+	r := &reading{events: append([]exchange.Frame(nil), all[:from.events]...), points: []point{from}}
 	atEnd, within := from.events == len(all), t.Env.Settle()
 	if atEnd && !p.Ends {
 		within = t.Env.Config.Timeouts.Scaled(quiet)
@@ -279,7 +286,7 @@ func (p Resume) resumeFrom(ctx context.Context, t *check.T, from point, all []cl
 	for more := true; more; {
 		before := len(r.events)
 		_, err := p.connect(ctx, t, r, cut{}, within)
-		if _, noHead := errors.AsType[*client.Failure](err); errors.Is(err, client.ErrTimeout) && (atEnd || !noHead) {
+		if _, noHead := errors.AsType[*exchange.Failure](err); errors.Is(err, exchange.ErrTimeout) && (atEnd || !noHead) {
 			if atEnd && p.Ends && len(r.events) == len(all) {
 				t.Warn(check.Failf(r.exchange, "a resume from the last id stays open, though nothing more can come"))
 			}

@@ -101,8 +101,11 @@ func (s *Suite) overBindings(variants []variant) []variant {
 
 // lacking is the skip for a binding that the target does not offer.
 func (b *binding) lacking(s *state) error {
-	if b == nil || b.offered == nil || b.offered.Holds(s.vars) {
+	if b == nil {
 		return nil
+	}
+	if offered, err := b.offered.Decide(s.vars); err != nil || offered {
+		return err
 	}
 	if because, _ := b.because.RenderText(s.vars); because != "" {
 		return check.Skipf("%s", because)

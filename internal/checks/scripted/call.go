@@ -12,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/yamlfile"
 	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // request makes a call's request from the variables as they stand.
@@ -129,7 +130,7 @@ func (r *reader) nested(v yamlfile.Value, more func(*yamlfile.Fields)) request {
 	}
 }
 
-func (s *state) send(ctx context.Context, made request) (*client.Reply, error) {
+func (s *state) send(ctx context.Context, made request) (*exchange.Reply, error) {
 	request, err := made(s)
 	if err != nil {
 		return nil, err
@@ -177,7 +178,7 @@ func (r *reader) poll(name yamlfile.Value, fields *yamlfile.Fields, judge *judge
 	within := duration(fields.Get("within"), "settle")
 	return func(ctx context.Context, s *state) error {
 		deadline := within(s.t.Env)
-		var previous *client.Reply
+		var previous *exchange.Reply
 		err := check.Await(ctx, deadline, func() (bool, error) {
 			reply, err := s.send(ctx, made)
 			if err != nil {

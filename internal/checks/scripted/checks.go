@@ -45,12 +45,7 @@ func (s *Suite) readCheck(source Source, variant variant) *check.Check {
 	cleanup := r.with()
 	cleanup.optional = true
 	finally := cleanup.steps(fields.Get("finally"))
-	if r.uses.always {
-		r.need(&r.uses.Recipes, check.DefaultRecipe)
-	}
-	if r.uses.runs {
-		c.RunsAtOnce = 1
-	}
+	r.complete(c)
 	if atOnce := fields.Get("runs_at_once"); atOnce.Text() == "0" { // its runs are all shared
 		c.RunsAtOnce = 0
 	} else {
@@ -59,7 +54,6 @@ func (s *Suite) readCheck(source Source, variant variant) *check.Check {
 	c.Demand = r.demand(fields)
 	fields.Done()
 
-	c.Needs, c.Skip = r.uses.Needs, r.uses.unfit
 	c.Run = func(ctx context.Context, t *check.T) error {
 		s := newState(t, "", r.recipe)
 		if err := variant.via.lacking(s); err != nil {
@@ -75,6 +69,17 @@ func (s *Suite) readCheck(source Source, variant variant) *check.Check {
 		return steps(ctx, s)
 	}
 	return c
+}
+
+// complete gives a check the needs of all that the reader has read.
+func (r *reader) complete(c *check.Check) {
+	if r.uses.always {
+		r.need(&r.uses.Recipes, check.DefaultRecipe)
+	}
+	if r.uses.runs {
+		c.RunsAtOnce = 1
+	}
+	c.Needs, c.Skip = r.uses.Needs, r.uses.unfit
 }
 
 // given reads the set-up: each variable with the name of its fixture, or with a whole step.

@@ -38,6 +38,18 @@ func (r *reader) let(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
 
 // list reads a YAML list of values, or an expression that gives a list.
 func (r *reader) list(v yamlfile.Value) func(*state) ([]any, error) {
+	optional := r.optionalList(v)
+	return func(s *state) ([]any, error) {
+		items, err := optional(s)
+		if err == nil && items == nil && v.Present() {
+			return nil, fmt.Errorf("expected a list, got nothing at %s; for one that may be absent, add ?? []", v.Text())
+		}
+		return items, err
+	}
+}
+
+// optionalList is list where nothing counts as no items, which it gives as nil.
+func (r *reader) optionalList(v yamlfile.Value) func(*state) ([]any, error) {
 	evaluate := r.value(v)
 	return func(s *state) ([]any, error) {
 		value, err := evaluate(s.vars)
@@ -154,13 +166,11 @@ func (r *reader) finally(v yamlfile.Value, fields *yamlfile.Fields, _ *judge) st
 
 func (r *reader) hook(v yamlfile.Value, fields *yamlfile.Fields, _ *judge) step {
 	name, with := v.Text(), r.mapping(fields.Get("with"))
-	r.need(&r.uses.Hooks, name)
+	var variables []string
 	for _, entry := range fields.Get("with").Entries() {
-		if !slices.Contains(r.suite.Hooks[name], entry.Name) {
-			r.suite.Hooks[name] = append(r.suite.Hooks[name], entry.Name)
-		}
+		variables = append(variables, entry.Name)
 	}
-	r.suite.Hooks[name] = append([]string{}, r.suite.Hooks[name]...) // known, even with no variable
+	r.useHook(name, variables)
 	return func(ctx context.Context, s *state) error {
 		variables, err := with.RenderMap(s.vars)
 		if err != nil {
@@ -168,4 +178,15 @@ func (r *reader) hook(v yamlfile.Value, fields *yamlfile.Fields, _ *judge) step 
 		}
 		return s.t.Hook(ctx, name, variables)
 	}
+}
+
+func (r *reader) useHook(name string, variables []string) {
+	r.need(&r.uses.Hooks, name)
+	known := r.suite.Hooks[name]
+	for _, variable := range variables {
+		if !slices.Contains(known, variable) {
+			known = append(known, variable)
+		}
+	}
+	r.suite.Hooks[name] = known
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/text/yamlfile"
 )
 
@@ -16,7 +18,9 @@ type fixture struct {
 	name   string
 	value  yamlfile.Value
 	source Source
+	native *Fixture // nil for one in YAML
 
+	suite     *Suite
 	compiling bool
 	uses      *uses // nil until it is compiled
 	params    []string
@@ -26,10 +30,17 @@ type fixture struct {
 	gives     *expression.Template
 }
 
+func (f *fixture) place() results.Place {
+	if f.native != nil {
+		return placeOf(f.source, f.native.Run)
+	}
+	return place(f.value)
+}
+
 func (s *Suite) declareFixtures(d *document) {
 	for _, entry := range d.fields.Get("fixtures").Entries() {
 		if known := s.fixtures[entry.Name]; known != nil {
-			entry.Key.Errorf("the fixture %q is already defined at %s; choose another name", entry.Name, place(known.value))
+			entry.Key.Errorf("the fixture %q is already defined at %s; choose another name", entry.Name, known.place())
 			continue
 		}
 		s.fixtures[entry.Name] = &fixture{name: entry.Name, value: entry.Value, source: d.source}
@@ -61,6 +72,11 @@ func (s *Suite) compile(f *fixture, usedAt yamlfile.Value) {
 	if f.uses != nil {
 		return
 	}
+	f.suite = s
+	if f.native != nil {
+		s.compileNative(f)
+		return
+	}
 	r, fields := s.newReader(f.source), f.value.Fields()
 	f.uses, f.compiling = r.uses, true
 	f.params, f.recipe = fields.Get("params").Texts(), fields.Get("recipe").Text()
@@ -68,6 +84,7 @@ func (s *Suite) compile(f *fixture, usedAt yamlfile.Value) {
 	if f.share != "" && len(f.params) > 0 {
 		fields.Errorf("a shared fixture takes no params")
 	}
+	r.inFixture = true
 	r.define(f.params...)
 	f.steps = r.steps(fields.Need("steps"))
 	f.gives = r.template(fields.Get("gives"))
@@ -79,6 +96,13 @@ func (s *Suite) compile(f *fixture, usedAt yamlfile.Value) {
 func (f *fixture) run(ctx context.Context, caller *state, arguments expression.Scope) (any, error) {
 	s := newState(caller.t, caller.as, caller.recipe)
 	s.travel(caller.via)
+	if f.native != nil {
+		var given any
+		flow := f.suite.NewFlow(ctx, s.t)
+		flow.state = s
+		err := flow.Try(func() { given = f.native.Run(flow, jsonvalue.Node{Value: arguments}) })
+		return jsonvalue.Plain(given), err
+	}
 	maps.Copy(s.vars, arguments)
 	if err := f.steps(ctx, s); err != nil {
 		return nil, err
@@ -108,34 +132,45 @@ func (r *reader) use(name, with yamlfile.Value, ownRecipe bool) step {
 	if ownRecipe {
 		recipe = ""
 	}
-	if r.adopt(f.uses); f.uses.anyRecipe {
-		inner := *r
-		inner.recipe, inner.optional = cmp.Or(recipe, r.recipe), r.optional || !f.uses.always
-		inner.startsRun()
-	}
+	r.adoptFixture(f, recipe)
 	return func(ctx context.Context, s *state) error {
 		values, err := arguments.RenderMap(s.vars)
 		if err != nil {
 			return err
 		}
-		defer s.become(s.as, s.recipe) // a shared fixture may have changed the owner
-		s.recipe = cmp.Or(recipe, s.recipe)
-		if f.share == "" {
-			s.result, err = f.run(ctx, s, values)
-			return err
-		}
-		key := f.name + " " + s.as
-		if s.via != nil {
-			key += " " + s.via.name
-		}
-		if f.uses.anyRecipe {
-			key += " " + cmp.Or(s.recipe, check.DefaultRecipe)
-		}
-		s.result, err = s.t.Shared(ctx, key, f.share == "principal", func(t *check.T) (any, error) {
-			maker := newState(t, s.as, s.recipe)
-			maker.via = s.via
-			return f.run(ctx, maker, nil)
-		})
+		return f.invoke(ctx, s, recipe, values)
+	}
+}
+
+// adoptFixture takes on the needs of a fixture that runs with the given recipe, or with the reader's.
+func (r *reader) adoptFixture(f *fixture, recipe string) {
+	r.adopt(f.uses)
+	if f.uses.anyRecipe {
+		inner := *r
+		inner.recipe, inner.optional = cmp.Or(recipe, r.recipe), r.optional || !f.uses.always
+		inner.startsRun()
+	}
+}
+
+// invoke runs the fixture, or takes its shared result, and leaves what it gives in s.result.
+func (f *fixture) invoke(ctx context.Context, s *state, recipe string, arguments expression.Scope) (err error) {
+	defer s.become(s.as, s.recipe) // a shared fixture may have changed the owner
+	s.recipe = cmp.Or(recipe, s.recipe)
+	if f.share == "" {
+		s.result, err = f.run(ctx, s, arguments)
 		return err
 	}
+	key := f.name + " " + s.as
+	if s.via != nil {
+		key += " " + s.via.name
+	}
+	if f.uses.anyRecipe {
+		key += " " + cmp.Or(s.recipe, check.DefaultRecipe)
+	}
+	s.result, err = s.t.Shared(ctx, key, f.share == "principal", func(t *check.T) (any, error) {
+		maker := newState(t, s.as, s.recipe)
+		maker.via = s.via
+		return f.run(ctx, maker, nil)
+	})
+	return err
 }

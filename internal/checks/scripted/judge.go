@@ -65,7 +65,7 @@ func (j *judge) refusedInEnvelope(s *state) error {
 	switch inconclusive := s.t.Inconclusive(s.replies[0]); {
 	case j.anyStatus || j.reads("status"):
 		return nil
-	case inconclusive != nil && (inconclusive.Shed || !j.reads("error")): // load that was shed is not the error that a step is after
+	case inconclusive != nil && (inconclusive.Shed && s.replies[0].Status/100 != 2 || !j.reads("error")): // load that was shed is not the error that a step is after
 		return inconclusive
 	case j.reads("error"):
 		return nil
@@ -128,7 +128,7 @@ func (j *judge) conclude(s *state, err error, at results.Place) error {
 		return nil
 	}
 	stop := check.AsStop(err)
-	if j.otherwise == "ignore" && !stop.Shape {
+	if j.otherwise == "ignore" && !stop.Shape && !stop.Disturbed && !stop.Shed {
 		return nil
 	}
 	stop.Place = cmp.Or(stop.Place, at)

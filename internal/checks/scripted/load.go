@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"time"
 
+	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/text/yamlfile"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // loadVerbs are the steps that load scenarios need beyond those of checks.
@@ -27,7 +28,15 @@ func (r *reader) demand(fields *yamlfile.Fields) check.Demand {
 	if r.uses.runs {
 		demand.Runs = 1
 	}
-	demand.Estimate = r.suite.plain("config").Expr(fields.Get("runs"))
+	if estimate, suite := r.suite.plain("config").Expr(fields.Get("runs")), r.suite; estimate != nil {
+		demand.Estimate = func(c *config.Config) (float64, error) {
+			value, err := estimate.Eval(suite.Globals(c))
+			if _, isNumber := jsonvalue.Rat(value); err != nil || !isNumber || (jsonvalue.Node{Value: value}).Float() < 0 {
+				return 0, errors.New("runs must give about how many runs an iteration starts, such as 2 or 0.1")
+			}
+			return jsonvalue.Node{Value: value}.Float(), nil
+		}
+	}
 	return demand
 }
 
@@ -47,10 +56,17 @@ func (r *reader) pick(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
 		fields.Done()
 	}
 	return func(ctx context.Context, s *state) error {
-		open := slices.DeleteFunc(slices.Clone(arms), func(a arm) bool { return a.when != nil && !a.when.Holds(s.vars) })
+		var open []arm
 		total := 0
-		for _, a := range open {
-			total += a.weight
+		for _, a := range arms {
+			applies, err := a.when.Decide(s.vars)
+			if err != nil {
+				return err
+			}
+			if applies {
+				open = append(open, a)
+				total += a.weight
+			}
 		}
 		if total == 0 {
 			return check.Skipf("no choice of this pick applies; give one of them no `if`")
@@ -115,13 +131,17 @@ func (r *reader) hold(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
 			return check.Undecidedf(o.reply.Exchange, "the stream was over before it could be held")
 		}
 		o.closed = true // to later steps
-		stream, exchange := o.reply.Stream, o.reply.Exchange
-		s.t.Hold(func(t *check.T, left time.Duration) error { return watch(t, stream, exchange, left) })
+		hold(s.t, o.reply)
 		return nil
 	}
 }
 
-func watch(t *check.T, stream *client.Stream, exchange *client.Exchange, within time.Duration) error {
+func hold(t *check.T, reply *exchange.Reply) {
+	stream, about := reply.Stream, reply.Exchange
+	t.Hold(func(t *check.T, left time.Duration) error { return watch(t, stream, about, left) })
+}
+
+func watch(t *check.T, stream *exchange.Stream, about *exchange.Exchange, within time.Duration) error {
 	defer stream.Close()
 	stream.SetTimeout(max(within, 1))
 	for {
@@ -129,10 +149,10 @@ func watch(t *check.T, stream *client.Stream, exchange *client.Exchange, within 
 		switch broken := t.Audit(); {
 		case broken != nil:
 			return broken
-		case errors.Is(err, client.ErrTimeout):
+		case errors.Is(err, exchange.ErrTimeout):
 			return nil
 		case errors.Is(err, io.EOF):
-			return check.Undecidedf(exchange, "the target ended a stream that was being held")
+			return check.Undecidedf(about, "the target ended a stream that was being held")
 		case err != nil:
 			return err
 		}

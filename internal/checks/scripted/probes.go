@@ -3,6 +3,7 @@ package scripted
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/yamlfile"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // probe binds one of the probes to the suite's operations.
@@ -34,8 +35,8 @@ func (r *reader) condition(v yamlfile.Value, at yamlfile.Value, fallback string)
 	return r.with(check.ReplyVariables()...).expr(v)
 }
 
-func (s *state) holds(e *expression.Expr) func(*client.Reply) bool {
-	return func(reply *client.Reply) bool { return e.Holds(check.Variables(s.vars, reply)) }
+func (s *state) holds(e *expression.Expr) func(*exchange.Reply) bool {
+	return func(reply *exchange.Reply) bool { return e.Holds(check.Variables(s.vars, reply)) }
 }
 
 // aside runs steps beside a probe, on their own copy of the variables.
@@ -63,20 +64,20 @@ func (r *reader) resume(fields *yamlfile.Fields) step {
 	return func(ctx context.Context, s *state) (err error) {
 		p := base
 		// Readers run side by side, so each frame gets variables of its own.
-		about := func(frame client.Frame) expression.Scope {
+		about := func(frame exchange.Frame) expression.Scope {
 			vars := s.fork().vars
 			vars["event"], vars["frame"] = frame.Data, frameValue(frame)
 			return vars
 		}
 		if last != nil {
-			p.Last = func(frame client.Frame, count int) bool {
+			p.Last = func(frame exchange.Frame, count int) bool {
 				vars := about(frame)
 				vars["count"] = count
 				return last.Holds(vars)
 			}
 		}
 		if ignore != nil {
-			p.Ignore = func(frame client.Frame) bool { return ignore.Holds(about(frame)) }
+			p.Ignore = func(frame exchange.Frame) bool { return ignore.Holds(about(frame)) }
 		}
 		if p.Request, err = stream(s); err != nil {
 			return err
@@ -128,7 +129,7 @@ func (r *reader) idempotency(fields *yamlfile.Fields) step {
 	}
 	return func(ctx context.Context, s *state) (err error) {
 		p, t := base, s.t
-		p.Busy, p.ID = s.holds(busy), func(reply *client.Reply) string {
+		p.Busy, p.ID = s.holds(busy), func(reply *exchange.Reply) string {
 			value, _ := id.Eval(check.Variables(s.vars, reply))
 			return expression.Text(value)
 		}
@@ -169,8 +170,9 @@ func (r *reader) idempotency(fields *yamlfile.Fields) step {
 func (r *reader) paging(fields *yamlfile.Fields) step {
 	list := r.with("cursor", "limit").nested(fields.Need("list"), nil)
 	aboutReply := r.with(check.ReplyVariables()...)
-	rows, next, id := aboutReply.list(fields.Need("rows")), aboutReply.expr(fields.Need("next")), r.with("row").expr(fields.Need("id"))
+	rows, next, id := aboutReply.optionalList(fields.Need("rows")), aboutReply.expr(fields.Need("next")), r.with("row").expr(fields.Need("id"))
 	want, meanwhile := r.list(fields.Get("want")), r.with().steps(fields.Get("meanwhile"))
+	onlyGathers := r.inFixture && !fields.Get("want").Present()
 	sizes, exactEnd := []int{1, 2, 100}, fields.Get("exact_end").Bool()
 	if listed := fields.Get("sizes"); listed.Present() {
 		sizes = nil
@@ -188,8 +190,8 @@ func (r *reader) paging(fields *yamlfile.Fields) step {
 			Request: func(cursor any, limit int) (check.Request, error) {
 				return list(s.with("cursor", cursor).with("limit", limit))
 			},
-			Page: func(reply *client.Reply) (found []any, ids []string, cursor any, err error) {
-				s.replies = []*client.Reply{reply}
+			Page: func(reply *exchange.Reply) (found []any, ids []string, cursor any, err error) {
+				s.replies = []*exchange.Reply{reply}
 				page := s.fork()
 				page.received(reply)
 				if found, err = rows(page); err != nil {
@@ -203,20 +205,25 @@ func (r *reader) paging(fields *yamlfile.Fields) step {
 					}
 					ids = append(ids, expression.Text(value))
 				}
-				cursor, _ = next.Eval(page.vars)
-				return found, ids, cursor, nil
+				if cursor, err = next.Eval(page.vars); errors.Is(err, expression.ErrMissing) {
+					err = nil
+				}
+				return found, ids, cursor, err
 			},
 		}
 		for _, value := range wanted {
 			p.Want = append(p.Want, expression.Text(value))
 		}
-		met := []any{}
+		met, followed := []any{}, false
 		for _, size := range sizes {
-			found, err := p.Walk(ctx, s.t, size)
+			found, pages, err := p.Walk(ctx, s.t, size)
 			if err != nil {
 				return err
 			}
-			met = append(met, found...)
+			met, followed = append(met, found...), followed || pages > 1
+		}
+		if !followed && !onlyGathers {
+			s.t.Untested("no page had a cursor at %s, so paging was not tested; it needs more rows than the smallest page holds", next.Source)
 		}
 		s.result = met
 		return nil

@@ -13,12 +13,13 @@ import (
 
 // reader compiles the steps of one check or fixture, and knows which variables exist at each.
 type reader struct {
-	suite    *Suite
-	builtIn  bool
-	known    map[string]bool
-	uses     *uses
-	recipe   string // "" where it is inherited
-	optional bool   // under an `if`, so what is lacking shows only when it is reached
+	suite     *Suite
+	builtIn   bool
+	inFixture bool
+	known     map[string]bool
+	uses      *uses
+	recipe    string // "" where it is inherited
+	optional  bool   // under an `if`, so what is lacking shows only when it is reached
 }
 
 // uses is what some steps need.

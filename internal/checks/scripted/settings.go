@@ -10,6 +10,7 @@ import (
 	"github.com/conform/conform/internal/openapi/validate"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/yamlfile"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // Settings is what a suite knows of its contract beyond its checks.
@@ -19,6 +20,7 @@ type Settings struct {
 	SecretFields    []string // JSON members whose values stay out of evidence
 	Private         []string // identities that see other tenants' rows
 	FindLeaks       bool     // a bearer token in any reply fails
+	Invariants      []exchange.Invariant
 	Validate        validate.Options
 	Operations      map[string]check.OperationSettings
 	Hooks           map[string][]string // the variables that each hook is given

@@ -8,7 +8,7 @@ import (
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/expression"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // step is one compiled step, or several.
@@ -20,9 +20,9 @@ type state struct {
 	vars       expression.Scope
 	as, recipe string
 	via        *binding
-	refusal    any             // the error in the latest reply's envelope
-	replies    []*client.Reply // those of the latest call, which a failure is about
-	result     any             // what `name` keeps of the latest step
+	refusal    any               // the error in the latest reply's envelope
+	replies    []*exchange.Reply // those of the latest call, which a failure is about
+	result     any               // what `name` keeps of the latest step
 }
 
 func newState(t *check.T, as, recipe string) *state {
@@ -57,8 +57,8 @@ func (s *state) with(name string, value any) *state {
 	return forked
 }
 
-func (s *state) received(reply *client.Reply) {
-	s.vars, s.replies, s.result = check.Variables(s.vars, reply), []*client.Reply{reply}, reply.Body
+func (s *state) received(reply *exchange.Reply) {
+	s.vars, s.replies, s.result = check.Variables(s.vars, reply), []*exchange.Reply{reply}, reply.Body
 	s.refusal = nil
 	if envelope := s.envelope(reply); envelope != nil {
 		s.result, s.refusal = envelope.Open(reply.Status, reply.Body)
@@ -67,11 +67,11 @@ func (s *state) received(reply *client.Reply) {
 }
 
 // envelope is nil for a reply that came by no binding.
-func (s *state) envelope(reply *client.Reply) *check.Envelope {
+func (s *state) envelope(reply *exchange.Reply) *check.Envelope {
 	return s.t.Env.Operations[reply.Exchange.Operation.Name].Envelope
 }
 
-func (s *state) exchange() *client.Exchange {
+func (s *state) exchange() *exchange.Exchange {
 	if len(s.replies) == 0 {
 		return nil
 	}

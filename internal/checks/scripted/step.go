@@ -3,6 +3,7 @@ package scripted
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/yamlfile"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // inherit, as a step's recipe, sets a fixture's own aside for the one in force.
@@ -77,8 +79,8 @@ func (r *reader) step(v yamlfile.Value) step {
 
 	at := place(v)
 	return func(ctx context.Context, s *state) error {
-		if condition != nil && !condition.Holds(s.vars) {
-			return nil
+		if applies, err := condition.Decide(s.vars); err != nil || !applies {
+			return located(err, at)
 		}
 		if as != "" || recipe != "" {
 			defer s.become(s.as, s.recipe)
@@ -96,7 +98,7 @@ func (r *reader) step(v yamlfile.Value) step {
 		if err == nil {
 			err = keep(s)
 		}
-		if err == nil && timed != "" {
+		if timed != "" && (err == nil || errors.Is(err, exchange.ErrTimeout)) {
 			s.t.Timed(timed, started)
 		}
 		return judge.conclude(s, err, at)
@@ -176,5 +178,15 @@ func asSetUp(err error) error {
 	if stop.Outcome == results.Fail && !stop.Shape {
 		stop.Outcome, stop.Reason = results.Error, "the set-up failed: "+stop.Reason
 	}
+	return stop
+}
+
+// located gives an error the suite's line, unless it has one.
+func located(err error, at results.Place) error {
+	if err == nil {
+		return nil
+	}
+	stop := check.AsStop(err)
+	stop.Place = cmp.Or(stop.Place, at)
 	return stop
 }

@@ -11,12 +11,12 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/yamlfile"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // openStream is a reply's stream with all that has been read of it. Between reads, frames wait in the connection.
 type openStream struct {
-	reply          *client.Reply
+	reply          *exchange.Reply
 	opened         time.Time
 	events, frames []any
 	comments, size int
@@ -25,7 +25,7 @@ type openStream struct {
 	refusal        any // the error that came in place of the stream, or ended it
 }
 
-func newOpenStream(reply *client.Reply, refusal any) *openStream {
+func newOpenStream(reply *exchange.Reply, refusal any) *openStream {
 	return &openStream{reply: reply, refusal: refusal, opened: time.Now(), events: []any{}, frames: []any{}, ended: reply.Stream == nil}
 }
 
@@ -51,7 +51,7 @@ func (o *openStream) publish(s *state) {
 	}
 }
 
-func frameValue(frame client.Frame) map[string]any {
+func frameValue(frame exchange.Frame) map[string]any {
 	value := map[string]any{"event": frame.Name, "id": nil, "data": frame.Data}
 	if frame.HasID {
 		value["id"] = frame.ID
@@ -94,8 +94,8 @@ func (r reading) run(s *state, o *openStream, judge *judge) error {
 	if broken := s.t.Audit(); broken != nil {
 		return broken
 	}
-	timedOut := errors.Is(err, client.ErrTimeout)
-	if _, failed := errors.AsType[*client.Failure](err); failed && judge.reads("broke") {
+	timedOut := errors.Is(err, exchange.ErrTimeout)
+	if _, failed := errors.AsType[*exchange.Failure](err); failed && judge.reads("broke") {
 		o.broke, err = true, nil
 	}
 	switch o.publish(s); {
@@ -139,7 +139,7 @@ func (r reading) consume(s *state, o *openStream, deadline time.Time) (met bool,
 		frame, err := stream.Next()
 		if o.ended = errors.Is(err, io.EOF); o.ended {
 			return false, nil
-		} else if o.closed = err != nil; errors.Is(err, client.ErrTimeout) && r.silence != nil && time.Now().Before(deadline) {
+		} else if o.closed = err != nil; errors.Is(err, exchange.ErrTimeout) && r.silence != nil && time.Now().Before(deadline) {
 			return false, errSilence
 		} else if err != nil {
 			return false, err
@@ -147,8 +147,8 @@ func (r reading) consume(s *state, o *openStream, deadline time.Time) (met bool,
 		if frame.Comment {
 			o.comments++
 		} else if frame.HasData {
-			if o.size += frame.Size + 200; o.size > client.MaxBody {
-				return false, check.Undecidedf(s.exchange(), "the stream is over the limit of %d MiB, or has no end", client.MaxBody>>20)
+			if o.size += frame.Size + 200; o.size > exchange.MaxBody {
+				return false, check.Undecidedf(s.exchange(), "the stream is over the limit of %d MiB, or has no end", exchange.MaxBody>>20)
 			}
 			event := frame.Data
 			if envelope := s.envelope(o.reply); envelope != nil {

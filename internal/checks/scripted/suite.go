@@ -30,6 +30,7 @@ type Source struct {
 	// Library lends its settings and fixtures, and none of its checks.
 	Library   bool
 	Functions map[string]expression.Function
+	Native    Native
 }
 
 // Suite is all the sources of one command, read together.
@@ -41,6 +42,7 @@ type Suite struct {
 	// Timed holds the names that steps give their times.
 	Timed []string
 
+	dir      string // of the built-in source
 	contract *contract.Contract
 	compiler *expression.Compiler
 	fixtures map[string]*fixture
@@ -65,6 +67,10 @@ func Read(sources []Source, spec *contract.Contract, options config.Options) (*S
 			return nil, err
 		}
 		documents = append(documents, found...)
+		s.declareNative(source)
+		if source.BuiltIn {
+			s.dir = source.Dir
+		}
 		for name, function := range source.Functions {
 			s.compiler.Define(name, function)
 		}
@@ -78,6 +84,15 @@ func Read(sources []Source, spec *contract.Contract, options config.Options) (*S
 	}
 	for _, d := range documents {
 		s.readBindings(d)
+	}
+	for _, source := range sources {
+		for _, f := range source.Native.Fixtures {
+			s.compile(s.fixtures[f.Name], yamlfile.Value{})
+		}
+		s.Load = append(s.Load, s.nativeChecks(source, source.Native.Load)...)
+		if checks := s.nativeChecks(source, source.Native.Checks); !source.Library {
+			s.Checks = append(s.Checks, checks...)
+		}
 	}
 	for _, d := range documents {
 		s.compileFixtures(d)

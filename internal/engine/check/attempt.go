@@ -11,7 +11,7 @@ import (
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 	"github.com/conform/conform/internal/wire/identity"
 )
 
@@ -29,53 +29,94 @@ func (e *Env) Silent() bool { return !e.Persistent && e.Client.Unanswered() >= s
 // Attempt says how a check is run.
 type Attempt struct {
 	Seed uint64
-	// Timed is told how long each call and named step took.
-	Timed func(step string, took time.Duration)
 	// Stage is the load test that the attempt is an iteration of, if any.
 	Stage *Stage
-	// Decided is called when the check has its outcome, before it tidies up.
-	Decided func()
-	// Elsewhere reports whether another check answers for a problem. Otherwise the problem fails this one.
-	Elsewhere func(client.Problem) bool
+	// Elsewhere reports whether another check answers for a violation. Otherwise the violation fails this one.
+	Elsewhere func(exchange.Violation) bool
 
-	// answered reports whether any check of the run answers for a problem, this one included.
-	answered func(client.Problem) bool
+	id string // the check's
+	// planned reports whether any check of the run answers for a violation, this one included.
+	planned func(exchange.Violation) bool
+	reruns  int
 }
 
-// Anywhere leaves every problem to another check.
-func Anywhere(client.Problem) bool { return true }
+// Anywhere leaves every violation to another check.
+func Anywhere(exchange.Violation) bool { return true }
 
 // Outcome is what one attempt showed.
 type Outcome struct {
 	Check       results.Check
 	Warnings    []results.Note
-	Retry, Shed bool
-	Misshapen   bool // a reply broke its schema, whether that failed the check or only warned
+	Stop        *Stop // why it did not pass, or nil
+	Misshapen   bool  // a reply broke its schema, whether that failed the check or only warned
+	DraftBroken bool  // a draft operation broke a rule, which is only a warning
 	RunsStarted int
+	Resends     int64
 
-	problems []client.Problem
-	log      *client.Log
+	suspect   bool // the path or a busy target may be why it did not pass
+	elsewhere []exchange.Violation
+	log       *exchange.Log
 }
 
 // Try runs a check once, and removes what it made.
 func (e *Env) Try(ctx context.Context, c *Check, options Attempt) Outcome {
 	started := time.Now()
-	t, err := e.try(ctx, c, options)
-	out := e.outcome(ctx, c, t, err)
+	options.id = c.ID
+	t := e.newT(nil, options)
+	out := e.outcome(ctx, c, t, e.try(ctx, c, t))
 	out.Check.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
 	return out
+}
+
+func (e *Env) try(ctx context.Context, c *Check, t *T) error {
+	if c.Skip != "" {
+		return Skipf("%s", c.Skip)
+	}
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	if c.Exclusive != "" {
+		turn := e.turn(c.Exclusive)
+		turn.Lock()
+		defer turn.Unlock()
+	}
+	leave, err := e.Budget.admit(ctx, c.RunsAtOnce)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if t.callers, t.release, err = e.Roster.Lease(ctx, e.identitiesOf(c)); err != nil {
+		return err
+	}
+	err = c.Run(ctx, t)
+	if t.disturbed != nil && (err == nil || !AsStop(err).Shape) {
+		err = t.disturbed
+	}
+	if err == nil && t.untested != nil {
+		err = t.untested
+	}
+	return t.finish(ctx, err)
+}
+
+// identitiesOf names the identities that a check is lent.
+func (e *Env) identitiesOf(c *Check) []string {
+	names := slices.Concat([]string{config.Owner}, c.Needs.Identities, c.Needs.Optional)
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	return slices.DeleteFunc(names, func(name string) bool { return !e.Roster.Has(name) })
 }
 
 func (e *Env) outcome(ctx context.Context, c *Check, t *T, err error) Outcome {
 	out := Outcome{
 		Check:       results.Check{ID: c.ID, Rule: c.Rule, Source: c.Source, Required: c.Required, Outcome: results.Pass},
-		RunsStarted: t.started, problems: t.problems, log: t.Log,
+		RunsStarted: t.started, Resends: t.Log.Resends.Load(), elsewhere: t.elsewhere, log: t.Log,
 	}
 	if err != nil {
 		stop := AsStop(err)
-		switch draft := stop.Exchange != nil && stop.Exchange.Operation.Lifecycle == contract.Draft; {
+		out.suspect = !stop.Shape && (stop.Disturbed || stop.Shed || t.Log.Breaks.Load() > 0 || t.shed && stop.Outcome == results.Fail)
+		switch draft := stop.aboutDraft() && !stop.Disturbed; {
 		case ctx.Err() != nil && stop.Outcome == results.Error:
-			out.Check.Outcome, out.Check.Reason = results.Error, "interrupted"
+			out.Stop = Undecidedf(nil, "interrupted")
+			out.Check.Outcome, out.Check.Reason = results.Error, out.Stop.Reason
 		case draft && stop.Outcome == results.Fail:
 			t.Warn(stop)
 		default:
@@ -83,15 +124,17 @@ func (e *Env) outcome(ctx context.Context, c *Check, t *T, err error) Outcome {
 				t.Warn(stop)
 				stop = Skipf("%s is a draft, and could not be judged: %s", stop.Exchange.Operation.Name, stop.Reason)
 			}
-			out.Retry, out.Shed, out.Misshapen = stop.Retry, stop.Shed, stop.Shape && stop.Outcome == results.Fail
+			out.Stop, out.Misshapen = stop, stop.Shape && stop.Outcome == results.Fail
 			e.record(&out.Check, stop, t.Log)
 		}
 	}
 	for _, warning := range t.warnings {
 		out.Misshapen = out.Misshapen || warning.Shape
+		out.DraftBroken = out.DraftBroken || warning.aboutDraft() && !warning.Shape
 		note := results.Note{ID: c.ID, Reason: e.Client.Secrets.Mask(warning.Reason), Source: cmp.Or(warning.Place, c.Source)}
 		if warning.Exchange != nil {
-			note.Reason = warning.Exchange.Operation.Name + ": " + note.Reason
+			note.Operation = warning.Exchange.Operation.Name
+			note.Reason = note.Operation + ": " + note.Reason
 		}
 		if !slices.Contains(out.Warnings, note) {
 			out.Warnings = append(out.Warnings, note)
@@ -100,56 +143,27 @@ func (e *Env) outcome(ctx context.Context, c *Check, t *T, err error) Outcome {
 	return out
 }
 
-func (e *Env) record(result *results.Check, stop *Stop, log *client.Log) {
+func (s *Stop) aboutDraft() bool {
+	return s.Exchange != nil && s.Exchange.Operation.Lifecycle == contract.Draft
+}
+
+// record writes a stop into a result, masked.
+func (e *Env) record(result *results.Check, stop *Stop, log *exchange.Log) {
 	secrets := e.Client.Secrets
 	result.Outcome, result.Reason, result.Source = stop.Outcome, secrets.Mask(stop.Reason), cmp.Or(stop.Place, result.Source)
 	if stop.Outcome == results.Skip {
 		return
 	}
-	if stop.Exchange != nil {
-		result.Request = secrets.Mask(stop.Exchange.Line())
+	result.Request, result.Operation, result.Status, result.Violations = "", "", 0, nil
+	if about := stop.Exchange; about != nil {
+		result.Request, result.Operation, result.Status = secrets.Mask(about.Line()), about.Operation.Name, about.Status()
+	}
+	for _, v := range stop.Violations {
+		result.Violations = append(result.Violations, results.Violation{
+			Operation: v.Exchange.Operation.Name, Status: v.Exchange.Status(), Place: secrets.Mask(v.Where()), Kind: cmp.Or(v.Invariant, v.Kind),
+		})
 	}
 	result.Evidence, result.Omitted = log.Evidence(secrets, evidenceKept, stop.Exchange)
-}
-
-func (e *Env) try(ctx context.Context, c *Check, options Attempt) (*T, error) {
-	t := e.newT(nil, options)
-	if c.Skip != "" {
-		return t, Skipf("%s", c.Skip)
-	}
-	if err := context.Cause(ctx); err != nil {
-		return t, err
-	}
-	if c.Exclusive != "" {
-		turn := e.turn(c.Exclusive)
-		turn.Lock()
-		defer turn.Unlock()
-	}
-	dismiss, err := e.Budget.admit(ctx, c.RunsAtOnce)
-	if err != nil {
-		return t, err
-	}
-	defer dismiss()
-	names := slices.Concat([]string{config.Owner}, c.Needs.Identities, c.Needs.Optional)
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	callers, release, err := e.Roster.Lease(ctx, slices.DeleteFunc(names, func(name string) bool { return !e.Roster.Has(name) }))
-	if err != nil {
-		return t, err
-	}
-	defer release()
-	t.callers = callers
-
-	err = c.Run(ctx, t)
-	err = worst(err, t.audit())
-	if options.Decided != nil {
-		options.Decided()
-	}
-	log := t.Log
-	t.Log = &client.Log{} // evidence ends where the check did
-	t.tidy(ctx)
-	err = worst(err, t.audit())
-	t.Log = log
-	return t, err
 }
 
 // worst keeps the first error, unless only the second blames the target.
@@ -162,7 +176,7 @@ func worst(first, second error) error {
 
 func (e *Env) newT(callers map[string]*identity.Caller, options Attempt) *T {
 	return &T{
-		Env: e, Log: &client.Log{}, options: options, callers: callers, runs: map[string]bool{}, lap: &lap{stage: options.Stage},
+		Env: e, Log: &exchange.Log{}, options: options, callers: callers, runs: map[string]bool{},
 		random: rand.New(rand.NewPCG(e.Seed, options.Seed)),
 	}
 }

@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/conform/conform/internal/outcome/results"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // Check is one promise, and the way to try it.
@@ -21,6 +22,8 @@ type Check struct {
 	Skip     string // why it cannot run, where that is known beforehand
 	Slow     bool
 	Required bool
+	// Alone is for a check that disturbs the whole target. It runs after the others, with none beside it.
+	Alone bool
 	// Exclusive names state that belongs to the principal. Checks take turns with it, since a gateway may make one
 	// account of all principals.
 	Exclusive  string
@@ -41,18 +44,34 @@ type Needs struct {
 type Stop struct {
 	Outcome  results.Outcome
 	Reason   string
-	Exchange *client.Exchange
+	Exchange *exchange.Exchange
 	Place    results.Place
 	Shape    bool // a reply broke its schema, which is a failure whatever the step was for
 	Retry    bool // worth one more try, as when a model ignored its recipe
-	Shed     bool // the target turned the request away with a documented 429 or 503
+	Shed     bool // the target or its gateway turned the request away for now
+	// Disturbed says that the path lost a request or its reply. No step may ignore that.
+	Disturbed bool
+	// RetryAfter is how long the target asked to be left alone.
+	RetryAfter time.Duration
+	// Violations are the pipeline's findings that the stop is for.
+	Violations []exchange.Violation
+
+	final bool // it has been tried as often as is worth while
 }
 
 func (s *Stop) Error() string { return s.Reason }
 
+// Unwrap gives the reason why its exchange got no reply, if so.
+func (s *Stop) Unwrap() error {
+	if s.Exchange == nil {
+		return nil
+	}
+	return s.Exchange.Err()
+}
+
 // Failf says that the target broke the rule, in the given exchange.
-func Failf(exchange *client.Exchange, format string, args ...any) *Stop {
-	return &Stop{Outcome: results.Fail, Reason: fmt.Sprintf(format, args...), Exchange: exchange}
+func Failf(about *exchange.Exchange, format string, args ...any) *Stop {
+	return &Stop{Outcome: results.Fail, Reason: fmt.Sprintf(format, args...), Exchange: about}
 }
 
 // Skipf says what would enable the check.
@@ -61,8 +80,8 @@ func Skipf(format string, args ...any) *Stop {
 }
 
 // Undecidedf says why the rule could not be judged.
-func Undecidedf(exchange *client.Exchange, format string, args ...any) *Stop {
-	return &Stop{Outcome: results.Error, Reason: fmt.Sprintf(format, args...), Exchange: exchange}
+func Undecidedf(about *exchange.Exchange, format string, args ...any) *Stop {
+	return &Stop{Outcome: results.Error, Reason: fmt.Sprintf(format, args...), Exchange: about}
 }
 
 // AsStop gives a copy of the Stop in err, or the undecided one that err amounts to.
@@ -71,7 +90,7 @@ func AsStop(err error) *Stop {
 		return new(*stop)
 	}
 	stop := Undecidedf(nil, "%v", err)
-	if failure, ok := errors.AsType[*client.Failure](err); ok {
+	if failure, ok := errors.AsType[*exchange.Failure](err); ok {
 		stop.Exchange = failure.Exchange
 	}
 	return stop

@@ -31,11 +31,14 @@ type Env struct {
 	Unshared bool
 	// Persistent goes on sending to a target that has stopped answering, as load does.
 	Persistent bool
+	// Impatient never waits for the path or a busy target, for a mock on a direct connection.
+	Impatient bool
+	Path      Path
 
 	mu        sync.Mutex
 	shared    map[string]*sharedValue
 	common    *identity.Caller // the owner of the shared fixtures
-	keepers   []*T             // those fixtures, to be removed at the end
+	fixtures  []*T             // those fixtures, to be removed at the end
 	exclusive map[string]*sync.Mutex
 	left      []string
 }

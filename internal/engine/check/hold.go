@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -13,9 +14,18 @@ import (
 type holdings struct {
 	reading sync.WaitGroup
 
-	mu      sync.Mutex
-	keepers []*T
-	broken  []Iteration
+	mu   sync.Mutex
+	held []*holding
+}
+
+// holding is one iteration that is kept for its streams.
+type holding struct {
+	t        *T
+	streams  []func(*T, time.Duration) error
+	later    func(context.Context, *T) error
+	once     sync.Once
+	err      error // the first that a stream met
+	brokenAt time.Time
 }
 
 // Hold has watch called once the iteration has ended well, with the time that the load test has left. What the
@@ -23,40 +33,51 @@ type holdings struct {
 func (t *T) Hold(watch func(t *T, left time.Duration) error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.lap.holds = append(t.lap.holds, watch)
+	t.iteration.holds = append(t.iteration.holds, watch)
 }
 
-func (s *Stage) hold(ctx context.Context, c *Check, t *T) {
-	keeper, h := t.outlive(), &s.holdings
+func (h *holdings) add(t *T) *holding {
+	held := &holding{t: t.handOver(), streams: t.iteration.holds, later: t.iteration.later}
 	h.mu.Lock()
-	h.keepers = append(h.keepers, keeper)
-	h.mu.Unlock()
-	var once sync.Once
-	for _, watch := range t.lap.holds {
+	defer h.mu.Unlock()
+	h.held = append(h.held, held)
+	return held
+}
+
+func (s *Stage) watch(ctx context.Context, held *holding) {
+	if held == nil {
+		return
+	}
+	for _, watch := range held.streams {
 		s.Streams.Add(1)
-		h.reading.Go(func() {
+		s.holdings.reading.Go(func() {
 			defer s.Streams.Add(-1)
-			if err := watch(keeper, time.Until(s.Ends)); err != nil && ctx.Err() == nil {
-				once.Do(func() { h.add(keeper.overturned(c, err)) })
+			if err := watch(held.t, time.Until(s.Ends)); err != nil && ctx.Err() == nil {
+				held.once.Do(func() { held.err, held.brokenAt = err, time.Now() })
 			}
 		})
 	}
 }
 
-func (h *holdings) add(it Iteration) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.broken = append(h.broken, it)
-}
-
-func (h *holdings) tidy(ctx context.Context, atOnce int) {
+// close waits for the streams, ends their iterations, and returns those that no longer pass.
+func (h *holdings) close(ctx context.Context, e *Env, c *Check) (overturned []Iteration) {
+	h.reading.Wait()
 	var group errgroup.Group
-	group.SetLimit(atOnce)
-	for _, keeper := range h.keepers {
+	group.SetLimit(e.Config.Parallel)
+	for _, held := range h.held {
 		group.Go(func() error {
-			keeper.tidy(ctx)
+			if held.err == nil && held.later != nil {
+				held.err = held.later(ctx, held.t)
+			}
+			if it, broken := e.finishKept(ctx, c, held.t, held.err); broken {
+				it.Ended = cmp.Or(held.brokenAt, it.Ended)
+				h.mu.Lock()
+				defer h.mu.Unlock()
+				overturned = append(overturned, it)
+			}
 			return nil
 		})
 	}
 	_ = group.Wait()
+	return overturned
 }

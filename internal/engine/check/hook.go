@@ -3,14 +3,17 @@ package check
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
+	"net/url"
 
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // Hook asks the config to bring about what the wire cannot. A hook that fails leaves the check undecided.
@@ -24,19 +27,27 @@ func (t *T) Hook(ctx context.Context, name string, variables expression.Scope) e
 	ctx, cancel := context.WithTimeout(ctx, t.Env.RunTime())
 	defer cancel()
 	var err error
-	if hook.Run != nil {
+	switch {
+	case hook.Do != nil:
+		err = hook.Do(ctx)
+	case hook.Run != nil:
 		_, err = hook.Run.Output(ctx, scope)
-	} else {
+	default:
 		err = t.post(ctx, hook, scope)
 	}
-	if err != nil {
-		return Undecidedf(nil, "hooks.%s failed: %v", name, err)
+	if err == nil {
+		return nil
 	}
-	return nil
+	stop := Undecidedf(nil, "hooks.%s failed: %v", name, err)
+	_, noReply := errors.AsType[*url.Error](err)
+	stop.Disturbed = noReply && ctx.Err() == nil || errors.Is(err, errHookTurnedAway)
+	return stop
 }
 
+var errHookTurnedAway = errors.New("it was turned away")
+
 func (t *T) post(ctx context.Context, hook *config.Hook, scope expression.Scope) error {
-	url, err := hook.Post.RenderURL(scope, "target")
+	address, err := hook.Post.RenderURL(scope, "target")
 	if err != nil {
 		return err
 	}
@@ -52,14 +63,18 @@ func (t *T) post(ctx context.Context, hook *config.Hook, scope expression.Scope)
 			return err
 		}
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
+	t.Env.Client.Secrets.AddUserinfo(req.URL.User)
 	req.Header.Set("Content-Type", "application/json")
 	for name, value := range headers {
 		t.Env.Client.Secrets.AddHeader(name, expression.Text(value))
 		req.Header.Set(name, expression.Text(value))
+	}
+	if err := t.Env.Path.pace(ctx, false); err != nil {
+		return err
 	}
 	response, err := t.Env.Client.HTTP.Do(req)
 	if err != nil {
@@ -67,6 +82,10 @@ func (t *T) post(ctx context.Context, hook *config.Hook, scope expression.Scope)
 	}
 	defer func() { _ = response.Body.Close() }()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 200))
+	if exchange.IsGatewayStatus(response.StatusCode) {
+		t.Env.Path.count(response.StatusCode)
+		return fmt.Errorf("%w: POST %s answered %d", errHookTurnedAway, req.URL.Path, response.StatusCode)
+	}
 	if response.StatusCode/100 != 2 {
 		return fmt.Errorf("POST %s answered %d %s", req.URL.Path, response.StatusCode, bytes.TrimSpace(answer))
 	}

@@ -1,106 +1,167 @@
 package check
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"hash/fnv"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/conform/conform/internal/outcome/results"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
-
-// LeakID is the check that answers for a bearer token in any reply.
-const LeakID = "secrets/bearer-token"
 
 // Plan is the checks of one run.
 type Plan struct {
 	Checks []*Check
 	// Partial says that some checks were left out.
 	Partial bool
-	// Again gives the command line that runs one check again.
-	Again func(id string) string
+	// Again gives the command line that runs some checks again.
+	Again func(ids ...string) string
 	// Progress, if set, is told of each result. Calls do not overlap.
 	Progress func(results.Check)
 }
 
-// Run tries the checks in parallel, and returns their results in the plan's order. A reply that breaks its schema
-// fails the operation's shape check, where that is planned, so that one defect reads as one failure.
+// Run tries the checks in parallel, then those that run alone, and returns their results in the plan's order. A reply
+// that breaks its schema fails the operation's shape check, where that is planned, so that one defect reads as one
+// failure. An invariant's check is charged in the same way.
 func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.Note) {
-	planned := make(map[string]int, len(plan.Checks))
+	position := make(map[string]int, len(plan.Checks))
 	for i, c := range plan.Checks {
-		planned[c.ID] = i
+		position[c.ID] = i
+	}
+	planned := func(v exchange.Violation) bool {
+		_, has := position[Answerable(v)]
+		return has || v.Invariant != "" && v.Invariant != exchange.LeakID // leaving an invariant out turns it off
 	}
 	outcomes := make([]Outcome, len(plan.Checks))
-	var group errgroup.Group
+	var closed []Outcome
 	var reporting sync.Mutex
-	group.SetLimit(e.Config.Parallel)
-	for i, c := range plan.Checks {
-		group.Go(func() error {
-			outcomes[i] = e.tryTwice(ctx, c, func(problem client.Problem) bool {
-				_, has := planned[answerable(problem)]
-				return has
-			})
-			if plan.Progress != nil {
-				reporting.Lock()
-				defer reporting.Unlock()
-				plan.Progress(outcomes[i].Check)
+	for _, alone := range []bool{false, true} {
+		var group errgroup.Group
+		group.SetLimit(e.Config.Parallel)
+		if alone {
+			group.SetLimit(1)
+		}
+		for i, c := range plan.Checks {
+			if c.Alone != alone {
+				continue
 			}
-			return nil
-		})
+			group.Go(func() error {
+				outcomes[i] = e.Decide(ctx, c, planned)
+				if plan.Progress != nil {
+					reporting.Lock()
+					defer reporting.Unlock()
+					plan.Progress(outcomes[i].Check)
+				}
+				return nil
+			})
+		}
+		_ = group.Wait()
+		closed = append(closed, e.Close(ctx)...)
 	}
-	_ = group.Wait()
-	e.Close(ctx)
 
 	checks := make([]results.Check, len(outcomes))
-	var warnings []results.Note
 	for i, out := range outcomes {
-		if checks[i] = out.Check; out.Check.Outcome == results.Fail || out.Check.Outcome == results.Error {
-			checks[i].Again = plan.Again(out.Check.ID)
-		}
-		warnings = append(warnings, out.Warnings...)
+		checks[i] = out.Check
 	}
-	told := map[string][]results.Place{}
-	for _, out := range outcomes {
-		for _, problem := range out.problems {
-			charged, stop := &checks[planned[answerable(problem)]], stopFor(problem)
-			places := slices.Concat(told[charged.ID], []results.Place{charged.Source})
-			switch {
-			case charged.Outcome != results.Fail && charged.Outcome != stop.Outcome:
-				e.record(charged, stop, out.log)
-				charged.Again = plan.Again(out.Check.ID)
-			case stop.Outcome == results.Fail && !slices.Contains(places, stop.Place) && len(places) <= furtherProblems:
-				charged.Reason += fmt.Sprintf("; also, at line %d: %s", stop.Place.Line, e.Client.Secrets.Mask(stop.Reason))
-				told[charged.ID] = append(told[charged.ID], stop.Place)
-			}
+	for _, fixture := range closed { // charged to the check that made it
+		if i, has := position[fixture.Check.ID]; has && fixture.Stop != nil && checks[i].Outcome != results.Fail {
+			e.record(&checks[i], fixture.Stop, fixture.log)
 		}
+	}
+	for i, c := range checks {
+		if c.Outcome == results.Fail || c.Outcome == results.Error {
+			checks[i].Again = plan.Again(c.ID)
+		}
+	}
+	outcomes = append(outcomes, closed...)
+	e.charge(plan, checks, outcomes)
+	var warnings []results.Note
+	for _, out := range outcomes {
+		warnings = append(warnings, out.Warnings...)
 	}
 	return checks, warnings
 }
 
-// furtherProblems is how many other places in the contract a shape failure names.
-const furtherProblems = 3
-
-func answerable(problem client.Problem) string {
-	if problem.Leak {
-		return LeakID
+// charge gives each check the violations that others met and that it answers for.
+func (e *Env) charge(plan Plan, checks []results.Check, outcomes []Outcome) {
+	charged := map[string][]exchange.Violation{}
+	metBy := map[*exchange.Exchange]Outcome{}
+	for _, out := range outcomes {
+		for _, v := range out.elsewhere {
+			if id := Answerable(v); !slices.ContainsFunc(charged[id], v.SameAs) {
+				charged[id] = append(charged[id], v)
+				metBy[v.Exchange] = out
+			}
+		}
 	}
-	return ShapeID(problem.Exchange.Operation.Name)
+	for i := range checks {
+		c, own := &checks[i], outcomes[i].Stop
+		violations := charged[c.ID]
+		if len(violations) == 0 {
+			continue
+		}
+		if own != nil && own.Shape {
+			others := slices.DeleteFunc(violations, func(v exchange.Violation) bool { return slices.ContainsFunc(own.Violations, v.SameAs) })
+			violations = slices.Concat(own.Violations, others)
+		}
+		stop := stopFor(violations...)
+		if c.Outcome == results.Fail && (own == nil || !own.Shape) { // its own failure comes first
+			c.Reason += "; also: " + e.Client.Secrets.Mask(stop.Reason)
+			continue
+		}
+		witness, found := metBy[stop.Exchange]
+		if !found {
+			witness = outcomes[i]
+		}
+		e.record(c, stop, witness.log)
+		c.Again = plan.Again(witness.Check.ID)
+		if stop.Violations[0].Invariant != "" && witness.Check.ID != c.ID {
+			c.Again = plan.Again(witness.Check.ID, c.ID)
+		}
+	}
 }
 
-func (e *Env) tryTwice(ctx context.Context, c *Check, answered func(client.Problem) bool) Outcome {
+// Answerable is the id of the check that answers for a violation.
+func Answerable(v exchange.Violation) string {
+	return cmp.Or(v.Invariant, ShapeID(v.Exchange.Operation.Name))
+}
+
+// maxReruns is how often a check is started again because of the path or a busy target.
+const maxReruns = 5
+
+// Decide runs a check until it has an outcome that is the target's doing. A broken rule is never run again.
+// planned reports whether some check of the run answers for a violation.
+func (e *Env) Decide(ctx context.Context, c *Check, planned func(exchange.Violation) bool) Outcome {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(c.ID))
-	options := Attempt{Seed: hash.Sum64(), answered: answered}
-	options.Elsewhere = func(problem client.Problem) bool { return answered(problem) && answerable(problem) != c.ID }
-	first := e.Try(ctx, c, options)
-	if !first.Retry {
-		return first
+	options := Attempt{Seed: hash.Sum64(), planned: planned}
+	options.Elsewhere = func(v exchange.Violation) bool { return planned(v) && Answerable(v) != c.ID }
+	var met []exchange.Violation
+	var waited time.Duration
+	for tries := 1; ; {
+		out := e.Try(ctx, c, options)
+		met = append(met, out.elsewhere...)
+		out.elsewhere = met
+		switch {
+		case out.Stop == nil || ctx.Err() != nil:
+			return out
+		case out.Stop.Retry && tries < e.Config.RecipeTries:
+			tries++
+		case out.suspect && options.reruns < maxReruns && !out.Stop.final:
+			pause := max(out.Stop.RetryAfter, backoff(options.reruns))
+			waited += pause
+			if !e.worthWaiting(waited) || Pause(ctx, pause) != nil {
+				return out
+			}
+			options.reruns++
+			e.Path.count(rerun)
+		default:
+			return out
+		}
 	}
-	second := e.Try(ctx, c, options)
-	second.problems = append(first.problems, second.problems...)
-	return second
 }

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/conform/conform/internal/config"
@@ -16,8 +17,8 @@ type sharedValue struct {
 }
 
 // Shared makes a fixture once for all the checks that ask for it by key. With ownPrincipal, what it made lasts until
-// the Env is closed, and this check goes on as the owner of it. A check gets its own copy instead where its
-// owner is pooled, and so cannot be lent twice, or has already made something.
+// the Env is closed, and this check goes on as the owner of it. A check gets its own copy instead where one of its
+// callers is pooled, and so cannot be lent twice, or where it has already made something.
 func (t *T) Shared(ctx context.Context, key string, ownPrincipal bool, build func(*T) (any, error)) (any, error) {
 	env := t.Env
 	shared, common, err := env.slot(key)
@@ -26,9 +27,9 @@ func (t *T) Shared(ctx context.Context, key string, ownPrincipal bool, build fun
 	}
 	t.mu.Lock()
 	callers := maps.Clone(t.callers)
-	settled := len(t.cleanups) > 0 && callers[config.Owner] != common
+	ownsThings := len(t.cleanups) > 0 && callers[config.Owner] != common
 	t.mu.Unlock()
-	if ownPrincipal && (env.Unshared || env.Roster.Pooled(config.Owner) || settled) {
+	if ownPrincipal && (env.Unshared || ownsThings || slices.ContainsFunc(slices.Collect(maps.Keys(callers)), env.Roster.Pooled)) {
 		return build(t)
 	}
 	if ownPrincipal {
@@ -38,36 +39,56 @@ func (t *T) Shared(ctx context.Context, key string, ownPrincipal bool, build fun
 		t.mu.Unlock()
 	}
 	shared.once.Do(func() {
-		for try := 0; try == 0 || try == 1 && shared.err != nil && AsStop(shared.err).Retry; try++ {
-			maker := env.newT(callers, t.options)
-			maker.Log = t.Log
-			if t.options.answered != nil { // or a shape check that happens to ask first would fail all who share the fixture
-				maker.options.Elsewhere = t.options.answered
+		for range env.Config.RecipeTries {
+			shared.value, shared.err = t.makeShared(ctx, callers, ownPrincipal, build)
+			if shared.err == nil || !AsStop(shared.err).Retry {
+				break
 			}
-			shared.value, shared.err = build(maker)
-			if ownPrincipal && shared.err == nil {
-				env.mu.Lock()
-				env.keepers = append(env.keepers, maker)
-				env.mu.Unlock()
-			} else {
-				maker.tidy(ctx)
-			}
-			t.mu.Lock()
-			t.warnings, t.problems = append(t.warnings, maker.warnings...), append(t.problems, maker.problems...)
-			t.mu.Unlock()
 		}
 	})
-	if shared.err != nil {
-		stop := AsStop(shared.err)
-		stop.Retry = false
-		if t.options.Stage != nil { // under load a refusal may be a passing one, so the next iteration tries again
-			env.mu.Lock()
-			maps.DeleteFunc(env.shared, func(_ string, known *sharedValue) bool { return known == shared })
-			env.mu.Unlock()
-		}
-		return nil, stop
+	if shared.err == nil {
+		return shared.value, nil
 	}
-	return shared.value, nil
+	stop := AsStop(shared.err)
+	stop.Retry = false
+	if t.options.Stage != nil || stop.Disturbed || stop.Shed { // the trouble may pass, so the next to ask tries again
+		env.mu.Lock()
+		maps.DeleteFunc(env.shared, func(_ string, known *sharedValue) bool { return known == shared })
+		env.mu.Unlock()
+	}
+	return nil, stop
+}
+
+func (t *T) makeShared(ctx context.Context, callers map[string]*identity.Caller, keep bool, build func(*T) (any, error)) (any, error) {
+	maker := t.Env.newT(callers, t.options)
+	if t.options.planned != nil { // or a shape check that happens to ask first would fail all who share the fixture
+		maker.options.Elsewhere = t.options.planned
+	}
+	value, err := build(maker)
+	err = worst(err, maker.audit())
+	if err != nil && !AsStop(err).Shape && maker.Log.Breaks.Load() > 0 {
+		stop := AsStop(err)
+		stop.Disturbed = true
+		err = stop
+	}
+	if maker.disturbed != nil {
+		err = maker.disturbed
+	}
+	if !keep || err != nil {
+		err = maker.finish(ctx, err)
+	}
+	t.mu.Lock()
+	t.warnings = append(t.warnings, maker.warnings...)
+	t.elsewhere = append(t.elsewhere, maker.elsewhere...)
+	t.private = t.private || maker.private
+	t.mu.Unlock()
+	if keep && err == nil {
+		maker.warnings, maker.elsewhere = nil, nil
+		t.Env.mu.Lock()
+		t.Env.fixtures = append(t.Env.fixtures, maker)
+		t.Env.mu.Unlock()
+	}
+	return value, err
 }
 
 func (e *Env) slot(key string) (*sharedValue, *identity.Caller, error) {
@@ -86,14 +107,17 @@ func (e *Env) slot(key string) (*sharedValue, *identity.Caller, error) {
 	return e.shared[key], e.common, nil
 }
 
-// Close removes what the shared fixtures made.
-func (e *Env) Close(ctx context.Context) {
+// Close ends the shared fixtures, and gives the outcome of each under the id of the check that made it.
+func (e *Env) Close(ctx context.Context) []Outcome {
 	e.mu.Lock()
-	keepers := e.keepers
-	e.keepers, e.shared = nil, nil
+	fixtures := e.fixtures
+	e.fixtures, e.shared = nil, nil
 	e.mu.Unlock()
-	_ = Together(len(keepers), func(i int) error {
-		keepers[i].tidy(ctx)
+	outcomes := make([]Outcome, len(fixtures))
+	_ = Together(len(fixtures), func(i int) error {
+		t := fixtures[i]
+		outcomes[i] = e.outcome(ctx, &Check{ID: t.options.id}, t, t.finish(ctx, nil))
 		return nil
 	})
+	return outcomes
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // principals is the number of callers that take turns at an operation.
@@ -108,11 +109,17 @@ type repeater struct {
 }
 
 func (r *repeater) Iterate(ctx context.Context, stage *check.Stage, seed uint64) Result {
-	call, log, started := r.calls[seed%uint64(len(r.calls))], &client.Log{}, time.Now()
+	call, log, started := r.calls[seed%uint64(len(r.calls))], &exchange.Log{}, time.Now()
 	reply, err := r.env.Client.Do(ctx, call, log)
 	ended := time.Now()
-	if err == nil {
-		stage.Timed(call.Operation.Name, ended.Sub(started))
+	sent := started
+	if failure, ok := errors.AsType[*exchange.Failure](err); ok {
+		sent = failure.Exchange.Started
+	} else if err == nil {
+		sent = reply.Exchange.Started
+	}
+	if err == nil || errors.Is(err, exchange.ErrTimeout) {
+		stage.Timed(call.Operation.Name, ended.Sub(sent))
 	}
 	var warnings []results.Note
 	if err == nil && reply.Stream != nil {
@@ -122,10 +129,13 @@ func (r *repeater) Iterate(ctx context.Context, stage *check.Stage, seed uint64)
 		}
 		ended = time.Now()
 	}
-	if err == nil && reply.Status < 400 && !log.HasProblems() {
-		return Result{Kind: Right, Ended: ended, Warnings: warnings}
+	if call.Caller.FetchesToken() {
+		ended = ended.Add(-sent.Sub(started))
 	}
-	it := r.env.Judge(r.check, log, func(t *check.T) error {
+	if err == nil && reply.Status < 400 && !log.HasViolations() && !r.env.Busy(reply) {
+		return Result{Kind: Right, Ended: ended, Warnings: warnings, Resends: log.Resends.Load()}
+	}
+	it := r.env.Judge(ctx, r.check, log, func(t *check.T) error {
 		if err != nil {
 			return err
 		}
@@ -141,7 +151,7 @@ func (r *repeater) Conclude(context.Context, *check.Stage) []Result { return nil
 const lastEvents = 16
 
 // drain validates a reply's stream, if it has one, to its end or for the given time. It keeps its last events.
-func drain(reply *client.Reply, within time.Duration, keep int) (last []any, err error) {
+func drain(reply *exchange.Reply, within time.Duration, keep int) (last []any, err error) {
 	if reply.Stream == nil {
 		return nil, nil
 	}
@@ -149,7 +159,7 @@ func drain(reply *client.Reply, within time.Duration, keep int) (last []any, err
 	reply.Stream.SetTimeout(within)
 	for {
 		frame, err := reply.Stream.Next()
-		if errors.Is(err, io.EOF) || errors.Is(err, client.ErrTimeout) {
+		if errors.Is(err, io.EOF) || errors.Is(err, exchange.ErrTimeout) {
 			return last, nil
 		} else if err != nil {
 			return nil, err
@@ -161,8 +171,8 @@ func drain(reply *client.Reply, within time.Duration, keep int) (last []any, err
 }
 
 // served makes a documented refusal an error: it breaks no rule, but a rate of refusals is not what was asked for.
-func served(t *check.T, reply *client.Reply) error {
-	if reply.Status < 400 {
+func served(t *check.T, reply *exchange.Reply) error {
+	if reply.Status < 400 && !t.Env.Busy(reply) {
 		return nil
 	}
 	if stop := t.Inconclusive(reply); stop != nil {

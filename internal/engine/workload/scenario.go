@@ -20,23 +20,19 @@ func (s Scenario) Iterate(ctx context.Context, stage *check.Stage, seed uint64) 
 
 // Conclude runs the steps that the check put off until later.
 func (s Scenario) Conclude(ctx context.Context, stage *check.Stage) []Result {
-	var wrongs []Result
+	var overturned []Result
 	for _, it := range s.Env.Conclude(ctx, s.Check, stage) {
-		wrongs = append(wrongs, s.result(it))
+		overturned = append(overturned, s.result(it))
 	}
-	return wrongs
+	return overturned
 }
 
 func (s Scenario) result(it check.Iteration) Result {
 	r := Result{Kind: Right}
 	if it.Check.Outcome != results.Pass {
-		stop := it.Stop
-		if stop == nil {
-			stop = &check.Stop{}
-		}
-		r = wrong(it.Check, it.Shed, stop.Exchange)
+		r = classify(it.Check, it.Stop.Shed, it.Stop.Exchange)
 		r.Fatal = r.Fatal || r.Kind == Unverified && s.Env.Budget.Spent()
 	}
-	r.Ended, r.Warnings = it.Ended, it.Warnings
+	r.Ended, r.Warnings, r.Resends = it.Ended, it.Warnings, it.Resends
 	return r
 }

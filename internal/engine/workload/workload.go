@@ -9,7 +9,7 @@ import (
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/outcome/results"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // Workload is what a load test repeats. It is safe for concurrent use.
@@ -41,6 +41,10 @@ type Result struct {
 	Reason string
 	// Silent marks an error in which the target gave no whole reply.
 	Silent bool
+	// TimedOut marks a step whose time was recorded, though it got no reply.
+	TimedOut bool
+	// Resends counts the requests that the transport sent again.
+	Resends int64
 	// Shortage names what ran out on this side.
 	Shortage string
 	// Fatal says that no further iteration can do better.
@@ -49,11 +53,12 @@ type Result struct {
 	Warnings []results.Note
 }
 
-// wrong sorts a check that did not pass. exchange is the one that it is about, if any.
-func wrong(c results.Check, shed bool, exchange *client.Exchange) Result {
+// classify sorts a check that did not pass. about is the one that it is about, if any.
+func classify(c results.Check, shed bool, about *exchange.Exchange) Result {
 	r := Result{Kind: Unverified, Reason: c.Reason, Evidence: c}
-	if exchange != nil {
-		r.Step, r.Status, r.Shortage = exchange.Operation.Name, exchange.Status(), shortage(exchange.Err())
+	if about != nil {
+		r.Step, r.Status, r.Shortage = about.Operation.Name, about.Status(), shortage(about.Err())
+		r.TimedOut = errors.Is(about.Err(), exchange.ErrTimeout)
 	}
 	switch {
 	case c.Outcome == results.Fail:
@@ -62,8 +67,8 @@ func wrong(c results.Check, shed bool, exchange *client.Exchange) Result {
 		r.Fatal = true
 	case shed:
 		r.Kind = Shed
-	case exchange != nil && r.Shortage == "":
-		r.Kind, r.Silent = Error, exchange.Err() != nil
+	case about != nil && r.Shortage == "":
+		r.Kind, r.Silent = Error, about.Err() != nil
 	}
 	return r
 }

@@ -15,7 +15,7 @@ type Load struct {
 
 	Counts
 	AchievedRate float64 `json:"achieved_rate"` // right iterations a second
-	ErrorRate    float64 `json:"error_rate"`    // the share of scheduled iterations that were not right
+	ErrorRate    float64 `json:"error_rate"`    // the share of scheduled iterations that did not pass, with each resend as one more
 
 	// Timing counts from each iteration's scheduled start. It leaves out those that were shed or never started.
 	Timing
@@ -71,15 +71,17 @@ type Shard struct {
 
 func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
 
-// Counts sorts iterations by how they ended. Iterations is the sum of all but NotStarted.
+// Counts sorts iterations by how they ended. Iterations is the sum of all but NotStarted and Resends.
 type Counts struct {
 	Iterations int64 `json:"iterations"`
 	Right      int64 `json:"right"`
 	Violations int64 `json:"violations"`  // the target broke the contract or an invariant
-	Shed       int64 `json:"shed"`        // a documented 429 or 503
+	Shed       int64 `json:"shed"`        // a documented 429 or 503, a gateway's page, or target.busy
 	Errors     int64 `json:"errors"`      // no reply, a refusal, or a run that failed
 	Unverified int64 `json:"unverified"`  // the harness could not decide
 	NotStarted int64 `json:"not_started"` // due, but never begun
+	// Resends are requests that were sent again because their connection closed with no reply.
+	Resends int64 `json:"resends,omitempty"`
 }
 
 // Scheduled is the number of iterations that were due.
@@ -93,6 +95,7 @@ func (c *Counts) Add(other Counts) {
 	c.Shed += other.Shed
 	c.Errors += other.Errors
 	c.Unverified += other.Unverified
+	c.Resends += other.Resends
 	c.NotStarted += other.NotStarted
 }
 

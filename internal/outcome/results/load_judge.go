@@ -13,7 +13,7 @@ func (l *Load) Derive() {
 	whole := NewHistogram().add(l.Timing)
 	l.Timing, l.Curve = whole.Timing(), whole.curve()
 	l.AchievedRate, l.RunsPerSecond = l.perSecond(l.Right), l.perSecond(l.RunsCompleted)
-	l.ErrorRate = share(l.Scheduled()-l.Right, l.Scheduled())
+	l.ErrorRate = share(l.Scheduled()-l.Right+l.Resends, l.Scheduled()+l.Resends)
 	l.PeakBacklog = 0
 	for _, second := range l.Series {
 		l.PeakBacklog = max(l.PeakBacklog, second.Backlog)
@@ -80,12 +80,16 @@ func (l *Load) unserved() int64 {
 
 func (l *Load) observe(limit slo.Threshold) (value float64, known bool) {
 	step := Step{Count: l.Iterations, Errors: l.Iterations - l.Right, Timing: l.Timing}
+	resends := l.Resends
 	if limit.Step != "" {
 		at := slices.IndexFunc(l.Steps, func(s Step) bool { return s.Name == limit.Step })
 		if at < 0 {
 			return 0, false
 		}
 		step = l.Steps[at]
+		if len(l.Steps) > 1 { // it is not known whose they were
+			resends = 0
+		}
 	}
 	if l.Iterations == 0 {
 		return 0, false
@@ -94,6 +98,7 @@ func (l *Load) observe(limit slo.Threshold) (value float64, known bool) {
 	missed := float64(l.NotStarted) * float64(step.Count) / float64(l.Iterations)
 	switch limit.Metric {
 	case slo.ErrorRate:
+		missed += float64(resends)
 		return min(1, (float64(step.Errors)+missed)/max(1, float64(step.Count)+missed)), true
 	case slo.Rate:
 		return l.perSecond(max(0, step.Count-step.Errors)), true

@@ -78,21 +78,32 @@ type Run struct {
 	Load     *Load     `json:"load,omitempty"`
 	Capacity *Capacity `json:"capacity,omitempty"`
 
+	// NeverSucceeded names the live operations that were called, and only ever refused.
+	NeverSucceeded []string `json:"never_succeeded,omitempty"`
+	// Network says what was ridden out on the way to the target, and Insecure that its certificate was not verified.
+	Network  string `json:"network,omitempty"`
+	Insecure bool   `json:"tls_unverified,omitempty"`
+
 	RunsStarted int      `json:"runs_started"`
 	Left        []string `json:"left,omitempty"` // what was made on the target and could not be removed
 }
 
 // Check is the result of one check.
 type Check struct {
-	ID       string  `json:"id"`
-	Target   string  `json:"target,omitempty"` // at the top level of a file with several runs
-	Outcome  Outcome `json:"outcome"`
-	Reason   string  `json:"reason,omitempty"`
-	Rule     string  `json:"rule,omitempty"`    // the promise, as a sentence
-	Request  string  `json:"request,omitempty"` // "POST /v1/things/7": the call that the reason is about
-	Source   Place   `json:"source,omitzero"`   // the suite's line, or the contract's
-	Again    string  `json:"again,omitempty"`   // the command line that shows it again
-	Required bool    `json:"required,omitempty"`
+	ID      string  `json:"id"`
+	Target  string  `json:"target,omitempty"` // at the top level of a file with several runs
+	Outcome Outcome `json:"outcome"`
+	Reason  string  `json:"reason,omitempty"`
+	Rule    string  `json:"rule,omitempty"`    // the promise, as a sentence
+	Request string  `json:"request,omitempty"` // "POST /v1/things/7": the call that the reason is about
+	// Operation and Status are those of that call.
+	Operation string `json:"operation,omitempty"`
+	Status    int    `json:"status,omitempty"`
+	// Violations are the places at which replies broke their schemas or an invariant.
+	Violations []Violation `json:"violations,omitempty"`
+	Source     Place       `json:"source,omitzero"` // the suite's line, or the contract's
+	Again      string      `json:"again,omitempty"` // the command line that shows it again
+	Required   bool        `json:"required,omitempty"`
 	// KnownReason is why the baseline puts up with the failure.
 	KnownReason string  `json:"known_reason,omitempty"`
 	Seconds     float64 `json:"seconds"`
@@ -100,6 +111,14 @@ type Check struct {
 	// Evidence is kept under Runs only. Omitted counts the earlier exchanges that the cap left out.
 	Evidence []Exchange `json:"evidence,omitempty"`
 	Omitted  int        `json:"evidence_omitted,omitempty"`
+}
+
+// Violation is one way in which an operation's replies are wrong, with no id or value of any one reply.
+type Violation struct {
+	Operation string `json:"operation"`
+	Status    int    `json:"status"`
+	Place     string `json:"place"` // "body.items[].id"
+	Kind      string `json:"kind"`  // a schema's keyword, "status", "media-type", "syntax", or an invariant's id
 }
 
 // Place is a line in a suite or a contract.
@@ -134,10 +153,11 @@ type Exchange struct {
 
 // Note is a warning or a notice. Its ID is a check's, or starts with "contract/" or "drift/".
 type Note struct {
-	ID     string `json:"id"`
-	Target string `json:"target,omitempty"` // at the top level of a file with several runs
-	Reason string `json:"reason"`
-	Source Place  `json:"source,omitzero"`
+	ID        string `json:"id"`
+	Target    string `json:"target,omitempty"` // at the top level of a file with several runs
+	Reason    string `json:"reason"`
+	Operation string `json:"operation,omitempty"` // whose reply it is about
+	Source    Place  `json:"source,omitzero"`
 }
 
 // Coverage is one documented (operation, status) pair.

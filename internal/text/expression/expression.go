@@ -2,6 +2,7 @@
 package expression
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -80,19 +81,56 @@ func (c *Compiler) Compile(source string) (*Expr, error) {
 	return e, nil
 }
 
+// ErrMissing marks an expression that read into, or computed with, a value that is not there.
+var ErrMissing = errors.New("a value is missing")
+
+// evalError is why an expression has no value.
+type evalError struct {
+	source string
+	cause  error
+}
+
+func (e evalError) Error() string {
+	return fmt.Sprintf("cannot work out %s: %s", e.source, brief(e.cause))
+}
+
+// Is has only the library's wording to go by, since its errors have no types.
+func (e evalError) Is(target error) bool {
+	text := brief(e.cause)
+	return target == ErrMissing && (errors.Is(e.cause, ErrMissing) ||
+		strings.Contains(text, "<nil>") || strings.Contains(text, " is nil") || strings.Contains(text, "out of range"))
+}
+
 // Eval gives the expression's value.
 func (e *Expr) Eval(scope Scope) (any, error) {
 	value, err := expr.Run(e.program, scope)
 	if err != nil {
-		return nil, fmt.Errorf("cannot work out %s: %s", e.Source, brief(err))
+		return nil, evalError{e.Source, err}
 	}
 	return value, nil
 }
 
-// Holds is true only where the expression gives true: reading into a missing value makes it false.
+// Holds is true only where the expression gives true. It is for what must hold, where anything else is a failure.
 func (e *Expr) Holds(scope Scope) bool {
 	value, err := expr.Run(e.program, scope)
 	return err == nil && value == true
+}
+
+// Decide is for a condition that chooses what is done. Reading something missing is false, and any other error, or a
+// value that is no boolean, is an error. With no condition it is true.
+func (e *Expr) Decide(scope Scope) (bool, error) {
+	if e == nil {
+		return true, nil
+	}
+	value, err := e.Eval(scope)
+	if errors.Is(err, ErrMissing) {
+		return false, nil
+	}
+	holds, isBoolean := value.(bool)
+	if err == nil && value != nil && !isBoolean {
+		err = fmt.Errorf("the condition %s is neither true nor false, but of type %s", e.Source, cmp.Or(jsonvalue.Type(value), "other"))
+	}
+	return holds, err
 }
 
 // Explain says what was expected and what came. show renders a value.

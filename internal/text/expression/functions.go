@@ -75,6 +75,9 @@ func argument[A any](args []any, index, count int) (A, error) {
 		return value, fmt.Errorf("the function takes %d arguments, not %d", count, len(args))
 	}
 	value, ok := args[index].(A)
+	if args[index] == nil {
+		return value, fmt.Errorf("argument %d: %w", index+1, ErrMissing)
+	}
 	if !ok {
 		return value, fmt.Errorf("argument %d cannot be %s", index+1, jsonvalue.Brief(args[index]))
 	}

@@ -3,6 +3,9 @@ package secret
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/base64"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -92,4 +95,14 @@ func (k *Keeper) Mask(text string) string {
 		text = k.fields.ReplaceAllString(text, "${1}$"+Unnamed)
 	}
 	return text
+}
+
+// AddUserinfo records the password of a URL, or its lone token, as it stands and as a Basic header carries it.
+func (k *Keeper) AddUserinfo(user *url.Userinfo) {
+	if user == nil {
+		return
+	}
+	password, _ := user.Password()
+	k.Add(cmp.Or(password, user.Username()), "")
+	k.Add(base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)), "")
 }

@@ -1,47 +1,28 @@
-// Package client sends every request, validates every reply and frame, and counts what it saw.
+// Package client sends the requests of checks and load tests, and passes each reply to the exchange pipeline.
 package client
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/request"
-	"github.com/conform/conform/internal/openapi/validate"
-	"github.com/conform/conform/internal/text/secret"
+	"github.com/conform/conform/internal/wire/exchange"
 	"github.com/conform/conform/internal/wire/identity"
 )
 
-// The most that is read of one body, and of one frame of a stream.
-const (
-	MaxBody  = 64 << 20
-	MaxFrame = 16 << 20
-)
-
-// ErrTimeout marks a deadline that passed with no answer.
-var ErrTimeout = errors.New("timed out")
-
-var errDropped = errors.New("dropped on purpose")
-
 // Options configure a Client.
 type Options struct {
-	Base      *url.URL // the target, with the contract's base path or without
-	HTTP      *http.Client
-	Contract  *contract.Contract
-	Validator *validate.Validator
-	Secrets   *secret.Keeper
-	// FindLeaks makes a bearer token in any reply a Problem.
-	FindLeaks bool
+	*exchange.Pipeline
+	Base *url.URL // the target, with the contract's base path or without
+	HTTP *http.Client
 	// Private names the identities that see other tenants' rows: their replies stay out of evidence.
 	Private []string
 	// Intercept, if set, may replace a reply before it is read. The selftest breaks replies with it.
@@ -51,25 +32,24 @@ type Options struct {
 // Client is safe for concurrent use.
 type Client struct {
 	Options
-	seen       map[*contract.Response]*atomic.Int64
-	admitted   sync.Map // the names of identities that had a success
+	admitted   sync.Map // by the name of each identity whose credentials were accepted, a Call that shows it
 	routes     map[*contract.Operation]*route
+	secured    bool // some operation asks for credentials
 	unanswered atomic.Int64
+	downSince  atomic.Pointer[time.Time]
+	unserved   atomic.Pointer[time.Time]
 	answered   atomic.Int64
 	refused    atomic.Int64
-	failure    atomic.Pointer[Failure]
+	failure    atomic.Pointer[exchange.Failure]
 	wrong      string
 }
 
-// New returns a client that has seen nothing.
+// New returns a client that has sent nothing.
 func New(options Options) *Client {
-	c := &Client{Options: options, seen: map[*contract.Response]*atomic.Int64{}, wrong: "wrong-" + identity.Unique()}
-	c.routes = map[*contract.Operation]*route{}
+	c := &Client{Options: options, routes: map[*contract.Operation]*route{}, wrong: "wrong-" + identity.Unique()}
 	for _, op := range options.Contract.Operations {
 		c.routes[op] = newRoute(options.Base, options.Contract, op)
-		for _, response := range op.Responses {
-			c.seen[response] = new(atomic.Int64)
-		}
+		c.secured = c.secured || needsCredentials(op)
 	}
 	options.Secrets.AddToken(c.wrong)
 	return c
@@ -84,185 +64,83 @@ type Call struct {
 	Values      request.Values // a header set to nil is not sent, even if the caller has it
 	Credentials Credentials
 	Timeout     time.Duration // for the whole reply, or for the head of a stream
-	// Unlisted says whether a status that the contract does not list is legal for this call.
+	// Unlisted and Waived are as in exchange.Request.
 	Unlisted func(status int) bool
-	// Drop closes the connection once the request is written; the Reply is then empty.
+	Waived   []string
+	// Drop closes the connection once the request has left; the Reply is then empty.
 	Drop bool
-	// ByteLimit, if set, cuts a stream after that many bytes, as a network would.
-	ByteLimit int64
 
 	prepared *prepared
 }
 
-// Reply is what came back. Where it has a Stream, the caller closes it.
-type Reply struct {
-	Status     int
-	Header     http.Header
-	Body       any // the decoded JSON, or nil
-	Raw        []byte
-	Documented bool
-	Stream     *Stream
-	Exchange   *Exchange
-}
-
-// Do sends the call. What the reply gets wrong goes to the log; an error means that no whole reply came.
-func (c *Client) Do(ctx context.Context, call Call, log *Log) (*Reply, error) {
+// Do sends the call, and once more if its token has expired. An error means that no whole reply came. What the reply
+// gets wrong goes to the log, unless it may be a gateway's: the caller decides what becomes of that.
+func (c *Client) Do(ctx context.Context, call Call, log *exchange.Log) (*exchange.Reply, error) {
 	for renewed := false; ; renewed = true {
 		token, err := call.Caller.Bearer(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("identities.%s: %w", call.Caller.Name, err)
 		}
-		reply, err := c.exchange(ctx, call, token, log)
-		if err != nil || call.Credentials != Valid {
+		reply, err := c.roundTrip(ctx, call, token, log)
+		if err != nil || reply.FromGateway {
 			return reply, err
 		}
-		c.tally(call.Operation, reply)
-		if reply.Status/100 == 2 {
-			call.Caller.Confirm(token)
-			if !c.Admitted(call.Caller.Name) {
-				c.admitted.Store(call.Caller.Name, true)
+		if reply.Status != 0 && call.AsConfigured() {
+			c.tally(call, token, reply)
+			if reply.Status == http.StatusUnauthorized && reply.Stream == nil && !renewed && call.Caller.Expire(token) {
+				continue
 			}
 		}
-		if reply.Status != http.StatusUnauthorized || reply.Stream != nil || renewed || !call.Caller.Expire(token) {
-			return reply, nil
-		}
-		log.forget(reply.Exchange)
+		log.Report(reply.Violations...)
+		return reply, nil
 	}
 }
 
-func (c *Client) exchange(ctx context.Context, call Call, token string, log *Log) (*Reply, error) {
+func (c *Client) roundTrip(ctx context.Context, call Call, token string, log *exchange.Log) (*exchange.Reply, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	deadline := time.AfterFunc(call.Timeout, func() { cancel(ErrTimeout) })
+	deadline := time.AfterFunc(call.Timeout, func() { cancel(exchange.ErrTimeout) })
 	defer deadline.Stop()
-	if call.Drop {
-		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) {
-			// The request is still in the transport's buffer here; the pause lets it reach the server.
-			time.AfterFunc(time.Millisecond, func() { cancel(errDropped) })
-		}})
-	}
-	req, sent, err := c.build(ctx, call, token)
+	watch := &writeWatch{log: log}
+	req, sent, err := c.build(watch.attach(ctx, call.Drop, cancel), call, token)
 	if err != nil {
 		cancel(nil)
 		return nil, fmt.Errorf("cannot build the request for %s: %w", call.Operation.Name, err)
 	}
-	exchange := log.begin(call, req, sent, slices.Contains(c.Private, call.Caller.Name))
-	reply := &Reply{Exchange: exchange}
-	response, err := c.send(call, req) //nolint:bodyclose // receive closes it, or the stream that it makes
+	watch.length = req.ContentLength
+	e := c.Begin(log, exchange.Request{
+		Operation: call.Operation, HTTP: req, Body: sent, Identity: call.Caller.Name, Private: slices.Contains(c.Private, call.Caller.Name),
+		Unlisted: call.Unlisted, Waived: call.Waived, Memo: call.prepared.bodies(),
+	})
+	var reply *exchange.Reply
+	response, err := c.send(call, req) //nolint:bodyclose // Receive closes it, or the stream that it makes
 	if err == nil {
-		c.unanswered.Store(0)
-		err = c.receive(ctx, cancel, call, response, reply, log)
-	} else if ctx.Err() == nil || errors.Is(context.Cause(ctx), ErrTimeout) {
-		c.unanswered.Add(1)
+		decode(response)
+		if c.Intercept != nil {
+			c.Intercept(ctx, call.Operation, response)
+		}
+		reply, err = c.Receive(e, response, cancel)
 	}
 	cause := context.Cause(ctx)
-	if reply.Stream == nil {
+	if err != nil || reply.Stream == nil {
 		cancel(nil)
+	}
+	if response != nil || cause == nil || errors.Is(cause, exchange.ErrTimeout) {
+		c.noteContact(response != nil, reply != nil && !reply.FromGateway)
 	}
 	switch {
 	case err == nil:
 		return reply, nil
 	case errors.Is(cause, errDropped):
-		log.fail(exchange, errDropped)
-		return &Reply{Exchange: exchange}, nil
-	case errors.Is(cause, ErrTimeout):
-		err = fmt.Errorf("%w: no whole reply within %s; raise timeouts.scale if the target is slow", ErrTimeout, call.Timeout)
+		_ = e.Fail(cause)
+		return &exchange.Reply{Exchange: e}, nil
+	case errors.Is(cause, exchange.ErrTimeout):
+		err = fmt.Errorf("%w: no whole reply within %s; raise timeouts.scale if the target is slow", cause, call.Timeout)
 	case cause != nil:
 		err = cause
 	default:
-		if inner, ok := errors.AsType[*url.Error](err); ok {
-			err = inner.Err
-		}
+		err = connectionError(err)
 	}
-	log.fail(exchange, err)
-	failure := &Failure{Exchange: exchange, Err: err}
+	failure := e.Fail(err)
 	c.failure.Store(failure)
 	return nil, failure
 }
-
-// Failure is an exchange that did not complete.
-type Failure struct {
-	Exchange *Exchange
-	Err      error
-}
-
-func (f *Failure) Error() string { return f.Err.Error() }
-func (f *Failure) Unwrap() error { return f.Err }
-
-func (c *Client) receive(ctx context.Context, cancel context.CancelCauseFunc, call Call, response *http.Response, reply *Reply, log *Log) error {
-	decode(response)
-	if c.Intercept != nil {
-		c.Intercept(ctx, call.Operation, response)
-	}
-	exchange := reply.Exchange
-	reply.Status, reply.Header = response.StatusCode, response.Header
-	log.head(exchange, response)
-	judge, problems := c.Validator.Head(call.Operation, response.StatusCode, response.Header)
-	if reply.Documented = judge.Response != nil; reply.Documented {
-		c.seen[judge.Response].Add(1)
-	} else if call.Unlisted == nil || !call.Unlisted(reply.Status) {
-		problems = append(problems, undocumented(call.Operation, reply.Status))
-	}
-	log.report(exchange, problems)
-	if c.FindLeaks {
-		for _, values := range response.Header {
-			c.findLeak([]byte(strings.Join(values, " ")), exchange, log)
-		}
-	}
-	if judge.Kind == validate.SSE || judge.Kind == validate.NDJSON {
-		reply.Stream = newStream(ctx, cancel, c, call, response.Body, judge, exchange, log)
-		return nil
-	}
-	defer func() { _ = response.Body.Close() }()
-	var err error
-	reply.Raw, err = readBody(response)
-	log.add(exchange, reply.Raw)
-	if err != nil {
-		return err
-	}
-	c.findLeak(reply.Raw, exchange, log)
-	reply.Body, problems = call.prepared.judge(judge, reply.Raw)
-	log.report(exchange, problems)
-	return nil
-}
-
-func readBody(response *http.Response) ([]byte, error) {
-	if size := response.ContentLength; size >= 0 && size <= 1<<20 && response.Body != http.NoBody {
-		body := make([]byte, size)
-		n, err := io.ReadFull(response.Body, body)
-		return body[:n], err
-	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, MaxBody+1))
-	if len(body) > MaxBody {
-		return body, fmt.Errorf("the body is over the limit of %d MiB, or has no end", MaxBody>>20)
-	}
-	return body, err
-}
-
-func undocumented(op *contract.Operation, status int) validate.Problem {
-	listed := make([]string, len(op.Responses))
-	for i, response := range op.Responses {
-		listed[i] = response.Status
-	}
-	return validate.Problem{
-		Message:  fmt.Sprintf("expected a documented status (%s), got %d", strings.Join(listed, ", "), status),
-		Position: op.Position,
-	}
-}
-
-func (c *Client) findLeak(data []byte, exchange *Exchange, log *Log) {
-	if c.FindLeaks && c.Secrets.Leaks(data) {
-		log.note(Problem{Problem: validate.Problem{Message: "the reply holds a bearer token"}, Exchange: exchange, Leak: true})
-	}
-}
-
-// Seen is the number of replies that matched a documented status.
-func (c *Client) Seen(response *contract.Response) int { return int(c.seen[response].Load()) }
-
-// Admitted reports whether the identity has had any success, so that a 401 to it is not down to its credentials.
-func (c *Client) Admitted(name string) bool {
-	_, admitted := c.admitted.Load(name)
-	return admitted
-}
-
-// Unanswered is the number of requests that got no reply since the last one that did.
-func (c *Client) Unanswered() int { return int(c.unanswered.Load()) }

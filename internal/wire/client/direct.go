@@ -8,6 +8,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -85,6 +86,9 @@ func (d *direct) suits(req *http.Request) bool {
 	if req.URL.Scheme != "http" || req.ContentLength > maxDirectBody || req.Body != nil && req.ContentLength <= 0 {
 		return false
 	}
+	if trace := httptrace.ContextClientTrace(req.Context()); trace != nil && trace.WroteRequest != nil {
+		return false // a request that is to be dropped
+	}
 	proxy, err := d.standard.Proxy(req)
 	return proxy == nil && err == nil
 }
@@ -94,7 +98,7 @@ func (d *direct) dial(req *http.Request) (*directConn, error) {
 	if req.URL.Port() == "" {
 		address = net.JoinHostPort(req.URL.Hostname(), "80")
 	}
-	raw, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(req.Context(), "tcp", address)
+	raw, err := Dial(req.Context(), address)
 	if err != nil {
 		return nil, err
 	}

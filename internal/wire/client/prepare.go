@@ -1,29 +1,25 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"net/http"
-	"sync/atomic"
 
-	"github.com/conform/conform/internal/openapi/validate"
+	"github.com/conform/conform/internal/wire/exchange"
 )
-
-const maxRemembered = 256 << 10
 
 // prepared is a request that was built once, to be sent many times.
 type prepared struct {
 	request *http.Request
 	body    []byte
-	passed  atomic.Pointer[passedBody]
+	memo    exchange.Memo
 }
 
-// passedBody is a reply's body that was found to keep to the contract.
-type passedBody struct {
-	judge validate.Reply
-	raw   []byte
-	value any
+func (p *prepared) bodies() *exchange.Memo {
+	if p == nil {
+		return nil
+	}
+	return &p.memo
 }
 
 // Prepare returns the call with its request built, for a call that is made again and again with no change.
@@ -56,20 +52,4 @@ func (c *Client) send(call Call, req *http.Request) (*http.Response, error) {
 		return c.HTTP.Transport.RoundTrip(req)
 	}
 	return c.HTTP.Do(req)
-}
-
-// judge checks a body. One that is byte for byte the last that passed, under the same status and media type, has the
-// same verdict, and is not decoded again.
-func (p *prepared) judge(judge validate.Reply, raw []byte) (any, []validate.Problem) {
-	if p == nil {
-		return judge.Body(raw)
-	}
-	if last := p.passed.Load(); last != nil && last.judge == judge && bytes.Equal(last.raw, raw) {
-		return last.value, nil
-	}
-	value, problems := judge.Body(raw)
-	if problems == nil && len(raw) <= maxRemembered {
-		p.passed.Store(&passedBody{judge, raw, value})
-	}
-	return value, problems
 }

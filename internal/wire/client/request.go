@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/base64"
 	"io"
+	"maps"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/conform/conform/internal/openapi/request"
@@ -73,20 +76,51 @@ func (c *Client) build(ctx context.Context, call Call, token string) (*http.Requ
 	if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
-	if len(call.Caller.Query) > 0 && call.Credentials != Missing {
-		query := req.URL.Query()
-		for name, value := range call.Caller.Query {
+	if call.Credentials != Missing {
+		for _, name := range slices.Sorted(maps.Keys(call.Caller.Query)) {
+			value := call.Caller.Query[name]
 			if call.Credentials == Wrong {
 				value = c.wrong
 			}
-			query.Set(name, value)
+			SetQuery(req.URL, name, value)
 		}
-		req.URL.RawQuery = query.Encode()
 	}
 	if call.Credentials != Valid {
 		c.replaceCredentials(req, call)
 	}
+	forbidReplay(req.Header)
 	return req, sent, nil
+}
+
+// SetQuery sets one parameter, and leaves the others byte for byte as they are.
+func SetQuery(u *url.URL, name, value string) {
+	pairs := slices.DeleteFunc(strings.Split(u.RawQuery, "&"), func(pair string) bool {
+		key, _, _ := strings.Cut(pair, "=")
+		plain, _ := url.QueryUnescape(key)
+		return pair == "" || plain == name
+	})
+	u.RawQuery = strings.Join(append(pairs, url.QueryEscape(name)+"="+url.QueryEscape(value)), "&")
+}
+
+// forbidReplay writes an idempotency key's name in lower case. net/http looks for the canonical form, and on finding
+// it silently sends the request again when a connection dies.
+func forbidReplay(header http.Header) {
+	for _, name := range [...]string{"Idempotency-Key", "X-Idempotency-Key"} {
+		if values, has := header[name]; has {
+			delete(header, name)
+			header[strings.ToLower(name)] = values
+		}
+	}
+}
+
+// AsConfigured reports whether the call presents its caller's credentials and headers, with none changed or left out.
+func (call Call) AsConfigured() bool {
+	for name := range call.Values.Header {
+		if name = http.CanonicalHeaderKey(name); call.Caller.Header[name] != nil || name == "Authorization" {
+			return false
+		}
+	}
+	return call.Credentials == Valid
 }
 
 func setsHeader(values request.Values, name string) bool {
@@ -122,9 +156,7 @@ func (c *Client) replaceCredentials(req *http.Request, call Call) {
 			case scheme.In == "cookie":
 				req.AddCookie(&http.Cookie{Name: scheme.Name, Value: c.wrong})
 			case scheme.In == "query":
-				query := req.URL.Query()
-				query.Set(scheme.Name, c.wrong)
-				req.URL.RawQuery = query.Encode()
+				SetQuery(req.URL, scheme.Name, c.wrong)
 			case scheme.Scheme == "basic":
 				req.Header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte("conform:"+c.wrong)))
 			default:

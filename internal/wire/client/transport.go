@@ -4,21 +4,76 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
-const dialTimeout = 5 * time.Second
+const (
+	dialTimeout = 5 * time.Second
+	pingAfter   = time.Second
+	pingTimeout = 3 * time.Second
+)
+
+// Dial opens every connection that conform makes to a target.
+func Dial(ctx context.Context, address string) (net.Conn, error) {
+	return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
+}
+
+var errHostThroughProxy = errors.New("a Host header would make HTTP_PROXY send the request and its credentials to that host; " +
+	"add the target to NO_PROXY, use https, or drop the header")
+
+func proxyFor(req *http.Request) (*url.URL, error) {
+	proxy, err := http.ProxyFromEnvironment(req)
+	tunnelled := proxy == nil || req.URL.Scheme == "https" || strings.HasPrefix(proxy.Scheme, "socks")
+	if !tunnelled && req.Host != "" && !strings.EqualFold(req.Host, req.URL.Host) {
+		return nil, errHostThroughProxy
+	}
+	return proxy, err
+}
+
+// lostConnection is an error that the next try may well not meet.
+type lostConnection struct{ error }
+
+func (e lostConnection) Unwrap() error { return e.error }
+
+// ConnectionLost reports whether a request failed because its connection was refused, reset or closed.
+func ConnectionLost(err error) bool {
+	_, lost := errors.AsType[lostConnection](err)
+	return lost
+}
+
+// NeverSent reports whether a request failed before any of it had left.
+func NeverSent(err error) bool {
+	failure, isNetwork := errors.AsType[*net.OpError](err)
+	return isNetwork && failure.Op == "dial" || errors.Is(err, errHostThroughProxy)
+}
+
+// connectionError tells a lost connection from the errors that every try would meet. HTTP/2's have no exported types.
+func connectionError(err error) error {
+	if inner, ok := errors.AsType[*url.Error](err); ok {
+		err = inner.Err
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if untrusted || errors.Is(err, exchange.ErrTooLarge) || errors.Is(err, errHostThroughProxy) || errors.Is(err, http.ErrSchemeMismatch) {
+		return err
+	}
+	return lostConnection{err}
+}
 
 // NewHTTP returns the HTTP client for all traffic. It follows no redirect, so credentials reach only the target.
 func NewHTTP(files config.TLS) (*http.Client, error) {
-	settings := &tls.Config{MinVersion: tls.VersionTLS12}
+	settings := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: files.Insecure}
 	if files.CA != "" {
 		pem, err := os.ReadFile(files.CA)
 		if err != nil {
@@ -38,18 +93,19 @@ func NewHTTP(files config.TLS) (*http.Client, error) {
 		}
 		settings.Certificates = []tls.Certificate{pair}
 	}
-	dialer := &net.Dialer{Timeout: dialTimeout}
 	return &http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment,
-			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-				conn, err := dialer.DialContext(ctx, network, address)
+			Proxy: proxyFor,
+			DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+				raw, err := Dial(ctx, address)
 				if err != nil {
 					return nil, err
 				}
-				return &patientConn{Conn: conn, closed: make(chan struct{})}, nil
+				return &conn{Conn: raw, closed: make(chan struct{})}, nil
 			},
+			// Every request shares one HTTP/2 connection, and only a ping shows that it is dead.
+			HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout},
 			TLSClientConfig:     settings,
 			ForceAttemptHTTP2:   true,
 			MaxIdleConnsPerHost: 1024,
@@ -60,16 +116,18 @@ func NewHTTP(files config.TLS) (*http.Client, error) {
 	}, nil
 }
 
-// patientConn holds back a write error until the reply has been read. A server may refuse an upload early and
+// conn counts what is written, and holds back a write error until the reply has been read. A server may refuse an upload early and
 // close, and net/http would otherwise report the broken pipe in place of the 413 that is waiting.
-type patientConn struct {
+type conn struct {
 	net.Conn
-	closed chan struct{}
-	once   sync.Once
+	closed  chan struct{}
+	once    sync.Once
+	written atomic.Int64
 }
 
-func (c *patientConn) Write(data []byte) (int, error) {
+func (c *conn) Write(data []byte) (int, error) {
 	n, err := c.Conn.Write(data)
+	c.written.Add(int64(n))
 	if err != nil {
 		select {
 		case <-c.closed:
@@ -79,7 +137,7 @@ func (c *patientConn) Write(data []byte) (int, error) {
 	return n, err
 }
 
-func (c *patientConn) Close() error {
+func (c *conn) Close() error {
 	c.once.Do(func() { close(c.closed) })
 	return c.Conn.Close()
 }

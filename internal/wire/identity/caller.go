@@ -26,6 +26,9 @@ func (c *Caller) Bearer(ctx context.Context) (string, error) {
 	return c.tokens.get(ctx)
 }
 
+// FetchesToken reports whether Bearer may have to wait for a login.
+func (c *Caller) FetchesToken() bool { return c.tokens != nil }
+
 // Expire drops a token that the target refused, and reports whether another is worth trying.
 func (c *Caller) Expire(token string) bool { return c.tokens != nil && c.tokens.expire(token) }
 

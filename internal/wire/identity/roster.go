@@ -30,8 +30,8 @@ type Roster struct {
 	released chan struct{} // closed and replaced at each release
 }
 
-// NewRoster checks the identities and records their secrets. client fetches OAuth2 tokens.
-func NewRoster(identities map[string]*config.Identity, client *http.Client, secrets *secret.Keeper) (*Roster, error) {
+// NewRoster checks the identities and records their secrets.
+func NewRoster(identities map[string]*config.Identity, login Login, secrets *secret.Keeper) (*Roster, error) {
 	r := &Roster{
 		identities: identities,
 		tokens:     map[*config.Credentials]*tokenCache{},
@@ -41,7 +41,7 @@ func NewRoster(identities map[string]*config.Identity, client *http.Client, secr
 	}
 	for name, identity := range identities {
 		for _, entry := range identity.Entries {
-			r.tokens[entry] = newTokenCache(entry, client, secrets)
+			r.tokens[entry] = newTokenCache(entry, login, secrets)
 			sample, err := r.caller(name, entry, "")
 			if err != nil {
 				return nil, err
@@ -164,4 +164,21 @@ func (r *Roster) release(accounts map[string]bool) {
 	}
 	close(r.released)
 	r.released = make(chan struct{})
+}
+
+// LogIn fetches each token that the named identities need, so that no request has to wait for one.
+func (r *Roster) LogIn(ctx context.Context, names []string) error {
+	for _, name := range names {
+		if !r.Has(name) {
+			continue
+		}
+		for _, entry := range r.identities[name].Entries {
+			if tokens := r.tokens[entry]; tokens != nil {
+				if _, err := tokens.get(ctx); err != nil {
+					return fmt.Errorf("identities.%s: %w", name, err)
+				}
+			}
+		}
+	}
+	return nil
 }

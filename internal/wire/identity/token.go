@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,34 +15,44 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/secret"
 )
+
+// Login says how tokens are fetched.
+type Login struct {
+	HTTP    *http.Client
+	Target  string        // the URL that token_url calls `target`, or "" while there is none
+	Timeout time.Duration // for one fetch
+}
+
+// ErrNoTarget means that a token comes from a target that has not been started.
+var ErrNoTarget = errors.New("token_url is on the target, which is not up yet")
+
+// A fetch that failed is not repeated for some time, and a login that was refused not for much longer, since an
+// account may be locked for it.
+const afterFailure, afterRefusal = time.Second, time.Minute
 
 // tokenCache fetches a token once, and again when it is about to expire or the target stops taking it.
 type tokenCache struct {
 	fetch   func(context.Context) (*oauth2.Token, error)
+	timeout time.Duration
 	secrets *secret.Keeper
 
-	mu       sync.Mutex
-	token    string
-	renewAt  time.Time // zero where the token did not say
-	accepted bool
+	mu               sync.Mutex
+	token            string
+	renewAt, expires time.Time // zero where the token did not say
+	accepted         bool
+	fetching         chan struct{} // closed when the fetch that is going on ends
+	err              error
+	retryAt          time.Time
 }
 
-func newTokenCache(credentials *config.Credentials, client *http.Client, secrets *secret.Keeper) *tokenCache {
-	cache := &tokenCache{secrets: secrets}
-	switch grant := credentials.OAuth2; {
-	case grant != nil:
-		flow := clientcredentials.Config{
-			ClientID: grant.ClientID, ClientSecret: grant.ClientSecret, TokenURL: grant.TokenURL,
-			Scopes: grant.Scopes, EndpointParams: url.Values{},
-		}
-		for name, value := range grant.Params {
-			flow.EndpointParams.Set(name, value)
-		}
-		cache.fetch = func(ctx context.Context) (*oauth2.Token, error) {
-			return flow.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
-		}
+func newTokenCache(credentials *config.Credentials, login Login, secrets *secret.Keeper) *tokenCache {
+	cache := &tokenCache{secrets: secrets, timeout: login.Timeout}
+	switch {
+	case credentials.OAuth2 != nil:
+		cache.fetch = func(ctx context.Context) (*oauth2.Token, error) { return login.grant(ctx, credentials.OAuth2, secrets) }
 	case credentials.TokenCommand != nil:
 		cache.fetch = func(ctx context.Context) (*oauth2.Token, error) {
 			token, err := credentials.TokenCommand.Output(ctx, nil)
@@ -56,22 +67,71 @@ func newTokenCache(credentials *config.Credentials, client *http.Client, secrets
 	return cache
 }
 
+func (l Login) grant(ctx context.Context, grant *config.OAuth2, secrets *secret.Keeper) (*oauth2.Token, error) {
+	address, err := grant.TokenURL.RenderURL(expression.Scope{"target": l.Target}, "target")
+	if err != nil {
+		return nil, err
+	}
+	if l.Target == "" && strings.HasPrefix(address, "/") {
+		return nil, ErrNoTarget
+	}
+	if parsed, err := url.Parse(address); err == nil {
+		secrets.AddUserinfo(parsed.User)
+	}
+	secrets.AddUserinfo(url.UserPassword(url.QueryEscape(grant.ClientID), url.QueryEscape(grant.ClientSecret)))
+	flow := clientcredentials.Config{ClientID: grant.ClientID, ClientSecret: grant.ClientSecret, TokenURL: address, Scopes: grant.Scopes, EndpointParams: url.Values{}}
+	for name, value := range grant.Params {
+		flow.EndpointParams.Set(name, value)
+	}
+	return flow.Token(context.WithValue(ctx, oauth2.HTTPClient, l.HTTP))
+}
+
+// get waits only where there is no token that is still good. One that will soon expire is renewed in the background.
 func (c *tokenCache) get(ctx context.Context) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.token != "" && (c.renewAt.IsZero() || time.Now().Before(c.renewAt)) {
+	now := time.Now()
+	good := c.token != "" && (c.expires.IsZero() || now.Before(c.expires))
+	due := !good || !c.renewAt.IsZero() && now.After(c.renewAt)
+	if due && c.fetching == nil && now.After(c.retryAt) {
+		c.fetching = make(chan struct{})
+		go c.renew(context.WithoutCancel(ctx))
+	}
+	if good {
 		return c.token, nil
 	}
+	if done := c.fetching; done != nil {
+		c.mu.Unlock()
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
+		c.mu.Lock()
+	}
+	return c.token, cmp.Or(context.Cause(ctx), c.err)
+}
+
+func (c *tokenCache) renew(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
 	token, err := c.fetch(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	close(c.fetching)
+	c.fetching, c.err = nil, nil
 	if err != nil {
-		return "", fmt.Errorf("cannot get a token: %w", err)
+		c.err = fmt.Errorf("cannot get a token: %w", err)
+		c.retryAt = time.Now().Add(afterFailure)
+		if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.Response.StatusCode/100 == 4 && refusal.Response.StatusCode != http.StatusTooManyRequests {
+			c.retryAt = time.Now().Add(afterRefusal)
+		}
+		return
 	}
 	c.secrets.AddToken(token.AccessToken)
-	c.token, c.accepted, c.renewAt = token.AccessToken, false, time.Time{}
+	c.token, c.accepted, c.expires, c.renewAt = token.AccessToken, false, token.Expiry, time.Time{}
 	if !token.Expiry.IsZero() {
 		c.renewAt = token.Expiry.Add(-time.Until(token.Expiry) / 4)
 	}
-	return c.token, nil
 }
 
 func (c *tokenCache) confirm(token string) {

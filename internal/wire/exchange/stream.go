@@ -1,4 +1,4 @@
-package client
+package exchange
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"github.com/conform/conform/internal/wire/stream"
 )
 
-// ErrCutShort means that a stream reached its call's ByteLimit.
+// ErrCutShort means that a stream reached the limit given to CutAfter.
 var ErrCutShort = errors.New("cut on purpose")
 
 // Frame is one event, comment or id of an event stream, or one line of NDJSON.
@@ -28,29 +28,32 @@ type Frame struct {
 
 // Stream reads a reply frame by frame, and validates each as it arrives. One goroutine at a time may use it.
 type Stream struct {
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
-	client   *Client
+	pipeline *Pipeline
+	reply    *Reply
+	exchange *Exchange
+	abort    func(cause error)
 	body     io.Closer
+	source   tap
 	events   *stream.SSE
 	lines    *stream.Lines
 	judge    validate.Reply
-	exchange *Exchange
-	log      *Log
 	deadline *time.Timer
 	frames   int
 }
 
-func newStream(ctx context.Context, cancel context.CancelCauseFunc, c *Client, call Call, body io.ReadCloser, judge validate.Reply, exchange *Exchange, log *Log) *Stream {
-	s := &Stream{ctx: ctx, cancel: cancel, client: c, body: body, judge: judge, exchange: exchange, log: log}
-	source := &tap{source: body, stream: s, left: call.ByteLimit, limited: call.ByteLimit > 0}
+func (p *Pipeline) newStream(reply *Reply, body io.ReadCloser, judge validate.Reply, abort func(error)) *Stream {
+	s := &Stream{pipeline: p, reply: reply, exchange: reply.Exchange, abort: abort, body: body, judge: judge}
+	s.source = tap{source: body, exchange: reply.Exchange}
 	if judge.Kind == validate.SSE {
-		s.events = stream.NewSSE(source, MaxFrame)
+		s.events = stream.NewSSE(&s.source, MaxFrame)
 	} else {
-		s.lines = stream.NewLines(source, MaxFrame)
+		s.lines = stream.NewLines(&s.source, MaxFrame)
 	}
 	return s
 }
+
+// CutAfter ends the stream with ErrCutShort after so many bytes, as a network would. Call it before Next.
+func (s *Stream) CutAfter(bytes int64) { s.source.left, s.source.limited = bytes, true }
 
 // SetTimeout ends the stream with ErrTimeout after d, unless it is called again first. Zero removes the limit.
 func (s *Stream) SetTimeout(d time.Duration) {
@@ -58,7 +61,7 @@ func (s *Stream) SetTimeout(d time.Duration) {
 		s.deadline.Stop()
 	}
 	if d > 0 {
-		s.deadline = time.AfterFunc(d, func() { s.cancel(ErrTimeout) })
+		s.deadline = time.AfterFunc(d, func() { s.abort(ErrTimeout) })
 	}
 }
 
@@ -83,49 +86,61 @@ func (s *Stream) Next() (Frame, error) {
 		frame.HasData = true
 		frame.Data, problems = s.judge.Line(raw)
 	}
-	if frame.Size = len(raw); frame.HasData {
+	frame.Size = len(raw)
+	if frame.HasData {
 		s.frames++
 	}
 	for i := range problems {
 		problems[i].Message = fmt.Sprintf("frame %d: %s", s.frames, problems[i].Message)
 	}
-	s.log.report(s.exchange, problems)
-	s.client.findLeak(raw, s.exchange, s.log)
+	log := s.exchange.log
+	log.Report(s.exchange.shape(problems)...)
+	log.Report(s.pipeline.findLeak(s.exchange, "data", raw)...)
+	if frame.HasData && len(s.pipeline.Invariants) > 0 {
+		log.Report(s.pipeline.checkInvariants(s.reply, frame.Data, new(frame))...)
+	}
 	return frame, nil
 }
 
 func (s *Stream) explain(err error) error {
-	switch {
+	e := s.exchange
+	switch ctx := e.request.Context(); {
 	case errors.Is(err, io.EOF), errors.Is(err, ErrCutShort):
+		e.end(nil)
 		return err
-	case s.ctx.Err() != nil:
-		return context.Cause(s.ctx)
+	case ctx.Err() != nil:
+		e.end(nil)
+		return context.Cause(ctx)
 	case errors.Is(err, stream.ErrCut):
 		// By the standard a client drops that event, so it is the checks on what arrived that notice the loss.
-		s.log.note(Problem{Problem: validate.Problem{Message: err.Error()}, Exchange: s.exchange, Warning: true})
+		problem := validate.Problem{Message: err.Error(), Place: validate.Place{Part: "frame"}, Kind: validate.KindSyntax}
+		e.log.Report(Violation{Problem: problem, Exchange: e, Warning: true})
+		e.end(nil)
 		return io.EOF
 	case errors.Is(err, stream.ErrTooLarge):
-		err = fmt.Errorf("%w of %d MiB", err, MaxFrame>>20)
-	default:
-		err = fmt.Errorf("the stream broke: %w", err)
+		return e.Fail(fmt.Errorf("%w of %d MiB", err, MaxFrame>>20))
 	}
-	s.log.fail(s.exchange, err)
-	return &Failure{Exchange: s.exchange, Err: err}
+	e.log.Breaks.Add(1)
+	return e.Fail(fmt.Errorf("the stream broke: %w", err))
 }
+
+// Abort ends a Next that another goroutine is waiting in.
+func (s *Stream) Abort() { s.abort(context.Canceled) }
 
 // Close drops the connection, unless the stream has ended. It may be called again.
 func (s *Stream) Close() {
 	s.SetTimeout(0)
 	_ = s.body.Close()
-	s.cancel(nil)
+	s.abort(nil)
+	s.exchange.end(nil)
 }
 
-// tap copies the start of a stream into its evidence, and applies the call's ByteLimit.
+// tap copies the start of a stream into its evidence, and applies CutAfter.
 type tap struct {
-	source  io.Reader
-	stream  *Stream
-	left    int64
-	limited bool
+	source   io.Reader
+	exchange *Exchange
+	left     int64
+	limited  bool
 }
 
 func (t *tap) Read(data []byte) (int, error) {
@@ -137,6 +152,6 @@ func (t *tap) Read(data []byte) (int, error) {
 	}
 	n, err := t.source.Read(data)
 	t.left -= int64(n)
-	t.stream.log.add(t.stream.exchange, data[:n])
+	t.exchange.recordBody(data[:n])
 	return n, err
 }

@@ -1,0 +1,187 @@
+package exchange
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/validate"
+	"github.com/conform/conform/internal/text/secret"
+)
+
+// The most that is read of one body, and of one frame of a stream.
+const (
+	MaxBody  = 64 << 20
+	MaxFrame = 16 << 20
+)
+
+var (
+	// ErrTimeout marks a deadline that passed with no answer.
+	ErrTimeout = errors.New("timed out")
+	// ErrTooLarge marks a body that was not read to its end.
+	ErrTooLarge = fmt.Errorf("the body is over the limit of %d MiB, or has no end", MaxBody>>20)
+)
+
+// Options configure a Pipeline.
+type Options struct {
+	Contract   *contract.Contract
+	Validator  *validate.Validator
+	Secrets    *secret.Keeper
+	Invariants []Invariant
+	// FindLeaks makes a bearer token in any reply a violation.
+	FindLeaks bool
+}
+
+// Pipeline judges and counts the exchanges with one target. It is safe for concurrent use.
+type Pipeline struct {
+	Options
+	seen map[*contract.Response]*atomic.Int64
+}
+
+// New returns a pipeline that has seen nothing.
+func New(options Options) *Pipeline {
+	p := &Pipeline{Options: options, seen: map[*contract.Response]*atomic.Int64{}}
+	for _, op := range options.Contract.Operations {
+		for _, response := range op.Responses {
+			p.seen[response] = new(atomic.Int64)
+		}
+	}
+	return p
+}
+
+// Seen is the number of replies that matched a documented status.
+func (p *Pipeline) Seen(response *contract.Response) int { return int(p.seen[response].Load()) }
+
+// Reply is what came back. Where it has a Stream, the caller closes it.
+type Reply struct {
+	Status     int
+	Header     http.Header
+	Body       any // the decoded JSON, or nil
+	Raw        []byte
+	Documented bool
+	Stream     *Stream
+	Exchange   *Exchange
+	// Violations are all that the head and the body get wrong. The caller reports them to the log, unless it sets
+	// the reply aside. Those of a stream's frames go straight there.
+	Violations []Violation
+	// FromGateway marks a 429, 502, 503 or 504 that is not in the contract's form, as something on the path sends.
+	FromGateway bool
+}
+
+// Begin records a request that is about to be sent.
+func (p *Pipeline) Begin(log *Log, r Request) *Exchange {
+	e := &Exchange{
+		Operation: r.Operation, Identity: r.Identity, Private: r.Private, Started: time.Now(),
+		request: r.HTTP, unlisted: r.Unlisted, waived: r.Waived, memo: r.Memo, log: log,
+	}
+	e.sent.add(r.Body)
+	log.add(e)
+	return e
+}
+
+// Receive judges a response, and closes its body unless it is a stream. abort ends the request's context. An error
+// is why the body could not be read, which the caller gives to Fail.
+func (p *Pipeline) Receive(e *Exchange, response *http.Response, abort func(cause error)) (*Reply, error) {
+	reply := &Reply{Status: response.StatusCode, Header: response.Header, Exchange: e}
+	e.recordHead(response)
+	judge, problems := p.Validator.Head(e.Operation, reply.Status, reply.Header)
+	reply.Documented = judge.Response != nil
+	if !reply.Documented && (e.unlisted == nil || !e.unlisted(reply.Status)) {
+		problems = append(problems, undocumented(e.Operation, reply.Status))
+	}
+	reply.Violations = e.shape(problems)
+	if p.FindLeaks {
+		for name, values := range reply.Header {
+			reply.Violations = append(reply.Violations, p.findLeak(e, "header "+name, []byte(strings.Join(values, " ")))...)
+		}
+	}
+	if judge.Kind == validate.SSE || judge.Kind == validate.NDJSON {
+		reply.Stream = p.newStream(reply, response.Body, judge, abort)
+	} else if err := p.receiveBody(reply, response, judge); err != nil {
+		return nil, err
+	}
+	if reply.Documented && !reply.FromGateway {
+		p.seen[judge.Response].Add(1)
+	}
+	return reply, nil
+}
+
+func (p *Pipeline) receiveBody(reply *Reply, response *http.Response, judge validate.Reply) (err error) {
+	defer func() { _ = response.Body.Close() }()
+	e := reply.Exchange
+	// Their Content-Length is that of a body which is not sent.
+	if e.request.Method != http.MethodHead && reply.Status != http.StatusNotModified {
+		reply.Raw, err = readBody(response)
+	}
+	e.recordBody(reply.Raw)
+	if err != nil {
+		return err
+	}
+	e.end(nil)
+	var problems []validate.Problem
+	reply.Body, problems = e.memo.judge(judge, reply.Raw)
+	reply.Violations = append(reply.Violations, e.shape(problems)...)
+	reply.FromGateway = fromGateway(reply, judge)
+	reply.Violations = append(reply.Violations, p.findLeak(e, "body", reply.Raw)...)
+	if !reply.FromGateway {
+		reply.Violations = append(reply.Violations, p.checkInvariants(reply, reply.Body, nil)...)
+	}
+	return nil
+}
+
+// IsGatewayStatus reports whether gateways answer with the status when they do not reach, or spare, their target.
+func IsGatewayStatus(status int) bool {
+	return status == http.StatusTooManyRequests || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout
+}
+
+func fromGateway(reply *Reply, judge validate.Reply) bool {
+	page := judge.MediaType == "text/html" && judge.Media == nil
+	return IsGatewayStatus(reply.Status) && (page || slices.ContainsFunc(reply.Violations, func(v Violation) bool { return v.Invariant == "" }))
+}
+
+func readBody(response *http.Response) ([]byte, error) {
+	if size := response.ContentLength; size >= 0 && size <= 1<<20 && response.Body != http.NoBody {
+		body := make([]byte, size)
+		n, err := io.ReadFull(response.Body, body)
+		return body[:n], err
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, MaxBody+1))
+	if len(body) > MaxBody {
+		return body, ErrTooLarge
+	}
+	return body, err
+}
+
+const maxMemo = 256 << 10
+
+// Memo remembers the last body that passed. The replies that it serves share one Body, so they are only to be read.
+type Memo struct{ passed atomic.Pointer[passedBody] }
+
+type passedBody struct {
+	judge validate.Reply
+	raw   []byte
+	value any
+}
+
+// judge checks a body. One that is byte for byte the last that passed, under the same status and media type, has the
+// same verdict, and is not decoded again.
+func (m *Memo) judge(judge validate.Reply, raw []byte) (any, []validate.Problem) {
+	if m == nil {
+		return judge.Body(raw)
+	}
+	if last := m.passed.Load(); last != nil && last.judge == judge && bytes.Equal(last.raw, raw) {
+		return last.value, nil
+	}
+	value, problems := judge.Body(raw)
+	if problems == nil && len(raw) <= maxMemo {
+		m.passed.Store(&passedBody{judge, raw, value})
+	}
+	return value, problems
+}
