@@ -47,7 +47,7 @@ func (p *Pipeline) newStream(reply *Reply, body io.ReadCloser, judge validate.Re
 	if judge.Kind == validate.SSE {
 		s.events = stream.NewSSE(&s.source, MaxFrame)
 	} else {
-		s.lines = stream.NewLines(&s.source, MaxFrame)
+		s.lines = stream.NewRecords(&s.source, judge.MediaType, MaxFrame)
 	}
 	return s
 }
