@@ -83,7 +83,9 @@ func TestLoadSortsWhatTheTargetDoes(t *testing.T) {
 		want   results.Counts
 	}{
 		"one wrong body":        {"", reply(200, `{"tasks": 7}`), 1, results.Counts{Violations: 1}},
-		"a good body, as a 429": {"", reply(429, page), 1, results.Counts{Violations: 1}},
+		"a good body, as a 401": {"", reply(401, page), 1, results.Counts{Violations: 1}},
+		"a gateway's 429":       {"", reply(429, `{"message": "slow down"}`), 0, results.Counts{Shed: 1}},
+		"a gateway's 502":       {"", reply(502, `<html>`), 0, results.Counts{Shed: 1}},
 		"an unlisted status":    {"", reply(500, `{}`), 1, results.Counts{Violations: 1}},
 		"shed":                  {"", reply(429, `{"error": "busy"}`), 0, results.Counts{Shed: 1}},
 		"shed, with a limit":    {"--slo error_rate<1%", reply(429, `{"error": "busy"}`), 1, results.Counts{Shed: 1}},

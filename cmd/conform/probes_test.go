@@ -162,5 +162,6 @@ func TestInitSuggestsBindingsThatRunOnceUncommented(t *testing.T) {
 	})
 	run := runProcess(t, dir, []string{"TARGET_URL=" + target}, "run")
 	require.Equal(t, 0, run.status, run.output)
-	assert.Subset(t, run.having("pass"), []string{"stream.resume/feed", "paging/orders", "idempotency/order", "idempotency/refund"})
+	assert.Subset(t, run.having("pass"), []string{"stream.resume/feed", "idempotency/order", "idempotency/refund"})
+	assert.Contains(t, run.check(t, "paging/orders").Reason, "paging was not tested", "its list is empty")
 }

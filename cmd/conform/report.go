@@ -11,6 +11,9 @@ import (
 	"github.com/conform/conform/reports"
 )
 
+// reportCommands are those that read files, and send nothing to a target.
+func reportCommands() []*cobra.Command { return []*cobra.Command{diffCommand(), reportCommand()} }
+
 func reportCommand() *cobra.Command {
 	var out string
 	command := &cobra.Command{

@@ -13,7 +13,7 @@ import (
 	"github.com/conform/conform/internal/openapi/sample"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/expression"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 const malformed = "body.malformed"
@@ -91,7 +91,7 @@ func (run *checkRun) tryBounds(ctx context.Context, op *contract.Operation, boun
 		return err
 	}
 	var accepted, refused []string
-	var last *client.Reply
+	var last *exchange.Reply
 	var broken error
 	reached := run.Known[op.Name]
 	for _, bound := range bounds {
@@ -165,7 +165,7 @@ func (run *checkRun) confirmed(ctx context.Context, r check.Request, bound sampl
 	return err != nil || valid == bound.Valid // what it cannot judge rests on our own validator
 }
 
-func (run *checkRun) sendBound(ctx context.Context, r check.Request, bound sample.Bound) (*client.Reply, error) {
+func (run *checkRun) sendBound(ctx context.Context, r check.Request, bound sample.Bound) (*exchange.Reply, error) {
 	reply, err := run.sendForStatus(ctx, r)
 	if err != nil {
 		stop := check.AsStop(err)

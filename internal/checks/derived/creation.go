@@ -12,7 +12,7 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/text/expression"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // creation is a thing that a call is known to have created.
@@ -51,7 +51,7 @@ func (run *checkRun) linkedLists(ctx context.Context, r check.Request) listings 
 
 // recordCreation works out what a POST to a collection made, and arranges for its removal. A service may answer with
 // a thing that it already had, so one counts as new only on a 201, with a made-up id, or if the list has gained it.
-func (run *checkRun) recordCreation(ctx context.Context, r check.Request, reply *client.Reply, before []any, others listings) *creation {
+func (run *checkRun) recordCreation(ctx context.Context, r check.Request, reply *exchange.Reply, before []any, others listings) *creation {
 	op, parents, things := r.Operation, run.idsOf(r), run.subject(r.Operation)
 	made := newCreation(r, reply, things)
 	made.before, made.after = others, run.linkedLists(context.WithoutCancel(ctx), r)
@@ -77,7 +77,7 @@ func (run *checkRun) recordCreation(ctx context.Context, r check.Request, reply 
 }
 
 // looseCreation is what a 201 outside any collection made. An id that the request's path gave is not the new thing's.
-func (run *checkRun) looseCreation(ctx context.Context, r check.Request, reply *client.Reply, others listings) *creation {
+func (run *checkRun) looseCreation(ctx context.Context, r check.Request, reply *exchange.Reply, others listings) *creation {
 	made := newCreation(r, reply, resource{id: &contract.Parameter{Name: "id"}})
 	made.before, made.after = others, run.linkedLists(context.WithoutCancel(ctx), r)
 	echoed := slices.ContainsFunc(run.idsOf(r), func(id any) bool { return expression.Text(id) == expression.Text(made.id) })
@@ -88,7 +88,7 @@ func (run *checkRun) looseCreation(ctx context.Context, r check.Request, reply *
 }
 
 // newCreation reads the id from the reply's body, else its Location, else the request's body.
-func newCreation(r check.Request, reply *client.Reply, things resource) *creation {
+func newCreation(r check.Request, reply *exchange.Reply, things resource) *creation {
 	made := &creation{by: r.Operation}
 	if reply.Status == http.StatusCreated {
 		made.location = reply.Header.Get("Location")

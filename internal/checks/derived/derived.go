@@ -14,7 +14,7 @@ import (
 	"github.com/conform/conform/internal/openapi/oracle"
 	"github.com/conform/conform/internal/openapi/sample"
 	"github.com/conform/conform/internal/outcome/results"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // Options say what may be generated.
@@ -83,7 +83,7 @@ func lists(op *contract.Operation, statuses ...string) bool {
 }
 
 // warnOfOddStatus warns of replies to bad input that are legal, but that the contract's readers would not expect.
-func (plan *planner) warnOfOddStatus(t *check.T, reply *client.Reply, input string) {
+func (plan *planner) warnOfOddStatus(t *check.T, reply *exchange.Reply, input string) {
 	switch op := reply.Exchange.Operation; {
 	case reply.Status/100 == 4 && !reply.Documented && !plan.Known[op.Name]:
 		t.Warn(check.Failf(reply.Exchange, "%s is refused with %d, which the contract does not list", input, reply.Status))
@@ -94,7 +94,7 @@ func (plan *planner) warnOfOddStatus(t *check.T, reply *client.Reply, input stri
 
 // notReached gives the outcome where a request with valid credentials was turned away before the operation saw it.
 // It is nil for any other reply.
-func (run *checkRun) notReached(reply *client.Reply) error {
+func (run *checkRun) notReached(reply *exchange.Reply) error {
 	op := reply.Exchange.Operation
 	switch reply.Status {
 	case http.StatusUnauthorized:

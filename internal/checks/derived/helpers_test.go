@@ -43,7 +43,7 @@ func (s setup) run(t *testing.T) finished {
 	require.NoError(t, err)
 	session, err := h.Start(t.Context())
 	require.NoError(t, err)
-	run, _ := session.Run(t.Context(), check.Plan{Checks: checks, Again: func(id string) string { return id }})
+	run, _ := session.Run(t.Context(), check.Plan{Checks: checks, Again: func(ids ...string) string { return ids[0] }})
 	require.NoError(t, session.Close(t.Context()))
 	return finished{run}
 }

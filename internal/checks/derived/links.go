@@ -11,7 +11,7 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/text/expression"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // embedded finds a runtime expression inside a string.
@@ -42,7 +42,7 @@ func (run *checkRun) followLinks(ctx context.Context, r check.Request, depth int
 			continue
 		}
 		from, _, err := run.aim(ctx, source, depth+1)
-		var reply *client.Reply
+		var reply *exchange.Reply
 		var made *creation
 		if err == nil {
 			reply, made, err = run.send(ctx, lenient(from))
@@ -61,7 +61,7 @@ func (run *checkRun) followLinks(ctx context.Context, r check.Request, depth int
 }
 
 // applyLink fills in a read with all that the link gives, and a write only with the ids of what the run made.
-func (run *checkRun) applyLink(r, from check.Request, reply *client.Reply, made *creation) map[string]bool {
+func (run *checkRun) applyLink(r, from check.Request, reply *exchange.Reply, made *creation) map[string]bool {
 	op, filled := r.Operation, map[string]bool{}
 	var created []*contract.Parameter
 	for _, link := range linksOf(from, reply) {
@@ -150,7 +150,7 @@ func (run *checkRun) namesCreation(op *contract.Operation, p *contract.Parameter
 	return text == made.source
 }
 
-func linksOf(from check.Request, reply *client.Reply) []contract.Link {
+func linksOf(from check.Request, reply *exchange.Reply) []contract.Link {
 	if response := from.Operation.Response(reply.Status); response != nil {
 		return response.Links
 	}
@@ -158,7 +158,7 @@ func linksOf(from check.Request, reply *client.Reply) []contract.Link {
 }
 
 // removeLinked deletes, when the check ends, a thing that only a link shows how to delete. It reports whether it will.
-func (run *checkRun) removeLinked(from check.Request, reply *client.Reply, made *creation) bool {
+func (run *checkRun) removeLinked(from check.Request, reply *exchange.Reply, made *creation) bool {
 	for _, link := range linksOf(from, reply) {
 		op, found := run.Contract.Operation(link.Operation)
 		if !found || op.Method != http.MethodDelete || !run.available(op) {
@@ -191,7 +191,7 @@ func (run *checkRun) aimsAtParent(r, from check.Request) bool {
 
 // linkValue works out a link's constant, runtime expression, or string with expressions in braces.
 // It is nil where the exchange has no such value.
-func linkValue(written any, from check.Request, reply *client.Reply) any {
+func linkValue(written any, from check.Request, reply *exchange.Reply) any {
 	text, isText := written.(string)
 	if !isText {
 		return written
@@ -211,7 +211,7 @@ func linkValue(written any, from check.Request, reply *client.Reply) any {
 	return text
 }
 
-func evaluate(runtime string, from check.Request, reply *client.Reply) any {
+func evaluate(runtime string, from check.Request, reply *exchange.Reply) any {
 	source, pointer, _ := strings.Cut(runtime, "#")
 	switch source {
 	case "$response.body":

@@ -14,7 +14,7 @@ import (
 	"github.com/conform/conform/internal/openapi/request"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/jsonvalue"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 	"github.com/conform/conform/internal/wire/identity"
 )
 
@@ -138,7 +138,7 @@ func (plan *planner) pin(values *request.Values, op *contract.Operation) {
 }
 
 // sendForStatus sends a request for the sake of its status, and reads no stream.
-func (run *checkRun) sendForStatus(ctx context.Context, r check.Request) (*client.Reply, error) {
+func (run *checkRun) sendForStatus(ctx context.Context, r check.Request) (*exchange.Reply, error) {
 	reply, _, err := run.send(ctx, r)
 	if err == nil && reply.Stream != nil {
 		reply.Stream.Close()
@@ -147,12 +147,12 @@ func (run *checkRun) sendForStatus(ctx context.Context, r check.Request) (*clien
 }
 
 // drain validates a stream to its end, or for the configured time, and returns the number of frames with data.
-func drain(t *check.T, stream *client.Stream) (frames int, err error) {
+func drain(t *check.T, stream *exchange.Stream) (frames int, err error) {
 	defer stream.Close()
 	stream.SetTimeout(t.Env.Config.Timeouts.Stream)
 	for {
 		frame, err := stream.Next()
-		if errors.Is(err, io.EOF) || errors.Is(err, client.ErrTimeout) {
+		if errors.Is(err, io.EOF) || errors.Is(err, exchange.ErrTimeout) {
 			return frames, t.Audit()
 		} else if err != nil {
 			return frames, err

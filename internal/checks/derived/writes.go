@@ -12,7 +12,7 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/text/expression"
-	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 var (
@@ -62,7 +62,7 @@ func (run *checkRun) secure(r check.Request) error {
 
 // send makes a call, unless it is a write that could reach a real thing. What the call created is removed when the
 // check ends.
-func (run *checkRun) send(ctx context.Context, r check.Request) (*client.Reply, *creation, error) {
+func (run *checkRun) send(ctx context.Context, r check.Request) (*exchange.Reply, *creation, error) {
 	op, ids := r.Operation, run.idsOf(r)
 	if !run.restricted(op) {
 		reply, err := run.t.Send(ctx, r)

@@ -75,8 +75,9 @@ type Run struct {
 	Coverage []Coverage `json:"coverage"`
 	Arms     []Arm      `json:"arms,omitempty"`
 
-	Load     *Load     `json:"load,omitempty"`
-	Capacity *Capacity `json:"capacity,omitempty"`
+	Load        *Load        `json:"load,omitempty"`
+	Capacity    *Capacity    `json:"capacity,omitempty"`
+	Exploration *Exploration `json:"exploration,omitempty"`
 
 	// NeverSucceeded names the live operations that were called, and only ever refused.
 	NeverSucceeded []string `json:"never_succeeded,omitempty"`
@@ -107,6 +108,9 @@ type Check struct {
 	// KnownReason is why the baseline puts up with the failure.
 	KnownReason string  `json:"known_reason,omitempty"`
 	Seconds     float64 `json:"seconds"`
+
+	// Story is the shortest history that explore found to show the failure, in the order in which its calls began.
+	Story []Call `json:"story,omitempty"`
 
 	// Evidence is kept under Runs only. Omitted counts the earlier exchanges that the cap left out.
 	Evidence []Exchange `json:"evidence,omitempty"`

@@ -105,6 +105,9 @@ func (p *Pipeline) Receive(e *Exchange, response *http.Response, abort func(caus
 	if judge.Kind == validate.SSE || judge.Kind == validate.NDJSON {
 		reply.Stream = p.newStream(reply, response.Body, judge, abort)
 	} else if err := p.receiveBody(reply, response, judge); err != nil {
+		if !IsGatewayStatus(reply.Status) {
+			e.log.Report(reply.Violations...) // what the head got wrong still stands
+		}
 		return nil, err
 	}
 	if reply.Documented && !reply.FromGateway {
