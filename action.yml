@@ -82,13 +82,8 @@ runs:
         BASELINE: ${{ inputs.baseline }}
         OUT: ${{ inputs.out }}
       run: |
-        # With no target, conform would test its own mock, and the job would pass having shown nothing.
-        if [[ -z $TARGET$IMAGE ]] && ! grep -qs 'target:' "${CONFIG:-conform.yaml}"; then
-          echo "::error::There is no worker to test. Set the input target or image, or name a target in the config."
-          exit 2
-        fi
         if [[ -n $TOKEN ]]; then export CONFORM_TOKEN=$TOKEN; fi
-        conform run ${TARGET:+--target "$TARGET"} ${IMAGE:+--image "$IMAGE"} ${CONFIG:+--config "$CONFIG"} \
+        conform run --no-mock ${TARGET:+--target "$TARGET"} ${IMAGE:+--image "$IMAGE"} ${CONFIG:+--config "$CONFIG"} \
           ${SPEC:+--spec "$SPEC"} ${BASELINE:+--baseline "$BASELINE"} ${OUT:+--out "$OUT"}
     - uses: actions/upload-artifact@v4
       if: ${{ !cancelled() && inputs.artifact != '' }}

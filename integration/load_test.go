@@ -15,5 +15,5 @@ func TestCapacityGuide(t *testing.T) {
 func TestLoadOnTheMockInAContainer(t *testing.T) {
 	w := newWorkspace(t)
 	w.needEngine()
-	assert.Contains(t, w.shell(0, "conform load mixed --mock container --rate 40 --duration 2s"), "80 iterations: 80 right")
+	assert.Contains(t, w.shell(0, "conform load mixed --mock container --rate 40 --duration 2s"), "80 iterations: 80 passed")
 }

@@ -85,7 +85,7 @@ func TestAction(t *testing.T) {
 	steps := conformSteps(t, "action.yml")
 	require.Len(t, steps, 2)
 	diff, run := steps[0], steps[1]
-	assert.Contains(t, w.step(2, run, nil), "no worker to test")
+	assert.Contains(t, w.step(2, run, nil), "--no-mock")
 
 	url, token := w.mock("--fault", "required-field-missing")
 	w.env = append(w.env, "CONFORM_TOKEN=")

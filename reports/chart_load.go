@@ -48,8 +48,8 @@ func loadCharts(l *results.Load) []chart {
 	}
 	return drawn(
 		chart{Title: "Rate over time", Unit: "iterations a second", x: elapsed, least: 4, Traces: []trace{
-			{Name: "right", Ink: "pass", pieces: counted(func(s second) int64 { return s.Right })},
-			{Name: "violations", Ink: "fail", pieces: counted(func(s second) int64 { return s.Violations })},
+			{Name: "passed", Ink: "pass", pieces: counted(func(s second) int64 { return s.Right })},
+			{Name: "failed", Ink: "fail", pieces: counted(func(s second) int64 { return s.Violations })},
 			{Name: "not served", Ink: "error", pieces: counted(func(s second) int64 { return s.Scheduled() - s.Right - s.Violations })},
 			{Name: "started", Ink: "soft", Dashed: true, pieces: counted(func(s second) int64 { return s.Started })},
 		}},
@@ -99,7 +99,7 @@ func capacityCharts(c *results.Capacity) []chart {
 			{Name: "p99", Ink: "known", pieces: timed(all, p99)},
 			{Name: "did not hold", Ink: "fail", Loose: true, pieces: timed(broken, p99)},
 		}},
-		chart{Title: "Rate achieved", Unit: "right iterations a second", x: asked, Traces: []trace{
+		chart{Title: "Rate achieved", Unit: "passed iterations a second", x: asked, Traces: []trace{
 			{Name: "asked for", Ink: "soft", Dashed: true, pieces: points(all, func(l level) (float64, float64, bool) { return l.Rate, l.Rate, true })},
 			{Name: "achieved", Ink: "pass", pieces: points(all, achieved)},
 			{Name: "did not hold", Ink: "fail", Loose: true, pieces: points(broken, achieved)},

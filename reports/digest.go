@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ type digest struct {
 	Shards  int      // how many were put together, if it is a sharded load test
 
 	Failed, Errored, Known, Skipped, Passed []results.Check
+	Causes                                  []cause // of the failed and the undecided
 
 	Live, LiveSeen int
 	Unseen         []group[results.Coverage] // live pairs, by hint
@@ -36,10 +38,14 @@ func digestOf(run results.Run) digest {
 		Skipped: with(results.Skip), Passed: with(results.Pass),
 	}
 	d.Verdict, d.Reasons = run.Judge()
+	d.Causes = causesOf(slices.Concat(d.Failed, d.Errored))
 
 	live := filter(run.Coverage, results.Coverage.Live)
 	unseen := filter(live, func(c results.Coverage) bool { return c.Seen == 0 })
 	d.Live, d.LiveSeen = len(live), len(live)-len(unseen)
+	if run.Partial || run.Command != "run" {
+		return d // it never set out to see them all
+	}
 	d.Unseen = groupBy(unseen, func(c results.Coverage) string { return c.Hint })
 	d.UnseenArms = groupBy(
 		filter(run.Arms, func(a results.Arm) bool { return a.Seen == 0 }),
@@ -79,6 +85,41 @@ func headline(v results.Verdict) string {
 	default:
 		return "No verdict"
 	}
+}
+
+// headlineOf words the verdict of a command that compares two things, and tests no target.
+func headlineOf(command string, v results.Verdict) string {
+	words := map[string]map[results.Verdict]string{
+		"compare": {results.Conforms: "No worse", results.Violates: "Worse than before"},
+		"diff":    {results.Conforms: "Compatible", results.Violates: "Breaks clients"},
+	}
+	return cmp.Or(words[command][v], headline(v))
+}
+
+// Headline is the run's verdict in words.
+func (d digest) Headline() string { return headlineOf(d.Command, d.Verdict) }
+
+// Unproven qualifies a verdict: "3 operations never succeeded", or "".
+func (d digest) Unproven() string {
+	if len(d.NeverSucceeded) == 0 {
+		return ""
+	}
+	return count(len(d.NeverSucceeded), "operation") + " never succeeded"
+}
+
+// Caveats are what a reader must know about how the target was reached.
+func (d digest) Caveats() []string {
+	var caveats []string
+	if len(d.NeverSucceeded) > 0 {
+		caveats = append(caveats, "Only refusals were checked for: "+strings.Join(d.NeverSucceeded, ", "))
+	}
+	if d.Network != "" {
+		caveats = append(caveats, "Ridden out on the network: "+d.Network)
+	}
+	if d.Insecure {
+		caveats = append(caveats, "The target's TLS certificate was not verified")
+	}
+	return caveats
 }
 
 // pairNames reads "runsGet 404/410" for each operation.

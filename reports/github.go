@@ -13,17 +13,24 @@ func GitHub(w io.Writer, getenv func(string) string, f *results.File) error {
 		return nil
 	}
 	var annotations []actions.Annotation
-	add := func(level actions.Level, title string, at results.Place, lines ...string) {
-		annotations = append(annotations, actions.Annotation{
-			Level: level, Title: title, Message: joined("\n", lines...), File: at.File, Line: at.Line,
-		})
-	}
 	for _, d := range parts(f) {
-		if d.Verdict != results.Conforms {
-			add(actions.Error, headline(d.Verdict)+": "+d.Target, results.Place{}, d.Reasons...)
+		add := func(level actions.Level, title string, at results.Place, lines ...string) {
+			if d.BuiltInContract && at.File == d.Contract { // the checkout may have another file of that name
+				lines, at = append(lines, "in the built-in "+at.String()), results.Place{}
+			}
+			annotations = append(annotations, actions.Annotation{
+				Level: level, Title: title, Message: joined("\n", lines...), File: at.File, Line: at.Line,
+			})
 		}
-		for _, c := range d.Problems() {
-			add(actions.Error, outcomeWord(c.Outcome)+": "+c.ID, c.Source, c.Rule, joined("   ", c.Request, c.Reason), c.Again)
+		if d.Verdict != results.Conforms {
+			add(actions.Error, d.Headline()+": "+d.Target, results.Place{}, d.Reasons...)
+		}
+		for _, c := range d.Causes {
+			shared := ""
+			if len(c.Others) > 0 {
+				shared = c.Heading()
+			}
+			add(actions.Error, outcomeWord(c.Outcome)+": "+c.ID, c.Source, c.Rule, joined("   ", callOf(c.Check), c.Reason), shared, c.Again)
 		}
 		for _, note := range d.Warnings {
 			add(actions.Warning, note.ID, note.Source, note.Reason)

@@ -24,6 +24,7 @@ var (
 )
 
 type page struct {
+	opening
 	Verdict    results.Verdict
 	Parts      []digest
 	Style      template.CSS
@@ -33,11 +34,13 @@ type page struct {
 
 func writeHTML(w io.Writer, f *results.File) error {
 	t, err := template.New("page.html").Funcs(template.FuncMap{
-		"headline": headline, "outcomeWord": outcomeWord, "heldWord": heldWord, "count": count, "join": strings.Join,
+		"outcomeWord": outcomeWord, "heldWord": heldWord, "count": count, "join": strings.Join,
 		"figure": figure, "grouped": grouped, "duration": duration, "percentage": percentage, "capacityRate": capacityRate,
 		"seconds":  func(s float64) string { return duration(1000 * s) },
 		"evidence": evidence, "curl": curl, "byRule": byRule, "matrix": matrixOf, "pairNames": pairNames, "armNames": armNames,
 		"loadCharts": loadCharts, "loadCaveats": loadCaveats, "capacityCharts": capacityCharts, "byRate": byRate,
+		"callOf": callOf, "timeline": timeline, "differences": differences, "figureRow": figureRow, "comparisonCharts": comparisonCharts,
+		"alone": func(c results.Check) cause { return cause{Check: c} },
 	}).ParseFS(templates, "html/*.html")
 	if err != nil {
 		return err
@@ -46,8 +49,9 @@ func writeHTML(w io.Writer, f *results.File) error {
 	code := escape.Block(script)
 	hash := sha256.Sum256([]byte(code))
 	var text strings.Builder
+	all := parts(f)
 	err = t.Execute(&text, page{
-		Verdict: f.Verdict, Parts: parts(f),
+		opening: openingOf(f, all), Verdict: f.Verdict, Parts: all,
 		Style: template.CSS(styleSheet), Script: template.JS(code), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	})
 	if err == nil {

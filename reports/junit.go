@@ -91,7 +91,15 @@ func junitSuiteOf(d digest, class string) junitSuite {
 		Name:      escape.Line(d.Title() + " on " + d.Target),
 		Timestamp: d.Started.UTC().Format("2006-01-02T15:04:05"),
 	}
-	for _, fact := range append(d.Facts(), fact{"Repeat", d.Repeat}, fact{"Result", d.Outline()}) {
+	facts := append(d.Facts(), filter([]fact{
+		{"Title", d.Run.Title}, {"Repeat", d.Repeat}, {"Result", d.Outline()}, {"Caveats", strings.Join(d.Caveats(), ". ")},
+		{"Explored", joined("; grown to ", d.Explored(), strings.Join(d.Volumes(), ", "))},
+	}, func(f fact) bool { return f.Value != "" })...)
+	if d.Load != nil {
+		facts = append(facts, fact{"Iterations", iterationCounts(d.Load.Counts)})
+	}
+	shared := d.sharedCauses()
+	for _, fact := range facts {
 		suite.Properties = append(suite.Properties, junitProperty{strings.ToLower(fact.Name), escape.Line(fact.Value)})
 	}
 	for _, check := range d.junitChecks() {
@@ -100,9 +108,11 @@ func junitSuiteOf(d digest, class string) junitSuite {
 			Name: escape.Line(check.ID), Class: class + escape.Line(rule), Time: seconds(check.Seconds),
 			File: escape.Line(check.Source.File), Line: check.Source.Line,
 		}
-		message := &junitMessage{
-			Message: escape.Line(check.Reason),
-			Text:    escape.Block(joined("\n", check.Rule, joined("   ", check.Request, check.Reason), check.Source.String(), check.Again)),
+		lines := slices.Concat([]string{check.Rule, joined("   ", callOf(check), check.Reason)},
+			mapped(storyLines(check.Story), escape.Line), []string{check.Source.String(), check.Again})
+		message := &junitMessage{Message: escape.Line(check.Reason), Text: escape.Block(joined("\n", lines...))}
+		if cause, ok := shared[check.ID]; ok {
+			message.Message = escape.Line(cause.Heading())
 		}
 		switch check.Outcome {
 		case results.Fail:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/conform/conform/internal/outcome/results"
@@ -27,7 +28,9 @@ func summary(f *results.File) string {
 	var m markdown
 	runs := parts(f)
 	m.room = maxSummary / max(1, len(runs))
-	fmt.Fprintf(&m, "## %s %s\n", mark(f.Verdict), headline(f.Verdict))
+	head := openingOf(f, runs)
+	fmt.Fprintf(&m, "## %s %s\n", mark(f.Verdict), head.Headline)
+	m.opening(head)
 	for i, d := range runs {
 		if m.Len() > maxSummary {
 			fmt.Fprintf(&m, "\n%s more are in `report.html`.\n", count(len(runs)-i, "run"))
@@ -35,7 +38,7 @@ func summary(f *results.File) string {
 		}
 		m.from = m.Len()
 		if len(runs) > 1 {
-			fmt.Fprintf(&m, "\n### %s %s: %s\n", mark(d.Verdict), quoted(d.Title()), strings.ToLower(headline(d.Verdict)))
+			fmt.Fprintf(&m, "\n### %s %s: %s\n", mark(d.Verdict), quoted(d.Title()), strings.ToLower(d.Headline()))
 		}
 		m.run(d)
 	}
@@ -61,20 +64,26 @@ func mark(v results.Verdict) string {
 func quoted(text string) string { return escape.Code(escape.Cut(escape.Line(text), maxQuoted)) }
 
 func (m *markdown) run(d digest) {
-	fmt.Fprintf(m, "\n%s against %s\n\n**%s.**", quoted(d.Target), quoted(d.ContractName()), d.Outline())
+	fmt.Fprintf(m, "\n%s\n\n**%s.**", joined(" against ", quoted(d.Target), quoted(d.ContractName())), d.Outline())
 	if d.Suite() && d.Live > 0 {
 		fmt.Fprintf(m, " %d of %d live (operation, status) pairs seen.", d.LiveSeen, d.Live)
 	}
 	m.WriteString("\n\n")
-	m.list(mapped(d.Reasons, quoted))
+	m.list(mapped(slices.Concat(d.Reasons, d.Caveats()), quoted))
+	if d.Exploration != nil {
+		m.list([]string{joined("; grown to ", "Explored "+d.Explored(), quoted(strings.Join(d.Volumes(), ", ")))})
+	}
+	if d.Comparison != nil {
+		m.comparison(d.Comparison)
+	}
 	if d.Capacity != nil {
 		m.capacity(d.Capacity)
 	} else if d.Load != nil {
 		m.load(d.Load)
 	}
-	m.open("Failed", len(d.Failed), problemItems(d.Failed))
-	m.open("Undecided", len(d.Errored), problemItems(d.Errored))
-	m.open("Drift from the contract", len(d.Notices), mapped(d.Notices, noteItem))
+	m.open("Failed", len(d.Failures()), mapped(d.Failures(), causeItem))
+	m.open("Undecided", len(d.Undecided()), mapped(d.Undecided(), causeItem))
+	m.open(d.NoticesTitle(), len(d.Notices), mapped(d.Notices, noteItem))
 	m.folded("Warnings", len(d.Warnings), mapped(d.Warnings, noteItem))
 	m.folded("Known failures", len(d.Known), mapped(d.Known, func(c results.Check) string {
 		return quoted(c.ID) + " " + quoted(cmp.Or(c.KnownReason, c.Reason))
@@ -82,7 +91,7 @@ func (m *markdown) run(d digest) {
 	m.folded("Skipped", len(d.Skipped), mapped(d.Skips(), func(g group[results.Check]) string {
 		return quoted(g.Key) + "<br>" + quoted(strings.Join(checkIDs(g.Items), ", "))
 	}))
-	if d.Suite() {
+	if len(d.Unseen) > 0 {
 		m.folded("Pairs not seen", d.Live-d.LiveSeen, mapped(d.Unseen, func(g group[results.Coverage]) string {
 			return joined("<br>", quoted(g.Key), quoted(strings.Join(pairNames(g.Items), ", ")))
 		}))
@@ -93,16 +102,39 @@ func (m *markdown) run(d digest) {
 	}
 }
 
-// problemItems tells once what many checks have in common.
-func problemItems(checks []results.Check) []string {
-	return mapped(groupBy(checks, func(c results.Check) string { return c.Reason }), func(same group[results.Check]) string {
-		c, also := same.Items[0], ""
-		if rest := same.Items[1:]; len(rest) > 0 {
-			also = fmt.Sprintf("and %d more for the same reason: %s", len(rest), quoted(strings.Join(checkIDs(rest), ", ")))
+func (m *markdown) opening(head opening) {
+	if subject := head.Subject(); subject != "" {
+		fmt.Fprintf(m, "\n**%s**\n", quoted(subject))
+	}
+	marks := map[results.Outcome]results.Verdict{results.Pass: results.Conforms, results.Fail: results.Violates, results.Known: results.Violates}
+	for _, table := range head.Promises {
+		m.from = m.Len()
+		fmt.Fprintf(m, "\n#### Promises of %s\n\n", quoted(table.Key))
+		m.list(mapped(table.Items, func(p promiseRow) string {
+			return fmt.Sprintf("%s **%s**: %s<br>%s", mark(marks[p.Outcome]), p.State(), quoted(p.Name), quoted(p.Detail))
+		}))
+		if m.Len() > maxSummary/2 {
+			break
 		}
-		name := joined(" at ", "**"+quoted(c.ID)+"**", quoted(c.Source.String()))
-		return joined("<br>", name, quoted(c.Rule), joined(" ", quoted(c.Request), quoted(c.Reason)), also)
-	})
+	}
+}
+
+// maxStory is the most lines of a story in a summary.
+const maxStory = 30
+
+// causeItem tells once what many checks have in common.
+func causeItem(c cause) string {
+	lines := []string{joined(" at ", "**"+quoted(c.ID)+"**", quoted(c.Source.String())), quoted(c.Rule), joined(" ", quoted(callOf(c.Check)), quoted(c.Reason))}
+	story := storyLines(c.Story)
+	if cut := len(story) - maxStory; cut > 0 {
+		story = append([]string{count(cut, "earlier call") + " left out here"}, story[cut:]...)
+	}
+	lines = append(lines, mapped(story, quoted)...)
+	if len(c.Others) > 0 {
+		lines = slices.Insert(lines, 0, "**"+quoted(c.Heading())+"**")
+		lines = append(lines, fmt.Sprintf("and %d more for the same reason: %s", len(c.Others), quoted(strings.Join(checkIDs(c.Others), ", "))))
+	}
+	return joined("<br>", lines...)
 }
 
 func noteItem(n results.Note) string {

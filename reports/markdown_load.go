@@ -8,15 +8,18 @@ import (
 
 func (m *markdown) load(l *results.Load) {
 	fmt.Fprintf(m, "\n%s at %s for %s:\n\n", quoted(l.Name), l.Pace(), duration(1000*l.Duration))
-	m.WriteString("| violations | errors | shed | unverified | not started | p50 | p95 | p99 | max |\n")
+	m.WriteString("| failed | errors | shed | unverified | not started | p50 | p95 | p99 | max |\n")
 	m.WriteString("| --: | --: | --: | --: | --: | --: | --: | --: | --: |\n")
 	fmt.Fprintf(m, "| %d | %d | %d | %d | %d | %s | %s | %s | %s |\n\n", l.Violations, l.Errors, l.Shed, l.Unverified, l.NotStarted,
 		duration(l.Latency.P50), duration(l.Latency.P95), duration(l.Latency.P99), duration(l.Latency.Max))
+	if l.Resends > 0 {
+		m.list([]string{resent(l.Resends)})
+	}
 	m.list(mapped(l.Thresholds, func(t results.Threshold) string {
 		return joined(" ", heldWord(t.Outcome)+":", quoted(t.Threshold), "was", quoted(t.Observed), quoted(t.Reason))
 	}))
 	m.list(mapped(loadCaveats(l), quoted))
-	m.folded("Why iterations were not right", len(l.Causes), mapped(l.Causes, func(c results.Cause) string {
+	m.folded("Why iterations did not pass", len(l.Causes), mapped(l.Causes, func(c results.Cause) string {
 		return fmt.Sprintf("%d × %s", c.Count, quoted(c.Kind+": "+c.Reason))
 	}))
 }
@@ -25,7 +28,7 @@ func (m *markdown) capacity(c *results.Capacity) {
 	if c.GaveWay != "" {
 		fmt.Fprintf(m, "\nWhat set the limit: %s\n", quoted(c.GaveWay))
 	}
-	m.WriteString("\n| asked, a second | achieved | p50 | p99 | not right | outcome |\n| --: | --: | --: | --: | --: | --- |\n")
+	m.WriteString("\n| asked, a second | achieved | p50 | p99 | error rate | outcome |\n| --: | --: | --: | --: | --: | --- |\n")
 	for _, level := range byRate(c.Curve) {
 		fmt.Fprintf(m, "| %s | %s | %s | %s | %s | %s |\n", figure(level.Rate), figure(level.AchievedRate),
 			duration(level.Latency.P50), duration(level.Latency.P99), percentage(level.ErrorRate), heldWord(level.Outcome))

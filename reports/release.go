@@ -1,12 +1,14 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/escape"
 )
 
 // parts are the sections of a report: one for each run, but one for all the shards of a load test.
@@ -32,6 +34,10 @@ func wholeTest(f *results.File, shards []results.Run) digest {
 		whole.Warnings, whole.Notices = union(whole.Warnings, shard.Warnings), union(whole.Notices, shard.Notices)
 		whole.Left = append(whole.Left, shard.Left...)
 		whole.RunsStarted += shard.RunsStarted
+		whole.Insecure = whole.Insecure || shard.Insecure
+		if shard.Network != "" {
+			whole.Network = joined("; ", whole.Network, fmt.Sprintf("shard %s: %s", shard.Load.Shard, shard.Network))
+		}
 		verdict, why := shard.Judge()
 		verdicts = append(verdicts, verdict)
 		for _, reason := range why {
@@ -42,6 +48,7 @@ func wholeTest(f *results.File, shards []results.Run) digest {
 	run.Checks, run.Warnings, run.Notices, run.Left = whole.Checks, whole.Warnings, whole.Notices, whole.Left
 	run.RunsStarted, run.Load, run.Coverage = whole.RunsStarted, f.Loads()[0], nil
 	run.Faults, run.Doubts = nil, f.Doubts
+	run.Network, run.Insecure = whole.Network, whole.Insecure
 	d := digestOf(run)
 	d.Shards, d.Reasons = len(shards), slices.Concat(reasons, f.Doubts)
 	switch {
@@ -60,14 +67,62 @@ func union[T comparable](items, more []T) []T {
 }
 
 // Suite says whether the run set out to cover the contract. Load aims at a few operations, so the rest are no gap.
-func (d digest) Suite() bool { return d.Command == "run" }
+func (d digest) Suite() bool { return d.HasChecks() }
 
-// Problems are the checks that failed or could not be decided.
-func (d digest) Problems() []results.Check { return slices.Concat(d.Failed, d.Errored) }
+// Compares says whether the run compared two files, and had no target.
+func (d digest) Compares() bool { return d.Command == "compare" || d.Command == "diff" }
+
+// opening is what heads a report.
+type opening struct {
+	Title, Headline string
+	Versions        []string // the targets' own
+	Promises        []group[promiseRow]
+}
+
+func openingOf(f *results.File, all []digest) opening {
+	o := opening{Headline: headline(f.Verdict), Promises: promiseTables(all)}
+	if len(all) == 1 {
+		o.Headline = headlineOf(all[0].Command, f.Verdict)
+	}
+	for _, d := range all {
+		o.Title = cmp.Or(o.Title, d.Run.Title)
+		if d.TargetVersion != "" {
+			o.Versions = union(o.Versions, []string{d.TargetVersion})
+		}
+	}
+	return o
+}
+
+// Subject reads "Release 2.1 · version 2.1.0".
+func (o opening) Subject() string {
+	if len(o.Versions) == 0 {
+		return o.Title
+	}
+	return joined(" · ", o.Title, "target version "+strings.Join(o.Versions, ", "))
+}
+
+// Broke names the first thing behind a verdict other than a pass.
+func (d digest) Broke() string {
+	switch {
+	case d.Verdict == results.Conforms:
+		return ""
+	case len(d.Failed) > 0:
+		return escape.Cut(d.Causes[0].ID+": "+d.Causes[0].Summary, maxDetail)
+	case len(d.Reasons) > 0:
+		return escape.Cut(d.Reasons[0], maxDetail)
+	}
+	return ""
+}
 
 // Title says what kind of run it was.
 func (d digest) Title() string {
 	switch {
+	case d.Command == "compare":
+		return "Comparison"
+	case d.Command == "diff":
+		return "Contract changes"
+	case d.Command == "explore":
+		return joined(": ", "Exploration", strings.Join(d.Suites, ", "))
 	case d.Capacity != nil:
 		return "Capacity: " + d.Capacity.Name
 	case d.Load == nil:
@@ -84,15 +139,19 @@ func (d digest) Title() string {
 // Outline is the run's main figures. It holds no text from a server or a user.
 func (d digest) Outline() string {
 	switch c, l := d.Capacity, d.Load; {
+	case d.Comparison != nil:
+		return comparisonOutline(d.Comparison)
+	case d.Command == "diff":
+		return fmt.Sprintf("%d breaking, %d accepted, %d other", len(d.Failed), len(d.Known), len(d.Notices))
 	case c != nil && c.Rate == 0:
 		return "No rate held"
 	case c != nil:
 		return "Holds " + capacityRate(c) + " iterations a second"
 	case l != nil:
-		return fmt.Sprintf("%s of %s iterations right, %s a second, p99 %s",
+		return fmt.Sprintf("%s of %s iterations passed, %s a second, p99 %s",
 			grouped(l.Right), grouped(l.Scheduled()), figure(l.AchievedRate), duration(l.Latency.P99))
 	default:
-		return d.Tally()
+		return joined("; ", d.Tally(), d.Unproven())
 	}
 }
 
@@ -112,11 +171,16 @@ func (d digest) Facts() []fact {
 	if !d.Started.IsZero() {
 		started = fmt.Sprintf("%s, took %s", d.Started.UTC().Format("2006-01-02 15:04 UTC"), duration(1000*d.Seconds))
 	}
+	seed, target := strconv.FormatUint(d.Seed, 10), "Target"
+	if d.Compares() {
+		seed, target = "", "Compared"
+	}
 	return filter([]fact{
-		{"Target", d.Target},
+		{target, d.Target},
+		{"Target version", d.TargetVersion},
 		{"Contract", d.ContractName()},
 		{"Started", started},
-		{"Seed", strconv.FormatUint(d.Seed, 10)},
+		{"Seed", seed},
 		{"Harness", joined(" ", "conform", d.Version)},
 		{"Digest", d.ContractDigest},
 	}, func(f fact) bool { return f.Value != "" })
@@ -126,4 +190,12 @@ func outcomeWord(o results.Outcome) string {
 	return map[results.Outcome]string{
 		results.Pass: "Passed", results.Fail: "Failed", results.Error: "Undecided", results.Known: "Known", results.Skip: "Skipped",
 	}[o]
+}
+
+// NoticesTitle heads what breaks nothing.
+func (d digest) NoticesTitle() string {
+	if d.Command == "diff" {
+		return "Changes that break nothing"
+	}
+	return "Drift from the contract"
 }

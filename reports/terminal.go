@@ -24,35 +24,36 @@ const (
 
 const (
 	screenWidth = 110
-	// From this many checks with one reason, only the first is shown in full.
-	groupFrom = 4
 	// Longer lists of names are cut here; the files have them all.
 	maxNames = 40
 )
 
-// Terminal writes the report that ends a command. The verdict comes last, where the eye is.
+// Terminal writes the report that ends a command. Failures come first, and the verdict last, where the eye is.
 func Terminal(w io.Writer, f *results.File, color bool) error {
 	s := &screen{color: color}
 	sections := parts(f)
+	head := openingOf(f, sections)
+	s.line(bold, 0, head.Title)
 	for _, d := range sections {
 		if len(f.Runs) > 1 {
 			s.section(bold, fmt.Sprintf("== %s, against %s", d.Title(), d.Target))
 		}
-		s.skips(d)
-		s.coverage(d)
-		s.notes(dim, "Notices", d.Notices)
-		s.notes(yellow, "Warnings", d.Warnings)
-		s.known(d)
+		s.problems(d)
+		s.comparison(d.Comparison)
 		s.load(d.Load)
 		s.capacity(d.Capacity)
-		s.problems(yellow, "ERROR", d.Errored)
-		s.problems(red, "FAIL", d.Failed)
+		s.known(d)
+		s.notes(yellow, "Warnings", d.Warnings)
+		s.notes(dim, "Notices", d.Notices)
+		s.skips(d)
+		s.coverage(d)
 		s.footprint(d)
-		s.verdict(d.Verdict, "", d.Reasons)
+		s.verdict(d.Verdict, d.Headline(), d.Unproven(), d.Reasons)
+		s.widest(d)
 	}
 	if len(sections) != 1 {
 		s.gap()
-		s.verdict(f.Verdict, count(len(f.Runs), "run")+" together", nil)
+		s.verdict(f.Verdict, head.Headline, count(len(f.Runs), "run")+" together", nil)
 	}
 	_, err := io.WriteString(w, s.text.String())
 	return err
@@ -63,7 +64,7 @@ type screen struct {
 	color bool
 }
 
-// line is the one way onto the screen, so nothing gets there without being made inert.
+// line is the one way onto the screen, so nothing gets there without being escaped.
 func (s *screen) line(st style, indent int, text string) {
 	text = escape.Line(text)
 	if text == "" {
@@ -105,26 +106,45 @@ func (s *screen) names(indent int, names []string) {
 	s.line(dim, indent, row)
 }
 
-func (s *screen) problems(st style, label string, checks []results.Check) {
-	for _, same := range groupBy(checks, func(c results.Check) string { return c.Reason }) {
-		full, rest := same.Items, []results.Check(nil)
-		if len(full) >= groupFrom {
-			full, rest = full[:1], full[1:]
+func (s *screen) problems(d digest) {
+	builtIn := ""
+	for _, c := range d.Causes {
+		st, label := red, "FAIL"
+		if c.Outcome == results.Error {
+			st, label = yellow, "ERROR"
 		}
-		for _, check := range full {
-			s.section(st, label+" "+check.ID)
-			s.line(plain, 2, check.Rule)
-			s.line(plain, 2, joined("   ", check.Request, check.Reason))
-			again := ""
-			if check.Again != "" {
-				again = "again: " + check.Again
-			}
-			s.line(dim, 2, joined("    ", check.Source.String(), again))
+		s.section(st, label+" "+c.ID)
+		s.line(plain, 2, c.Rule)
+		s.line(plain, 2, joined("   ", callOf(c.Check), c.Reason))
+		for _, line := range storyLines(c.Story) {
+			s.line(plain, 4, line)
 		}
-		if len(rest) > 0 {
-			s.line(st, 2, fmt.Sprintf("and %d more for the same reason:", len(rest)))
-			s.names(4, checkIDs(rest))
+		again := ""
+		if c.Again != "" {
+			again = "again: " + c.Again
 		}
+		s.line(dim, 2, joined("    ", c.Source.String(), again))
+		if len(c.Others) > 0 {
+			s.line(st, 2, fmt.Sprintf("and %d more for the same reason:", len(c.Others)))
+			s.names(4, checkIDs(c.Others))
+		}
+		if len(d.Promises) > 0 && strings.HasPrefix(c.Source.File, "suites/") || d.BuiltInContract && c.Source.File == d.Contract {
+			builtIn = cmp.Or(builtIn, c.Source.String())
+		}
+	}
+	if builtIn != "" {
+		s.section(dim, "To read a built-in file at a cited line: conform show "+builtIn)
+	}
+}
+
+// maxWidest is how many causes are named again under the verdict.
+const maxWidest = 3
+
+func (s *screen) widest(d digest) {
+	shared := filter(d.Causes, func(c cause) bool { return len(c.Others) > 0 })
+	for _, c := range shared[:min(len(shared), maxWidest)] {
+		c.Summary = escape.Cut(c.Summary, maxDetail)
+		s.line(plain, 2, c.Heading())
 	}
 }
 
@@ -160,8 +180,9 @@ func (s *screen) coverage(d digest) {
 	if d.Live > 0 {
 		s.section(bold, fmt.Sprintf("Coverage: %d of %d live (operation, status) pairs seen", d.LiveSeen, d.Live))
 	}
-	if !d.Suite() {
-		return
+	if d.Exploration != nil {
+		s.section(bold, "Explored: "+d.Explored())
+		s.names(2, d.Volumes())
 	}
 	for _, same := range d.Unseen {
 		s.line(plain, 2, "not seen: "+cmp.Or(same.Key, "no check reached these"))
@@ -178,15 +199,26 @@ func (s *screen) footprint(d digest) {
 		s.section(yellow, fmt.Sprintf("Left on the target (%d)", len(d.Left)))
 		s.names(2, d.Left)
 	}
-	started := ""
+	for _, caveat := range d.Caveats() {
+		s.section(yellow, caveat)
+	}
+	if d.Compares() {
+		s.section(dim, d.Target)
+		s.line(plain, 0, d.Outline())
+		return
+	}
+	target, started := d.Target, ""
+	if d.TargetVersion != "" {
+		target += " (version " + d.TargetVersion + ")"
+	}
 	if d.RunsStarted > 0 {
 		started = count(d.RunsStarted, "run") + " started"
 	}
-	s.section(dim, joined(", ", d.Target, joined(" ", d.ContractTitle, d.ContractVersion), fmt.Sprint("seed ", d.Seed), started))
+	s.section(dim, joined(", ", target, joined(" ", d.ContractTitle, d.ContractVersion), fmt.Sprint("seed ", d.Seed), started))
 	s.line(plain, 0, fmt.Sprintf("%s in %.1fs", d.Tally(), d.Seconds))
 }
 
-func (s *screen) verdict(v results.Verdict, scope string, reasons []string) {
+func (s *screen) verdict(v results.Verdict, words, scope string, reasons []string) {
 	st := yellow
 	switch v {
 	case results.Conforms:
@@ -194,7 +226,7 @@ func (s *screen) verdict(v results.Verdict, scope string, reasons []string) {
 	case results.Violates:
 		st = red
 	}
-	s.line(st, 0, joined(", ", fmt.Sprintf("Verdict: %s (%s)", v, strings.ToLower(headline(v))), scope))
+	s.line(st, 0, joined(", ", fmt.Sprintf("Verdict: %s (%s)", v, strings.ToLower(words)), scope))
 	for _, reason := range reasons {
 		s.line(plain, 2, reason)
 	}

@@ -38,7 +38,7 @@ func (s *screen) load(l *results.Load) {
 	}
 	s.section(bold, joined(", ", fmt.Sprintf("%s at %s for %s", l.Name, l.Pace(), duration(1000*l.Duration)), shard))
 	s.line(plain, 2, iterationCounts(l.Counts))
-	s.line(plain, 2, fmt.Sprintf("%s right a second, error rate %s", figure(l.AchievedRate), percentage(l.ErrorRate)))
+	s.line(plain, 2, fmt.Sprintf("%s passed a second, error rate %s", figure(l.AchievedRate), percentage(l.ErrorRate)))
 	if l.RunsCompleted > 0 {
 		s.line(plain, 2, fmt.Sprintf("%s runs completed, %s a second; backlog at most %s",
 			grouped(l.RunsCompleted), figure(l.RunsPerSecond), grouped(l.PeakBacklog)))
@@ -64,11 +64,11 @@ func (s *screen) load(l *results.Load) {
 }
 
 func iterationCounts(c results.Counts) string {
-	parts := []string{grouped(c.Right) + " right", grouped(c.Violations) + " in violation"}
+	parts := []string{grouped(c.Right) + " passed", grouped(c.Violations) + " failed"}
 	for _, part := range []struct {
 		n    int64
 		word string
-	}{{c.Shed, "shed"}, {c.Errors, "in error"}, {c.Unverified, "unverified"}} {
+	}{{c.Shed, "shed"}, {c.Errors, "with an error"}, {c.Unverified, "unverified"}} {
 		if part.n > 0 {
 			parts = append(parts, grouped(part.n)+" "+part.word)
 		}
@@ -77,7 +77,14 @@ func iterationCounts(c results.Counts) string {
 	if c.NotStarted > 0 {
 		text += "; " + grouped(c.NotStarted) + " more were due and never started"
 	}
+	if c.Resends > 0 {
+		text += "; " + resent(c.Resends)
+	}
 	return text
+}
+
+func resent(n int64) string {
+	return count(int(n), "request") + " sent again after a dropped connection"
 }
 
 func stepRow(step results.Step) []string {
@@ -87,7 +94,7 @@ func stepRow(step results.Step) []string {
 
 func (s *screen) causes(causes []results.Cause) {
 	if len(causes) > 0 {
-		s.section(bold, "Why iterations were not right")
+		s.section(bold, "Why iterations did not pass")
 	}
 	for _, c := range causes[:min(len(causes), maxCauses)] {
 		s.line(plain, 2, fmt.Sprintf("%s × %s, first at %.1fs   %s", grouped(c.Count), c.Kind, c.First, c.Reason))
@@ -102,7 +109,7 @@ func (s *screen) capacity(c *results.Capacity) {
 	if c.GaveWay != "" {
 		s.line(plain, 2, "What gave way: "+c.GaveWay)
 	}
-	rows := [][]string{{"asked", "achieved", "p50", "p95", "p99", "not right", ""}}
+	rows := [][]string{{"asked", "achieved", "p50", "p95", "p99", "error rate", ""}}
 	for _, l := range byRate(c.Curve) {
 		outcome := strings.ToLower(heldWord(l.Outcome))
 		if l.Confirmation {

@@ -7,3 +7,8 @@ import "embed"
 //
 //go:embed */*.yaml
 var Files embed.FS
+
+// Sources holds every file of the suites, the checks in Go too, for `conform show`.
+//
+//go:embed agentworker a2a
+var Sources embed.FS

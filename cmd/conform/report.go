@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"os"
@@ -12,10 +13,10 @@ import (
 )
 
 // reportCommands are those that read files, and send nothing to a target.
-func reportCommands() []*cobra.Command { return []*cobra.Command{diffCommand(), reportCommand()} }
+func reportCommands() []*cobra.Command { return []*cobra.Command{diffCommand(), reportCommand(), showCommand()} }
 
 func reportCommand() *cobra.Command {
-	var out string
+	var out, title string
 	command := &cobra.Command{
 		Use:   "report FILE...",
 		Short: "Merge results and write the reports again",
@@ -30,11 +31,19 @@ The exit status is that of the verdict on them all.`,
 			if err != nil {
 				return errors.Join(err, reports.Withdraw(out, among(paths)))
 			}
+			for i := range file.Runs {
+				file.Runs[i].Title = cmp.Or(title, file.Runs[i].Title)
+			}
 			return publish(cmd, out, file)
 		},
 	}
 	command.Flags().StringVar(&out, "out", "conform-report", "the `DIR` to write the reports to")
+	addTitle(command, &title)
 	return command
+}
+
+func addTitle(cmd *cobra.Command, title *string) {
+	cmd.Flags().StringVar(title, "title", "", "the `TEXT` that heads the reports, such as the name of a release")
 }
 
 // publish writes every report, and returns the verdict as an exit status.

@@ -79,7 +79,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "baseline", "update-baseline", "out")
+	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "baseline", "update-baseline", "out", "title")
 	progress, finish := showProgress(cmd, len(checks))
 	run, noContact := session.Run(ctx, check.Plan{
 		Checks: checks, Partial: f.selection.Partial(), Progress: progress,
@@ -97,7 +97,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	}
 	run.Strict, run.Repeat = f.strict, commandLine(cmd, nil, h.Secrets, "update-baseline")
 	if noContact != nil {
-		run.Version = version()
+		run.Version, run.Title = version(), f.title
 		return errors.Join(noContact, reports.Write(f.out, results.Sum(undecided(run, noContact))))
 	}
 	if err := f.applyBaseline(&run); err != nil {

@@ -22,8 +22,9 @@ import (
 // targetFlags are those that run, load and capacity share.
 type targetFlags struct {
 	harness.Options
-	out  string
-	json bool
+	out   string
+	title string
+	json  bool
 }
 
 // addSources adds the flags that say what to read.
@@ -50,6 +51,7 @@ func (f *targetFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVarP(&f.Headers, "header", "H", nil, "send `'Name: value'` with each request; repeats")
 	flags.Uint64Var(&f.Seed, "seed", 1, "repeats generated data and choices")
 	flags.StringVar(&f.out, "out", "conform-report", "the `DIR` for the reports")
+	addTitle(cmd, &f.title)
 }
 
 // load reads the config, the contract and the suites. The last run's reports go first, so that none outlives a failure
@@ -79,7 +81,7 @@ func (f *targetFlags) load(cmd *cobra.Command, others ...string) (*harness.Harne
 
 // conclude writes the reports, and returns the verdict as an exit status.
 func (f *targetFlags) conclude(cmd *cobra.Command, run results.Run) error {
-	run.Version = version()
+	run.Version, run.Title = version(), f.title
 	file := results.Alone(run)
 	if !f.json {
 		return publish(cmd, f.out, file)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/suites"
 )
@@ -22,7 +23,10 @@ type Suite struct {
 	MockToken    string
 	Faults       []Fault
 	Profiles     []string // the first is the default
+	Promises     []results.Promise
 
+	// versionAt is the path to the target's own version, in what the preflight gives.
+	versionAt []string
 	dir       string
 	native    scripted.Native
 	functions map[string]expression.Function
@@ -84,6 +88,17 @@ func (s Suite) Fits(c *contract.Contract) bool {
 		}
 	}
 	return 2*found > len(s.marks)
+}
+
+// TargetVersion is the version that the target gave the suite's preflight, or "".
+func (s Suite) TargetVersion(globals map[string]any) string {
+	var value any = globals
+	for _, key := range s.versionAt {
+		object, _ := value.(map[string]any)
+		value = object[key]
+	}
+	version, _ := value.(string)
+	return version
 }
 
 // Source is the suite's YAML.

@@ -11,13 +11,17 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/escape"
 )
+
+// maxVersion bounds a text from the target that heads every report.
+const maxVersion = 100
 
 // Run makes the planned checks. An error says why none of them could show anything; the results stand beside it.
 func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error) {
 	checks, warnings := s.Env.Run(ctx, plan)
 	run := s.Record("run")
-	run.Checks = checks
+	run.Checks, run.Partial = checks, plan.Partial
 	unserved := s.neverSucceeded(plan.Checks, checks)
 	for _, note := range unserved {
 		run.NeverSucceeded = append(run.NeverSucceeded, note.Operation)
@@ -43,6 +47,13 @@ func (s *Session) Record(command string) results.Run {
 		ContractDigest: c.Digest, Suites: s.suiteNames, Seed: s.Options.Seed, Warnings: slices.Clone(s.Warnings),
 		Started: s.started.UTC().Truncate(time.Second), Seconds: time.Since(s.started).Round(time.Millisecond).Seconds(),
 		RunsStarted: s.Env.Budget.Started(), Left: s.Env.Left(), Network: s.Env.Path.Summary(), Insecure: s.Config.Target.TLS.Insecure,
+	}
+	run.BuiltInContract = s.Options.Spec == "" && s.Config.Spec == ""
+	if s.BuiltIn != nil {
+		run.TargetVersion = escape.Cut(s.Secrets.Mask(s.BuiltIn.TargetVersion(s.Env.Globals)), maxVersion)
+		if slices.Contains(s.suiteNames, s.BuiltIn.Name) {
+			run.Promises = s.BuiltIn.Promises
+		}
 	}
 	defects := slices.Concat(c.Defects, s.Validator.Defects())
 	slices.SortFunc(defects, contract.CompareDefects)
@@ -98,7 +109,10 @@ func (s *Session) neverSucceeded(plan []*check.Check, checks []results.Check) []
 func (s *Session) drift(run results.Run) []results.Note {
 	var notices []results.Note
 	for _, d := range s.Validator.Drift() {
-		notices = append(notices, results.Note{ID: "drift/" + d.Operation, Reason: s.Secrets.Mask(d.Where + ": " + d.Message), Source: results.Place(d.Position)})
+		notices = append(notices, results.Note{
+			ID: "drift/" + d.Operation, Reason: s.Secrets.Mask(d.Where + ": " + d.Message), Source: results.Place(d.Position),
+			Drift: s.Secrets.Mask(d.Operation + " " + d.Where + ": " + d.Message),
+		})
 	}
 	for _, op := range s.Contract.Operations {
 		shape := slices.IndexFunc(run.Checks, func(c results.Check) bool { return c.ID == check.ShapeID(op.Name) && c.Outcome == results.Pass })

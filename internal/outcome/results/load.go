@@ -14,7 +14,7 @@ type Load struct {
 	Seconds float64 `json:"seconds"`
 
 	Counts
-	AchievedRate float64 `json:"achieved_rate"` // right iterations a second
+	AchievedRate float64 `json:"achieved_rate"` // passed iterations a second
 	ErrorRate    float64 `json:"error_rate"`    // the share of scheduled iterations that did not pass, with each resend as one more
 
 	// Timing counts from each iteration's scheduled start. It leaves out those that were shed or never started.
@@ -30,7 +30,7 @@ type Load struct {
 	PeakStreams   int64   `json:"peak_streams,omitempty"`
 
 	Thresholds []Threshold `json:"thresholds,omitempty"`
-	Causes     []Cause     `json:"causes,omitempty"` // why iterations were not right, commonest first
+	Causes     []Cause     `json:"causes,omitempty"` // why iterations did not pass, commonest first
 	Generator  Generator   `json:"generator"`
 	// LostAt is the second from which the target gave no reply, to the end of the test.
 	LostAt *float64 `json:"target_lost_at,omitempty"`

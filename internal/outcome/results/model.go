@@ -64,6 +64,15 @@ type Run struct {
 	Seconds         float64   `json:"seconds"`
 	Strict          bool      `json:"strict,omitempty"`
 
+	// Title is the user's name for the report, and TargetVersion what the target says of itself.
+	Title         string `json:"title,omitempty"`
+	TargetVersion string `json:"target_version,omitempty"`
+	// BuiltInContract says that Contract names a file inside conform, not one of the user's.
+	BuiltInContract bool      `json:"contract_built_in,omitempty"`
+	Promises        []Promise `json:"promises,omitempty"`
+	// Partial says that --only or --skip left checks out.
+	Partial bool `json:"partial,omitempty"`
+
 	Verdict Verdict `json:"verdict"`
 	// Faults fail the run beside its checks; Doubts leave it with no verdict unless something failed.
 	Faults []string `json:"faults,omitempty"`
@@ -78,6 +87,7 @@ type Run struct {
 	Load        *Load        `json:"load,omitempty"`
 	Capacity    *Capacity    `json:"capacity,omitempty"`
 	Exploration *Exploration `json:"exploration,omitempty"`
+	Comparison  *Comparison  `json:"comparison,omitempty"`
 
 	// NeverSucceeded names the live operations that were called, and only ever refused.
 	NeverSucceeded []string `json:"never_succeeded,omitempty"`
@@ -87,6 +97,12 @@ type Run struct {
 
 	RunsStarted int      `json:"runs_started"`
 	Left        []string `json:"left,omitempty"` // what was made on the target and could not be removed
+}
+
+// Promise is something that a contract's users rely on. The checks whose ids have one of the prefixes hold it.
+type Promise struct {
+	Name     string   `json:"name"`
+	Prefixes []string `json:"prefixes"`
 }
 
 // Check is the result of one check.
@@ -162,6 +178,8 @@ type Note struct {
 	Reason    string `json:"reason"`
 	Operation string `json:"operation,omitempty"` // whose reply it is about
 	Source    Place  `json:"source,omitzero"`
+	// Drift names what the contract lacks, in words that are the same in every run.
+	Drift string `json:"drift,omitempty"`
 }
 
 // Coverage is one documented (operation, status) pair.

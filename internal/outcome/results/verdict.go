@@ -23,6 +23,9 @@ func Count(checks []Check) map[Outcome]int {
 	return counts
 }
 
+// HasChecks says whether the run's verdict rests on its checks, so that it needs one that was decided.
+func (r *Run) HasChecks() bool { return r.Command == "run" || r.Command == "explore" }
+
 // Judge gives the run's verdict, and the reasons for any verdict but a pass.
 func (r *Run) Judge() (Verdict, []string) {
 	counts := Count(r.Checks)
@@ -49,7 +52,7 @@ func (r *Run) Judge() (Verdict, []string) {
 			doubts = append(doubts, fmt.Sprintf("%s is required but was skipped: %s", check.ID, check.Reason))
 		}
 	}
-	if len(doubts) == 0 && r.Command == "run" && counts[Pass]+counts[Known] == 0 {
+	if len(doubts) == 0 && r.HasChecks() && counts[Pass]+counts[Known] == 0 {
 		doubts = append(doubts, "nothing was checked: every check was skipped")
 	}
 	if len(doubts) > 0 {

@@ -1,0 +1,107 @@
+package reports
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/escape"
+)
+
+// maxDetail keeps a promise's row to a line or two.
+const maxDetail = 160
+
+// promiseRow is what the checks of one promise showed.
+type promiseRow struct {
+	Name    string
+	Outcome results.Outcome
+	Detail  string
+
+	prefixes []string
+	checks   []results.Check
+	blocked  string // a cause outside the promise that kept some of its checks from their rule
+}
+
+// State is the outcome in words.
+func (p promiseRow) State() string {
+	switch p.Outcome {
+	case results.Pass:
+		return "Held"
+	case results.Fail:
+		return "Broken"
+	case results.Known:
+		return "Broken, known"
+	default:
+		return "Not checked"
+	}
+}
+
+// promiseTables has a table for each target, so that none is credited with what another showed.
+func promiseTables(all []digest) []group[promiseRow] {
+	promising := filter(all, func(d digest) bool { return len(d.Promises) > 0 && d.Suite() })
+	return mapped(groupBy(promising, func(d digest) string { return d.Target }), func(g group[digest]) group[promiseRow] {
+		return group[promiseRow]{g.Key, promiseRows(g.Items)}
+	})
+}
+
+func promiseRows(runs []digest) []promiseRow {
+	var rows []promiseRow
+	for _, d := range runs {
+		for _, p := range d.Promises {
+			if !slices.ContainsFunc(rows, func(row promiseRow) bool { return row.Name == p.Name }) {
+				rows = append(rows, promiseRow{Name: p.Name, prefixes: p.Prefixes})
+			}
+		}
+	}
+	rows = append(rows, promiseRow{Name: "Other rules", prefixes: []string{""}})
+	rowOf := func(id string) *promiseRow {
+		return &rows[slices.IndexFunc(rows, func(row promiseRow) bool {
+			return slices.ContainsFunc(row.prefixes, func(prefix string) bool { return strings.HasPrefix(id, prefix) })
+		})]
+	}
+	for _, d := range runs {
+		shared := d.sharedCauses()
+		for _, c := range d.Checks {
+			row := rowOf(c.ID)
+			if cause := shared[c.ID]; cause.general && cause.ID == "shape/"+cause.Operation && rowOf(cause.ID) != row {
+				c.Outcome, row.blocked = results.Error, cause.Summary
+			}
+			row.checks = append(row.checks, c)
+		}
+	}
+	if rows[len(rows)-1].checks == nil {
+		rows = rows[:len(rows)-1]
+	}
+	return mapped(rows, promiseRow.judged)
+}
+
+func (p promiseRow) judged() promiseRow {
+	counts := results.Count(p.checks)
+	p.Outcome, p.Detail = results.Skip, "none of its checks was run"
+	for _, outcome := range []results.Outcome{results.Fail, results.Known, results.Error, results.Pass, results.Skip} {
+		checks := filter(p.checks, func(c results.Check) bool { return c.Outcome == outcome })
+		if len(checks) == 0 {
+			continue
+		}
+		p.Outcome = outcome
+		share := fmt.Sprintf("%d of %s", len(checks), count(len(p.checks), "check"))
+		switch first := causesOf(checks)[0]; {
+		case outcome == results.Pass && counts[results.Skip] > 0:
+			p.Detail = fmt.Sprintf("%s passed, %d skipped", share, counts[results.Skip])
+		case outcome == results.Pass:
+			p.Detail = count(len(checks), "check") + " passed"
+		case outcome == results.Skip:
+			p.Detail = first.Reason
+		case outcome == results.Error && p.blocked != "":
+			p.Detail = share + " held up, since " + p.blocked
+		case outcome == results.Error:
+			p.Detail = share + " undecided: " + first.Summary
+		default:
+			p.Detail = share + " failed. " + first.ID + ": " + first.Summary
+		}
+		break
+	}
+	p.Detail = escape.Cut(p.Detail, maxDetail)
+	return p
+}
