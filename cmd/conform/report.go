@@ -13,7 +13,9 @@ import (
 )
 
 // reportCommands are those that read files, and send nothing to a target.
-func reportCommands() []*cobra.Command { return []*cobra.Command{diffCommand(), reportCommand(), showCommand()} }
+func reportCommands() []*cobra.Command {
+	return []*cobra.Command{diffCommand(), compareCommand(), reportCommand(), showCommand()}
+}
 
 func reportCommand() *cobra.Command {
 	var out, title string

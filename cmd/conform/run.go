@@ -19,6 +19,7 @@ type runFlags struct {
 	targetFlags
 	selection      harness.Selection
 	strict, update bool
+	failOnDrift    bool
 	baseline       string
 	maxRate        int
 }
@@ -42,6 +43,7 @@ func runCommand() *cobra.Command {
 	flags.BoolVar(&f.strict, "strict", false, "fail on warnings")
 	flags.StringVar(&f.baseline, "baseline", "", "put up with the failures in this `FILE`, and fail on coverage that it has and the run lost")
 	flags.BoolVar(&f.update, "update-baseline", false, "write this run to the baseline (default conform-baseline.json)")
+	flags.BoolVar(&f.failOnDrift, "fail-on-drift", false, "with --baseline: fail on drift that it does not list, such as a new undocumented field")
 	return cmd
 }
 
@@ -75,11 +77,14 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 			return err
 		}
 	}
+	if f.failOnDrift && f.baseline == "" {
+		return errors.New("--fail-on-drift needs --baseline, which lists the drift to put up with; record one with --update-baseline")
+	}
 	session, err := h.Start(ctx)
 	if err != nil {
 		return err
 	}
-	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "baseline", "update-baseline", "out", "title")
+	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "baseline", "update-baseline", "fail-on-drift", "out", "title")
 	progress, finish := showProgress(cmd, len(checks))
 	run, noContact := session.Run(ctx, check.Plan{
 		Checks: checks, Partial: f.selection.Partial(), Progress: progress,
@@ -127,10 +132,14 @@ func (f *runFlags) applyBaseline(run *results.Run) error {
 		}
 	}
 	known, err := baseline.Read(f.baseline)
-	if err == nil {
-		known.Apply(run, f.selection.Filter(), f.selection.Partial())
+	if err != nil {
+		return err
 	}
-	return err
+	known.Apply(run, f.selection.Filter(), f.selection.Partial())
+	if f.failOnDrift {
+		known.FailOnDrift(run)
+	}
+	return nil
 }
 
 // showProgress keeps one line up to date on a terminal, and is silent in a pipe.

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,10 +109,11 @@ func (s *Session) neverSucceeded(plan []*check.Check, checks []results.Check) []
 // drift lists what the target does that the contract has not caught up with.
 func (s *Session) drift(run results.Run) []results.Note {
 	var notices []results.Note
+	pointers := schemaPointers(s.Contract)
 	for _, d := range s.Validator.Drift() {
 		notices = append(notices, results.Note{
 			ID: "drift/" + d.Operation, Reason: s.Secrets.Mask(d.Where + ": " + d.Message), Source: results.Place(d.Position),
-			Drift: s.Secrets.Mask(d.Operation + " " + d.Where + ": " + d.Message),
+			Drift: s.Secrets.Mask(cmp.Or(pointers[d.Position], d.Operation) + ": " + d.Message),
 		})
 	}
 	for _, op := range s.Contract.Operations {
@@ -122,7 +124,7 @@ func (s *Session) drift(run results.Run) []results.Note {
 		})
 		if op.Lifecycle != contract.Live && s.Env.Client.Succeeded(op) && shape >= 0 && !doubted && !failed {
 			notices = append(notices, results.Note{
-				ID: "drift/" + op.Name, Source: results.Place(op.Position),
+				ID: "drift/" + op.Name, Source: results.Place(op.Position), Drift: op.Name + " is served",
 				Reason: fmt.Sprintf("%s is marked %s, and this target serves it as the contract says", op.Name, op.Lifecycle),
 			})
 		}

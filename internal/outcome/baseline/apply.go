@@ -2,6 +2,7 @@ package baseline
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,10 +18,11 @@ func (b *Baseline) Apply(run *results.Run, selected func(id string) bool, partia
 	for i := range run.Checks {
 		check := &run.Checks[i]
 		if check.Outcome == results.Fail && b.knows(check.ID) {
-			check.Outcome, check.KnownReason = results.Known, b.Known[check.ID]
+			b.excuse(run, check)
 		}
 		now[check.ID] = *check
 	}
+	b.noteUnkeyed(run)
 	if len(run.Doubts) > 0 {
 		return // what it lacks may only be what it never got to
 	}
@@ -82,9 +84,48 @@ func pairsSeen(run *results.Run) []string {
 	return pairs
 }
 
-// byTiming says whether a lost race or a busy moment can bring the pair's status about.
-// No guard is lost by sparing these: a check that demands one is in the baseline under its own id.
-func byTiming(pair string) bool {
-	status := pair[strings.LastIndex(pair, " ")+1:]
-	return slices.Contains([]string{"408", "409", "423", "425", "429", "500", "502", "503", "504", "5XX"}, status)
+// No guard is lost by sparing a pair that hangs on timing: a check that demands one is in the baseline under its own id.
+func byTiming(pair string) bool { return results.ByTiming(pair[strings.LastIndex(pair, " ")+1:]) }
+
+// excuse marks a listed failure as known, unless the check now fails in a way that is not listed.
+func (b *Baseline) excuse(run *results.Run, check *results.Check) {
+	if listed, keyed := b.Violations[check.ID]; keyed {
+		if fresh := without(check.Signatures(), listed); len(fresh) > 0 {
+			run.Faults = append(run.Faults, fmt.Sprintf("%s is known to fail, but not in this way: %s", check.ID, strings.Join(fresh, "; ")))
+			return
+		}
+	}
+	check.Outcome, check.KnownReason = results.Known, b.Known[check.ID]
+}
+
+// noteUnkeyed tells of the known failures that have no violations listed, as in format 1.
+func (b *Baseline) noteUnkeyed(run *results.Run) {
+	if ids := without(sorted(slices.Collect(maps.Keys(b.Known))), slices.Collect(maps.Keys(b.Violations))); len(ids) > 0 {
+		run.Notices = append(run.Notices, results.Note{
+			ID: "drift/baseline",
+			Reason: fmt.Sprintf("the baseline puts up with any failure of %s, so a new one there stays hidden; "+
+				"run with --update-baseline to record how each fails", strings.Join(ids, ", ")),
+		})
+	}
+}
+
+// FailOnDrift adds a fault to the run for the drift that the baseline does not list.
+func (b *Baseline) FailOnDrift(run *results.Run) {
+	if fresh := without(driftOf(run), b.Drift); len(fresh) > 0 {
+		run.Faults = append(run.Faults, fmt.Sprintf("drift that the baseline does not list: %s; add it to the contract or, %s", strings.Join(fresh, "; "), ifIntended))
+	}
+}
+
+func driftOf(run *results.Run) []string {
+	var drift []string
+	for _, note := range run.Notices {
+		if note.Drift != "" {
+			drift = append(drift, note.Drift)
+		}
+	}
+	return sorted(drift)
+}
+
+func without(items, others []string) []string {
+	return slices.DeleteFunc(items, func(item string) bool { return slices.Contains(others, item) })
 }

@@ -15,17 +15,20 @@ import (
 )
 
 // Format is the number of the baseline format that this build writes.
-const Format = 1
+const Format = 2
 
 // Baseline is the file. It is JSON with one entry on each line, sorted, so that a change reads well in a review.
 type Baseline struct {
 	Format int `json:"format"`
 	// Known maps each check that fails to the reason that a person gave for living with it, or to "".
 	Known map[string]string `json:"known"`
+	// Violations lists how each known check fails. A check that has no entry, as in format 1, may fail in any way.
+	Violations map[string][]string `json:"violations"`
 	// ByLuck is kept by hand. It maps a pair that comes and goes to the reason; such a pair is never demanded.
 	ByLuck map[string]string `json:"by_luck"`
 	Passed []string          `json:"passed"`
 	Seen   []string          `json:"seen"` // pairs, as "operation status"
+	Drift  []string          `json:"drift"`
 }
 
 // Read loads a baseline.
@@ -84,7 +87,7 @@ func (b *Baseline) listed() []string {
 }
 
 func (b *Baseline) write(path string) error {
-	b.Passed, b.Seen = sorted(b.Passed), sorted(b.Seen)
+	b.Passed, b.Seen, b.Drift = sorted(b.Passed), sorted(b.Seen), sorted(b.Drift)
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

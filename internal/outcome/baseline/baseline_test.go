@@ -20,7 +20,7 @@ func recorded() *results.Run {
 	return &results.Run{
 		Command: "run",
 		Checks: []results.Check{
-			{ID: "c/fine", Outcome: results.Pass}, {ID: "b/broken", Outcome: results.Fail},
+			{ID: "c/fine", Outcome: results.Pass}, broken(),
 			{ID: "a/fine", Outcome: results.Pass}, {ID: "d/off", Outcome: results.Skip},
 		},
 		Coverage: []results.Coverage{
@@ -28,6 +28,10 @@ func recorded() *results.Run {
 			{Operation: "cancel", Status: "404", Seen: 1}, {Operation: "get", Status: "200", Seen: 9}, {Operation: "get", Status: "410"},
 		},
 	}
+}
+
+func broken() results.Check {
+	return results.Check{ID: "b/broken", Outcome: results.Fail, Operation: "get", Status: 200, Reason: `expected body.id == run.id, got "r-17"`}
 }
 
 func every(string) bool { return true }
@@ -83,7 +87,8 @@ func TestApplyKeepsToTheSelection(t *testing.T) {
 
 	run = recorded()
 	b.Apply(run, every, false)
-	assert.Equal(t, results.Check{ID: "b/broken", Outcome: results.Known, KnownReason: "Mended in 2.1 <soon>"}, run.Checks[1])
+	assert.Equal(t, results.Known, run.Checks[1].Outcome)
+	assert.Equal(t, "Mended in 2.1 <soon>", run.Checks[1].KnownReason)
 }
 
 func saved(t *testing.T, text string) string {
@@ -101,7 +106,7 @@ func content(t *testing.T, path string) string {
 }
 
 func TestUpdate(t *testing.T) {
-	original := content(t, sample)
+	original := content(t, "testdata/format-2.json")
 	t.Run("changes nothing for the same run", func(t *testing.T) {
 		path := saved(t, "\ufeff"+strings.ReplaceAll(original, "\n", "\r\n"))
 		require.NoError(t, Update(path, recorded(), every, false))
@@ -137,7 +142,7 @@ func TestUpdate(t *testing.T) {
 
 func TestBadFilesAreRefusedAndLeftAlone(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"format": 2, "known": []}`:         "upgrade conform",
+		`{"format": 3, "known": []}`:         "upgrade conform",
 		`{"known": {}}`:                      `no "format"`,
 		`{"format": 1, "passes": []}`:        `unknown field "passes"`,
 		"{\"format\": 1,\n\"known\": {},\n}": "baseline.json:3",
@@ -149,4 +154,45 @@ func TestBadFilesAreRefusedAndLeftAlone(t *testing.T) {
 	}
 	_, err := Read(filepath.Join(t.TempDir(), "none.json"))
 	assert.ErrorContains(t, err, "--update-baseline")
+}
+
+func TestAKnownFailureHidesNoOther(t *testing.T) {
+	wrongType := results.Violation{Operation: "get", Status: 200, Place: "body.id", Kind: "type"}
+	for name, c := range map[string]struct {
+		edit func(*results.Check)
+		want results.Outcome
+	}{
+		"other values":      {func(c *results.Check) { c.Reason = `expected body.id == run.id, got "r-99"` }, results.Known},
+		"another line":      {func(c *results.Check) { c.Source.Line = 40 }, results.Known},
+		"another assertion": {func(c *results.Check) { c.Reason = `expected body.owner == me, got "r-17"` }, results.Fail},
+		"one more":          {func(c *results.Check) { c.Reason += "; also: body.id: expected a string, got 7" }, results.Fail},
+		"another status":    {func(c *results.Check) { c.Status = 500 }, results.Fail},
+		"a schema":          {func(c *results.Check) { c.Violations = []results.Violation{wrongType} }, results.Fail},
+	} {
+		for path, want := range map[string]results.Outcome{"testdata/format-2.json": c.want, sample: results.Known} {
+			b, err := Read(path)
+			require.NoError(t, err)
+			run := recorded()
+			c.edit(&run.Checks[1])
+			b.Apply(run, every, false)
+			assert.Equal(t, want, run.Checks[1].Outcome, "%s, %s", name, path)
+			assert.Equal(t, path == sample, len(run.Notices) == 1, "only the old format gets a notice")
+		}
+	}
+}
+
+func TestOnlyNewDriftFails(t *testing.T) {
+	path, run := filepath.Join(t.TempDir(), "baseline.json"), recorded()
+	run.Notices = []results.Note{{Drift: "old field"}}
+	require.NoError(t, Update(path, run, every, false))
+	require.NoError(t, Update(path, recorded(), onlyA, true))
+	b, err := Read(path)
+	require.NoError(t, err)
+	b.FailOnDrift(run)
+	assert.Empty(t, run.Faults)
+
+	run.Notices = append(run.Notices, results.Note{Drift: "new field"})
+	b.FailOnDrift(run)
+	require.Len(t, run.Faults, 1)
+	assert.Contains(t, run.Faults[0], "does not list: new field;")
 }

@@ -29,7 +29,10 @@ func Update(path string, run *results.Run, selected func(id string) bool, partia
 	replaced := func(id string) bool {
 		return selected(id) || slices.ContainsFunc(run.Checks, func(c results.Check) bool { return c.ID == id && c.Outcome != results.Skip })
 	}
-	b := &Baseline{Format: Format, Known: map[string]string{}, ByLuck: map[string]string{}, Seen: pairsSeen(run)}
+	b := &Baseline{Format: Format, Known: map[string]string{}, Violations: map[string][]string{}, ByLuck: map[string]string{}}
+	b.Seen, b.Drift = pairsSeen(run), driftOf(run)
+	maps.Copy(b.Violations, old.Violations)
+	maps.DeleteFunc(b.Violations, func(id string, _ []string) bool { return replaced(id) || !old.knows(id) })
 	maps.Copy(b.ByLuck, old.ByLuck)
 	maps.Copy(b.Known, old.Known)
 	maps.DeleteFunc(b.Known, func(id, _ string) bool { return replaced(id) })
@@ -39,11 +42,11 @@ func Update(path string, run *results.Run, selected func(id string) bool, partia
 		case results.Pass:
 			b.Passed = append(b.Passed, check.ID)
 		case results.Fail, results.Known:
-			b.Known[check.ID] = old.Known[check.ID]
+			b.Known[check.ID], b.Violations[check.ID] = old.Known[check.ID], check.Signatures()
 		}
 	}
 	if partial {
-		b.Seen = append(b.Seen, old.Seen...)
+		b.Seen, b.Drift = append(b.Seen, old.Seen...), append(b.Drift, old.Drift...)
 	}
 	b.Seen = slices.DeleteFunc(b.Seen, func(pair string) bool {
 		_, lucky := b.ByLuck[pair]

@@ -67,6 +67,9 @@ func (h Histogram) add(timings ...Timing) Histogram {
 	return h
 }
 
+// Decode gives the histogram that the figures were read from.
+func (t Timing) Decode() Histogram { return NewHistogram().add(t) }
+
 func (t Timing) check() error {
 	if t.Histogram == "" {
 		return nil

@@ -2,6 +2,7 @@
 package results
 
 import (
+	"slices"
 	"strconv"
 	"time"
 )
@@ -195,6 +196,11 @@ type Coverage struct {
 
 // Live says whether the operation is one that every target must serve.
 func (c Coverage) Live() bool { return c.Lifecycle == "" || c.Lifecycle == "live" }
+
+// ByTiming says whether a lost race or a busy moment can bring a status about, so that no run can be expected to see it.
+func ByTiming(status string) bool {
+	return slices.Contains([]string{"408", "409", "423", "425", "429", "500", "502", "503", "504", "5XX"}, status)
+}
 
 // Arm is one alternative of a oneOf in the contract's replies.
 type Arm struct {
