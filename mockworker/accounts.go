@@ -75,6 +75,12 @@ func (w *Worker) usage(c *call) reply {
 	o["usedMicroUsd"], o["usedUsd"] = used, float64(used)/1e6
 	o["limitMicroUsd"], o["limitUsd"] = int64(quotaMicroUSD), quotaMicroUSD/1e6
 	o["remainingMicroUsd"], o["overLimit"] = remaining, w.overQuota(c.principal) && !w.faults.UsageHidesOverLimit
+	if w.faults.LimitUSDInCents {
+		o["limitUsd"] = quotaMicroUSD / 1e4
+	}
+	if w.faults.ExhaustedUsageOmitsCeiling && w.overQuota(c.principal) {
+		delete(o, "maxTaskCostUsd")
+	}
 	if w.overQuota(c.principal) {
 		o["retryAfterSec"] = retryAfterSec
 	}
@@ -133,6 +139,9 @@ func (w *Worker) appendNote(c *call) reply {
 		n.content = strings.ToLower(strings.Join(strings.Fields(n.content), " "))
 	}
 	a := w.memoryOf(c)
+	if w.faults.NoteIDsCountNotes {
+		n.id = strconv.Itoa(len(a.notes))
+	}
 	notes := a.notes
 	if w.faults.AppendsLoseNote {
 		notes = slices.Clone(notes)

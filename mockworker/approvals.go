@@ -3,6 +3,7 @@ package mockworker
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -46,6 +47,9 @@ func (w *Worker) listApprovals(c *call) reply {
 		}
 		if w.varies(variantNullFields) {
 			o["deadline"] = nil
+		}
+		if w.faults.ToolCallIDUnbound && cp.tool == toolQuestion {
+			o["toolCallId"] = cp.token
 		}
 		if w.faults.ApprovalLeaksRisk {
 			o["riskDescriptor"] = object{"severity": cp.severity}
@@ -142,6 +146,7 @@ func (w *Worker) mismatch(c *call, cp *checkpoint) string {
 	case w.faults.BindingIgnoredOnQuestion && cp.tool == toolQuestion:
 	case c.sent("boundCallId") && c.text("boundCallId") != cp.callID && !w.faults.CallIDUnchecked:
 		return "boundCallId"
+	case w.faults.HashComparedWithoutCase && strings.EqualFold(c.text("boundInputHash"), cp.inputHash):
 	case w.faults.HashComparedByPrefix && clip(c.text("boundInputHash"), 16) == clip(cp.inputHash, 16):
 	case c.sent("boundInputHash") && c.text("boundInputHash") != cp.inputHash && !w.faults.InputHashUnchecked:
 		return "boundInputHash"
@@ -197,6 +202,9 @@ func (w *Worker) revokeExemption(c *call) reply {
 	case i < 0 && !w.faults.RevokeAlwaysSucceeds:
 		return notFound("exemption")
 	case i >= 0 && !w.faults.RevokeKeepsExemption:
+		if w.faults.RevokedToolStaysExempt {
+			s.exemptForGood = true
+		}
 		s.exemptions = slices.Delete(s.exemptions, i, i+1)
 	}
 	return ok(object{"revoked": true})

@@ -15,7 +15,7 @@ func (w *Worker) inbox(c *call) reply {
 			return notFound("inbox")
 		}
 	}
-	pending := w.pending.view(owner, w.faults.InboxShowsAllTenants).oldestFirst()
+	pending := w.pending.view(owner, w.faults.InboxShowsAllTenants || c.operator() && w.faults.OperatorInboxShowsAll).oldestFirst()
 	rank := func(cp *checkpoint) int {
 		if !cp.human() && w.varies(variantNullFields) {
 			return 6 // a row with no severity may sit anywhere
@@ -64,6 +64,9 @@ func (w *Worker) assistantTasks(c *call) reply {
 	}
 	rows := []object{}
 	for _, r := range runs {
+		if r.gate == nil && w.faults.RunningTaskNotListed {
+			continue
+		}
 		o := object{
 			"taskId": r.id, "sessionId": r.session.id, "status": r.status, "needsAttention": r.gate != nil,
 			"gate": nil, "createdAt": w.iso(r.started), "updatedAt": w.iso(r.updated),
@@ -75,6 +78,9 @@ func (w *Worker) assistantTasks(c *call) reply {
 			}
 			if w.varies(variantNullFields) {
 				gate["deadline"] = nil
+			}
+			if w.faults.PreemptedGateHasSeverity && r.preempted {
+				gate["severity"] = 1
 			}
 			o["gate"] = gate
 		}
@@ -167,6 +173,7 @@ func (w *Worker) preempt(c *call) reply {
 		if r.gate == nil {
 			w.yield(r)
 		}
+	case r.preempted && w.faults.SecondPreemptIgnored:
 	case !r.stopping:
 		w.stop(r, func() { w.yield(r) })
 	}

@@ -94,6 +94,8 @@ func (w *Worker) pushBlob(c *call) reply {
 	switch {
 	case err != nil:
 		return badRequest("cannot read the body: " + err.Error())
+	case b.size == 0 && w.faults.EmptyBlobRefused:
+		return badRequest("the body is empty")
 	case b.size > limit:
 		return tooLarge("a blob is at most 64 MiB")
 	case actual != hash && !w.faults.BlobHashUnchecked:

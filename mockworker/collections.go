@@ -27,12 +27,16 @@ func (l *orderedRows[T]) search(serial uint64) int {
 	return sort.Search(len(l.slots), func(i int) bool { return l.slots[i].serial >= serial })
 }
 
-func (l *orderedRows[T]) remove(serial uint64) {
+func (l *orderedRows[T]) holds(serial uint64) bool {
 	i := l.search(serial)
-	if i == len(l.slots) || l.slots[i].serial != serial || l.slots[i].row == nil {
+	return i < len(l.slots) && l.slots[i].serial == serial && l.slots[i].row != nil
+}
+
+func (l *orderedRows[T]) remove(serial uint64) {
+	if !l.holds(serial) {
 		return
 	}
-	l.slots[i].row = nil
+	l.slots[l.search(serial)].row = nil
 	if l.holes++; l.holes*2 > len(l.slots) {
 		l.slots = slices.DeleteFunc(l.slots, func(s slot[T]) bool { return s.row == nil })
 		l.holes = 0

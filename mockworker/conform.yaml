@@ -56,3 +56,6 @@ hooks:
     post: "{{ target }}/control/disown-session"
     body: {sessionId: "{{ sessionId }}"}
     headers: {Authorization: "Bearer ${CONFORM_TOKEN:-mock-worker-token}"}
+  restart:
+    post: "{{ target }}/control/restart"
+    headers: {Authorization: "Bearer ${CONFORM_TOKEN:-mock-worker-token}"}

@@ -68,6 +68,8 @@ func (w *Worker) grantExemption(c *call) reply {
 	}
 	if tool := c.text("toolName"); s.exemption(tool) < 0 {
 		s.exemptions = append(s.exemptions, exemption{tool: tool, grantedBy: s.owner, created: time.Now()})
+	} else if w.faults.RegrantResetsTime {
+		s.exemptions[s.exemption(tool)].created = time.Now()
 	}
 	return applied()
 }

@@ -38,6 +38,9 @@ func (w *Worker) models(*call) reply {
 	if w.faults.EffortOnPlainModel {
 		small["supportedEffortLevels"] = efforts
 	}
+	if w.faults.EmptyEffortOnPlainModel {
+		small["supportedEffortLevels"] = []string{}
+	}
 	if w.faults.DefaultAliasListed {
 		models = append(models, object{"name": "default", "id": defaultModel})
 	}
@@ -79,6 +82,12 @@ func (w *Worker) mcpStatus(*call) reply {
 		{"name": "forms", "status": "connected", "serverInfo": object{"name": "forms", "version": "1.0.0"}, "toolNames": []string{"fill"}},
 		{"name": "archive", "status": "failed", "error": "the server did not start"},
 	}}
+	if w.faults.ConnectedServerHasError {
+		o["servers"] = []object{{"name": "forms", "status": "connected", "error": "none"}}
+	}
+	if w.faults.MCPPanelCached {
+		o["asOf"] = w.iso(time.Unix(1_700_000_000, 0))
+	}
 	switch {
 	case w.faults.DegradedWithServers:
 		o["degraded"] = true

@@ -20,7 +20,7 @@ func (w *Worker) render(r *run, i int) object {
 	case eventToolEnd:
 		o["toolCallId"], o["toolName"], o["isError"] = r.callID(e.call), e.tool, e.isError
 		if e.output != nil {
-			o["output"], o["truncated"] = e.output, false
+			o["output"], o["truncated"] = e.output, w.faults.TruncatedOutputIsAList
 		}
 	case eventStatus:
 		o["phase"], o["detail"], o["retryInSec"] = e.text, "The model is busy.", 0.5
@@ -33,8 +33,11 @@ func (w *Worker) render(r *run, i int) object {
 		content = false
 		w.renderLifecycle(r, e, o)
 	}
-	if content {
+	if content || e.kind == eventTurnEnd && w.faults.LifecycleHasEventID {
 		o["eventId"] = uuidV7(e.at, mix(r.nonce+uint64(i)))
+	}
+	if w.faults.EventIDShared && e.tool != "" && content {
+		o["eventId"] = uuidV7(0, r.nonce+uint64(e.call))
 	}
 	if e.child {
 		o["parentToolCallId"] = r.callID(subagentCall)
@@ -61,6 +64,9 @@ func (w *Worker) renderLifecycle(r *run, e event, o object) {
 		gate := object{"kind": e.gate, "reason": e.text}
 		if e.tool != "" {
 			gate["toolName"] = e.tool
+		}
+		if w.faults.GateHasArguments {
+			gate["args"] = e.args
 		}
 		o["gate"] = gate
 		if w.varies(variantNullFields) && e.gate == gateHuman {
@@ -155,6 +161,9 @@ func (w *Worker) evicted(r *run) reply {
 	if w.faults.RetainedFromTooLow {
 		from--
 	}
+	if w.faults.EvictionHasCode {
+		return refuse(status, "", "evicted").with("retainedFrom", from).with("code", "evicted")
+	}
 	return refuse(status, "", "that event is no longer retained").with("retainedFrom", from)
 }
 
@@ -175,6 +184,8 @@ func (t *tail) moveResumePoint() {
 	w, r := t.w, t.run
 	w.resumes++
 	switch {
+	case w.faults.ResumePastEndReplays && t.after > r.lastSeq:
+		t.after = 0
 	case w.faults.ResumeRepeatsEvent:
 		t.after--
 	case w.faults.ResumeIgnored, w.faults.ResumeFromLastReplaysAll && r.terminal() && t.after == r.lastSeq:

@@ -28,6 +28,7 @@ type Fault struct {
 // where needed the profile or the load scenario in which it shows.
 type faults struct {
 	basicFaults
+	cornerFaults
 	exploreFaults
 	restartFaults
 }

@@ -77,7 +77,7 @@ func (w *Worker) fleetRows(r *run) []object {
 	planning := r.gate != nil && r.gate.gate == gatePlan
 	status := r.status
 	switch {
-	case planning, r.status == statusNeedsReview:
+	case planning, r.gate != nil && r.gate.gate == gateResource && w.faults.FleetLimitAwaitsApproval, r.status == statusNeedsReview:
 		status = "awaiting approval"
 	case r.status == statusSuspended:
 		status = "waiting"
@@ -87,17 +87,24 @@ func (w *Worker) fleetRows(r *run) []object {
 		status = "stopping"
 	}
 	row := w.varyFields(object{
-		"id": r.id, "name": r.scenario, "description": r.preview(), "status": status,
+		"id": r.id, "name": r.scenario, "description": w.preview(r), "status": status,
 		"elapsedMs": time.Since(r.started).Milliseconds(), "tokens": r.tokens(), "tokenDir": "up",
 		"queuedCount": 0, "awaitingPlanApproval": planning,
 	}, "description", "elapsedMs", "tokens", "tokenDir", "queuedCount")
+	if w.faults.FleetLastRowIsSparse && r.terminal() {
+		delete(row, "description")
+	}
 	if w.faults.FleetRowHasScope {
 		row["scope"] = r.owner
 	}
 	if !r.subagent {
 		return []object{row}
 	}
-	return []object{row, {"id": r.id + " " + subagentName, "name": subagentName, "parentId": r.callID(subagentCall), "status": status}}
+	child := object{"id": r.id + " " + subagentName, "name": subagentName, "parentId": r.callID(subagentCall), "status": status}
+	if w.faults.FleetChildHasScope {
+		child["scope"] = r.owner
+	}
+	return []object{row, child}
 }
 
 func (w *Worker) streamFleet(c *call) reply {

@@ -81,6 +81,9 @@ func (w *Worker) dispatch(rt route, c *call) reply {
 		return refuse(http.StatusServiceUnavailable, "", "the worker has shut down")
 	}
 	c.principal = c.req.Header.Get("X-Agent-Principal")
+	if w.faults.PrincipalCaseFolded {
+		c.principal = strings.ToLower(c.principal)
+	}
 	refusal, authentic := w.authenticate(rt, c)
 	if !authentic {
 		if w.faults.BadTokenHasEffect && refusal.status == http.StatusUnauthorized && c.req.Method == http.MethodDelete {
@@ -136,7 +139,7 @@ func (w *Worker) authenticate(rt route, c *call) (refusal reply, authentic bool)
 		served := w.faults.NoTokenServed || w.faults.NoTokenServedOnModels && c.req.URL.Path == "/v1/models"
 		return refuse(missing, "", "a bearer token is required"), served
 	case !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(token), []byte(want)) != 1:
-		served := w.faults.BadTokenServed || w.faults.BadTokenServedOnEvents && strings.HasSuffix(rt.pattern, "/events")
+		served := w.faults.BadTokenServed || w.faults.TokenComparedByPrefix && strings.HasPrefix(token, want) || w.faults.BadTokenServedOnEvents && strings.HasSuffix(rt.pattern, "/events")
 		return refuse(http.StatusUnauthorized, "", "the bearer token is not valid"), served
 	}
 	return reply{}, true
@@ -150,6 +153,8 @@ func (w *Worker) needsPrincipal(rt route, c *call) bool {
 		return w.faults.CapabilitiesNeedPrincipal
 	case path == "/v1/memory":
 		return !w.faults.MemoryWithoutPrincipal
+	case rt.pattern == "GET /v1/runs/{taskId}":
+		return !w.faults.RunServedWithoutPrincipal
 	case strings.HasSuffix(rt.pattern, "/cancel"):
 		return !w.faults.CancelWithoutPrincipal
 	}

@@ -58,6 +58,8 @@ func (l listing[T]) page(w *Worker, c *call) reply {
 	if raw, err := base64.StdEncoding.DecodeString(c.query("cursor")); err == nil && len(raw) == 8 {
 		from = binary.BigEndian.Uint64(raw)
 		switch {
+		case w.faults.CursorNeedsItsRow && !l.rows.holds(from):
+			from = 0
 		case w.faults.PageSkipsRow:
 			skip = 1
 		case w.faults.PageByOffset:

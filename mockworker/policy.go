@@ -99,6 +99,9 @@ func upsert[T any](list []T, item T, key func(T) string) []T {
 
 // loosens reports whether next permits anything that old does not.
 func (w *Worker) loosens(old, next rules) bool {
+	if len(next["toolDeny"]) > len(old["toolDeny"]) && w.faults.TighteningHidesLoosening {
+		return false
+	}
 	for name, before := range old {
 		after, kept := next[name]
 		switch {

@@ -32,6 +32,9 @@ func (w *Worker) respondToElicitation(c *call) reply {
 		need("action", enum("accept", "decline", "cancel")),
 		may("content", mapOf(oneOf(aString(), aNumber(), aBoolean(), strs()))),
 	)
+	if w.faults.NestedElicitationAccepted {
+		body = record(need("action", enum("accept", "decline", "cancel")))
+	}
 	return w.respond(c, toolElicit, body, object{"elicitationId": c.path("id"), "action": c.body["action"]})
 }
 

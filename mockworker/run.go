@@ -1,6 +1,7 @@
 package mockworker
 
 import (
+	"regexp"
 	"strconv"
 	"time"
 )
@@ -21,14 +22,14 @@ const (
 
 // A run plays a script. It has no goroutine: a timer takes it from one pause to the next.
 type run struct {
-	id, owner, jobID    string
-	source              string
-	objective, scenario string
-	serial, nonce       uint64
-	session             *session
-	replica             *replica
-	via                 submitRoute
-	verify, suggest     bool
+	id, owner, jobID        string
+	source                  string
+	objective, scenario     string
+	serial, nonce           uint64
+	session                 *session
+	replica                 *replica
+	via                     submitRoute
+	verify, suggest, bypass bool
 
 	status, errorCode string
 	started, updated  time.Time
@@ -64,8 +65,18 @@ type event struct {
 func (r *run) terminal() bool      { return r.status != statusRunning && r.status != statusSuspended }
 func (r *run) tokens() int         { return r.turns * (inputTokensPerTurn + outputTokensPerTurn) }
 func (r *run) microUSD() int       { return r.turns * microUSDPerTurn }
-func (r *run) preview() string     { return clip(r.objective, 120) }
 func (r *run) callID(n int) string { return "call_" + r.id + "_" + strconv.Itoa(n) }
+
+var apiKey = regexp.MustCompile(`sk-\w{20,}`)
+
+func redact(text string) string { return apiKey.ReplaceAllString(text, "[redacted]") }
+
+func (w *Worker) preview(r *run) string {
+	if w.faults.PreviewCutBeforeRedaction {
+		return redact(clip(r.objective, 120))
+	}
+	return clip(redact(r.objective), 120)
+}
 
 func (r *run) stopTimer() {
 	if r.timer != nil {
@@ -110,8 +121,8 @@ func (w *Worker) proceed(r *run, delay time.Duration) {
 func (w *Worker) play(r *run, b *step) {
 	switch b.kind {
 	case eventSuspended:
-		exempt := b.gate == gateHuman && b.tool != toolQuestion && r.session.exemption(b.tool) >= 0
-		if !w.minimal && !exempt {
+		exempt := b.gate == gateHuman && b.tool != toolQuestion && (r.session.exemption(b.tool) >= 0 || r.session.exemptForGood)
+		if !w.minimal && !exempt && (!r.bypass || !w.faults.BypassHonoured) {
 			w.suspend(r, b)
 		}
 	case eventDone, eventFailed:
@@ -134,7 +145,9 @@ func (w *Worker) play(r *run, b *step) {
 		}
 	case eventTurnEnd:
 		r.turns++
-		w.account(r.owner).usedMicroUSD += microUSDPerTurn
+		if r.via != viaStream || !w.faults.LiveRunsNotBilled {
+			w.account(r.owner).usedMicroUSD += microUSDPerTurn
+		}
 		w.log(r, b)
 		w.publishRun(r)
 	default:
@@ -196,7 +209,7 @@ func (w *Worker) finish(r *run, status string, last *step) {
 		w.log(r, &step{kind: eventText, text: "One more thing."})
 	}
 	r.session.touched = r.updated
-	stuck := w.faults.LockKeptAfterCancel && r.errorCode == "cancelled"
+	stuck := w.faults.LockKeptAfterCancel && r.errorCode == "cancelled" || w.faults.NeedsReviewKeepsLock && status == statusNeedsReview
 	if r.session.active == r && !stuck {
 		r.session.active = nil
 	}
@@ -231,7 +244,7 @@ func (w *Worker) result(r *run) object {
 	if r.status == statusCompleted {
 		o["result"] = answerText
 	}
-	if r.verify && r.terminal() {
+	if r.verify && r.terminal() && (r.via != viaRun || !w.faults.VerificationOnlyOnTasks) {
 		verdict := "unverified"
 		if r.status == statusCompleted {
 			verdict = "PASS"

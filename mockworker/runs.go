@@ -6,7 +6,7 @@ import (
 )
 
 func (w *Worker) getRun(c *call) reply {
-	r, refusal := w.ownRun(c, w.faults.StrangerReadsRun)
+	r, refusal := w.ownRun(c, w.faults.StrangerReadsRun || c.principal == "")
 	if r == nil {
 		return refusal
 	}
@@ -16,6 +16,9 @@ func (w *Worker) getRun(c *call) reply {
 	}
 	if r.terminal() {
 		o["result"] = w.result(r)
+	}
+	if w.faults.RecordHasStats && r.status == statusFailed {
+		o["stats"] = w.result(r)["stats"]
 	}
 	if r.errorCode != "" {
 		o["errorCode"], o["error"] = r.errorCode, failureText(r.errorCode)
@@ -46,7 +49,7 @@ func (w *Worker) cancelRun(c *call) reply {
 			r.session.active = nil
 		}
 		return accepted(ack)
-	case r.status == statusSuspended && !w.faults.CancelSuspendedAccepted:
+	case r.status == statusSuspended && !w.faults.CancelSuspendedAccepted && (!r.preempted || !w.faults.CancelPreemptedAccepted):
 		r.cancelPending = w.faults.RefusedCancelLandsLater
 		return conflict("conflict", "the run is suspended: deny its approval instead")
 	case r.stranded, r.preempted && w.faults.CancelLostAfterResume:
@@ -85,7 +88,7 @@ func (w *Worker) steerSubagent(c *call) reply {
 		return refusal
 	}
 	target := c.path("target")
-	known := r.subagent && (target == subagentName || target == r.callID(subagentCall))
+	known := r.subagent && (target == subagentName || target == r.callID(subagentCall) && !w.faults.SubagentOnlyByName)
 	live := r.status == statusRunning
 	if w.faults.UnknownSubagentSteered {
 		known = true

@@ -26,8 +26,8 @@ type session struct {
 	exemptions  []exemption
 
 	// What only faults use.
-	preemptPending bool
-	forkedFrom     *session
+	preemptPending, exemptForGood bool
+	forkedFrom                    *session
 }
 
 // An entry is a node of the history: a message of a run, or imported JSON kept as it came.
@@ -107,7 +107,13 @@ func (w *Worker) sessionRow(s *session) object {
 		"objectivePreview": nil, "lastStatus": "none",
 	}
 	if n := len(s.runs); n > 0 {
-		o["objectivePreview"], o["lastStatus"] = s.runs[n-1].preview(), s.runs[n-1].status
+		o["objectivePreview"], o["lastStatus"] = w.preview(s.runs[n-1]), s.runs[n-1].status
+		if w.faults.SessionPreviewUnredacted {
+			o["objectivePreview"] = clip(s.runs[n-1].objective, 120)
+		}
+		if w.faults.SuspendedSessionSaysRunning && s.runs[n-1].status == statusSuspended {
+			o["lastStatus"] = statusRunning
+		}
 		if w.faults.RunCountStuckAtOne {
 			o["runCount"] = 1
 		}
@@ -116,6 +122,9 @@ func (w *Worker) sessionRow(s *session) object {
 		}
 	} else if w.faults.PreviewEmptyNotNull {
 		o["objectivePreview"] = ""
+	}
+	if w.faults.LastActivityStuck {
+		o["lastActivityAt"] = o["firstActivityAt"]
 	}
 	if w.faults.ActivityTimeNotISO {
 		o["lastActivityAt"] = strconv.FormatInt(s.touched.UnixMilli(), 10)
@@ -180,7 +189,7 @@ func (w *Worker) deleteSession(c *call) reply {
 func (w *Worker) purge(s *session) {
 	for _, r := range slices.Clone(s.runs) {
 		w.fail(r, "cancelled")
-		if !w.faults.DeleteKeepsRuns {
+		if !w.faults.DeleteKeepsRuns && (r.status != statusFailed || !w.faults.DeleteKeepsFailedRuns) {
 			w.dropRun(r)
 		}
 	}
@@ -201,9 +210,15 @@ func (w *Worker) forkSession(c *call) reply {
 		return ok(object{"sessionId": s.id})
 	}
 	fork := w.newSession(newUUID(), c.principal)
+	if w.faults.ForkInheritsLock {
+		fork.active = s.active
+	}
 	fork.forkedFrom = s
 	fork.entries, fork.leaf = slices.Clone(s.entries), s.leaf
 	fork.snapshots, fork.anchors, fork.policy = slices.Clone(s.snapshots), slices.Clone(s.anchors), slices.Clone(s.policy)
+	if len(fork.entries) > 100 && w.faults.ForkKeeps100Entries {
+		fork.entries, fork.leaf = fork.entries[:100], fork.entries[99].id
+	}
 	if n := len(fork.entries); n > 1 && w.faults.ForkLosesHistory {
 		fork.entries, fork.leaf = fork.entries[:n-1], fork.entries[n-2].id
 	}

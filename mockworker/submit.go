@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -101,6 +102,9 @@ func (w *Worker) submitRun(c *call) reply {
 	if w.faults.ReceiptLeaksToken {
 		receipt["token"], receipt["capabilityToken"] = "cap_"+r.id, "cap_"+r.id
 	}
+	if w.faults.ReplayedReceiptHasToken && r.gate != nil {
+		receipt["resumeWith"] = r.gate.token
+	}
 	return accepted(receipt)
 }
 
@@ -137,6 +141,12 @@ func (w *Worker) submitStream(c *call) reply {
 func (w *Worker) submit(c *call, via submitRoute) (*run, reply) {
 	if problem := w.exclusiveOptions(c, via); problem != "" {
 		return nil, badRequest(problem)
+	}
+	if w.faults.UnknownScenarioRefused && c.sent("scenario") && c.text("scenario") != "default" && c.text("scenario") != "code-review" {
+		return nil, badRequest("no such scenario")
+	}
+	if w.faults.LowCeilingRefused && c.body["maxTokens"] == 1.0 {
+		return nil, refuse(http.StatusBadRequest, "budget.precall", "the ceiling is too low")
 	}
 	key := w.keyOf(c, via)
 	if r := c.replica.keys.get(key); r != nil && w.replays(r) {
@@ -249,8 +259,11 @@ func (w *Worker) claimSession(c *call, via submitRoute) (*session, reply) {
 			return nil, notImplemented()
 		}
 		if leaf, known := s.anchoredEntry(c.text("resumeAt")); known {
+			if w.faults.RewindDestroysHistory {
+				s.entries = slices.Clone(s.entries[:slices.Index(s.entryIDs(), leaf)+1])
+			}
 			s.leaf = leaf
-		} else if !w.faults.UnknownAnchorAccepted {
+		} else if !w.faults.UnknownAnchorAccepted && (via != viaRun || !w.faults.UnknownAnchorAcceptedOnRuns) {
 			return nil, badRequest("resumeAt names no entry of this session")
 		}
 	}
@@ -263,7 +276,7 @@ func (w *Worker) claimSession(c *call, via submitRoute) (*session, reply) {
 
 func (w *Worker) locked(s *session, c *call, via submitRoute) bool {
 	switch {
-	case s.active == nil, w.faults.LockIgnored:
+	case s.active == nil, w.faults.LockIgnored, s.active.via == viaStream && w.faults.LiveRunHoldsNoLock:
 		return false
 	case via == viaTask && w.faults.LockIgnoredOnTasks:
 		return false
@@ -282,7 +295,8 @@ func (w *Worker) start(c *call, s *session, via submitRoute) *run {
 		jobID:     clip(c.text("jobId"), maxJobID),
 		objective: clip(c.text("objective"), maxObjective),
 		scenario:  "default", session: s, replica: c.replica, via: via,
-		verify: c.enabled("verify"), suggest: c.enabled("suggestNextPrompts"),
+		verify: c.enabled("verify"), suggest: c.enabled("suggestNextPrompts") || c.sent("suggestNextPrompts") && w.faults.SuggestionsUnasked,
+		bypass: c.text("permissionMode") == "bypassPermissions",
 		status: statusRunning, started: now, updated: now,
 		script: w.scriptFor(c.text("objective")),
 	}
@@ -299,6 +313,12 @@ func (w *Worker) start(c *call, s *session, via submitRoute) *run {
 	w.lastOwner = c.principal
 	w.addRun(r)
 	s.runs, s.active, s.touched = append(s.runs, r), r, now
+	if w.faults.LaterRunForgetsDecisions {
+		s.checkpoints = nil
+	}
+	if w.faults.RunResetsPolicy {
+		s.policy = nil
+	}
 	s.say("user", r.objective)
 	w.publishRun(r)
 	w.proceed(r, w.thinkTime())

@@ -173,6 +173,8 @@ func (w *Worker) planSync(c *call) reply {
 	}
 	r := classify(src, w.sessions[id].entryIDs())
 	switch {
+	case r.tag == relationIdentical && w.faults.PlanComparesOrder && !slices.Equal(src, w.sessions[id].entryIDs()):
+		r = relation{tag: relationFork, onlySrc: src, onlyDst: src}
 	case r.tag == relationFork && w.faults.PlanForkIs409:
 		return historyConflict(r)
 	case r.tag == relationFork && w.faults.PlanSwapsForkSides:

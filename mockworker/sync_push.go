@@ -103,8 +103,14 @@ func (w *Worker) stageImport(c *call) reply {
 	case r.losesHistory() && !st.overwrite:
 		return historyConflict(r)
 	}
-	if hash, missing := w.missingBlob(st); missing && !w.faults.MissingBlobAccepted {
+	if hash, missing := w.missingBlob(st); missing && !w.faults.MissingBlobAccepted && (s != nil || !w.faults.FirstPushSkipsBlobCheck) {
 		return refuse(http.StatusUnprocessableEntity, "missing_blob", "push this blob first: "+hash)
+	}
+	if w.faults.IdenticalPushTakesLease {
+		w.leases.put(id, st)
+	}
+	if w.faults.StagingAppliesPolicy && s != nil {
+		w.replayPolicy(s, st, false)
 	}
 	body := object{"relation": w.importTag(r)}
 	if r.tag != relationIdentical || w.faults.IdenticalGetsStagingID {
@@ -204,7 +210,7 @@ func (w *Worker) applyImport(s *session, st *staging, entries []entry) {
 		s.snapshots = upsert(s.snapshots, snap, func(snap snapshot) string { return snap.Key })
 	}
 	for _, a := range st.anchors {
-		if !w.faults.AnchorsKeepOwner {
+		if !w.faults.AnchorsKeepOwner && (!st.overwrite || !w.faults.OverwriteKeepsAnchorOwner) {
 			a.Owner = st.owner
 		}
 		s.anchors = upsert(s.anchors, a, func(a anchor) string { return a.EventID })
@@ -262,6 +268,9 @@ func (w *Worker) readEntries(body io.Reader) ([]entry, error) {
 		}
 		if w.faults.ImportDropsEntryFields {
 			e.imported = encode(object{"id": e.id, "parentId": o["parentId"]})
+		}
+		if w.faults.EntriesRedacted {
+			e.imported = []byte(redact(string(line)))
 		}
 		entries, seen[e.id] = append(entries, e), true
 	}

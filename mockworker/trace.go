@@ -56,8 +56,11 @@ func (w *Worker) taskRow(r *run) object {
 	}
 	o := object{
 		"id": r.id, "status": r.status, "scenario": r.scenario, "source": r.source, "owner": r.owner,
-		"objectivePreview": r.preview(), "startedAt": w.iso(r.started), "lastStep": last,
+		"objectivePreview": w.preview(r), "startedAt": w.iso(r.started), "lastStep": last,
 		"turns": r.turns, "tokens": r.tokens(), "costMicroUsd": r.microUSD(),
+	}
+	if w.faults.ListCostInDollars {
+		o["costMicroUsd"] = r.microUSD() / 1e6
 	}
 	if r.jobID != "" && !w.faults.ListOmitsJobID {
 		o["jobId"] = r.jobID
@@ -76,7 +79,7 @@ func (w *Worker) sourceSummary(c *call) reply {
 	if seconds, err := strconv.Atoi(c.query("sinceSec")); err == nil && seconds > 0 {
 		counts = map[string]int{}
 		for r := range w.runsByOwner.all.before(fromNewest) {
-			if time.Since(r.started).Seconds() > float64(seconds) {
+			if time.Since(r.started).Seconds() > float64(seconds) || w.faults.SummaryWindowEmpty {
 				break
 			}
 			counts[r.status]++
@@ -104,8 +107,11 @@ func (w *Worker) listTurns(c *call) reply {
 			blocks = nil
 		}
 		block := r.traceBlock(e)
-		if block == nil {
+		if block == nil || e.call > 2 && w.faults.TraceDropsCalls {
 			continue
+		}
+		if w.faults.TraceHasToolOutput && e.kind == eventToolEnd {
+			block["output"] = e.output
 		}
 		if blocks == nil {
 			turns = append(turns, w.varyFields(object{
@@ -154,7 +160,7 @@ func (w *Worker) listArtifacts(c *call) reply {
 		if e.kind == eventToolStart {
 			args = e.args
 		}
-		if e.kind != eventToolEnd || e.isError {
+		if e.kind != eventToolEnd || e.isError && !w.faults.FailedWriteIsArtifact {
 			continue
 		}
 		o := artifactOf(e.tool, args)

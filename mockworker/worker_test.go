@@ -40,9 +40,11 @@ func TestFaultsAreWellFormed(t *testing.T) {
 func TestConfigNamesRealControlRoutes(t *testing.T) {
 	c := start(t, mockworker.Options{})
 	routes := regexp.MustCompile(`/control/[a-z-]+`).FindAllString(string(mockworker.Config()), -1)
-	require.Len(t, routes, 6)
+	require.Len(t, routes, 7)
 	for _, route := range routes {
-		c.want(400, "POST "+route, object{})
+		if route != "/control/restart" { // which takes no body
+			c.want(400, "POST "+route, object{})
+		}
 		c.with("Authorization", "Bearer wrong").want(401, "POST "+route, object{})
 	}
 }

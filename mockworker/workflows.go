@@ -80,6 +80,9 @@ func (w *Worker) listWorkflows(c *call) reply {
 		if status == "" || status == wf.status {
 			o := wf.header()
 			o["phaseCount"], o["agentCount"], o["tokens"] = wf.done, wf.done, wf.done*tokensPerPhase
+			if w.faults.WorkflowRowOmitsNestedTokens {
+				o["tokens"] = 0
+			}
 			rows = append(rows, w.varyFields(o))
 		}
 	}

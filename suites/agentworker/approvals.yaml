@@ -74,6 +74,8 @@ checks:
       - poll: approvalsList
         until: count(body.pending, .sessionId in [a.sessionId, b.sessionId, c.sessionId]) == 3
         expect: ascending(map(filter(body.pending, .createdAt != nil), .createdAt))
+      - if: none(body.pending, .createdAt != nil)
+        expect: "filter(map(body.pending, .sessionId), # in [a.sessionId, b.sessionId, c.sessionId]) == [a.sessionId, b.sessionId, c.sessionId]"
 
   - id: approval.flow/malformed-answer
     rule: A malformed answer is refused, and the question stays pending.
@@ -97,34 +99,6 @@ checks:
       - {call: approvalsDecide, path: *session, body: "{{ merge(pending.deny, {'decision': 'maybe'}) }}", unlisted: [4XX], expect: status < 500}
       - {if: status != 200, steps: [*still]}
       - warn: status != 200
-
-  - id: approval.binding-mismatch
-    rule: A decision bound to another call or other arguments is refused, and the approval stays pending.
-    cases:
-      call-id: {recipe: approval, field: boundCallId}
-      input-hash: {recipe: approval, field: boundInputHash}
-      question-call-id: {recipe: question, field: boundCallId}
-      question-input-hash: {recipe: question, field: boundInputHash}
-      irreversible-call-id: {recipe: irreversible, field: boundCallId}
-      irreversible-input-hash: {recipe: irreversible, field: boundInputHash}
-    given: {pending: {do: suspended_run, recipe: $recipe}}
-    steps:
-      - {expect: pending.$field != nil, otherwise: skip, because: "the approval's row has no $field"}
-      - let: {wrong: {$field: "{{ sha256(pending.$field) }}"}}
-      - for_each:
-          - "{{ pending.approve }}"
-          - "{{ pending.deny }}"
-          - "{{ merge(pending.approve, {'updatedInput': pending.row.input ?? {} }) }}"
-          - "{{ without(pending.approve, 'checkpointToken') }}"
-          - "{{ without(without(pending.approve, 'boundCallId'), 'boundInputHash') }}"
-        steps:
-          - {call: approvalsDecide, path: *session, body: "{{ merge(item, wrong) }}", unlisted: [4XX], expect: []}
-          # An edit or half a binding may get 400, and a missing token any 4xx, as a wrong one may.
-          - if: "!(index >= 2 && status == 400 || index == 3 && status in 400..499)"
-            expect: [status == 409, body.errorCode == "approval_binding_mismatch", body.field == "$field" || index == 4] # there the absent half is wrong too
-          - *still
-      - {call: approvalsDecide, path: *session, body: "{{ pending.approve }}", expect: status == 200, because: the right binding no longer works}
-      - *decided
 
   - id: approval.binding-mismatch/near-miss
     rule: The whole of a binding is compared, to its last character.
@@ -218,17 +192,6 @@ checks:
         until: none(body.pending, .sessionId == pending.sessionId && .boundCallId == pending.row.boundCallId && .createdAt == pending.row.createdAt)
         because: the expired checkpoint is still pending
 
-  - id: approval.once
-    rule: Of several decisions sent at once, exactly one gets 200 and takes effect; the rest get 409 or 410.
-    cases: {approval: {recipe: approval}, question: {recipe: question}}
-    given: {pending: {do: bound_run, recipe: $recipe}}
-    steps:
-      - probe: race
-        each: {call: approvalsDecide, path: *session, body: "{{ index % 2 == 0 ? pending.approve : pending.deny }}"}
-        copies: 8
-        lost: status in [409, 410]
-      - *decided
-
   - id: approval.operator/sees-all
     rule: An operator sees another tenant's approvals.
     given: {run: parked_run}
@@ -273,13 +236,6 @@ checks:
       - {call: approvalsRevokeExemption, path: {sessionId: "{{ run.sessionId }}", toolName: conform_tool}, expect: status == 404}
 
 fixtures:
-  # Times are in milliseconds, and a quick worker can park several runs in one. These rounds take longer.
-  aged_run:
-    steps:
-      - {do: parked_run, name: run}
-      - {repeat: [{call: approvalsList}], until: index == 2, within: run}
-    gives: "{{ run }}"
-
   exempt_session:
     steps:
       - {do: finished_run, name: run}

@@ -112,15 +112,3 @@ fixtures:
       - expect: me != ""
         otherwise: skip
         because: needs an x-agent-principal header in identities.owner; this worker takes its principal from the token
-
-  # A stop takes effect a moment after its call, so the run is watched: these rounds take 0.75 s or more.
-  keeps_running:
-    params: [run]
-    steps:
-      - repeat:
-          - {call: runsGet, path: {taskId: "{{ run.taskId }}"}}
-          - {expect: body.status != "completed", otherwise: retry, because: the run of recipes.long did not keep going}
-          - expect: body.status == "running"
-        until: index == 12
-        within: run
-        because: the attempt stopped the run

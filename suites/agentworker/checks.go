@@ -1,8 +1,84 @@
 package agentworker
 
-import "github.com/conform/conform/internal/checks/scripted"
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/text/jsonvalue"
+)
 
 // Native is the part of the suite that is written in Go.
 func Native() scripted.Native {
-	return scripted.Native{Load: loadScenarios(), Fixtures: loadFixtures(), Timed: timedSteps()}
+	watch := scripted.Fixture{
+		Name: "keeps_running", Params: []string{"run"}, Uses: scripted.Uses{Operations: []string{"runsGet"}},
+		Run: func(f *scripted.Flow, with jsonvalue.Node) any {
+			keepsRunning(f, with.Get("run"))
+			return nil
+		},
+	}
+	// Times are in milliseconds, and a quick worker can park several runs in one.
+	aged := scripted.Fixture{
+		Name: "aged_run", Uses: scripted.Uses{Fixtures: []string{"parked_run"}},
+		Run: func(f *scripted.Flow, _ jsonvalue.Node) any {
+			run := f.Do("parked_run")
+			f.Must(check.Pause(f.Context(), 3*time.Millisecond))
+			return run.Value
+		},
+	}
+	return scripted.Native{
+		Checks: slices.Concat(
+			invariantChecks(), runChecks(), streamChecks(), gateChecks(), sessionChecks(), policyChecks(), accountChecks(), syncChecks(), durableChecks(),
+		),
+		Load: loadScenarios(), Fixtures: append(loadFixtures(), watch, aged), Timed: timedSteps(),
+	}
+}
+
+// starts is what a check uses that starts runs of these recipes.
+func starts(recipes ...string) scripted.Uses {
+	return scripted.Uses{Recipes: recipes, Operations: []string{"runsCreate"}}
+}
+
+func with(uses scripted.Uses, identities ...string) scripted.Uses {
+	uses.Identities = identities
+	return uses
+}
+
+// A variant is one case of a check: the end of its id, and what its steps are given.
+type variant[T any] struct {
+	name string
+	with T
+}
+
+// each makes one check for each variant. A variant that has a `uses` method says what its check uses.
+func each[T any](base scripted.Check, variants []variant[T], run func(*scripted.Flow, T)) []scripted.Check {
+	separator := "/"
+	if strings.Contains(base.ID, "/") {
+		separator = "-"
+	}
+	checks := make([]scripted.Check, len(variants))
+	for i, v := range variants {
+		checks[i] = base
+		checks[i].ID += separator + v.name
+		checks[i].Run = func(f *scripted.Flow) { run(f, v.with) }
+		if user, says := any(v.with).(interface{ uses() scripted.Uses }); says {
+			checks[i].Uses = user.uses()
+		}
+	}
+	return checks
+}
+
+// A recipe names a kind of run.
+type recipe string
+
+func (r recipe) uses() scripted.Uses { return starts(string(r)) }
+
+func recipes(names ...string) []variant[recipe] {
+	variants := make([]variant[recipe], len(names))
+	for i, name := range names {
+		variants[i] = variant[recipe]{strings.ReplaceAll(name, "_", "-"), recipe(name)}
+	}
+	return variants
 }

@@ -65,6 +65,7 @@ checks:
     steps:
       - {call: modelsList, save: {leaked: "filter(['baseUrl', 'apiKey', 'headers'], len(valuesAt(body, #)) > 0)"}}
       - expect: len(leaked) == 0
+      - {expect: len(body.models) > 0, otherwise: skip, because: the worker's catalog is empty}
 
   - id: secrets/receipt
     rule: A run's receipt holds no capability token.
@@ -75,11 +76,13 @@ checks:
   - id: secrets/risk-descriptor
     rule: No inbox, approval or task row holds a riskDescriptor.
     cases: {approval: {recipe: approval}, question: {recipe: question}, irreversible: {recipe: irreversible}}
-    given: {run: {do: parked_run, recipe: $recipe}}
+    given: {run: {do: gated_run, recipe: $recipe}}
     steps:
       - {call: inboxList, expect: "none(body.inbox, 'riskDescriptor' in #)"}
-      - {call: approvalsList, expect: "none(body.pending, 'riskDescriptor' in #)"}
-      - {call: assistantTasks, expect: "len(valuesAt(body, 'riskDescriptor')) == 0"}
+      - {poll: approvalsList, until: "any(body.pending, .sessionId == run.sessionId)", otherwise: error}
+      - expect: "none(body.pending, 'riskDescriptor' in #)"
+      - {poll: assistantTasks, until: "any(body.tasks, .taskId == run.taskId)", otherwise: error}
+      - expect: "len(valuesAt(body, 'riskDescriptor')) == 0"
 
   - id: models/catalog
     rule: The catalog hides the default alias, and only a reasoning model lists effort levels.
@@ -88,6 +91,7 @@ checks:
         expect:
           - none(body.models, .name == "default")
           - none(body.models, .reasoning == false && len(.supportedEffortLevels ?? []) > 0)
+      - {expect: len(body.models) > 0, otherwise: skip, because: the worker's catalog is empty}
 
   - id: policy.global/same-for-all
     rule: The worker's policy is the same for every principal.
@@ -105,8 +109,10 @@ checks:
       - call: usageGet
       - if: "!body.enabled"
         expect: none(["usedMicroUsd", "usedUsd", "limitMicroUsd", "limitUsd", "remainingMicroUsd"], body[#] != nil)
-      - if: body.enabled && nil not in [body.remainingMicroUsd, body.limitMicroUsd, body.usedMicroUsd]
-        expect: body.remainingMicroUsd == max(0, body.limitMicroUsd - body.usedMicroUsd)
+      - expect: "!body.enabled || nil not in [body.remainingMicroUsd, body.limitMicroUsd, body.usedMicroUsd]"
+        otherwise: skip
+        because: the worker's usage leaves out an amount
+      - {if: body.enabled, expect: "body.remainingMicroUsd == max(0, body.limitMicroUsd - body.usedMicroUsd)"}
 
   - id: mcp/degraded
     rule: The MCP panel is degraded only when it lists no server, and its time is in ISO form.

@@ -164,10 +164,10 @@ checks:
           ranked: filter(body.tasks, .needsAttention && .gate?.severity != nil)
           severities: map(ranked, .gate.severity)
       - expect: [descending(attention), descending(severities), "none(body.tasks, .status == 'running' && .needsAttention)"]
-      - for_each: uniq(severities)
-        steps:
-          - save: {spends: "map(filter(ranked, .gate.severity == item && .gate.spentMicroUsd != nil), .gate.spentMicroUsd)"}
-          - expect: descending(spends)
+      - expect: all(values(groupBy(filter(ranked, .gate.spentMicroUsd != nil), .gate.severity)), descending(map(#, .gate.spentMicroUsd)))
+      - expect: len(uniq(severities)) > 1 || len(uniq(attention)) > 1
+        otherwise: skip
+        because: needs runs that rank differently; give recipes.long, or a recipe whose gate has another severity
 
   - id: respond
     rule: A malformed live answer gets 400 whatever its id, and a good one for an unknown id gets 404.

@@ -206,5 +206,6 @@ checks:
     rule: The assistant's tasks show a principal only its own running runs.
     given: {callers: apart, run: running_run}
     steps:
+      - {poll: assistantTasks, until: "any(body.tasks, .taskId == run.taskId)", otherwise: error, because: the owner's own list lacks the run}
       - {call: assistantTasks, as: stranger, save: {leaked: "any(body.tasks, .taskId == run.taskId)"}}
       - expect: "!leaked"

@@ -73,30 +73,6 @@ checks:
       - {call: sessionsGetPolicy, path: *session, expect: status == 409, because: "{{ unsure }}"}
       - {call: sessionsPutPolicy, path: *session, body: {rules: "{{ policy.rules }}"}, expect: status == 409}
 
-  - id: policy.tighten-only
-    rule: Removing a deny or widening an allow list gets 403 loosen_forbidden, and changes nothing.
-    cases:
-      tool-deny: {rule: toolDeny, looser: [[write_file], [], [write_file, edit_file]]}
-      command-deny: {rule: commandDeny, looser: [[rm], [], [rm, wget]]}
-      tool-allow: {rule: toolAllow, looser: [[read_file, grep, glob], [read_file, glob]]}
-      command-allow: {rule: commandAllow, looser: [[ls, cat, echo], [ls, echo]]}
-      allow-dirs: {rule: allowDirs, looser: [[/work/a, /work/b], [/work], [/work/ab]]}
-    given: {policy: ruled_session}
-    steps:
-      - for_each: $looser
-        steps:
-          - call: sessionsPutPolicy
-            path: *session
-            body: {rules: "{{ merge(policy.rules, {'$rule': item}) }}", expectedRev: "{{ index == 1 ? policy.rev : nil }}"}
-            expect: [status == 403, body.errorCode == "loosen_forbidden"]
-            because: "for $rule {{ item }}"
-          - *unchanged
-      - call: sessionsPutPolicy # leaving a rule out lifts it, unless the worker keeps what a write leaves out
-        path: *session
-        body: {rules: "{{ without(policy.rules, '$rule') }}"}
-        expect: status == 403 || status == 200 && sameSet(body.rules.$rule ?? [], policy.rules.$rule)
-      - {if: status == 403, steps: [*unchanged]}
-
   - id: policy.tighten-only/narrowing
     rule: Narrowing an allow list is a tightening, and is accepted.
     given: {policy: ruled_session}

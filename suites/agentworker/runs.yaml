@@ -154,6 +154,7 @@ checks:
     given: {run: {do: shared_run, recipe: $recipe}}
     steps:
       - {call: traceTurns, path: *task, expect: "ascending(map(body.turns, .seq))"}
+      - {expect: len(body.turns) > 0, otherwise: skip, because: the run of recipes.$recipe left no turn}
 
   - id: trace/artifacts
     rule: Artifacts are the same on each read, carry their run's id, and name each file once.

@@ -31,6 +31,7 @@ checks:
     given: {run: $run}
     steps:
       - {call: runsEvents, path: {taskId: "{{ run.taskId }}"}, until: "event.type in ['done', 'failed', 'suspended']", for: settle}
+      - {expect: len(events) > 0, otherwise: error, because: no event came whose shape could be judged}
       - {call: traceStream, path: {taskId: "{{ run.taskId }}"}, until: "event.type in ['done', 'failed', 'suspended']", for: settle, expect: []}
       - {call: runsGet, path: {taskId: "{{ run.taskId }}"}}
       - {call: traceTurns, path: {taskId: "{{ run.taskId }}"}}

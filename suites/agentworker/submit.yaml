@@ -127,8 +127,10 @@ checks:
     rule: A run with no jobId has none in its record or its list row, not a null one.
     steps:
       - {call: runsCreate, omit: [jobId], name: run}
-      - {do: at_rest, with: {run: "{{ run }}"}}
-      - {call: traceList, query: {owner: "{{ me == '' ? nil : me }}"}, expect: "none(body.tasks, 'jobId' in # && .jobId == nil)"}
+      - {do: at_rest, with: {run: "{{ run }}"}, name: record}
+      - {expect: "'jobId' not in record || record.jobId != nil"}
+      - {poll: traceList, query: {owner: "{{ me == '' ? nil : me }}"}, until: "any(body.tasks, .id == run.taskId)", otherwise: skip, because: the run is not on the first page of its owner's list}
+      - {expect: "none(body.tasks, 'jobId' in # && .jobId == nil)"}
 
   - id: run.source/job-artifacts
     rule: A run's jobId is echoed by its artifacts.
@@ -160,6 +162,7 @@ checks:
       - {call: tasksStream, recipe: over_budget, expect: [], save: {got: status, ending: "findLast(events, .type in endings)"}}
       - {if: got == 429, call: tasksStream, recipe: quick}
       - expect: [got == 200, ending != nil]
+      - {expect: ending.type == "done" || ending.errorCode != nil, otherwise: skip, because: the failed event does not say why the run stopped}
       - {if: ending.type == "done", do: budget_stop, with: {result: "{{ ending.result }}"}}
       - {if: ending.type == "failed" && ending.errorCode != nil, do: budget_stop, with: {result: "{{ merge(ending, {'status': 'failed'}) }}"}}
 

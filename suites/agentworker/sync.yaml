@@ -252,21 +252,6 @@ checks:
       - {call: sessionSyncImportEntries, path: *staging, body: "{{ log }}", expect: [status == 409, body.errorCode == "conflict", body.relation.relation == "fork"]}
       - {do: holds_entries, with: {session: "{{ session }}", ids: "{{ ids }}"}}
 
-  - id: sync.invalid
-    rule: A log that is not one tree gets 422 invalid_entries, and the old history stays whole.
-    cases:
-      duplicate-id: {tail: [{id: d, parentId: c}, {id: e, parentId: d}, {id: d, parentId: e}]}
-      child-first: {tail: [{id: e, parentId: d}, {id: d, parentId: c}]}
-      two-roots: {tail: [{id: d, parentId: c}, {id: e, parentId: null}]}
-      unknown-parent: {tail: [{id: d, parentId: c}, {id: e, parentId: nowhere}]}
-      own-parent: {tail: [{id: d, parentId: d}]}
-    given: {session: *abc}
-    steps:
-      - let: {tail: $tail, log: "{{ concat(chain(['a', 'b', 'c']), map(tail, merge(chain(['x'])[0], #))) }}"}
-      - {do: staged, with: {session: "{{ session }}", ids: "{{ uniq(map(log, .id)) }}"}, name: staging}
-      - {call: sessionSyncImportEntries, path: *staging, body: "{{ log }}", expect: [status == 422, body.errorCode == "invalid_entries"]}
-      - *whole
-
   - id: sync.invalid/not-json
     rule: A line that is not JSON is refused, and the old history stays whole.
     given: {session: *abc, staging: &staged_d {do: staged, with: {session: "{{ session }}", ids: [a, b, c, d]}}}

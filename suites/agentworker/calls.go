@@ -1,0 +1,97 @@
+package agentworker
+
+import (
+	"context"
+	"slices"
+
+	"github.com/conform/conform/internal/checks/scripted"
+
+	"github.com/conform/conform/internal/engine/check"
+)
+
+// send makes a call, and takes any status.
+func send(f *scripted.Flow, op string, args scripted.Args) *scripted.Reply {
+	return f.Send(f.Request(op, args))
+}
+
+// try is send, but ends the check on a reply that says nothing about a rule, such as a 501 or shed load.
+func try(f *scripted.Flow, op string, args scripted.Args) *scripted.Reply {
+	reply := send(f, op, args)
+	conclusive(f, reply)
+	return reply
+}
+
+func conclusive(f *scripted.Flow, reply *scripted.Reply) {
+	if stop := f.T.Inconclusive(reply.Reply); stop != nil {
+		f.Must(stop)
+	}
+}
+
+func withBody(args scripted.Args, body any) scripted.Args {
+	args.Body = body
+	return args
+}
+
+func allowing(args scripted.Args, unlisted ...string) scripted.Args {
+	args.Unlisted = check.Statuses(unlisted)
+	return args
+}
+
+func skipUnless(f *scripted.Flow, holds bool, reason string) {
+	if !holds {
+		f.Skipf("%s", reason)
+	}
+}
+
+func retryUnless(f *scripted.Flow, holds bool, reason string) {
+	if !holds {
+		f.Retryf("%s", reason)
+	}
+}
+
+func warnUnless(f *scripted.Flow, holds bool, reason string) {
+	if !holds {
+		f.Warnf("%s", reason)
+	}
+}
+
+// beside makes a call whose reply may wait for a run, and meanwhile takes other steps. Once those have ended, a call
+// that is still waiting is given up.
+func beside(f *scripted.Flow, waiting, meanwhile func(*scripted.Flow)) {
+	ctx, giveUp := context.WithCancel(f.Context())
+	defer giveUp()
+	f.Together(2, func(f *scripted.Flow, index int) {
+		if index == 1 {
+			defer giveUp()
+			meanwhile(f)
+		} else if err := f.Steps(waiting)(ctx); ctx.Err() == nil {
+			f.Must(err)
+		}
+	})
+}
+
+type events []scripted.Event
+
+func ofType(types ...any) func(scripted.Event) bool {
+	return func(e scripted.Event) bool { return e.Data.Get("type").Is(types...) }
+}
+
+func (all events) data() nodes {
+	data := make(nodes, len(all))
+	for i, e := range all {
+		data[i] = e.Data
+	}
+	return data
+}
+
+// stored keeps what every replay must have. Suggestions come when they will.
+func (all events) stored() events {
+	return slices.DeleteFunc(slices.Clone(all), ofType("text_delta", "reasoning_delta", "status", "task_progress", "workspace_changed", "suggestions"))
+}
+
+func (all events) last() scripted.Event {
+	if len(all) == 0 {
+		return scripted.Event{}
+	}
+	return all[len(all)-1]
+}

@@ -1,0 +1,100 @@
+package agentworker
+
+import (
+	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/config"
+
+	"github.com/conform/conform/internal/engine/check"
+)
+
+// A durableState is one kind of state that must outlast a restart. prepare makes it, and gives what looks for it again.
+type durableState struct {
+	ID, Rule string
+	needs    []string // recipes
+	hooks    []string
+	prepare  func(f *scripted.Flow) (verify func(*scripted.Flow))
+}
+
+func durableStates() []durableState {
+	return []durableState{
+		{ID: "durable.runs/ended", prepare: keepEndedRuns,
+			Rule: "Runs that had ended have the same record, list row, log, trace and artifacts after a restart."},
+		{ID: "durable.sessions/history", prepare: keepSessions,
+			Rule: "A session and its fork have their history after a restart and can go on, and one that was deleted stays gone."},
+		{ID: "durable.owner/stranger", prepare: keepOwners,
+			Rule: "Runs and sessions are their owner's alone after a restart."},
+		{ID: "durable.events/across-a-gate", needs: []string{"approval"}, prepare: keepLog,
+			Rule: "A suspended run's log is whole after a restart, goes on with higher ids, and resumes from an id of before."},
+		{ID: "durable.approvals/pending", needs: []string{"approval"}, prepare: keepPending("approval"),
+			Rule: "A pending approval is listed as it was after a restart, refuses a wrong binding, and takes the one of before."},
+		{ID: "durable.approvals/question", needs: []string{"question"}, prepare: keepPending("question"),
+			Rule: "A pending question is listed as it was after a restart, and can be answered."},
+		{ID: "durable.approvals/decided", needs: []string{"approval"}, prepare: keepDecision,
+			Rule: "A checkpoint that was decided is still stale after a restart, and is not pending again."},
+		{ID: "durable.approvals/plan-review", needs: []string{"plan_review"}, prepare: keepPlanReview,
+			Rule: "A plan review waits in the inbox after a restart, and can be resolved."},
+		{ID: "durable.approvals/preempted", prepare: keepPreempted,
+			Rule: "A preempted run waits on its resource limit after a restart, and can be resumed."},
+		{ID: "durable.lock/suspended", needs: []string{"approval"}, prepare: keepLock,
+			Rule: "A suspended run holds its session after a restart, and frees it when it ends."},
+		{ID: "durable.memory/notes", prepare: keepMemory,
+			Rule: "Memory is the same after a restart, with its edits and without what was forgotten, and its notes keep their ids."},
+		{ID: "durable.usage/spend", prepare: keepUsage,
+			Rule: "What a principal has spent in its window is not forgotten in a restart. The contract does not say where it is kept, so that is a warning."},
+		{ID: "durable.policy/rules", prepare: keepPolicy,
+			Rule: "A policy has its rules and its rev after a restart, and still refuses a stale or a looser write."},
+		{ID: "durable.exemptions/grants", hooks: []string{"grant_exemption:sessionId,toolName"}, prepare: keepExemptions,
+			Rule: "A grant is listed as it was after a restart, and one that was revoked stays gone."},
+		{ID: "durable.sync/pushed", prepare: keepPushedSession,
+			Rule: "A pushed session has its entries, snapshots, blobs, policy and anchors after a restart, and takes the next push."},
+		// Last, so that these runs are as likely as can be to be going at the crash.
+		{ID: "durable.running/not-stranded", prepare: keepRunning,
+			Rule: "A run that was running at a restart goes on, waits at a gate or has failed; its log is whole, and its end frees its session."},
+	}
+}
+
+func durableChecks() []scripted.Check {
+	var checks []scripted.Check
+	for _, state := range durableStates() {
+		uses := starts(append([]string{"quick", "long"}, state.needs...)...)
+		uses.Hooks = append([]string{check.RestartHook}, state.hooks...)
+		uses.Optional = &scripted.Uses{Identities: []string{"stranger"}}
+		checks = append(checks, scripted.Check{ID: state.ID, Rule: state.Rule, Uses: uses, Alone: true, RunsAtOnce: 10, Run: state.check})
+	}
+	return checks
+}
+
+// prepared is what became of one state's set-up.
+type prepared struct {
+	verify func(*scripted.Flow)
+	err    error
+}
+
+// check shares one restart with the other states, unless principals cannot be shared. Then it makes only its own.
+func (own durableState) check(f *scripted.Flow) {
+	f.Given("durable")
+	made, err := f.T.Shared(f.Context(), "a restart", true, func(t *check.T) (any, error) {
+		states := durableStates()
+		if t == f.T {
+			states = []durableState{own}
+		}
+		all, maker := map[string]prepared{}, f.Fork(f.Context(), t).As(config.Owner)
+		return all, maker.Try(func() {
+			held := maker.Call("runsEvents", ofRun(maker.Given("running_run")))
+			for _, state := range states {
+				var p prepared
+				p.err = maker.Try(func() { maker.SetUp(func() { p.verify = state.prepare(maker) }) })
+				all[state.ID] = p
+			}
+			maker.Must(t.Restart(maker.Context(), maker.Request("traceList", scripted.Args{Query: object{"limit": 1, "jobId": newJob()}}), held.Stream))
+		})
+	})
+	f.Must(err)
+	p := made.(map[string]prepared)[own.ID]
+	if p.err != nil {
+		stop := check.AsStop(p.err)
+		stop.Retry = false // another try would meet the same shared set-up
+		f.Must(stop)
+	}
+	f.Because("after the restart", func() { p.verify(f.As(config.Owner)) })
+}

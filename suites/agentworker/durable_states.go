@@ -1,0 +1,273 @@
+package agentworker
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/conform/conform/internal/checks/scripted"
+)
+
+// sameMembers compares what a restart must keep, and leaves out what a worker works out anew, such as an age.
+func sameMembers(f *scripted.Flow, what string, before, after node, names ...string) {
+	f.Expect(!after.IsNil() || before.IsNil(), "%s is gone", what)
+	for _, name := range names {
+		f.Equal("the "+name+" of "+what, dig(before, name), dig(after, name))
+	}
+}
+
+func keepEndedRuns(f *scripted.Flow) func(*scripted.Flow) {
+	cancelled := f.Given("running_run")
+	f.Given("cancelled", object{"run": cancelled})
+	runs := nodes{cancelled, f.Given("finished_run"), submitAndFinish(f, "tasksSubmit", nil)}
+	for _, name := range []string{"chatty", "artifact", "over_budget", "needs_review"} {
+		if f.HasRecipe(name) {
+			runs = append(runs, f.Recipe(name).Given("ended_run"))
+		}
+	}
+	var verifies []func(*scripted.Flow)
+	for _, run := range runs {
+		if try(f, "runsGet", ofRun(run)).Status == http.StatusOK { // a synchronous task need have no record
+			verifies = append(verifies, keepEndedRun(f, run))
+		}
+	}
+	return func(f *scripted.Flow) {
+		for _, verify := range verifies {
+			verify(f)
+		}
+	}
+}
+
+func keepEndedRun(f *scripted.Flow, run node) func(*scripted.Flow) {
+	var row node
+	f.Eventually("the run's row to have ended", func() bool {
+		row = listRow(f, run, nil)
+		return row.Get("status").Is(terminalStatuses...)
+	})
+	read := func(f *scripted.Flow) events {
+		got, _ := f.Call("runsEvents", ofRun(run)).Read(f.T.Env.Settle(), ofType("done", "failed", "suspended"))
+		return events(got).stored()
+	}
+	record, log := recordOf(f, run), read(f)
+	turns, artifacts := f.Call("traceTurns", ofRun(run)).JSON, send(f, "traceArtifacts", ofRun(run)).JSON
+	return func(f *scripted.Flow) {
+		sameMembers(f, "a run's record", record, recordOf(f, run), "sessionId", "status", "errorCode", "jobId", "source", "result.result", "result.stats")
+		sameMembers(f, "a run's list row", row, listRow(f, run, nil), "status", "jobId", "source", "owner", "startedAt", "objectivePreview")
+		logContinues(f, log, read(f))
+		sameMembers(f, "a run's trace", turns, f.Call("traceTurns", ofRun(run)).JSON, "turns")
+		sameMembers(f, "a run's artifacts", artifacts, send(f, "traceArtifacts", ofRun(run)).JSON, "artifacts")
+	}
+}
+
+func keepSessions(f *scripted.Flow) func(*scripted.Flow) {
+	run, deleted := f.Given("finished_run", inSession(f.Given("finished_run"))), f.Given("finished_run")
+	deleteSession(f, deleted)
+	fork, row := forkOf(f, run), awaitRow(f, run, 2, "completed")
+	before := nodes{f.Call("sessionsGet", ofSession(run)).JSON, f.Call("sessionsGet", ofSession(fork)).JSON}
+	return func(f *scripted.Flow) {
+		for _, session := range before {
+			sameMembers(f, "a session", session, f.Call("sessionsGet", ofSession(session)).JSON, "owner", "createdAt", "messages")
+		}
+		sameMembers(f, "a session's row", row, sessionRow(f, run), "runCount", "lastStatus", "objectivePreview", "firstActivityAt")
+		f.Call("sessionsGet", ofSession(deleted), http.StatusNotFound)
+		f.Call("runsGet", ofRun(deleted), http.StatusNotFound)
+		next := f.Do("finished_run", inSession(run))
+		f.Expect(next.Get("sessionId").Is(run.Get("sessionId").Text()) && !next.Get("taskId").Is(run.Get("taskId").Text()), "the next run is not a new one in the same session")
+		awaitRow(f, run, 3, "completed")
+	}
+}
+
+func keepOwners(f *scripted.Flow) func(*scripted.Flow) {
+	f.Given("apart")
+	run := f.Given("finished_run")
+	return func(f *scripted.Flow) {
+		recordOf(f, run)
+		stranger := f.As("stranger")
+		stranger.Call("runsGet", ofRun(run), http.StatusNotFound)
+		stranger.Call("runsEvents", ofRun(run), http.StatusNotFound)
+		stranger.Call("sessionsGet", ofSession(run), http.StatusNotFound)
+		f.Expect(sessionRow(stranger, run).IsNil(), "another principal's list has the session")
+		f.Expect(!sessionRow(f, run).IsNil(), "the owner's list lacks the session")
+	}
+}
+
+func keepLog(f *scripted.Flow) func(*scripted.Flow) {
+	run := f.Given("parked_run")
+	before := untilSuspended(f, run).stored()
+	return func(f *scripted.Flow) {
+		logContinues(f, before, untilSuspended(f, run).stored())
+		finish(f, run)
+		whole := replayOf(f, run).stored()
+		logContinues(f, before, whole)
+		f.Expect(ofType("done", "failed")(whole.last()), "the log does not have the run's end")
+		resumesAfter(f, run, before, whole)
+	}
+}
+
+// resumesAfter demands that a reader who had seen the start of a log gets the rest.
+func resumesAfter(f *scripted.Flow, run node, seen, whole events) {
+	if len(seen) == 0 {
+		return
+	}
+	args := ofRun(run)
+	args.Header = object{"Last-Event-ID": seen.last().ID}
+	got, _ := f.Call("runsEvents", args).Read(f.T.Env.Settle(), ofType("done", "failed"))
+	f.Equal("the events of a resume from before the restart", []node(whole[len(seen):].data()), []node(events(got).stored().data()))
+}
+
+func keepPending(name string) func(*scripted.Flow) func(*scripted.Flow) {
+	return func(f *scripted.Flow) func(*scripted.Flow) {
+		pending := f.Recipe(name).Given("suspended_run")
+		inbox := inboxRow(f, pending)
+		return func(f *scripted.Flow) {
+			hasStatus(f, pending, "suspended")
+			sameMembers(f, "the approval's row", pending.Get("row"), pendingRow(f, pending), "taskId", "scope", "toolName", "toolCallId", "input", "checkpointToken", "boundCallId", "boundInputHash", "createdAt", "deadline", "severity")
+			sameMembers(f, "the inbox row", inbox, inboxRow(f, pending), "gateKind", "severity", "objective")
+			f.Expect(assistantRow(f, pending).Get("needsAttention").Is(true), "the run no longer needs attention among the assistant's tasks")
+			if !pending.Get("boundInputHash").IsNil() {
+				isMismatch(f, decide(f, pending, merged(pending.Get("deny"), object{"boundInputHash": hashOf(newID())})), "boundInputHash")
+			}
+			approve(f, pending)
+			f.Expect(f.Within(f.T.Env.RunTime(), func() bool { return statusOf(f, pending) != "running" }), "the run is still running %s after its approval", f.T.Env.RunTime())
+		}
+	}
+}
+
+func keepDecision(f *scripted.Flow) func(*scripted.Flow) {
+	pending := f.Given("bound_run")
+	status := finish(f, pending).Get("status").Text()
+	return func(f *scripted.Flow) {
+		hasStatus(f, pending, status)
+		f.Expect(pendingRow(f, pending).IsNil() && inboxRow(f, pending).IsNil(), "a checkpoint that was decided is pending again")
+		isStale(f, pending, "deny", "resolved")
+	}
+}
+
+func keepPlanReview(f *scripted.Flow) func(*scripted.Flow) {
+	run := f.Recipe("plan_review").Given("gated_run")
+	return func(f *scripted.Flow) {
+		f.Do("still_gated", object{"run": run})
+		f.Call("assistantResume", ofRun(run), http.StatusConflict, http.StatusNotImplemented)
+		f.Call("assistantPlanReview", withBody(ofRun(run), object{"decision": "approve"}))
+		f.Do("gate_passed", object{"run": run})
+		f.Expect(f.Within(f.T.Env.RunTime(), func() bool { return statusOf(f, run) != "running" }), "the run is still running %s after its plan was approved", f.T.Env.RunTime())
+	}
+}
+
+func keepPreempted(f *scripted.Flow) func(*scripted.Flow) {
+	run := preempted(f)
+	return func(f *scripted.Flow) {
+		hasStatus(f, run, "suspended")
+		f.Equal("the gate in the inbox", "resource_limit", inboxRow(f, run).Get("gateKind"))
+		resumed(f, run, func(f *scripted.Flow) { f.Do("cancelled", object{"run": run}) })
+	}
+}
+
+func keepLock(f *scripted.Flow) func(*scripted.Flow) {
+	run := f.Given("parked_run")
+	return func(f *scripted.Flow) {
+		sessionIsHeld(f, run)
+		finish(f, run)
+		sessionIsFree(f, run)
+	}
+}
+
+func keepMemory(f *scripted.Flow) func(*scripted.Flow) {
+	session := f.Given("writable_memory").Text()
+	forgotten, edited := appendNote(f, session, "conform forgotten"), appendNote(f, session, "conform first")
+	appendNote(f, session, "conform kept ✓")
+	addressable := send(f, "memoryForget", ofNote(session, forgotten)).Status == http.StatusOK
+	send(f, "memoryEdit", withBody(ofNote(session, edited), object{"content": "conform edited"}))
+	before := memoryText(f)
+	return func(f *scripted.Flow) {
+		f.Equal("the memory", before, memoryText(f))
+		appendNote(f, session, "conform later")
+		if addressable {
+			f.Call("memoryForget", ofNote(session, edited))
+			content := memoryText(f)
+			f.Expect(!strings.Contains(content, "conform edited") && !strings.Contains(content, "conform first"), "a note cannot be forgotten by its id")
+			f.Expect(strings.Contains(content, "conform kept") && strings.Contains(content, "conform later"), "the id of one note took another")
+		}
+	}
+}
+
+func keepUsage(f *scripted.Flow) func(*scripted.Flow) {
+	f.Given("finished_run")
+	before := f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd").Float()
+	skipUnless(f, before > 0, "needs a worker with a quota window, whose runs cost something")
+	return func(f *scripted.Flow) {
+		warnUnless(f, f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd").Float() >= before, "usage is lower after the restart")
+	}
+}
+
+func keepPolicy(f *scripted.Flow) func(*scripted.Flow) {
+	policy := f.Given("ruled_session")
+	second := putRules(f, policy, nil, policy.Get("rev")).Expect().JSON
+	stale := policy.Get("rev")
+	policy = node{Value: merged(policy, object{"rev": second.Get("rules", "rev")})}
+	return func(f *scripted.Flow) {
+		hasRules(f, policy)
+		isRefusal(f, putRules(f, policy, nil, stale), http.StatusConflict, "conflict")
+		isRefusal(f, putRules(f, policy, object{"toolDeny": []string{"bash"}}, nil), http.StatusForbidden, "loosen_forbidden")
+		f.Expect(putRules(f, policy, nil, policy.Get("rev")).Expect().JSON.Get("rules", "rev").Float() > policy.Get("rev").Float(), "the next write does not raise rev")
+	}
+}
+
+func keepExemptions(f *scripted.Flow) func(*scripted.Flow) {
+	skipUnless(f, f.T.Env.Config.Hooks["grant_exemption"] != nil, "needs hooks.grant_exemption in conform.yaml")
+	kept, revoked := f.Given("finished_run"), f.Given("finished_run")
+	grant := grantExemption(f, kept, "conform_tool")
+	f.Call("approvalsRevokeExemption", ofGrant(revoked, grantExemption(f, revoked, "conform_tool")))
+	return func(f *scripted.Flow) {
+		sameMembers(f, "the exemption", grant, exemptions(f, kept).find("toolName", grant.Get("toolName").Text()), "grantedBy", "createdAt")
+		f.Expect(len(exemptions(f, revoked)) == 0, "an exemption that was revoked is back")
+	}
+}
+
+func keepPushedSession(f *scripted.Flow) func(*scripted.Flow) {
+	session := f.Given("fresh_session").Text()
+	blob := f.Given("stored_blob", object{"session": session})
+	push(f, session, []string{"a", "b"}, object{
+		"snapshots": snapshotOf("b", blob.Get("hash").Text()), "anchors": anchorAt("b"),
+		"policy": []any{object{"rules": object{"toolDeny": []any{"bash"}, "rev": 1}}},
+	})
+	manifest, entries := manifestOf(f, session), f.Do("pulled_entries", object{"session": session})
+	return func(f *scripted.Flow) {
+		sameMembers(f, "the manifest", manifest, manifestOf(f, session), "entryIds", "leafId", "snapshots", "anchors", "policy")
+		f.Equal("the entries", entries, f.Do("pulled_entries", object{"session": session}))
+		blobIsServed(f, session, "b", blob.Get("bytes").Text())
+		push(f, session, []string{"a", "b", "c"}, nil)
+	}
+}
+
+func keepRunning(f *scripted.Flow) func(*scripted.Flow) {
+	long := f.Given("running_run")
+	got, _ := f.Call("runsEvents", ofRun(long)).Read(briefly, nil)
+	seen := events(got).stored()
+	cancelling := f.Given("running_run")
+	short := f
+	if f.HasRecipe("chatty") {
+		short = f.Recipe("chatty")
+	}
+	brief := short.Given("started_run")
+	f.Call("runsCancel", ofRun(cancelling))
+	return func(f *scripted.Flow) {
+		for _, run := range []node{brief, cancelling} {
+			f.Expect(f.Within(stopTime(f), func() bool { return statusOf(f, run) != "running" }), "a run that was about to end is still running after %s: it is stranded", stopTime(f))
+		}
+		if statusOf(f, long) == "running" {
+			sessionIsHeld(f, long)
+			f.Call("runsCancel", ofRun(long), http.StatusAccepted, http.StatusConflict)
+			f.Expect(f.Within(stopTime(f), func() bool { return statusOf(f, long) != "running" }), "a run stays running through a cancel: it is stranded")
+		}
+		for _, run := range []node{long, brief, cancelling} {
+			status := finish(f, run).Get("status").Text()
+			whole := replayOf(f, run).stored()
+			f.Expect(ofType("done", "failed")(whole.last()), "a run is %s, and its log does not have its end", status)
+			f.Eventually("the run's list row to agree with its record", func() bool { return listRow(f, run, nil).Get("status").Is(status) })
+			sessionIsFree(f, run)
+		}
+		whole := replayOf(f, long).stored()
+		logContinues(f, seen, whole)
+		resumesAfter(f, long, seen, whole)
+	}
+}

@@ -1,0 +1,276 @@
+package agentworker
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/checks/scripted"
+
+	"github.com/conform/conform/internal/text/jsonvalue"
+)
+
+// An entryLink is an entry's id and its parent's, which is empty for a root.
+type entryLink struct{ id, parent string }
+
+func syncChecks() []scripted.Check {
+	return slices.Concat(
+		each(scripted.Check{ID: "sync.invalid", Rule: "A log that is not one tree gets 422 invalid_entries, and the old history stays whole."}, []variant[[]entryLink]{
+			{"duplicate-id", []entryLink{{"d", "c"}, {"e", "d"}, {"d", "e"}}},
+			{"child-first", []entryLink{{"e", "d"}, {"d", "c"}}},
+			{"two-roots", []entryLink{{"d", "c"}, {"e", ""}}},
+			{"unknown-parent", []entryLink{{"d", "c"}, {"e", "nowhere"}}},
+			{"own-parent", []entryLink{{"d", "d"}}},
+			{"repeated-line", []entryLink{{"d", "c"}, {"d", "c"}}},
+		}, brokenTreeIsRefused),
+		each(scripted.Check{ID: "sync.invalid/loosening", Rule: "An import may not loosen any rule that a policy write has set."}, policyRules(), importCannotLoosen),
+		[]scripted.Check{
+			{ID: "sync.round-trip/opaque-entries", Run: entriesAreOpaque,
+				Rule: "A tree with branches, odd ids, unknown types and unknown members is pulled back as it was pushed."},
+			{ID: "sync.round-trip/re-owned", Run: anchorsAreAlwaysReowned,
+				Rule: "Anchors become the importer's on a fast-forward and on an overwrite too, and an overwrite replaces the entries."},
+			{ID: "sync.round-trip/owner", Uses: with(starts("quick"), "stranger"), Run: importerOwnsTheSession,
+				Rule: "A pushed session is the importer's alone, whatever owner its anchors name."},
+			{ID: "sync.plan/sets", Run: relationIsOverSets,
+				Rule: "The relation is decided over sets of ids, compared exactly, and not by their order."},
+			{ID: "sync.plan/no-lease", Run: onlyStagingTakesTheLease,
+				Rule: "A plan answers during an import; and a plan, an identical push or a refused one keeps no later import out."},
+			{ID: "sync.invalid/no-trace", Run: refusedPushLeavesNoTrace,
+				Rule: "A push that is only staged, or is refused at either phase, brings none of its snapshots, anchors or policy."},
+			{ID: "sync.invalid/fresh", Run: refusedFirstPush,
+				Rule: "A first push is held to the same rules: a missing blob and a broken tree are 422, and no entry is kept."},
+			{ID: "sync.invalid/empty-log", Run: emptyLogIsRefused,
+				Rule: "A log with no root does not replace the history."},
+			{ID: "sync.blob/scope", Run: blobIsScopedToItsSession,
+				Rule: "A blob is not served through another session of its owner that has a snapshot of the same key."},
+			{ID: "sync.blob/empty", Run: emptyBlobRoundTrips,
+				Rule: "An empty file is a blob like any other, and storing a blob again is harmless."},
+		},
+	)
+}
+
+func hashOf(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])
+}
+
+func logOf(ids ...string) []any { return chain(jsonvalue.Plain(ids).([]any)).([]any) }
+
+func syncedSession(f *scripted.Flow, ids ...string) string {
+	return f.Given("synced_session", object{"ids": ids}).Text()
+}
+
+func planSync(f *scripted.Flow, session string, ids ...string) node {
+	return f.Call("sessionSyncPlan", withBody(inPath(session), object{"entryIds": ids})).JSON
+}
+
+// stagePush sends the first phase of a push. The contract has no tag for the relation of an overwrite.
+func stagePush(f *scripted.Flow, session string, ids []string, extra object) *scripted.Reply {
+	args := withBody(inPath(session), merged(object{"entryIds": ids, "snapshots": []any{}, "policy": []any{}, "anchors": []any{}}, extra))
+	if extra["resolution"] != nil {
+		args.Waive = []string{"body.relation"}
+	}
+	return try(f, "sessionSyncImport", args)
+}
+
+func commitPush(f *scripted.Flow, session string, staged *scripted.Reply, log any) *scripted.Reply {
+	args := scripted.Args{Path: object{"sessionId": session, "stagingId": staged.Expect().JSON.Get("stagingId").Text()}, Body: log}
+	if !staged.Sent.Get("resolution").IsNil() {
+		args.Waive = []string{"body.relation"}
+	}
+	return try(f, "sessionSyncImportEntries", args)
+}
+
+func push(f *scripted.Flow, session string, ids []string, extra object) {
+	commitPush(f, session, stagePush(f, session, ids, extra), logOf(ids...)).Expect()
+}
+
+func holdsEntries(f *scripted.Flow, session string, ids ...string) node {
+	return f.Do("holds_entries", object{"session": session, "ids": ids})
+}
+
+func isRefusal(f *scripted.Flow, reply *scripted.Reply, status int, code string) {
+	f.Equal("errorCode", code, reply.Expect(status).JSON.Get("errorCode"))
+}
+
+func snapshotOf(key, hash string) []any {
+	return []any{object{"key": key, "manifest": []any{[]any{"file", hash}}}}
+}
+
+func anchorAt(entry string) []any {
+	return []any{object{"eventId": newID(), "entryId": entry, "owner": "user:conform-elsewhere"}}
+}
+
+func brokenTreeIsRefused(f *scripted.Flow, tail []entryLink) {
+	ids := []string{"a", "b", "c"}
+	session, log := syncedSession(f, ids...), logOf(ids...)
+	for _, link := range tail {
+		entry := logOf(link.id)[0].(object)
+		if link.parent != "" {
+			entry["parentId"] = link.parent
+		}
+		log = append(log, entry)
+		if !slices.Contains(ids, link.id) {
+			ids = append(ids, link.id)
+		}
+	}
+	isRefusal(f, commitPush(f, session, stagePush(f, session, ids, nil), log), http.StatusUnprocessableEntity, "invalid_entries")
+	holdsEntries(f, session, "a", "b", "c")
+}
+
+func entriesAreOpaque(f *scripted.Flow) {
+	session := f.Given("fresh_session").Text()
+	ids := []string{"10", "9", "A", "a", "é 1/2", "01"}
+	log := logOf(ids...)
+	more := []object{
+		{"nested": object{"list": []any{1, nil, false, object{}}, "empty": "", "none": nil}},
+		{"type": "conform_unknown", "seq": 99, "sessionId": "elsewhere", "owner": "user:conform-elsewhere"},
+		{"parentId": "10", "text": "e\u0301 \u2028 \U0001f642 \r\n \\n"},
+		{"text": "password=conform sk-" + strings.Repeat("x", 32)},
+		{"text": strings.Repeat("é✓", 6000), "ratio": 0.1, "large": 1<<53 - 1},
+		{"parentId": "9"},
+	}
+	for i := range log {
+		maps.Copy(log[i].(object), more[i])
+	}
+	commitPush(f, session, stagePush(f, session, ids, nil), log).Expect()
+	holdsEntries(f, session, ids...)
+	pulled := list(f.Do("pulled_entries", object{"session": session}))
+	f.Equal("the ids that are pulled", ids, pulled.texts("id"))
+	for i, entry := range log {
+		for name, member := range entry.(object) {
+			// A store may add its own number to an entry, and may write a null as nothing.
+			if name != "seq" {
+				f.Equal("the member "+name+" of the entry "+ids[i], member, pulled[i].Get(name))
+			}
+		}
+	}
+}
+
+func anchorsAreAlwaysReowned(f *scripted.Flow) {
+	session := f.Given("synced_session", object{"ids": []string{"a"}}).Text()
+	reowned := func(ids []string, resolution any) {
+		anchors := anchorAt(ids[1])
+		push(f, session, ids, object{"anchors": anchors, "resolution": resolution})
+		anchor := list(holdsEntries(f, session, ids...).Get("anchors")).find("eventId", anchors[0].(object)["eventId"])
+		f.Expect(!anchor.IsNil(), "an anchor that was pushed is not in the manifest")
+		f.Expect(!anchor.Get("owner").Is("user:conform-elsewhere"), "an anchor keeps the owner that was pushed")
+		f.Equal("the ids that are pulled", ids, f.Do("pulled_entries", object{"session": session}).Texts("id"))
+	}
+	reowned([]string{"a", "b"}, nil)
+	reowned([]string{"a", "x"}, "overwrite-dst")
+}
+
+func importerOwnsTheSession(f *scripted.Flow) {
+	f.Given("apart")
+	anchors := []any{object{"eventId": newID(), "entryId": "a", "owner": cmp.Or(f.As("stranger").Me(), "user:conform-elsewhere")}}
+	session := f.Given("synced_session", object{"ids": []string{"a"}, "extra": object{"anchors": anchors}}).Text()
+	for _, op := range []string{"sessionSyncManifest", "sessionSyncEntries", "sessionsGet", "sessionsFork", "sessionsDelete"} {
+		f.As("stranger").Call(op, inPath(session), http.StatusNotFound)
+	}
+	holdsEntries(f, session, "a")
+}
+
+func relationIsOverSets(f *scripted.Flow) {
+	session := syncedSession(f, "a", "b", "c")
+	f.Equal("the relation of the same ids in another order", "identical", planSync(f, session, "a", "c", "b").Get("relation"))
+	ahead := planSync(f, session, "a", "x", "b", "c")
+	f.Equal("the relation of a log with one more id in its middle", "fast_forward", ahead.Get("relation"))
+	f.Equal("newEntryIds", []string{"x"}, ahead.Get("newEntryIds"))
+	behind := planSync(f, session, "a", "c")
+	f.Equal("the relation of a log that lacks an id in its middle", "stale", behind.Get("relation"))
+	f.Equal("dstAheadBy", []string{"b"}, behind.Get("dstAheadBy"))
+	f.Equal("the relation of a log that differs only in its middle", "fork", planSync(f, session, "a", "x", "c").Get("relation"))
+	f.Equal("the relation of a log that differs only in case", "fork", planSync(f, session, "a", "b", "C").Get("relation"))
+}
+
+func onlyStagingTakesTheLease(f *scripted.Flow) {
+	session := syncedSession(f, "a", "b")
+	next := []string{"a", "b", "c"}
+	planSync(f, session, next...)
+	stagePush(f, session, next[:2], nil).Expect()
+	isRefusal(f, stagePush(f, session, []string{"a", "x"}, nil), http.StatusConflict, "conflict")
+	isRefusal(f, stagePush(f, session, next, object{"snapshots": snapshotOf("c", hashOf(newID()))}), http.StatusUnprocessableEntity, "missing_blob")
+	staged := stagePush(f, session, next, nil).Expect()
+	f.Equal("the relation during an import", "fast_forward", planSync(f, session, next...).Get("relation"))
+	commitPush(f, session, staged, logOf(next...)).Expect()
+	f.Because("after a commit", func() { push(f, session, append(next, "d"), nil) })
+}
+
+func refusedPushLeavesNoTrace(f *scripted.Flow) {
+	session := syncedSession(f, "a", "b")
+	blob := f.Given("stored_blob", object{"session": session})
+	before := manifestOf(f, session)
+	extra := object{"snapshots": snapshotOf("a", blob.Get("hash").Text()), "anchors": anchorAt("a"), "policy": []any{object{"rules": object{"toolDeny": []any{"bash"}, "rev": 1}}}}
+	unchanged := func(when string) {
+		after := manifestOf(f, session)
+		for _, name := range []string{"entryIds", "leafId", "snapshots", "anchors", "policy"} {
+			f.Equal("the manifest's "+name+" "+when, before.Get(name), after.Get(name))
+		}
+		f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": session, "key": "a", "hash": blob.Get("hash").Text()}}, http.StatusNotFound)
+	}
+	stagePush(f, session, []string{"a", "x"}, extra).Expect(http.StatusConflict)
+	unchanged("after a conflict")
+	staged := stagePush(f, session, []string{"a", "b", "c"}, extra).Expect()
+	unchanged("while a push is staged")
+	commitPush(f, session, staged, append(logOf("a", "b"), logOf("c")...)).Expect(http.StatusUnprocessableEntity)
+	unchanged("after a log was refused")
+}
+
+func refusedFirstPush(f *scripted.Flow) {
+	session, ids := f.Given("fresh_session").Text(), []string{"a", "b"}
+	for _, resolution := range []any{nil, "overwrite-dst"} {
+		staged := stagePush(f, session, ids, object{"snapshots": snapshotOf("a", hashOf(newID())), "resolution": resolution})
+		isRefusal(f, staged, http.StatusUnprocessableEntity, "missing_blob")
+	}
+	isRefusal(f, commitPush(f, session, stagePush(f, session, ids, nil), append(logOf("a"), logOf("b")...)), http.StatusUnprocessableEntity, "invalid_entries")
+	f.Equal("the relation after a first push was refused", "fresh", planSync(f, session, ids...).Get("relation"))
+}
+
+func emptyLogIsRefused(f *scripted.Flow) {
+	session := syncedSession(f, "a", "b")
+	staged := stagePush(f, session, []string{"x"}, object{"resolution": "overwrite-dst"})
+	commitPush(f, session, staged, "\n").Expect(http.StatusBadRequest, http.StatusConflict, http.StatusUnprocessableEntity)
+	holdsEntries(f, session, "a", "b")
+}
+
+func blobIsServed(f *scripted.Flow, session, key, bytes string) {
+	reply := f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": session, "key": key, "hash": hashOf(bytes)}})
+	f.Expect(string(reply.Raw) == bytes, "the blob has other bytes than were pushed")
+}
+
+func blobIsScopedToItsSession(f *scripted.Flow) {
+	pushed, other := f.Given("session_with_blob"), f.Given("session_with_blob")
+	blobIsServed(f, pushed.Get("session").Text(), "b", pushed.Get("blob", "bytes").Text())
+	f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": other.Get("session").Text(), "key": "b", "hash": pushed.Get("blob", "hash").Text()}}, http.StatusNotFound)
+	f.Call("sessionsDelete", inPath(pushed.Get("session").Text()))
+	f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": pushed.Get("session").Text(), "key": "b", "hash": pushed.Get("blob", "hash").Text()}}, http.StatusNotFound)
+}
+
+func emptyBlobRoundTrips(f *scripted.Flow) {
+	session := f.Given("fresh_session").Text()
+	for range 2 {
+		f.Call("sessionSyncPutBlob", scripted.Args{Path: object{"sessionId": session, "hash": hashOf("")}, Body: []byte{}}, http.StatusNoContent)
+	}
+	push(f, session, []string{"a"}, object{"snapshots": snapshotOf("a", hashOf(""))})
+	blobIsServed(f, session, "a", "")
+}
+
+func importCannotLoosen(f *scripted.Flow, rule policyRule) {
+	session := syncedSession(f, "a")
+	written := f.Call("sessionsPutPolicy", withBody(inPath(session), object{"rules": object{rule.name: rule.strict}})).JSON.Get("rules")
+	var pushed []any
+	for _, record := range list(manifestOf(f, session).Get("policy")) {
+		if !record.Get("rules").Get(rule.name).IsNil() {
+			pushed = append(pushed, merged(record, object{"rules": merged(record.Get("rules"), object{rule.name: rule.looser[0]})}))
+		}
+	}
+	f.Expect(len(pushed) > 0, "the manifest lacks the policy that was written")
+	ids := []string{"a", "b"}
+	isRefusal(f, commitPush(f, session, stagePush(f, session, ids, object{"policy": pushed}), logOf(ids...)), http.StatusForbidden, "loosen_forbidden")
+	f.Equal("the rule after the refusal", written.Get(rule.name), f.Call("sessionsGetPolicy", inPath(session)).JSON.Get("rules").Get(rule.name))
+}

@@ -1,0 +1,174 @@
+package agentworker
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/conform/conform/internal/checks/scripted"
+
+	"github.com/google/uuid"
+
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/wire/identity"
+)
+
+// The calls and waits that many checks share. A run is any value with its taskId, sessionId and jobId.
+
+const (
+	// briefly is how long a stream is watched for something that need not come.
+	briefly = 300 * time.Millisecond
+	// stopWatch is how long a run is watched after a call that must not stop it, since a stop lands a moment later.
+	stopWatch = 750 * time.Millisecond
+)
+
+func newID() string  { return uuid.Must(uuid.NewV7()).String() }
+func newJob() string { return "conform-" + identity.Unique() }
+
+func ofRun(run node) scripted.Args {
+	return scripted.Args{Path: object{"taskId": run.Get("taskId").Text()}}
+}
+func ofSession(run node) scripted.Args    { return inPath(run.Get("sessionId").Text()) }
+func inPath(session string) scripted.Args { return scripted.Args{Path: object{"sessionId": session}} }
+
+// inSession is what a fixture takes to start its run in another's session.
+func inSession(run node) object {
+	return object{"extra": object{"sessionId": run.Get("sessionId").Text()}}
+}
+
+// stopTime is the deadline for a cancel or a preempt, which another replica hears of at its next heartbeat.
+func stopTime(f *scripted.Flow) time.Duration {
+	if f.T.Env.Config.Target.Replicas > 1 {
+		return f.T.Env.RunTime() + f.T.Env.Stated(time.Minute)
+	}
+	return f.T.Env.RunTime()
+}
+
+func recordOf(f *scripted.Flow, run node) node   { return f.Call("runsGet", ofRun(run)).JSON }
+func statusOf(f *scripted.Flow, run node) string { return recordOf(f, run).Get("status").Text() }
+func hasEnded(f *scripted.Flow, run node) bool {
+	return recordOf(f, run).Get("status").Is(terminalStatuses...)
+}
+
+func hasStatus(f *scripted.Flow, run node, want string) {
+	f.Equal("the run's status", want, statusOf(f, run))
+}
+
+func awaitStatus(f *scripted.Flow, run node, want string) {
+	f.Expect(f.Within(stopTime(f), func() bool { return statusOf(f, run) == want }), "the run did not become %s within %s", want, stopTime(f))
+}
+
+func keepsRunning(f *scripted.Flow, run node) {
+	f.Within(stopWatch, func() bool {
+		status := statusOf(f, run)
+		retryUnless(f, status != "completed", "the run of recipes.long did not keep going")
+		f.Expect(status == "running", "the attempt stopped the run: it is %s", status)
+		return false
+	})
+}
+
+// listRow is the run's row in the task list, under its jobId and any other filters.
+func listRow(f *scripted.Flow, run node, filters object) node {
+	query := merged(object{"jobId": run.Get("jobId").Text()}, filters)
+	return list(f.Call("traceList", scripted.Args{Query: query}).JSON.Get("tasks")).find("id", run.Get("taskId").Text())
+}
+
+func sessionRow(f *scripted.Flow, run node) node {
+	return f.Do("session_row", object{"sessionId": run.Get("sessionId").Text()})
+}
+
+func pendingRow(f *scripted.Flow, run node) node {
+	return list(f.Call("approvalsList", scripted.Args{}).JSON.Get("pending")).find("sessionId", run.Get("sessionId").Text())
+}
+
+// inboxRow also looks under the run's own id, which the contract allows for the row's sessionId.
+func inboxRow(f *scripted.Flow, run node) node {
+	return list(f.Call("inboxList", scripted.Args{}).JSON.Get("inbox")).find("sessionId", run.Get("sessionId").Text(), run.Get("taskId").Text())
+}
+
+func assistantRow(f *scripted.Flow, run node) node {
+	return list(f.Call("assistantTasks", scripted.Args{}).JSON.Get("tasks")).find("taskId", run.Get("taskId").Text())
+}
+
+func manifestOf(f *scripted.Flow, session string) node {
+	return f.Call("sessionSyncManifest", inPath(session)).JSON.Get("manifest")
+}
+
+func decide(f *scripted.Flow, pending node, body any) *scripted.Reply {
+	return try(f, "approvalsDecide", allowing(withBody(ofSession(pending), body), "4XX"))
+}
+
+func approve(f *scripted.Flow, pending node) {
+	f.Call("approvalsDecide", withBody(ofSession(pending), pending.Get("approve")))
+	f.Do("decided", object{"pending": pending})
+}
+
+func stillPending(f *scripted.Flow, pending node) { f.Do("still_pending", object{"pending": pending}) }
+
+// finish takes a run to its end, refusing whatever it waits for.
+func finish(f *scripted.Flow, run node) node {
+	record := f.Given("end_task", object{"taskId": run.Get("taskId").Text()})
+	if !record.Get("status").Is(terminalStatuses...) {
+		f.Undecidedf("the run could not be ended")
+	}
+	return record
+}
+
+// submitWhenFree submits to a session, whose lock may outlast its last run by a moment.
+func submitWhenFree(f *scripted.Flow, op string, session node, body object) (last *scripted.Reply) {
+	r := scripted.Args{Body: merged(body, object{"sessionId": session.Get("sessionId").Text()}), Unlisted: check.Statuses{"4XX", "501"}}
+	f.Within(f.T.Env.Settle(), func() bool {
+		last = send(f, op, r)
+		return last.Status != http.StatusConflict
+	})
+	if last.Status != http.StatusNotImplemented {
+		conclusive(f, last)
+	}
+	return last
+}
+
+func sessionIsFree(f *scripted.Flow, run node) {
+	status := submitWhenFree(f, "runsCreate", run, nil).Status
+	f.Expect(status == http.StatusAccepted, "expected the session to take a new run, got %d", status)
+}
+
+func sessionIsHeld(f *scripted.Flow, run node) {
+	refusal := f.Call("runsCreate", scripted.Args{Body: object{"sessionId": run.Get("sessionId").Text()}}, http.StatusConflict).JSON
+	f.Equal("activeTaskId", run.Get("taskId").Text(), refusal.Get("activeTaskId"))
+	f.Expect(refusal.Get("errorCode").Is(nil, "conflict"), "the errorCode of a busy session is not conflict")
+}
+
+// submitAndFinish makes a run by one of the three routes, and gives its ids and its `result`.
+func submitAndFinish(f *scripted.Flow, op string, body object) node {
+	body = merged(object{"jobId": newJob()}, body)
+	var ids, result node
+	switch op {
+	case "tasksStream":
+		got, ending := f.Call(op, scripted.Args{Body: body}).Read(f.T.Env.RunTime(), ofType("done", "failed", "suspended"))
+		retryUnless(f, ending == scripted.Met, "the run did not stop")
+		result = events(got).last().Data.Get("result")
+		ids = result
+	case "runsCreate":
+		ids = f.Call(op, scripted.Args{Body: body}).JSON
+		result = f.Given("at_rest", object{"run": ids}).Get("result")
+	default:
+		result = f.Call(op, scripted.Args{Body: body}).JSON
+		ids = result
+	}
+	return node{Value: object{"taskId": ids.Get("taskId").Text(), "sessionId": ids.Get("sessionId").Text(), "jobId": body["jobId"], "result": result.Value}}
+}
+
+// replayOf reads the events of a run that has ended.
+func replayOf(f *scripted.Flow, run node) events {
+	got, ending := f.Call("runsEvents", ofRun(run)).Read(f.T.Env.Settle(), nil)
+	f.Expect(ending == scripted.Closed, "the stream of a run that has ended is still open after %d events", len(got))
+	return got
+}
+
+// untilSuspended reads the events of a suspended run up to its gate.
+func untilSuspended(f *scripted.Flow, run node) events {
+	stream := f.Call("runsEvents", ofRun(run))
+	defer stream.Close()
+	got, ending := stream.Read(f.T.Env.Settle(), ofType("suspended"))
+	f.Expect(ending == scripted.Met, "the stream of a suspended run has no suspended event")
+	return got
+}
