@@ -30,7 +30,7 @@ checks:
     rule: Pages hold each task once and the newest first, and the last has the nextPageToken "" (section 3.1.4).
     via: each
     cases:
-      - {of-1: {size: 1}, of-2: {size: 2}, of-100: {size: 100}}
+      - {of-1: {sizes: [1]}, of-2: {sizes: [2]}, of-100: {sizes: [2, 100]}} # one page of 100 alone would show no paging
     given: {made: conversation}
     steps:
       - probe: paging
@@ -39,7 +39,7 @@ checks:
         next: result.nextPageToken
         id: row.id
         want: made.ids
-        sizes: [$size]
+        sizes: $sizes
         name: met
       - {save: {times: "map(met, .status.timestamp)"}}
       - {expect: newestFirst(times)}

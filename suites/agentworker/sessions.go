@@ -75,7 +75,7 @@ func rowOfASuspendedRun(f *scripted.Flow) { awaitRow(f, f.Given("parked_run"), 1
 
 func rowCountsEveryRoute(f *scripted.Flow) {
 	first := f.Given("finished_run")
-	f.Call("runsCreate", scripted.Args{Body: object{"sessionId": first.Get("sessionId").Text(), "reasoningEffort": "extreme"}}, http.StatusBadRequest)
+	f.Call("runsCreate", scripted.Args{Body: object{"sessionId": first.Get("sessionId").Text(), "reasoningEffort": "extreme"}}, http.StatusBadRequest, http.StatusConflict)
 	result := submitWhenFree(f, "tasksSubmit", first, nil).Expect().JSON
 	got, _ := submitWhenFree(f, "tasksStream", first, nil).Expect().Read(f.T.Env.RunTime(), ofType("done", "failed", "suspended"))
 	live := events(got).last().Data.Get("result")

@@ -131,10 +131,13 @@ func sessionIsFree(f *scripted.Flow, run node) {
 	f.Expect(status == http.StatusAccepted, "expected the session to take a new run, got %d", status)
 }
 
+// sessionIsHeld waits for the refusal to name the run, since an earlier run's lock may outlast it by a moment.
 func sessionIsHeld(f *scripted.Flow, run node) {
-	refusal := f.Call("runsCreate", scripted.Args{Body: object{"sessionId": run.Get("sessionId").Text()}}, http.StatusConflict).JSON
-	f.Equal("activeTaskId", run.Get("taskId").Text(), refusal.Get("activeTaskId"))
-	f.Expect(refusal.Get("errorCode").Is(nil, "conflict"), "the errorCode of a busy session is not conflict")
+	f.Eventually("the run that holds the session as activeTaskId", func() bool {
+		refusal := f.Call("runsCreate", scripted.Args{Body: object{"sessionId": run.Get("sessionId")}}, http.StatusConflict).JSON
+		f.Expect(refusal.Get("errorCode").Is(nil, "conflict"), "the errorCode of a busy session is not conflict")
+		return refusal.Get("activeTaskId").Is(run.Get("taskId").Value)
+	})
 }
 
 // submitAndFinish makes a run by one of the three routes, and gives its ids and its `result`.
