@@ -96,7 +96,7 @@ func lockOutlastsTheRun() middleware {
 	}
 	var holds sync.Map
 	return on(`^POST /v1/runs$|^DELETE /v1/sessions/[^/]+$`, func(e exchange) (int, map[string]any) {
-		session := e.sent["sessionId"]
+		session, _ := e.sent["sessionId"].(string)
 		if id, ok := strings.CutPrefix(e.URL.Path, "/v1/sessions/"); ok {
 			session = id
 		}

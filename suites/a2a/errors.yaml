@@ -95,6 +95,7 @@ checks:
         steps:
           - {do: streamed, name: begun}
           - {read: begun.stream, until: atRest(events), otherwise: ignore}
+          - {expect: len(events) > 0, otherwise: error, because: the stream sent no event whose names could be judged}
           - {save: {sample: "concat(sample, events)"}}
       - {call: ListTasks, params: {pageSize: 2}, expect: []}
       - {save: {flaw: "notProtoJSON(concat(sample, [result]))"}}
@@ -109,6 +110,7 @@ checks:
       - if: agent.streaming
         steps:
           - {call: SendStreamingMessage, until: atRest(events), otherwise: ignore}
+          - {expect: len(frames ?? []) > 0, otherwise: error, because: the stream sent no event whose id could be judged}
           - {expect: "all(frames, .data.id == sent.id)"}
 
   - id: a2a.json/media-type-rest

@@ -41,7 +41,7 @@ checks:
         want: made.ids
         sizes: $sizes
         name: met
-      - {save: {times: "map(met, .status.timestamp)"}}
+      - {save: {times: "map(met[-len(uniq(map(met, .id))):], .status.timestamp)"}} # those of the last walk
       - {expect: newestFirst(times)}
 
   - id: a2a.list/filters
@@ -74,6 +74,7 @@ checks:
           - call: ListTasks
             params: {contextId: "{{ task.contextId }}", includeArtifacts: "{{ item }}"}
             expect: "none(result.tasks ?? [], 'artifacts' in #)"
+          - {expect: "len(result.tasks ?? []) > 0", otherwise: skip, because: the list holds no task to judge}
       - call: ListTasks
         params: {contextId: "{{ task.contextId }}", includeArtifacts: true}
         warn: "all(result.tasks ?? [], .id != task.id || len(.artifacts ?? []) == len(task.artifacts ?? []))"

@@ -112,6 +112,7 @@ checks:
         item: most
         steps:
           - {call: $method, params: $params, save: {histories: "map($tasks, #?.history)"}}
+          - {expect: "any($tasks, # != nil)", otherwise: skip, because: the reply holds no task whose history could be judged}
           - expect: "all(histories, len(# ?? []) <= most)"
             warn: "most > 0 || all(histories, # == nil)"
             because: "with historyLength {{ most }} (section 3.2.4)"

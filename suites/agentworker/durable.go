@@ -40,7 +40,7 @@ func durableStates() []durableState {
 		{ID: "durable.memory/notes", prepare: keepMemory,
 			Rule: "Memory is the same after a restart, with its edits and without what was forgotten, and its notes keep their ids."},
 		{ID: "durable.usage/spend", prepare: keepUsage,
-			Rule: "What a principal has spent in its window is not forgotten in a restart. The contract does not say where it is kept, so that is a warning."},
+			Rule: "What a principal has spent in its window is not forgotten in a restart."},
 		{ID: "durable.policy/rules", prepare: keepPolicy,
 			Rule: "A policy has its rules and its rev after a restart, and still refuses a stale or a looser write."},
 		{ID: "durable.exemptions/grants", hooks: []string{"grant_exemption:sessionId,toolName"}, prepare: keepExemptions,

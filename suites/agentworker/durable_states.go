@@ -195,7 +195,7 @@ func keepUsage(f *scripted.Flow) func(*scripted.Flow) {
 	before := f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd").Float()
 	skipUnless(f, before > 0, "needs a worker with a quota window, whose runs cost something")
 	return func(f *scripted.Flow) {
-		warnUnless(f, f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd").Float() >= before, "usage is lower after the restart")
+		f.Expect(f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd").Float() >= before, "usage is lower after the restart")
 	}
 }
 

@@ -37,7 +37,7 @@ func invariantChecks() []scripted.Check {
 	return []scripted.Check{
 		{ID: "stream.fields/lifecycle", Uses: starts("quick"), Run: replayShared, Invariant: served(lifecycleIdentity, streams...),
 			Rule: "Only content events have an eventId or a parentToolCallId."},
-		{ID: "stream.fields/every-frame", Uses: starts("quick"), Run: replayShared, Invariant: served(eventFields, streams...),
+		{ID: "stream.fields/every-frame", Uses: starts("quick", "approval"), Run: replayWithAGate, Invariant: served(eventFields, streams...),
 			Rule: "A truncated output is one string, a gate has no arguments, a status no provider detail, and done no running result."},
 		{ID: "stream.vocabulary/every-frame", Uses: starts("quick"), Run: replayShared, Invariant: served(streamVocabulary, streams...),
 			Rule: "No durable stream has a delta, and no live stream aggregated text or reasoning."},
@@ -91,6 +91,11 @@ func readShared(op string, args func(run node) scripted.Args) func(*scripted.Flo
 
 func replayShared(f *scripted.Flow) {
 	f.Expect(len(replayOf(f, f.Given("shared_run"))) > 0, "the stream of a run that has ended has no event")
+}
+
+func replayWithAGate(f *scripted.Flow) {
+	replayShared(f)
+	untilSuspended(f, f.Given("parked_run"))
 }
 
 func meetEviction(f *scripted.Flow) { f.Given("recovers", object{"run": f.Given("evicted_run")}) }

@@ -64,7 +64,7 @@ checks:
       sessionsPutPolicy: {op: sessionsPutPolicy, body: {rules: {toolDeny: [conform_tool]}}}
     given: {run: finished_run}
     steps:
-      - {call: $op, path: {sessionId: "{{ run.sessionId }}"}, body: $body}
+      - {poll: $op, path: {sessionId: "{{ run.sessionId }}"}, body: $body, until: status != 409, expect: status == 200} # a lock may outlast its run
       - $then
 
   - id: shape/runsSteer
