@@ -110,7 +110,7 @@ checks:
       - if: agent.streaming
         steps:
           - {call: SendStreamingMessage, until: atRest(events), otherwise: ignore}
-          - {expect: len(frames ?? []) > 0, otherwise: error, because: the stream sent no event whose id could be judged}
+          - {expect: "len(frames ?? []) > 0", otherwise: error, because: the stream sent no event whose id could be judged}
           - {expect: "all(frames, .data.id == sent.id)"}
 
   - id: a2a.json/media-type-rest
