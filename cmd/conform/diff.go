@@ -1,15 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/conform/conform/internal/openapi/diff"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/reports"
 )
 
 func diffCommand() *cobra.Command {
-	var format, accept string
+	var format, accept, out string
 	command := &cobra.Command{
 		Use:   "diff OLD NEW",
 		Short: "Find the breaking changes between two contracts",
@@ -23,17 +27,28 @@ Each of OLD and NEW is a file, a URL, or git-ref:path.`,
 			if err != nil {
 				return err
 			}
+			if inputs := []string{args[0], args[1], accept}; out != "" {
+				if err := cmp.Or(checkOut(out, inputs), reports.Clear(out, among(inputs))); err != nil {
+					return err
+				}
+			}
 			var accepted []string
 			if accept != "" {
 				if accepted, err = diff.ReadAccepted(accept); err != nil {
 					return err
 				}
 			}
-			report, err := diff.Between(cmd.Context(), args[0], args[1])
+			report, err := diff.Between(cmd.Context(), args[0], args[1], accepted...)
 			if err != nil {
 				return err
 			}
-			report.Accept(accepted)
+			if out != "" {
+				run := report.Run()
+				run.Version, run.Started = version(), time.Now().UTC().Truncate(time.Second)
+				if err := reports.Write(out, results.Sum(run)); err != nil {
+					return err
+				}
+			}
 			if err := write(cmd.OutOrStdout(), report); err != nil {
 				return err
 			}
@@ -49,5 +64,6 @@ Each of OLD and NEW is a file, a URL, or git-ref:path.`,
 	}
 	command.Flags().StringVar(&format, "format", "text", "text, json or markdown")
 	command.Flags().StringVar(&accept, "accept", "", "a `FILE` with the ids of intended breaks, one on each line")
+	command.Flags().StringVar(&out, "out", "", "also write the four reports to this `DIR`, for conform report to merge")
 	return command
 }

@@ -43,5 +43,8 @@ func (r *Report) Accept(ids []string) {
 			r.Changes[at].Level = Accepted
 		}
 	}
+	if len(r.Unused) > 0 && r.Breaking > 0 {
+		r.Unused = r.acceptEarlier(ids)
+	}
 	r.settle()
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/conform/conform/internal/openapi/contract"
 )
@@ -23,13 +24,18 @@ type armPair struct {
 type traits struct {
 	types string
 	tags  map[string]string // the properties that have one possible value
-	facts map[string]bool
+	flat  *flat
+	facts func() map[string]bool // dear to work out, and only needed among arms that types and tags do not tell apart
 }
 
 func traitsOf(a arm) traits {
 	f := flatten(a.schemas)
-	t := traits{types: strings.Join(f.types(), "|"), tags: map[string]string{}, facts: map[string]bool{}}
-	f.describe("", 3, t.facts)
+	t := traits{types: strings.Join(f.types(), "|"), tags: map[string]string{}, flat: f}
+	t.facts = sync.OnceValue(func() map[string]bool {
+		facts := map[string]bool{}
+		f.describe("", 3, facts)
+		return facts
+	})
 	for name, schemas := range f.properties {
 		if values, _ := flatten(schemas).values(); len(values) == 1 {
 			t.tags[name] = fmt.Sprint(values[0])
@@ -74,8 +80,8 @@ func (f *flat) describe(at string, depth int, facts map[string]bool) {
 	}
 }
 
-// likeness is negative for two arms that no value could satisfy both of. A shared tag outweighs all else.
-func likeness(a, b traits) float64 {
+// affinity is negative for two arms that no value could satisfy both of. A shared tag outweighs all else.
+func affinity(a, b traits) float64 {
 	score := 0.0
 	for name, value := range a.tags {
 		switch other, ok := b.tags[name]; {
@@ -88,13 +94,18 @@ func likeness(a, b traits) float64 {
 	if score == 0 && a.types != "" && b.types != "" && !overlap(a.types, b.types) {
 		return -1
 	}
-	shared := 0
-	for fact := range a.facts {
-		if b.facts[fact] {
+	return score
+}
+
+// resemblance is the share of facts that two arms have in common.
+func resemblance(a, b traits) float64 {
+	shared, ours, theirs := 0, a.facts(), b.facts()
+	for fact := range ours {
+		if theirs[fact] {
 			shared++
 		}
 	}
-	return score + float64(shared)/float64(len(a.facts)+len(b.facts)-shared)
+	return float64(shared) / float64(len(ours)+len(theirs)-shared)
 }
 
 func overlap(a, b string) bool {
@@ -115,9 +126,10 @@ func pairArms(unions [2]union) []armPair {
 		score    float64
 	}
 	var matches []match
+	rivals := [2]map[int]int{{}, {}}
 	for i, before := range described[0] {
 		for j, after := range described[1] {
-			score := likeness(before, after)
+			score := affinity(before, after)
 			if name := unions[0].arms[i].name; score >= 0 && name != "" && name == unions[1].arms[j].name {
 				score += 0.001 // only to settle a tie
 			}
@@ -126,7 +138,14 @@ func pairArms(unions [2]union) []armPair {
 			}
 			if score >= 0 {
 				matches = append(matches, match{i, j, score})
+				rivals[0][i]++
+				rivals[1][j]++
 			}
+		}
+	}
+	for n, m := range matches {
+		if rivals[0][m.old] > 1 || rivals[1][m.new] > 1 {
+			matches[n].score += resemblance(described[0][m.old], described[1][m.new])
 		}
 	}
 	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Compare(b.score, a.score) })

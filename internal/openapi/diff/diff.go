@@ -1,9 +1,8 @@
 // Package diff finds what changed between two contracts, and which changes break a client.
 //
 // Both are read by the loader that runs use, so a version, a file layout or a name that makes no difference there
-// makes none here. oasdiff judges parameters, bodies and headers. This package pairs what is to be compared,
-// presents the item of a stream and the value of a parameter as a body, and adds the rules on operations,
-// statuses and credentials.
+// makes none here. oasdiff judges parameters, headers and the keywords of one schema at a time. This package pairs
+// the schemas, judges unions by the values that they allow, and adds the rules on operations, statuses and credentials.
 package diff
 
 import (
@@ -13,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/conform/conform/internal/openapi/contract"
 )
@@ -37,6 +37,12 @@ type Change struct {
 	Rule       string      `json:"rule"`
 	Text       string      `json:"text"`
 	Operations []Operation `json:"operations"`
+	// File and Line are those of the edit, in the new contract unless the operation is gone.
+	File string `json:"file"`
+	Line int    `json:"line"`
+
+	edit  string
+	texts []string // how a break reads in each place where it shows
 }
 
 // Operation is where a change shows. The place is in the new contract, unless the operation is gone.
@@ -55,12 +61,17 @@ type Report struct {
 	Breaking int      `json:"breaking"`
 	Changes  []Change `json:"changes"`
 	Unused   []string `json:"unused_accepts,omitempty"`
+
+	comparison comparison
 }
 
 // finding is a change to one operation.
 type finding struct {
 	level      Level
 	rule, text string
+	// edit is the same for the findings that one edit causes. Without it, those that read the same are one.
+	edit string
+	at   contract.Position
 }
 
 // side is one of the two contracts, with the document for the little that the model leaves out.
@@ -71,31 +82,66 @@ type side struct {
 
 // Compare lists the changes from before to after, the breaking ones first.
 func Compare(before, after *contract.Contract) (*Report, error) {
-	c := comparison{old: side{before, before.Document()}, new: side{after, after.Document()}, judge: newJudge()}
-	report := &Report{Format: 1, Old: before.Source, New: after.Source, Changes: []Change{}}
-	index := map[finding]int{}
+	c := comparison{old: side{before, before.Document()}, new: side{after, after.Document()}, judge: newJudge(), today: time.Now()}
+	var found collection
 	for _, pair := range pairOperations(before.Operations, after.Operations) {
 		findings, err := c.operation(pair.old, pair.new)
 		if err != nil {
 			return nil, err
 		}
-		op := cmp.Or(pair.new, pair.old)
-		where := Operation{op.Name, op.Method + " " + op.Path, op.Position.File, op.Position.Line}
 		for _, f := range findings {
-			if _, ok := index[f]; !ok {
-				index[f] = len(report.Changes)
-				report.Changes = append(report.Changes, Change{Level: f.level, Rule: f.rule, Text: f.text})
-			}
-			if change := &report.Changes[index[f]]; !slices.Contains(change.Operations, where) {
-				change.Operations = append(change.Operations, where)
-			}
+			found.add(f, pair.where())
 		}
 	}
-	for i := range report.Changes {
-		report.Changes[i].identify()
-	}
+	report := &Report{Format: 1, Old: before.Source, New: after.Source, Changes: found.identified(), comparison: c}
 	report.settle()
 	return report, nil
+}
+
+// collection makes one change of the findings that one edit causes.
+type collection struct {
+	changes []Change
+	index   map[collectionKey]int
+}
+
+type collectionKey struct {
+	level Level
+	edit  string
+}
+
+func (c *collection) add(f finding, where Operation) {
+	key := collectionKey{f.level, cmp.Or(f.edit, f.rule+" "+f.text)}
+	if _, ok := c.index[key]; !ok {
+		if c.index == nil {
+			c.index = map[collectionKey]int{}
+		}
+		at := cmp.Or(f.at, contract.Position{File: where.File, Line: where.Line})
+		c.index[key] = len(c.changes)
+		c.changes = append(c.changes, Change{Level: f.level, Rule: f.rule, Text: f.text, File: explain(at.File, "git"), Line: at.Line, edit: key.edit})
+	}
+	change := &c.changes[c.index[key]]
+	// The shortest sentence has the most direct path, and does not depend on the order of the operations.
+	if cmp.Or(len(f.text)-len(change.Text), strings.Compare(f.text, change.Text)) < 0 {
+		change.Rule, change.Text = f.rule, f.text
+	}
+	if f.level == Breaking {
+		change.texts = append(change.texts, f.text)
+	}
+	if n := len(change.Operations); n == 0 || change.Operations[n-1] != where {
+		change.Operations = append(change.Operations, where)
+	}
+}
+
+// identified leaves out the harmless side of an edit that breaks in the other direction.
+func (c *collection) identified() []Change {
+	changes := []Change{}
+	for _, change := range c.changes {
+		if _, breaks := c.index[collectionKey{Breaking, change.edit}]; !breaks || change.Level != Compatible {
+			change.identify()
+			changes = append(changes, change)
+		}
+	}
+	return changes
 }
 
 // identify gives an id that any other change, or the same one in a further operation, does not have.
@@ -122,6 +168,11 @@ func (r *Report) at(level Level) []Change {
 }
 
 type operationPair struct{ old, new *contract.Operation }
+
+func (p operationPair) where() Operation {
+	op := cmp.Or(p.new, p.old)
+	return Operation{op.Name, op.Method + " " + op.Path, op.Position.File, op.Position.Line}
+}
 
 var pathVariable = regexp.MustCompile(`\{[^{}]*\}`)
 

@@ -42,7 +42,7 @@ func armSelector(d *contract.Discriminator, schema *contract.Schema) selector {
 // selector is for inheritance with no union: an heir has its own keys, and the base has them all.
 func (f *flat) selector() selector {
 	at := slices.IndexFunc(f.parts, func(s *contract.Schema) bool { return s.Discriminator != nil })
-	if at < 0 || len(f.unions) > 0 {
+	if at < 0 || len(f.unions) > 0 || f.chosen {
 		return selector{}
 	}
 	base := f.parts[at]

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"slices"
@@ -15,9 +16,13 @@ type all []*contract.Schema
 
 // flat is a schema with its references and allOf merged, so that how it was put together no longer shows.
 type flat struct {
-	parts      all
-	nullable   bool // by a union of null and one other schema
-	unions     []union
+	parts    all
+	nullable bool // by a union of null and one other schema
+	unions   []union
+	choices  [][]arm // every union that is still open, that of null and one other schema too
+	// given is what was flattened. A union with an arm among these is settled, and chosen says that one is.
+	given      all
+	chosen     bool
 	properties map[string]all
 	required   []string
 }
@@ -34,7 +39,7 @@ type arm struct {
 }
 
 func flatten(schemas all) *flat {
-	f := &flat{properties: map[string]all{}}
+	f := &flat{given: schemas, properties: map[string]all{}}
 	for _, s := range schemas {
 		f.add(s)
 	}
@@ -59,25 +64,47 @@ func (f *flat) add(schema *contract.Schema) {
 }
 
 func (f *flat) addUnion(exclusive bool, arms []*contract.Schema, d *contract.Discriminator) {
-	rest := slices.DeleteFunc(slices.Clone(arms), func(s *contract.Schema) bool { return slices.Equal(s.Target().Types, []string{"null"}) })
-	switch {
-	case len(rest) == 1:
+	if len(arms) == 0 || slices.ContainsFunc(arms, func(s *contract.Schema) bool { return slices.Contains(f.given, s) }) {
+		f.chosen = f.chosen || len(arms) > 0
+		return
+	}
+	u := union{exclusive: exclusive}
+	for _, s := range arms {
+		u.arms = append(u.arms, arm{s.Target().Name(), all{s}, armSelector(d, s)})
+	}
+	if len(arms) > 1 {
+		f.choices = append(f.choices, u.arms)
+	}
+	if rest := slices.DeleteFunc(slices.Clone(arms), isNull); len(rest) == 1 {
 		f.nullable = f.nullable || len(arms) > 1
 		f.add(rest[0])
-	case len(arms) > 0:
-		u := union{exclusive: exclusive}
-		for _, s := range arms {
-			u.arms = append(u.arms, arm{s.Target().Name(), all{s}, armSelector(d, s)})
-		}
+	} else if len(arms) == 1 {
+		f.add(arms[0])
+	} else {
 		f.unions = append(f.unions, u)
 	}
+}
+
+func isNull(s *contract.Schema) bool { return slices.Equal(s.Target().Types, []string{"null"}) }
+
+// asserts is false for a schema that only leads to others.
+func asserts(s *contract.Schema) bool {
+	lists := len(s.Types) + len(s.Required) + len(s.Keywords) + len(s.Properties) + len(s.PatternProperties) + len(s.DependentSchemas) +
+		len(s.PrefixItems) + len(s.KnownValues) + len(s.Format) + len(s.ContentMediaType) + len(s.ContentEncoding)
+	return lists > 0 || s.Never || s.ReadOnly || s.WriteOnly || s.Fault != nil || s.Discriminator != nil ||
+		cmp.Or(s.Not, s.If, s.AdditionalProperties, s.UnevaluatedProperties, s.PropertyNames, s.Items, s.Contains, s.UnevaluatedItems, s.ContentSchema) != nil
 }
 
 // key is the same for two schemas that are made of the same parts. It ends the walk through a cycle.
 func (f *flat) key() string {
 	var key strings.Builder
 	for _, part := range f.parts {
-		fmt.Fprintf(&key, "%p ", part)
+		if asserts(part) {
+			fmt.Fprintf(&key, "%p ", part)
+		}
+	}
+	for _, choice := range f.choices {
+		fmt.Fprintf(&key, "|%p", choice[0].schemas[0])
 	}
 	return key.String()
 }

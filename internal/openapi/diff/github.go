@@ -20,7 +20,7 @@ func GitHub(log io.Writer, getenv func(string) string, r *Report) error {
 			Message: fmt.Sprintf("%s\nIf it is intended, add %s to the accept file.", c.Text, c.ID),
 		}
 		if c.Rule != operationRemoved {
-			a.File, a.Line = c.Operations[0].File, c.Operations[0].Line
+			a.File, a.Line = c.File, c.Line
 		}
 		annotations = append(annotations, a)
 	}

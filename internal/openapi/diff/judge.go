@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -18,70 +19,115 @@ import (
 // asJSON is added to a stream's media type: oasdiff holds only JSON to its types.
 const asJSON = "-item+json"
 
-// judge puts one operation at a time before oasdiff.
+// judge compares what operations send and receive. In each pair, the old one comes first.
 type judge struct {
 	rules    *checker.Config
 	language checker.Localizer
+	graphs   map[graphKey]*graph
+	// typed holds the schemas that this package makes up, so that each is made once.
+	typed    map[string]*contract.Schema
+	standIns map[float64]json.Number
+	sound    [2]map[*contract.Schema]bool // those already searched for a fault
+	// whole shows oasdiff each body in one piece, which is only for working out earlier ids.
+	whole bool
+	err   error // oasdiff's first
+}
+
+type graphKey struct {
+	request   bool
+	mediaType string
 }
 
 func newJudge() *judge {
-	return &judge{rules: checker.NewConfig(checker.GetAllChecks()), language: checker.NewDefaultLocalizer()}
+	return &judge{
+		rules: checker.NewConfig(checker.GetAllChecks()), language: checker.NewDefaultLocalizer(),
+		graphs: map[graphKey]*graph{}, typed: map[string]*contract.Schema{}, standIns: map[float64]json.Number{},
+		sound: [2]map[*contract.Schema]bool{{}, {}},
+	}
+}
+
+func (j *judge) graph(request bool, mediaType string) *graph {
+	key := graphKey{request, mediaType}
+	if j.graphs[key] == nil {
+		j.graphs[key] = &graph{judge: j, request: request, mediaType: mediaType, nodes: map[[2]string]*node{}}
+	}
+	return j.graphs[key]
 }
 
 func (j *judge) operation(before, after *contract.Operation) ([]finding, error) {
-	standIns := map[float64]json.Number{}
-	t := translation{judge: j, requests: newSchemas(true, standIns), replies: newSchemas(false, standIns), standIns: standIns}
-	findings := t.request(before, after)
+	if fault := j.fault(1, after); fault != nil {
+		return nil, fmt.Errorf("%s: %s; %s cannot be compared until that is mended", fault.Position, explain(fault.Message, "git"), after.Name)
+	}
+	findings := j.request(before, after)
 	for _, current := range after.Responses {
 		if old := response(before, current.Status); old != nil {
-			findings = append(findings, t.response(old, current)...)
+			findings = append(findings, j.response(old, current)...)
 		} else if old := covering(before, current.Status); old != nil {
-			for _, f := range t.response(old, current) {
+			for _, f := range j.response(old, current) {
 				f.text += fmt.Sprintf(", now that `%s` is split out of `%s`", current.Status, old.Status)
 				findings = append(findings, f)
 			}
 		}
 	}
-	if t.err != nil {
-		return nil, fmt.Errorf("compare %s: %w", after.Name, t.err)
+	if j.err != nil {
+		return nil, fmt.Errorf("compare %s: %w", after.Name, j.err)
 	}
-	for _, s := range []*schemas{t.requests, t.replies} {
-		if fault := s.faults[1]; fault != nil {
-			return nil, fmt.Errorf("%s: %s; %s cannot be compared until that is mended", fault.Position, explain(fault.Message, "git"), after.Name)
-		}
-		// This is no error, or the change that mends the old contract could never pass.
-		if fault := s.faults[0]; fault != nil {
-			text := "a schema was not compared, since the old contract's is broken: " + explain(fault.Message, "git")
-			findings = append(findings, finding{Notice, "not-compared", text})
-		}
+	// This is no error, or the change that mends the old contract could never pass.
+	if fault := j.fault(0, before); fault != nil {
+		text := "a schema was not compared, since the old contract's is broken: " + explain(fault.Message, "git")
+		findings = append(findings, finding{level: Notice, rule: "not-compared", text: text})
 	}
 	return findings, nil
 }
 
-// translation puts both versions of an operation into oasdiff's model, a part at a time. In each pair the old one comes first.
-type translation struct {
-	*judge
-	requests, replies *schemas
-	standIns          map[float64]json.Number
-	err               error // oasdiff's first
+// fault finds a broken schema that no earlier operation has led to.
+func (j *judge) fault(side int, op *contract.Operation) (fault *contract.Defect) {
+	for _, root := range schemasOf(op) {
+		root.Walk(j.sound[side], func(s *contract.Schema) { fault = cmp.Or(fault, s.Fault) })
+	}
+	return fault
+}
+
+func schemasOf(op *contract.Operation) all {
+	if op == nil {
+		return nil
+	}
+	var roots all
+	add := func(parameters []*contract.Parameter, content []*contract.Media) {
+		for _, p := range parameters {
+			roots = append(roots, p.Schema)
+		}
+		for _, m := range content {
+			roots = append(roots, m.Schema, m.ItemSchema)
+		}
+	}
+	add(op.Parameters, cmp.Or(op.Body, &contract.RequestBody{}).Content)
+	for _, r := range op.Responses {
+		add(r.Headers, r.Content)
+	}
+	return roots
 }
 
 // changes is what oasdiff finds from version 0 of an operation to version 1.
-func (t *translation) changes(version func(int) *openapi3.Operation) []checker.ApiChange {
+func (j *judge) changes(version func(int) *openapi3.Operation) []checker.ApiChange {
+	versions := [2]*openapi3.Operation{version(0), version(1)}
+	if reflect.DeepEqual(versions[0], versions[1]) {
+		return nil
+	}
 	var specs [2]*load.SpecInfo
 	for i := range specs {
 		// Any method will do, and oasdiff knows this one.
-		paths := openapi3.NewPaths(openapi3.WithPath("/", &openapi3.PathItem{Post: version(i)}))
+		paths := openapi3.NewPaths(openapi3.WithPath("/", &openapi3.PathItem{Post: versions[i]}))
 		document := &openapi3.T{OpenAPI: "3.1.0", Info: &openapi3.Info{}, Paths: paths}
 		specs[i] = &load.SpecInfo{Source: load.NewSource("contract"), Spec: document}
 	}
 	difference, sources, err := oasdiff.GetWithOperationsSourcesMap(oasdiff.NewConfig(), specs[0], specs[1])
 	if err != nil {
-		t.err = cmp.Or(t.err, err)
+		j.err = cmp.Or(j.err, err)
 		return nil
 	}
 	var changes []checker.ApiChange
-	for _, change := range checker.CheckBackwardCompatibilityUntilLevel(t.rules, difference, sources, checker.INFO) {
+	for _, change := range checker.CheckBackwardCompatibilityUntilLevel(j.rules, difference, sources, checker.INFO) {
 		// The other kinds are about parts of a document that these two lack.
 		if change, ok := change.(checker.ApiChange); ok {
 			changes = append(changes, change)
@@ -91,7 +137,7 @@ func (t *translation) changes(version func(int) *openapi3.Operation) []checker.A
 }
 
 // word gives a finding for each change, in the contract's own terms.
-func (t *translation) word(changes []checker.ApiChange) []finding {
+func (j *judge) word(changes []checker.ApiChange) []finding {
 	var findings []finding
 	for _, change := range changes {
 		level := Compatible
@@ -99,20 +145,24 @@ func (t *translation) word(changes []checker.ApiChange) []finding {
 			level = Breaking
 		}
 		for i, arg := range change.Args {
-			if n, ok := arg.(float64); ok && t.standIns[n] != "" {
-				change.Args[i] = t.standIns[n]
+			if n, ok := arg.(float64); ok && j.standIns[n] != "" {
+				change.Args[i] = j.standIns[n]
 			}
 		}
-		text := restoreMediaTypes(change.GetUncolorizedText(t.language))
-		findings = append(findings, finding{level, change.Id, strings.ReplaceAll(text, armPrefix, "")})
+		text := restoreMediaTypes(change.GetUncolorizedText(j.language))
+		findings = append(findings, finding{level: level, rule: change.Id, text: strings.ReplaceAll(text, armPrefix, "")})
 	}
 	return findings
 }
 
-func (t *translation) request(before, after *contract.Operation) []finding {
+func (j *judge) request(before, after *contract.Operation) []finding {
 	var findings []finding
-	for _, pair := range pairUp(parameters(before, after), after.Parameters, parameterKey) {
-		findings = slices.Concat(findings, style(pair[0], pair[1]), t.parameter(pair, ""))
+	old, current := parameters(before, after), after.Parameters
+	if !j.whole {
+		old, current = exploded(old, current, false), exploded(current, old, true)
+	}
+	for _, pair := range pairUp(old, current, parameterKey) {
+		findings = slices.Concat(findings, style(pair[0], pair[1]), j.parameter(pair, ""))
 	}
 
 	bodies := [2]*contract.RequestBody{before.Body, after.Body}
@@ -122,8 +172,8 @@ func (t *translation) request(before, after *contract.Operation) []finding {
 			accepts[i] = body.Content
 		}
 	}
-	content := t.requests.content(accepts[0], accepts[1])
-	return append(findings, t.word(t.changes(func(i int) *openapi3.Operation {
+	content, inBodies := j.content(accepts[0], accepts[1], "")
+	return append(append(findings, inBodies...), j.word(j.changes(func(i int) *openapi3.Operation {
 		if bodies[i] == nil {
 			return &openapi3.Operation{Responses: &openapi3.Responses{}}
 		}
@@ -131,13 +181,13 @@ func (t *translation) request(before, after *contract.Operation) []finding {
 	}))...)
 }
 
-func (t *translation) response(before, after *contract.Response) []finding {
-	content := t.replies.content(before.Content, after.Content)
-	findings := t.word(t.changes(func(i int) *openapi3.Operation {
+func (j *judge) response(before, after *contract.Response) []finding {
+	content, findings := j.content(before.Content, after.Content, after.Status)
+	findings = append(findings, j.word(j.changes(func(i int) *openapi3.Operation {
 		return withResponse(after.Status, &openapi3.Response{Content: content[i]})
-	}))
+	}))...)
 	for _, pair := range pairUp(before.Headers, after.Headers, parameterKey) {
-		findings = append(findings, t.parameter(pair, after.Status)...)
+		findings = append(findings, j.parameter(pair, after.Status)...)
 	}
 	return findings
 }
@@ -150,8 +200,9 @@ func withResponse(status string, r *openapi3.Response) *openapi3.Operation {
 	return &openapi3.Operation{Responses: openapi3.NewResponses(openapi3.WithName(status, r))}
 }
 
-func (s *schemas) content(before, after []*contract.Media) [2]openapi3.Content {
-	out := [2]openapi3.Content{{}, {}}
+// content gives the media types for oasdiff to judge, and what changed in their schemas. status is "" for a request.
+func (j *judge) content(before, after []*contract.Media, status string) (out [2]openapi3.Content, findings []finding) {
+	out = [2]openapi3.Content{{}, {}}
 	for _, pair := range pairUp(before, after, func(m *contract.Media) string { return mediaKey(m, "") }) {
 		var written [2]all
 		suffix := ""
@@ -164,13 +215,26 @@ func (s *schemas) content(before, after []*contract.Media) [2]openapi3.Content {
 			// oasdiff may still pair the two itself, as it does application/json with a type that ends in +json.
 			written = [2]all{{firstSchema(before)}, {firstSchema(after)}}
 		}
-		for i, schema := range s.pair(written) {
+		translated := [2]*openapi3.SchemaRef{{Value: &openapi3.Schema{}}, {Value: &openapi3.Schema{}}}
+		if j.whole {
+			translated = newSchemas(status == "", j.standIns).pair(written)
+		} else if old := pair[0]; old != nil && (pair[1] != nil || succeeded(old, before, after)) {
+			findings = append(findings, j.graph(status == "", mediaKey(old, suffix)).findings(written, "", status)...)
+		}
+		for i, schema := range translated {
 			if pair[i] != nil {
 				out[i][mediaKey(pair[i], suffix)] = &openapi3.MediaType{Schema: schema}
 			}
 		}
 	}
-	return out
+	return out, findings
+}
+
+// succeeded says that a JSON media type is gone, and that another has come in its place.
+func succeeded(old *contract.Media, before, after []*contract.Media) bool {
+	return contract.IsJSON(old.Type) && slices.ContainsFunc(after, func(m *contract.Media) bool {
+		return contract.IsJSON(m.Type) && !slices.ContainsFunc(before, func(had *contract.Media) bool { return had.Type == m.Type })
+	})
 }
 
 func firstSchema(content []*contract.Media) *contract.Schema {

@@ -3,6 +3,7 @@ package diff
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,20 +19,80 @@ const asProperty = "\x00value"
 
 // parameter judges a request's parameter or, given a status, a reply's header.
 // oasdiff's rules for these see little of a schema, so it is also shown the schema inside a body.
-func (t *translation) parameter(pair [2]*contract.Parameter, status string) []finding {
-	s := t.replies
-	if status == "" {
-		s = t.requests
+func (j *judge) parameter(pair [2]*contract.Parameter, status string) []finding {
+	var findings []finding
+	if !j.whole && (intricate(pair[0]) || intricate(pair[1])) {
+		if p := pair[1]; pair[0] != nil && p != nil {
+			written := [2]all{{pair[0].Schema}, {p.Schema}}
+			for _, f := range j.graph(status == "", cmp.Or(p.MediaType, "text/plain")).findings(written, parameterName(p), status) {
+				f.text = parameterPlace(p, status) + f.text
+				findings = append(findings, f)
+			}
+		}
+		for i, p := range pair {
+			if p != nil {
+				pair[i] = new(*p)
+				pair[i].Schema = nil
+			}
+		}
 	}
-	translated := s.parameters(pair)
-	own := t.changes(func(i int) *openapi3.Operation { return withParameter(translated[i], status) })
+	for _, f := range j.plainParameter(pair, status) {
+		if pair[1] != nil {
+			f.at = pair[1].Position
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// intricate says that a parameter's schema has a union or a cycle, and so is judged as a body's is.
+func intricate(p *contract.Parameter) (is bool) {
+	if p == nil {
+		return false
+	}
+	p.Schema.Walk(map[*contract.Schema]bool{}, func(s *contract.Schema) { is = is || len(flatten(all{s}).unions) > 0 })
+	return is || cycles(p.Schema) > 0
+}
+
+func parameterPlace(p *contract.Parameter, status string) string {
+	if status != "" {
+		return fmt.Sprintf("in the response header `%s`, ", parameterName(p))
+	}
+	return fmt.Sprintf("in the `%s` request parameter `%s`, ", p.In, parameterName(p))
+}
+
+// exploded replaces an object that is sent as one query parameter for each member with those members,
+// unless the other contract has the object too.
+func exploded(own, others []*contract.Parameter, current bool) []*contract.Parameter {
+	var out []*contract.Parameter
+	for _, p := range own {
+		f := flatten(all{p.Schema})
+		shared := slices.ContainsFunc(others, func(o *contract.Parameter) bool { return parameterKey(o) == parameterKey(p) && o.Schema.Is("object") })
+		if p.In != "query" || p.Style != "form" || !p.Explode || p.MediaType != "" || len(f.properties) == 0 || len(f.unions) > 0 || shared {
+			out = append(out, p)
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(f.properties)) {
+			member := *p
+			member.Name, member.Schema = name, &contract.Schema{AllOf: f.properties[name]}
+			// In an optional object, a required member is demanded of whoever sends another.
+			member.Required = slices.Contains(f.required, name) && (p.Required || current && len(f.properties) > 1)
+			out = append(out, &member)
+		}
+	}
+	return out
+}
+
+func (j *judge) plainParameter(pair [2]*contract.Parameter, status string) []finding {
+	translated := newSchemas(status == "", j.standIns).parameters(pair)
+	own := j.changes(func(i int) *openapi3.Operation { return withParameter(translated[i], status) })
 	if pair[0] == nil || pair[1] == nil {
-		return t.word(own)
+		return j.word(own)
 	}
 
 	p := pair[1]
 	mediaType := cmp.Or(p.MediaType, "text/plain")
-	inBody := t.changes(func(i int) *openapi3.Operation { return withProperty(translated[i].Schema, mediaType, status) })
+	inBody := j.changes(func(i int) *openapi3.Operation { return withProperty(translated[i].Schema, mediaType, status) })
 	var more []checker.ApiChange
 	for _, change := range inBody {
 		twin := func(other checker.ApiChange) bool { return sameChange(change, other) }
@@ -52,11 +113,8 @@ func (t *translation) parameter(pair [2]*contract.Parameter, status string) []fi
 		more = append(more, change)
 	}
 
-	place := fmt.Sprintf("in the `%s` request parameter `%s`, ", p.In, parameterName(p))
-	if status != "" {
-		place = fmt.Sprintf("in the response header `%s`, ", parameterName(p))
-	}
-	findings := t.word(more)
+	place := parameterPlace(p, status)
+	findings := j.word(more)
 	for i, f := range findings {
 		noun := "property"
 		if pathOf(more[i]) == "" {
@@ -65,7 +123,7 @@ func (t *translation) parameter(pair [2]*contract.Parameter, status string) []fi
 		findings[i].text = place + strings.NewReplacer(asProperty, parameterName(p),
 			"request property", noun, "response property", noun, "response's property", noun).Replace(f.text)
 	}
-	return append(t.word(own), findings...)
+	return append(j.word(own), findings...)
 }
 
 func withParameter(p *openapi3.Parameter, status string) *openapi3.Operation {
@@ -148,7 +206,7 @@ func style(before, after *contract.Parameter) []finding {
 	}
 	if from, to := written(before), written(after); from != to {
 		text := fmt.Sprintf("the `%s` parameter `%s` is written as `%s`, and was as `%s`", after.In, after.Name, to, from)
-		return []finding{{Breaking, "request-parameter-style-changed", text}}
+		return []finding{{level: Breaking, rule: "request-parameter-style-changed", text: text}}
 	}
 	return nil
 }

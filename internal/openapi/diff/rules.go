@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/conform/conform/internal/openapi/contract"
 )
@@ -15,6 +16,7 @@ const operationRemoved = "operation-removed"
 type comparison struct {
 	old, new side
 	judge    *judge
+	today    time.Time
 }
 
 // operation compares one operation, which is nil on a side that lacks it.
@@ -22,9 +24,11 @@ func (c comparison) operation(before, after *contract.Operation) ([]finding, err
 	var findings []finding
 	switch {
 	case before == nil:
-		findings = []finding{{Compatible, "operation-added", "the operation was added"}}
+		findings = []finding{{level: Compatible, rule: "operation-added", text: "the operation was added"}}
+	case after == nil && c.pastSunset(before):
+		findings = []finding{{level: Compatible, rule: "operation-retired", text: "the operation was removed, having been deprecated and passed its sunset date"}}
 	case after == nil:
-		findings = []finding{{Breaking, operationRemoved, "the operation was removed"}}
+		findings = []finding{{level: Breaking, rule: operationRemoved, text: "the operation was removed"}}
 	default:
 		judged, err := c.judge.operation(before, after)
 		if err != nil {
@@ -33,7 +37,7 @@ func (c comparison) operation(before, after *contract.Operation) ([]finding, err
 		findings = slices.Concat(c.lifecycle(before, after), statuses(before, after), c.credentials(before, after), judged)
 		if before.Name != after.Name && !strings.Contains(before.Name, " /") {
 			text := fmt.Sprintf("the operationId `%s` became `%s`; the wire is the same, but suites and generated clients use the name", before.Name, after.Name)
-			findings = append(findings, finding{Compatible, "operation-id-changed", text})
+			findings = append(findings, finding{level: Compatible, rule: "operation-id-changed", text: text})
 		}
 	}
 	// What counts is the promise that the old contract made.
@@ -43,6 +47,17 @@ func (c comparison) operation(before, after *contract.Operation) ([]finding, err
 		}
 	}
 	return findings, nil
+}
+
+// pastSunset reads x-sunset, which is a date or an RFC 3339 time.
+func (c comparison) pastSunset(op *contract.Operation) bool {
+	written := c.old.written(op)
+	sunset, _ := member(written, "x-sunset").(string)
+	at, err := time.Parse(time.DateOnly, sunset)
+	if err != nil {
+		at, err = time.Parse(time.RFC3339, sunset)
+	}
+	return err == nil && member(written, "deprecated") == true && !c.today.Before(at)
 }
 
 func promised(l contract.Lifecycle) bool { return l != contract.Draft && l != contract.Planned }
@@ -68,7 +83,7 @@ func (c comparison) lifecycle(before, after *contract.Operation) []finding {
 	if from == contract.Live || !promised(to) {
 		level = Breaking
 	}
-	return []finding{{level, "x-status-changed", fmt.Sprintf("x-status went from `%s` to `%s`", from, to)}}
+	return []finding{{level: level, rule: "x-status-changed", text: fmt.Sprintf("x-status went from `%s` to `%s`", from, to)}}
 }
 
 func response(op *contract.Operation, status string) *contract.Response {
@@ -93,12 +108,12 @@ func statuses(before, after *contract.Operation) []finding {
 	var findings []finding
 	for _, r := range before.Responses {
 		if response(after, r.Status) == nil {
-			findings = append(findings, finding{Breaking, "status-removed", fmt.Sprintf("the status `%s` is no longer documented", r.Status)})
+			findings = append(findings, finding{level: Breaking, rule: "status-removed", text: fmt.Sprintf("the status `%s` is no longer documented", r.Status)})
 		}
 	}
 	for _, r := range after.Responses {
 		if response(before, r.Status) == nil {
-			findings = append(findings, finding{Compatible, "status-added", fmt.Sprintf("the status `%s` was added", r.Status)})
+			findings = append(findings, finding{level: Compatible, rule: "status-added", at: r.Position, text: fmt.Sprintf("the status `%s` was added", r.Status)})
 		}
 	}
 	return findings
@@ -111,12 +126,12 @@ func (c comparison) credentials(before, after *contract.Operation) []finding {
 	for _, way := range had {
 		if !admits(has, way) {
 			text := fmt.Sprintf("a call with %s is no longer enough; it takes %s", describeWays(way), describeWays(has...))
-			findings = append(findings, finding{Breaking, "security-tightened", text})
+			findings = append(findings, finding{level: Breaking, rule: "security-tightened", text: text})
 		}
 	}
 	for _, way := range has {
 		if len(findings) == 0 && !admits(had, way) {
-			findings = append(findings, finding{Compatible, "security-loosened", fmt.Sprintf("a call with %s is now enough", describeWays(way))})
+			findings = append(findings, finding{level: Compatible, rule: "security-loosened", text: fmt.Sprintf("a call with %s is now enough", describeWays(way))})
 		}
 	}
 	return findings

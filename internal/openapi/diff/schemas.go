@@ -15,7 +15,8 @@ import (
 type schemas struct {
 	request bool
 	done    map[[2]string][2]*openapi3.Schema
-	faults  [2]*contract.Defect
+	// link, if set, takes the children, so that only the schema itself is translated.
+	link func(step string, written [2]all)
 	// standIns holds the numbers that oasdiff is given another in place of.
 	standIns map[float64]json.Number
 }
@@ -35,23 +36,30 @@ func (s *schemas) pair(written [2]all) [2]*openapi3.SchemaRef {
 	if !ok {
 		out = [2]*openapi3.Schema{{}, {}}
 		s.done[key] = out
-		if s.sound(flats) {
+		if !flats[0].faulty() && !flats[1].faulty() {
 			s.fill(out, flats)
 		}
 	}
 	return [2]*openapi3.SchemaRef{{Value: out[0]}, {Value: out[1]}}
 }
 
-func (s *schemas) sound(flats [2]*flat) bool {
-	sound := true
-	for i, f := range flats {
-		for _, part := range f.parts {
-			if part.Fault != nil {
-				s.faults[i], sound = part.Fault, false
-			}
-		}
+// below gives the schemas of a child. With link set they are stand-ins, and a child that both sides have is passed on.
+func (s *schemas) below(step string, written [2]all, both bool) [2]*openapi3.SchemaRef {
+	if s.link == nil {
+		return s.pair(written)
 	}
-	return sound
+	if both {
+		s.link(step, written)
+	}
+	described := flatten(written[1])
+	if written[1] == nil {
+		described = flatten(written[0])
+	}
+	standIn := &openapi3.Schema{
+		ReadOnly:  described.some(func(s *contract.Schema) bool { return s.ReadOnly }),
+		WriteOnly: described.some(func(s *contract.Schema) bool { return s.WriteOnly }),
+	}
+	return [2]*openapi3.SchemaRef{standIn.NewRef(), standIn.NewRef()}
 }
 
 func (s *schemas) fill(out [2]*openapi3.Schema, flats [2]*flat) {
@@ -66,10 +74,30 @@ func (s *schemas) fill(out [2]*openapi3.Schema, flats [2]*flat) {
 		f.assertions(out[i])
 	}
 	s.numbers(out, flats)
-	s.properties(out, flats)
 	s.unions(out, flats)
 	s.children(out, flats)
-	s.additional(out, flats)
+	// A keyword says nothing of a value of another type, and a change of type is reported as that.
+	shared := func(types ...string) bool {
+		return s.link == nil || flats[0].admits(types...) && flats[1].admits(types...)
+	}
+	if shared("object") {
+		s.properties(out, flats)
+		s.additional(out, flats)
+	}
+	for _, o := range out {
+		if !shared("object") {
+			o.Required, o.MinProps, o.MaxProps = nil, 0, nil
+		}
+		if !shared("array") {
+			o.MinItems, o.MaxItems, o.UniqueItems = 0, nil, false
+		}
+		if !shared("string") {
+			o.MinLength, o.MaxLength, o.Pattern = 0, nil, ""
+		}
+		if !shared("number", "integer") {
+			o.Min, o.Max, o.ExclusiveMin.Value, o.ExclusiveMax.Value, o.MultipleOf = nil, nil, nil, nil, nil
+		}
+	}
 }
 
 func (s *schemas) properties(out [2]*openapi3.Schema, flats [2]*flat) {
@@ -80,7 +108,8 @@ func (s *schemas) properties(out [2]*openapi3.Schema, flats [2]*flat) {
 		out[i].Properties = openapi3.Schemas{}
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(names[0], names[1])))) {
-		for i, schema := range s.pair([2]all{flats[0].properties[name], flats[1].properties[name]}) {
+		both := slices.Contains(names[0], name) && slices.Contains(names[1], name)
+		for i, schema := range s.below(name, [2]all{flats[0].properties[name], flats[1].properties[name]}, both) {
 			if slices.Contains(names[i], name) {
 				out[i].Properties[name] = schema
 			}
@@ -136,7 +165,7 @@ func disjoint(u union) bool {
 	var seen []traits
 	for _, a := range u.arms {
 		t := traitsOf(a)
-		if slices.ContainsFunc(seen, func(other traits) bool { return likeness(t, other) >= 0 }) {
+		if slices.ContainsFunc(seen, func(other traits) bool { return affinity(t, other) >= 0 }) {
 			return false
 		}
 		seen = append(seen, t)
@@ -151,26 +180,30 @@ func (s *schemas) children(out [2]*openapi3.Schema, flats [2]*flat) {
 		ref  = *openapi3.SchemaRef
 	)
 	// An open keyword means the same when absent as when empty, so both sides get one to compare.
-	child := func(open bool, get func(from) from, set func(to, ref)) {
+	child := func(step string, get func(from) from, set func(to, ref)) {
 		written := [2]all{flats[0].child(get), flats[1].child(get)}
 		if written[0] == nil && written[1] == nil {
 			return
 		}
-		for i, schema := range s.pair(written) {
+		open := step == "items"
+		if open && s.link != nil && (!flats[0].admits("array") || !flats[1].admits("array")) {
+			return
+		}
+		for i, schema := range s.below(step, written, open || written[0] != nil && written[1] != nil) {
 			if open || written[i] != nil {
 				set(out[i], schema)
 			}
 		}
 	}
-	child(true, func(c from) from { return c.Items }, func(o to, r ref) { o.Items = r })
-	child(false, func(c from) from { return c.Not }, func(o to, r ref) { o.Not = r })
-	child(false, func(c from) from { return c.If }, func(o to, r ref) { o.If = r })
-	child(false, func(c from) from { return c.Then }, func(o to, r ref) { o.Then = r })
-	child(false, func(c from) from { return c.Else }, func(o to, r ref) { o.Else = r })
-	child(false, func(c from) from { return c.Contains }, func(o to, r ref) { o.Contains = r })
-	child(false, func(c from) from { return c.PropertyNames }, func(o to, r ref) { o.PropertyNames = r })
-	child(false, func(c from) from { return c.ContentSchema }, func(o to, r ref) { o.ContentSchema = r })
-	child(false, func(c from) from { return c.UnevaluatedItems }, func(o to, r ref) { o.UnevaluatedItems.Schema = r })
+	child("items", func(c from) from { return c.Items }, func(o to, r ref) { o.Items = r })
+	child("not", func(c from) from { return c.Not }, func(o to, r ref) { o.Not = r })
+	child("if", func(c from) from { return c.If }, func(o to, r ref) { o.If = r })
+	child("then", func(c from) from { return c.Then }, func(o to, r ref) { o.Then = r })
+	child("else", func(c from) from { return c.Else }, func(o to, r ref) { o.Else = r })
+	child("contains", func(c from) from { return c.Contains }, func(o to, r ref) { o.Contains = r })
+	child("propertyNames", func(c from) from { return c.PropertyNames }, func(o to, r ref) { o.PropertyNames = r })
+	child("contentSchema", func(c from) from { return c.ContentSchema }, func(o to, r ref) { o.ContentSchema = r })
+	child("unevaluatedItems", func(c from) from { return c.UnevaluatedItems }, func(o to, r ref) { o.UnevaluatedItems.Schema = r })
 
 	tuple, patterns, triggers := 0, map[string]bool{}, map[string]bool{}
 	for _, part := range slices.Concat(flats[0].parts, flats[1].parts) {
@@ -183,7 +216,7 @@ func (s *schemas) children(out [2]*openapi3.Schema, flats [2]*flat) {
 		}
 	}
 	for n := range tuple {
-		child(false, func(c from) from {
+		child(fmt.Sprintf("prefixItems[%d]", n), func(c from) from {
 			if n < len(c.PrefixItems) {
 				return c.PrefixItems[n]
 			}
@@ -193,11 +226,11 @@ func (s *schemas) children(out [2]*openapi3.Schema, flats [2]*flat) {
 	for _, o := range out {
 		o.PatternProperties, o.DependentSchemas = openapi3.Schemas{}, openapi3.Schemas{}
 	}
-	for name := range patterns {
-		child(false, func(c from) from { return named(c.PatternProperties, name) }, func(o to, r ref) { o.PatternProperties[name] = r })
+	for _, name := range slices.Sorted(maps.Keys(patterns)) {
+		child("patternProperties["+name+"]", func(c from) from { return named(c.PatternProperties, name) }, func(o to, r ref) { o.PatternProperties[name] = r })
 	}
-	for name := range triggers {
-		child(false, func(c from) from { return named(c.DependentSchemas, name) }, func(o to, r ref) { o.DependentSchemas[name] = r })
+	for _, name := range slices.Sorted(maps.Keys(triggers)) {
+		child("dependentSchemas["+name+"]", func(c from) from { return named(c.DependentSchemas, name) }, func(o to, r ref) { o.DependentSchemas[name] = r })
 	}
 }
 
@@ -218,7 +251,7 @@ func (s *schemas) additional(out [2]*openapi3.Schema, flats [2]*flat) {
 		}
 	}
 	if len(written[0])+len(written[1]) > 0 {
-		for i, schema := range s.pair(written) {
+		for i, schema := range s.below("additionalProperties", written, true) {
 			out[i].AdditionalProperties.Schema = schema
 		}
 	}

@@ -22,8 +22,27 @@ import (
 // gitOrigin stands for a commit's tree, so that relative references resolve inside it. It is never dialled.
 const gitOrigin = "http://git.invalid/"
 
-// Between loads two contracts, as Load does from the working folder, and compares them.
-func Between(ctx context.Context, before, after string) (*Report, error) {
+// Between loads two contracts, as Load does from the working folder, compares them, and accepts the listed breaks.
+func Between(ctx context.Context, before, after string, accepted ...string) (*Report, error) {
+	type answer struct {
+		report *Report
+		err    error
+	}
+	// Neither the parser nor oasdiff can be interrupted, so they are left behind.
+	done := make(chan answer, 1)
+	go func() {
+		report, err := loadAndCompare(ctx, before, after, accepted)
+		done <- answer{report, err}
+	}()
+	select {
+	case a := <-done:
+		return a.report, a.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func loadAndCompare(ctx context.Context, before, after string, accepted []string) (*Report, error) {
 	old, err := Load(ctx, "", before)
 	if err != nil {
 		return nil, err
@@ -32,7 +51,11 @@ func Between(ctx context.Context, before, after string) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Compare(old, current)
+	report, err := Compare(old, current)
+	if err == nil {
+		report.Accept(accepted)
+	}
+	return report, err
 }
 
 // Load reads a contract from a file, an http or https URL, or "git-ref:path" in the repository that holds dir.

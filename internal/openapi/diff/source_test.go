@@ -112,6 +112,7 @@ func TestFormats(t *testing.T) {
 	assert.Contains(t, written("markdown"), "`x-status went from 'live' to '\\x1b[2j<b>'`")
 	var again Report
 	require.NoError(t, json.Unmarshal([]byte(written("json")), &again))
+	report.comparison, report.Changes[0].edit, report.Changes[0].texts = comparison{}, "", nil
 	assert.Equal(t, *report, again)
 	_, err := Writer("pdf")
 	assert.ErrorContains(t, err, "use text, json or markdown")

@@ -38,10 +38,9 @@ func writeJSON(w io.Writer, r *Report) error {
 func writeText(w io.Writer, r *Report) error {
 	var out strings.Builder
 	for _, c := range r.Changes {
-		first := c.Operations[0]
 		fmt.Fprintf(&out, "%s %s\n  - %s\n", strings.ToUpper(string(c.Level)), escape.Line(c.where()), escape.Line(c.Text))
 		if c.Level == Breaking {
-			fmt.Fprintf(&out, "  at %s:%d    accept: %s\n", escape.Line(first.File), first.Line, c.ID)
+			fmt.Fprintf(&out, "  at %s:%d    accept: %s\n", escape.Line(c.File), c.Line, c.ID)
 		}
 		out.WriteByte('\n')
 	}
