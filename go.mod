@@ -33,6 +33,8 @@ require (
 	gonum.org/v1/plot v0.17.0
 )
 
+require github.com/anishathalye/porcupine v1.3.1
+
 require (
 	cloud.google.com/go v0.123.0 // indirect
 	codeberg.org/go-fonts/liberation v0.5.0 // indirect

@@ -41,6 +41,8 @@ type Options struct {
 	Mock          string // "process" or "container"
 	MockOptions   builtin.MockOptions
 
+	// Chaos lets conform kill and start a container that it started.
+	Chaos bool
 	// NoMock refuses to take a built-in mock for the target.
 	NoMock bool
 	// Terminal, if set, shows the user a text that no report may hold.

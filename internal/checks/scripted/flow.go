@@ -100,7 +100,11 @@ func (f *Flow) Equal(what string, want, got any) {
 }
 
 // Warnf records something legal but doubtful, and goes on.
-func (f *Flow) Warnf(format string, args ...any) { f.T.Warn(check.Failf(*f.last, format, args...)) }
+func (f *Flow) Warnf(format string, args ...any) {
+	warning := check.Failf(*f.last, format, args...)
+	warning.Place = f.line()
+	f.T.Warn(warning)
+}
 
 // Skipf says what would enable the check.
 func (f *Flow) Skipf(format string, args ...any) { f.Must(check.Skipf(format, args...)) }

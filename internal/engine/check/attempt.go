@@ -33,6 +33,8 @@ type Attempt struct {
 	Stage *Stage
 	// Elsewhere reports whether another check answers for a violation. Otherwise the violation fails this one.
 	Elsewhere func(exchange.Violation) bool
+	// Failed, if set, is told of a failure before the clean-up.
+	Failed func(Outcome)
 
 	id string // the check's
 	// planned reports whether any check of the run answers for a violation, this one included.
@@ -94,6 +96,9 @@ func (e *Env) try(ctx context.Context, c *Check, t *T) error {
 	}
 	if err == nil && t.untested != nil {
 		err = t.untested
+	}
+	if failed := t.options.Failed; failed != nil && err != nil && AsStop(err).Outcome == results.Fail && !AsStop(err).aboutDraft() {
+		failed(e.outcome(ctx, c, t, err))
 	}
 	return t.finish(ctx, err)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"hash/fnv"
-	"slices"
 	"sync"
 	"time"
 
@@ -79,51 +78,20 @@ func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.No
 		}
 	}
 	outcomes = append(outcomes, closed...)
-	e.charge(plan, checks, outcomes)
+	var met Violations
+	for _, out := range outcomes {
+		met.Add(out)
+	}
+	for i := range checks {
+		if witnesses := met.charge(e, &checks[i], outcomes[i]); witnesses != nil {
+			checks[i].Again = plan.Again(witnesses...)
+		}
+	}
 	var warnings []results.Note
 	for _, out := range outcomes {
 		warnings = append(warnings, out.Warnings...)
 	}
 	return checks, warnings
-}
-
-// charge gives each check the violations that others met and that it answers for.
-func (e *Env) charge(plan Plan, checks []results.Check, outcomes []Outcome) {
-	charged := map[string][]exchange.Violation{}
-	metBy := map[*exchange.Exchange]Outcome{}
-	for _, out := range outcomes {
-		for _, v := range out.elsewhere {
-			if id := Answerable(v); !slices.ContainsFunc(charged[id], v.SameAs) {
-				charged[id] = append(charged[id], v)
-				metBy[v.Exchange] = out
-			}
-		}
-	}
-	for i := range checks {
-		c, own := &checks[i], outcomes[i].Stop
-		violations := charged[c.ID]
-		if len(violations) == 0 {
-			continue
-		}
-		if own != nil && own.Shape {
-			others := slices.DeleteFunc(violations, func(v exchange.Violation) bool { return slices.ContainsFunc(own.Violations, v.SameAs) })
-			violations = slices.Concat(own.Violations, others)
-		}
-		stop := stopFor(violations...)
-		if c.Outcome == results.Fail && (own == nil || !own.Shape) { // its own failure comes first
-			c.Reason += "; also: " + e.Client.Secrets.Mask(stop.Reason)
-			continue
-		}
-		witness, found := metBy[stop.Exchange]
-		if !found {
-			witness = outcomes[i]
-		}
-		e.record(c, stop, witness.log)
-		c.Again = plan.Again(witness.Check.ID)
-		if stop.Violations[0].Invariant != "" && witness.Check.ID != c.ID {
-			c.Again = plan.Again(witness.Check.ID, c.ID)
-		}
-	}
 }
 
 // Answerable is the id of the check that answers for a violation.

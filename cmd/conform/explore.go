@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/conform/conform/internal/app/harness"
+	"github.com/conform/conform/internal/checks/explore"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/outcome/results"
+)
+
+// replayFile is where a failure's script goes, beside the reports.
+const replayFile = "replay.json"
+
+type exploreFlags struct {
+	targetFlags
+	search    harness.Search
+	selection harness.Selection
+	replay    string
+}
+
+func exploreCommand() *cobra.Command {
+	f := &exploreFlags{}
+	cmd := &cobra.Command{
+		Use:   "explore",
+		Short: "Search for faults that no listed check looks for",
+		Long: `Search for faults that no listed check looks for. Several actors make seeded random calls on a few shared things,
+in turn and at once, and collections are grown large. A failure is shrunk to a short story, and saved for --replay.`,
+		Example: `  conform explore
+  conform explore --target http://127.0.0.1:8080 --duration 5m --chaos
+  conform explore --target http://127.0.0.1:8080 --replay conform-report/replay.json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	f.add(cmd)
+	flags := cmd.Flags()
+	flags.DurationVar(&f.search.Duration, "duration", 30*time.Second, "how long to search; clean-up comes after it")
+	flags.BoolVar(&f.Chaos, "chaos", false, "also lose replies, cut streams and delay calls, and restart the target by hooks.restart or its container")
+	flags.StringVar(&f.replay, "replay", "", "play the script in this `FILE` again, in place of a search")
+	flags.StringArrayVar(&f.selection.Only, "only", nil, "only the models and volume tests whose id fits this `GLOB`; repeats")
+	flags.StringArrayVar(&f.selection.Skip, "skip", nil, "not those whose id fits this `GLOB`; repeats")
+	flags.BoolVar(&f.selection.Writes, "writes", false, "has no effect on a built-in suite, which always makes and removes things of its own")
+	return cmd
+}
+
+func (f *exploreFlags) run(cmd *cobra.Command) error {
+	ctx := cmd.Context()
+	h, err := f.open(cmd)
+	if err != nil {
+		return err
+	}
+	session, err := h.Start(ctx)
+	if err != nil {
+		return err
+	}
+	f.announce(cmd, session)
+	run, replay, err := session.Explore(ctx, f.search)
+	if closing := session.Close(context.WithoutCancel(ctx)); err != nil {
+		return errors.Join(err, closing)
+	} else if closing != nil {
+		run.Left = append(run.Left, closing.Error())
+	}
+	run.Repeat = commandLine(cmd, nil, h.Secrets)
+	again := run.Repeat
+	if replay != nil && f.replay == "" {
+		path := filepath.Join(f.out, replayFile)
+		if err := replay.Write(path); err != nil {
+			run.Doubts = append(run.Doubts, "the replay could not be saved: "+err.Error())
+		}
+		again = commandLine(cmd, nil, h.Secrets, "only", "skip") + " --replay " + shellWord(path)
+	}
+	for i, c := range run.Checks {
+		if c.Outcome == results.Fail {
+			run.Checks[i].Again = run.Repeat
+		}
+		if replay != nil && c.ID == replay.Check {
+			run.Checks[i].Again = again
+		}
+	}
+	return f.conclude(cmd, run)
+}
+
+// open reads all that a search needs, and sends nothing.
+func (f *exploreFlags) open(cmd *cobra.Command) (*harness.Harness, error) {
+	h, err := f.load(cmd, f.replay)
+	if err != nil {
+		return nil, err
+	}
+	if f.search.Duration <= 0 || f.search.Duration > longestTest {
+		return nil, errors.New("--duration takes a time above zero and up to 30 days, such as 30s")
+	}
+	if err := h.Explorable(); err != nil {
+		return nil, err
+	}
+	f.search.Chaos = f.Chaos
+	if f.selection.Partial() {
+		f.search.Only = f.selection.Filter()
+		if ids := h.BuiltIn.Exploration().IDs(); !slices.ContainsFunc(ids, f.search.Only) {
+			return nil, fmt.Errorf("--only and --skip leave nothing to explore; there are %s", strings.Join(ids, ", "))
+		}
+	}
+	if cmd.Flags().Changed("replay") {
+		f.search.Replay, err = explore.ReadReplay(f.replay)
+	}
+	return h, err
+}
+
+// announce says what the search may cost, before it starts.
+func (f *exploreFlags) announce(cmd *cobra.Command, session *harness.Session) {
+	if f.replay != "" {
+		say(cmd, fmt.Sprintf("Replaying %s against %s.", f.replay, session.Label))
+		return
+	}
+	say(cmd, fmt.Sprintf("Exploring %s for %s. It starts runs as fast as the target ends them, thousands on a quick one, %s.",
+		session.Label, f.search.Duration, budgetWords(session.Harness)))
+	if f.Chaos && session.Config.Hooks[check.RestartHook] != nil {
+		say(cmd, "The target will be restarted in the last third of that time.")
+	} else if f.Chaos {
+		say(cmd, "The target will not be restarted: that needs hooks.restart in conform.yaml, or --image.")
+	}
+}

@@ -1,0 +1,52 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/conform/conform/internal/checks/explore"
+	"github.com/conform/conform/internal/outcome/results"
+)
+
+// Search says how a target is explored.
+type Search struct {
+	Duration time.Duration
+	Chaos    bool
+	Only     func(id string) bool
+	Replay   *explore.Replay // if set, it is played in place of a search
+}
+
+// Explorable says why the contract cannot be explored, or is nil.
+func (h *Harness) Explorable() error {
+	if h.BuiltIn == nil || len(h.BuiltIn.Exploration().Models) == 0 {
+		return fmt.Errorf("explore needs a model of the API, and there is none for %s; only the agent-worker suite has one", h.Contract.Source)
+	}
+	return nil
+}
+
+// Explore searches the target, and describes the session. The replay is that of a failure, or nil.
+func (s *Session) Explore(ctx context.Context, search Search) (run results.Run, replay *explore.Replay, err error) {
+	options := explore.Options{Env: s.Env, Suite: s.Suite, Spec: s.BuiltIn.Exploration(), Duration: search.Duration, Chaos: search.Chaos, Only: search.Only}
+	var report explore.Report
+	if search.Replay == nil {
+		report = explore.Run(ctx, options)
+	} else if report, err = search.Replay.Play(ctx, options); err != nil {
+		return run, nil, err
+	}
+	s.Env.Close(ctx)
+	run = s.Record("explore")
+	run.Checks, run.Exploration = report.Checks, report.Exploration
+	run.Warnings = append(run.Warnings, report.Warnings...)
+	switch noContact := s.noContact(); {
+	case ctx.Err() != nil:
+		run.Doubts = append(run.Doubts, "interrupted before the search had ended")
+	case noContact != nil:
+		run.Doubts = append(run.Doubts, noContact.Error())
+	case s.Env.Silent():
+		run.Doubts = append(run.Doubts, "the target stopped answering")
+	case report.Exploration.Histories == 0 && search.Only == nil && search.Replay == nil && report.Replay == nil:
+		run.Doubts = append(run.Doubts, "no history was judged to its end; raise --duration or budget.runs")
+	}
+	return run, report.Replay, nil
+}

@@ -1,0 +1,160 @@
+package explore
+
+import (
+	"cmp"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/conform/conform/internal/outcome/results"
+)
+
+// coverage is what all the histories have tried. Its size is bounded by the models' states and operations.
+type coverage struct {
+	mu                                      sync.Mutex
+	states, races                           map[string]int // as reported
+	sequences, stateRaces                   map[string]int // finer, for steering alone
+	volumes                                 map[string]int
+	waits                                   map[string]wait
+	histories, calls, restarts, disruptions int
+}
+
+type wait struct {
+	longest time.Duration
+	count   int
+}
+
+func newCoverage() *coverage {
+	return &coverage{
+		states: map[string]int{}, races: map[string]int{}, sequences: map[string]int{}, stateRaces: map[string]int{},
+		volumes: map[string]int{}, waits: map[string]wait{},
+	}
+}
+
+func (c *coverage) count(counter *int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	*counter++
+}
+
+func (c *coverage) waited(kind string, took time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.waits[kind] = wait{max(c.waits[kind].longest, took), c.waits[kind].count + 1}
+}
+
+func (c *coverage) longestWait(kind string) (longest time.Duration, waits int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.waits[kind].longest, c.waits[kind].count
+}
+
+func (c *coverage) summary() *results.Exploration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return &results.Exploration{
+		Histories: c.histories, Calls: c.calls, Restarts: c.restarts, Disruptions: c.disruptions, Volumes: maps.Clone(c.volumes),
+		StatePairs: append([]string{}, slices.Sorted(maps.Keys(c.states))...), RacePairs: append([]string{}, slices.Sorted(maps.Keys(c.races))...),
+	}
+}
+
+// How often, out of 100, a round is of each kind.
+const (
+	racing    = 35
+	hurried   = 25
+	repeated  = 25 // a racing call is the same one again
+	staggered = 40 // a racing call leaves a little later
+	disrupted = 8
+)
+
+// chooser makes the rounds of one history. It keeps mostly to one thing at a time, so that calls collide and build on
+// each other, and favours what has been tried least.
+type chooser struct {
+	model    string
+	random   *rand.Rand
+	coverage *coverage
+	chaos    bool
+	focus    int
+	previous map[int]string // the last operation on each thing
+}
+
+func (c *chooser) chance(percent int) bool { return c.random.IntN(100) < percent }
+
+func (c *chooser) round(choices []Choice) Round {
+	c.coverage.mu.Lock()
+	defer c.coverage.mu.Unlock()
+	seen := c.coverage
+	first := c.pick(choices, func(next Choice) float64 {
+		return novelty(seen.states[c.stateKey(next)]) + novelty(seen.sequences[c.sequenceKey(next)])
+	})
+	chosen := []Choice{first}
+	c.focus = first.Thing
+	for more := !first.Alone && c.chance(racing); more; more = len(chosen) < 4 && c.chance(racing) {
+		rival := first
+		if !c.chance(repeated) {
+			others := slices.DeleteFunc(slices.Clone(choices), func(other Choice) bool { return other.Alone })
+			rival = c.pick(others, func(next Choice) float64 { return novelty(seen.stateRaces[first.State+c.raceKey(first, next)]) })
+		}
+		seen.races[c.raceKey(first, rival)]++
+		seen.stateRaces[first.State+c.raceKey(first, rival)]++
+		chosen = append(chosen, rival)
+	}
+	round := Round{Hurry: c.chance(hurried)}
+	for i, choice := range chosen {
+		seen.states[c.stateKey(choice)]++
+		seen.sequences[c.sequenceKey(choice)]++
+		seen.calls++
+		c.previous[choice.Thing] = choice.Op
+		round.Steps = append(round.Steps, c.step(choice, i > 0))
+	}
+	return round
+}
+
+func (c *chooser) step(choice Choice, rival bool) Step {
+	step := Step{Op: choice.Op, Thing: choice.Thing, Arg: c.random.IntN(1000)}
+	if rival && c.chance(staggered) {
+		step.Delay = 1 + c.random.IntN(3000)
+	}
+	if c.chaos && c.chance(disrupted) {
+		c.coverage.disruptions++
+		if step.Disrupt = c.chance(70); !step.Disrupt {
+			step.Delay = 1 + c.random.IntN(50_000)
+		}
+	}
+	return step
+}
+
+func novelty(tried int) float64 { return 8 / float64(1+tried) }
+
+func (c *chooser) pick(choices []Choice, bonus func(Choice) float64) Choice {
+	weights := make([]float64, len(choices))
+	total := 0.0
+	for i, choice := range choices {
+		weights[i] = cmp.Or(choice.Weight, 1) + bonus(choice)
+		if choice.Thing == c.focus {
+			weights[i] *= 8
+		}
+		total += weights[i]
+	}
+	drawn := c.random.Float64() * total
+	for i, weight := range weights {
+		if drawn -= weight; drawn < 0 {
+			return choices[i]
+		}
+	}
+	return choices[len(choices)-1]
+}
+
+func (c *chooser) stateKey(choice Choice) string {
+	return c.model + ", " + choice.State + ": " + choice.Op
+}
+
+func (c *chooser) sequenceKey(choice Choice) string {
+	return c.previous[choice.Thing] + " > " + c.stateKey(choice)
+}
+
+func (c *chooser) raceKey(a, b Choice) string {
+	return c.model + ": " + min(a.Op, b.Op) + " | " + max(a.Op, b.Op)
+}

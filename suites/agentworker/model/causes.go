@@ -1,0 +1,175 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+)
+
+// admit makes a run of an accepted submit, and holds its key to one run.
+func (w *sessions) admit(f *flow, m *move, deleting bool) {
+	s, sub := m.session, m.submission
+	if m.verb != "retry" {
+		s.submits = append(s.submits, sub)
+	}
+	if m.Lost {
+		w.lost++
+		s.unsure = true
+	}
+	if !m.accepted() {
+		sub.refused = m.call
+		return
+	}
+	id, sessionID := m.reply.JSON.Get("taskId").Text(), m.reply.JSON.Get("sessionId").Text()
+	known := slices.IndexFunc(w.runs, func(r *run) bool { return r.id == id })
+	switch {
+	case sub.run != nil && sub.run.id == id:
+		m.Text += ", " + sub.run.name + " again"
+		return
+	case sub.run != nil && !sub.run.mayBeGone && !deleting:
+		w.h.Failf(f, "key", calls{sub.run.submit, m.call}, "one key started two runs: %s, and then another", sub.run.name)
+	case known >= 0:
+		w.h.Failf(f, "key", calls{w.runs[known].submit, sub.refused, m.call}, "a submit got %s, which another key had started", w.runs[known].name)
+	}
+	if sessionID != s.id && s.id != "" {
+		if sub.run == nil && s.deleted == nil && !s.reborn && !s.unsure && !deleting {
+			w.h.Failf(f, "session", calls{m.call}, "a submit to %s went to another session", s.name)
+		}
+		s = w.newSession() // the one that it named is gone
+		s.unsure = true
+	}
+	s.id = sessionID
+	s.reborn = s.reborn || s.deleted != nil
+	s.deleted = nil
+	r := &run{name: fmt.Sprint("run ", len(w.runs)+1), id: id, recipe: sub.recipe, session: s, submit: m.call, loose: s.unsure, mayBeGone: s.unsure}
+	if sub.request.Operation.Name == "tasksSubmit" {
+		r.status = m.reply.JSON.Get("status").Text()
+		if !isTerminal(r.status) {
+			f.Undecidedf("the task of recipes.quick did not end")
+		}
+		r.synchronous, r.rests, r.read = true, true, m.call
+	}
+	sub.run = r
+	m.Text += ", " + r.name
+	s.runs, w.runs = append(s.runs, r), append(w.runs, r)
+}
+
+// noteCauses records what a call may have set going.
+func (w *sessions) noteCauses(f *flow, m *move, round []*move) {
+	r, s := m.run, m.session
+	if m.status() == 501 {
+		w.off[m.verb] = w.off[m.verb] || m.verb != "intrude"
+		return
+	}
+	if !m.mayHaveLanded() {
+		return
+	}
+	switch m.verb {
+	case "cancel", "read":
+		status := ""
+		if m.reply != nil {
+			status = m.reply.JSON.Get("status").Text()
+		}
+		if isTerminal(status) {
+			w.sawEnd(f, r, status, m.call)
+		} else if m.verb == "cancel" && r.active() {
+			w.noteCancel(m, round)
+		}
+	case "preempt":
+		if r.active() {
+			r.mayPreempt, r.rests, r.loose = true, false, r.loose || m.Lost
+			r.preempts++
+			if m.accepted() && !slices.ContainsFunc(round, func(other *move) bool { return other.run == r && other.passesGate() }) {
+				r.preempt = m.call
+			}
+		}
+	case "resume", "review", "approve", "deny", "misbind", "decide-stale":
+		w.noteDecision(f, m)
+	case "expire":
+		s.mayExpire = s.mayExpire || m.Racing || s.state() == stateSettling || r != nil && r.loose
+		if r != nil && r.active() {
+			r.mayCancel, r.rests = r.mayCancel || m.gate != nil || s.mayExpire, false
+			if m.gate != nil {
+				m.gate.mayExpire = true
+			}
+		}
+	case "delete":
+		w.noteDelete(m)
+	}
+}
+
+func (w *sessions) noteCancel(m *move, round []*move) {
+	r := m.run
+	if r.cancel == nil && m.accepted() {
+		r.cancel = m.call
+		r.cancelFirst = r.recipe == "long" && m.before == running && !slices.ContainsFunc(round, func(other *move) bool {
+			return other.verb == "preempt" && other.run == r && !m.Before(other.call)
+		})
+	}
+	r.mayCancel, r.rests, r.loose = true, false, r.loose || m.Lost
+}
+
+func (m *move) passesGate() bool {
+	return slices.Contains([]string{"resume", "review", "approve", "deny"}, m.verb) && m.mayHaveLanded()
+}
+
+func (w *sessions) noteDecision(f *flow, m *move) {
+	r, gate := m.run, m.gate
+	switch {
+	case m.verb == "decide-stale" && !m.stale.twin():
+		return
+	case m.verb == "misbind":
+		if m.accepted() {
+			w.h.Failf(f, "binding", calls{m.call}, "a decision with a wrong binding was accepted")
+		}
+		return
+	case !r.active():
+		return
+	}
+	// Refusing a gate is how a suspended run is cancelled.
+	r.mayCancel = r.mayCancel || m.verb == "deny" || m.verb == "decide-stale" || m.verb == "review" && m.Arg%2 == 0
+	r.preempt, r.rests = nil, false
+	fits := gate != nil && gate.kind == map[string]string{"resume": limitGate, "review": planGate, "approve": humanGate, "deny": humanGate}[m.verb]
+	if m.Lost || m.verb == "decide-stale" || m.before == "" && (m.verb == "resume" || m.verb == "review") {
+		r.loose = true // it may have met a gate that has not been seen
+	}
+	if !fits {
+		return
+	}
+	if gate.decided != nil && m.accepted() && gate.kind == humanGate && !gate.twin() {
+		w.h.Failf(f, "once", calls{gate.decided, m.call}, "two decisions on one checkpoint of %s were both accepted", r.name)
+	}
+	if m.accepted() && gate.kind == planGate && m.before == suspended {
+		r.log.reviews = append(r.log.reviews, m.call)
+	}
+	if gate.mayDecide && gate.kind != humanGate {
+		r.loose = true // the second may have met the run's next gate
+	}
+	gate.mayDecide = true
+	if m.accepted() {
+		gate.decided = m.call
+	}
+}
+
+func (w *sessions) noteDelete(m *move) {
+	s := m.session
+	if m.accepted() && !m.reply.JSON.Get("deleted").Is(true) {
+		return
+	}
+	s.unsure = s.unsure || m.Lost
+	survivors := false
+	for _, r := range s.runs {
+		earlier := r.submit.Before(m.call)
+		// A long run that raced with the delete came after it, or the delete would have been refused.
+		r.mayBeGone = r.mayBeGone || earlier || r.recipe != "long" || m.Lost
+		r.mayCancel, r.loose, r.rests = r.mayCancel || r.mayBeGone, r.loose || m.Lost, r.synchronous
+		if earlier && m.accepted() && r.removal == nil {
+			r.removal = m.call
+		}
+		survivors = survivors || !earlier
+	}
+	s.reborn = s.reborn || survivors
+	s.checkpoints, s.submits = nil, nil
+	if m.accepted() && !survivors {
+		s.deleted = m.call
+	}
+}

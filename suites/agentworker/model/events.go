@@ -1,0 +1,296 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/conform/conform/internal/checks/explore"
+	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/jsonvalue"
+)
+
+// eventLog is what is known of a run's durable events.
+type eventLog struct {
+	known        []scripted.Event // from the first on
+	evicted      *call
+	retainedFrom int
+	followers    []*follower
+	reviews      calls // the plan decisions that were accepted
+}
+
+// follower is a reader that stays connected in the background, as a client's would.
+type follower struct {
+	call   *call
+	after  string // the id that it resumed from
+	done   <-chan error
+	status int
+	events []scripted.Event
+}
+
+func resumeArgs(taskID, after string) args {
+	a := args{Path: object{"taskId": taskID}}
+	if after != "" {
+		a.Header = object{"Last-Event-ID": after}
+	}
+	return a
+}
+
+// startFollower reads a run's events until its end. With cutAt, its first connection is cut after so many bytes.
+func startFollower(f *flow, h *explore.History, taskID, after string, cutAt int64, connected func()) *follower {
+	reader := &follower{after: after}
+	reader.done = h.Go(f, func(f *flow) {
+		defer connected()
+		for from := after; ; cutAt = 0 {
+			reply := f.Call("runsEvents", resumeArgs(taskID, from), 200, 404, 416)
+			connected()
+			if reader.status = reply.Status; reply.Stream == nil {
+				return
+			}
+			if cutAt > 0 {
+				reply.Stream.CutAfter(cutAt)
+			}
+			err := f.Try(func() {
+				reply.Read(time.Hour, func(e scripted.Event) bool {
+					reader.events = append(reader.events, kept(f, []scripted.Event{e})...)
+					from = cmp.Or(e.ID, from)
+					return isEnding(e)
+				})
+			})
+			reply.Close()
+			if err == nil || cutAt == 0 {
+				f.Must(err)
+				return
+			}
+		}
+	})
+	return reader
+}
+
+// headWait is how long a new reader is given to connect. A worker may hold the head back until there is an event.
+const headWait = 50 * time.Millisecond
+
+func connectFollower(f *flow, h *explore.History, taskID, after string, cutAt int64) *follower {
+	connected := make(chan struct{})
+	reader := startFollower(f, h, taskID, after, cutAt, sync.OnceFunc(func() { close(connected) }))
+	select {
+	case <-connected:
+	case <-time.After(headWait):
+	}
+	return reader
+}
+
+func (w *sessions) follow(m *move) func(*flow) {
+	r, after := m.run, ""
+	if r.status == gone {
+		return nil
+	}
+	m.Text = "follow the events of " + r.name
+	if known := r.log.known; len(known) > 1 && (m.Arg%2 == 1 || r.log.evicted != nil) {
+		after = pick(known[:len(known)-1], m.Arg/2).ID
+		m.Text += " from id " + after
+	} else if r.log.evicted != nil {
+		return nil
+	}
+	cutAt := int64(0)
+	if m.Disrupt {
+		cutAt = int64(20 + m.Arg)
+	}
+	return func(f *flow) {
+		m.follower = connectFollower(f, w.h, r.id, after, cutAt)
+		m.follower.call = m.call
+	}
+}
+
+// catchUp reads the events that a run at rest has written since the last known one.
+func (w *sessions) catchUp(f *flow, r *run) (whole bool) {
+	log := &r.log
+	// From the one before the last, so that there is an event to send.
+	from := max(len(log.known)-1, 0)
+	after := ""
+	if from > 0 {
+		after = log.known[from-1].ID
+	}
+	reply := f.Call("runsEvents", resumeArgs(r.id, after), 200, 404, 416)
+	defer reply.Close()
+	if reply.Status == 416 && log.evicted != nil || reply.Status == 404 && r.mayBeGone {
+		return false
+	}
+	events, _ := reply.Expect(200).Read(f.T.Env.Settle(), func(e scripted.Event) bool {
+		return isEnding(e) || r.status == suspended && e.Data.Get("type").Is(suspended)
+	})
+	events = kept(f, events)
+	if wrong := differ(events[:min(len(events), len(log.known)-from)], log.known[from:]); wrong != "" {
+		w.h.Failf(f, "events", calls{log.evicted}, "a resume of %s from id %q %s", r.name, after, wrong)
+	}
+	log.known = append(log.known[:from], events...)
+	return true
+}
+
+func (w *sessions) evict(m *move) func(*flow) {
+	r := m.run
+	if !r.rests || r.status == gone || r.status == running || r.loose || len(w.round) > 0 {
+		return nil
+	}
+	m.Text = "evict early events of " + r.name
+	return func(f *flow) {
+		if !w.catchUp(f, r) || len(r.log.known) < 4 {
+			m.Text += ": there are too few"
+			return
+		}
+		before := pick(r.log.known[2:len(r.log.known)-1], m.Arg)
+		seq, _ := strconv.Atoi(before.ID) // auditLog objects to one that is no number
+		m.Text = fmt.Sprintf("evict the events of %s before id %s", r.name, before.ID)
+		r.log.evicted, r.log.followers = m.call, nil
+		tryHook(f, m.call, "evict_events", object{"taskId": r.id, "beforeSeq": seq})
+		w.checkRetention(f, r)
+	}
+}
+
+// checkRetention demands that an evicted log refuses what it has lost, and serves all from where it says.
+func (w *sessions) checkRetention(f *flow, r *run) {
+	log := &r.log
+	last := log.known[len(log.known)-1].ID
+	read := func(after string, want []scripted.Event) *scripted.Reply {
+		reply := f.Call("runsEvents", resumeArgs(r.id, after), 200, 416)
+		defer reply.Close()
+		if reply.Status == 200 {
+			events, _ := reply.Read(f.T.Env.Settle(), func(e scripted.Event) bool { return e.ID == last })
+			if wrong := differ(kept(f, events), want); wrong != "" {
+				w.h.Failf(f, "eviction", calls{log.evicted}, "after an eviction, a resume of %s from id %s gets 200 and %s", r.name, after, wrong)
+			}
+		}
+		return reply
+	}
+	refusal := read(log.known[0].ID, log.known[1:])
+	from := refusal.JSON.Get("retainedFrom").Int()
+	if from < log.retainedFrom {
+		w.h.Failf(f, "eviction", calls{log.evicted}, "the events of %s were retained from %d, and now from %d", r.name, log.retainedFrom, from)
+	}
+	log.retainedFrom = from
+	at := slices.IndexFunc(log.known, func(e scripted.Event) bool { return seqOf(e) >= from })
+	if refusal.Status == 200 || at < 0 {
+		return
+	}
+	if again := read(strconv.Itoa(from-1), log.known[at:]); again.Status == 416 && again.JSON.Get("retainedFrom").Int() <= from {
+		w.h.Failf(f, "eviction", calls{log.evicted}, "the events of %s are said to be retained from %d, and a resume from there gets 416", r.name, from)
+	}
+}
+
+func seqOf(e scripted.Event) int {
+	seq, err := strconv.Atoi(e.ID)
+	if err != nil {
+		return -1
+	}
+	return seq
+}
+
+// differ says how the events that a reader got depart from those that it should have, or is "".
+func differ(got, want []scripted.Event) string {
+	for i, e := range want {
+		switch {
+		case i == len(got) || got[i].ID != e.ID:
+			return fmt.Sprintf("lacks event %s in its place", e.ID)
+		case !jsonvalue.Equal(got[i].Data.Value, e.Data.Value):
+			return fmt.Sprintf("has event %s changed", e.ID)
+		}
+	}
+	if len(got) > len(want) {
+		return fmt.Sprintf("has event %s too", got[len(want)].ID)
+	}
+	return ""
+}
+
+// auditLog holds the log of a run that has ended to its record, and to what each reader was sent.
+func (w *sessions) auditLog(f *flow, r *run) {
+	if r.synchronous || !isTerminal(r.status) || r.mayBeGone {
+		return
+	}
+	log := &r.log
+	fail := func(by *call, format string, args ...any) {
+		w.h.Failf(f, "events", calls{by, r.read}, "the log of "+r.name+" "+format, args...)
+	}
+	if log.evicted != nil {
+		if !w.catchUp(f, r) {
+			return
+		}
+	} else {
+		reply := f.Call("runsEvents", resumeArgs(r.id, ""))
+		events, _ := reply.Read(f.T.Env.Settle(), nil)
+		events = kept(f, events)
+		if wrong := differ(events[:min(len(events), len(log.known))], log.known); wrong != "" {
+			fail(nil, "now %s", wrong)
+		}
+		log.known = events
+	}
+	if wrong := checkLog(log.known, r.record); wrong != "" {
+		fail(nil, "%s", wrong)
+	}
+	stops := 0
+	for _, e := range log.known {
+		if e.Data.Get("type").Is(suspended) {
+			stops++
+		}
+	}
+	if len(log.reviews) > max(stops, 1) {
+		w.h.Failf(f, "once", log.reviews, "%d plan decisions on %s were accepted, and it stopped for %d", len(log.reviews), r.name, stops)
+	}
+	for _, reader := range log.followers {
+		if wrong := reader.compare(f, w.h, log.known, log.evicted != nil); wrong != "" {
+			fail(reader.call, "differs from what a reader was sent, which %s", wrong)
+		}
+	}
+}
+
+// checkLog says what is wrong with the whole log of a run that has ended, or is "".
+func checkLog(events []scripted.Event, record node) string {
+	for i, e := range events {
+		switch {
+		case seqOf(e) < 0 || i > 0 && seqOf(e) <= seqOf(events[i-1]):
+			return fmt.Sprintf("has the id %q out of order", e.ID)
+		case isEnding(e) && i < len(events)-1:
+			return fmt.Sprintf("goes on after its terminal event, with %s", events[i+1].Data.Get("type").Text())
+		}
+	}
+	if record.Get("status").Is("needs_review") { // the contract gives it no terminal event
+		return ""
+	}
+	if len(events) == 0 || !isEnding(events[len(events)-1]) {
+		return "has no terminal event, though the run has ended"
+	}
+	last := events[len(events)-1].Data
+	status, code := cmp.Or(last.Get("result", "status").Text(), failed), cmp.Or(last.Get("errorCode").Text(), last.Get("result", "errorCode").Text())
+	if !record.Get("status").Is(status) || code != "" && !record.Get("errorCode").Is(code) {
+		return fmt.Sprintf("ends as %s %s, and the record says %s %s", status, code, record.Get("status").Text(), record.Get("errorCode").Text())
+	}
+	return ""
+}
+
+// compare waits for the reader of a run that has ended, and says how it departs from the log, or is "".
+func (r *follower) compare(f *flow, h *explore.History, log []scripted.Event, evicted bool) string {
+	var err error
+	if !h.Await(f, "reader", f.T.Env.Settle(), func() bool {
+		select {
+		case err = <-r.done:
+			return true
+		default:
+			return false
+		}
+	}) {
+		return "is still waiting for the run's end"
+	}
+	if err != nil && check.AsStop(err).Outcome == results.Fail {
+		f.Must(err)
+	}
+	if r.status == 404 || r.status == 416 && !evicted {
+		return fmt.Sprintf("got %d", r.status)
+	}
+	want := log[slices.IndexFunc(log, func(e scripted.Event) bool { return e.ID == r.after })+1:]
+	// A server may close a stream early, and the client then resumes.
+	return differ(r.events, want[:min(len(want), len(r.events))])
+}
