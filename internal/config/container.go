@@ -14,6 +14,7 @@ type Container struct {
 	Ready       string
 	ReadyHeader http.Header // sent with that request
 	Command     []string
+	Restartable bool          // it keeps its address over a restart
 	Services    []Service     // started in order, each ready before the next
 	Startup     time.Duration // for each container; 0 is a minute
 }

@@ -84,6 +84,9 @@ func Load(ctx context.Context, o Options) (*Harness, error) {
 	options.Observe = o.Observe
 	h.Validator = validate.New(h.Contract, options)
 	h.Secrets.HideFields(h.Suite.SecretFields)
+	if o.Chaos && (o.Mock == "container" || h.Config.Target.Container.Image != "") {
+		h.Config.Hooks[check.RestartHook] = &config.Hook{} // Start says how, once there is a container
+	}
 	h.hideSchemeHeaders()
 	h.hideGivenHeaders()
 	return h, nil

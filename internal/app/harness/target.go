@@ -75,7 +75,7 @@ func (s *Session) bringUp(ctx context.Context) (*url.URL, error) {
 		for _, fault := range mock.Faults {
 			args = append(args, "--fault", fault)
 		}
-		running, err = container.StartSelf(ctx, args, 8080)
+		running, err = container.StartSelf(ctx, args, 8080, s.Options.Chaos)
 	} else {
 		served, err := s.BuiltIn.Serve(ctx, "127.0.0.1:0", mock)
 		if err != nil {
@@ -91,6 +91,9 @@ func (s *Session) bringUp(ctx context.Context) (*url.URL, error) {
 		return nil, err
 	}
 	s.stop = running.Stop
+	if s.Options.Chaos {
+		s.Config.Hooks[check.RestartHook].Do = running.Restart
+	}
 	return url.Parse(running.URL)
 }
 
@@ -101,7 +104,7 @@ func (s *Session) startImage(ctx context.Context) (*container.Running, error) {
 		return nil, err
 	}
 	spec := s.Config.Target.Container
-	spec.ReadyHeader = probe.Header
+	spec.ReadyHeader, spec.Restartable = probe.Header, s.Options.Chaos
 	return container.Start(ctx, spec)
 }
 

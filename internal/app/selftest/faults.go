@@ -16,28 +16,38 @@ import (
 )
 
 // Most of a fault's time is spent waiting, so more are tried at once than there are cores.
-const faultsAtOnce, checksAtOnce = 8, 16
+const faultsAtOnce, checksAtOnce, searchesAtOnce = 8, 16, 2
 
 func (t *tester) faults(ctx context.Context) ([]Finding, error) {
 	faults := slices.DeleteFunc(slices.Clone(t.Suite.Faults), func(f builtin.Fault) bool {
 		return t.Only != nil && !t.Only(f.Name) && !t.Only(f.Rule)
 	})
 	findings := make([]Finding, len(faults))
-	// Load comes afterwards, so that it cannot slow the mocks that are held to deadlines.
-	for _, underLoad := range []bool{false, true} {
+	if slices.ContainsFunc(faults, needsSearch) {
+		if err := t.controlSearch(ctx); err != nil {
+			return nil, err
+		}
+	}
+	// Load and searches come afterwards, so that they cannot slow the mocks that are held to deadlines.
+	for _, kind := range []struct {
+		has    func(builtin.Fault) bool
+		expose func(context.Context, builtin.Fault) (Finding, error)
+		atOnce int
+	}{
+		{func(f builtin.Fault) bool { return !f.UnderLoad && !needsSearch(f) }, t.expose, faultsAtOnce},
+		{func(f builtin.Fault) bool { return f.UnderLoad }, t.exposeUnderLoad, faultsAtOnce},
+		{needsSearch, t.exposeBySearch, searchesAtOnce},
+	} {
 		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(faultsAtOnce)
+		group.SetLimit(kind.atOnce)
 		for i, fault := range faults {
-			if fault.UnderLoad != underLoad {
+			if !kind.has(fault) {
 				continue
 			}
 			group.Go(func() (err error) {
-				if underLoad {
-					findings[i], err = t.exposeUnderLoad(ctx, fault)
-				} else {
-					findings[i], err = t.expose(ctx, fault)
-				}
-				if findings[i].Name, findings[i].Rule = fault.Name, fault.Rule; err != nil {
+				findings[i], err = kind.expose(ctx, fault)
+				findings[i].Name, findings[i].Rule = fault.Name, fault.Rule
+				if err != nil {
 					return fmt.Errorf("fault %s: %w", fault.Name, err)
 				}
 				return context.Cause(ctx)

@@ -38,6 +38,9 @@ type Running struct {
 	name   string // of the network, and the value of Label
 	host   portHost
 	image  string // one that we built
+	// targetID and restartable are for Restart.
+	targetID    string
+	restartable bool
 
 	mu      sync.Mutex
 	stopped bool
@@ -55,7 +58,7 @@ func start(ctx context.Context, spec config.Container, built string) (*Running, 
 	if err != nil {
 		return nil, err
 	}
-	r := &Running{docker: docker, name: uniqueName(), image: built}
+	r := &Running{docker: docker, name: uniqueName(), image: built, restartable: spec.Restartable}
 	r.host = findPortHost(docker.DaemonHost(), os.Getenv(hostOverrideVar))
 	if err := r.startAll(ctx, spec); err != nil {
 		return nil, errors.Join(cmp.Or(ctx.Err(), err), r.Stop(ctx))
@@ -86,7 +89,7 @@ func (r *Running) startAll(ctx context.Context, spec config.Container) error {
 		if err != nil {
 			return fmt.Errorf("%s %w%s", m, err, r.logTail(ctx, id, m))
 		}
-		r.URL = "http://" + address // the target is the last
+		r.URL, r.targetID = "http://"+address, id // the target is the last
 	}
 	return nil
 }
@@ -112,7 +115,14 @@ func (r *Running) launch(ctx context.Context, m member) (string, error) {
 		if port == m.port { // the only one that is called from here
 			bind = r.host.bind
 		}
-		bindings[port] = []network.PortBinding{{HostIP: bind}}
+		binding := network.PortBinding{HostIP: bind}
+		if r.restartable && m.isTarget() && port == m.port { // the engine would choose another at each start
+			var err error
+			if binding.HostPort, err = freePort(ctx); err != nil {
+				return "", err
+			}
+		}
+		bindings[port] = []network.PortBinding{binding}
 		exposed = append(exposed, port.String())
 	}
 	ctx, cancel := uninterrupted(ctx)

@@ -31,7 +31,7 @@ const (
 )
 
 // StartSelf runs this very program with args in a container, from an image that is built for it and removed by Stop.
-func StartSelf(ctx context.Context, args []string, port int) (*Running, error) {
+func StartSelf(ctx context.Context, args []string, port int, restartable bool) (*Running, error) {
 	binary, err := linuxSelf(runtime.GOOS)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func StartSelf(ctx context.Context, args []string, port int) (*Running, error) {
 	if err != nil {
 		return nil, err
 	}
-	return start(ctx, config.Container{Image: image, Port: port, Command: args}, image)
+	return start(ctx, config.Container{Image: image, Port: port, Command: args, Restartable: restartable}, image)
 }
 
 func linuxSelf(system string) (string, error) {
