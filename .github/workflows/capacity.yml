@@ -37,7 +37,7 @@ jobs:
           SCENARIO: ${{ inputs.scenario }}
           SLO: ${{ inputs.slo }}
         run: conform capacity ${WORKER_URL:+--target "$WORKER_URL"} --slo "$SLO" -- "$SCENARIO"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: capacity-report

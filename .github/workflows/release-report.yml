@@ -3,6 +3,12 @@ name: Pre-release report
 on:
   workflow_dispatch:
     inputs:
+      title:
+        description: The report's heading, such as the name of the release
+      since:
+        description: The tag of the last release, to list the contract's changes since
+      previous:
+        description: The id of an earlier run of this workflow, to compare the results with
       rate:
         description: Iterations a second in the load test
         default: "20"
@@ -15,6 +21,7 @@ on:
 
 permissions:
   contents: read
+  actions: read # for the earlier run's report
 
 # Two jobs on one worker would spoil each other's figures.
 concurrency: worker
@@ -30,6 +37,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
@@ -49,10 +57,32 @@ jobs:
         run: >-
           env -u GITHUB_ACTIONS conform load mixed ${WORKER_URL:+--target "$WORKER_URL"}
           --rate "$RATE" --duration "$DURATION" --slo "$SLO" --out parts/load
+      - name: List the contract's changes
+        if: ${{ !cancelled() && inputs.since != '' }}
+        env:
+          SINCE: ${{ inputs.since }}
+        run: env -u GITHUB_ACTIONS conform diff --accept .github/conform-accept.txt --out parts/diff -- "$SINCE:openapi.yaml" openapi.yaml
+      - uses: actions/download-artifact@v7
+        if: ${{ !cancelled() && inputs.previous != '' }}
+        with:
+          name: release-report
+          path: previous
+          run-id: ${{ inputs.previous }}
+          github-token: ${{ github.token }}
+      - name: Compare with the earlier results
+        if: ${{ !cancelled() && inputs.previous != '' }}
+        run: |
+          unset GITHUB_ACTIONS
+          conform report parts/checks parts/load --out current > /dev/null || true # its verdict is the merged report's
+          conform compare previous current --out parts/comparison
       - name: Merge them
         if: ${{ !cancelled() }}
-        run: conform report parts/checks parts/load --out release
-      - uses: actions/upload-artifact@v4
+        env:
+          TITLE: ${{ inputs.title }}
+          SINCE: ${{ inputs.since }}
+          PREVIOUS: ${{ inputs.previous }}
+        run: conform report parts/checks parts/load ${SINCE:+parts/diff} ${PREVIOUS:+parts/comparison} --title "$TITLE" --out release
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: release-report

@@ -22,7 +22,7 @@ jobs:
           go-version-file: go.mod
           cache: false # nothing that another job built goes into a release
       - run: go test ./...
-      - uses: goreleaser/goreleaser-action@v6
+      - uses: goreleaser/goreleaser-action@v7
         with:
           version: v2.17.0
           args: release --clean --timeout 75m

@@ -9,6 +9,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
 // Stand-ins in the text of a node's findings, since one node is met at many paths and under many statuses.
@@ -116,15 +117,45 @@ func (g *graph) own(n *node, whole bool) []finding {
 		return withResponse(anyStatus, &openapi3.Response{Content: content})
 	})
 	findings := g.word(changes)
-	values, listed := n.flats[g.narrow()].finite()
-	kept := listed && !slices.ContainsFunc(values, func(v any) bool { return !n.flats[1-g.narrow()].allows(v) })
+	narrow, wide := n.flats[g.narrow()], n.flats[1-g.narrow()]
+	values, listed := narrow.finite()
+	kept := listed && !slices.ContainsFunc(values, func(v any) bool { return !wide.allows(v) })
 	for i, change := range changes {
 		findings[i].edit, findings[i].at = locate(change, n.flats)
 		if kept && findings[i].level == Breaking {
 			findings[i].level = Compatible
 		}
 	}
+	if lost := g.lost(narrow, wide); lost != "" && !slices.ContainsFunc(findings, func(f finding) bool { return f.level == Breaking }) {
+		f := finding{level: Breaking, rule: "request-value-refused", text: "the request's `" + anyPath + "` can no longer be " + lost}
+		if !g.request {
+			f.rule, f.text = "response-value-added", "the response's `"+anyPath+"` can now be "+lost+" for the status `"+anyStatus+"`"
+		}
+		f.at = n.flats[1].position()
+		f.edit = f.at.String() + " " + lost
+		findings = append(findings, f)
+	}
 	return findings
+}
+
+// lost names a value or a type that only the narrow side allows, or is "". oasdiff judges each keyword alone,
+// and so misses one that is lost between two, as when an enum gives way to a pattern.
+func (g *graph) lost(narrow, wide *flat) string {
+	if !contract.IsJSON(g.mediaType) || narrow.empty() {
+		return ""
+	}
+	if values, listed := narrow.finite(); listed {
+		if at := slices.IndexFunc(values, func(v any) bool { return narrow.allows(v) && wide.refuses(v) }); at >= 0 {
+			return "`" + jsonvalue.Brief(values[at]) + "`"
+		}
+		return ""
+	}
+	for _, name := range []string{"object", "array", "string", "number", "integer", "boolean", "null"} {
+		if narrow.admits(name) && !wide.admits(name) && (name != "integer" || !wide.admits("number")) {
+			return "of the type `" + name + "`"
+		}
+	}
+	return ""
 }
 
 // breaks says whether anything at or below a node breaks a client. A cycle is harmless until shown otherwise.

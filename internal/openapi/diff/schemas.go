@@ -31,7 +31,12 @@ func (s *schemas) pair(written [2]all) [2]*openapi3.SchemaRef {
 	if embedded := [2]all{flats[0].embedded(), flats[1].embedded()}; embedded[0] != nil && embedded[1] != nil {
 		flats = [2]*flat{flatten(embedded[0]), flatten(embedded[1])}
 	}
-	key := [2]string{flats[0].key(), flats[1].key()}
+	var key [2]string
+	for i, f := range flats {
+		for _, part := range f.parts {
+			key[i] += fmt.Sprintf("%p ", part)
+		}
+	}
 	out, ok := s.done[key]
 	if !ok {
 		out = [2]*openapi3.Schema{{}, {}}
@@ -268,7 +273,7 @@ func (f *flat) assertions(out *openapi3.Schema) {
 	}
 	out.Required = f.required
 	out.Format = f.words(func(s *contract.Schema) string { return s.Format })
-	out.Pattern = f.words(func(s *contract.Schema) string { pattern, _ := s.Keywords["pattern"].(string); return pattern })
+	out.Pattern = f.words(patternOf)
 	out.ContentEncoding = f.words(func(s *contract.Schema) string { return s.ContentEncoding })
 	out.ContentMediaType = f.words(func(s *contract.Schema) string { return s.ContentMediaType })
 	out.ReadOnly = f.some(func(s *contract.Schema) bool { return s.ReadOnly })

@@ -48,18 +48,32 @@ func (f *flat) admitsTypeOf(v any) bool {
 	return !f.empty() && (f.admits(typeOf(v)) || typeOf(v) == "integer" && f.admits("number"))
 }
 
-// allows says that a plain value certainly fits. It is false where that is in doubt.
-func (f *flat) allows(v any) bool {
+// refuses says that a plain value certainly does not fit.
+func (f *flat) refuses(v any) bool {
 	values, listed := f.values()
-	if !f.admitsTypeOf(v) || listed && !contract.Among(values, v) || len(f.unions) > 0 || f.outOfBounds(v) {
-		return false
+	if !f.admitsTypeOf(v) || listed && !contract.Among(values, v) || f.outOfBounds(v) {
+		return true
 	}
 	text, isText := v.(string)
-	return !f.some(func(s *contract.Schema) bool {
-		pattern, _ := s.Keywords["pattern"].(string)
-		matches, _ := regexp.MatchString(pattern, text) // one that Go cannot read leaves it in doubt
-		return s.Not != nil || s.If != nil || isText && (!matches || s.Format != "" && !listed)
+	return isText && f.some(func(s *contract.Schema) bool {
+		matches, err := regexp.MatchString(patternOf(s), text)
+		return err == nil && !matches
 	})
+}
+
+// allows says that a plain value certainly fits. Where that is in doubt, neither it nor refuses is true.
+func (f *flat) allows(v any) bool {
+	_, listed := f.values()
+	_, isText := v.(string)
+	return !f.refuses(v) && len(f.unions) == 0 && !f.some(func(s *contract.Schema) bool {
+		_, unread := regexp.Compile(patternOf(s))
+		return s.Not != nil || s.If != nil || isText && (unread != nil || s.Format != "" && !listed)
+	})
+}
+
+func patternOf(s *contract.Schema) string {
+	pattern, _ := s.Keywords["pattern"].(string)
+	return pattern
 }
 
 func (f *flat) outOfBounds(v any) bool {
