@@ -62,7 +62,7 @@ func TestPromises(t *testing.T) {
 	require.Len(t, tables, 2)
 	assert.Equal(t, []string{
 		"Shapes: Broken: 1 of 1 check failed. shape/runsGet: runsGet answers 500",
-		"Approvals: Not checked: 2 of 2 checks held up, since runsGet answers 500",
+		"Approvals: Not checked: 2 of 2 checks could not get to their rule, since runsGet answers 500",
 		"Resume: Held: 1 check passed",
 		"Durability: Not checked: needs hooks.restart",
 		"Other rules: Broken: 1 of 1 check failed. own: another matter",

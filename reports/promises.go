@@ -12,6 +12,8 @@ import (
 // maxDetail keeps a promise's row to a line or two.
 const maxDetail = 160
 
+const manyIdle = 4
+
 // promiseRow is what the checks of one promise showed.
 type promiseRow struct {
 	Name    string
@@ -73,7 +75,13 @@ func promiseRows(runs []digest) []promiseRow {
 	if rows[len(rows)-1].checks == nil {
 		rows = rows[:len(rows)-1]
 	}
-	return mapped(rows, promiseRow.judged)
+	// Those that the run never set out to check share a row, so that they do not bury the rest.
+	idle := mapped(filter(rows, func(p promiseRow) bool { return p.checks == nil }), func(p promiseRow) string { return p.Name })
+	if len(idle) < manyIdle {
+		return mapped(rows, promiseRow.judged)
+	}
+	rows = mapped(filter(rows, func(p promiseRow) bool { return p.checks != nil }), promiseRow.judged)
+	return append(rows, promiseRow{Name: count(len(idle), "more promise"), Outcome: results.Skip, Detail: strings.Join(idle, "; ")})
 }
 
 func (p promiseRow) judged() promiseRow {
@@ -94,7 +102,7 @@ func (p promiseRow) judged() promiseRow {
 		case outcome == results.Skip:
 			p.Detail = first.Reason
 		case outcome == results.Error && p.blocked != "":
-			p.Detail = share + " held up, since " + p.blocked
+			p.Detail = share + " could not get to their rule, since " + p.blocked
 		case outcome == results.Error:
 			p.Detail = share + " undecided: " + first.Summary
 		default:

@@ -106,6 +106,8 @@ func (d digest) Broke() string {
 	switch {
 	case d.Verdict == results.Conforms:
 		return ""
+	case len(d.Failed) > 0 && d.Compares():
+		return escape.Cut(d.Failed[0].Reason, maxDetail)
 	case len(d.Failed) > 0:
 		return escape.Cut(d.Causes[0].ID+": "+d.Causes[0].Summary, maxDetail)
 	case len(d.Reasons) > 0:
@@ -169,7 +171,10 @@ type fact struct{ Name, Value string }
 func (d digest) Facts() []fact {
 	started := ""
 	if !d.Started.IsZero() {
-		started = fmt.Sprintf("%s, took %s", d.Started.UTC().Format("2006-01-02 15:04 UTC"), duration(1000*d.Seconds))
+		started = d.Started.UTC().Format("2006-01-02 15:04 UTC")
+	}
+	if started != "" && !d.Compares() {
+		started += ", took " + duration(1000*d.Seconds)
 	}
 	seed, target := strconv.FormatUint(d.Seed, 10), "Target"
 	if d.Compares() {

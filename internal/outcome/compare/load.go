@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -39,7 +40,7 @@ func capacitiesOf(f *results.File) map[string][]*results.Capacity {
 func (c *comparison) figure(f results.Figure) {
 	c.Figures = append(c.Figures, f)
 	if f.Trend == results.Worse {
-		c.fault("%s: %s went from %.5g%s to %.5g%[4]s", f.Test, f.Name, f.Old, f.Unit, f.New)
+		c.fault("%s: %s went from %g%s to %g%[4]s", f.Test, f.Name, math.Round(10*f.Old)/10, f.Unit, math.Round(10*f.New)/10)
 	}
 }
 
