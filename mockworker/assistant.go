@@ -33,6 +33,9 @@ func (w *Worker) inbox(c *call) reply {
 		if w.varies(variantNullFields) {
 			o["objective"] = nil
 		}
+		if w.faults.InboxHasFirstObjective {
+			o["objective"] = cp.run.session.runs[0].objective
+		}
 		if w.faults.SeverityOnEveryGate {
 			o["severity"] = max(cp.severity, 1)
 		}

@@ -190,7 +190,7 @@ func (t *tail) moveResumePoint() {
 		t.after--
 	case w.faults.ResumeIgnored, w.faults.ResumeFromLastReplaysAll && r.terminal() && t.after == r.lastSeq:
 		t.after = r.retainedFrom - 1
-	case w.faults.ResumeSkipsEvent, w.faults.ResumeSkipsWhileRunning && !r.terminal():
+	case w.faults.ResumeSkipsEvent, w.faults.ResumeSkipsAfterFailure && r.errorCode == "budget.exceeded", w.faults.ResumeSkipsWhileRunning && !r.terminal():
 		t.skipOne = true
 	case w.faults.ResumeSlipsUnderLoad:
 		t.skipOne = w.busy() && w.resumes%23 == 0

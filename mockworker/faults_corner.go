@@ -25,8 +25,11 @@ type cornerFaults struct {
 
 	SecondPreemptIgnored bool `name:"second-preempt-ignored" rule:"gate.preempt" does:"A run that was preempted once ignores the next preempt."`
 
+	KeyCutAt64 bool `name:"key-cut-at-64" rule:"idempotency.distinct" does:"Only the first 64 characters of a key count."`
+
 	PreemptedGateHasSeverity bool `name:"preempted-gate-has-severity" rule:"inbox" does:"The gate of a preempted run has a severity."`
 	RunningTaskNotListed     bool `name:"running-task-not-listed" rule:"inbox" does:"The assistant's tasks leave out running runs."`
+	InboxHasFirstObjective   bool `name:"inbox-has-first-objective" rule:"inbox" does:"An inbox row has the objective of its session's first run."`
 
 	ConnectedServerHasError bool `name:"connected-server-has-error" rule:"mcp" does:"A connected MCP server has an error."`
 	MCPPanelCached          bool `name:"mcp-panel-cached" rule:"mcp" does:"The panel's asOf never moves."`
@@ -35,13 +38,17 @@ type cornerFaults struct {
 
 	EmptyEffortOnPlainModel bool `name:"empty-effort-on-plain-model" rule:"models" does:"A model that does not reason has an empty list of effort levels."`
 
-	PrincipalCaseFolded bool `name:"principal-case-folded" rule:"owner.no-oracle" does:"Principals that differ only in case are one."`
+	PrincipalCaseFolded      bool `name:"principal-case-folded" rule:"owner.no-oracle" does:"Principals that differ only in case are one."`
+	SuspendedRunOpenToAll    bool `name:"suspended-run-open-to-all" rule:"owner.no-oracle" does:"Anyone can poll a run while it is suspended."`
+	ImportTellsOfBusySession bool `name:"import-tells-of-busy-session" rule:"owner.no-oracle" does:"A stranger's import gets session_active if the session is busy."`
 
 	CursorNeedsItsRow bool `name:"cursor-needs-its-row" rule:"paging" does:"A cursor whose row was deleted ends the list."`
 
-	RunResetsPolicy bool `name:"run-resets-policy" rule:"policy.cas" does:"A session's next run drops its policy."`
+	RunResetsPolicy  bool `name:"run-resets-policy" rule:"policy.cas" does:"A session's next run drops its policy."`
+	OperatorSkipsCas bool `name:"operator-skips-cas" rule:"policy.cas" does:"An operator's expectedRev is ignored."`
 
 	TighteningHidesLoosening bool `name:"tightening-hides-loosening" rule:"policy.tighten-only" does:"A write that adds a tool deny may loosen anything else."`
+	EmptyAllowListIsNone     bool `name:"empty-allow-list-is-none" rule:"policy.tighten-only" does:"An allow list may be emptied, and then counts as no limit."`
 
 	ExhaustedUsageOmitsCeiling bool `name:"exhausted-usage-omits-ceiling" rule:"quota" does:"An exhausted principal's usage has no maxTaskCostUsd."`
 
@@ -53,6 +60,9 @@ type cornerFaults struct {
 	RecordHasStats       bool `name:"record-has-stats" rule:"run.terminal" does:"A failed run's record has stats at its top level."`
 	ListCostInDollars    bool `name:"list-cost-in-dollars" rule:"run.terminal" does:"A list row's costMicroUsd is in whole dollars."`
 
+	SuspendedRecordOmitsJobID bool `name:"suspended-record-omits-job-id" rule:"run.views" does:"A suspended run's record has no jobId."`
+	NeedsReviewListedAsFailed bool `name:"needs-review-listed-as-failed" rule:"run.views" does:"The task list shows a run that needs review as failed."`
+
 	PreviewCutBeforeRedaction bool `name:"preview-cut-before-redaction" rule:"secrets" does:"A preview is cut short first, so the start of a key is not redacted."`
 	SessionPreviewUnredacted  bool `name:"session-preview-unredacted" rule:"secrets" does:"A session's preview is not redacted."`
 	ReplayedReceiptHasToken   bool `name:"replayed-receipt-has-token" rule:"secrets" does:"The replayed receipt of a suspended run holds its resume token."`
@@ -63,6 +73,7 @@ type cornerFaults struct {
 	ForkKeeps100Entries bool `name:"fork-keeps-100-entries" rule:"session.fork" does:"A fork has only the first 100 entries."`
 
 	LiveRunHoldsNoLock bool `name:"live-run-holds-no-lock" rule:"session.lock" does:"The run of the live stream does not hold its session."`
+	ResumeFreesLock    bool `name:"resume-frees-lock" rule:"session.lock" does:"A run that goes on after a gate no longer holds its session."`
 
 	LastActivityStuck           bool `name:"last-activity-stuck" rule:"session.summary" does:"lastActivityAt stays at the first run."`
 	SuspendedSessionSaysRunning bool `name:"suspended-session-says-running" rule:"session.summary" does:"lastStatus is running while the run is suspended."`
@@ -75,7 +86,8 @@ type cornerFaults struct {
 	GateHasArguments       bool `name:"gate-has-arguments" rule:"stream.fields" does:"A suspended event's gate holds the tool's arguments."`
 	SuggestionsUnasked     bool `name:"suggestions-unasked" rule:"stream.fields" does:"suggestNextPrompts: false is taken as true."`
 
-	ResumePastEndReplays bool `name:"resume-past-end-replays" rule:"stream.resume" does:"A resume from past the last id sends everything again."`
+	ResumePastEndReplays    bool `name:"resume-past-end-replays" rule:"stream.resume" does:"A resume from past the last id sends everything again."`
+	ResumeSkipsAfterFailure bool `name:"resume-skips-after-failure" rule:"stream.resume" does:"A resume loses the next event if the run stopped on its budget."`
 
 	SubagentOnlyByName bool `name:"subagent-only-by-name" rule:"subagent.steer" does:"A subagent is not found by its call's id."`
 
@@ -96,6 +108,7 @@ type cornerFaults struct {
 
 	EntriesRedacted           bool `name:"entries-redacted" rule:"sync.round-trip" does:"What looks like a key is redacted in an imported entry."`
 	OverwriteKeepsAnchorOwner bool `name:"overwrite-keeps-anchor-owner" rule:"sync.round-trip" does:"Anchors keep the pushed owner on an overwrite."`
+	LeafStaysBehind           bool `name:"leaf-stays-behind" rule:"sync.round-trip" does:"A fast-forward does not move leafId."`
 
 	TraceHasToolOutput    bool `name:"trace-has-tool-output" rule:"trace" does:"A tool-result block has its output."`
 	FailedWriteIsArtifact bool `name:"failed-write-is-artifact" rule:"trace" does:"A write that failed is an artifact."`
@@ -106,4 +119,5 @@ type cornerFaults struct {
 	LimitUSDInCents   bool `name:"limit-usd-in-cents" rule:"usage" does:"limitUsd is in cents."`
 
 	WorkflowRowOmitsNestedTokens bool `name:"workflow-row-omits-nested-tokens" rule:"workflows" does:"A workflow's row counts only its own tokens."`
+	FleetLeaksWorkflows          bool `name:"fleet-leaks-workflows" rule:"workflows" does:"Everyone's fleet stream gets a workflow's rows."`
 }

@@ -70,6 +70,9 @@ func (w *Worker) release(r *run, how string) {
 	if !w.faults.FleetHidesResume {
 		w.publishRun(r)
 	}
+	if w.faults.ResumeFreesLock {
+		r.session.active = nil
+	}
 	if r.cancelPending {
 		w.fail(r, "cancelled")
 	}

@@ -112,6 +112,7 @@ func (w *Worker) loosens(old, next rules) bool {
 			if !covers(after, before, sameName) {
 				return true
 			}
+		case len(before) == 0 && w.faults.EmptyAllowListIsNone:
 		case !kept:
 			if !w.faults.AllowListDroppable {
 				return true
@@ -169,7 +170,7 @@ func (w *Worker) putPolicy(c *call) reply {
 	}
 	old, next := s.policyFor(s.owner), rulesFrom(c.body["rules"])
 	expected, conditional := c.body["expectedRev"].(float64)
-	if w.faults.ExpectedRevIgnored || expected == 0 && w.faults.ExpectedRevZeroIgnored {
+	if w.faults.ExpectedRevIgnored || c.operator() && w.faults.OperatorSkipsCas || expected == 0 && w.faults.ExpectedRevZeroIgnored {
 		conditional = false
 	}
 	if conditional && expected != float64(old.rev) {

@@ -6,13 +6,16 @@ import (
 )
 
 func (w *Worker) getRun(c *call) reply {
-	r, refusal := w.ownRun(c, w.faults.StrangerReadsRun || c.principal == "")
+	r, refusal := w.ownRun(c, w.faults.StrangerReadsRun || c.principal == "" || w.faults.SuspendedRunOpenToAll && w.isSuspended(c))
 	if r == nil {
 		return refusal
 	}
 	o := object{"taskId": r.id, "sessionId": r.session.id, "status": r.status, "source": r.source}
 	if r.jobID != "" && !w.faults.GetOmitsJobID {
 		o["jobId"] = r.jobID
+	}
+	if w.faults.SuspendedRecordOmitsJobID && r.status == statusSuspended {
+		delete(o, "jobId")
 	}
 	if r.terminal() {
 		o["result"] = w.result(r)
@@ -27,6 +30,11 @@ func (w *Worker) getRun(c *call) reply {
 		}
 	}
 	return ok(w.varyFields(o, "error"))
+}
+
+func (w *Worker) isSuspended(c *call) bool {
+	r := w.runs[c.path("taskId")]
+	return r != nil && r.status == statusSuspended
 }
 
 func (w *Worker) cancelRun(c *call) reply {

@@ -201,6 +201,9 @@ func (w *Worker) keyOf(c *call, via submitRoute) idempotencyKey {
 	if k.key == "" || via == viaStream || w.faults.KeyIgnored || via == viaTask && w.faults.KeyIgnoredOnTasks {
 		return idempotencyKey{}
 	}
+	if w.faults.KeyCutAt64 {
+		k.key = clip(k.key, 64)
+	}
 	if w.faults.KeyCaseFolded {
 		k.key = strings.ToLower(k.key)
 	}

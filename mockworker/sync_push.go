@@ -81,7 +81,7 @@ func (w *Worker) stageImport(c *call) reply {
 	if !isUUIDv7(id) {
 		return w.badSyncID()
 	}
-	if w.foreign(c) {
+	if w.foreign(c) && (w.sessions[id].active == nil || !w.faults.ImportTellsOfBusySession) {
 		return notFound("session")
 	}
 	st, err := w.newStaging(c)
@@ -202,7 +202,10 @@ func (w *Worker) applyImport(s *session, st *staging, entries []entry) {
 	if len(s.entries) > 0 && w.faults.LaterPushDropsSnapshots {
 		st.snapshots = nil
 	}
-	s.entries, s.leaf, s.touched = entries, entries[len(entries)-1].id, time.Now()
+	s.entries, s.touched = entries, time.Now()
+	if s.leaf == "" || !w.faults.LeafStaysBehind {
+		s.leaf = entries[len(entries)-1].id
+	}
 	ids := idsOf(entries)
 	s.snapshots = slices.DeleteFunc(s.snapshots, func(snap snapshot) bool { return !slices.Contains(ids, snap.Key) })
 	s.anchors = slices.DeleteFunc(s.anchors, func(a anchor) bool { return !slices.Contains(ids, a.EntryID) })

@@ -68,6 +68,9 @@ func (w *Worker) taskRow(r *run) object {
 	if r.terminal() {
 		o["endedAt"] = w.iso(r.updated)
 	}
+	if w.faults.NeedsReviewListedAsFailed && r.status == statusNeedsReview {
+		o["status"] = statusFailed
+	}
 	if w.faults.ListStatusDisagrees && r.status == statusFailed {
 		o["status"] = statusCompleted
 	}

@@ -46,7 +46,11 @@ func (w *Worker) endWorkflow(r *run, status string) {
 
 func (w *Worker) publishWorkflow(wf *workflow) {
 	wf.changed.wake()
-	w.publish(w.audience(wf.owner), "workflow", wf.fleetRow(), wf.status != statusRunning)
+	to := w.audience(wf.owner)
+	if w.faults.FleetLeaksWorkflows {
+		to = w.watchers.all.oldestFirst()
+	}
+	w.publish(to, "workflow", wf.fleetRow(), wf.status != statusRunning)
 }
 
 func (wf *workflow) fleetRow() object {

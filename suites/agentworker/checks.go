@@ -30,7 +30,8 @@ func Native() scripted.Native {
 	}
 	return scripted.Native{
 		Checks: slices.Concat(
-			invariantChecks(), runChecks(), streamChecks(), gateChecks(), sessionChecks(), policyChecks(), accountChecks(), syncChecks(), durableChecks(),
+			invariantChecks(), runChecks(), streamChecks(), gateChecks(), sessionChecks(), policyChecks(), accountChecks(), syncChecks(),
+			stateChecks(), cornerChecks(), durableChecks(),
 		),
 		Load: loadScenarios(), Fixtures: append(loadFixtures(), watch, aged), Timed: timedSteps(),
 	}

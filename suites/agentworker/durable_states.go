@@ -3,6 +3,7 @@ package agentworker
 import (
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
 )
@@ -31,6 +32,7 @@ func keepEndedRuns(f *scripted.Flow) func(*scripted.Flow) {
 		}
 	}
 	return func(f *scripted.Flow) {
+		f.Do("finished_run") // whose ids must not take the place of earlier ones
 		for _, verify := range verifies {
 			verify(f)
 		}
@@ -251,13 +253,18 @@ func keepRunning(f *scripted.Flow) func(*scripted.Flow) {
 	brief := short.Given("started_run")
 	f.Call("runsCancel", ofRun(cancelling))
 	return func(f *scripted.Flow) {
-		for _, run := range []node{brief, cancelling} {
-			f.Expect(f.Within(stopTime(f), func() bool { return statusOf(f, run) != "running" }), "a run that was about to end is still running after %s: it is stranded", stopTime(f))
+		stops := func(run node, within time.Duration) bool {
+			return f.Within(within, func() bool { return statusOf(f, run) != "running" })
 		}
-		if statusOf(f, long) == "running" {
-			sessionIsHeld(f, long)
-			f.Call("runsCancel", ofRun(long), http.StatusAccepted, http.StatusConflict)
-			f.Expect(f.Within(stopTime(f), func() bool { return statusOf(f, long) != "running" }), "a run stays running through a cancel: it is stranded")
+		f.Expect(stops(brief, stopTime(f)), "a run that was about to end is still running after %s: it is stranded", stopTime(f))
+		warnUnless(f, stops(cancelling, f.T.Env.Settle()), "a cancel that was acknowledged just before the restart is lost")
+		for _, run := range []node{long, cancelling} {
+			if statusOf(f, run) == "running" {
+				second := try(f, "runsCreate", scripted.Args{Body: object{"sessionId": run.Get("sessionId")}})
+				f.Expect(second.Status == http.StatusConflict || hasEnded(f, run), "a run that goes on no longer holds its session")
+				f.Call("runsCancel", ofRun(run), http.StatusAccepted, http.StatusConflict)
+				f.Expect(stops(run, stopTime(f)), "a run stays running through a cancel: it is stranded")
+			}
 		}
 		for _, run := range []node{long, brief, cancelling} {
 			status := finish(f, run).Get("status").Text()

@@ -137,6 +137,8 @@ func gateRows(b *broken, r observed) {
 		waiting := rows.where("needsAttention", true)
 		b.unless(len(rows[:len(waiting)].where("needsAttention", true)) == len(waiting), "a task that needs attention comes after one that does not")
 		b.unless(descending(waiting.numbers("gate.severity")), "the tasks are not sorted by severity, highest first")
+		unrated := waiting.where("gate.kind", "resource_limit", "plan_review")
+		b.unless(descending(unrated.numbers("gate.spentMicroUsd")), "tasks with no severity are not sorted by spend")
 		for severity := 1; severity <= 5; severity++ {
 			b.unless(descending(waiting.where("gate.severity", severity).numbers("gate.spentMicroUsd")), "tasks of one severity are not sorted by spend")
 		}

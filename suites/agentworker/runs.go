@@ -57,9 +57,9 @@ func runChecks() []scripted.Check {
 		each(scripted.Check{ID: "budget.result-level/ceiling", Uses: starts("quick"),
 			Rule: "A ceiling that is too low for any work is not an HTTP error.",
 		}, submitRoutes(), lowCeilingIsNoRefusal),
-		each(scripted.Check{ID: "session.lock/held-by", Uses: starts("quick", "long"),
+		each(scripted.Check{ID: "session.lock/held-by",
 			Rule: "The run of a synchronous task or of the live stream holds its session like any other.",
-		}, []variant[string]{{"tasks", "tasksSubmit"}, {"stream", "tasksStream"}}, blockingRunHoldsLock),
+		}, []variant[heldRoute]{{"tasks", heldRoute{"tasksSubmit", "approval"}}, {"stream", heldRoute{"tasksStream", "long"}}}, blockingRunHoldsLock),
 	)
 }
 
@@ -261,6 +261,9 @@ func rewindKeepsHistory(f *scripted.Flow) {
 	}
 	hasStatus(f, second, "completed")
 
+	if !f.Global("worker").Get("caps", "resumeAt").Is(true) { // such a worker may ignore the member
+		return
+	}
 	other := f.Given("finished_run")
 	if !mentions(manifestOf(f, other.Get("sessionId").Text()), `"`+anchor+`"`) { // ids need be unique only within a session
 		foreign := submitWhenFree(f, "tasksSubmit", other, object{"resumeAt": anchor})
@@ -268,22 +271,24 @@ func rewindKeepsHistory(f *scripted.Flow) {
 	}
 }
 
-func blockingRunHoldsLock(f *scripted.Flow, op string) {
+// A heldRoute is a submit that waits for its run, with a recipe whose run can be ended afterwards: the live stream's
+// by dropping it, and a synchronous task's by a denial, since only a run of /v1/runs need take a cancel.
+type heldRoute struct{ op, recipe string }
+
+func (h heldRoute) uses() scripted.Uses { return starts("quick", h.recipe) }
+
+func blockingRunHoldsLock(f *scripted.Flow, route heldRoute) {
 	earlier, job := f.Given("finished_run"), newJob()
 	beside(f, func(f *scripted.Flow) {
-		submitWhenFree(f.Recipe("long"), op, earlier, object{"jobId": job})
+		submitWhenFree(f.Recipe(route.recipe), route.op, earlier, object{"jobId": job})
 	}, func(f *scripted.Flow) {
-		var rows nodes
-		f.Within(f.T.Env.Settle(), func() bool {
-			rows = list(f.Call("traceList", scripted.Args{Query: object{"jobId": job}}).JSON.Get("tasks")).where("status", "running")
-			return len(rows) > 0
+		var row node
+		f.Within(f.T.Env.RunTime(), func() bool {
+			row = list(f.Call("traceList", scripted.Args{Query: object{"jobId": job}}).JSON.Get("tasks")).find("jobId", job)
+			return !row.IsNil() && (route.recipe == "long" || !row.Get("status").Is("running"))
 		})
-		skipUnless(f, len(rows) > 0, "the worker does not list a run of "+op+" while it is going")
-		for _, row := range rows {
-			run := node{Value: object{"taskId": row.Get("id").Text(), "sessionId": earlier.Get("sessionId").Text()}}
-			sessionIsHeld(f, run)
-			f.Call("sessionsDelete", ofSession(run), http.StatusConflict)
-		}
+		skipUnless(f, row.Get("status").Is("running", "suspended"), "the worker does not list a run of "+route.op+" that is going or waits at a gate")
+		sessionIsHeld(f, node{Value: object{"taskId": row.Get("id").Value, "sessionId": earlier.Get("sessionId").Value}})
 	})
 }
 

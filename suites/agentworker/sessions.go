@@ -108,7 +108,7 @@ func deletePurgesOnlyItsOwn(f *scripted.Flow) {
 	deleteSession(f, run)
 	f.Because("after another session of its job was deleted", func() {
 		hasStatus(f, sibling, "completed")
-		f.Expect(!listRow(f, sibling, nil).IsNil(), "the run is not listed")
+		f.Eventually("the run in the task list", func() bool { return !listRow(f, sibling, nil).IsNil() })
 	})
 	for _, op := range []string{"traceTurns", "traceArtifacts", "runsCancel"} {
 		f.Call(op, ofRun(run), http.StatusNotFound, http.StatusNotImplemented)

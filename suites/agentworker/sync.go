@@ -228,7 +228,8 @@ func refusedFirstPush(f *scripted.Flow) {
 		isRefusal(f, staged, http.StatusUnprocessableEntity, "missing_blob")
 	}
 	isRefusal(f, commitPush(f, session, stagePush(f, session, ids, nil), append(logOf("a"), logOf("b")...)), http.StatusUnprocessableEntity, "invalid_entries")
-	f.Equal("the relation after a first push was refused", "fresh", planSync(f, session, ids...).Get("relation"))
+	after := planSync(f, session, ids...) // staging may have made an empty session
+	f.Expect(after.Get("relation").Is("fresh") || len(list(after.Get("newEntryIds"))) == len(ids), "a first push that was refused left an entry")
 }
 
 func emptyLogIsRefused(f *scripted.Flow) {
