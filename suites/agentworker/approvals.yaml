@@ -236,6 +236,7 @@ checks:
       - {call: approvalsRevokeExemption, path: {sessionId: "{{ run.sessionId }}", toolName: conform_tool}, expect: status == 404}
 
 fixtures:
+  # A finished run whose session has one exemption, as grant.
   exempt_session:
     steps:
       - {do: finished_run, name: run}

@@ -107,6 +107,7 @@ checks:
       - {call: capabilities, headers: *anonymous, expect: status == 200 && status != 401}
 
 fixtures:
+  # Skips unless the principal is sent in a header.
   principal_by_header:
     steps:
       - expect: me != ""

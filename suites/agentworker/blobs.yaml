@@ -1,5 +1,6 @@
 format: 1
 fixtures:
+  # Stores a new blob.
   stored_blob:
     params: [session]
     steps:

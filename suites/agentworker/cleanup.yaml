@@ -1,6 +1,7 @@
 # Every run that a check starts is ended, and its session deleted.
 format: 1
 fixtures:
+  # Removes what a submit started, with a receipt or without.
   remove_run:
     params: [sent, receipt]
     steps:
@@ -13,6 +14,7 @@ fixtures:
           - for_each: filter(body.tasks, .jobId == sent.jobId)
             steps: [{do: remove_task, with: {taskId: "{{ item.id }}", shared: "{{ sent.sessionId != nil }}"}}]
 
+  # Ends a run, and deletes its session.
   remove_task:
     params: [taskId, shared]
     steps:
@@ -65,6 +67,7 @@ fixtures:
                   - {poll: runsGet, path: *task, until: body.status != "suspended"}
                   - {if: body.status == "running", call: runsCancel, path: *task, expect: []}
 
+  # Deletes the session when the check has ended.
   delete_later:
     params: [sessionId]
     steps:

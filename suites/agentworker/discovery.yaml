@@ -8,6 +8,7 @@ fixtures:
       - {if: worker.durable, do: shared_run, recipe: quick, name: run}
     gives: "{{ run }}"
 
+  # The session id of some_run.
   some_session:
     steps: [{do: some_run, name: run}]
     gives: "{{ run.sessionId }}"

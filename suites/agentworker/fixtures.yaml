@@ -1,6 +1,7 @@
 # Runs in each state, and the facts about a worker that decide what can be checked on it.
 format: 1
 fixtures:
+  # The preflight: the capabilities as caps, and whether runs are durable.
   worker:
     steps:
       - {call: capabilities, expect: [], otherwise: ignore}
@@ -19,12 +20,14 @@ fixtures:
           - save: {durable: status != 501}
     gives: {caps: "{{ caps }}", durable: "{{ durable }}"}
 
+  # Skips unless the worker has a run store.
   durable:
     steps:
       - expect: worker.durable
         otherwise: skip
         because: needs a worker with a run store (capabilities.asyncRuns)
 
+  # Skips unless the target is one replica.
   one_replica:
     steps:
       - expect: config.replicas == 1
@@ -50,6 +53,7 @@ fixtures:
           - {call: sessionsGet, as: stranger, path: {sessionId: "{{ other.sessionId }}"}, expect: [], save: {apart: "body?.owner != account"}}
     gives: "{{ apart }}"
 
+  # Ends the check unless owner and stranger are two accounts.
   apart:
     steps:
       - {do: told_apart, name: apart}
@@ -61,6 +65,7 @@ fixtures:
         otherwise: error
         because: the worker takes identities.owner and identities.stranger for one account; give them credentials of two, or drop stranger
 
+  # A run that has been accepted. extra is laid over its body.
   started_run:
     params: [extra]
     steps:
@@ -81,6 +86,7 @@ fixtures:
       - expect: status == 200
     gives: "{{ body }}"
 
+  # A run that has ended in any way, with its record.
   ended_run:
     params: [extra]
     steps:
@@ -93,6 +99,7 @@ fixtures:
         because: "the run of recipes.{{ recipe.id }} did not end"
     gives: "{{ merge(run, {'record': record}) }}"
 
+  # A run that has completed, with its record.
   finished_run:
     params: [extra]
     steps:
@@ -102,12 +109,13 @@ fixtures:
         because: "the run of recipes.{{ recipe.id }} did not complete"
     gives: "{{ run }}"
 
-  # For checks that only read.
+  # One finished run for all the checks that only read.
   shared_run:
     share: principal
     steps: [{do: finished_run, name: run}]
     gives: "{{ run }}"
 
+  # A run that is still going.
   running_run:
     recipe: long
     params: [extra]
@@ -120,12 +128,14 @@ fixtures:
         because: "the run of recipes.{{ recipe.id }} did not keep going"
     gives: "{{ run }}"
 
+  # Fails unless the run has the wanted status, and gives its record.
   has_status:
     params: [run, wanted]
     steps:
       - {call: runsGet, path: {taskId: "{{ run.taskId }}"}, expect: body.status == wanted}
     gives: "{{ body }}"
 
+  # Cancels the run, and gives its record once it has ended.
   cancelled:
     params: [run]
     steps:
@@ -139,12 +149,14 @@ fixtures:
       - {poll: runsGet, path: {taskId: "{{ run.taskId }}"}, until: body.status in terminal, within: run}
     gives: "{{ body }}"
 
+  # The rows of the task list under a jobId.
   runs_of_job:
     params: [jobId]
     steps:
       - {call: traceList, query: {jobId: "{{ jobId }}", limit: 100}}
     gives: "{{ filter(body.tasks, (.jobId ?? jobId) == jobId) }}"
 
+  # Fails if the job has a run.
   no_run_of_job:
     params: [jobId]
     steps:

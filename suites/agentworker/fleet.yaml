@@ -1,6 +1,7 @@
 # The fleet and workflow streams are local to a replica.
 format: 1
 fixtures:
+  # The fleet stream, open and read as far as its snapshot.
   fleet_view:
     steps:
       - do: one_replica
@@ -15,6 +16,7 @@ fixtures:
       scoped: "{{ find(events, .scoped != nil).scoped }}"
       rows: "{{ concat(last(events).tasks, last(events).workflows) }}"
 
+  # The list row of a new workflow.
   workflow_run:
     recipe: workflow
     steps:

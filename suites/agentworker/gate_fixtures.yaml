@@ -1,7 +1,7 @@
 # Runs that wait at a gate. A model may ask again after a decision, so these follow the checkpoint, not the session.
 format: 1
 fixtures:
-  # Suspended on any gate.
+  # A run that is suspended on any gate.
   parked_run:
     recipe: approval
     params: [extra]
@@ -16,7 +16,7 @@ fixtures:
         because: "the run of recipes.{{ recipe.id }} did not suspend"
     gives: "{{ run }}"
 
-  # With its inbox row, whose kind is the one that the recipe promises.
+  # A parked_run with its inbox row, whose kind is the one that the recipe promises.
   gated_run:
     recipe: approval
     steps:
@@ -32,7 +32,7 @@ fixtures:
         because: "the run of recipes.{{ recipe.id }} stopped at another gate"
     gives: "{{ merge(run, {'row': row}) }}"
 
-  # On a human gate, with its row and the bodies that approve and deny it.
+  # A run on a human gate, with its row and the bodies that approve and deny it.
   suspended_run:
     recipe: approval
     params: [extra]
@@ -74,6 +74,7 @@ fixtures:
       approve: "{{ merge(binding, approval) }}"
       deny: "{{ merge(binding, {'decision': 'deny'}) }}"
 
+  # A suspended_run whose row has a binding.
   bound_run:
     recipe: approval
     steps:
@@ -81,6 +82,7 @@ fixtures:
       - {expect: pending.bound, otherwise: skip, because: "the approval's row has no binding"}
     gives: "{{ pending }}"
 
+  # Fails unless the approval is pending as before.
   still_pending:
     params: [pending]
     steps:
@@ -89,6 +91,7 @@ fixtures:
         save: {listed: "any(body.pending, .sessionId == pending.sessionId && .boundCallId == pending.row.boundCallId)"}
       - {expect: listed, because: the attempt consumed the checkpoint}
 
+  # Fails unless a gated_run waits at its gate as before.
   still_gated:
     params: [run]
     steps:
@@ -112,6 +115,7 @@ fixtures:
         until: "!listed && !stuck"
         because: the decision was accepted, but took no effect
 
+  # Waits until a gated_run has left its gate.
   gate_passed:
     params: [run]
     steps:

@@ -1,5 +1,6 @@
 format: 1
 fixtures:
+  # A jobId that no run has.
   new_job:
     steps: [{let: {job: "conform-{{ unique() }}"}}]
     gives: "{{ job }}"
@@ -14,6 +15,7 @@ fixtures:
         expect: len(listed) == 1
         because: the worker's own list must hold exactly one run for the key
 
+  # Sends copies of one keyed submit to a session, and gives its taskId.
   copies_in_session:
     params: [session]
     steps:

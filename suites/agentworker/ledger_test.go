@@ -15,7 +15,7 @@ import (
 )
 
 func TestTheLedgerAndTheSuiteAreInStep(t *testing.T) {
-	h, err := harness.Load(t.Context(), harness.Options{NoConfig: true, Offline: true, Suites: []string{"agent-worker"}})
+	h, err := harness.Load(t.Context(), harness.Options{NoConfig: true, Offline: true, LookupEnv: os.LookupEnv, Suites: []string{"agent-worker"}})
 	require.NoError(t, err)
 	checks, err := h.Plan(harness.Selection{})
 	require.NoError(t, err)

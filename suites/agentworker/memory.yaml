@@ -1,9 +1,11 @@
 format: 1
 fixtures:
+  # Skips unless the worker has memory.
   memory_on:
     steps:
       - {expect: worker.caps.memory != false, otherwise: skip, because: needs a worker with memory on (capabilities.memory)}
 
+  # Skips unless the caller's memory is empty.
   empty_memory:
     steps:
       - do: memory_on

@@ -10,6 +10,7 @@ fixtures:
       - {call: sessionsPutPolicy, path: *own, body: {rules: "{{ rules }}", expectedRev: "{{ first }}"}, expect: body.rules.rev > first}
     gives: {sessionId: "{{ run.sessionId }}", first: "{{ first }}", rules: "{{ rules }}", rev: "{{ body.rules.rev }}"}
 
+  # Fails unless the session's policy has these rules and this rev.
   has_rules:
     params: [sessionId, rules, rev]
     steps:

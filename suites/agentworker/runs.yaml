@@ -1,5 +1,6 @@
 format: 1
 fixtures:
+  # A shared run, with its artifacts.
   run_with_artifacts:
     recipe: artifact
     steps:
@@ -8,6 +9,7 @@ fixtures:
       - {expect: len(body.artifacts) > 0, otherwise: error, because: the run of recipes.artifact left no artifact}
     gives: "{{ merge(run, body) }}"
 
+  # Steers the run's subagent once it is live.
   steered_subagent:
     recipe: subagent
     params: [run]

@@ -1,9 +1,11 @@
 format: 1
 fixtures:
+  # The id of a session whose one task has ended.
   idle_session:
     steps: [{call: tasksSubmit, recipe: quick}]
     gives: "{{ body.sessionId }}"
 
+  # The session's row in the list, or nothing.
   session_row:
     params: [sessionId]
     steps:

@@ -7,6 +7,7 @@ fixtures:
       - {call: runsEvents, path: &task {taskId: "{{ run.taskId }}"}, within: settle}
     gives: "{{ frames }}"
 
+  # Fails unless the frames have increasing ids and an ending.
   in_order:
     params: [frames]
     steps:
@@ -21,6 +22,7 @@ fixtures:
           - "any(types, # in endings)"
           - "all(after, # == 'suggestions')"
 
+  # A finished run that has lost its older events, with the frames and ids that it had.
   evicted_run:
     recipe: chatty
     steps:
@@ -31,6 +33,7 @@ fixtures:
       - {hook: evict_events, with: {taskId: "{{ run.taskId }}", beforeSeq: "{{ ids[int(len(ids) / 2) + 1] }}"}}
     gives: "{{ merge(run, {'frames': all, 'ids': ids}) }}"
 
+  # Takes an evicted_run through the 416 and the recovery.
   recovers:
     params: [run]
     steps:

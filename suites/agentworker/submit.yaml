@@ -167,6 +167,7 @@ checks:
       - {if: ending.type == "failed" && ending.errorCode != nil, do: budget_stop, with: {result: "{{ merge(ending, {'status': 'failed'}) }}"}}
 
 fixtures:
+  # Fails unless the result is a stop on its budget.
   budget_stop:
     params: [result]
     steps:

@@ -1,5 +1,6 @@
 format: 1
 fixtures:
+  # An unused session id, which is deleted afterwards.
   fresh_session:
     steps:
       - {expect: worker.caps.sessionSync != false, otherwise: skip, because: needs a worker with session sync on (capabilities.sessionSync)}
@@ -8,6 +9,7 @@ fixtures:
       - {do: delete_later, with: *session}
     gives: "{{ session }}"
 
+  # Stages a push of these entry ids, and gives its stagingId.
   staged:
     params: [session, ids, extra]
     steps:
@@ -17,6 +19,7 @@ fixtures:
         expect: body.stagingId != nil
     gives: "{{ body.stagingId }}"
 
+  # Pushes a chain of entries with these ids.
   pushed:
     params: [session, ids, extra]
     steps:
@@ -24,6 +27,7 @@ fixtures:
       - {call: sessionSyncImportEntries, path: &staging {sessionId: "{{ session }}", stagingId: "{{ staging }}"}, body: "{{ chain(ids) }}"}
     gives: "{{ body }}"
 
+  # The id of a new session with a chain of these entries.
   synced_session:
     params: [ids, extra]
     steps:
@@ -31,6 +35,7 @@ fixtures:
       - {do: pushed, with: {session: "{{ session }}", ids: "{{ ids }}", extra: "{{ extra }}"}}
     gives: "{{ session }}"
 
+  # Fails unless the session has just these entries, and gives its manifest.
   holds_entries:
     params: [session, ids]
     steps:

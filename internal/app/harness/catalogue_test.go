@@ -2,6 +2,8 @@ package harness
 
 import (
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/conform/conform/internal/app/builtin"
 	"github.com/conform/conform/internal/config"
@@ -29,6 +32,11 @@ func TestTheCatalogueIsCurrent(t *testing.T) {
 		require.NoError(t, err)
 		text += fmt.Sprintf("\n## %s\n\n%d checks.\n\n| rule | promise | cases | needs |\n| --- | --- | --- | --- |\n%s", name, len(checks), catalogueRows(checks))
 	}
+	pageIsCurrent(t, path, text)
+}
+
+func pageIsCurrent(t *testing.T, path, text string) {
+	t.Helper()
 	if os.Getenv("CONFORM_UPDATE_DOCS") != "" {
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	}
@@ -65,4 +73,52 @@ func catalogueRows(checks []*check.Check) string {
 		fmt.Fprintf(&rows, "| `%s` | %s | %s | %s |\n", p.rule, strings.NewReplacer("|", `\|`, "*", `\*`).Replace(p.sentence), listed, strings.Join(beyond, ", "))
 	}
 	return rows.String()
+}
+
+const fixturesHead = `# Fixtures to borrow
+
+A [suite of your own](scenarios.md) may use these with ` + "`do`" + ` or under ` + "`given`" + `. "Recipe" is the kind of run that one starts
+unless the step names another. Made from the suites by ` + "`CONFORM_UPDATE_DOCS=1 go test ./internal/app/harness`" + `.
+`
+
+func TestTheFixtureIndexIsCurrent(t *testing.T) {
+	text := fixturesHead
+	for _, suite := range builtin.All() {
+		source := suite.Source()
+		rows := yamlFixtureRows(t, source.Files)
+		for _, f := range source.Native.Fixtures {
+			rows = append(rows, fixtureRow(f.Name, f.Params, f.Recipe, nil, "", "Go"))
+		}
+		slices.Sort(rows)
+		text += fmt.Sprintf("\n## %s\n\n| fixture | takes | recipe | gives | about | in |\n| --- | --- | --- | --- | --- | --- |\n%s", suite.Name, strings.Join(rows, ""))
+	}
+	pageIsCurrent(t, "../../../docs/fixtures.md", text)
+}
+
+// yamlFixtureRows describes each fixture by the comment above it.
+func yamlFixtureRows(t *testing.T, files fs.FS) (rows []string) {
+	names, err := fs.Glob(files, "*.yaml")
+	require.NoError(t, err)
+	for _, name := range names {
+		content, err := fs.ReadFile(files, name)
+		require.NoError(t, err)
+		var file struct{ Fixtures yaml.Node }
+		require.NoError(t, yaml.Unmarshal(content, &file))
+		for pair := range slices.Chunk(file.Fixtures.Content, 2) {
+			var f struct {
+				Params []string
+				Recipe string
+				Gives  any
+			}
+			require.NoError(t, pair[1].Decode(&f))
+			members, _ := f.Gives.(map[string]any)
+			about := strings.Join(strings.Fields(strings.ReplaceAll(pair[0].HeadComment, "#", "")), " ")
+			rows = append(rows, fixtureRow(pair[0].Value, f.Params, f.Recipe, slices.Sorted(maps.Keys(members)), about, name))
+		}
+	}
+	return rows
+}
+
+func fixtureRow(name string, params []string, recipe string, gives []string, about, file string) string {
+	return fmt.Sprintf("| `%s` | %s | %s | %s | %s | %s |\n", name, strings.Join(params, ", "), recipe, strings.Join(gives, ", "), about, file)
 }
