@@ -142,12 +142,12 @@ func (w *Worker) appendNote(c *call) reply {
 	if w.faults.NoteIDsCountNotes {
 		n.id = strconv.Itoa(len(a.notes))
 	}
-	notes := a.notes
 	if w.faults.AppendsLoseNote {
-		notes = slices.Clone(notes)
+		before := slices.Clone(a.notes)
 		w.shortRaceWindow()
+		a.notes = before
 	}
-	a.notes = append(notes, n)
+	a.notes = append(a.notes, n)
 	if len(a.notes) > maxNotes || len(a.notes) > 100 && w.faults.MemoryKeeps100Notes {
 		a.notes = slices.Delete(a.notes, 0, 1)
 	}

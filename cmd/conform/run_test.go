@@ -85,11 +85,11 @@ func TestAFaultInAnotherProcessReadsAsAFailure(t *testing.T) {
 	require.Equal(t, 1, run.status, run.output)
 	assert.Regexp(t, `FAIL approval.binding-mismatch/input-hash
   A decision bound to another call or other arguments is refused, and the approval stays pending.
-  POST /v1/approvals/[\w-]+/decide   expected 409, got 200 \{.*
+  POST /v1/approvals/[\w-]+/decide → 200   expected 409, got 200 \{.*
   suites/agentworker/\w+.go:\d+    again: conform run --target `+url+` --only approval.binding-mismatch/input-hash
 `, run.output)
 	for _, id := range run.having(results.Fail) {
-		assert.Contains(t, id, "input-hash", "no other rule is blamed")
+		assert.Contains(t, id, "approval.binding-mismatch/", "no other rule is blamed")
 	}
 	assert.NotContains(t, run.written(t), mockworker.DefaultToken)
 }

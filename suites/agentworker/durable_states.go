@@ -243,7 +243,7 @@ func keepPushedSession(f *scripted.Flow) func(*scripted.Flow) {
 
 func keepRunning(f *scripted.Flow) func(*scripted.Flow) {
 	long := f.Given("running_run")
-	got, _ := f.Call("runsEvents", ofRun(long)).Read(briefly, nil)
+	got, _ := f.Call("runsEvents", ofRun(long)).Read(briefly/3, nil)
 	seen := events(got).stored()
 	cancelling := f.Given("running_run")
 	short := f

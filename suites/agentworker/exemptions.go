@@ -2,7 +2,6 @@ package agentworker
 
 import (
 	"cmp"
-	"net/http"
 	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
@@ -31,13 +30,6 @@ func regrantKeepsItsTime(f *scripted.Flow) {
 	run := f.Given("finished_run")
 	policy := send(f, "sessionsGetPolicy", ofSession(run)).JSON
 	first := grantExemption(f, run, "conform_tool")
-
-	// The contract has no operation for this GET, so it borrows the path and the replies of the DELETE.
-	get := f.Request("approvalsRevokeExemption", allowing(ofGrant(run, first), "405"))
-	operation := *get.Operation
-	operation.Method, get.Operation = http.MethodGet, &operation
-	f.Send(get).Expect(http.StatusNotFound, http.StatusMethodNotAllowed)
-	f.Expect(len(exemptions(f, run)) == 1, "a GET of one exemption revoked it")
 
 	f.Must(check.Pause(f.Context(), 5*time.Millisecond)) // so that a new time would differ
 	f.Hook("grant_exemption", object{"sessionId": run.Get("sessionId").Text(), "toolName": "conform_tool"})

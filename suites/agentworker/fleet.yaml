@@ -50,7 +50,7 @@ checks:
     rule: A later run arrives as a full row with no scope, and its end as a removal or a final row.
     given: {view: fleet_view, run: running_run}
     steps:
-      - {read: view.stream, until: event.row.id == run.taskId, within: settle, expect: "'scope' not in event.row"}
+      - {read: view.stream, until: event.row.id == run.taskId, within: settle, expect: ["'scope' not in event.row", "'name' in event.row", "'status' in event.row"]}
       - {do: cancelled, with: {run: "{{ run }}"}}
       - read: view.stream
         until: event.id == run.taskId || event.row.id == run.taskId && event.row.status in ["completed", "failed", "killed"]

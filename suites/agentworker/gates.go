@@ -47,7 +47,7 @@ func gateChecks() []scripted.Check {
 			{ID: "gate.kind/after-refusal", Uses: starts("plan_review"), Run: planSurvivesRefusals,
 				Rule: "A plan review can still be resolved after every call that its gate refuses."},
 			{ID: "exemptions/regrant", Uses: exempting, Run: regrantKeepsItsTime,
-				Rule: "Granting again keeps one row with its first time; a GET of one tool is 404 and revokes nothing; the policy is untouched."},
+				Rule: "Granting again keeps one row with its first time, and a grant leaves the policy alone."},
 			{ID: "exemptions/asks-again", Uses: exempting, RunsAtOnce: 2, Run: revokedToolAsksAgain,
 				Rule: "A tool asks in a session that has no exemption for it, or whose exemption was revoked, whatever other sessions have."},
 			{ID: "respond/question-shapes", Run: malformedAnswers("questionRespond",

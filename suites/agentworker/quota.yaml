@@ -32,6 +32,7 @@ checks:
       - call: $op
         expect: status == 429
         because: "{{ usage.enabled ? '' : 'either hooks.exhaust_quota had no effect, or the worker ignores the quota' }}"
+      - expect: (headers["retry-after"] ?? "0") matches "^[0-9]+$"
       - {warn: 'headers["retry-after"] != nil', save: {job: sent.jobId}}
       - {call: traceList, query: {jobId: "{{ job }}"}, expect: "status == 429 || none(body.tasks, .jobId == job)", because: a refused submit started a run}
 

@@ -128,6 +128,7 @@ func viewsAgree(f *scripted.Flow, state runState) {
 		f.Equal("the record's "+name, run.Get(name), record.Get(name))
 	}
 	row, status := listRow(f, run, nil), record.Get("status").Text()
+	f.Equal("the list row's status", status, row.Get("status"))
 	f.Equal("the list row's jobId", run.Get("jobId"), row.Get("jobId"))
 	f.Expect(record.Get("source").IsNil() || row.Get("source").Is(nil, record.Get("source").Text()), "the list row has another source than the record")
 	f.Expect(status != "completed" || !record.Get("errorCode").Is("cancelled"), "a run that was cancelled is completed")
