@@ -61,8 +61,11 @@ func causeKey(c results.Check) string {
 		return summaryOf(c)
 	case len(c.Violations) > 0:
 		return c.Violations[0].String()
+	case c.Operation != "" && c.Status > 0: // one assertion, met with the same status, whatever ids the replies held
+		c.Reason = ownReason(c)
+		return fmt.Sprint(c.Source, c.Signatures())
 	}
-	return fmt.Sprint(c.Operation, " ", c.Status, " ", ownReason(c))
+	return fmt.Sprint(c.Operation, " ", ownReason(c))
 }
 
 func ownReason(c results.Check) string { return strings.TrimPrefix(c.Reason, "the set-up failed: ") }
@@ -77,9 +80,9 @@ func summaryOf(c results.Check) string {
 	return joined(": ", c.Operation, ownReason(c))
 }
 
-// callOf is the request that a reason is about, with the status of its reply.
+// callOf is the request that a reason is about, with the status of its reply unless the reason gives that.
 func callOf(c results.Check) string {
-	if c.Request == "" || c.Status == 0 {
+	if c.Request == "" || c.Status == 0 || strings.Contains(c.Reason, fmt.Sprint("got ", c.Status)) {
 		return c.Request
 	}
 	return fmt.Sprintf("%s → %d", c.Request, c.Status)

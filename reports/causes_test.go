@@ -101,3 +101,15 @@ func TestResendsOfShardsAddUp(t *testing.T) {
 		assert.Contains(t, text, "certificate was not verified", name)
 	}
 }
+
+func TestIDsDoNotSplitACause(t *testing.T) {
+	met := func(id string, line int) results.Check {
+		return results.Check{
+			ID: id, Outcome: results.Fail, Operation: "decide", Status: 200, Source: results.Place{File: "gates.go", Line: line},
+			Reason: `expected 409, got 200 {"id":"` + id + `"}`,
+		}
+	}
+	causes := causesOf([]results.Check{met("a", 70), met("b", 90), met("c", 70)})
+	require.Len(t, causes, 2)
+	assert.Equal(t, []string{"c"}, checkIDs(causes[0].Others))
+}
