@@ -80,9 +80,9 @@ func summaryOf(c results.Check) string {
 	return joined(": ", c.Operation, ownReason(c))
 }
 
-// callOf is the request that a reason is about, with the status of its reply unless the reason gives that.
+// callOf is the request that a reason is about, with the status of its reply.
 func callOf(c results.Check) string {
-	if c.Request == "" || c.Status == 0 || strings.Contains(c.Reason, fmt.Sprint("got ", c.Status)) {
+	if c.Request == "" || c.Status == 0 {
 		return c.Request
 	}
 	return fmt.Sprintf("%s → %d", c.Request, c.Status)
