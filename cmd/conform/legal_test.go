@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -227,4 +228,85 @@ func TestARunThatStopsSoonAfterItsStreamIsDroppedFails(t *testing.T) {
 	}
 	run := runLine(t.Context(), t, "run --only run.detached/durable", servedWorker(t, "", stops)...)
 	assert.Equal(t, []string{"run.detached/durable"}, run.having(results.Fail), run.output)
+}
+
+func TestAProxyThatHoldsBackAStreamIsNamed(t *testing.T) {
+	t.Parallel()
+	for name, sendsHead := range map[string]bool{"with its head": false, "after its head": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			buffers := func(w http.ResponseWriter, r *http.Request, mock http.Handler) {
+				if !strings.HasSuffix(r.URL.Path, "/events") && r.URL.Path != "/v1/tasks/stream" {
+					mock.ServeHTTP(w, r)
+					return
+				}
+				sent, _ := io.ReadAll(r.Body)
+				r.Body = io.NopCloser(bytes.NewReader(sent))
+				w.Header().Set("Content-Type", "text/event-stream")
+				if sendsHead {
+					_ = http.NewResponseController(w).Flush()
+				}
+				whole := httptest.NewRecorder()
+				mock.ServeHTTP(whole, r)
+				_, _ = whole.Body.WriteTo(w)
+			}
+			run := runLine(t.Context(), t, "run --only stream.prompt", servedWorker(t, "timeouts: {run: 1s}\n", buffers)...)
+			for _, id := range []string{"stream.prompt/running", "stream.prompt/live"} {
+				assert.Equal(t, results.Fail, run.check(t, id).Outcome, run.output)
+				assert.Contains(t, run.check(t, id).Reason, "a proxy buffers the stream")
+			}
+		})
+	}
+}
+
+func TestAStreamThatIsNeverIdleDoesNotPassTheHeartbeat(t *testing.T) {
+	t.Parallel()
+	ends := func(w http.ResponseWriter, r *http.Request, mock http.Handler) {
+		if !strings.HasSuffix(r.URL.Path, "/events") {
+			mock.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		_, _ = io.WriteString(w, "id: 1\ndata: {\"type\":\"turn_end\"}\n\n")
+	}
+	run := runLine(t.Context(), t, "run --slow --only stream.heartbeat", servedWorker(t, "", ends)...)
+	assert.Equal(t, results.Skip, run.check(t, "stream.heartbeat/idle").Outcome, run.output)
+}
+
+func TestMemoryWritesThatAreOffAreCalledAnyway(t *testing.T) {
+	t.Parallel()
+	off := on(`^GET /v1/capabilities$|^(POST|PATCH|DELETE) /v1/sessions/.*/memory`, func(e exchange) (int, map[string]any) {
+		if e.Method != http.MethodGet {
+			return http.StatusNotImplemented, refusal("off", nil)
+		}
+		status, body := e.forward()
+		body["memoryWrite"] = false
+		return status, body
+	})
+	run := runLine(t.Context(), t, "run --only capability.truthful/called-anyway", servedWorker(t, "", off)...)
+	require.Equal(t, 0, run.status, run.output)
+	assert.True(t, run.seen("memoryEdit", "501") && run.seen("memoryForget", "501"))
+}
+
+func TestTheDurableChecksShareOneRestart(t *testing.T) {
+	t.Parallel()
+	var restarts atomic.Int64
+	counts := func(w http.ResponseWriter, r *http.Request, mock http.Handler) {
+		if r.URL.Path == "/control/restart" {
+			restarts.Add(1)
+		}
+		mock.ServeHTTP(w, r)
+	}
+	run := runLine(t.Context(), t, "run --only durable.*", servedWorker(t, "", counts)...)
+	require.Equal(t, 0, run.status, run.output)
+	assert.Len(t, run.having(results.Pass), len(run.Checks))
+	assert.EqualValues(t, 1, restarts.Load())
+}
+
+func TestARestartHookWithNoEffectPassesNothing(t *testing.T) {
+	t.Parallel()
+	ignores := on(`/control/restart`, func(exchange) (int, map[string]any) { return http.StatusOK, nil })
+	run := runLine(t.Context(), t, "run --only durable.*", servedWorker(t, "timeouts: {run: 1s}\n", ignores)...)
+	assert.Equal(t, 2, run.status, run.output)
+	assert.Len(t, run.having(results.Error), len(run.Checks))
 }
