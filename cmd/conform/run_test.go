@@ -121,14 +121,14 @@ func TestInitWritesAConfigThatRuns(t *testing.T) {
 
 func TestListShowsWhatARunChecks(t *testing.T) {
 	t.Parallel()
-	listed := runProcess(t, t.TempDir(), nil, "list", "--only", "approval.stale", "--skip", "*expired*")
+	listed := runProcess(t, t.TempDir(), nil, "list", "--only", "approval.stale", "--skip", "*expired*", "--skip", "*-run")
 	assert.Equal(t, 0, listed.status)
 	assert.Regexp(t, `^approval.stale/resolved +Deciding.*\napproval.stale/denied .*\napproval.stale/answered .*\n$`, listed.output)
 }
 
 func TestSelftestNamesTheCheckThatCaughtAFault(t *testing.T) {
 	t.Parallel()
-	run := runProcess(t, t.TempDir(), nil, "selftest", "--only", "eviction-*")
+	run := runProcess(t, t.TempDir(), nil, "selftest", "--only", "eviction-as-*", "--only", "eviction-skipped-*")
 	assert.Equal(t, 0, run.status, run.output)
 	assert.Regexp(t, `caught +eviction-as-404 +stream.evicted/recovery`, run.output)
 	assert.Contains(t, run.output, "2 of 2 faults caught")
