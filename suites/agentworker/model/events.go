@@ -290,7 +290,12 @@ func (r *follower) compare(f *flow, h *explore.History, log []scripted.Event, ev
 	if r.status == 404 || r.status == 416 && !evicted {
 		return fmt.Sprintf("got %d", r.status)
 	}
-	want := log[slices.IndexFunc(log, func(e scripted.Event) bool { return e.ID == r.after })+1:]
-	// A server may close a stream early, and the client then resumes.
-	return differ(r.events, want[:min(len(want), len(r.events))])
+	from := slices.IndexFunc(log, func(e scripted.Event) bool { return e.ID == r.after }) + 1
+	upTo := min(from+len(r.events), len(log))
+	// A stream may break, or close once its run has suspended. The client then resumes.
+	atGate := slices.ContainsFunc(log[:upTo], func(e scripted.Event) bool { return e.Data.Get("type").Is(suspended) })
+	if err == nil && r.status == 200 && !atGate {
+		upTo = len(log)
+	}
+	return differ(r.events, log[from:upTo])
 }

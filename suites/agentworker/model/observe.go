@@ -87,7 +87,7 @@ func (w *sessions) read(f *flow, r *run) (waitsFor string) {
 		blame("final", r.ending.call, "%s had ended as %s, and is then %s", r.name, r.ending.status, status)
 	case isTerminal(r.status) && !sameEnd(r.record, record):
 		blame("final", earlier, "the result of %s changed after it had ended", r.name)
-	case record.Get("errorCode").Is("cancelled") && !r.mayCancel && (r.gate == nil || !r.gate.mayExpire):
+	case record.Get("errorCode").Is("cancelled") && !r.mayCancel && !r.session.mayExpire && (r.gate == nil || !r.gate.mayExpire):
 		blame("cause", nil, "%s was cancelled, though no cancel of it was accepted", r.name)
 	}
 	if gate := r.gate; gate != nil && status != suspended {
