@@ -1,7 +1,81 @@
 package agentworker
 
-import "github.com/conform/conform/internal/checks/scripted"
+import (
+	"github.com/conform/conform/internal/checks/probe"
+	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/wire/exchange"
+)
 
-func loadScenarios() []scripted.Check  { return nil }
-func loadFixtures() []scripted.Fixture { return nil }
-func timedSteps() []string             { return nil }
+// loadScenarios are those of conform load. Each Run is one iteration, with principals of its own.
+func loadScenarios() []scripted.Check {
+	inTurn := func(id, rule string, runs func(*config.Config) float64, fixtures ...string) scripted.Check {
+		return scripted.Check{ID: id, Rule: rule, Runs: runs, RunsAtOnce: 2, Uses: scripted.Uses{Fixtures: fixtures}, Run: func(f *scripted.Flow) {
+			for _, name := range fixtures {
+				f.Do(name)
+			}
+		}}
+	}
+	return []scripted.Check{
+		inTurn("sse-resume", "A reader that resumes with Last-Event-ID loses nothing, and gets nothing repeated, changed or out of order.",
+			runsEach(1.4, 1.4), "durable", "resumes", "sometimes_tenants"),
+		inTurn("idempotent-submit", "Copies of a key make one run, whether they come at once, after a dropped connection or much later.",
+			runsEach(1.25, 2.25), "submits_once", "sometimes_tenants"),
+		inTurn("races", "Of several callers that race for a session, an approval or a policy revision, exactly one wins.",
+			runsEach(1.6, 1.6), "durable", "some_race", "sometimes_tenants"),
+		{
+			ID: "open-streams", Rule: "The stream of an idle run stays open and well formed, and only its owner can open it.",
+			Uses: scripted.Uses{Fixtures: []string{"idle_run"}, Operations: []string{"runsEvents"}}, Run: holdStream,
+			RunsAtOnce: -1, Demand: check.Demand{SharedRuns: 3, Holds: true},
+		},
+		{
+			ID: "mixed", Rule: "Under a blend of work from many principals, each gets its own runs, whole and once.",
+			Uses: scripted.Uses{Fixtures: []string{"durable", "read_back", "tenants", "resumes", "submits_once", "some_race"}}, Run: blend,
+			RunsAtOnce: 2, Runs: runsEach(1.3, 1.45),
+		},
+	}
+}
+
+// timedSteps are the names under which the scenarios time their steps.
+func timedSteps() []string { return []string{"recovery", "storm", "session race"} }
+
+func runsEach(onOneReplica, onSeveral float64) func(*config.Config) float64 {
+	return func(c *config.Config) float64 {
+		if c.Target.Replicas > 1 {
+			return onSeveral
+		}
+		return onOneReplica
+	}
+}
+
+func oneIn(f *scripted.Flow, n int) bool { return f.T.Choose(n) == 0 }
+
+func hasStranger(f *scripted.Flow) bool { return f.T.Env.Roster.Has("stranger") }
+
+func holdStream(f *scripted.Flow) {
+	taskID := f.Do("idle_run").Get("taskId").Text()
+	if hasStranger(f) && oneIn(f, 50) {
+		f.Must(probe.Isolation{
+			ID: taskID, Wanted: "status == 404", Refused: func(reply *exchange.Reply) bool { return reply.Status == 404 },
+			Request: func(id string) (check.Request, error) {
+				return f.As("stranger").Request("runsEvents", scripted.Args{Path: object{"taskId": id}}), nil
+			},
+		}.Run(f.Context(), f.T))
+	}
+	f.Call("runsEvents", scripted.Args{Path: object{"taskId": taskID}}).Hold()
+}
+
+func blend(f *scripted.Flow) {
+	f.Do("durable")
+	drawn := f.T.Choose(100)
+	for _, part := range []struct {
+		percent int
+		fixture string
+	}{{35, "read_back"}, {20, "tenants"}, {20, "resumes"}, {15, "submits_once"}, {10, "some_race"}} {
+		if drawn -= part.percent; drawn < 0 {
+			f.Do(part.fixture)
+			return
+		}
+	}
+}

@@ -16,8 +16,8 @@ var errDropped = errors.New("dropped on purpose")
 // ErrNotSent means that a request which was to be dropped after it had left was dropped before.
 var ErrNotSent = errors.New("the request had not left when its connection was dropped")
 
-// dropDelay lets the transport flush a request, which it reports as written while it is still in a buffer.
-const dropDelay = time.Millisecond
+// The transport reports a request as written while it is still in a buffer, so its connection is watched for a while.
+const flushPoll, flushPolls = time.Millisecond, 100
 
 // writeWatch follows a request onto the wire: it counts the times that the transport sends it again, and drops its
 // connection if the call asks for that.
@@ -39,7 +39,7 @@ func (w *writeWatch) attach(ctx context.Context, drop bool, cancel context.Cance
 	if drop {
 		w.trace.GotConn = w.gotConn
 		w.trace.WroteRequest = func(httptrace.WroteRequestInfo) {
-			time.AfterFunc(dropDelay, func() { cancel(w.dropCause()) })
+			go func() { cancel(w.awaitFlush(ctx)) }()
 		}
 	}
 	return httptrace.WithClientTrace(ctx, &w.trace)
@@ -56,9 +56,17 @@ func (w *writeWatch) gotConn(info httptrace.GotConnInfo) {
 	}
 }
 
-func (w *writeWatch) dropCause() error {
-	if c := w.conn.Load(); c == nil || c.written.Load()-w.before.Load() <= w.length {
-		return ErrNotSent
+// awaitFlush gives the cause with which to drop the request: that it has left, or that it did not.
+func (w *writeWatch) awaitFlush(ctx context.Context) error {
+	for range flushPolls {
+		select {
+		case <-time.After(flushPoll):
+		case <-ctx.Done():
+			return nil
+		}
+		if c := w.conn.Load(); c != nil && c.written.Load()-w.before.Load() > w.length {
+			return errDropped
+		}
 	}
-	return errDropped
+	return ErrNotSent
 }

@@ -78,7 +78,9 @@ func (w *sessions) noteCauses(f *flow, m *move, round []*move) {
 		if r.active() {
 			r.mayPreempt, r.rests, r.loose = true, false, r.loose || m.Lost
 			r.preempts++
-			if m.accepted() && !slices.ContainsFunc(round, func(other *move) bool { return other.run == r && other.passesGate() }) {
+			// A preempt that may have come before a racing resume has had its effect, or may have it yet.
+			r.loose = r.loose || slices.ContainsFunc(round, func(other *move) bool { return other.run == r && other.passesGate() && !other.Before(m.call) })
+			if m.accepted() && !r.loose {
 				r.preempt = m.call
 			}
 		}
@@ -127,7 +129,10 @@ func (w *sessions) noteDecision(f *flow, m *move) {
 	}
 	// Refusing a gate is how a suspended run is cancelled.
 	r.mayCancel = r.mayCancel || m.verb == "deny" || m.verb == "decide-stale" || m.verb == "review" && m.Arg%2 == 0
-	r.preempt, r.rests = nil, false
+	r.rests = false
+	if r.preempt != nil && !m.Before(r.preempt) {
+		r.preempt, r.loose = nil, true
+	}
 	fits := gate != nil && gate.kind == map[string]string{"resume": limitGate, "review": planGate, "approve": humanGate, "deny": humanGate}[m.verb]
 	if m.Lost || m.verb == "decide-stale" || m.before == "" && (m.verb == "resume" || m.verb == "review") {
 		r.loose = true // it may have met a gate that has not been seen

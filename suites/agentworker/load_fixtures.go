@@ -1,0 +1,143 @@
+package agentworker
+
+import (
+	"slices"
+	"time"
+
+	"github.com/conform/conform/internal/checks/probe"
+	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/wire/exchange"
+)
+
+// loadFixtures are the parts of the load scenarios that branch.
+func loadFixtures() []scripted.Fixture {
+	part := func(name string, run func(*scripted.Flow), needed []string, optional scripted.Uses) scripted.Fixture {
+		return scripted.Fixture{Name: name, Uses: scripted.Uses{Fixtures: needed, Optional: &optional}, Run: func(f *scripted.Flow, _ jsonvalue.Node) any {
+			run(f)
+			return nil
+		}}
+	}
+	some := func(fixtures ...string) scripted.Uses { return scripted.Uses{Fixtures: fixtures} }
+	storm := part("cut_and_storm", cutAndStorm, []string{"started_run", "completes"}, scripted.Uses{})
+	storm.Uses.Operations = []string{"runsEvents"}
+	keyed := part("keyed_submit", keyedSubmit, []string{"new_job"}, some("completes", "same_run_again"))
+	keyed.Uses.Operations = []string{"tasksSubmit"}
+	return []scripted.Fixture{
+		{Name: "follow_run", Params: []string{"sent", "receipt"}, Uses: scripted.Uses{Optional: new(some("completes"))}, Run: followRun},
+		{
+			Name: "same_run_again", Params: []string{"blocking", "key", "request", "taskId"}, Run: sameRunAgain,
+			Uses: scripted.Uses{Fixtures: []string{"only_run_of_job"}, Optional: &scripted.Uses{Operations: []string{"tasksSubmit", "runsCreate"}}},
+		},
+		part("tenants", twoTenants, nil, some("read_back", "apart", "started_run", "reads_own")),
+		part("sometimes_tenants", func(f *scripted.Flow) {
+			if f.Global("worker").Get("durable").Is(true) && oneIn(f, 8) {
+				f.Do("tenants")
+			}
+		}, nil, some("tenants")),
+		part("resumes", resumeSomeRun, nil, some("cut_and_storm", "evicted_run", "recovers")),
+		storm, keyed,
+		part("submits_once", submitOnce, nil, some("keyed_submit", "started_run", "completes", "copies_in_session", "is_ended")),
+		part("some_race", someRace, []string{"has_policy_store"}, some("session_race", "decision_race", "revision_race")),
+		part("session_race", raceForSession, []string{"started_run", "started_run:long", "completes", "is_ended"}, scripted.Uses{}),
+	}
+}
+
+// countRun counts a run that came to a good end. One that failed breaks no promise, but it is no throughput either.
+func countRun(f *scripted.Flow, completed bool) {
+	if !completed {
+		f.Undecidedf("the run did not complete")
+	}
+	f.T.Completed()
+}
+
+// followRun is what a submit is held to when it is loaded by itself. The receipt of the live stream is its last events.
+func followRun(f *scripted.Flow, with jsonvalue.Node) any {
+	receipt := with.Get("receipt")
+	switch status := receipt.Get("status"); {
+	case jsonvalue.Type(receipt.Value) == "array":
+		done := receipt.Find("type", "done")
+		countRun(f, !done.IsNil() && !done.Get("result", "status").Is("failed"))
+	case slices.Contains(f.Global("terminal").Texts(), status.Text()):
+		countRun(f, !status.Is("failed"))
+	case !receipt.IsNil():
+		f.Do("completes", object{"run": receipt})
+	}
+	return nil
+}
+
+func twoTenants(f *scripted.Flow) {
+	if !hasStranger(f) {
+		f.Warnf("isolation is not checked; add identities.stranger to conform.yaml")
+		f.Do("read_back")
+		return
+	}
+	f.Do("apart")
+	callers := [2]string{"owner", "stranger"}
+	var runs [2]jsonvalue.Node
+	f.Together(2, func(f *scripted.Flow, i int) { runs[i] = f.As(callers[i]).Do("started_run") })
+	for _, id := range []string{"taskId", "sessionId"} {
+		f.Expect(runs[0].Get(id).Text() != runs[1].Get(id).Text(), "expected each principal to get its own %s, got one for both", id)
+	}
+	f.Together(2, func(f *scripted.Flow, i int) {
+		f.As(callers[i]).Do("reads_own", object{"own": runs[i], "other": runs[1-i]})
+	})
+}
+
+func resumeSomeRun(f *scripted.Flow) {
+	if !f.HasRecipe("chatty") {
+		f.Warnf("a quick run leaves little to cut; add recipes.chatty to conform.yaml")
+		f.Do("cut_and_storm")
+		return
+	}
+	f.Recipe("chatty").Do("cut_and_storm")
+	if f.T.Env.Config.Hooks["evict_events"] != nil && oneIn(f, 8) {
+		run := object{"run": f.Do("evicted_run")}
+		began := time.Now()
+		f.Do("recovers", run)
+		f.T.Timed("recovery", began)
+		f.Do("completes", run)
+	}
+}
+
+// stormReaders is how many readers of one run reconnect at once.
+const stormReaders = 4
+
+// cutAndStorm reads a run with cuts as it is written. Then readers of many runs all reconnect at one instant.
+func cutAndStorm(f *scripted.Flow) {
+	run := f.Do("started_run")
+	path, endings := object{"taskId": run.Get("taskId")}, f.Global("endings").Texts()
+	passing := append(f.Global("liveOnly").Texts(), "suggestions")
+	isOneOf := func(types []string, data any) bool {
+		return slices.Contains(types, jsonvalue.Node{Value: data}.Get("type").Text())
+	}
+	resume := probe.Resume{
+		Request: f.Request("runsEvents", scripted.Args{Path: path}), Ends: true, Numeric: true, Points: 2,
+		Last:   func(frame exchange.Frame, _ int) bool { return isOneOf(endings, frame.Data) },
+		Ignore: func(frame exchange.Frame) bool { return isOneOf(passing, frame.Data) },
+	}
+	var all []exchange.Frame
+	f.Together(2, func(f *scripted.Flow, i int) {
+		if i == 0 {
+			f.Do("completes", object{"run": run})
+			return
+		}
+		var err error
+		all, err = resume.Run(f.Context(), f.T)
+		f.Must(err)
+	})
+	f.Must(f.T.Gather(f.Context(), time.Second))
+	if len(all) < 2 {
+		return
+	}
+	f.Together(stormReaders, func(f *scripted.Flow, i int) {
+		from, began := i*(len(all)-1)/stormReaders, time.Now()
+		reply := f.Call("runsEvents", scripted.Args{Path: path, Header: object{"Last-Event-ID": all[from].ID}})
+		defer reply.Close()
+		got, _ := reply.Read(f.T.Env.RunTime(), func(e scripted.Event) bool { return isOneOf(endings, e.Data.Value) })
+		f.T.Timed("storm", began)
+		got = slices.DeleteFunc(got, func(e scripted.Event) bool { return e.ID == "" || isOneOf(passing, e.Data.Value) })
+		same := slices.EqualFunc(got, all[from+1:], func(e scripted.Event, want exchange.Frame) bool { return e.ID == want.ID && e.Data.Is(want.Data) })
+		f.Expect(same, "a resume from id %s must give exactly the %d later events, and gave %d that differ", all[from].ID, len(all)-from-1, len(got))
+	})
+}
