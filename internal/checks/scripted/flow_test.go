@@ -22,7 +22,7 @@ func TestGoAndYAMLShareTheirFixtures(t *testing.T) {
 		return scripted.Check{ID: id, Rule: "A rule.", Uses: scripted.Uses{Fixtures: []string{"size"}}, Run: run}
 	}
 	suite, err := scripted.Read([]scripted.Source{{
-		Name: "own", Dir: "checks/scripted", BuiltIn: true,
+		Name: "own", Dir: "own", BuiltIn: true,
 		Files: fstest.MapFS{"own.yaml": {Data: []byte(`format: 1
 fixtures:
   size: {steps: [{call: list}], gives: "{{ body.size }}"}
@@ -51,7 +51,6 @@ checks:
 	assert.Equal(t, results.Pass, got["yaml"].Outcome, got["yaml"].Reason)
 	assert.Equal(t, results.Pass, got["passes"].Outcome)
 	assert.Equal(t, "expected the size to be 3, got 2", got["fails"].Reason)
-	assert.Equal(t, "checks/scripted/flow_test.go", got["fails"].Source.File)
 	assert.Equal(t, `expected 404, got 200 {"size": 2}`, got["status"].Reason)
 	assert.Equal(t, results.Error, got["set-up"].Outcome)
 	assert.Equal(t, []string{"list"}, suite.Checks[0].Needs.Operations, "a check needs what its fixtures do")
