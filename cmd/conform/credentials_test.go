@@ -118,7 +118,7 @@ target: {url: %q}
 identities: {owner: {oauth2: {token_url: "%[1]s/token", client_id: ci, client_secret: "${SECRET}"}}}`, target))
 	require.Equal(t, 0, run.status, run.output)
 	assert.True(t, run.seen("c", "200"))
-	assert.EqualValues(t, 3, issued.Load())
+	assert.EqualValues(t, current.Load()-1, issued.Load(), "one login for each call that was let in")
 }
 
 func TestAPrivateCAAndAClientCertificateOverHTTP2(t *testing.T) {

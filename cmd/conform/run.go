@@ -40,6 +40,7 @@ func runCommand() *cobra.Command {
 	addSelection(cmd, &f.selection)
 	flags := cmd.Flags()
 	flags.IntVar(&f.maxRate, "max-rate", 0, "send at most `N` requests a second (default: budget.requests_per_second, or no cap)")
+	flags.BoolVar(&f.Chaos, "chaos", false, "let the durable.* checks kill and start a container that conform started")
 	flags.BoolVar(&f.strict, "strict", false, "fail on warnings")
 	flags.StringVar(&f.baseline, "baseline", "", "put up with the failures in this `FILE`, and fail on coverage that it has and the run lost")
 	flags.BoolVar(&f.update, "update-baseline", false, "write this run to the baseline (default conform-baseline.json)")

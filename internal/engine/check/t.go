@@ -122,11 +122,8 @@ func (t *T) Defer(what func() string, undo func(context.Context) error) {
 // releases the callers, and returns the worse of err and what the audit found.
 func (t *T) finish(ctx context.Context, err error) error {
 	err = worst(err, t.audit())
-	evidence := t.Log
-	t.Log = &exchange.Log{} // evidence ends where the check did
-	t.cleanUp(ctx)
+	t.Log.Aside(func() { t.cleanUp(ctx) }) // evidence ends where the check did
 	err = worst(err, t.audit())
-	t.Log = evidence
 	if t.release != nil {
 		t.release()
 		t.release = nil

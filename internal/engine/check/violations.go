@@ -55,7 +55,9 @@ func (m *Violations) charge(e *Env, c *results.Check, own Outcome) (witnesses []
 		others := slices.DeleteFunc(slices.Clone(violations), func(v exchange.Violation) bool { return slices.ContainsFunc(own.Stop.Violations, v.SameAs) })
 		violations = slices.Concat(own.Stop.Violations, others)
 	case c.Outcome == results.Fail:
-		c.Reason += "; also: " + e.Client.Secrets.Mask(stopFor(violations...).Reason)
+		var also results.Check
+		e.record(&also, stopFor(violations...), &exchange.Log{})
+		c.Reason, c.Violations = c.Reason+"; also: "+also.Reason, append(c.Violations, also.Violations...)
 		return nil
 	}
 	stop := stopFor(violations...)

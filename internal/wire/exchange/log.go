@@ -20,13 +20,24 @@ type Log struct {
 	// Resends counts the requests that the transport sent again, and Breaks the streams that broke off.
 	Resends, Breaks atomic.Int64
 
+	aside      atomic.Int64
 	mu         sync.Mutex
 	exchanges  []*Exchange
 	omitted    int
 	violations []Violation
 }
 
+// Aside keeps the exchanges that do makes out of the evidence. Their violations count as any others.
+func (l *Log) Aside(do func()) {
+	l.aside.Add(1)
+	defer l.aside.Add(-1)
+	do()
+}
+
 func (l *Log) add(e *Exchange) {
+	if l.aside.Load() > 0 {
+		return
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.exchanges) == maxExchanges {
