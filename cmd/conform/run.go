@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,6 +22,8 @@ type runFlags struct {
 	failOnDrift    bool
 	baseline       string
 	maxRate        int
+	maxRuns        int
+	planOnly       bool
 }
 
 func runCommand() *cobra.Command {
@@ -40,6 +42,8 @@ func runCommand() *cobra.Command {
 	addSelection(cmd, &f.selection)
 	flags := cmd.Flags()
 	flags.IntVar(&f.maxRate, "max-rate", 0, "send at most `N` requests a second (default: budget.requests_per_second, or no cap)")
+	flags.IntVar(&f.maxRuns, "max-runs", 0, "only the checks that catch the most in about `N` runs; the rest are skipped")
+	flags.BoolVar(&f.planOnly, "plan", false, "say what would run and how many runs it would start, and send nothing")
 	flags.BoolVar(&f.Chaos, "chaos", false, "let the durable.* checks kill and start a container that conform started")
 	flags.BoolVar(&f.strict, "strict", false, "fail on warnings")
 	flags.StringVar(&f.baseline, "baseline", "", "put up with the failures in this `FILE`, and fail on coverage that it has and the run lost")
@@ -58,6 +62,9 @@ func addSelection(cmd *cobra.Command, selection *harness.Selection) {
 
 func (f *runFlags) run(cmd *cobra.Command) error {
 	ctx := cmd.Context()
+	if f.planOnly {
+		return f.showPlan(cmd)
+	}
 	f.Observe = true
 	h, err := f.load(cmd, f.baseline)
 	if err != nil {
@@ -67,7 +74,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		return errors.New("--max-rate takes a number of requests a second, such as 100")
 	}
 	h.Config.Budget.RequestsPerSecond = cmp.Or(f.maxRate, h.Config.Budget.RequestsPerSecond)
-	checks, err := h.Plan(f.selection)
+	checks, bill, err := f.plan(cmd, h)
 	if err != nil {
 		return err
 	}
@@ -81,14 +88,18 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if f.failOnDrift && f.baseline == "" {
 		return errors.New("--fail-on-drift needs --baseline, which lists the drift to put up with; record one with --update-baseline")
 	}
+	if bill.Runs > 0 && !h.Mocked() {
+		say(cmd, costLine(checks, bill))
+	}
 	session, err := h.Start(ctx)
 	if err != nil {
 		return err
 	}
-	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "baseline", "update-baseline", "fail-on-drift", "out", "title")
-	progress, finish := showProgress(cmd, len(checks))
+	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "max-runs", "baseline", "update-baseline", "fail-on-drift", "out", "title")
+	partial := f.selection.Partial() || len(bill.Left) > 0
+	progress, finish := showProgress(cmd, len(checks), session.Env.Budget.Started, time.NewTicker(progressEvery).C)
 	run, noContact := session.Run(ctx, check.Plan{
-		Checks: checks, Partial: f.selection.Partial(), Progress: progress,
+		Checks: checks, Partial: partial, Progress: progress,
 		Again: func(ids ...string) string {
 			line := again
 			for _, id := range ids {
@@ -102,11 +113,15 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		run.Left = append(run.Left, err.Error())
 	}
 	run.Strict, run.Repeat = f.strict, commandLine(cmd, nil, h.Secrets, "update-baseline")
+	if bill.Warned != "" {
+		run.Notices = append(run.Notices, results.Note{ID: "config/budget", Reason: bill.Warned})
+	}
 	if noContact != nil {
 		run.Version, run.Title = version(), f.title
 		return errors.Join(noContact, reports.Write(f.out, results.Sum(undecided(run, noContact))))
 	}
-	if err := f.applyBaseline(&run); err != nil {
+	selected := f.selection.Filter()
+	if err := f.applyBaseline(&run, func(id string) bool { return selected(id) && !bill.Left[id] }); err != nil {
 		run.Doubts = append(run.Doubts, err.Error())
 	}
 	return f.conclude(cmd, run)
@@ -123,12 +138,12 @@ func undecided(run results.Run, cause error) results.Run {
 	return run
 }
 
-func (f *runFlags) applyBaseline(run *results.Run) error {
+func (f *runFlags) applyBaseline(run *results.Run, selected func(id string) bool) error {
 	if f.baseline == "" {
 		return nil
 	}
 	if f.update {
-		if err := baseline.Update(f.baseline, run, f.selection.Filter(), f.selection.Partial()); err != nil {
+		if err := baseline.Update(f.baseline, run, selected, run.Partial); err != nil {
 			return err
 		}
 	}
@@ -136,25 +151,9 @@ func (f *runFlags) applyBaseline(run *results.Run) error {
 	if err != nil {
 		return err
 	}
-	known.Apply(run, f.selection.Filter(), f.selection.Partial())
+	known.Apply(run, selected, run.Partial)
 	if f.failOnDrift {
 		known.FailOnDrift(run)
 	}
 	return nil
-}
-
-// showProgress keeps one line up to date on a terminal, and is silent in a pipe.
-func showProgress(cmd *cobra.Command, total int) (update func(results.Check), finish func()) {
-	if !isTerminal(cmd.ErrOrStderr()) {
-		return nil, func() {}
-	}
-	done, counts := 0, map[results.Outcome]int{}
-	width := 0
-	return func(c results.Check) {
-		done++
-		counts[c.Outcome]++
-		line := fmt.Sprintf("%d of %d checks: %d failed, %d undecided, %d skipped", done, total, counts[results.Fail], counts[results.Error], counts[results.Skip])
-		width = len(line)
-		cmd.PrintErr("\r" + line)
-	}, func() { cmd.PrintErrf("\r%*s\r", width, "") }
 }

@@ -13,12 +13,14 @@ import (
 	"github.com/conform/conform/internal/app/harness"
 	"github.com/conform/conform/internal/app/selftest"
 	"github.com/conform/conform/internal/text/escape"
+	"github.com/conform/conform/internal/text/textfile"
 )
 
 func selftestCommand() *cobra.Command {
-	var name string
+	var name, record string
 	var only []string
 	var verbose bool
+	var maxRuns int
 	cmd := &cobra.Command{
 		Use:   "selftest",
 		Short: "Prove that the checks catch faults",
@@ -30,6 +32,16 @@ func selftestCommand() *cobra.Command {
 			suite, err := findSuite(name)
 			if err != nil {
 				return err
+			}
+			if record != "" {
+				measured, err := selftest.Record(cmd.Context(), suite)
+				if err != nil {
+					return err
+				}
+				return textfile.Write(record, measured.Lines())
+			}
+			if maxRuns > 0 {
+				return measureGate(cmd, suite, maxRuns)
 			}
 			options := selftest.Options{Suite: suite}
 			if len(only) > 0 {
@@ -48,8 +60,25 @@ func selftestCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&name, "suite", builtin.Names()[0], "the built-in suite's `NAME`")
 	flags.StringArrayVar(&only, "only", nil, "only the faults whose name or rule fits this `GLOB`, and no mutation; repeats")
+	flags.StringVar(&record, "record", "", "only write to this `FILE` what each check costs and catches, from which --max-runs chooses")
 	flags.BoolVarP(&verbose, "verbose", "v", false, "also list each mutation, and each check's reason")
+	flags.IntVar(&maxRuns, "max-runs", 0, "only count the faults that `N` runs catch, and list those that they miss")
+	cmd.MarkFlagsMutuallyExclusive("record", "only", "max-runs")
 	return cmd
+}
+
+func measureGate(cmd *cobra.Command, suite builtin.Suite, maxRuns int) error {
+	findings, runs, err := selftest.Gate(cmd.Context(), suite, maxRuns)
+	if err != nil {
+		return err
+	}
+	var text strings.Builder
+	missed := selftest.Report{Faults: findings}.Survivors()
+	for _, f := range missed {
+		text.WriteString("missed  " + f.Name + "\n")
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s%d of %d faults caught in about %d runs\n", &text, len(findings)-len(missed), len(findings), runs)
+	return err
 }
 
 func printSelftest(cmd *cobra.Command, report selftest.Report, verbose bool) error {

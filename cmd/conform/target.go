@@ -63,6 +63,16 @@ func (f *targetFlags) load(cmd *cobra.Command, others ...string) (*harness.Harne
 			return nil, err
 		}
 	}
+	f.Out = f.out
+	h, err := f.read(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return h, checkOut(f.out, h.Inputs())
+}
+
+// read is load for a command that writes no report.
+func (f *targetFlags) read(cmd *cobra.Command) (*harness.Harness, error) {
 	for _, name := range []string{"target", "image", "mock", "spec", "config", "out"} {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
 			return nil, errors.New("--" + name + " is empty; if it comes from a variable, set that")
@@ -76,7 +86,7 @@ func (f *targetFlags) load(cmd *cobra.Command, others ...string) (*harness.Harne
 	if !h.Mocked() && slices.ContainsFunc([]string{"mock-profile", "mock-fault", "mock-seed", "mock-replicas"}, cmd.Flags().Changed) {
 		return nil, errors.New("the --mock-* flags are for the built-in mock, and the target is another; add --mock process, or drop them")
 	}
-	return h, checkOut(f.out, h.Inputs())
+	return h, nil
 }
 
 // conclude writes the reports, and returns the verdict as an exit status.

@@ -15,6 +15,7 @@ secret_fields: [token, checkpointToken, capabilityToken, apiKey]
 find_leaks: true
 refusals: {missing: [401, 503], wrong: [401]}
 preflight: worker
+owned_ids: {fixture: shared_run, names: [taskId, sessionId]}
 
 constants:
   terminal: [completed, failed, needs_review]

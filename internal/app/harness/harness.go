@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/conform/conform/internal/app/builtin"
+	"github.com/conform/conform/internal/app/cost"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
@@ -41,6 +42,8 @@ type Options struct {
 	Mock          string // "process" or "container"
 	MockOptions   builtin.MockOptions
 
+	// Out is the folder for the journal. With none, or with a target that conform starts, no journal is kept.
+	Out string
 	// Chaos lets conform kill and start a container that it started.
 	Chaos bool
 	// NoMock refuses to take a built-in mock for the target.
@@ -69,7 +72,8 @@ type Harness struct {
 
 	configPath string // "" where no config was read
 	suiteNames []string
-	target     *url.URL // nil until a target that conform starts has started
+	costs      cost.Record // of the built-in suite
+	target     *url.URL    // nil until a target that conform starts has started
 }
 
 // Load reads and checks the config, the contract and the suites.

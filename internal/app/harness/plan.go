@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -65,7 +66,7 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 			continue
 		}
 		planned := *c
-		planned.Required, planned.Skip = isRequired(c.ID), cmp.Or(check.Lacks(c.Needs, h.Config, h.Contract), c.Skip)
+		planned.Required, planned.Skip = isRequired(c.ID), cmp.Or(check.Lacks(c.Needs, h.Config, h.Contract), c.Skip, h.droppedStatus(c))
 		if c.Slow && !selection.Slow {
 			planned.Skip = "slow; pass --slow to run it"
 		}
@@ -75,6 +76,23 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 		return nil, fmt.Errorf("no check is left to run on %s; it needs an operation, and --skip must leave one", h.Contract.Source)
 	}
 	return plan, nil
+}
+
+// droppedStatus says which status a built-in check is written around, where the user's contract no longer has it.
+func (h *Harness) droppedStatus(c *check.Check) string {
+	if !h.Suite.BuiltIn(c) {
+		return ""
+	}
+	statuses := h.costs[c.ID].Statuses
+	for _, name := range slices.Sorted(maps.Keys(statuses)) {
+		op, found := h.Contract.Operation(name)
+		for _, status := range statuses[name] {
+			if found && op.Response(status) == nil {
+				return fmt.Sprintf("it expects %d from %s, which the contract does not list", status, name)
+			}
+		}
+	}
+	return ""
 }
 
 // suggest offers the nearest id or, for a glob, the nearest glob.

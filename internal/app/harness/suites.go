@@ -45,6 +45,9 @@ func (h *Harness) loadSuites(context.Context) (err error) {
 		}
 	}
 	if h.BuiltIn != nil {
+		if h.costs, err = h.BuiltIn.Costs(); err != nil {
+			return err
+		}
 		source := h.BuiltIn.Source()
 		source.Library = library
 		sources = slices.Insert(sources, 0, source)

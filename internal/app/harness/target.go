@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/journal"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/target/container"
 	"github.com/conform/conform/internal/wire/client"
@@ -44,6 +45,12 @@ func (h *Harness) Start(ctx context.Context) (*Session, error) {
 	if err != nil {
 		return nil, h.masked(errors.Join(err, s.stop(ctx)))
 	}
+	if h.target != nil && h.Options.Out != "" {
+		if earlier, _ := journal.Find(h.Options.Out); len(earlier) > 0 && h.Options.Terminal != nil {
+			h.Options.Terminal(earlier[0] + " lists what an earlier command left behind; `conform cleanup` removes it")
+		}
+		s.Env.Journal = journal.New(h.Options.Out, s.Label, h.Secrets)
+	}
 	if at := h.Config.Target.EmptyURL; at != "" && h.Mocked() {
 		s.Warnings = append(s.Warnings, results.Note{ID: "config/target", Reason: at + ": target.url is empty, so this is the built-in mock; --no-mock forbids that"})
 	}
@@ -54,7 +61,7 @@ func (h *Harness) Start(ctx context.Context) (*Session, error) {
 func (s *Session) Close(ctx context.Context) error {
 	s.Env.Close(ctx)
 	s.HTTP.CloseIdleConnections()
-	return s.stop(ctx)
+	return errors.Join(s.Env.Journal.Close(), s.stop(ctx))
 }
 
 func (s *Session) bringUp(ctx context.Context) (*url.URL, error) {

@@ -64,15 +64,13 @@ func (t *tester) faults(ctx context.Context) ([]Finding, error) {
 // that it happens to meet.
 func (t *tester) expose(ctx context.Context, fault builtin.Fault) (Finding, error) {
 	checks := slices.DeleteFunc(slices.Clone(t.checks), func(c *check.Check) bool { return ruleOf(c.ID) != fault.Rule })
-	options := builtin.MockOptions{Profile: fault.Profile, Faults: []string{fault.Name}}
-	if slices.ContainsFunc(checks, func(c *check.Check) bool { return c.Slow }) {
-		options.TimeScale = slowClock
-	}
-	if strings.HasSuffix(fault.Rule, ".replicas") {
-		options.Replicas = 2
-	}
+	return t.try(ctx, fault, checks, func(v exchange.Violation) bool { return ruleOf(check.Answerable(v)) != fault.Rule })
+}
+
+// try runs checks on a mock with the fault. A violation fails the check that meets it, unless elsewhere says not.
+func (t *tester) try(ctx context.Context, fault builtin.Fault, checks []*check.Check, elsewhere func(exchange.Violation) bool) (Finding, error) {
 	var finding Finding
-	err := t.withMock(ctx, options, func(env *check.Env) error {
+	err := t.withMock(ctx, t.mockFor(fault), func(env *check.Env) error {
 		var group errgroup.Group
 		var mu sync.Mutex
 		group.SetLimit(checksAtOnce)
@@ -81,7 +79,7 @@ func (t *tester) expose(ctx context.Context, fault builtin.Fault) (Finding, erro
 		}
 		for _, c := range checks {
 			group.Go(func() error {
-				out := env.Try(ctx, c, check.Attempt{Elsewhere: func(v exchange.Violation) bool { return ruleOf(check.Answerable(v)) != fault.Rule }})
+				out := env.Try(ctx, c, check.Attempt{Elsewhere: elsewhere})
 				mu.Lock()
 				defer mu.Unlock()
 				finding.note(c.ID, out)
@@ -108,4 +106,15 @@ func (f *Finding) note(id string, out check.Outcome) {
 	case out.Check.Outcome == results.Error && f.CaughtBy == "":
 		f.Reason = id + " was undecided: " + out.Check.Reason
 	}
+}
+
+func (t *tester) mockFor(fault builtin.Fault) builtin.MockOptions {
+	options := builtin.MockOptions{Profile: fault.Profile, Faults: []string{fault.Name}}
+	if slices.ContainsFunc(t.checks, func(c *check.Check) bool { return c.Slow && ruleOf(c.ID) == fault.Rule }) {
+		options.TimeScale = slowClock
+	}
+	if strings.HasSuffix(fault.Rule, ".replicas") {
+		options.Replicas = 2
+	}
+	return options
 }

@@ -53,18 +53,24 @@ type tester struct {
 	checks  []*check.Check
 }
 
-// Run tests the suite. An error means that it could not: the mock with no fault must pass, or a catch shows nothing.
-func Run(ctx context.Context, o Options) (Report, error) {
+func newTester(ctx context.Context, o Options) (*tester, error) {
 	h, err := harness.Load(ctx, harness.Options{
 		NoConfig: true, Suites: []string{o.Suite.Name}, Mock: "process", Seed: 1, LookupEnv: func(string) (string, bool) { return "", false },
 	})
 	if err != nil {
-		return Report{}, err
+		return nil, err
 	}
 	// The mock answers in milliseconds, and a fault that withholds something costs a whole deadline.
 	h.Config.Timeouts.Settle, h.Config.Timeouts.Run = 1500*time.Millisecond, 2*time.Second
 	t := &tester{Options: o, harness: h}
-	if t.checks, err = h.Plan(harness.Selection{Slow: true}); err != nil {
+	t.checks, err = h.Plan(harness.Selection{Slow: true})
+	return t, err
+}
+
+// Run tests the suite. An error means that it could not: the mock with no fault must pass, or a catch shows nothing.
+func Run(ctx context.Context, o Options) (Report, error) {
+	t, err := newTester(ctx, o)
+	if err != nil {
 		return Report{}, err
 	}
 	var report Report

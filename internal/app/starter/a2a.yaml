@@ -10,7 +10,7 @@ identities:
   # stranger: {headers: {Authorization: "Bearer ${STRANGER_TOKEN}"}}
 
 # Tasks may cost money, and A2A cannot delete them. Raise active_runs for load.
-# budget: {runs: 500, active_runs: 3}
+budget: {runs: 500, active_runs: 3}
 # timeouts: {scale: 4}
 
 # Each recipe is merged into the SendMessage request.

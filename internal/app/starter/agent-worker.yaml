@@ -11,8 +11,8 @@ identities:
   # operator: {headers: {Authorization: "Bearer ${CONFORM_TOKEN}", x-agent-principal: "ops:release"}}
   # metrics: {headers: {Authorization: "Bearer ${METRICS_TOKEN}"}}
 
-# Runs cost money. A full run starts about 300.
-# budget: {runs: 500, active_runs: 8}
+# Runs cost money, so no command starts more than these. `conform run --plan` says how many a run would.
+budget: {runs: 700}
 # timeouts: {scale: 4}
 
 # A skip of these is no verdict.

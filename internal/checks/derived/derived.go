@@ -49,7 +49,8 @@ func newPlanner(o Options) *planner {
 func Checks(o Options) []*check.Check {
 	plan := newPlanner(o)
 	var checks []*check.Check
-	for _, kind := range []func(*contract.Operation) *check.Check{plan.shape, plan.wrongCredentials, plan.missingCredentials, plan.unknownID, plan.bounds} {
+	kinds := []func(*contract.Operation) *check.Check{plan.shape, plan.wrongCredentials, plan.missingCredentials, plan.unknownID, plan.strangerRefused, plan.bounds}
+	for _, kind := range kinds {
 		for _, op := range o.Contract.Operations {
 			if c := kind(op); c != nil {
 				plan.complete(c, op)
@@ -64,7 +65,7 @@ func (plan *planner) complete(c *check.Check, op *contract.Operation) {
 	settings := plan.Suite.Operations[op.Name]
 	c.Source = results.Place(op.Position)
 	c.Needs.Operations = []string{op.Name}
-	c.Needs.Identities = []string{check.IdentityFor("", settings)}
+	c.Needs.Identities = append(c.Needs.Identities, check.IdentityFor("", settings))
 	if settings.Run != nil {
 		c.Needs.Recipes, c.RunsAtOnce = []string{check.DefaultRecipe}, 1
 	}

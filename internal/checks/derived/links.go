@@ -171,7 +171,7 @@ func (run *checkRun) removeLinked(from check.Request, reply *exchange.Reply, mad
 		before := len(run.origins.linked)
 		run.applyLink(r, from, reply, made)
 		if run.aimsAtCreation(r) && !run.aimsAtParent(r, from) || !hasPathParameter(op) && len(run.origins.linked) > before {
-			run.t.Defer(func() string { return "what " + from.Operation.Name + " made" }, func(ctx context.Context) error { return run.remove(ctx, r) })
+			_, _ = run.t.DeferRemoval(check.Deletion("what "+from.Operation.Name+" made", r), func(ctx context.Context) error { return run.remove(ctx, r) })
 			return true
 		}
 	}

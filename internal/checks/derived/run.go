@@ -18,14 +18,14 @@ type checkRun struct {
 	// before holds, by list, the ids that were there before the check made anything.
 	before  map[string][]any
 	origins origins
-	// undeleted holds the paths of what the check made and has not deleted.
-	undeleted map[string]bool
+	// undeleted holds the paths of what the check made and has not deleted, each with what strikes it from the journal.
+	undeleted map[string]func()
 }
 
 // run gives a check its checkRun.
 func (plan *planner) run(body func(context.Context, *checkRun) error) func(context.Context, *check.T) error {
 	return func(ctx context.Context, t *check.T) error {
-		return body(ctx, &checkRun{planner: plan, t: t, before: map[string][]any{}, origins: newOrigins(), undeleted: map[string]bool{}})
+		return body(ctx, &checkRun{planner: plan, t: t, before: map[string][]any{}, origins: newOrigins(), undeleted: map[string]func(){}})
 	}
 }
 
@@ -34,6 +34,10 @@ const maxDepth = 4
 
 // aim makes a valid request for things that exist. guessed says that some id could not be found.
 func (run *checkRun) aim(ctx context.Context, op *contract.Operation, depth int) (r check.Request, guessed bool, err error) {
+	owned, err := run.ownedIDs(ctx, op) // first, since it may change who the owner is
+	if err != nil {
+		return r, false, err
+	}
 	if r, err = run.valid(op); err != nil || run.Known[op.Name] {
 		return r, false, err
 	}
@@ -43,7 +47,9 @@ func (run *checkRun) aim(ctx context.Context, op *contract.Operation, depth int)
 	}
 	var ids []any
 	for _, p := range run.routes.parameters(op) {
-		if !known[p.Name] && !run.pinned(op, p) {
+		if id, isOwned := owned[p.Name]; isOwned {
+			r.Values.Path[p.Name] = id
+		} else if !known[p.Name] && !run.pinned(op, p) {
 			id, err := run.find(ctx, op, p, ids)
 			switch {
 			case err != nil:

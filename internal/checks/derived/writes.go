@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
@@ -88,7 +87,10 @@ func (run *checkRun) send(ctx context.Context, r check.Request) (*exchange.Reply
 	var made *creation
 	switch {
 	case op == things.remove:
-		delete(run.undeleted, fmt.Sprint(op.Name, ids))
+		if key := fmt.Sprint(op.Name, ids); run.undeleted[key] != nil {
+			run.undeleted[key]()
+			delete(run.undeleted, key)
+		}
 	case op == things.put && run.origins.madeUp[expression.Text(ids[len(ids)-1])]:
 		made = &creation{by: op, id: ids[len(ids)-1]}
 		run.removeLater(op, things, ids)
@@ -121,15 +123,19 @@ func (run *checkRun) removeLater(maker *contract.Operation, things resource, ids
 		return
 	}
 	key := fmt.Sprint(things.remove.Name, ids)
-	if run.undeleted[key] {
+	if run.undeleted[key] != nil {
 		return
 	}
-	run.undeleted[key] = true
 	run.origins.created[run.thingKey(things.remove, run.subject(things.remove).id, ids)] = true
-	run.t.Defer(func() string { return what }, func(ctx context.Context) error {
-		r, err := run.at(things.remove, ids)
-		if err != nil || !run.undeleted[key] {
-			return err
+	r, err := run.at(things.remove, ids)
+	if err != nil {
+		run.leave(what, err)
+		return
+	}
+	// The thing is made already, so a journal that cannot be written stops nothing.
+	run.undeleted[key], _ = run.t.DeferRemoval(check.Deletion(what, r), func(ctx context.Context) error {
+		if run.undeleted[key] == nil {
+			return nil
 		}
 		return run.remove(ctx, r)
 	})
@@ -137,7 +143,7 @@ func (run *checkRun) removeLater(maker *contract.Operation, things resource, ids
 
 func (run *checkRun) remove(ctx context.Context, r check.Request) error {
 	reply, _, err := run.send(ctx, lenient(r))
-	if err == nil && reply.Status/100 != 2 && !slices.Contains([]int{http.StatusNotFound, http.StatusGone}, reply.Status) {
+	if err == nil && !check.Deleted(reply.Status) {
 		return fmt.Errorf("%s answered %s", r.Operation.Name, run.t.Got(reply))
 	}
 	return err

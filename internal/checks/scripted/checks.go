@@ -42,9 +42,7 @@ func (s *Suite) readCheck(source Source, variant variant) *check.Check {
 	if steps != nil && len(fields.Get("steps").List()) == 0 {
 		fields.Errorf("a check with no steps cannot fail; add one")
 	}
-	cleanup := r.with()
-	cleanup.optional = true
-	finally := cleanup.steps(fields.Get("finally"))
+	finally := r.removal(fields.Get("finally"))
 	r.complete(c)
 	if atOnce := fields.Get("runs_at_once"); atOnce.Text() == "0" { // its runs are all shared
 		c.RunsAtOnce = 0
@@ -60,8 +58,10 @@ func (s *Suite) readCheck(source Source, variant variant) *check.Check {
 			return err
 		}
 		s.travel(cmp.Or(variant.via, r.suite.firstOffered(s)))
-		if finally != nil {
-			t.Defer(func() string { return "what " + c.ID + " made" }, func(ctx context.Context) error { return finally(ctx, s) })
+		if finally.steps != nil {
+			if err := finally.putOff(s, "what "+c.ID+" made"); err != nil {
+				return err
+			}
 		}
 		if err := given(ctx, s); err != nil {
 			return asSetUp(err)

@@ -149,21 +149,6 @@ func (r *reader) together(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
 	}
 }
 
-// finally puts steps off until the check has ended. They see the variables as they are now.
-func (r *reader) finally(v yamlfile.Value, fields *yamlfile.Fields, _ *judge) step {
-	inner := r.with()
-	inner.optional = true
-	steps, label, at := inner.steps(v), r.template(fields.Get("label")), place(v)
-	return func(_ context.Context, s *state) error {
-		later := s.fork()
-		s.t.Defer(func() string {
-			text, _ := label.RenderText(later.vars)
-			return cmp.Or(text, "what "+at.String()+" removes")
-		}, func(ctx context.Context) error { return steps(ctx, later) })
-		return nil
-	}
-}
-
 func (r *reader) hook(v yamlfile.Value, fields *yamlfile.Fields, _ *judge) step {
 	name, with := v.Text(), r.mapping(fields.Get("with"))
 	var variables []string

@@ -35,6 +35,15 @@ type Settings struct {
 	Known map[string]bool
 	// Preflight, if set, runs before any check. Its result becomes the variable that it names.
 	Preflight *Preflight
+	// Owned, if set, gives ids of the owner's to operations that the suite does not know.
+	Owned *Owned
+}
+
+// Owned is a fixture that makes things, and gives their ids by the names that path parameters have for them.
+type Owned struct {
+	Names []string
+	Needs check.Needs
+	Run   func(context.Context, *check.T) (map[string]any, error)
 }
 
 // Preflight is a fixture that learns what every check needs, or finds that none can run.
@@ -89,6 +98,28 @@ func (s *Suite) readSettings(d *document, options config.Options) {
 			}}
 		}
 	}
+}
+
+func (s *Suite) readOwned(source Source, fields *yamlfile.Fields) {
+	names, f := fields.Need("names").Texts(), s.fixture(fields.Need("fixture"))
+	fields.Done()
+	if f == nil {
+		return
+	}
+	r, needing := s.newReader(source), &check.Check{}
+	s.compile(f, fields.Value)
+	r.adoptFixture(f, f.recipe)
+	if r.complete(needing); needing.Skip != "" {
+		return
+	}
+	s.Owned = &Owned{Names: names, Needs: needing.Needs, Run: func(ctx context.Context, t *check.T) (map[string]any, error) {
+		state := newState(t, "", "")
+		if err := f.invoke(ctx, state, f.recipe, nil); err != nil {
+			return nil, asSetUp(err)
+		}
+		ids, _ := state.result.(map[string]any)
+		return ids, nil
+	}}
 }
 
 // plain reads expressions that can use only the given variables.

@@ -48,6 +48,7 @@ type Suite struct {
 	fixtures map[string]*fixture
 	builtIn  map[*check.Check]bool
 	bindings []*binding
+	removals map[string]step // by digest
 }
 
 // document is one file, part read.
@@ -60,6 +61,7 @@ type document struct {
 // Read reads the sources against a contract. options is for the config that a suite gives as its defaults.
 func Read(sources []Source, spec *contract.Contract, options config.Options) (*Suite, error) {
 	s := &Suite{Settings: newSettings(), contract: spec, compiler: expression.NewCompiler(), fixtures: map[string]*fixture{}, builtIn: map[*check.Check]bool{}}
+	s.removals = map[string]step{}
 	var documents []*document
 	for _, source := range sources {
 		found, err := parse(source)
@@ -96,6 +98,9 @@ func Read(sources []Source, spec *contract.Contract, options config.Options) (*S
 	}
 	for _, d := range documents {
 		s.compileFixtures(d)
+		if owned := d.fields.Get("owned_ids").Fields(); owned.Present() {
+			s.readOwned(d.source, owned)
+		}
 		checks, load := d.fields.Get("checks"), d.fields.Get("load")
 		d.fields.Done()
 		s.Load = s.appendChecks(s.Load, d, load)
@@ -163,3 +168,6 @@ func parseFile(source Source, name string) (*document, error) {
 	}
 	return d, file.Err()
 }
+
+// BuiltIn reports whether the check is one of a built-in suite's.
+func (s *Suite) BuiltIn(c *check.Check) bool { return s.builtIn[c] }

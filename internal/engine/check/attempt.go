@@ -45,6 +45,12 @@ type Attempt struct {
 // Anywhere leaves every violation to another check.
 func Anywhere(exchange.Violation) bool { return true }
 
+// Pair is an operation and a status that it answered.
+type Pair struct {
+	Operation string
+	Status    int
+}
+
 // Outcome is what one attempt showed.
 type Outcome struct {
 	Check       results.Check
@@ -54,6 +60,10 @@ type Outcome struct {
 	DraftBroken bool  // a draft operation broke a rule, which is only a warning
 	RunsStarted int
 	Resends     int64
+	// Shares gives the runs of each shared fixture that it used, which RunsStarted leaves out.
+	Shares map[string]int
+	// Pairs are the answers that it got, those of its shared fixtures among them.
+	Pairs map[Pair]bool
 
 	suspect   bool // the path or a busy target may be why it did not pass
 	elsewhere []exchange.Violation
@@ -113,7 +123,7 @@ func (e *Env) identitiesOf(c *Check) []string {
 func (e *Env) outcome(ctx context.Context, c *Check, t *T, err error) Outcome {
 	out := Outcome{
 		Check:       results.Check{ID: c.ID, Rule: c.Rule, Source: c.Source, Required: c.Required, Outcome: results.Pass},
-		RunsStarted: t.started, Resends: t.Log.Resends.Load(), elsewhere: t.elsewhere, log: t.Log,
+		RunsStarted: t.started, Resends: t.Log.Resends.Load(), elsewhere: t.elsewhere, log: t.Log, Shares: t.shares, Pairs: t.pairs,
 	}
 	if err != nil {
 		stop := AsStop(err)
@@ -180,8 +190,12 @@ func worst(first, second error) error {
 }
 
 func (e *Env) newT(callers map[string]*identity.Caller, options Attempt) *T {
-	return &T{
-		Env: e, Log: &exchange.Log{}, options: options, callers: callers, runs: map[string]bool{},
+	t := &T{
+		Env: e, Log: &exchange.Log{}, options: options, callers: callers, runs: map[string]bool{}, shares: map[string]int{},
 		random: rand.New(rand.NewPCG(e.Seed, options.Seed)),
 	}
+	if options.Stage == nil {
+		t.pairs = map[Pair]bool{}
+	}
+	return t
 }

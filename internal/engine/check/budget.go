@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -13,6 +14,7 @@ import (
 type Budget struct {
 	limits  config.Budget
 	started atomic.Int64
+	unsure  atomic.Int64 // the submits in flight, which may yet be refused
 	active  *semaphore.Weighted
 }
 
@@ -24,17 +26,24 @@ func NewBudget(limits config.Budget) *Budget {
 // Started is the number of runs started, with those whose submit is still in flight.
 func (b *Budget) Started() int { return int(b.started.Load()) }
 
-func (b *Budget) reserve() error {
-	for {
-		started := b.started.Load()
-		if b.limits.Runs > 0 && started >= int64(b.limits.Runs) {
+// reserve counts a run before its submit is sent; call answered after. Where the last runs are held by submits in
+// flight, it waits up to patience for one to be refused.
+func (b *Budget) reserve(ctx context.Context, patience time.Duration) error {
+	for deadline := time.Now().Add(patience); ; {
+		unsure, started := b.unsure.Load(), b.started.Load()
+		if b.limits.Runs == 0 || started < int64(b.limits.Runs) {
+			b.unsure.Add(1)
+			if b.started.CompareAndSwap(started, started+1) {
+				return nil
+			}
+			b.answered()
+		} else if unsure == 0 || !time.Now().Before(deadline) || Pause(ctx, 5*time.Millisecond) != nil {
 			return Undecidedf(nil, "all %d runs of budget.runs are spent; raise it, or choose fewer checks with --only", b.limits.Runs)
-		}
-		if b.started.CompareAndSwap(started, started+1) {
-			return nil
 		}
 	}
 }
+
+func (b *Budget) answered() { b.unsure.Add(-1) }
 
 func (b *Budget) refund() { b.started.Add(-1) }
 

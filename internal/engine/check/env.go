@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/engine/journal"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/client"
@@ -20,7 +21,8 @@ type Env struct {
 	Roster     *identity.Roster
 	Config     *config.Config
 	Budget     *Budget
-	Target     string // the URL that hooks call `target`
+	Journal    *journal.Journal // nil where the target ends with the command
+	Target     string           // the URL that hooks call `target`
 	Seed       uint64
 	Operations map[string]OperationSettings // by operation name
 	// Globals are the variables that every expression can read.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/engine/journal"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/request"
 	"github.com/conform/conform/internal/text/expression"
@@ -116,6 +117,9 @@ func (t *T) Send(ctx context.Context, r Request) (*exchange.Reply, error) {
 		})
 	}
 	t.mu.Lock()
+	if t.pairs != nil && !t.cleaning {
+		t.pairs[Pair{r.Operation.Name, reply.Status}] = true
+	}
 	t.private = t.private || reply.Exchange.Private
 	t.shed = t.shed || call.AsConfigured() && t.Env.Busy(reply)
 	t.mu.Unlock()
@@ -130,10 +134,13 @@ func (t *T) Send(ctx context.Context, r Request) (*exchange.Reply, error) {
 // sendOnce makes one exchange, and counts the run that it may have started.
 func (t *T) sendOnce(ctx context.Context, r Request, call client.Call) (*exchange.Reply, error) {
 	settings := t.Env.Operations[r.Operation.Name]
+	var entry journal.Entry
 	if settings.Run != nil {
-		if err := t.Env.Budget.reserve(); err != nil {
+		var err error
+		if entry, err = t.announce(ctx, settings.Run, call.Caller, r); err != nil {
 			return nil, err
 		}
+		defer t.Env.Budget.answered()
 		if !settings.Blocks {
 			ctx = context.WithoutCancel(ctx) // the receipt says what to remove, so it is awaited even after an interrupt
 		}
@@ -149,11 +156,11 @@ func (t *T) sendOnce(ctx context.Context, r Request, call client.Call) (*exchang
 	switch {
 	case settings.Run == nil:
 	case about == nil || client.NeverSent(err):
-		t.Env.Budget.refund()
+		t.withdraw(entry)
 	case reply != nil && reply.FromGateway && reply.Status != http.StatusTooManyRequests:
-		t.account(settings.Run, call.Caller, r, nil)
+		t.account(settings.Run, entry, r, nil)
 	default:
-		t.account(settings.Run, call.Caller, r, reply)
+		t.account(settings.Run, entry, r, reply)
 	}
 	if about != nil && call.Caller.FetchesToken() {
 		t.exclude(about.Started.Sub(asked))
@@ -162,45 +169,4 @@ func (t *T) sendOnce(ctx context.Context, r Request, call client.Call) (*exchang
 		t.Timed(r.Operation.Name, about.Started)
 	}
 	return reply, err
-}
-
-// account counts a submit, and arranges for its run to be removed. With no reply, a run may have started.
-func (t *T) account(settings *RunSettings, caller *identity.Caller, r Request, reply *exchange.Reply) {
-	var receipt any
-	if reply != nil {
-		if reply.Status/100 == 4 || reply.Status == http.StatusNotImplemented || reply.Status == http.StatusServiceUnavailable {
-			t.Env.Budget.refund()
-			return
-		}
-		receipt = reply.Body
-	}
-	id := ""
-	if settings.ID != nil {
-		value, _ := settings.ID.Eval(expression.Scope{"body": receipt})
-		id = expression.Text(value)
-	}
-	t.mu.Lock()
-	repeated := id != "" && t.runs[caller.Name+" "+id]
-	// A submit that was dropped and its retry are one run.
-	dropped := "dropped " + expression.Text(r.Values.Body)
-	retried := id != "" && t.runs[dropped]
-	delete(t.runs, dropped)
-	if r.Drop && id == "" {
-		t.runs[dropped] = true
-	}
-	t.runs[caller.Name+" "+id] = true
-	if !repeated && !retried {
-		t.started++
-		t.countRun()
-	}
-	t.mu.Unlock()
-	if repeated || retried {
-		t.Env.Budget.refund()
-	}
-	if !repeated && settings.Remove != nil {
-		t.Defer(func() string {
-			label, _ := settings.Label.RenderText(expression.Scope{"sent": r.Values.Body})
-			return strings.TrimSuffix(fmt.Sprintf("%s, of %s", cmp.Or(label, "a run"), caller.Principal), ", of ")
-		}, func(ctx context.Context) error { return settings.Remove(ctx, t, caller.Name, r.Values.Body, receipt) })
-	}
 }

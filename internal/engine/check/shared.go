@@ -14,6 +14,9 @@ type sharedValue struct {
 	once  sync.Once
 	value any
 	err   error
+	// What making it took.
+	shares map[string]int
+	pairs  map[Pair]bool
 }
 
 // Shared makes a fixture once for all the checks that ask for it by key. With ownPrincipal, what it made lasts until
@@ -40,13 +43,19 @@ func (t *T) Shared(ctx context.Context, key string, ownPrincipal bool, build fun
 	}
 	shared.once.Do(func() {
 		for range env.Config.RecipeTries {
-			shared.value, shared.err = t.makeShared(ctx, callers, ownPrincipal, build)
+			t.makeShared(ctx, key, shared, callers, ownPrincipal, build)
 			if shared.err == nil || !AsStop(shared.err).Retry {
 				break
 			}
 		}
 	})
 	if shared.err == nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		maps.Copy(t.shares, shared.shares)
+		if t.pairs != nil {
+			maps.Copy(t.pairs, shared.pairs)
+		}
 		return shared.value, nil
 	}
 	stop := AsStop(shared.err)
@@ -59,7 +68,7 @@ func (t *T) Shared(ctx context.Context, key string, ownPrincipal bool, build fun
 	return nil, stop
 }
 
-func (t *T) makeShared(ctx context.Context, callers map[string]*identity.Caller, keep bool, build func(*T) (any, error)) (any, error) {
+func (t *T) makeShared(ctx context.Context, key string, shared *sharedValue, callers map[string]*identity.Caller, keep bool, build func(*T) (any, error)) {
 	maker := t.Env.newT(callers, t.options)
 	if t.options.planned != nil { // or a shape check that happens to ask first would fail all who share the fixture
 		maker.options.Elsewhere = t.options.planned
@@ -88,7 +97,10 @@ func (t *T) makeShared(ctx context.Context, callers map[string]*identity.Caller,
 		t.Env.fixtures = append(t.Env.fixtures, maker)
 		t.Env.mu.Unlock()
 	}
-	return value, err
+	shared.value, shared.err, shared.shares, shared.pairs = value, err, maps.Clone(maker.shares), maps.Clone(maker.pairs)
+	if maker.started > 0 {
+		shared.shares[key] = maker.started
+	}
 }
 
 func (e *Env) slot(key string) (*sharedValue, *identity.Caller, error) {

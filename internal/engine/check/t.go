@@ -32,6 +32,8 @@ type T struct {
 	cleanups  []cleanup
 	runs      map[string]bool
 	started   int
+	shares    map[string]int // the runs of each shared fixture that it used
+	pairs     map[Pair]bool  // nil under load
 	iteration iteration
 	private   bool
 	cleaning  bool

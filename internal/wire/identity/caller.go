@@ -15,7 +15,14 @@ type Caller struct {
 	Query     map[string]string
 	Principal string // the value of the suite's principal header, if it has one
 	Fresh     bool   // nothing else has used this principal, or will
+	Seat      Seat
 	tokens    *tokenCache
+}
+
+// Seat tells a caller from the others of its identity. With the config it gives the caller again, and it holds no secret.
+type Seat struct {
+	Account int    `json:"account,omitempty"` // its place in a pool
+	Unique  string `json:"unique"`
 }
 
 // Bearer gives the caller's current token, or "" where its headers are all that it sends.

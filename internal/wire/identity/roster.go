@@ -72,8 +72,17 @@ func (r *Roster) Caller(name string) (*Caller, error) {
 	return r.caller(name, r.identities[name].Entries[0], Unique())
 }
 
+// Recall makes again a caller that an earlier command used.
+func (r *Roster) Recall(name string, seat Seat) (*Caller, error) {
+	if !r.Has(name) || seat.Account < 0 || seat.Account >= len(r.identities[name].Entries) {
+		return nil, fmt.Errorf("identities.%s is not as it was; give the config of the command that was killed", name)
+	}
+	return r.caller(name, r.identities[name].Entries[seat.Account], seat.Unique)
+}
+
 func (r *Roster) caller(name string, entry *config.Credentials, unique string) (*Caller, error) {
 	caller := &Caller{Name: name, Header: make(http.Header, len(entry.Headers)), Query: map[string]string{}, Fresh: entry.Fresh, tokens: r.tokens[entry]}
+	caller.Seat = Seat{Account: slices.Index(r.identities[name].Entries, entry), Unique: unique}
 	scope := expression.Scope{"unique": unique}
 	for header, template := range entry.Headers {
 		value, err := template.RenderText(scope)

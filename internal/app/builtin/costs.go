@@ -1,0 +1,21 @@
+package builtin
+
+import (
+	"embed"
+
+	"github.com/conform/conform/internal/app/cost"
+)
+
+// Each file is written by `conform selftest --suite NAME --record FILE`.
+//
+//go:embed costs/*.jsonl
+var costs embed.FS
+
+// Costs is selftest's record of the suite's checks.
+func (s Suite) Costs() (cost.Record, error) {
+	data, err := costs.ReadFile("costs/" + s.Name + ".jsonl")
+	if err != nil {
+		return nil, err
+	}
+	return cost.Parse(data)
+}

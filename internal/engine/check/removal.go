@@ -1,0 +1,87 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/conform/conform/internal/engine/journal"
+	"github.com/conform/conform/internal/openapi/request"
+	"github.com/conform/conform/internal/wire/identity"
+)
+
+// note writes in the journal how to remove a thing, as the check's callers.
+func (t *T) note(entry journal.Entry) (number int, err error) {
+	if t.Env.Journal == nil {
+		return 0, nil
+	}
+	t.mu.Lock()
+	entry.Callers = make(map[string]identity.Seat, len(t.callers))
+	for name, caller := range t.callers {
+		entry.Callers[name] = caller.Seat
+	}
+	t.mu.Unlock()
+	return t.Env.Journal.Add(entry)
+}
+
+// DeferRemoval is Defer with an entry in the journal, which stays until undo succeeds or gone is called.
+// undo runs even where the journal could not be written.
+func (t *T) DeferRemoval(entry journal.Entry, undo func(context.Context) error) (gone func(), err error) {
+	number, err := t.note(entry)
+	gone = func() { t.Env.Journal.Removed(number) }
+	t.Defer(func() string { return entry.What }, func(ctx context.Context) error {
+		err := undo(ctx)
+		if err == nil {
+			gone()
+		}
+		return err
+	})
+	return gone, err
+}
+
+// Deletion is the journal's entry for a thing that the request deletes.
+func Deletion(what string, r Request) journal.Entry {
+	v := r.Values
+	return journal.Entry{What: what, As: r.As, Request: &journal.Request{Operation: r.Operation.Name, Path: v.Path, Query: v.Query, Header: v.Header, Body: v.Body}}
+}
+
+// Deleted reports whether a DELETE that got the status left nothing behind.
+func Deleted(status int) bool {
+	return status/100 == 2 || status == http.StatusNotFound || status == http.StatusGone
+}
+
+// Remove carries out an entry that an earlier command left. steps runs those of a suite.
+func (e *Env) Remove(ctx context.Context, entry journal.Entry, steps func(context.Context, *T, journal.Entry) error) (err error) {
+	callers := make(map[string]*identity.Caller, len(entry.Callers))
+	for name, seat := range entry.Callers {
+		if callers[name], err = e.Roster.Recall(name, seat); err != nil {
+			return err
+		}
+	}
+	t := e.newT(callers, Attempt{})
+	t.cleaning = true
+	defer t.cleanUp(ctx)
+	switch {
+	case entry.Steps != nil:
+		return steps(ctx, t, entry)
+	case entry.Run != nil:
+		if run := e.Operations[entry.Run.Operation].Run; run != nil && run.Remove != nil {
+			return run.Remove(ctx, t, entry.As, entry.Run.Sent, entry.Run.Receipt)
+		}
+	case entry.Request != nil:
+		r := entry.Request
+		if op, found := e.Client.Contract.Operation(r.Operation); found {
+			values := request.Values{Path: r.Path, Query: r.Query, Header: r.Header, Body: r.Body, HasBody: r.Body != nil}
+			reply, err := t.Send(ctx, Request{Operation: op, As: entry.As, Values: values})
+			if err == nil && !Deleted(reply.Status) {
+				return fmt.Errorf("%s answered %s", op.Name, t.Got(reply))
+			}
+			return err
+		}
+	}
+	return ErrOtherSuite
+}
+
+// ErrOtherSuite means that a journal's entry was written under another contract or suite.
+var ErrOtherSuite = errors.New("the contract or the suite is not as it was; give the --spec and --suite of the command that was killed")

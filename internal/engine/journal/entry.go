@@ -1,0 +1,102 @@
+package journal
+
+import (
+	"encoding/json"
+
+	"github.com/conform/conform/internal/text/secret"
+	"github.com/conform/conform/internal/wire/identity"
+)
+
+// Entry says how to remove one thing. Exactly one of Run, Steps and Request is set.
+type Entry struct {
+	Number  int                      `json:"n"`
+	Removed bool                     `json:"removed,omitempty"`
+	What    string                   `json:"what,omitempty"`
+	Callers map[string]identity.Seat `json:"callers,omitempty"`
+	As      string                   `json:"as,omitempty"`
+
+	Run     *Run     `json:"run,omitempty"`
+	Steps   *Steps   `json:"steps,omitempty"`
+	Request *Request `json:"request,omitempty"`
+}
+
+// Run is a submit, which the suite knows how to undo. Receipt is nil until a reply has described the run.
+type Run struct {
+	Operation string `json:"operation"`
+	Sent      any    `json:"sent"`
+	Receipt   any    `json:"receipt,omitempty"`
+}
+
+// Steps names a suite's `finally` steps by their digest, with the variables that they see.
+type Steps struct {
+	Digest    string         `json:"digest"`
+	Via       string         `json:"via,omitempty"`
+	Variables map[string]any `json:"variables"`
+}
+
+// Request is one call that deletes the thing.
+type Request struct {
+	Operation string         `json:"operation"`
+	Path      map[string]any `json:"path,omitempty"`
+	Query     map[string]any `json:"query,omitempty"`
+	Header    map[string]any `json:"header,omitempty"`
+	Body      any            `json:"body,omitempty"`
+}
+
+// A removal needs ids, not content, so an entry keeps no longer text and no longer list than these.
+const maxText, maxItems = 512, 16
+
+// with is a copy of the entry whose JSON values have been through change.
+func (e Entry) with(change func(any) any) Entry {
+	object := func(members map[string]any) map[string]any {
+		changed, _ := change(members).(map[string]any)
+		return changed
+	}
+	switch {
+	case e.Run != nil:
+		e.Run = &Run{e.Run.Operation, change(e.Run.Sent), change(e.Run.Receipt)}
+	case e.Steps != nil:
+		e.Steps = &Steps{e.Steps.Digest, e.Steps.Via, object(e.Steps.Variables)}
+	case e.Request != nil:
+		r := e.Request
+		e.Request = &Request{r.Operation, object(r.Path), object(r.Query), object(r.Header), change(r.Body)}
+	}
+	return e
+}
+
+// brief leaves out what is long, what is secret and what is not JSON.
+func brief(value any, secrets *secret.Keeper) any {
+	switch v := value.(type) {
+	case map[string]any:
+		kept := make(map[string]any, len(v))
+		for name, member := range v {
+			if text, isText := member.(string); secrets.Mask(name) != name || isText && isSecretMember(name, text, secrets) {
+				continue
+			}
+			if member = brief(member, secrets); member != nil {
+				kept[name] = member
+			}
+		}
+		return kept
+	case []any:
+		kept := make([]any, min(len(v), maxItems))
+		for i := range kept {
+			kept[i] = brief(v[i], secrets)
+		}
+		return kept
+	case string:
+		if len(v) > maxText || secrets.Mask(v) != v {
+			return nil
+		}
+		return v
+	case bool, int, int64, float64, json.Number:
+		return v
+	}
+	return nil
+}
+
+// isSecretMember reports whether the name alone makes the text a secret, as with a field or a header called apiKey.
+func isSecretMember(name, text string, secrets *secret.Keeper) bool {
+	member, _ := json.Marshal(map[string]string{name: "x"})
+	return secrets.Mask(string(member)) != string(member) || secrets.MaskHeader(name, text) != text
+}
