@@ -1,0 +1,180 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+var (
+	//go:embed switch.go.txt
+	switchSource []byte
+	//go:embed server.go.txt
+	serverSource []byte
+)
+
+const (
+	timeouts     = "\ntimeouts: {request: 3s, settle: 1s, run: 2s}\n"
+	commandLimit = 40 * time.Second
+)
+
+// What became of a mutant.
+const (
+	killedByRun     = "killed by run"
+	killedByExplore = "killed by explore"
+	crashed         = "crashed or hung"
+	noVerdict       = "no verdict"
+	survived        = "survived"
+	unreached       = "survived, not reached"
+)
+
+// A bench is a folder with conform, a server that can be any mutant, and what each command printed.
+type bench struct{ dir string }
+
+func (b bench) path(name string) string { return filepath.Join(b.dir, name) }
+
+func (b bench) buildServer(ctx context.Context, src *source) error {
+	files := map[string][]byte{
+		"src/go.mod":               []byte("module mutant\n\ngo 1.26\n"),
+		"src/main.go":              serverSource,
+		"src/mockworker/mutant.go": switchSource,
+		"conform.yaml":             []byte(string(src.files["conform.yaml"]) + timeouts),
+	}
+	for name := range src.files {
+		files["src/mockworker/"+name] = src.guarded(name)
+	}
+	if err := os.MkdirAll(b.path("src/mockworker"), 0o755); err != nil {
+		return err
+	}
+	for name, text := range files {
+		if err := os.WriteFile(b.path(name), text, 0o644); err != nil {
+			return err
+		}
+	}
+	return build(ctx, b.path("src"), b.path("server"))
+}
+
+func build(ctx context.Context, dir, binary string) error {
+	out, err := exec.CommandContext(ctx, "go", "-C", dir, "build", "-buildvcs=false", "-o", binary).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("building %s: %w\n%s", dir, err, out)
+	}
+	return nil
+}
+
+// try gives a mutant to run, and to explore unless that settles it. The id of no mutant tries the mock as it is.
+func (b bench) try(ctx context.Context, id string) (string, error) {
+	run, err := b.attempt(ctx, id, "run")
+	switch {
+	case err != nil:
+		return "", err
+	case run.crashed:
+		return crashed, nil
+	case run.exit == 1:
+		return killedByRun, nil
+	case run.exit != 0:
+		return noVerdict, nil
+	}
+	explore, err := b.attempt(ctx, id, "explore", "--duration", "5s")
+	switch {
+	case err != nil:
+		return "", err
+	case explore.crashed:
+		return crashed, nil
+	case explore.exit == 1:
+		return killedByExplore, nil
+	case explore.exit != 0:
+		return noVerdict, nil
+	case !run.reached && !explore.reached:
+		return unreached, nil
+	}
+	return survived, nil
+}
+
+type attempt struct {
+	exit             int
+	crashed, reached bool
+}
+
+// attempt runs one command of conform on a fresh server.
+func (b bench) attempt(ctx context.Context, id string, args ...string) (attempt, error) {
+	s, err := b.start(ctx, id)
+	if err != nil {
+		return attempt{}, err
+	}
+	limited, cancel := context.WithTimeout(ctx, commandLimit)
+	defer cancel()
+	conform := exec.CommandContext(limited, b.path("conform"), append(args, "--target", s.url, "--out", id+"."+args[0])...)
+	conform.Dir = b.dir
+	out, err := conform.CombinedOutput()
+	answers := s.answers(ctx)
+	reached := s.stop()
+	if conform.ProcessState == nil {
+		return attempt{}, err
+	}
+	panicked := strings.Contains(s.log.String(), "http: panic serving")
+	a := attempt{exit: conform.ProcessState.ExitCode(), crashed: panicked || !answers, reached: reached}
+	return a, errors.Join(ctx.Err(), os.WriteFile(b.path(id+"."+args[0]+".txt"), append(out, s.log.Bytes()...), 0o644))
+}
+
+type server struct {
+	url     string
+	process *exec.Cmd
+	out     *bufio.Reader
+	log     bytes.Buffer
+}
+
+func (b bench) start(ctx context.Context, id string) (*server, error) {
+	s := &server{process: exec.CommandContext(ctx, b.path("server"))}
+	s.process.Env = append(os.Environ(), "MUTANT="+id)
+	s.process.Stderr = &s.log
+	if _, err := s.process.StdinPipe(); err != nil {
+		return nil, err
+	}
+	out, err := s.process.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := s.process.Start(); err != nil {
+		return nil, err
+	}
+	s.out = bufio.NewReader(out)
+	line, err := s.out.ReadString('\n')
+	if err != nil {
+		s.stop()
+		return nil, fmt.Errorf("the server printed no address: %w\n%s", err, &s.log)
+	}
+	s.url = strings.TrimSpace(line)
+	return s, nil
+}
+
+// answers reports whether the server still replies to a call that takes the mock's lock.
+func (s *server) answers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url+"/v1/capabilities", nil)
+	if err != nil {
+		return false
+	}
+	req.Header.Set("Authorization", "Bearer mock-worker-token")
+	reply, err := http.DefaultClient.Do(req)
+	return err == nil && reply.Body.Close() == nil
+}
+
+// stop ends the server, and reports whether the changed code ever ran.
+func (s *server) stop() bool {
+	_ = s.process.Process.Kill() // fails only if it has crashed
+	rest, _ := io.ReadAll(s.out)
+	_ = s.process.Wait()
+	return bytes.Contains(rest, []byte("reached"))
+}
