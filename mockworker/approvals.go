@@ -68,6 +68,9 @@ func (w *Worker) decide(c *call) reply {
 		return refusal
 	}
 	cp := addressedCheckpoint(s, c)
+	if cp == nil && w.faults.DecisionNeedsNoGate {
+		return ok(object{"ok": true})
+	}
 	if cp == nil {
 		return notFound("approval")
 	}

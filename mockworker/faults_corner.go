@@ -4,7 +4,8 @@ package mockworker
 type cornerFaults struct {
 	HashComparedWithoutCase bool `name:"hash-compared-without-case" rule:"approval.binding-mismatch" does:"boundInputHash is compared without regard to case."`
 
-	ToolCallIDUnbound bool `name:"tool-call-id-unbound" rule:"approval.flow" does:"A question's toolCallId is not its boundCallId."`
+	ToolCallIDUnbound   bool `name:"tool-call-id-unbound" rule:"approval.flow" does:"A question's toolCallId is not its boundCallId."`
+	DecisionNeedsNoGate bool `name:"decision-needs-no-gate" rule:"approval.flow" does:"A decision for a session with no checkpoint gets 200."`
 
 	OperatorInboxShowsAll bool `name:"operator-inbox-shows-all" rule:"approval.operator" does:"An operator's ?owner= shows every inbox."`
 
@@ -22,6 +23,7 @@ type cornerFaults struct {
 	FleetLastRowIsSparse     bool `name:"fleet-last-row-is-sparse" rule:"fleet" does:"A run's last upsert leaves out its description."`
 	FleetLimitAwaitsApproval bool `name:"fleet-limit-awaits-approval" rule:"fleet" does:"A run at a resource limit is awaiting approval."`
 	FleetChildHasScope       bool `name:"fleet-child-has-scope" rule:"fleet" does:"A subagent's row holds its scope."`
+	FleetWideMissesChanges   bool `name:"fleet-wide-misses-changes" rule:"fleet" does:"A fleet-wide view gets no change after its snapshot."`
 
 	SecondPreemptIgnored bool `name:"second-preempt-ignored" rule:"gate.preempt" does:"A run that was preempted once ignores the next preempt."`
 
@@ -44,8 +46,9 @@ type cornerFaults struct {
 
 	CursorNeedsItsRow bool `name:"cursor-needs-its-row" rule:"paging" does:"A cursor whose row was deleted ends the list."`
 
-	RunResetsPolicy  bool `name:"run-resets-policy" rule:"policy.cas" does:"A session's next run drops its policy."`
-	OperatorSkipsCas bool `name:"operator-skips-cas" rule:"policy.cas" does:"An operator's expectedRev is ignored."`
+	RunResetsPolicy     bool `name:"run-resets-policy" rule:"policy.cas" does:"A session's next run drops its policy."`
+	ContextKeepsLastRun bool `name:"context-keeps-last-run" rule:"run.session" does:"A session's messages are only its last two."`
+	OperatorSkipsCas    bool `name:"operator-skips-cas" rule:"policy.cas" does:"An operator's expectedRev is ignored."`
 
 	TighteningHidesLoosening bool `name:"tightening-hides-loosening" rule:"policy.tighten-only" does:"A write that adds a tool deny may loosen anything else."`
 	EmptyAllowListIsNone     bool `name:"empty-allow-list-is-none" rule:"policy.tighten-only" does:"An allow list may be emptied, and then counts as no limit."`
@@ -109,6 +112,7 @@ type cornerFaults struct {
 	EntriesRedacted           bool `name:"entries-redacted" rule:"sync.round-trip" does:"What looks like a key is redacted in an imported entry."`
 	OverwriteKeepsAnchorOwner bool `name:"overwrite-keeps-anchor-owner" rule:"sync.round-trip" does:"Anchors keep the pushed owner on an overwrite."`
 	LeafStaysBehind           bool `name:"leaf-stays-behind" rule:"sync.round-trip" does:"A fast-forward does not move leafId."`
+	EntryIDOptional           bool `name:"entry-id-optional" rule:"sync.invalid" does:"An entry with no id is imported."`
 
 	TraceHasToolOutput    bool `name:"trace-has-tool-output" rule:"trace" does:"A tool-result block has its output."`
 	FailedWriteIsArtifact bool `name:"failed-write-is-artifact" rule:"trace" does:"A write that failed is an artifact."`

@@ -34,6 +34,8 @@ func (w *Worker) audience(owner string) []*watcher {
 	switch {
 	case w.watchers.all.len() == 0:
 		return nil
+	case w.faults.FleetWideMissesChanges:
+		return w.watchers.of(owner).oldestFirst()
 	case w.faults.FleetDeltaLeaks:
 		return w.watchers.all.oldestFirst()
 	}

@@ -145,6 +145,9 @@ func (w *Worker) getSession(c *call) reply {
 			messages = append(messages, object{"role": e.role, "content": e.text})
 		}
 	}
+	if w.faults.ContextKeepsLastRun {
+		messages = messages[max(0, len(messages)-2):]
+	}
 	o := object{
 		"sessionId": s.id, "owner": nullIfEmpty(s.owner), "createdAt": w.iso(s.created), "messages": messages,
 		"floorEntryId": nil, "thinkingLevel": "medium", "model": nil,

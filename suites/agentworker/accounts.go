@@ -115,6 +115,8 @@ func spendIsCounted(f *scripted.Flow) {
 		}
 	}
 	f.Expect(len(billed) == 0 || len(unbilled) == 0, "the runs of %v add to usage, and those of %v do not", billed, unbilled)
+	// The contract gives no time by which spend must show.
+	warnUnless(f, len(billed) > 0, "three runs that cost something added nothing to usedMicroUsd")
 	skipUnless(f, len(billed) > 0, "the worker's usage does not follow its runs")
 	f.Expect(used(f.As("stranger")) <= others, "one principal's runs add to another's usage")
 	spent := used(f)

@@ -33,6 +33,7 @@ func upsertsAreWhole(f *scripted.Flow) {
 	got, _ := stream.Read(f.T.Env.RunTime(), func(e scripted.Event) bool {
 		return e.Data.Get("id").Is(id) || e.Data.Get("row", "id").Is(id) && e.Data.Get("row", "status").Is("completed", "failed", "killed")
 	})
+	f.Expect(!slices.ContainsFunc(got, func(e scripted.Event) bool { return fleetKind(e) == "meta" || fleetKind(e) == "snapshot" }), "meta or a snapshot comes again among the changes")
 	rows := events(got).data().where("row.id", id)
 	f.Expect(len(rows) > 0, "a run that was started after the snapshot never arrived")
 	for i, later := range rows {
@@ -41,6 +42,15 @@ func upsertsAreWhole(f *scripted.Flow) {
 			f.Expect(i == 0 || later.Get("row").Has(name) || !rows[i-1].Get("row").Has(name), "an upsert lacks the %s that the row had", name)
 		}
 	}
+}
+
+func wideViewFollowsOthers(f *scripted.Flow) {
+	operator := f.As("operator")
+	skipUnless(f, operator.Given("fleet_view").Get("scoped").Is(false), "needs identities.operator with the fleet-wide view")
+	stream, _ := openFleet(operator, scripted.Args{})
+	id := f.Given("running_run").Get("taskId").Text()
+	_, ending := stream.Read(f.T.Env.Settle(), func(e scripted.Event) bool { return e.Data.Get("row", "id").Is(id) })
+	f.Expect(ending == scripted.Met, "a run that another principal started after the snapshot never arrived")
 }
 
 func fleetStartsAfresh(f *scripted.Flow) {

@@ -105,6 +105,8 @@ checks:
       - {read: view.stream, until: "any(frames, (.data.type ?? .event) == 'workflow')", within: settle}
       - {read: view.stream, until: "any(frames, (.data.type ?? .event) == 'workflow_remove')", for: 200ms}
       - expect: "none(events, 'scope' in (.row ?? {}))"
+      - warn: "any(frames, (.data.type ?? .event) == 'workflow' && .data.row.status not in ['completed', 'failed'])" # it may have ended at once
+        because: a workflow arrived only once it had ended
 
   - id: fleet/scoped
     rule: meta.scoped says whether the view holds another principal's run.

@@ -38,6 +38,8 @@ func gateChecks() []scripted.Check {
 				Rule: "A checkpoint that expired leaves the inbox, is stale to a denial too, and stays so."},
 			{ID: "approval.flow/live-stream", Uses: starts("approval", "quick"), Run: liveRunCheckpoints,
 				Rule: "A run that suspends on the live stream is pending like any other."},
+			{ID: "approval.flow/no-gate", Uses: starts("quick"), Run: nothingToDecide,
+				Rule: "A decision for a session that never had a checkpoint is refused."},
 			{ID: "approval.operator/inbox", Uses: with(starts("approval"), "operator", "stranger"), RunsAtOnce: 2, Run: operatorInboxIsOneOwners,
 				Rule: "An operator's ?owner= shows that one owner's inbox, and no other."},
 			{ID: "inbox/running", Uses: starts("long"), Run: runningTaskNeedsNoAttention,
@@ -56,8 +58,8 @@ func gateChecks() []scripted.Check {
 				object{"answers": []any{object{"header": "h", "selected": []any{"a"}, "note": 7}}}),
 				Rule: "Each way in which the answer to a live question can be malformed gets 400."},
 			{ID: "respond/elicitation-shapes", Run: malformedAnswers("elicitationRespond",
-				object{}, object{"action": "accept", "content": object{"name": object{"nested": true}}}),
-				Rule: "An elicitation's answer with no action, or with content that is not flat, gets 400."},
+				object{}, object{"action": "accept", "content": "yes"}, object{"action": "accept", "content": object{"name": object{"nested": true}}}),
+				Rule: "An elicitation's answer with no action, or with content that is no flat object, gets 400."},
 		},
 	)
 }
@@ -142,9 +144,10 @@ func gateViewsAgree(f *scripted.Flow, r recipe) {
 	pending := f.Recipe(string(r)).Given("suspended_run")
 	row := pending.Get("row")
 	var inbox, task node
-	f.Eventually("the suspended run in the inbox and among the assistant's tasks", func() bool {
+	// A task may leave its gate out, but a null one says that it has none.
+	f.Eventually("the suspended run in the inbox, and among the assistant's tasks with a gate that is not null", func() bool {
 		inbox, task = inboxRow(f, pending), assistantRow(f, pending)
-		return !inbox.IsNil() && task.Get("status").Is("suspended")
+		return !inbox.IsNil() && task.Get("status").Is("suspended") && (!task.Has("gate") || !task.Get("gate").IsNil())
 	})
 	agree := func(what string, a, b node) {
 		f.Expect(a.IsNil() || b.IsNil() || a.Is(b.Value), "%s is %s in one view of the gate, and %s in another", what, f.T.Show(a.Value), f.T.Show(b.Value))
@@ -231,6 +234,12 @@ func liveRunCheckpoints(f *scripted.Flow) {
 	last := events(got).last().Data
 	skipUnless(f, last.Get("type").Is("suspended") || last.Get("result", "status").Is("suspended"), "the run of recipes.approval does not suspend on the live stream")
 	f.Eventually("the suspended run among the pending approvals", func() bool { return !pendingRow(f, earlier).IsNil() })
+}
+
+func nothingToDecide(f *scripted.Flow) {
+	skipUnless(f, !f.Global("worker").Get("caps", "approvals").Is(false), "needs a worker with approvals on (capabilities.approvals)")
+	status := decide(f, f.Given("shared_run"), object{"decision": "deny"}).Status
+	f.Expect(status/100 == 4, "expected a 4xx for a decision with nothing to decide, got %d", status)
 }
 
 func operatorInboxIsOneOwners(f *scripted.Flow) {

@@ -46,7 +46,7 @@ func runChecks() []scripted.Check {
 			Rule: "Neither the replayed receipt nor the record of a suspended run holds its resume token."},
 	},
 		each(scripted.Check{ID: "submit.options/unknown", Uses: starts("quick"),
-			Rule: "An unknown scenario, model or member and a ceiling above the worker's are accepted, and the run has its jobId and source.",
+			Rule: "An unknown scenario, model or member, an empty list and a ceiling above the worker's are accepted, and the run has its jobId and source.",
 		}, submitRoutes(), unknownOptionsAreAccepted),
 		each(scripted.Check{ID: "submit.exclusive/empty-object", Uses: starts("quick"),
 			Rule: "The object form of suggestNextPrompts excludes verify and cascade even when it is empty.",
@@ -175,10 +175,14 @@ func unknownOptionsAreAccepted(f *scripted.Flow, op string) {
 	run := submitAndFinish(f, op, object{
 		"scenario": "conform-unknown", "model": "conform-unknown", "conformUnknown": object{"nested": true}, "source": "conform-forged",
 		"maxCostUsd": 1_000_000, "maxTokens": 1_000_000_000, "permissionMode": "default", "reasoningEffort": "low",
+		"skills": []any{}, "mcpServers": []any{}, "images": []any{},
 	})
 	if f.Global("worker").Get("durable").Is(true) {
 		f.Eventually("the run to be listed under its jobId", func() bool { return !listRow(f, run, nil).IsNil() })
-		f.Expect(!listRow(f, run, nil).Get("source").Is("conform-forged"), "the source in the body was believed")
+		row := listRow(f, run, nil)
+		f.Expect(!row.Get("source").Is("conform-forged"), "the source in the body was believed")
+		// A row may give the scenario as it was asked for.
+		f.Expect(row.Get("scenario").Is(nil, "default", "conform-unknown"), "an unknown scenario became %s, not default", f.T.Show(row.Get("scenario").Value))
 	}
 }
 

@@ -22,6 +22,8 @@ func sessionChecks() []scripted.Check {
 			Rule: "The row of a session whose run is suspended says so."},
 		{ID: "session.summary/every-route", Uses: starts("quick"), Run: rowCountsEveryRoute,
 			Rule: "Runs of all three routes continue a session and are counted in its row; a refused submit is not."},
+		{ID: "run.session/context", Uses: starts("quick"), Run: contextHoldsTheHistory,
+			Rule: "A session that was never compacted has in its messages each objective that its entries hold."},
 		{ID: "session.delete/purges", Uses: starts("quick"), RunsAtOnce: 2, Run: deletePurgesOnlyItsOwn,
 			Rule: "A delete takes the session's trace and entries too, and leaves its fork and the other sessions of its job."},
 		{ID: "session.delete/checkpoints", Uses: starts("approval"), Run: deletePurgesCheckpoints,
@@ -82,6 +84,25 @@ func rowCountsEveryRoute(f *scripted.Flow) {
 	retryUnless(f, result.Get("status").Is("completed") && live.Get("status").Is("completed"), "a run of recipes.quick did not complete")
 	f.Equal("the session of the live stream's run", first.Get("sessionId").Text(), live.Get("sessionId"))
 	awaitRow(f, first, 3, "completed")
+}
+
+// contextHoldsTheHistory goes by the entries, since the contract gives neither them nor a message a form.
+func contextHoldsTheHistory(f *scripted.Flow) {
+	skipUnless(f, !f.Global("worker").Get("caps", "sessionSync").Is(false), "needs a worker with session sync on (capabilities.sessionSync)")
+	marks := []string{newJob(), newJob()}
+	var run node
+	for _, mark := range marks {
+		extra := merged(nil, object{"objective": mark + ": reply with the one word ok. Use no tool.", "sessionId": run.Get("sessionId").Value})
+		run = f.Given("finished_run", object{"extra": extra})
+	}
+	entries := f.Given("pulled_entries", object{"session": run.Get("sessionId").Text()})
+	marks = slices.DeleteFunc(marks, func(mark string) bool { return !mentions(entries, mark) })
+	skipUnless(f, len(marks) > 0, "needs a worker whose entries hold the objectives of its runs")
+	f.Eventually("the objectives of the session's runs in its messages", func() bool {
+		session := f.Call("sessionsGet", ofSession(run)).JSON
+		skipUnless(f, session.Get("floorEntryId").IsNil(), "the worker compacts a session of two short runs")
+		return !slices.ContainsFunc(marks, func(mark string) bool { return !mentions(session.Get("messages"), mark) })
+	})
 }
 
 func deleteSession(f *scripted.Flow, run node) {

@@ -33,7 +33,7 @@ func streamChecks() []scripted.Check {
 		{ID: "stream.resume/past-the-end", Uses: starts("quick"), Run: resumePastTheEnd,
 			Rule: "Resuming from an id that is higher than the last yields no event, though it may be lower as text."},
 		{ID: "trace/artifacts-of-calls", Uses: starts("artifact", "quick"), Run: artifactsFollowTheCalls,
-			Rule: "A run's artifacts are its own successful writes: none for a call that failed, and none of another run."},
+			Rule: "A run's artifacts are its own successful writes and pushes: none for a call that failed, and none of another run."},
 		{ID: "trace/gated-call", Uses: starts("approval"), Run: gatedCallLeavesNoArtifact,
 			Rule: "A call that waits for approval has left no artifact."},
 		{ID: "trace/whole", Uses: starts("chatty"), Run: traceHasEveryCall,
@@ -41,7 +41,9 @@ func streamChecks() []scripted.Check {
 		{ID: "trace/source-summary-since", Uses: starts("quick"), Run: summaryTakesAWindow,
 			Rule: "sinceSec is in seconds, so a run of the last hour is counted, in one row for its source and status."},
 		{ID: "fleet/full-rows", Uses: starts("long"), Run: upsertsAreWhole,
-			Rule: "Each upsert is the whole row, and a cancelled run's last one does not say that it completed."},
+			Rule: "Only changes follow the snapshot; each upsert is the whole row, and a cancelled run's last one does not say that it completed."},
+		{ID: "fleet/wide-changes", Uses: with(starts("long"), "operator"), Run: wideViewFollowsOthers,
+			Rule: "A fleet-wide view gets the changes to another principal's runs."},
 		{ID: "fleet/afresh", Uses: starts("long"), Run: fleetStartsAfresh,
 			Rule: "A reader that sends Last-Event-ID gets meta and a snapshot like any other, and a run that has ended is not active in it."},
 		{ID: "fleet/subagent", Uses: with(starts("subagent", "quick"), "stranger"), Run: subagentRowIsAChild,
@@ -174,13 +176,23 @@ func resumePastTheEnd(f *scripted.Flow) {
 	}
 }
 
+func endedWell(log nodes, start node) bool {
+	return log.where("type", "tool_end").find("toolCallId", start.Get("toolCallId").Text()).Get("isError").Is(false)
+}
+
+func pushedToGit(log nodes) bool {
+	return slices.ContainsFunc(log.where("type", "tool_start").where("toolName", "bash"), func(start node) bool {
+		return strings.Contains(start.Get("args", "command").Text(), "git push") && endedWell(log, start)
+	})
+}
+
 // writtenPaths are the paths that a log's write_file and edit_file calls name, by whether the call succeeded.
 func writtenPaths(log nodes) (succeeded, others []string) {
 	for _, start := range log.where("type", "tool_start").where("toolName", "write_file", "edit_file") {
 		path := cmp.Or(start.Get("args", "path").Text(), start.Get("args", "file_path").Text())
 		switch {
 		case path == "":
-		case log.where("type", "tool_end").find("toolCallId", start.Get("toolCallId").Text()).Get("isError").Is(false):
+		case endedWell(log, start):
 			succeeded = append(succeeded, path)
 		default:
 			others = append(others, path)
@@ -193,7 +205,9 @@ func writtenPaths(log nodes) (succeeded, others []string) {
 func namesFile(path, ref string) bool { return path == ref || strings.HasSuffix(path, "/"+ref) }
 
 func artifactsMatch(f *scripted.Flow, run node, log nodes) {
-	refs := list(f.Call("traceArtifacts", ofRun(run)).JSON.Get("artifacts")).where("kind", "file").texts("ref")
+	artifacts := list(f.Call("traceArtifacts", ofRun(run)).JSON.Get("artifacts"))
+	f.Expect(!pushedToGit(log) || !artifacts.find("kind", "git-push").IsNil(), "a git push succeeded, and is no artifact")
+	refs := artifacts.where("kind", "file").texts("ref")
 	succeeded, others := writtenPaths(log)
 	for _, ref := range refs {
 		named := func(path string) bool { return namesFile(path, ref) }
@@ -228,7 +242,10 @@ func traceHasEveryCall(f *scripted.Flow) {
 	}
 	calls := blocks.where("type", "tool-call").having("id")
 	skipUnless(f, len(calls) > 0 && trace.Get("nextCursor").IsNil(), "needs recipes.chatty to call a tool, and a trace that names its calls on one page")
-	for _, e := range replayOf(f, run).data() {
+	log := replayOf(f, run).data()
+	// The contract calls the shape of a turn a draft.
+	warnUnless(f, len(list(trace.Get("turns"))) > 1 || len(log.where("type", "turn_end")) < 3, "the trace of a run of several turns has one")
+	for _, e := range log {
 		id := e.Get("toolCallId").Text()
 		if e.Get("type").Is("tool_start") && e.Get("parentToolCallId").IsNil() {
 			f.Expect(!calls.find("id", id).IsNil(), "the trace lacks the tool call %s", f.T.Show(id))

@@ -43,6 +43,8 @@ func syncChecks() []scripted.Check {
 				Rule: "A push that is only staged, or is refused at either phase, brings none of its snapshots, anchors or policy."},
 			{ID: "sync.invalid/fresh", Run: refusedFirstPush,
 				Rule: "A first push is held to the same rules: a missing blob and a broken tree are 422, and no entry is kept."},
+			{ID: "sync.invalid/no-id", Run: entryNeedsAnID,
+				Rule: "A log with an entry that has no id is refused, and the old history stays whole."},
 			{ID: "sync.invalid/empty-log", Run: emptyLogIsRefused,
 				Rule: "A log with no root does not replace the history."},
 			{ID: "sync.blob/scope", Run: blobIsScopedToItsSession,
@@ -230,6 +232,14 @@ func refusedFirstPush(f *scripted.Flow) {
 	isRefusal(f, commitPush(f, session, stagePush(f, session, ids, nil), append(logOf("a"), logOf("b")...)), http.StatusUnprocessableEntity, "invalid_entries")
 	after := planSync(f, session, ids...) // staging may have made an empty session
 	f.Expect(after.Get("relation").Is("fresh") || len(list(after.Get("newEntryIds"))) == len(ids), "a first push that was refused left an entry")
+}
+
+func entryNeedsAnID(f *scripted.Flow) {
+	session, ids := syncedSession(f, "a", "b"), []string{"a", "b", "c"}
+	log := logOf(ids...)
+	delete(log[2].(object), "id")
+	commitPush(f, session, stagePush(f, session, ids, nil), log).Expect(http.StatusBadRequest, http.StatusUnprocessableEntity)
+	holdsEntries(f, session, "a", "b")
 }
 
 func emptyLogIsRefused(f *scripted.Flow) {

@@ -23,10 +23,7 @@ var (
 	serverSource []byte
 )
 
-const (
-	timeouts     = "\ntimeouts: {request: 3s, settle: 1s, run: 2s}\n"
-	commandLimit = 40 * time.Second
-)
+const timeouts = "\ntimeouts: {request: 3s, settle: 1s, run: 2s}\n"
 
 // What became of a mutant.
 const (
@@ -34,12 +31,16 @@ const (
 	killedByExplore = "killed by explore"
 	crashed         = "crashed or hung"
 	noVerdict       = "no verdict"
+	outOfTime       = "out of time"
 	survived        = "survived"
 	unreached       = "survived, not reached"
 )
 
 // A bench is a folder with conform, a server that can be any mutant, and what each command printed.
-type bench struct{ dir string }
+type bench struct {
+	dir   string
+	limit time.Duration // for one command
+}
 
 func (b bench) path(name string) string { return filepath.Join(b.dir, name) }
 
@@ -74,35 +75,32 @@ func build(ctx context.Context, dir, binary string) error {
 
 // try gives a mutant to run, and to explore unless that settles it. The id of no mutant tries the mock as it is.
 func (b bench) try(ctx context.Context, id string) (string, error) {
-	run, err := b.attempt(ctx, id, "run")
-	switch {
-	case err != nil:
-		return "", err
-	case run.crashed:
-		return crashed, nil
-	case run.exit == 1:
-		return killedByRun, nil
-	case run.exit != 0:
-		return noVerdict, nil
+	fate := unreached
+	for _, stage := range []struct {
+		args   []string
+		killed string
+	}{{[]string{"run"}, killedByRun}, {[]string{"explore", "--duration", "5s"}, killedByExplore}} {
+		a, err := b.attempt(ctx, id, stage.args...)
+		switch {
+		case err != nil:
+			return "", err
+		case a.crashed:
+			return crashed, nil
+		case a.exit == 1:
+			return stage.killed, nil
+		case a.exit < 0:
+			return outOfTime, nil
+		case a.exit != 0:
+			return noVerdict, nil
+		case a.reached:
+			fate = survived
+		}
 	}
-	explore, err := b.attempt(ctx, id, "explore", "--duration", "5s")
-	switch {
-	case err != nil:
-		return "", err
-	case explore.crashed:
-		return crashed, nil
-	case explore.exit == 1:
-		return killedByExplore, nil
-	case explore.exit != 0:
-		return noVerdict, nil
-	case !run.reached && !explore.reached:
-		return unreached, nil
-	}
-	return survived, nil
+	return fate, nil
 }
 
 type attempt struct {
-	exit             int
+	exit             int // negative if conform was stopped
 	crashed, reached bool
 }
 
@@ -112,7 +110,7 @@ func (b bench) attempt(ctx context.Context, id string, args ...string) (attempt,
 	if err != nil {
 		return attempt{}, err
 	}
-	limited, cancel := context.WithTimeout(ctx, commandLimit)
+	limited, cancel := context.WithTimeout(ctx, b.limit)
 	defer cancel()
 	conform := exec.CommandContext(limited, b.path("conform"), append(args, "--target", s.url, "--out", id+"."+args[0])...)
 	conform.Dir = b.dir

@@ -10,12 +10,14 @@ import (
 	"os/signal"
 	"path/filepath"
 	"sync"
+	"time"
 )
 
 type options struct {
 	root            string
 	seed            uint64
 	count, parallel int
+	limit           time.Duration
 	ids             []string
 }
 
@@ -25,6 +27,7 @@ func main() {
 	flag.Uint64Var(&o.seed, "seed", 1, "which mutants are drawn")
 	flag.IntVar(&o.count, "count", 240, "how many mutants are drawn, unless the arguments give their ids")
 	flag.IntVar(&o.parallel, "parallel", 2, "mutants at once")
+	flag.DurationVar(&o.limit, "limit", 40*time.Second, "how long one command of conform may take")
 	flag.Parse()
 	o.ids = flag.Args()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -37,8 +40,8 @@ func main() {
 }
 
 func measure(ctx context.Context, o options) error {
-	if o.count < 1 || o.parallel < 1 {
-		return errors.New("-count and -parallel must be 1 or more")
+	if o.count < 1 || o.parallel < 1 || o.limit <= 0 {
+		return errors.New("-count, -parallel and -limit must be above 0")
 	}
 	src, err := readSource(filepath.Join(o.root, "mockworker"))
 	if err != nil {
@@ -50,7 +53,7 @@ func measure(ctx context.Context, o options) error {
 			return err
 		}
 	}
-	var b bench
+	b := bench{limit: o.limit}
 	if b.dir, err = os.MkdirTemp("", "mutants-"); err != nil {
 		return err
 	}
@@ -101,7 +104,7 @@ func tryAll(ctx context.Context, b bench, mutants []mutant, parallel int) error 
 		})
 	}
 	workers.Wait()
-	for _, fate := range []string{killedByRun, killedByExplore, crashed, noVerdict, survived, unreached} {
+	for _, fate := range []string{killedByRun, killedByExplore, crashed, noVerdict, outOfTime, survived, unreached} {
 		fmt.Printf("%4d %s\n", score[fate], fate)
 	}
 	return context.Cause(ctx)

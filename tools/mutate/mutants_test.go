@@ -69,7 +69,7 @@ func TestASeedRepeatsItsSample(t *testing.T) {
 func TestEachMutantOfTheMockCompilesIntoOneServer(t *testing.T) {
 	src, err := readSource("../../mockworker")
 	require.NoError(t, err)
-	b := bench{t.TempDir()}
+	b := bench{dir: t.TempDir()}
 	require.NoError(t, b.buildServer(t.Context(), src))
 	onEachReply := slices.IndexFunc(src.mutants, func(m mutant) bool { return strings.HasPrefix(m.code, "time.Sleep(w.jitter())") })
 	require.NotEqual(t, -1, onEachReply)
