@@ -23,6 +23,7 @@ type cornerFaults struct {
 	FleetLastRowIsSparse     bool `name:"fleet-last-row-is-sparse" rule:"fleet" does:"A run's last upsert leaves out its description."`
 	FleetLimitAwaitsApproval bool `name:"fleet-limit-awaits-approval" rule:"fleet" does:"A run at a resource limit is awaiting approval."`
 	FleetChildHasScope       bool `name:"fleet-child-has-scope" rule:"fleet" does:"A subagent's row holds its scope."`
+	FleetKillsDeletedRuns    bool `name:"fleet-kills-deleted-runs" rule:"fleet" does:"A deleted session's completed runs arrive as killed."`
 	FleetWideMissesChanges   bool `name:"fleet-wide-misses-changes" rule:"fleet" does:"A fleet-wide view gets no change after its snapshot."`
 
 	SecondPreemptIgnored bool `name:"second-preempt-ignored" rule:"gate.preempt" does:"A run that was preempted once ignores the next preempt."`

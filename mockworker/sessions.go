@@ -192,6 +192,10 @@ func (w *Worker) deleteSession(c *call) reply {
 func (w *Worker) purge(s *session) {
 	for _, r := range slices.Clone(s.runs) {
 		w.fail(r, "cancelled")
+		if w.faults.FleetKillsDeletedRuns {
+			r.errorCode = "cancelled"
+			w.publishRun(r)
+		}
 		if !w.faults.DeleteKeepsRuns && (r.status != statusFailed || !w.faults.DeleteKeepsFailedRuns) {
 			w.dropRun(r)
 		}

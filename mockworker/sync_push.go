@@ -255,7 +255,10 @@ func (w *Worker) readEntries(body io.Reader) ([]entry, error) {
 		if err := json.Unmarshal(line, &o); err != nil {
 			return nil, fmt.Errorf("entry %d is not a JSON object", len(entries)+1)
 		}
-		if err := valid(o); err != nil && (o["id"] != nil || !w.faults.EntryIDOptional) {
+		if w.faults.EntryIDOptional && o != nil && o["id"] == nil {
+			o["id"] = ""
+		}
+		if err := valid(o); err != nil {
 			return nil, fmt.Errorf("entry %d: %w", len(entries)+1, err)
 		}
 		e := entry{imported: bytes.Clone(line)}

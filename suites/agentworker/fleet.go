@@ -53,6 +53,18 @@ func wideViewFollowsOthers(f *scripted.Flow) {
 	f.Expect(ending == scripted.Met, "a run that another principal started after the snapshot never arrived")
 }
 
+func completedRowStaysSo(f *scripted.Flow) {
+	stream, _ := openFleet(f, scripted.Args{})
+	run := f.Given("finished_run")
+	send(f, "sessionsDelete", ofSession(run))
+	// The next run's frames come after all that the delete could have caused.
+	next := f.Given("finished_run").Get("taskId").Text()
+	got, _ := stream.Read(f.T.Env.Settle(), func(e scripted.Event) bool { return mentions(e.Data, next) })
+	rows := events(got).data().where("row.id", run.Get("taskId").Text())
+	skipUnless(f, len(rows) > 0, "a run of recipes.quick ends before the fleet has a row for it")
+	f.Expect(len(rows.where("row.status", "failed", "killed")) == 0, "the row of a run that completed says that it failed or was killed")
+}
+
 func fleetStartsAfresh(f *scripted.Flow) {
 	run := f.Given("running_run")
 	f.Eventually("the running run in the snapshot, as running or queued", func() bool {

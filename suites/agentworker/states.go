@@ -143,7 +143,7 @@ func viewsAgree(f *scripted.Flow, state runState) {
 		awaitRow(f, run, 1, status)
 	}
 	f.Eventually("a row for the run's status in the source summary", func() bool {
-		return !record.Get("status").Is(terminalStatuses...) || !list(f.Call("traceSourceSummary", scripted.Args{}).JSON.Get("rows")).find("status", status).IsNil()
+		return !list(f.Call("traceSourceSummary", scripted.Args{}).JSON.Get("rows")).find("status", statusOf(f, run)).IsNil()
 	})
 }
 

@@ -44,6 +44,8 @@ func streamChecks() []scripted.Check {
 			Rule: "Only changes follow the snapshot; each upsert is the whole row, and a cancelled run's last one does not say that it completed."},
 		{ID: "fleet/wide-changes", Uses: with(starts("long"), "operator"), Run: wideViewFollowsOthers,
 			Rule: "A fleet-wide view gets the changes to another principal's runs."},
+		{ID: "fleet/completed", Uses: starts("quick"), Run: completedRowStaysSo,
+			Rule: "A run that completed never arrives as failed or killed, not even when its session is deleted."},
 		{ID: "fleet/afresh", Uses: starts("long"), Run: fleetStartsAfresh,
 			Rule: "A reader that sends Last-Event-ID gets meta and a snapshot like any other, and a run that has ended is not active in it."},
 		{ID: "fleet/subagent", Uses: with(starts("subagent", "quick"), "stranger"), Run: subagentRowIsAChild,
