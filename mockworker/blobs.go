@@ -107,6 +107,9 @@ func (w *Worker) pushBlob(c *call) reply {
 		w.failingBlobs.put(id, w.faults.BlobRetryFails)
 		return refuse(http.StatusBadGateway, "", "blob store write failed")
 	}
+	if w.faults.BlobKeepsOneChunk {
+		b.chunks, b.size = b.chunks[:1], min(b.size, blobChunk)
+	}
 	w.blobs.put(hash, b)
 	return reply{status: http.StatusNoContent}
 }

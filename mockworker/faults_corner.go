@@ -113,6 +113,7 @@ type cornerFaults struct {
 	EntriesRedacted           bool `name:"entries-redacted" rule:"sync.round-trip" does:"What looks like a key is redacted in an imported entry."`
 	OverwriteKeepsAnchorOwner bool `name:"overwrite-keeps-anchor-owner" rule:"sync.round-trip" does:"Anchors keep the pushed owner on an overwrite."`
 	LeafStaysBehind           bool `name:"leaf-stays-behind" rule:"sync.round-trip" does:"A fast-forward does not move leafId."`
+	BlobKeepsOneChunk         bool `name:"blob-keeps-one-chunk" rule:"sync.blob" does:"Only the first 32 KiB of a blob are stored."`
 	EntryIDOptional           bool `name:"entry-id-optional" rule:"sync.invalid" does:"An entry with no id is imported."`
 
 	TraceHasToolOutput    bool `name:"trace-has-tool-output" rule:"trace" does:"A tool-result block has its output."`

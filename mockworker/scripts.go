@@ -81,7 +81,7 @@ func scripts() map[string][]step {
 	}}
 	failedWrite := toolCall(3, toolWriteFile, object{"path": "locked.md", "content": "no\n"}, "permission denied")
 	failedWrite[1].isError = true
-	phase := step{kind: cueWorkflow, wait: 4 * time.Millisecond}
+	phase := step{kind: cueWorkflow, wait: 20 * time.Millisecond}
 
 	return map[string][]step{
 		"quick":          play(),

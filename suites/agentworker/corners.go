@@ -35,7 +35,7 @@ func cornerChecks() []scripted.Check {
 			{ID: "owner.no-oracle/staged", Uses: with(starts("quick"), "stranger"), Run: stagedSessionLooksAbsent,
 				Rule: "Another principal's session gets 404 before any conflict or refusal that would tell of it."},
 			{ID: "workflows/fleet-stranger", Uses: with(starts("workflow", "quick"), "stranger"), Exclusive: "workflows", Run: workflowRowIsTheOwners,
-				Rule: "A workflow's rows are not sent to another principal's fleet stream."},
+				Rule: "A workflow's rows are not sent to another principal's fleet stream; if it is seen running, its owner's snapshot has one."},
 		},
 	)
 }
@@ -172,7 +172,8 @@ func workflowRowIsTheOwners(f *scripted.Flow) {
 	stranger := f.As("stranger")
 	skipUnless(f, stranger.Given("fleet_view").Get("scoped").Is(true), "identities.stranger has the fleet-wide view")
 	stream, _ := openFleet(stranger, scripted.Args{})
-	id := f.Given("workflow_run").Get("id").Text()
+	var id string
+	beside(f, runningWorkflowIsInSnapshot, func(f *scripted.Flow) { id = f.Given("workflow_run").Get("id").Text() })
 	got, _ := stream.Read(briefly, func(e scripted.Event) bool { return mentions(e.Data, id) })
 	f.Expect(!mentions(events(got).last().Data, id), "another principal's stream has the workflow")
 }

@@ -10,19 +10,19 @@ import (
 
 func fleetKind(e scripted.Event) string { return cmp.Or(e.Data.Get("type").Text(), e.Name) }
 
-// openFleet opens the fleet stream, and gives it with the tasks of its snapshot.
-func openFleet(f *scripted.Flow, args scripted.Args) (*scripted.Reply, nodes) {
+// openFleet opens the fleet stream, and gives it with its snapshot.
+func openFleet(f *scripted.Flow, args scripted.Args) (*scripted.Reply, node) {
 	f.Given("one_replica")
 	stream := f.Call("fleetStream", args)
 	got, ending := stream.Read(f.T.Env.Settle(), func(e scripted.Event) bool { return fleetKind(e) == "snapshot" })
 	f.Expect(ending == scripted.Met && slices.ContainsFunc(got, func(e scripted.Event) bool { return fleetKind(e) == "meta" }), "the stream does not open with meta and a snapshot")
-	return stream, list(events(got).last().Data.Get("tasks"))
+	return stream, events(got).last().Data
 }
 
 func fleetSnapshot(f *scripted.Flow) nodes {
-	stream, tasks := openFleet(f, scripted.Args{})
+	stream, snapshot := openFleet(f, scripted.Args{})
 	stream.Close()
-	return tasks
+	return list(snapshot.Get("tasks"))
 }
 
 func upsertsAreWhole(f *scripted.Flow) {
@@ -68,9 +68,9 @@ func completedRowStaysSo(f *scripted.Flow) {
 func fleetStartsAfresh(f *scripted.Flow) {
 	run := f.Given("running_run")
 	f.Eventually("the running run in the snapshot, as running or queued", func() bool {
-		stream, tasks := openFleet(f, scripted.Args{Header: object{"Last-Event-ID": "1"}})
+		stream, snapshot := openFleet(f, scripted.Args{Header: object{"Last-Event-ID": "1"}})
 		stream.Close()
-		return tasks.find("id", run.Get("taskId").Text()).Get("status").Is("running", "queued", "idle")
+		return list(snapshot.Get("tasks")).find("id", run.Get("taskId").Text()).Get("status").Is("running", "queued", "idle")
 	})
 	f.Given("cancelled", object{"run": run})
 	f.Eventually("the cancelled run to be gone from the snapshot, or to have ended there", func() bool {
@@ -117,4 +117,22 @@ func subagentRowIsAChild(f *scripted.Flow) {
 		got, _ := watcher.Read(briefly, func(e scripted.Event) bool { return mentions(e.Data, run.Get("taskId").Text()) })
 		f.Expect(!mentions(events(got).last().Data, run.Get("taskId").Text()), "another principal's stream has the subagent's row")
 	}
+}
+
+// runningWorkflowIsInSnapshot judges a snapshot only if one workflow was running both before and after it.
+func runningWorkflowIsInSnapshot(f *scripted.Flow) {
+	running := func() []string {
+		listed := f.Call("workflowsList", scripted.Args{Query: object{"status": "running"}}).JSON
+		return list(listed.Get("workflows")).where("status", "running").texts("id")
+	}
+	f.Within(f.T.Env.RunTime(), func() bool {
+		before := running()
+		if len(before) == 0 {
+			return false
+		}
+		stream, snapshot := openFleet(f, scripted.Args{})
+		stream.Close()
+		f.Expect(len(list(snapshot.Get("workflows"))) > 0 || !slices.Contains(running(), before[0]), "a running workflow is not in the fleet's snapshot")
+		return true
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/conform/conform/internal/checks/scripted"
@@ -49,6 +50,8 @@ func syncChecks() []scripted.Check {
 				Rule: "A log with no root does not replace the history."},
 			{ID: "sync.blob/scope", Run: blobIsScopedToItsSession,
 				Rule: "A blob is not served through another session of its owner that has a snapshot of the same key."},
+			{ID: "sync.blob/large", Run: largeBlobRoundTrips,
+				Rule: "A blob that is larger than a read buffer is stored and served whole."},
 			{ID: "sync.blob/empty", Run: emptyBlobRoundTrips,
 				Rule: "An empty file is a blob like any other, and storing a blob again is harmless."},
 		},
@@ -262,13 +265,24 @@ func blobIsScopedToItsSession(f *scripted.Flow) {
 	f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": pushed.Get("session").Text(), "key": "b", "hash": pushed.Get("blob", "hash").Text()}}, http.StatusNotFound)
 }
 
-func emptyBlobRoundTrips(f *scripted.Flow) {
-	session := f.Given("fresh_session").Text()
-	for range 2 {
-		f.Call("sessionSyncPutBlob", scripted.Args{Path: object{"sessionId": session, "hash": hashOf("")}, Body: []byte{}}, http.StatusNoContent)
+func emptyBlobRoundTrips(f *scripted.Flow) { blobRoundTrips(f, "") }
+
+// largeBlobRoundTrips always sends the same 256 KiB, since no route deletes a blob.
+func largeBlobRoundTrips(f *scripted.Flow) {
+	var bytes strings.Builder
+	for i := range 4096 {
+		bytes.WriteString(hashOf(strconv.Itoa(i)))
 	}
-	push(f, session, []string{"a"}, object{"snapshots": snapshotOf("a", hashOf(""))})
-	blobIsServed(f, session, "a", "")
+	blobRoundTrips(f, bytes.String())
+}
+
+func blobRoundTrips(f *scripted.Flow, bytes string) {
+	session, hash := f.Given("fresh_session").Text(), hashOf(bytes)
+	for range 2 {
+		f.Call("sessionSyncPutBlob", scripted.Args{Path: object{"sessionId": session, "hash": hash}, Body: []byte(bytes)}, http.StatusNoContent)
+	}
+	push(f, session, []string{"a"}, object{"snapshots": snapshotOf("a", hash)})
+	blobIsServed(f, session, "a", bytes)
 }
 
 func importCannotLoosen(f *scripted.Flow, rule policyRule) {
