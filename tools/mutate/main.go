@@ -27,7 +27,7 @@ func main() {
 	flag.Uint64Var(&o.seed, "seed", 1, "which mutants are drawn")
 	flag.IntVar(&o.count, "count", 240, "how many mutants are drawn, unless the arguments give their ids")
 	flag.IntVar(&o.parallel, "parallel", 2, "mutants at once")
-	flag.DurationVar(&o.limit, "limit", 40*time.Second, "how long one command of conform may take")
+	flag.DurationVar(&o.limit, "limit", 6*time.Minute, "how long one command of conform may take")
 	flag.Parse()
 	o.ids = flag.Args()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
