@@ -68,6 +68,7 @@ func completedRowStaysSo(f *scripted.Flow) {
 func fleetStartsAfresh(f *scripted.Flow) {
 	run := f.Given("running_run")
 	f.Eventually("the running run in the snapshot, as running or queued", func() bool {
+		stillGoing(f, run)
 		stream, snapshot := openFleet(f, scripted.Args{Header: object{"Last-Event-ID": "1"}})
 		stream.Close()
 		return list(snapshot.Get("tasks")).find("id", run.Get("taskId").Text()).Get("status").Is("running", "queued", "idle")

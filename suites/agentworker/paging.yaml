@@ -12,6 +12,9 @@ fixtures:
         steps: [{do: finished_run, with: {extra: {jobId: "{{ job }}"}}, name: run}]
         collect: run
         name: runs
+      # The lists may be a moment behind. Whether they ever have the rows is for the walks to say.
+      - {poll: traceList, query: {jobId: "{{ job }}", limit: 100}, until: "status != 200 || len(body.tasks) >= 5", otherwise: ignore}
+      - {poll: sessionsList, query: {limit: 100}, until: "status != 200 || len(body.sessions) >= 6", otherwise: ignore}
     gives: {job: "{{ job }}", runs: "{{ runs }}", outsider: "{{ outsider }}"}
 
 checks:

@@ -34,6 +34,7 @@ func runStates() []variant[runState] {
 			f.Given("durable")
 			run := submitAndFinish(f, op, nil)
 			skipUnless(f, run.Get("taskId").Text() != "" && f.Within(f.T.Env.Settle(), func() bool { return try(f, "runsGet", ofRun(run)).Status == http.StatusOK }), "the worker keeps no record of a run of "+op)
+			f.Given("at_rest", object{"run": run}) // the record may follow the reply by a moment
 			return run
 		}}
 	}
@@ -113,7 +114,9 @@ func strangerSeesNothing(f *scripted.Flow, state runState) {
 			f.Expect(!mentions(listed.JSON, run.Get("sessionId").Text()), "another principal's list has the run or its session")
 		}
 	}
-	retryUnless(f, before != "running" || statusOf(f, run) != "completed", "the run of recipes.long did not keep going")
+	if before == "running" {
+		stillGoing(f, run)
+	}
 	f.Because("after the stranger's calls", func() { hasStatus(f, run, before) })
 }
 

@@ -36,6 +36,7 @@ without:
 operations:
   tasksSubmit:
     blocks: true
+    lags: true # a session's lock may outlast its last run by a moment
     starts_run: &run
       mark: {jobId: "conform-{{ unique }}"}
       id: body.taskId
@@ -49,21 +50,32 @@ operations:
       409: recipes.long, to keep a session busy
       429: hooks.exhaust_quota
       503: a worker that answers a missing token with 503; 401 is legal too
-  tasksStream: {blocks: true, frames: data, starts_run: *run, untried: *untried, hints: *submit_hints}
-  runsCreate: {starts_run: *run, untried: *untried, hints: *submit_hints}
-  traceList: {hints: {429: "hooks.exhaust_quota, on a worker that holds this list to the quota"}}
+  tasksStream: {blocks: true, lags: true, unlisted: [409], frames: data, starts_run: *run, untried: *untried, hints: *submit_hints}
+  runsCreate: {lags: true, starts_run: *run, untried: *untried, hints: *submit_hints}
+  # The contract does not say how fresh the lists and the traces are.
+  sessionsList: &lags {lags: true}
+  sessionsGet: *lags
+  approvalsList: *lags
+  usageGet: *lags
+  assistantTasks: *lags
+  traceTurns: *lags
+  traceArtifacts: *lags
+  traceSourceSummary: *lags
+  sessionSyncImportEntries: *lags
+  traceList: {lags: true, hints: {429: "hooks.exhaust_quota, on a worker that holds this list to the quota"}}
   runsEvents: {blocks: true, frames: data, hints: {416: hooks.evict_events and recipes.chatty}}
   traceStream: {blocks: true, frames: data, unlisted: [416]}
   runsCancel: {hints: {409: recipes.approval}}
   runsSteerSubagent: {unknown_id: [404, 409], hints: {200: recipes.subagent}}
-  sessionsDelete: {unknown_id: [200, 404], hints: {409: recipes.long}}
+  sessionsDelete: {lags: true, unknown_id: [200, 404], hints: {409: recipes.long}}
   sessionsGetPolicy: {hints: {409: hooks.disown_session}}
   sessionSyncImport: # made-up text is no blob hash, which the schema does not say
+    lags: true
     untried: [body.snapshots.0.manifest.0.minItems.at, body.snapshots.0.manifest.0.maxItems.at]
   sessionSyncPutBlob: {hints: {502: hooks.fail_blob_store}}
   approvalsDecide: {blocks: true, unlisted: [400], hints: {200: recipes.approval, 409: recipes.approval, 410: recipes.approval}}
   approvalsRevokeExemption: {hints: {200: hooks.grant_exemption}}
-  inboxList: {unlisted: [404]}
+  inboxList: {lags: true, unlisted: [404]}
   assistantResume: {blocks: true, hints: {200: recipes.resource_limit or recipes.long, 409: recipes.approval}}
   assistantPlanReview: {blocks: true, hints: {200: recipes.plan_review, 409: recipes.approval}}
   assistantPreempt: {hints: {409: recipes.approval}}

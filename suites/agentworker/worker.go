@@ -59,11 +59,19 @@ func awaitStatus(f *scripted.Flow, run node, want string) {
 
 func keepsRunning(f *scripted.Flow, run node) {
 	f.Within(stopWatch, func() bool {
-		status := statusOf(f, run)
-		retryUnless(f, status != "completed", "the run of recipes.long did not keep going")
+		status := stillGoing(f, run)
 		f.Expect(status == "running", "the attempt stopped the run: it is %s", status)
 		return false
 	})
+}
+
+// stillGoing gives the status of a long run, and starts the check again if the run has ended by itself.
+func stillGoing(f *scripted.Flow, run node) string {
+	record := recordOf(f, run)
+	status := record.Get("status").Text()
+	byItself := status == "completed" || status == "failed" && record.Get("errorCode").Text() != "" && !record.Get("errorCode").Is("cancelled")
+	retryUnless(f, !byItself, "the run of recipes.long did not keep going")
+	return status
 }
 
 // listRow is the run's row in the task list, under its jobId and any other filters.

@@ -133,7 +133,7 @@ func (s *Suite) readOperation(d *document, entry yamlfile.Entry) {
 	r := &reader{suite: s, builtIn: d.source.BuiltIn, uses: &uses{}}
 	op, fields := r.operation(entry.Key), entry.Value.Fields()
 	settings := check.OperationSettings{
-		As: fields.Get("as").Text(), Blocks: fields.Get("blocks").Bool(), Hints: map[string]string{},
+		As: fields.Get("as").Text(), Blocks: fields.Get("blocks").Bool(), Lags: fields.Get("lags").Bool(), Hints: map[string]string{},
 		Unlisted: statuses(fields.Get("unlisted")), UnknownID: statuses(fields.Get("unknown_id")), Untried: fields.Get("untried").Texts(),
 	}
 	for _, hint := range fields.Get("hints").Entries() {

@@ -40,6 +40,7 @@ type Attempt struct {
 	// planned reports whether any check of the run answers for a violation, this one included.
 	planned func(exchange.Violation) bool
 	reruns  int
+	patient bool // it waits for the operations that may lag
 }
 
 // Anywhere leaves every violation to another check.
@@ -66,6 +67,7 @@ type Outcome struct {
 	Pairs map[Pair]bool
 
 	suspect   bool // the path or a busy target may be why it did not pass
+	early     bool // or an operation that lags
 	elsewhere []exchange.Violation
 	log       *exchange.Log
 }
@@ -107,6 +109,7 @@ func (e *Env) try(ctx context.Context, c *Check, t *T) error {
 	if err == nil && t.untested != nil {
 		err = t.untested
 	}
+	t.early = t.lagged(ctx, err)
 	if failed := t.options.Failed; failed != nil && err != nil && AsStop(err).Outcome == results.Fail && !AsStop(err).aboutDraft() {
 		failed(e.outcome(ctx, c, t, err))
 	}
@@ -123,7 +126,7 @@ func (e *Env) identitiesOf(c *Check) []string {
 func (e *Env) outcome(ctx context.Context, c *Check, t *T, err error) Outcome {
 	out := Outcome{
 		Check:       results.Check{ID: c.ID, Rule: c.Rule, Source: c.Source, Required: c.Required, Outcome: results.Pass},
-		RunsStarted: t.started, Resends: t.Log.Resends.Load(), elsewhere: t.elsewhere, log: t.Log, Shares: t.shares, Pairs: t.pairs,
+		RunsStarted: t.started, Resends: t.Log.Resends.Load(), elsewhere: t.elsewhere, log: t.Log, Shares: t.shares, Pairs: t.pairs, early: t.early,
 	}
 	if err != nil {
 		stop := AsStop(err)

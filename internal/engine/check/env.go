@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/conform/conform/internal/config"
@@ -37,6 +38,7 @@ type Env struct {
 	Impatient bool
 	Path      Path
 
+	readsLag  atomic.Bool
 	mu        sync.Mutex
 	shared    map[string]*sharedValue
 	common    *identity.Caller // the owner of the shared fixtures
@@ -52,6 +54,7 @@ type OperationSettings struct {
 	UnknownID Statuses // what a made-up id may get, if not 404
 	Untried   []string // the starts of the names of bounds that are not safe to send
 	Blocks    bool     // the reply waits for a run
+	Lags      bool     // a read may be a moment behind, or a write get 409 for a moment after its cause has gone
 	Run       *RunSettings
 	Envelope  *Envelope         // set where a binding carries it
 	Hints     map[string]string // by status: what would bring it about

@@ -40,6 +40,10 @@ func (t *T) deliver(ctx context.Context, r Request, call client.Call) (*exchange
 			env.Path.passed(r.Operation)
 			return reply, err
 		}
+		if err == nil && reply.Status == http.StatusRequestEntityTooLarge { // which no second try would change
+			return nil, Undecidedf(reply.Exchange, "a gateway seems to have refused the body, with a 413 page that is not the contract's; "+
+				"raise its limit above the target's (nginx: client_max_body_size)")
+		}
 		stop := t.disturbance(r, reply, err)
 		switch {
 		case cleaning && t.waitToClean(ctx, began, resends, stop.RetryAfter):

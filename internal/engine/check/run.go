@@ -102,7 +102,8 @@ func Answerable(v exchange.Violation) string {
 // maxReruns is how often a check is started again because of the path or a busy target.
 const maxReruns = 5
 
-// Decide runs a check until it has an outcome that is the target's doing. A broken rule is never run again.
+// Decide runs a check until it has an outcome that is the target's doing. A broken rule is never run again,
+// unless the target was seen to be still catching up.
 // planned reports whether some check of the run answers for a violation.
 func (e *Env) Decide(ctx context.Context, c *Check, planned func(exchange.Violation) bool) Outcome {
 	hash := fnv.New64a()
@@ -111,12 +112,18 @@ func (e *Env) Decide(ctx context.Context, c *Check, planned func(exchange.Violat
 	options.Elsewhere = func(v exchange.Violation) bool { return planned(v) && Answerable(v) != c.ID }
 	var met []exchange.Violation
 	var waited time.Duration
+	var early *Stop
 	for tries := 1; ; {
 		out := e.Try(ctx, c, options)
 		met = append(met, out.elsewhere...)
 		out.elsewhere = met
 		switch {
+		case out.early && ctx.Err() == nil:
+			options.patient, early = true, out.Stop
 		case out.Stop == nil || ctx.Err() != nil:
+			if early != nil && early.Exchange != nil && early.Exchange.Operation.Safe() {
+				e.readsLag.Store(true) // a shared fixture is made only once, so later checks wait from the start
+			}
 			return out
 		case out.Stop.Retry && tries < e.Config.RecipeTries:
 			tries++

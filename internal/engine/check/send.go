@@ -106,6 +106,9 @@ func (t *T) Send(ctx context.Context, r Request) (*exchange.Reply, error) {
 	if _, bulky := r.Values.Body.(client.Bulk); settings.Blocks || bulky {
 		call.Timeout += t.Env.RunTime()
 	}
+	if err := t.awaitLag(ctx, r); err != nil {
+		return nil, err
+	}
 	reply, err := t.deliver(ctx, r, call)
 	if err != nil {
 		return nil, err
@@ -120,6 +123,7 @@ func (t *T) Send(ctx context.Context, r Request) (*exchange.Reply, error) {
 	if t.pairs != nil && !t.cleaning {
 		t.pairs[Pair{r.Operation.Name, reply.Status}] = true
 	}
+	t.noteLag(r, reply)
 	t.private = t.private || reply.Exchange.Private
 	t.shed = t.shed || call.AsConfigured() && t.Env.Busy(reply)
 	t.mu.Unlock()

@@ -35,6 +35,8 @@ type T struct {
 	shares    map[string]int // the runs of each shared fixture that it used
 	pairs     map[Pair]bool  // nil under load
 	iteration iteration
+	lag       lag
+	early     bool // it may have stopped only because an operation lags
 	private   bool
 	cleaning  bool
 	untested  *Stop

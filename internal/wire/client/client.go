@@ -134,7 +134,7 @@ func (c *Client) roundTrip(ctx context.Context, call Call, token string, log *ex
 		_ = e.Fail(cause)
 		return &exchange.Reply{Exchange: e}, nil
 	case errors.Is(cause, exchange.ErrTimeout):
-		err = fmt.Errorf("%w: no whole reply within %s; raise timeouts.scale if the target is slow", cause, call.Timeout)
+		err = fmt.Errorf("%w: no whole reply within %s; %s", cause, call.Timeout, timeoutAdvice(call.Operation))
 	case cause != nil:
 		err = cause
 	default:
@@ -143,4 +143,13 @@ func (c *Client) roundTrip(ctx context.Context, call Call, token string, log *ex
 	failure := e.Fail(err)
 	c.failure.Store(failure)
 	return nil, failure
+}
+
+// timeoutAdvice names buffering for a stream, since a proxy that buffers holds back even its head.
+func timeoutAdvice(op *contract.Operation) string {
+	const advice = "raise timeouts.scale if the target is slow"
+	if ok := op.Response(http.StatusOK); ok != nil && slices.ContainsFunc(ok.Content, func(m *contract.Media) bool { return contract.IsEvents(m.Type) }) {
+		return "a proxy may be buffering the stream, which stream.prompt shows, or else " + advice
+	}
+	return advice
 }

@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -71,7 +72,7 @@ type Reply struct {
 	// Violations are all that the head and the body get wrong. The caller reports them to the log, unless it sets
 	// the reply aside. Those of a stream's frames go straight there.
 	Violations []Violation
-	// FromGateway marks a 429, 502, 503 or 504 that is not in the contract's form, as something on the path sends.
+	// FromGateway marks a 413, 429, 502, 503 or 504 that is not in the contract's form, as something on the path sends.
 	FromGateway bool
 }
 
@@ -146,6 +147,9 @@ func IsGatewayStatus(status int) bool {
 
 func fromGateway(reply *Reply, judge validate.Reply) bool {
 	page := judge.MediaType == "text/html" && judge.Media == nil
+	if reply.Status == http.StatusRequestEntityTooLarge { // only where the contract gives it another form
+		return page && len(reply.Violations) > 0 && reply.Documented && !json.Valid(reply.Raw)
+	}
 	return IsGatewayStatus(reply.Status) && (page || slices.ContainsFunc(reply.Violations, func(v Violation) bool { return v.Invariant == "" }))
 }
 
