@@ -19,6 +19,18 @@ func Native() scripted.Native {
 			return nil
 		},
 	}
+	reliedOn := scripted.Fixture{
+		Name: "relied_on", Params: []string{"run"}, Uses: scripted.Uses{Operations: []string{"runsGet"}},
+		Run: func(f *scripted.Flow, with jsonvalue.Node) any {
+			run := with.Get("run")
+			f.T.Assume(f.Steps(func(f *scripted.Flow) {
+				if !f.T.Sent("runsCancel", "assistantPreempt") { // after which no end is the run's own
+					stillGoing(f, run)
+				}
+			}))
+			return nil
+		},
+	}
 	// Times are in milliseconds, and a quick worker can park several runs in one.
 	aged := scripted.Fixture{
 		Name: "aged_run", Uses: scripted.Uses{Fixtures: []string{"parked_run"}},
@@ -33,7 +45,7 @@ func Native() scripted.Native {
 			invariantChecks(), runChecks(), streamChecks(), gateChecks(), sessionChecks(), policyChecks(), accountChecks(), syncChecks(),
 			stateChecks(), cornerChecks(), durableChecks(),
 		),
-		Load: loadScenarios(), Fixtures: append(loadFixtures(), watch, aged), Timed: timedSteps(),
+		Load: loadScenarios(), Fixtures: append(loadFixtures(), watch, reliedOn, aged), Timed: timedSteps(),
 	}
 }
 

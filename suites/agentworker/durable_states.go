@@ -144,6 +144,24 @@ func keepDecision(f *scripted.Flow) func(*scripted.Flow) {
 	}
 }
 
+func keepEviction(f *scripted.Flow) func(*scripted.Flow) {
+	skipUnless(f, f.T.Env.Config.Hooks["evict_events"] != nil, "needs hooks.evict_events in conform.yaml")
+	run := f.Given("evicted_run")
+	args := ofRun(run)
+	args.Header = object{"Last-Event-ID": run.Get("frames").Items()[0].Get("id")}
+	skipUnless(f, send(f, "runsEvents", args).Status == http.StatusRequestedRangeNotSatisfiable, "hooks.evict_events left the run's second event")
+	return func(f *scripted.Flow) { f.Call("runsEvents", args, http.StatusRequestedRangeNotSatisfiable) }
+}
+
+func keepExpiry(f *scripted.Flow) func(*scripted.Flow) {
+	skipUnless(f, f.T.Env.Config.Hooks["expire_approval"] != nil, "needs hooks.expire_approval in conform.yaml")
+	pending := f.Given("bound_run")
+	f.Hook("expire_approval", object{"sessionId": pending.Get("sessionId")})
+	skipUnless(f, f.Within(f.T.Env.RunTime(), func() bool { return hasEnded(f, pending) }), "the run does not end when its approval expires")
+	isStale(f, pending, "deny", "expired_abort", "expired_sla")
+	return func(f *scripted.Flow) { isStale(f, pending, "deny", "expired_abort", "expired_sla") }
+}
+
 func keepPlanReview(f *scripted.Flow) func(*scripted.Flow) {
 	run := f.Recipe("plan_review").Given("gated_run")
 	return func(f *scripted.Flow) {
@@ -182,7 +200,10 @@ func keepMemory(f *scripted.Flow) func(*scripted.Flow) {
 	before := memoryText(f)
 	return func(f *scripted.Flow) {
 		f.Equal("the memory", before, memoryText(f))
-		appendNote(f, session, "conform later")
+		for range 3 { // as many as before, in case their ids are counted anew
+			appendNote(f, session, "conform later")
+		}
+		f.Expect(strings.Contains(memoryText(f), "conform kept"), "a new note took the place of one from before the restart")
 		if addressable {
 			f.Call("memoryForget", ofNote(session, edited))
 			content := memoryText(f)

@@ -126,6 +126,7 @@ fixtures:
       - expect: body.status == "running"
         otherwise: retry
         because: "the run of recipes.{{ recipe.id }} did not keep going"
+      - {do: relied_on, with: {run: "{{ run }}"}}
     gives: "{{ run }}"
 
   # Fails unless the run has the wanted status, and gives its record.

@@ -87,6 +87,14 @@ func looksAbsent(f *scripted.Flow, op, name string, of node, body any) {
 	}
 }
 
+// steerLooksAbsent is apart, since an unknown id may get 404 or 409 there.
+func steerLooksAbsent(f *scripted.Flow, run node) {
+	steer := func(id string) int {
+		return send(f.As("stranger"), "runsSteerSubagent", scripted.Args{Path: object{"taskId": id, "target": "conform"}, Body: object{"content": "Carry on."}}).Status
+	}
+	f.Equal("the status that a stranger gets for a steer, as for a run that never existed", steer(newJob()), steer(run.Get("taskId").Text()))
+}
+
 // refusesStranger is for the routes on which an unknown id is a fresh session.
 func refusesStranger(f *scripted.Flow, op string, args scripted.Args) {
 	f.As("stranger").Call(op, args, http.StatusNotFound, http.StatusNotImplemented)
@@ -99,6 +107,7 @@ func strangerSeesNothing(f *scripted.Flow, state runState) {
 	for _, op := range []string{"runsGet", "runsEvents", "runsCancel", "assistantPreempt", "assistantResume"} {
 		looksAbsent(f, op, "taskId", run, nil)
 	}
+	steerLooksAbsent(f, run)
 	looksAbsent(f, "assistantPlanReview", "taskId", run, object{"decision": "reject"})
 	for _, op := range []string{"sessionsGet", "sessionsFork", "sessionsGetPolicy", "sessionSyncManifest", "sessionSyncEntries", "approvalsListExemptions"} {
 		looksAbsent(f, op, "sessionId", run, nil)

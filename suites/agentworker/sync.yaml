@@ -312,6 +312,15 @@ checks:
       - {do: holds_entries, with: {session: "{{ session }}", ids: [a, b, c]}, name: manifest}
       - expect: any(manifest.policy, "write_file" in (.rules.toolDeny ?? []))
 
+  - id: sync.invalid/no-policy
+    rule: An import that has no policy leaves the session's in force, whether it gets 200 or 403.
+    given:
+      session: {do: synced_session, with: {ids: [a], extra: {policy: [{principal: *me, rules: {toolDeny: [bash], rev: 1}}]}}}
+      staging: {do: staged, with: {session: "{{ session }}", ids: [a, b, c]}}
+    steps:
+      - {call: sessionSyncImportEntries, path: *staging, body: *abc_log, expect: "status in [200, 403]"}
+      - {call: sessionSyncManifest, path: *session, expect: "any(body.manifest.policy, 'bash' in (.rules.toolDeny ?? []))"}
+
   - id: sync.invalid/loosening-overwrite
     rule: overwrite-dst overrides a loss of history, not the policy's tighten-only gate.
     given:

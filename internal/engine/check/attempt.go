@@ -102,7 +102,7 @@ func (e *Env) try(ctx context.Context, c *Check, t *T) error {
 	if t.callers, t.release, err = e.Roster.Lease(ctx, e.identitiesOf(c)); err != nil {
 		return err
 	}
-	err = c.Run(ctx, t)
+	err = t.unlessAssumptionBroke(ctx, c.Run(ctx, t))
 	if t.disturbed != nil && (err == nil || !AsStop(err).Shape) {
 		err = t.disturbed
 	}

@@ -30,6 +30,7 @@ type T struct {
 	warnings  []*Stop
 	elsewhere []exchange.Violation // those that another check answers for
 	cleanups  []cleanup
+	assumed   []func(context.Context) error
 	runs      map[string]bool
 	started   int
 	shares    map[string]int // the runs of each shared fixture that it used

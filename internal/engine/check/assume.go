@@ -1,0 +1,44 @@
+package check
+
+import (
+	"context"
+	"slices"
+
+	"github.com/conform/conform/internal/outcome/results"
+)
+
+// Assume names something that the check relies on and the target does not promise, such as that a model keeps to its
+// recipe. If the check fails, verify is run, and a stop from it that asks for a retry takes the failure's place.
+func (t *T) Assume(verify func(context.Context) error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.assumed = append(t.assumed, verify)
+}
+
+// Sent reports whether the check has called any of the operations, with a reply. Under load that is not kept.
+func (t *T) Sent(operations ...string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for pair := range t.pairs {
+		if slices.Contains(operations, pair.Operation) {
+			return true
+		}
+	}
+	return false
+}
+
+// unlessAssumptionBroke gives err, or why a failure shows nothing about the target.
+func (t *T) unlessAssumptionBroke(ctx context.Context, err error) error {
+	if err == nil || t.pairs == nil || AsStop(err).Shape || AsStop(err).Outcome != results.Fail {
+		return err
+	}
+	t.Log.Aside(func() {
+		for _, verify := range t.assumed {
+			if broken := verify(ctx); broken != nil && AsStop(broken).Retry {
+				err = broken
+				return
+			}
+		}
+	})
+	return err
+}
