@@ -35,6 +35,8 @@ require (
 
 require github.com/anishathalye/porcupine v1.3.1
 
+require github.com/gofrs/flock v0.13.2
+
 require (
 	cloud.google.com/go v0.123.0 // indirect
 	codeberg.org/go-fonts/liberation v0.5.0 // indirect

@@ -112,6 +112,12 @@ func TestAJournalOutlastsALaterRunAndServesOnlyItsTarget(t *testing.T) {
 	assert.Contains(t, refused.output, "is about another target")
 	assert.Zero(t, other.requests.Load())
 
+	others := writeTemp(t, "conform.yaml", strings.ReplaceAll(string(mockworker.Config()), "user:{{", "user:other-{{"))
+	refused = runProcess(t, dir, nil, slices.Concat([]string{"cleanup"}, worker.flags, []string{"--config", others})...)
+	assert.Equal(t, 2, refused.status)
+	assert.Contains(t, refused.output, "is not as it was")
+	assert.Contains(t, refused.output, "0 removed")
+
 	require.NotEmpty(t, worker.holdings(t))
 	for range 2 {
 		require.NoError(t, os.WriteFile(journals[0], text, 0o600)) // as if the first had been killed too

@@ -55,7 +55,7 @@ func TestABudgetBelowTheCostOfAllChecks(t *testing.T) {
 	assert.Equal(t, 2, first.status)
 	assert.Contains(t, first.output, "--max-runs")
 	assert.Equal(t, first.having(results.Error), second.having(results.Error))
-	assert.Equal(t, 0, with(20, "run --max-runs 15").status)
+	assert.Equal(t, 0, with(20, "run --max-runs 20").status)
 }
 
 func TestAPipeGetsALineOfProgressAtEachTick(t *testing.T) {

@@ -88,12 +88,12 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if f.failOnDrift && f.baseline == "" {
 		return errors.New("--fail-on-drift needs --baseline, which lists the drift to put up with; record one with --update-baseline")
 	}
-	if bill.Runs > 0 && !h.Mocked() {
-		say(cmd, costLine(checks, bill))
-	}
 	session, err := h.Start(ctx)
 	if err != nil {
 		return err
+	}
+	if bill.Runs > 0 && !h.Mocked() {
+		say(cmd, costLine(checks, bill))
 	}
 	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "max-runs", "baseline", "update-baseline", "fail-on-drift", "out", "title")
 	partial := f.selection.Partial() || len(bill.Left) > 0

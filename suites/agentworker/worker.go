@@ -69,8 +69,13 @@ func keepsRunning(f *scripted.Flow, run node) {
 func stillGoing(f *scripted.Flow, run node) string {
 	record := recordOf(f, run)
 	status := record.Get("status").Text()
-	byItself := status == "completed" || status == "failed" && record.Get("errorCode").Text() != "" && !record.Get("errorCode").Is("cancelled")
-	retryUnless(f, !byItself, "the run of recipes.long did not keep going")
+	retryUnless(f, status != "completed", "the run of recipes.long did not keep going")
+	if code := record.Get("errorCode").Text(); status == "failed" && code != "" && code != "cancelled" {
+		// Its provider may have failed, which is unlikely to happen at each try.
+		stop := check.AsStop(f.Try(func() { f.Failf("the run of recipes.long was stopped, with %s", f.T.Show(code)) }))
+		stop.Retry = true
+		f.Must(stop)
+	}
 	return status
 }
 

@@ -15,6 +15,8 @@ import (
 type Check struct {
 	ID   string `json:"id"`
 	Runs int    `json:"runs,omitempty"` // its own
+	// Waits says that it took long even on the mock, as one does that watches for something not to happen.
+	Waits bool `json:"waits,omitempty"`
 	// Shares gives the runs of each fixture that it has in common with other checks.
 	Shares map[string]int `json:"shares,omitempty"`
 	// Faults are those that made it fail, of the ones that a single run of the checks can show.

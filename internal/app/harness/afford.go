@@ -24,10 +24,11 @@ func (h *Harness) Afford(plan []*check.Check, maxRuns int) Bill {
 	all := slices.Concat(first, others)
 	full, budget := cost.Runs(all), h.Config.Budget.Runs
 	bill := Bill{Each: map[string]cost.Check{}, Left: map[string]bool{}}
-	overBudget := budget > 0 && full > budget && (maxRuns == 0 || maxRuns > budget)
+	spendable := budget - max(budget/10, 1) // the rest is for second tries, and for submits that will be refused
+	overBudget := budget > 0 && full > budget && (maxRuns == 0 || maxRuns > spendable)
 	limit, reason := maxRuns, fmt.Sprintf("does not fit in --max-runs %d", maxRuns)
 	if overBudget {
-		limit = budget - budget/10 // the rest is for second tries
+		limit = spendable
 		reason = fmt.Sprintf("does not fit in the %d runs of budget.runs", budget)
 	}
 	if overBudget || maxRuns > 0 && full > maxRuns {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/engine/journal"
 	"github.com/conform/conform/internal/wire/identity"
 )
@@ -31,17 +32,19 @@ func (h *Harness) CleanUp(ctx context.Context, dir string) (swept Swept, err err
 	for _, path := range paths {
 		j, err := journal.Read(path)
 		switch {
+		case errors.Is(err, journal.ErrInUse):
+			swept.Left = append(swept.Left, err.Error())
+			continue
 		case err != nil:
 			problems = append(problems, err)
 			continue
 		case len(j.Entries()) == 0:
 		case h.target == nil || h.Secrets.Mask(h.target.String()) != j.Target:
 			problems = append(problems, fmt.Errorf("%s is about another target, so nothing of it was removed; give --target %s", path, j.Target))
-			continue
 		default:
 			if session == nil {
 				if session, err = h.Start(ctx); err != nil {
-					return swept, err
+					return swept, errors.Join(err, j.Close())
 				}
 			}
 			session.sweep(ctx, j, &swept)
@@ -70,8 +73,10 @@ func (s *Session) sweep(ctx context.Context, j *journal.Journal, swept *Swept) {
 			for _, entry := range entries {
 				err := s.Env.Remove(ctx, entry, s.Suite.Remove)
 				mu.Lock()
-				if err == nil {
+				if err == nil || errors.Is(err, check.ErrByHand) {
 					j.Removed(entry.Number)
+				}
+				if err == nil {
 					swept.Removed++
 				} else {
 					swept.Left = append(swept.Left, s.Secrets.Mask(fmt.Sprintf("%s: %v", entry.What, err)))

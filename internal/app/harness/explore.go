@@ -37,6 +37,9 @@ func (s *Session) Explore(ctx context.Context, search Search) (run results.Run, 
 	s.Env.Close(ctx)
 	run = s.Record("explore")
 	run.Checks, run.Exploration = report.Checks, report.Exploration
+	for i := range run.Checks {
+		run.Checks[i].Required = s.requires(run.Checks[i].ID)
+	}
 	run.Warnings = append(run.Warnings, report.Warnings...)
 	switch noContact := s.noContact(); {
 	case ctx.Err() != nil:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/checks/derived"
+	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/glob"
 	"github.com/conform/conform/internal/text/yamlfile"
@@ -52,21 +53,23 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 			}
 		}
 	}
-	var required []string
+	if h.BuiltIn != nil { // one config serves both commands
+		ids = append(ids, h.BuiltIn.Exploration().IDs()...)
+	}
 	for _, mention := range h.Config.Require {
 		if !slices.ContainsFunc(ids, glob.Compile(mention.Name).Match) {
 			return nil, fmt.Errorf("%s: require %q matches no check%s", mention.At, mention.Name, suggest(mention.Name, ids))
 		}
-		required = append(required, mention.Name)
 	}
-	selected, isRequired := selection.Filter(), matcher(required)
+	selected := selection.Filter()
 	var plan []*check.Check
 	for _, c := range all {
 		if !selected(c.ID) {
 			continue
 		}
 		planned := *c
-		planned.Required, planned.Skip = isRequired(c.ID), cmp.Or(check.Lacks(c.Needs, h.Config, h.Contract), c.Skip, h.droppedStatus(c))
+		planned.Required, planned.Skip = h.requires(c.ID), cmp.Or(check.Lacks(c.Needs, h.Config, h.Contract), c.Skip, h.droppedStatus(c))
+		planned.Waits = h.costs[c.ID].Waits
 		if c.Slow && !selection.Slow {
 			planned.Skip = "slow; pass --slow to run it"
 		}
@@ -76,6 +79,10 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 		return nil, fmt.Errorf("no check is left to run on %s; it needs an operation, and --skip must leave one", h.Contract.Source)
 	}
 	return plan, nil
+}
+
+func (h *Harness) requires(id string) bool {
+	return slices.ContainsFunc(h.Config.Require, func(m config.Mention) bool { return glob.Compile(m.Name).Match(id) })
 }
 
 // droppedStatus says which status a built-in check is written around, where the user's contract no longer has it.

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,7 +47,8 @@ func (h *Harness) Start(ctx context.Context) (*Session, error) {
 		return nil, h.masked(errors.Join(err, s.stop(ctx)))
 	}
 	if h.target != nil && h.Options.Out != "" {
-		if earlier, _ := journal.Find(h.Options.Out); len(earlier) > 0 && h.Options.Terminal != nil {
+		earlier, _ := journal.Find(h.Options.Out)
+		if earlier = slices.DeleteFunc(earlier, journal.InUse); len(earlier) > 0 && h.Options.Terminal != nil {
 			h.Options.Terminal(earlier[0] + " lists what an earlier command left behind; `conform cleanup` removes it")
 		}
 		s.Env.Journal = journal.New(h.Options.Out, s.Label, h.Secrets)

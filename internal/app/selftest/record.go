@@ -88,7 +88,7 @@ func (t *tester) costs(ctx context.Context) (cost.Record, error) {
 }
 
 func (t *tester) costOf(c *check.Check, out check.Outcome) cost.Check {
-	measured := cost.Check{ID: c.ID, Runs: out.RunsStarted, Shares: out.Shares, Statuses: map[string][]int{}}
+	measured := cost.Check{ID: c.ID, Runs: out.RunsStarted, Waits: out.Check.Seconds >= 0.7, Shares: out.Shares, Statuses: map[string][]int{}}
 	if out.Check.Outcome == results.Skip { // it is for another kind of target, where it starts at least these
 		measured.Runs = max(measured.Runs, c.RunsAtOnce)
 	}

@@ -74,6 +74,8 @@ func (r *Replay) Play(ctx context.Context, o Options) (Report, error) {
 	switch {
 	case len(topics) == 0:
 		return Report{}, fmt.Errorf("the replay is of %s, which this suite does not have; check --suite", r.Check)
+	case topics[0].volume == nil && countSteps(r.Rounds) == 0:
+		return Report{}, errors.New("the replay has no steps; give the replay.json that conform explore wrote")
 	case restarts(r.Rounds) && !o.Chaos:
 		return Report{}, errors.New("the replay restarts the target; pass --chaos to allow that")
 	}

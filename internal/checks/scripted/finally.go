@@ -9,6 +9,8 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -30,32 +32,36 @@ func (r *reader) finally(v yamlfile.Value, fields *yamlfile.Fields, _ *judge) st
 type removal struct {
 	steps  step
 	digest string
+	words  []string // among which are the names of the variables that they read
 }
 
 func (r *reader) removal(v yamlfile.Value) removal {
 	inner := r.with()
 	inner.optional = true
-	hash := sha256.New()
-	digest(hash, v.Node)
-	found := removal{inner.steps(v), hex.EncodeToString(hash.Sum(nil)[:8])}
+	var text strings.Builder
+	flatten(&text, v.Node)
+	sum := sha256.Sum256([]byte(text.String()))
+	found := removal{inner.steps(v), hex.EncodeToString(sum[:8]), strings.FieldsFunc(text.String(), isNoPartOfAName)}
 	r.suite.removals[found.digest] = found.steps
 	return found
 }
 
-// digest writes what the node means, and not where it stands or how it is laid out.
-func digest(to io.Writer, node *yaml.Node) {
+func isNoPartOfAName(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+
+// flatten writes what the node means, and not where it stands or how it is laid out.
+func flatten(to io.Writer, node *yaml.Node) {
 	if node == nil {
 		return
 	}
-	_, _ = fmt.Fprintf(to, "%d %q %d ", node.Kind, node.Value, len(node.Content))
+	_, _ = fmt.Fprintf(to, "%d %d %s ", node.Kind, len(node.Content), node.Value)
 	for _, child := range node.Content {
-		digest(to, child)
+		flatten(to, child)
 	}
 }
 
 func (r removal) putOff(s *state, what string) error {
 	own := maps.Clone(s.vars)
-	maps.DeleteFunc(own, func(name string, _ any) bool { return s.t.Env.Globals[name] != nil })
+	maps.DeleteFunc(own, func(name string, _ any) bool { return s.t.Env.Globals[name] != nil || !slices.Contains(r.words, name) })
 	entry := journal.Entry{What: what, As: s.as, Steps: &journal.Steps{Digest: r.digest, Variables: own}}
 	if s.via != nil {
 		entry.Steps.Via = s.via.name

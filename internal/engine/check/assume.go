@@ -8,7 +8,8 @@ import (
 )
 
 // Assume names something that the check relies on and the target does not promise, such as that a model keeps to its
-// recipe. If the check fails, verify is run, and a stop from it that asks for a retry takes the failure's place.
+// recipe. If the check fails, verify is run, and may ask for another try.
+// Unless its stop is a failure too, that takes the failure's place.
 func (t *T) Assume(verify func(context.Context) error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -35,7 +36,11 @@ func (t *T) unlessAssumptionBroke(ctx context.Context, err error) error {
 	t.Log.Aside(func() {
 		for _, verify := range t.assumed {
 			if broken := verify(ctx); broken != nil && AsStop(broken).Retry {
-				err = broken
+				stop := AsStop(err)
+				if stop.Retry = true; AsStop(broken).Outcome != results.Fail {
+					stop = AsStop(broken)
+				}
+				err = stop
 				return
 			}
 		}

@@ -130,7 +130,10 @@ func (e *Env) outcome(ctx context.Context, c *Check, t *T, err error) Outcome {
 	}
 	if err != nil {
 		stop := AsStop(err)
-		out.suspect = !stop.Shape && (stop.Disturbed || stop.Shed || t.Log.Breaks.Load() > 0 || t.shed && stop.Outcome == results.Fail)
+		t.mu.Lock()
+		turnedAway := stop.Outcome == results.Fail && slices.Contains(t.shed, stop.Exchange)
+		t.mu.Unlock()
+		out.suspect = !stop.Shape && (stop.Disturbed || stop.Shed || t.Log.Breaks.Load() > 0 || turnedAway)
 		switch draft := stop.aboutDraft() && !stop.Disturbed; {
 		case ctx.Err() != nil && stop.Outcome == results.Error:
 			out.Stop = Undecidedf(nil, "interrupted")

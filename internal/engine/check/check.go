@@ -22,6 +22,7 @@ type Check struct {
 	Skip     string // why it cannot run, where that is known beforehand
 	Slow     bool
 	Required bool
+	Waits    bool // it spends most of its time waiting, so it starts before the others
 	// Alone is for a check that disturbs the whole target. It runs after the others, with none beside it.
 	Alone bool
 	// Exclusive names state that belongs to the principal. Checks take turns with it, since a gateway may make one

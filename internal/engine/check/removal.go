@@ -19,7 +19,9 @@ func (t *T) note(entry journal.Entry) (number int, err error) {
 	t.mu.Lock()
 	entry.Callers = make(map[string]identity.Seat, len(t.callers))
 	for name, caller := range t.callers {
-		entry.Callers[name] = caller.Seat
+		seat := caller.Seat
+		seat.Digest = caller.Digest(t.Env.Client.Secrets)
+		entry.Callers[name] = seat
 	}
 	t.mu.Unlock()
 	return t.Env.Journal.Add(entry)
@@ -55,7 +57,7 @@ func Deleted(status int) bool {
 func (e *Env) Remove(ctx context.Context, entry journal.Entry, steps func(context.Context, *T, journal.Entry) error) (err error) {
 	callers := make(map[string]*identity.Caller, len(entry.Callers))
 	for name, seat := range entry.Callers {
-		if callers[name], err = e.Roster.Recall(name, seat); err != nil {
+		if callers[name], err = e.Roster.Recall(name, seat, e.Client.Secrets); err != nil {
 			return err
 		}
 	}
@@ -63,11 +65,17 @@ func (e *Env) Remove(ctx context.Context, entry journal.Entry, steps func(contex
 	t.cleaning = true
 	defer t.cleanUp(ctx)
 	switch {
+	case entry.Incomplete:
+		return fmt.Errorf("its removal needs a secret, which no journal holds; %w", ErrByHand)
 	case entry.Steps != nil:
 		return steps(ctx, t, entry)
 	case entry.Run != nil:
 		if run := e.Operations[entry.Run.Operation].Run; run != nil && run.Remove != nil {
-			return run.Remove(ctx, t, entry.As, entry.Run.Sent, entry.Run.Receipt)
+			err := run.Remove(ctx, t, entry.As, entry.Run.Sent, entry.Run.Receipt)
+			if sent, _ := t.Log.Evidence(e.Client.Secrets, 1, nil); err == nil && len(sent) == 0 && entry.Run.Receipt == nil {
+				return fmt.Errorf("its submit got no reply, and the suite cannot look for it; %w", ErrByHand)
+			}
+			return err
 		}
 	case entry.Request != nil:
 		r := entry.Request
@@ -85,3 +93,6 @@ func (e *Env) Remove(ctx context.Context, entry journal.Entry, steps func(contex
 
 // ErrOtherSuite means that a journal's entry was written under another contract or suite.
 var ErrOtherSuite = errors.New("the contract or the suite is not as it was; give the --spec and --suite of the command that was killed")
+
+// ErrByHand means that no later clean-up could carry out the entry either.
+var ErrByHand = errors.New("remove it by hand, if it exists")

@@ -55,6 +55,9 @@ func (t *T) deliver(ctx context.Context, r Request, call client.Call) (*exchange
 		case env.Persistent:
 			return nil, err
 		}
+		if err == nil && reply.Documented && looksOwn(reply) && len(reply.Violations) > 0 {
+			t.Warn(Failf(reply.Exchange, "a %d was taken for a gateway's and ridden out, but it may be the target's own: %s", reply.Status, reply.Violations[0].Message))
+		}
 		repeatable := r.Operation.Safe() || client.NeverSent(err) || err == nil && reply.Status == http.StatusTooManyRequests
 		pause := max(stop.RetryAfter, backoff(resends))
 		if repeatable && resends < maxResends && env.worthWaiting(time.Since(began)+pause) {

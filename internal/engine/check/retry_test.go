@@ -167,3 +167,43 @@ func TestTheCapSpacesRequestsOut(t *testing.T) {
 	assert.Equal(t, results.Pass, got.Outcome)
 	assert.GreaterOrEqual(t, time.Since(began), 200*time.Millisecond)
 }
+
+func TestAnExpectedRefusalLetsNoOtherFailureBeRunAgain(t *testing.T) {
+	t.Parallel()
+	var lists atomic.Int64
+	suite := apptest.Steps("{call: create, expect: status == 429}, {call: list, expect: body.size == 2}")
+	run, err := apptest.Setup{Suite: suite, Handler: func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			busy(w, r)
+			return
+		}
+		apptest.Reply(w, http.StatusOK, fmt.Sprintf(`{"size": %d}`, lists.Add(1)))
+	}}.Run(t)
+	require.NoError(t, err)
+	assert.Equal(t, results.Fail, run.Checks[0].Outcome)
+}
+
+func TestOnlyAReadThatMayLagAndThenChangesIsRunAgain(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		lags        bool
+		freshAt     int64
+		want        results.Outcome
+		wantCreates int64
+	}{{true, 2, results.Pass, 2}, {false, 2, results.Fail, 1}, {true, 100, results.Fail, 1}} {
+		var lists, creates atomic.Int64
+		suite := apptest.Steps("{call: create}, {call: list, expect: body.size == 1}") + fmt.Sprintf("\noperations: {list: {lags: %t}}", c.lags)
+		run, err := apptest.Setup{Suite: suite, Config: "timeouts: {settle: 100ms}", Handler: func(w http.ResponseWriter, r *http.Request) {
+			size := 0
+			if r.Method == http.MethodPost {
+				creates.Add(1)
+			} else if lists.Add(1) >= c.freshAt {
+				size = 1
+			}
+			apptest.Reply(w, http.StatusOK, fmt.Sprintf(`{"size": %d}`, size))
+		}}.Run(t)
+		require.NoError(t, err)
+		assert.Equal(t, c.want, run.Checks[0].Outcome, "%+v", c)
+		assert.Equal(t, c.wantCreates, creates.Load(), "%+v", c)
+	}
+}

@@ -45,7 +45,8 @@ func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.No
 		if alone {
 			group.SetLimit(1)
 		}
-		for i, c := range plan.Checks {
+		for _, i := range startOrder(plan.Checks) {
+			c := plan.Checks[i]
 			if c.Alone != alone {
 				continue
 			}
@@ -92,6 +93,19 @@ func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.No
 		warnings = append(warnings, out.Warnings...)
 	}
 	return checks, warnings
+}
+
+// startOrder gives the places of the checks, with those that wait first.
+func startOrder(checks []*Check) []int {
+	var waiting, others []int
+	for i, c := range checks {
+		if c.Waits {
+			waiting = append(waiting, i)
+		} else {
+			others = append(others, i)
+		}
+	}
+	return append(waiting, others...)
 }
 
 // Answerable is the id of the check that answers for a violation.

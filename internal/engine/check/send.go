@@ -125,7 +125,9 @@ func (t *T) Send(ctx context.Context, r Request) (*exchange.Reply, error) {
 	}
 	t.noteLag(r, reply)
 	t.private = t.private || reply.Exchange.Private
-	t.shed = t.shed || call.AsConfigured() && t.Env.Busy(reply)
+	if call.AsConfigured() && t.Env.Busy(reply) {
+		t.shed = append(t.shed, reply.Exchange)
+	}
 	t.mu.Unlock()
 	if reply.Status == http.StatusUnauthorized && call.AsConfigured() && t.Env.Client.Expired(ctx, caller, t.Log) {
 		t.Log.Drop(reply.Exchange)

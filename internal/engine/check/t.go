@@ -41,8 +41,8 @@ type T struct {
 	private   bool
 	cleaning  bool
 	untested  *Stop
-	disturbed *Stop // a write was lost on the path, so nothing after it can be judged
-	shed      bool  // the target turned some request away
+	disturbed *Stop                // a write was lost on the path, so nothing after it can be judged
+	shed      []*exchange.Exchange // those that the target turned away
 }
 
 type cleanup struct {

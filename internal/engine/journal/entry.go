@@ -15,6 +15,9 @@ type Entry struct {
 	Callers map[string]identity.Seat `json:"callers,omitempty"`
 	As      string                   `json:"as,omitempty"`
 
+	// Incomplete says that a secret was taken out of the steps' variables or the request, which must then not be sent.
+	Incomplete bool `json:"incomplete,omitempty"`
+
 	Run     *Run     `json:"run,omitempty"`
 	Steps   *Steps   `json:"steps,omitempty"`
 	Request *Request `json:"request,omitempty"`
@@ -43,8 +46,19 @@ type Request struct {
 	Body      any            `json:"body,omitempty"`
 }
 
-// A removal needs ids, not content, so an entry keeps no longer text and no longer list than these.
-const maxText, maxItems = 512, 16
+// A run is found by its ids, so no longer text of a submit or a receipt is kept.
+const maxText = 512
+
+// leftOut stands for a value that is not kept. It is no empty one, which a request would send as no filter at all.
+const leftOut = "(left out of the journal)"
+
+// redacted is a copy of the entry with no secret.
+func (e Entry) redacted(secrets *secret.Keeper) Entry {
+	r := redactor{secrets: secrets, cutsText: e.Run != nil}
+	e = e.with(r.value)
+	e.What, e.Incomplete = secrets.Mask(e.What), r.changed && e.Run == nil
+	return e
+}
 
 // with is a copy of the entry whose JSON values have been through change.
 func (e Entry) with(change func(any) any) Entry {
@@ -64,35 +78,38 @@ func (e Entry) with(change func(any) any) Entry {
 	return e
 }
 
-// brief leaves out what is long, what is secret and what is not JSON.
-func brief(value any, secrets *secret.Keeper) any {
+type redactor struct {
+	secrets           *secret.Keeper
+	cutsText, changed bool
+}
+
+func (r *redactor) value(value any) any {
 	switch v := value.(type) {
 	case map[string]any:
 		kept := make(map[string]any, len(v))
 		for name, member := range v {
-			if text, isText := member.(string); secrets.Mask(name) != name || isText && isSecretMember(name, text, secrets) {
-				continue
-			}
-			if member = brief(member, secrets); member != nil {
-				kept[name] = member
+			if text, isText := member.(string); r.secrets.Mask(name) != name || isText && isSecretMember(name, text, r.secrets) {
+				r.changed, kept[r.secrets.Mask(name)] = true, leftOut
+			} else {
+				kept[name] = r.value(member)
 			}
 		}
 		return kept
 	case []any:
-		kept := make([]any, min(len(v), maxItems))
+		kept := make([]any, len(v))
 		for i := range kept {
-			kept[i] = brief(v[i], secrets)
+			kept[i] = r.value(v[i])
 		}
 		return kept
 	case string:
-		if len(v) > maxText || secrets.Mask(v) != v {
-			return nil
+		if (!r.cutsText || len(v) <= maxText) && r.secrets.Mask(v) == v {
+			return v
 		}
-		return v
-	case bool, int, int64, float64, json.Number:
+	case nil, bool, int, int64, uint64, float64, json.Number:
 		return v
 	}
-	return nil
+	r.changed = true
+	return leftOut
 }
 
 // isSecretMember reports whether the name alone makes the text a secret, as with a field or a header called apiKey.

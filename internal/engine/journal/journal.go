@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gofrs/flock"
+
 	"github.com/conform/conform/internal/text/secret"
 	"github.com/conform/conform/internal/wire/identity"
 )
@@ -35,6 +37,7 @@ type Journal struct {
 	secrets *secret.Keeper
 	mu      sync.Mutex
 	file    *os.File
+	lock    *flock.Flock // held while a command uses the file; the system frees it after a kill
 	last    int
 	open    map[int]Entry
 }
@@ -49,8 +52,7 @@ func (j *Journal) Add(e Entry) (number int, err error) {
 	if j == nil {
 		return 0, nil
 	}
-	e = e.with(func(value any) any { return brief(value, j.secrets) })
-	e.What = j.secrets.Mask(e.What)
+	e = e.redacted(j.secrets)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if e.Number == 0 {
@@ -84,6 +86,13 @@ func (j *Journal) write(e Entry) error {
 	if j.file == nil {
 		if err := os.MkdirAll(filepath.Dir(j.Path), 0o755); err != nil {
 			return err
+		}
+		if j.lock == nil {
+			lock, err := take(j.Path)
+			if err != nil {
+				return err
+			}
+			j.lock = lock
 		}
 		file, err := os.OpenFile(j.Path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 		if err != nil {
@@ -120,12 +129,37 @@ func (j *Journal) Close() (err error) {
 	if j.file != nil {
 		err, j.file = j.file.Close(), nil
 	}
+	if j.lock == nil {
+		return err
+	}
+	err, j.lock = errors.Join(err, j.lock.Close(), os.Remove(j.lock.Path())), nil
 	if len(j.open) == 0 {
-		if removal := os.Remove(j.Path); !errors.Is(removal, fs.ErrNotExist) {
-			err = errors.Join(err, removal)
-		}
+		err = errors.Join(err, os.Remove(j.Path))
 	}
 	return err
+}
+
+// ErrInUse means that a journal's command is still going.
+var ErrInUse = errors.New("belongs to a command that is still going")
+
+// take locks a file beside the journal, since on Windows a lock bars writes through another handle.
+func take(path string) (*flock.Flock, error) {
+	lock := flock.New(path + ".lock")
+	if taken, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !taken {
+		return nil, fmt.Errorf("%s %w", path, ErrInUse)
+	}
+	return lock, nil
+}
+
+// InUse reports whether the journal's command is still going.
+func InUse(path string) bool {
+	lock, err := take(path)
+	if err == nil {
+		_ = lock.Close() // it guarded nothing
+	}
+	return errors.Is(err, ErrInUse)
 }
 
 // Find lists the paths of the journals in a folder, which need not exist.

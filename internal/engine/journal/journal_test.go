@@ -3,6 +3,7 @@ package journal_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ func submit(sent map[string]any) journal.Entry {
 	return journal.Entry{What: "a run", Run: &journal.Run{Operation: "create", Sent: sent}}
 }
 
-func TestWhatIsNotRemovedIsReadBackWithoutAClose(t *testing.T) {
+func TestWhatIsNotRemovedIsReadBackOnceItsCommandHasEnded(t *testing.T) {
 	j := journal.New(filepath.Join(t.TempDir(), "new"), target, &secret.Keeper{})
 	gone, err := j.Add(submit(map[string]any{"jobId": "a"}))
 	require.NoError(t, err)
@@ -31,14 +32,18 @@ func TestWhatIsNotRemovedIsReadBackWithoutAClose(t *testing.T) {
 	require.NoError(t, err)
 	j.Removed(gone)
 
+	_, err = journal.Read(j.Path)
+	require.ErrorIs(t, err, journal.ErrInUse)
+	require.NoError(t, j.Close())
 	read, err := journal.Read(j.Path)
 	require.NoError(t, err)
 	assert.Equal(t, target, read.Target)
 	assert.Equal(t, []journal.Entry{left}, read.Entries())
-	require.NoError(t, j.Close())
 	read.Removed(left.Number)
 	require.NoError(t, read.Close())
-	assert.NoFileExists(t, j.Path)
+	files, err := os.ReadDir(filepath.Dir(j.Path))
+	require.NoError(t, err)
+	assert.Empty(t, files)
 }
 
 func TestAnEntryHoldsNoSecretAndNoBulk(t *testing.T) {
@@ -55,8 +60,26 @@ func TestAnEntryHoldsNoSecretAndNoBulk(t *testing.T) {
 	require.NoError(t, j.Close())
 	text, err := os.ReadFile(j.Path)
 	require.NoError(t, err)
-	assert.Contains(t, string(text), `"sent":{"env":[null],"jobId":"a"}`)
+	assert.Contains(t, string(text), `"jobId":"a"`)
+	assert.Less(t, len(text), 1000)
+	assert.NotContains(t, string(text), "typed-in")
 	assert.NotContains(t, string(text), "hunter2")
+}
+
+func TestARequestIsKeptWholeOrMarkedIncomplete(t *testing.T) {
+	secrets := &secret.Keeper{}
+	secrets.HideFields([]string{"key"})
+	j := journal.New(t.TempDir(), target, secrets)
+	whole := map[string]any{"id": strings.Repeat("x", 600), "ids": slices.Repeat([]any{1}, 20)}
+	for _, query := range []map[string]any{whole, {"key": "the-only-filter"}} {
+		_, err := j.Add(journal.Entry{Request: &journal.Request{Operation: "remove", Query: query}})
+		require.NoError(t, err)
+	}
+	entries := j.Entries()
+	assert.Equal(t, whole, entries[0].Request.Query)
+	assert.False(t, entries[0].Incomplete)
+	assert.True(t, entries[1].Incomplete)
+	require.NoError(t, j.Close())
 }
 
 func TestFormat1OpensAsItMayBeSaved(t *testing.T) {
@@ -78,6 +101,7 @@ func TestFormat1OpensAsItMayBeSaved(t *testing.T) {
 		require.Len(t, entries, 2, name)
 		assert.Equal(t, 1, entries[0].Callers["owner"].Account, name)
 		assert.Equal(t, map[string]any{"id": 7}, entries[1].Steps.Variables, name)
+		require.NoError(t, j.Close())
 	}
 }
 

@@ -3,14 +3,29 @@ package journal
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/text/textfile"
 )
 
-// Read opens a journal that a command left. An empty file gives one with no target and no entry.
+// Read opens a journal that a command left, and locks it until Close. An empty file gives one with no target and no entry.
 func Read(path string) (*Journal, error) {
+	lock, err := take(path)
+	if err != nil {
+		return nil, err
+	}
+	j, err := read(path)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close(), os.Remove(lock.Path()))
+	}
+	j.lock = lock
+	return j, nil
+}
+
+func read(path string) (*Journal, error) {
 	data, err := textfile.Read(path)
 	if err != nil {
 		return nil, err

@@ -4,8 +4,14 @@ package identity
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
+	"maps"
 	"net/http"
+	"slices"
+
+	"github.com/conform/conform/internal/text/secret"
 )
 
 // Caller is one identity as one check uses it.
@@ -23,6 +29,18 @@ type Caller struct {
 type Seat struct {
 	Account int    `json:"account,omitempty"` // its place in a pool
 	Unique  string `json:"unique"`
+	// Digest is of all that the caller sends but its secrets. Only a journal fills it in.
+	Digest string `json:"digest,omitempty"`
+}
+
+// Digest tells this caller from one that another config would give. Secrets are left out, since they are renewed.
+func (c *Caller) Digest(secrets *secret.Keeper) string {
+	hash := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(c.Header)) {
+		_, _ = fmt.Fprintln(hash, name, secrets.Mask(c.Header[name][0]))
+	}
+	_, _ = fmt.Fprintln(hash, secrets.Mask(fmt.Sprint(c.Query)))
+	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
 // Bearer gives the caller's current token, or "" where its headers are all that it sends.

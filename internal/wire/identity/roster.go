@@ -72,12 +72,14 @@ func (r *Roster) Caller(name string) (*Caller, error) {
 	return r.caller(name, r.identities[name].Entries[0], Unique())
 }
 
-// Recall makes again a caller that an earlier command used.
-func (r *Roster) Recall(name string, seat Seat) (*Caller, error) {
-	if !r.Has(name) || seat.Account < 0 || seat.Account >= len(r.identities[name].Entries) {
-		return nil, fmt.Errorf("identities.%s is not as it was; give the config of the command that was killed", name)
+// Recall makes again a caller that an earlier command used. It refuses to give another, who may own other things.
+func (r *Roster) Recall(name string, seat Seat, secrets *secret.Keeper) (*Caller, error) {
+	if r.Has(name) && seat.Account >= 0 && seat.Account < len(r.identities[name].Entries) {
+		if caller, err := r.caller(name, r.identities[name].Entries[seat.Account], seat.Unique); err != nil || caller.Digest(secrets) == seat.Digest {
+			return caller, err
+		}
 	}
-	return r.caller(name, r.identities[name].Entries[seat.Account], seat.Unique)
+	return nil, fmt.Errorf("identities.%s is not as it was; give the config and the -H flags of the command that was killed", name)
 }
 
 func (r *Roster) caller(name string, entry *config.Credentials, unique string) (*Caller, error) {

@@ -115,7 +115,7 @@ func (w *sessions) prepareSubmit(m *move) func(*flow) {
 		sub.recipe = pick(w.enders, m.Arg)
 	case m.verb == "submit-long" && w.hasLong:
 		sub.recipe = "long"
-	case m.verb == "submit-gate" && w.gates != nil:
+	case m.verb == "submit-gate" && len(w.gates) > 0:
 		sub.recipe = pick(w.gates, m.Arg)
 	case m.verb == "submit-task":
 		operation = "tasksSubmit"

@@ -201,7 +201,7 @@ func (w *sessions) Choices() []explore.Choice {
 		free := []string{stateNew, stateIdle}
 		offer("submit-quick", true, 0.7, stateNew)
 		offer("submit-long", w.hasLong, 0.7, free...)
-		offer("submit-gate", w.gates != nil, 0.4, free...)
+		offer("submit-gate", len(w.gates) > 0, 0.4, free...)
 		offer("submit-task", true, 0.3)
 		if state == stateNew {
 			continue
