@@ -36,6 +36,18 @@ func TestOwnWorkerGuide(t *testing.T) {
 	assert.Contains(t, w.read("conform-report/summary.md"), "recipes.approval")
 }
 
+func TestGettingStartedGuide(t *testing.T) {
+	w := newWorkspace(t)
+	w.repository()
+	w.mock()
+	w.follow("docs/getting-started.md")
+	w.follow("docs/explore.md")
+	assert.Contains(t, w.read("conform-baseline.json"), `"runsGet 200"`)
+	for _, text := range []string{"Release 2.1", "explore.model/sessions", "Latency over time"} {
+		assert.Contains(t, w.read("release/report.html"), text)
+	}
+}
+
 func TestScenarioGuide(t *testing.T) {
 	w := newWorkspace(t)
 	w.follow("docs/scenarios.md")

@@ -31,6 +31,13 @@ func TestTheMockInAContainer(t *testing.T) {
 	assert.Empty(t, run.Runs[0].Left)
 }
 
+func TestAContainerThatKeepsNothingFailsTheRestart(t *testing.T) {
+	needEngine(t)
+	run := runProcess(t, t.TempDir(), nil, "run", "--mock", "container", "--chaos", "--only", "durable.runs/*")
+	assert.Equal(t, 1, run.status, run.output)
+	assert.Contains(t, run.check(t, "durable.runs/ended").Reason, "after the restart")
+}
+
 func TestAnImageWithItsServices(t *testing.T) {
 	needEngine(t)
 	self, err := os.Executable()

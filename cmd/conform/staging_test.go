@@ -162,8 +162,8 @@ func TestRequireAndBudget(t *testing.T) {
 
 	spent := runLine(t.Context(), t, "run --only gate.*", newStaging(t, adding("budget: {runs: 3}"), nil).flags...)
 	assert.Equal(t, 2, spent.status)
-	assert.Equal(t, 3, spent.Runs[0].RunsStarted)
-	assert.Contains(t, spent.output, "budget.runs are spent")
+	assert.LessOrEqual(t, spent.Runs[0].RunsStarted, 3)
+	assert.Contains(t, spent.output, "does not fit in the 3 runs of budget.runs")
 
 	var s staging
 	var mu sync.Mutex

@@ -71,7 +71,7 @@ func (f *Flow) line() results.Place {
 	for more := true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
-		if _, inside, found := strings.Cut(frame.File, "/"+f.dir+"/"); found {
+		if _, inside, found := strings.Cut(frame.File, "/"+f.dir+"/"); found && !strings.HasSuffix(frame.Function, "Unless") { // a helper's line says nothing
 			return results.Place{File: path.Join(f.dir, inside), Line: frame.Line}
 		}
 	}
