@@ -35,6 +35,7 @@ func answer(w http.ResponseWriter, mediaType, body string) {
 }
 
 func TestRepliesAsServersSendThem(t *testing.T) {
+	t.Parallel()
 	const counted = `{type: object, required: [n], properties: {n: {type: integer}}}`
 	plain := "paths: {/x: {get: {responses: {200: {description: ok, content: {application/json: {schema: " + counted + "}}}}}}}"
 	items := "paths: {/x: {get: {responses: {200: {description: ok, content: {text/event-stream: {itemSchema: " +
@@ -75,6 +76,7 @@ func TestRepliesAsServersSendThem(t *testing.T) {
 }
 
 func TestAReferenceToAnotherOriginNeedsTheFlagAndGetsNoCredentials(t *testing.T) {
+	t.Parallel()
 	var asked atomic.Int64
 	elsewhere := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		asked.Add(1)
@@ -101,6 +103,7 @@ func TestAReferenceToAnotherOriginNeedsTheFlagAndGetsNoCredentials(t *testing.T)
 }
 
 func TestTheCasesFromPublicReports(t *testing.T) {
+	t.Parallel()
 	files, _ := filepath.Glob("../../../shared/cases/*/case.json")
 	files = append(files, "../../internal/openapi/testdata/cases/tolls/case.json")
 	type entry struct {
@@ -140,6 +143,7 @@ func TestTheCasesFromPublicReports(t *testing.T) {
 }
 
 func TestPublishedContractsPlanTheirChecks(t *testing.T) {
+	t.Parallel()
 	files, _ := filepath.Glob("../../../shared/specs/*/openapi*")
 	files = append(files, "../../internal/openapi/testdata/ferries.yaml")
 	for _, file := range files {

@@ -20,6 +20,7 @@ import (
 )
 
 func TestBadInputIsOneMessageAndNoTraffic(t *testing.T) {
+	t.Parallel()
 	var requests atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
 	t.Cleanup(server.Close)
@@ -72,6 +73,7 @@ func TestBadInputIsOneMessageAndNoTraffic(t *testing.T) {
 }
 
 func TestATargetThatCannotBeCheckedIsOneMessage(t *testing.T) {
+	t.Parallel()
 	url, _ := mockProcess(t)
 	gone := httptest.NewServer(nil)
 	gone.Close()
@@ -98,6 +100,7 @@ func TestATargetThatCannotBeCheckedIsOneMessage(t *testing.T) {
 }
 
 func TestOneBrokenRouteCostsOnlyItsOwnCheck(t *testing.T) {
+	t.Parallel()
 	flags := servedWorker(t, "timeouts: {request: 2s}\n", func(w http.ResponseWriter, r *http.Request, mock http.Handler) {
 		w.Header().Set("Content-Type", "application/json")
 		switch r.URL.Path {
@@ -126,6 +129,7 @@ func TestOneBrokenRouteCostsOnlyItsOwnCheck(t *testing.T) {
 }
 
 func TestAConfigAndASuiteAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
 	url, _ := mockProcess(t)
 	const suite = "format: 1\n\nchecks:\n  - id: café/naïve\n    rule: Élan.\n    given: {run: finished_run}\n    steps:\n\n" +
 		"      - call: runsGet\n        path: {taskId: \"{{ run.taskId }}\"}\n        expect: body.status == \"completed\"\n"

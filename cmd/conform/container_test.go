@@ -23,6 +23,7 @@ func needEngine(t *testing.T) {
 }
 
 func TestTheMockInAContainer(t *testing.T) {
+	t.Parallel()
 	needEngine(t)
 	run := runProcess(t, t.TempDir(), nil, "run", "--mock", "container")
 	require.Equal(t, 0, run.status, run.output)
@@ -32,6 +33,7 @@ func TestTheMockInAContainer(t *testing.T) {
 }
 
 func TestAContainerThatKeepsNothingFailsTheRestart(t *testing.T) {
+	t.Parallel()
 	needEngine(t)
 	run := runProcess(t, t.TempDir(), nil, "run", "--mock", "container", "--chaos", "--only", "durable.runs/*")
 	assert.Equal(t, 1, run.status, run.output)
@@ -39,6 +41,7 @@ func TestAContainerThatKeepsNothingFailsTheRestart(t *testing.T) {
 }
 
 func TestAnImageWithItsServices(t *testing.T) {
+	t.Parallel()
 	needEngine(t)
 	self, err := os.Executable()
 	require.NoError(t, err)

@@ -40,6 +40,7 @@ func runConfigured(t *testing.T, contract, config string, env ...string) finishe
 }
 
 func TestEachKindOfCredential(t *testing.T) {
+	t.Parallel()
 	bearer := func(r *http.Request) bool { return r.Header.Get("Authorization") == "Bearer "+theSecret }
 	for name, c := range map[string]struct {
 		scheme, identity string
@@ -77,6 +78,7 @@ func TestEachKindOfCredential(t *testing.T) {
 }
 
 func TestSecretsOnTheCommandLineAreNotWrittenOut(t *testing.T) {
+	t.Parallel()
 	target := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password == "hidden-1" && r.URL.Query().Get("token") == "hidden-2" {
 			answer(w, "text/yaml", contractHead+guardedBy("{type: apiKey, in: header, name: X-Door}"))
@@ -91,6 +93,7 @@ func TestSecretsOnTheCommandLineAreNotWrittenOut(t *testing.T) {
 }
 
 func TestCredentialsRefusedThroughoutAreNoVerdict(t *testing.T) {
+	t.Parallel()
 	target := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
 	run := runOn(t, guardedBy("{type: http, scheme: bearer}"), target, "")
 	assert.Equal(t, 2, run.status)
@@ -99,6 +102,7 @@ func TestCredentialsRefusedThroughoutAreNoVerdict(t *testing.T) {
 }
 
 func TestAnOAuth2TokenIsRenewedWhenItStopsWorking(t *testing.T) {
+	t.Parallel()
 	var issued, current atomic.Int64
 	current.Store(1)
 	target := serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -118,10 +122,11 @@ target: {url: %q}
 identities: {owner: {oauth2: {token_url: "%[1]s/token", client_id: ci, client_secret: "${SECRET}"}}}`, target))
 	require.Equal(t, 0, run.status, run.output)
 	assert.True(t, run.seen("c", "200"))
-	assert.EqualValues(t, current.Load()-1, issued.Load(), "one login for each call that was let in")
+	assert.Equal(t, current.Load()-1, issued.Load(), "one login for each call that was let in")
 }
 
 func TestAPrivateCAAndAClientCertificateOverHTTP2(t *testing.T) {
+	t.Parallel()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, 2, r.ProtoMajor)
 		assert.Len(t, r.TLS.PeerCertificates, 1)
@@ -140,6 +145,7 @@ func TestAPrivateCAAndAClientCertificateOverHTTP2(t *testing.T) {
 }
 
 func TestTheProxyVariablesAreFollowed(t *testing.T) {
+	t.Parallel()
 	proxy := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "service.invalid", r.Host)
 		answer(w, "application/json", "7")

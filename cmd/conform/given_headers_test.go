@@ -17,6 +17,7 @@ const oneNumber = `paths:
 `
 
 func TestAHeaderOfAnyNameIsKeptOutOfTheReports(t *testing.T) {
+	t.Parallel()
 	target := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Vault-Pass", r.Header.Get("X-Vault-Pass"))
 		echo := strings.NewReplacer("/", "&#x2F;", "+", `\u002B`).Replace(r.Header.Get("X-Jwt"))
@@ -40,6 +41,7 @@ func TestAHeaderOfAnyNameIsKeptOutOfTheReports(t *testing.T) {
 }
 
 func TestThePrincipalHeaderIsShown(t *testing.T) {
+	t.Parallel()
 	run := runLine(t.Context(), t, "run --only shape/policyGet", "-H", "x-agent-principal: user:release-manager")
 	require.NotNil(t, run.File, run.output)
 	assert.Contains(t, run.Runs[0].Repeat, "user:release-manager")

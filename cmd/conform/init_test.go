@@ -68,6 +68,7 @@ func till(strict bool) http.HandlerFunc {
 }
 
 func TestInitSuggestsBindingsThatRunOnceUncommented(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "api.yaml"), []byte(contractHead+feed), 0o600))
 	require.Equal(t, 0, runProcess(t, dir, nil, "init", "--spec", "api.yaml").status)

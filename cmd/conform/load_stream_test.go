@@ -10,6 +10,7 @@ import (
 )
 
 func TestLoadWarnsOfAStreamWithNoEvent(t *testing.T) {
+	t.Parallel()
 	spec := writeTemp(t, "api.yaml", `openapi: 3.1.0
 info: {title: Ticks, version: "1"}
 paths:

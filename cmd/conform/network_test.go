@@ -77,14 +77,14 @@ func TestCapacityBisectsOnAGatewaysPages(t *testing.T) {
 	t.Parallel()
 	var bySecond sync.Map
 	flags := servedWorker(t, "", func(w http.ResponseWriter, r *http.Request, mock http.Handler) {
-		if calls, _ := bySecond.LoadOrStore(time.Now().Unix(), new(atomic.Int64)); calls.(*atomic.Int64).Add(1) <= 8 {
+		if calls, _ := bySecond.LoadOrStore(time.Now().Unix(), new(atomic.Int64)); calls.(*atomic.Int64).Add(1) <= 30 {
 			mock.ServeHTTP(w, r)
 			return
 		}
 		w.Header().Set("Content-Type", "text/html")
 		w.WriteHeader(http.StatusServiceUnavailable)
 	})
-	run := runLine(t.Context(), t, "capacity modelsList --start-rate 40 --duration 1s --slo error_rate<1%", flags...)
+	run := runLine(t.Context(), t, "capacity modelsList --start-rate 40 --max-rate 40 --duration 1s --slo error_rate<1%", flags...)
 	require.NotNil(t, run.File, run.output)
 	curve := run.Runs[0].Capacity.Curve
 	require.Greater(t, len(curve), 1, run.output)

@@ -62,6 +62,7 @@ func adding(keys string) *strings.Replacer {
 }
 
 func TestAFullRunLeavesNoRunBehind(t *testing.T) {
+	t.Parallel()
 	s := newStaging(t, adding(""), nil)
 	run := runLine(t.Context(), t, "run", s.flags...)
 	require.Equal(t, 0, run.status, run.output)
@@ -69,6 +70,7 @@ func TestAFullRunLeavesNoRunBehind(t *testing.T) {
 }
 
 func TestAnInterruptedRunIsInconclusiveAndTidy(t *testing.T) {
+	t.Parallel()
 	ctx, interrupt := context.WithCancel(t.Context())
 	var submits atomic.Int64
 	s := newStaging(t, adding(""), func(r *http.Request) {
@@ -84,6 +86,7 @@ func TestAnInterruptedRunIsInconclusiveAndTidy(t *testing.T) {
 }
 
 func TestAGatewayThatMakesOneAccountOfAllLosesNothing(t *testing.T) {
+	t.Parallel()
 	s := newStaging(t, adding(""), func(r *http.Request) {
 		if strings.HasPrefix(r.Header.Get("x-agent-principal"), "user:") {
 			r.Header.Set("x-agent-principal", "user:real")
@@ -101,6 +104,7 @@ func TestAGatewayThatMakesOneAccountOfAllLosesNothing(t *testing.T) {
 }
 
 func TestFixedAndPooledPrincipalsPass(t *testing.T) {
+	t.Parallel()
 	identities := regexp.MustCompile(`(?s)  owner:.*  operator:`).FindString(string(mockworker.Config()))
 	caller := func(name string) string {
 		return fmt.Sprintf(`{headers: {Authorization: Bearer %s, x-agent-principal: "user:%s"}}`, mockworker.DefaultToken, name)
@@ -116,6 +120,7 @@ func TestFixedAndPooledPrincipalsPass(t *testing.T) {
 }
 
 func TestAHeaderFlagDoesNotMakeOneCallerOfTwo(t *testing.T) {
+	t.Parallel()
 	url, token := mockProcess(t)
 	run := runProcess(t, t.TempDir(), nil, "run", "--target", url, "--only", "owner.*", "-H", "Authorization: Bearer "+token, "-H", "x-agent-principal: user:real")
 	require.Equal(t, 0, run.status, run.output)
@@ -126,6 +131,7 @@ func TestAHeaderFlagDoesNotMakeOneCallerOfTwo(t *testing.T) {
 }
 
 func TestARecipeWithNoEffectIsRetriedAndThenAnError(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ from, to, want string }{
 		"no gate":      {"mock:approval", "mock:quick", "the run of recipes.approval did not suspend"},
 		"another tool": {"tool: shell", "tool: ls", "the run of recipes.approval asked about another tool"},
@@ -143,6 +149,7 @@ func TestARecipeWithNoEffectIsRetriedAndThenAnError(t *testing.T) {
 }
 
 func TestAHookWithNoEffectIsNotTheWorkersFailure(t *testing.T) {
+	t.Parallel()
 	s := newStaging(t, adding(""), func(r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/control/") {
 			r.Method, r.URL.Path = http.MethodGet, "/v1/capabilities"
@@ -156,6 +163,7 @@ func TestAHookWithNoEffectIsNotTheWorkersFailure(t *testing.T) {
 }
 
 func TestRequireAndBudget(t *testing.T) {
+	t.Parallel()
 	required := runLine(t.Context(), t, "run --only stream.*", newStaging(t, adding("require: [stream.heartbeat/*]"), nil).flags...)
 	assert.Equal(t, 2, required.status)
 	assert.Contains(t, required.output, "stream.heartbeat/idle is required but was skipped")
@@ -180,6 +188,7 @@ func TestRequireAndBudget(t *testing.T) {
 }
 
 func TestAMisshapenFrameFailsOnlyTheOperationsThatSendIt(t *testing.T) {
+	t.Parallel()
 	run := runLine(t.Context(), t, "run --mock-fault frame-field-wrong-type")
 	assert.Equal(t, 1, run.status)
 	assert.Equal(t, []string{"shape/tasksStream", "shape/runsEvents"}, run.having(results.Fail))
@@ -192,6 +201,7 @@ func TestAMisshapenFrameFailsOnlyTheOperationsThatSendIt(t *testing.T) {
 }
 
 func TestANewerContract(t *testing.T) {
+	t.Parallel()
 	newer := strings.NewReplacer("operationId: assistantPreempt", "operationId: assistantYield", "operationId: usageGet", "operationId: usageRead")
 	run := runLine(t.Context(), t, "run --spec", writeTemp(t, "openapi.yaml", newer.Replace(string(conform.Contract()))))
 	require.Equal(t, 0, run.status, run.output)

@@ -35,7 +35,7 @@ func TestKeysAndVariables(t *testing.T) {
 
 func TestAMistakeNamesItsLineAndCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"paralel: 2":                             `did you mean "parallel"`,
+		"parallal: 2":                            `did you mean "parallel"`,
 		"target: {url: '${UNSET}'}":              "UNSET is not set",
 		"target: {url: 'http://a', image: b}":    "both url and image",
 		"target: {busy: reply == 1}":             `unknown variable "reply"`,

@@ -99,7 +99,8 @@ func (t *T) maySend(r Request, cleaning bool) error {
 
 // disturbance counts a gateway's page or a lost connection, slows down for a limit, and gives the outcome if it lasts.
 func (t *T) disturbance(r Request, reply *exchange.Reply, err error) *Stop {
-	stop, kind := (*Stop)(nil), lostConnection
+	var stop *Stop
+	kind := lostConnection
 	switch {
 	case err != nil:
 		stop = AsStop(err)

@@ -62,7 +62,7 @@ func TestAResendIsInTheErrorRate(t *testing.T) {
 		for limit, want := range map[string]results.Verdict{"p50<1m": results.Conforms, "error_rate<5%": results.Violates} {
 			run := apptest.Setup{Suite: listing, Handler: every(4, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })}.
 				Load(t, job, results.Plan{Rate: 100, Duration: 0.1, MaxInFlight: 1, SLO: []string{limit}})
-			assert.EqualValues(t, (run.Load.Iterations-1)/3, run.Load.Resends)
+			assert.Equal(t, (run.Load.Iterations-1)/3, run.Load.Resends)
 			assert.Greater(t, run.Load.ErrorRate, 0.15)
 			verdict, _ := run.Judge()
 			assert.Equal(t, want, verdict, limit)

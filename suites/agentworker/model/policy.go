@@ -160,9 +160,10 @@ func (w *policies) prepareWrite(c *call, s *ruledSession, name string) func(*flo
 		return nil
 	}
 	body, asked := object{"rules": next.body()}, fmt.Sprintf("write %s: %s", name, next)
-	if how == "at-rev" {
+	switch how {
+	case "at-rev":
 		expected = s.latest.rev
-	} else if how == "stale" {
+	case "stale":
 		expected = pick(append(slices.Clone(s.revs), s.latest.rev+1), c.Arg)
 	}
 	if expected >= 0 {
