@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -26,6 +27,7 @@ type watchedWorker struct {
 	principals sync.Map
 	requests   atomic.Int64
 	killAt     atomic.Int64
+	killOn     string // the end of a path
 	victim     atomic.Pointer[os.Process]
 	mock       atomic.Value
 }
@@ -37,7 +39,7 @@ func watchWorker(t *testing.T) *watchedWorker {
 		if principal := r.Header.Get("X-Agent-Principal"); strings.HasPrefix(principal, "user:") {
 			worker.principals.Store(principal, true)
 		}
-		if worker.requests.Add(1) == worker.killAt.Load() {
+		if worker.requests.Add(1) == worker.killAt.Load() || worker.killOn != "" && strings.HasSuffix(r.URL.Path, worker.killOn) {
 			_ = worker.victim.Load().Kill()
 		}
 		mock.ServeHTTP(w, r)
@@ -92,6 +94,16 @@ func TestARunKilledAtAnyMomentLeavesNothingAfterCleanup(t *testing.T) {
 		require.Empty(t, journals)
 	}
 	assert.Greater(t, stranded, 20, "the kills left something to remove")
+}
+
+func TestAForkWhoseReplyNeverCameIsRemoved(t *testing.T) {
+	t.Parallel()
+	worker := watchWorker(t)
+	worker.killOn = "/fork"
+	dir := worker.killedRun(t, -1, "--only", "session.fork")
+	require.Eventually(t, func() bool { return strings.Contains(strings.Join(worker.holdings(t), ""), `"none"`) }, time.Minute, time.Millisecond)
+	require.Equal(t, 0, runProcess(t, dir, nil, append([]string{"cleanup"}, worker.flags...)...).status)
+	assert.Empty(t, worker.holdings(t))
 }
 
 func TestAJournalOutlastsALaterRunAndServesOnlyItsTarget(t *testing.T) {

@@ -86,8 +86,6 @@ func TestCapacityBisectsOnAGatewaysPages(t *testing.T) {
 	})
 	run := runLine(t.Context(), t, "capacity modelsList --start-rate 40 --max-rate 40 --duration 1s --slo error_rate<1%", flags...)
 	require.NotNil(t, run.File, run.output)
-	curve := run.Runs[0].Capacity.Curve
-	require.Greater(t, len(curve), 1, run.output)
-	assert.Less(t, curve[1].Rate, curve[0].Rate, run.output)
 	assert.Positive(t, run.Runs[0].Capacity.Rate, run.output)
+	assert.Less(t, run.Runs[0].Capacity.Rate, 40.0, run.output)
 }

@@ -45,7 +45,7 @@ func Native() scripted.Native {
 			invariantChecks(), runChecks(), streamChecks(), gateChecks(), sessionChecks(), policyChecks(), accountChecks(), syncChecks(),
 			stateChecks(), cornerChecks(), durableChecks(),
 		),
-		Load: loadScenarios(), Fixtures: append(loadFixtures(), watch, reliedOn, aged), Timed: timedSteps(),
+		Load: loadScenarios(), Fixtures: append(loadFixtures(), watch, reliedOn, aged), Timed: timedSteps(), Sweep: deleteOwnSessions,
 	}
 }
 

@@ -188,3 +188,15 @@ func untilSuspended(f *scripted.Flow, run node) events {
 	f.Expect(ending == scripted.Met, "the stream of a suspended run has no suspended event")
 	return got
 }
+
+// deleteOwnSessions finds what no receipt named, such as a fork. It goes by each row's owner, since a gateway may
+// list a real account's sessions to any principal.
+func deleteOwnSessions(f *scripted.Flow) {
+	if f.Me() == "" || !f.Global("worker").Get("durable").Is(true) {
+		return
+	}
+	listed := send(f, "sessionsList", scripted.Args{Query: object{"limit": 100}})
+	for _, row := range list(listed.JSON.Get("sessions")).where("owner", f.Me()) {
+		send(f, "sessionsDelete", ofSession(row))
+	}
+}

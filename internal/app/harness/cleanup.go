@@ -70,8 +70,11 @@ func (s *Session) sweep(ctx context.Context, j *journal.Journal, swept *Swept) {
 	group.SetLimit(s.Config.Parallel)
 	for _, entries := range byOwner {
 		group.Go(func() error {
-			for _, entry := range entries {
+			for i, entry := range entries {
 				err := s.Env.Remove(ctx, entry, s.Suite.Remove)
+				if err == nil && i == len(entries)-1 {
+					err = s.Env.Remove(ctx, journal.Entry{Callers: entry.Callers, Steps: &journal.Steps{}}, s.Suite.Sweep)
+				}
 				mu.Lock()
 				if err == nil || errors.Is(err, check.ErrByHand) {
 					j.Removed(entry.Number)

@@ -14,6 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/engine/journal"
 	"github.com/conform/conform/internal/text/yamlfile"
@@ -82,4 +83,13 @@ func (s *Suite) Remove(ctx context.Context, t *check.T, entry journal.Entry) err
 		state.travel(s.bindings[i])
 	}
 	return steps(ctx, state)
+}
+
+// Sweep runs the built-in suite's sweep as the owner, if that is a principal which only one check has used.
+func (s *Suite) Sweep(ctx context.Context, t *check.T, _ journal.Entry) error {
+	if owner, _ := t.Caller(config.Owner); s.sweep == nil || owner == nil || !owner.Fresh {
+		return nil
+	}
+	flow := s.NewFlow(ctx, t)
+	return flow.Try(func() { s.sweep(flow) })
 }

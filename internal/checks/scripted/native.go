@@ -21,6 +21,8 @@ type Native struct {
 	Fixtures     []Fixture
 	// Timed names the steps that its load scenarios time.
 	Timed []string
+	// Sweep, if set, removes all else of a principal that a killed command made up, such as a thing whose id never came.
+	Sweep func(*Flow)
 }
 
 // Check is a check, or a load scenario, in Go. Its fields are those of a check in YAML.
@@ -62,6 +64,9 @@ type Uses struct {
 
 func (s *Suite) declareNative(source Source) {
 	s.Timed = append(s.Timed, source.Native.Timed...)
+	if source.Native.Sweep != nil {
+		s.sweep = source.Native.Sweep
+	}
 	for _, f := range source.Native.Fixtures {
 		s.fixtures[f.Name] = &fixture{name: f.Name, source: source, native: &f}
 	}

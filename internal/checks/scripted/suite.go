@@ -48,6 +48,7 @@ type Suite struct {
 	fixtures map[string]*fixture
 	builtIn  map[*check.Check]bool
 	bindings []*binding
+	sweep    func(*Flow)
 	removals map[string]step // by digest
 }
 
