@@ -12,7 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -27,7 +26,7 @@ type watchedWorker struct {
 	principals sync.Map
 	requests   atomic.Int64
 	killAt     atomic.Int64
-	killOn     string // the end of a path
+	killOnFork bool
 	victim     atomic.Pointer[os.Process]
 	mock       atomic.Value
 }
@@ -39,8 +38,13 @@ func watchWorker(t *testing.T) *watchedWorker {
 		if principal := r.Header.Get("X-Agent-Principal"); strings.HasPrefix(principal, "user:") {
 			worker.principals.Store(principal, true)
 		}
-		if worker.requests.Add(1) == worker.killAt.Load() || worker.killOn != "" && strings.HasSuffix(r.URL.Path, worker.killOn) {
+		if worker.requests.Add(1) == worker.killAt.Load() {
 			_ = worker.victim.Load().Kill()
+		}
+		if worker.killOnFork && strings.HasSuffix(r.URL.Path, "/fork") {
+			mock.ServeHTTP(httptest.NewRecorder(), r)
+			_ = worker.victim.Load().Kill()
+			return
 		}
 		mock.ServeHTTP(w, r)
 	})
@@ -99,9 +103,9 @@ func TestARunKilledAtAnyMomentLeavesNothingAfterCleanup(t *testing.T) {
 func TestAForkWhoseReplyNeverCameIsRemoved(t *testing.T) {
 	t.Parallel()
 	worker := watchWorker(t)
-	worker.killOn = "/fork"
-	dir := worker.killedRun(t, -1, "--only", "session.fork")
-	require.Eventually(t, func() bool { return strings.Contains(strings.Join(worker.holdings(t), ""), `"none"`) }, time.Minute, time.Millisecond)
+	worker.killOnFork = true
+	dir := worker.killedRun(t, -1, "--only", "session.fork/busy")
+	require.Equal(t, 2, strings.Count(strings.Join(worker.holdings(t), ""), `"sessionId"`))
 	require.Equal(t, 0, runProcess(t, dir, nil, append([]string{"cleanup"}, worker.flags...)...).status)
 	assert.Empty(t, worker.holdings(t))
 }
