@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -88,4 +89,20 @@ func TestCapacityBisectsOnAGatewaysPages(t *testing.T) {
 	require.NotNil(t, run.File, run.output)
 	assert.Positive(t, run.Runs[0].Capacity.Rate, run.output)
 	assert.Less(t, run.Runs[0].Capacity.Rate, 40.0, run.output)
+}
+
+func TestARestartsStateIsMadeAgainAfterALostWrite(t *testing.T) {
+	t.Parallel()
+	var lost atomic.Bool
+	flags := servedWorker(t, "", func(w http.ResponseWriter, r *http.Request, mock http.Handler) {
+		if !strings.HasSuffix(r.URL.Path, "plan_review") || lost.Swap(true) {
+			mock.ServeHTTP(w, r)
+			return
+		}
+		mock.ServeHTTP(httptest.NewRecorder(), r)
+		panic(http.ErrAbortHandler)
+	})
+	run := runLine(t.Context(), t, "run --only durable.approvals/plan-review --only durable.runs", flags...)
+	assert.Equal(t, 0, run.status, run.output)
+	assert.Contains(t, run.output, "check run again")
 }

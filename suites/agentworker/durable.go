@@ -72,33 +72,39 @@ func durableChecks() []scripted.Check {
 type prepared struct {
 	verify func(*scripted.Flow)
 	err    error
+	taken  bool // a try has used it up
 }
 
-// check shares one restart with the other states, unless principals cannot be shared. Then it makes only its own.
+// check shares one restart with the other states. A second try, or one whose principals cannot be shared, makes its own.
 func (own durableState) check(f *scripted.Flow) {
 	f.Given("durable")
 	made, err := f.T.Shared(f.Context(), "a restart", true, func(t *check.T) (any, error) {
-		states := durableStates()
 		if t == f.T {
-			states = []durableState{own}
+			return prepareAndRestart(f, t, []durableState{own})
 		}
-		all, maker := map[string]prepared{}, f.Fork(f.Context(), t).As(config.Owner)
-		return all, maker.Try(func() {
-			held := maker.Call("runsEvents", ofRun(maker.Given("running_run")))
-			for _, state := range states {
-				var p prepared
-				p.err = maker.Try(func() { maker.SetUp(func() { p.verify = state.prepare(maker) }) })
-				all[state.ID] = p
-			}
-			maker.Must(t.Restart(maker.Context(), maker.Request("traceList", scripted.Args{Query: object{"limit": 1, "jobId": newJob()}}), held.Stream))
-		})
+		return prepareAndRestart(f, t, durableStates())
 	})
 	f.Must(err)
-	p := made.(map[string]prepared)[own.ID]
-	if p.err != nil {
-		stop := check.AsStop(p.err)
-		stop.Retry = false // another try would meet the same shared set-up
-		f.Must(stop)
+	p := made.(map[string]*prepared)[own.ID]
+	if p.taken {
+		again, err := prepareAndRestart(f, f.T, []durableState{own})
+		f.Must(err)
+		p = again[own.ID]
 	}
+	p.taken = true
+	f.Must(p.err)
 	f.Because("after the restart", func() { p.verify(f.As(config.Owner)) })
+}
+
+func prepareAndRestart(f *scripted.Flow, t *check.T, states []durableState) (map[string]*prepared, error) {
+	all, maker := map[string]*prepared{}, f.Fork(f.Context(), t).As(config.Owner)
+	return all, maker.Try(func() {
+		held := maker.Call("runsEvents", ofRun(maker.Given("running_run")))
+		for _, state := range states {
+			p := &prepared{}
+			p.err = maker.Try(func() { maker.SetUp(func() { p.verify = state.prepare(maker) }) })
+			all[state.ID] = p
+		}
+		maker.Must(t.Restart(maker.Context(), maker.Request("traceList", scripted.Args{Query: object{"limit": 1, "jobId": newJob()}}), held.Stream))
+	})
 }

@@ -106,7 +106,7 @@ func TestFormat1OpensAsItMayBeSaved(t *testing.T) {
 }
 
 func TestAnotherFileIsRefused(t *testing.T) {
-	for text, message := range map[string]string{"notes": "not a journal", `{"format":2,"target":"t"}`: "upgrade"} {
+	for text, message := range map[string]string{`{"format":1,"target":"t"}` + "\n{\"n\":1,}": "damaged", "notes": "not a journal", `{"format":2,"target":"t"}`: "upgrade"} {
 		path := filepath.Join(t.TempDir(), "journal-a.jsonl")
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 		_, err := journal.Read(path)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/conform/conform/internal/text/jsonvalue"
@@ -45,10 +46,12 @@ func read(path string) (*Journal, error) {
 	j.Target = head.Target
 	for line := range bytes.Lines(rest) {
 		var e Entry
-		decoder := json.NewDecoder(bytes.NewReader(line))
+		decoder := json.NewDecoder(bytes.NewReader(bytes.TrimSpace(line)))
 		decoder.UseNumber() // an id may be beyond a float's precision
-		switch {
-		case decoder.Decode(&e) != nil: // blank, or cut short by a full disk, and then the thing was not made
+		switch err := decoder.Decode(&e); {
+		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF): // blank, or cut short by a full disk, and then the thing was not made
+		case err != nil:
+			return nil, fmt.Errorf("%s has a damaged entry: %w; mend or delete that line", path, err)
 		case e.Removed:
 			delete(j.open, e.Number)
 		default:
