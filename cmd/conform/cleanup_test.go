@@ -26,7 +26,7 @@ type watchedWorker struct {
 	principals sync.Map
 	requests   atomic.Int64
 	killAt     atomic.Int64
-	killOnFork bool
+	killOn     string // the end of a path whose reply never comes
 	victim     atomic.Pointer[os.Process]
 	mock       atomic.Value
 }
@@ -41,7 +41,7 @@ func watchWorker(t *testing.T) *watchedWorker {
 		if worker.requests.Add(1) == worker.killAt.Load() {
 			_ = worker.victim.Load().Kill()
 		}
-		if worker.killOnFork && strings.HasSuffix(r.URL.Path, "/fork") {
+		if worker.killOn != "" && strings.HasSuffix(r.URL.Path, worker.killOn) {
 			mock.ServeHTTP(httptest.NewRecorder(), r)
 			_ = worker.victim.Load().Kill()
 			return
@@ -103,11 +103,20 @@ func TestARunKilledAtAnyMomentLeavesNothingAfterCleanup(t *testing.T) {
 func TestAForkWhoseReplyNeverCameIsRemoved(t *testing.T) {
 	t.Parallel()
 	worker := watchWorker(t)
-	worker.killOnFork = true
+	worker.killOn = "/fork"
 	dir := worker.killedRun(t, -1, "--only", "session.fork/busy")
 	require.Equal(t, 2, strings.Count(strings.Join(worker.holdings(t), ""), `"sessionId"`))
 	require.Equal(t, 0, runProcess(t, dir, nil, append([]string{"cleanup"}, worker.flags...)...).status)
 	assert.Empty(t, worker.holdings(t))
+}
+
+func TestASubmitThatASpentQuotaRefusedLeavesNothing(t *testing.T) {
+	t.Parallel()
+	worker := watchWorker(t)
+	worker.killOn = "/v1/tasks/stream"
+	dir := worker.killedRun(t, -1, "--only", "quota/usage")
+	cleanup := runProcess(t, dir, nil, append([]string{"cleanup"}, worker.flags...)...)
+	assert.Equal(t, 0, cleanup.status, cleanup.output)
 }
 
 func TestAJournalOutlastsALaterRunAndServesOnlyItsTarget(t *testing.T) {

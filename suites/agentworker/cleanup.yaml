@@ -10,8 +10,12 @@ fixtures:
         with: {taskId: "{{ receipt.taskId }}", shared: "{{ sent.sessionId != nil }}"}
       - if: worker?.durable != false && (type(receipt) != "map" || receipt.taskId == nil) && sent.jobId startsWith "conform-"
         steps:
-          - {call: traceList, query: {jobId: "{{ sent.jobId }}"}}
-          - for_each: filter(body.tasks, .jobId == sent.jobId)
+          - {call: traceList, query: {jobId: "{{ sent.jobId }}"}, expect: "status in [200, 429]", save: {tasks: "status == 200 ? body.tasks : nil"}}
+          - if: tasks == nil # a spent quota may bar that list, but a principal with no session has no run either
+            call: sessionsList
+            expect: status == 200 && len(body.sessions) == 0
+            because: the list of runs got 429, so the run cannot be looked for
+          - for_each: filter(tasks ?? [], .jobId == sent.jobId)
             steps: [{do: remove_task, with: {taskId: "{{ item.id }}", shared: "{{ sent.sessionId != nil }}"}}]
 
   # Ends a run, and deletes its session.
