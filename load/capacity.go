@@ -17,6 +17,7 @@ const (
 	keepingUp   = 1.03 // a step whose answers take this much longer than it lasted has built a backlog
 	stepLengths = 4    // a step lasts at least this many iterations
 	maxLevels   = 60
+	firstRate   = 10
 	// defaultErrors applies where the thresholds do not say how many iterations may go wrong.
 	defaultErrors = "error_rate<1%"
 )
@@ -33,6 +34,9 @@ type Search struct {
 	Afford func(iterations int64) error
 	// Progress, if set, is told of each step.
 	Progress func(results.Level)
+	// Announce, if set, is told what the search may cost before it sends anything, and again if the first iteration
+	// shows that steps must be longer.
+	Announce func(Cost)
 }
 
 // Found is the outcome of a Search. Its Report is of the step that decided it.
@@ -59,7 +63,11 @@ func (s Search) Run(ctx context.Context) Found {
 		s.Test.Plan.SLO = append(slices.Clip(s.Test.Plan.SLO), defaultErrors)
 	}
 	r := &search{Search: s, Found: Found{Capacity: &results.Capacity{Name: s.Test.Plan.Name, SLO: s.Test.Plan.SLO, Curve: []results.Level{}}}}
+	r.announce()
 	r.calibrate(ctx)
+	if !r.over && r.Test.Plan.Duration > s.Test.Plan.Duration {
+		r.announce()
+	}
 	for rate := r.From; !r.over && rate > 0; rate = r.next() {
 		r.try(ctx, rate, false)
 	}
@@ -83,7 +91,7 @@ func (r *search) calibrate(ctx context.Context) {
 	r.idle, r.over = r.Load.Latency.Max, r.over || r.Load.Right == 0
 	r.Test.Plan.Duration = max(r.Test.Plan.Duration, math.Ceil(stepLengths*r.idle/1000))
 	if r.From == 0 {
-		r.From = rounded(min(10, 10_000/max(r.idle, 1)))
+		r.From = rounded(min(firstRate, 10_000/max(r.idle, 1)))
 	}
 	r.From = min(r.From, r.UpTo)
 }
@@ -201,6 +209,8 @@ func judge(l *results.Load) results.Level {
 		level.Outcome, level.Reason = results.Fail, strings.Join(faults, "; ")
 	case l.Generator.Limit != "" && (isBehind || len(doubts) > 0):
 		level.Outcome, level.Reason = results.Error, "the generator was the limit: "+l.Generator.Limit
+	case l.HeldBy != "" && (isBehind || l.HeldBack > 0):
+		level.Outcome, level.Reason = results.Error, "conform held iterations back, by "+l.HeldBy
 	case len(doubts) > 0:
 		level.Outcome, level.Reason = results.Error, strings.Join(doubts, "; ")
 	case isBehind:

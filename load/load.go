@@ -7,16 +7,16 @@ package load
 import (
 	"context"
 	"io"
-	"net/http"
+	"math/rand/v2"
 	"runtime"
-	"sync/atomic"
 	"time"
-
-	vegeta "github.com/tsenart/vegeta/v12/lib"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/engine/workload"
+	"github.com/conform/conform/internal/outcome/metrics"
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // Test is one generator's part of a load test.
@@ -30,6 +30,12 @@ type Test struct {
 	Progress func(second results.Second, total results.Counts)
 	// Raw, if set, gets each iteration in Vegeta's binary encoding.
 	Raw io.Writer
+	// CappedBy names the limit of conform's own, such as a budget, that set Plan.MaxInFlight.
+	CappedBy string
+	// Pool, Intake and Metrics may each be nil.
+	Pool    *client.Pool     // the workload's connections
+	Intake  *exchange.Intake // no iteration starts while it is full
+	Metrics *metrics.Load
 
 	firstSeed uint64 // so that the steps of a search make different choices
 }
@@ -67,18 +73,12 @@ func (t Test) Run(ctx context.Context) (Report, error) {
 		case <-ctx.Done():
 		}
 	}
-	a := &attack{ctx: ctx, test: t, pacer: pacer{schedule: t.schedule(), ctx: ctx, began: began}}
-	a.stage = &check.Stage{Began: began, Ends: began.Add(a.duration)}
+	a := &attack{ctx: ctx, test: t, schedule: t.schedule(), began: began}
+	a.stage = &check.Stage{Began: began, Ends: began.Add(a.duration), Think: thinkTime(t.Plan.Think)}
 	a.tally = newTally(t, a.stage, a.schedule)
-	a.stage.Timed = a.tally.step
+	a.stage.Timed, a.stage.Median = a.tally.step, a.tally.median
 	stopWatching := a.tally.watch()
-
-	attacker := vegeta.NewAttacker(vegeta.Client(&http.Client{Transport: a}), vegeta.MaxBody(0),
-		vegeta.Workers(1), vegeta.MaxWorkers(uint64(t.Plan.MaxInFlight)))
-	// Vegeta's own results time from the actual send, so they are dropped.
-	for hits, open := attacker.Attack(vegeta.NewStaticTargeter(vegeta.Target{Method: http.MethodGet}), &a.pacer, 0, ""), true; open; {
-		_, open = <-hits
-	}
+	a.run()
 	if ctx.Err() != nil {
 		a.tally.cutShort("interrupted")
 	}
@@ -105,36 +105,10 @@ func ballast(plan results.Plan, holds bool) []byte {
 	return make([]byte, most)
 }
 
-// attack stands in for Vegeta's transport, so that one hit is one whole iteration.
-type attack struct {
-	pacer
-	ctx     context.Context
-	test    Test
-	stage   *check.Stage
-	tally   *tally
-	started atomic.Uint64
-}
-
-// RoundTrip runs the iteration that has been due for longest.
-func (a *attack) RoundTrip(*http.Request) (*http.Response, error) {
-	done := &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}
-	due := time.Since(a.began)
-	if a.over(due) {
-		return done, nil
+// thinkTime draws a user's pauses. It is nil where there are none.
+func thinkTime(think results.Think) func() time.Duration {
+	if think.Most == 0 {
+		return nil
 	}
-	n := a.started.Add(1) - 1
-	if a.paced() {
-		due = a.due(n)
-	}
-	a.tally.begun.Add(1)
-	result := a.test.Workload.Iterate(a.ctx, a.stage, a.test.firstSeed+a.number(n))
-	a.tally.ended.Add(1)
-	switch {
-	case result.Fatal:
-		a.halt.Store(true)
-		a.tally.cutShort(result.Reason)
-	case a.ctx.Err() == nil, result.Kind == workload.Right, result.Kind == workload.Violation:
-		a.tally.add(a.number(n), due, result)
-	}
-	return done, nil
+	return func() time.Duration { return fromSeconds(think.Least + rand.Float64()*(think.Most-think.Least)) }
 }

@@ -26,7 +26,8 @@ func newRawWriter(t Test, began time.Time) *rawWriter {
 	return &rawWriter{name: t.Plan.Name, began: began, out: out, encode: vegeta.NewEncoder(out)}
 }
 
-func (w *rawWriter) write(number uint64, due, latency time.Duration, r workload.Result) {
+// write takes this shard's nth iteration: vegeta plot needs Seq to count from 0, with no gaps.
+func (w *rawWriter) write(n uint64, due, latency time.Duration, r *workload.Result) {
 	if w == nil {
 		return
 	}
@@ -40,7 +41,7 @@ func (w *rawWriter) write(number uint64, due, latency time.Duration, r workload.
 	// Vegeta's report lists each distinct error.
 	reason := particulars.ReplaceAllString(r.Reason, "#")
 	// The buffer keeps the first error for flush.
-	_ = w.encode(&vegeta.Result{Attack: w.name, Seq: number, Code: uint16(code), Timestamp: w.began.Add(due), Latency: latency, Error: reason})
+	_ = w.encode(&vegeta.Result{Attack: w.name, Seq: n, Code: uint16(code), Timestamp: w.began.Add(due), Latency: latency, Error: reason})
 }
 
 func (w *rawWriter) flush() error {

@@ -1,34 +1,46 @@
 package load
 
 import (
-	"context"
 	"math"
-	"sync/atomic"
+	"slices"
 	"time"
 
 	"github.com/conform/conform/internal/outcome/results"
 )
 
-// grace is how long after the end an iteration that was due in time may still start.
-const grace = time.Second
-
-const longGap = 100 * time.Millisecond
-
 // schedule says when each of one shard's iterations is due. Shards take the whole test's iterations in turn.
 type schedule struct {
-	rate, slope  float64 // of the whole test; no rate and no slope is as fast as the target answers
+	ramps        []ramp // of the whole test; with none, it goes as fast as the target answers
 	duration     time.Duration
 	index, count uint64
 	total        uint64
 }
 
+// ramp is a stage at its place in the test. Its times are in seconds.
+type ramp struct {
+	start, end    float64
+	rate, slope   float64
+	before, after float64 // the iterations that are due by its start, and by its end
+}
+
+func (r ramp) dueBy(t float64) float64 {
+	t = min(t, r.end) - r.start
+	return r.before + r.rate*t + r.slope*t*t/2
+}
+
+// rounding keeps an iteration that is due at the very end of a stage out of it.
+const rounding = 1e-6
+
 func newSchedule(plan results.Plan, shard results.Shard, holds bool) schedule {
 	s := schedule{
-		rate: plan.Rate, duration: time.Duration(plan.Duration * float64(time.Second)),
-		index: uint64(shard.Index), count: uint64(max(shard.Count, 1)), total: math.MaxInt64,
+		duration: fromSeconds(plan.Duration),
+		index:    uint64(shard.Index), count: uint64(max(shard.Count, 1)), total: math.MaxInt64,
 	}
-	if plan.RampTo > 0 {
-		s.slope = (plan.RampTo - plan.Rate) / plan.Duration
+	var last ramp
+	for _, stage := range plan.Shape() {
+		last = ramp{start: last.end, end: last.end + stage.Seconds, rate: stage.From, slope: (stage.To - stage.From) / stage.Seconds, before: last.after}
+		last.after = last.dueBy(last.end)
+		s.ramps = append(s.ramps, last)
 	}
 	if s.paced() {
 		s.total = s.dueBy(s.duration)
@@ -39,66 +51,53 @@ func newSchedule(plan results.Plan, shard results.Shard, holds bool) schedule {
 	return s
 }
 
-func (s schedule) paced() bool { return s.rate > 0 || s.slope != 0 }
+func fromSeconds(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
+
+func (s schedule) paced() bool { return s.ramps != nil }
 
 // number is the place of this shard's nth iteration in the whole test.
 func (s schedule) number(n uint64) uint64 { return n*s.count + s.index }
 
-// due solves rate·t + slope·t²/2 = number for t.
+// due finds the iteration's stage, and there solves rate·t + slope·t²/2 = number for t.
 func (s schedule) due(n uint64) time.Duration {
 	k := float64(s.number(n))
-	if k == 0 {
-		return 0
+	at := slices.IndexFunc(s.ramps, func(r ramp) bool { return k < r.after-rounding })
+	if at < 0 {
+		return s.duration
 	}
-	return time.Duration(2 * k / (s.rate + math.Sqrt(max(0, s.rate*s.rate+2*s.slope*k))) * float64(time.Second))
+	r := s.ramps[at]
+	k -= r.before
+	if k <= 0 {
+		return fromSeconds(r.start)
+	}
+	return fromSeconds(r.start + 2*k/(r.rate+math.Sqrt(max(0, r.rate*r.rate+2*r.slope*k))))
+}
+
+// rampAt is the stage that is going on at a time, or else the last.
+func (s schedule) rampAt(t float64) ramp {
+	for _, r := range s.ramps {
+		if t < r.end {
+			return r
+		}
+	}
+	return s.ramps[len(s.ramps)-1]
 }
 
 // dueBy is the number of this shard's iterations that are due before the given time.
 func (s schedule) dueBy(elapsed time.Duration) uint64 {
-	const rounding = 1e-6
-	t := min(elapsed, s.duration).Seconds()
-	whole := uint64(max(0, math.Ceil(s.rate*t+s.slope*t*t/2-rounding)))
+	t := max(0, elapsed.Seconds())
+	if elapsed >= s.duration {
+		t = math.Inf(1)
+	}
+	whole := uint64(max(0, math.Ceil(s.rampAt(t).dueBy(t)-rounding)))
 	return min(s.total, (whole+s.count-1-s.index)/s.count)
 }
 
-// pacer is the schedule as Vegeta's attack loop asks for it. Vegeta's own pacers know no shards, and cannot say when
-// a hit was due, which is what latency counts from.
-type pacer struct {
-	schedule
-	ctx   context.Context
-	began time.Time
-	halt  atomic.Bool
-}
-
-// Pace waits out a long gap by itself, since Vegeta's sleep cannot be interrupted.
-func (p *pacer) Pace(_ time.Duration, hits uint64) (wait time.Duration, stop bool) {
-	elapsed := time.Since(p.began)
-	if hits >= p.total || p.over(elapsed) {
-		return 0, true
-	}
-	if p.paced() {
-		wait = p.due(hits) - elapsed
-	}
-	if wait < longGap {
-		return wait, false
-	}
-	select {
-	case <-time.After(wait):
-		return 0, false
-	case <-p.ctx.Done():
-		return 0, true
-	}
-}
-
 // Rate is this shard's rate at a time.
-func (p *pacer) Rate(elapsed time.Duration) float64 {
-	return (p.rate + p.slope*elapsed.Seconds()) / float64(p.count)
-}
-
-// over reports whether it is too late to start an iteration.
-func (p *pacer) over(elapsed time.Duration) bool {
-	if p.paced() {
-		elapsed -= grace
+func (s schedule) Rate(elapsed time.Duration) float64 {
+	if !s.paced() || elapsed >= s.duration {
+		return 0
 	}
-	return elapsed >= p.duration || p.halt.Load() || p.ctx.Err() != nil
+	r := s.rampAt(elapsed.Seconds())
+	return (r.rate + r.slope*(elapsed.Seconds()-r.start)) / float64(s.count)
 }

@@ -23,10 +23,12 @@ type tally struct {
 	stage        *check.Stage
 	schedule     schedule
 	begun, ended atomic.Int64
+	published    int64 // the events that the watcher has told Metrics of
 
 	mu       sync.Mutex
 	load     results.Load
 	whole    results.Histogram
+	unheld   results.Histogram // as whole, but from each iteration's real start
 	steps    map[string]*stepTally
 	second   secondTally
 	findings findings
@@ -39,6 +41,12 @@ type tally struct {
 	stoppedAt            time.Duration
 }
 
+// iteration is this shard's nth, with its times from the start of the test.
+type iteration struct {
+	n            uint64
+	due, started time.Duration
+}
+
 type stepTally struct {
 	latencies       results.Histogram
 	errors, untimed int64
@@ -48,17 +56,32 @@ func newTally(t Test, stage *check.Stage, s schedule) *tally {
 	return &tally{
 		test: t, stage: stage, schedule: s, stoppedAt: s.duration,
 		load:  results.Load{Plan: t.Plan, Shard: t.Shard, Began: stage.Began.UTC()},
-		whole: results.NewHistogram(), early: results.NewHistogram(), late: results.NewHistogram(),
+		whole: results.NewHistogram(), unheld: results.NewHistogram(), early: results.NewHistogram(), late: results.NewHistogram(),
 		steps: map[string]*stepTally{}, second: secondTally{latencies: results.NewCoarseHistogram()},
 		raw: newRawWriter(t, stage.Began),
 	}
 }
 
+func (t *tally) inFlight() int64 {
+	ended := t.ended.Load()
+	return t.begun.Load() - ended
+}
+
 func (t *tally) step(name string, took time.Duration) {
+	t.test.Metrics.Step(name, took)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.stepNamed(name).latencies.Record(took)
 	t.second.backlog = max(t.second.backlog, t.stage.RunsGoing.Load())
+}
+
+func (t *tally) median(name string) time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if step := t.steps[name]; step != nil {
+		return fromSeconds(step.latencies.At(50) / 1000)
+	}
+	return 0
 }
 
 func (t *tally) stepNamed(name string) *stepTally {
@@ -70,9 +93,8 @@ func (t *tally) stepNamed(name string) *stepTally {
 	return step
 }
 
-// add counts the whole test's iteration of the given number.
-func (t *tally) add(number uint64, due time.Duration, r workload.Result) {
-	ended := r.Ended.Sub(t.stage.Began)
+func (t *tally) add(it iteration, r *workload.Result) {
+	due, ended := it.due, r.Ended.Sub(t.stage.Began)
 	latency, counts := ended-due, countOf(r.Kind)
 	counts.Resends = r.Resends
 	t.mu.Lock()
@@ -82,6 +104,18 @@ func (t *tally) add(number uint64, due time.Duration, r workload.Result) {
 	if r.Kind != workload.Shed {
 		t.whole.Record(latency)
 		t.second.latencies.Record(latency)
+		t.test.Metrics.Latency(latency)
+		if t.test.CappedBy != "" {
+			t.unheld.Record(ended - it.started)
+		}
+	}
+	t.test.Metrics.Ended(string(r.Kind))
+	for name, met := range r.Situations {
+		situation := results.Situation{Name: name, Tried: 1}
+		if met {
+			situation.Met = 1
+		}
+		t.load.AddSituation(situation)
 	}
 	if r.Silent && due > t.lastReply { // one that was due before a reply says nothing of the time since
 		t.unanswered++
@@ -91,11 +125,32 @@ func (t *tally) add(number uint64, due time.Duration, r workload.Result) {
 	if r.Kind == workload.Right {
 		t.addRight(due, ended)
 	} else {
-		t.addWrong(r, ended)
-		t.findings.keep(r, "iteration", number)
+		t.addWrong(*r, ended)
+		t.findings.keep(*r, "iteration", t.schedule.number(it.n))
 	}
 	t.findings.warn(r.Warnings)
-	t.raw.write(number, due, latency, r)
+	t.raw.write(it.n, due, latency, r)
+}
+
+// leaveOut takes an iteration that shows nothing, as the test was cut short under it. Vegeta plots nothing after a gap.
+func (t *tally) leaveOut(it iteration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.raw.write(it.n, it.due, time.Since(t.stage.Began)-it.due, &workload.Result{Reason: "cut short"})
+}
+
+// heldBy notes that a limit of conform's own has made an iteration wait.
+func (t *tally) heldBy(limit string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.load.HeldBy = cmp.Or(t.load.HeldBy, limit)
+}
+
+func (t *tally) outOfRoom() {
+	t.heldBy("its cap on the memory of replies")
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.load.Generator.Limit = cmp.Or(t.load.Generator.Limit, workload.OutOfRoom)
 }
 
 func (t *tally) addRight(due, ended time.Duration) {
@@ -174,9 +229,12 @@ func (t *tally) notStarted(started uint64) {
 		due = t.schedule.dueBy(t.stoppedAt - grace)
 	}
 	t.load.NotStarted = int64(due - min(due, started))
-	t.second.counts.NotStarted = t.load.NotStarted
+	if t.load.HeldBy != "" {
+		t.load.HeldBack = t.load.NotStarted
+	}
+	t.second.counts.NotStarted, t.second.counts.HeldBack = t.load.NotStarted, t.load.HeldBack
 	for n, now := started, time.Since(t.stage.Began); t.raw != nil && n < due; n++ {
-		t.raw.write(t.schedule.number(n), t.schedule.due(n), now-t.schedule.due(n), workload.Result{Reason: "not started"})
+		t.raw.write(n, t.schedule.due(n), now-t.schedule.due(n), &workload.Result{Reason: "not started"})
 	}
 }
 
@@ -209,7 +267,14 @@ func (t *tally) report() (Report, error) {
 	}
 	slices.SortFunc(l.Steps, func(a, b results.Step) int { return strings.Compare(a.Name, b.Name) })
 	l.RunsStarted, l.RunsCompleted = t.stage.RunsStarted.Load(), t.stage.RunsCompleted.Load()
-	l.Causes = t.findings.causes()
+	l.Causes, l.Events = t.findings.causes(), t.stage.Events.Load()
+	if l.HeldBy != "" && t.test.CappedBy != "" {
+		l.Unheld = t.unheld.Timing()
+	}
+	if pool := t.test.Pool; pool != nil {
+		l.Connections.Protocol = string(pool.Protocol)
+		l.Connections.Opened, l.Connections.Peak = pool.Connections()
+	}
 	if t.unanswered >= lostAfter {
 		l.LostAt = new(inSeconds(t.lastReply))
 	}

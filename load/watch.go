@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/conform/conform/internal/outcome/metrics"
 	"github.com/conform/conform/internal/outcome/results"
 )
 
@@ -33,12 +34,14 @@ func (t *tally) watch() (stop func()) {
 			select {
 			case <-time.After(pulse - time.Since(t.stage.Began)%pulse):
 			case <-quit:
+				t.publish()
 				t.closeSecond(second)
 				t.describeGenerator(health, stalled)
 				return
 			}
 			stalled, last = max(stalled, time.Since(last)-pulse), time.Now()
 			t.notePeaks()
+			t.publish()
 			if now := int(time.Since(t.stage.Began) / time.Second); now > second {
 				health.sample()
 				closed, total := t.closeSecond(second)
@@ -59,6 +62,22 @@ func (t *tally) notePeaks() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.load.PeakStreams = max(t.load.PeakStreams, t.stage.Streams.Load())
+}
+
+// publish tells Metrics what is going on now.
+func (t *tally) publish() {
+	if t.test.Metrics == nil {
+		return
+	}
+	now := metrics.State{
+		Rate: t.schedule.Rate(time.Since(t.stage.Began)), InFlight: t.inFlight(), Runs: t.stage.RunsGoing.Load(), Streams: t.stage.Streams.Load(),
+	}
+	if t.test.Pool != nil {
+		now.Connections = t.test.Pool.Open()
+	}
+	events := t.stage.Events.Load()
+	t.test.Metrics.Show(now, events-t.published)
+	t.published = events
 }
 
 func (t *tally) closeSecond(n int) (results.Second, results.Counts) {

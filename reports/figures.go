@@ -48,11 +48,30 @@ func heldWord(o results.Outcome) string {
 	}[o]
 }
 
+// loadFacts say what the traffic was like.
+func loadFacts(l *results.Load) []string {
+	var facts []string
+	if c := l.Connections; c.Protocol != "" {
+		facts = append(facts, fmt.Sprintf("%s on %s at once, %s opened in all", c.Protocol, count(int(c.Peak), "connection"), grouped(c.Opened)))
+	}
+	if l.Events > 0 {
+		facts = append(facts, fmt.Sprintf("%s events, %s a second", grouped(l.Events), figure(l.EventsPerSecond)))
+	}
+	for _, s := range l.Situations {
+		facts = append(facts, fmt.Sprintf("%s: in %s of the %s iterations that tried for it", s.Name, grouped(s.Met), grouped(s.Tried)))
+	}
+	return facts
+}
+
 // loadCaveats are what a reader must know before trusting the figures.
 func loadCaveats(l *results.Load) []string {
 	var caveats []string
 	if l.Generator.Limit != "" {
 		caveats = append(caveats, "The generator was at its own limit: "+l.Generator.Limit)
+	}
+	if l.HeldBy != "" {
+		caveats = append(caveats, fmt.Sprintf("Iterations were held back by %s: their wait is in the latency, and the %s that never started are not in the error rate.",
+			l.HeldBy, grouped(l.HeldBack)))
 	}
 	if l.Partial != "" {
 		caveats = append(caveats, "These figures are partial: "+l.Partial)

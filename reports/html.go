@@ -38,7 +38,7 @@ func writeHTML(w io.Writer, f *results.File) error {
 		"figure": figure, "grouped": grouped, "duration": duration, "percentage": percentage, "capacityRate": capacityRate,
 		"seconds":  func(s float64) string { return duration(1000 * s) },
 		"evidence": evidence, "curl": curl, "byRule": byRule, "matrix": matrixOf, "pairNames": pairNames, "armNames": armNames,
-		"loadCharts": loadCharts, "loadCaveats": loadCaveats, "capacityCharts": capacityCharts, "byRate": byRate,
+		"loadCharts": loadCharts, "loadCaveats": loadCaveats, "loadFacts": loadFacts, "capacityCharts": capacityCharts, "byRate": byRate,
 		"callOf": callOf, "timeline": timeline, "differences": differences, "figureRow": figureRow, "comparisonCharts": comparisonCharts,
 		"alone": func(c results.Check) cause { return cause{Check: c} },
 	}).ParseFS(templates, "html/*.html")

@@ -15,6 +15,7 @@ func (m *markdown) load(l *results.Load) {
 	if l.Resends > 0 {
 		m.list([]string{resent(l.Resends)})
 	}
+	m.list(mapped(loadFacts(l), quoted))
 	m.list(mapped(l.Thresholds, func(t results.Threshold) string {
 		return joined(" ", heldWord(t.Outcome)+":", quoted(t.Threshold), "was", quoted(t.Observed), quoted(t.Reason))
 	}))

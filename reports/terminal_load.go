@@ -46,6 +46,9 @@ func (s *screen) load(l *results.Load) {
 	if l.PeakStreams > 0 {
 		s.line(plain, 2, grouped(l.PeakStreams)+" streams held at once")
 	}
+	for _, fact := range loadFacts(l) {
+		s.line(plain, 2, fact)
+	}
 	rows := [][]string{{"", "count", "errors", "p50", "p95", "p99", "max"}, stepRow(results.Step{
 		Name: "iteration", Count: l.Iterations, Errors: l.Iterations - l.Right, Timing: l.Timing,
 	})}
@@ -74,8 +77,11 @@ func iterationCounts(c results.Counts) string {
 		}
 	}
 	text := grouped(c.Iterations) + " iterations: " + strings.Join(parts, ", ")
-	if c.NotStarted > 0 {
-		text += "; " + grouped(c.NotStarted) + " more were due and never started"
+	if c.NotStarted > c.HeldBack {
+		text += "; " + grouped(c.NotStarted-c.HeldBack) + " more were due and never started"
+	}
+	if c.HeldBack > 0 {
+		text += "; " + grouped(c.HeldBack) + " more were held back by conform"
 	}
 	if c.Resends > 0 {
 		text += "; " + resent(c.Resends)

@@ -53,11 +53,19 @@ func (f *capacityFlags) run(cmd *cobra.Command, args []string) error {
 	if plan.MaxInFlight, err = f.inFlight(cmd, h, job, 1, true); err != nil {
 		return err
 	}
+	if plan.Think, err = f.thinkTime(job, true); err != nil {
+		return err
+	}
+	served, err := f.serveMetrics(cmd, job)
+	if err != nil {
+		return err
+	}
+	defer served.Close()
 	session, err := h.Start(ctx)
 	if err != nil {
 		return err
 	}
-	test, err := session.Test(ctx, job, plan)
+	test, err := session.Test(ctx, job, plan, f.spread)
 	if err != nil {
 		return errors.Join(err, session.Close(context.WithoutCancel(ctx)))
 	}
@@ -66,9 +74,11 @@ func (f *capacityFlags) run(cmd *cobra.Command, args []string) error {
 		say(cmd, fmt.Sprintf("Each iteration starts about %g runs, %s.", job.Demand.Runs, budgetWords(h)))
 	}
 	cautions(cmd, session, job)
+	test.Metrics = served
 	found := load.Search{
 		Test: test, From: f.from, UpTo: f.upTo, Drain: session.Env.RunTime(),
 		Afford:   func(iterations int64) error { return afford(h, job, iterations, session.Env.Budget.Started()) },
+		Announce: func(cost load.Cost) { say(cmd, f.costLine(h, job, cost)) },
 		Progress: func(level results.Level) { say(cmd, reports.LevelLine(level)) },
 	}.Run(ctx)
 	run := session.RecordLoad(ctx, "capacity", job, found.Report)
@@ -76,7 +86,22 @@ func (f *capacityFlags) run(cmd *cobra.Command, args []string) error {
 	return f.finish(cmd, args, session, run)
 }
 
+func (f *capacityFlags) costLine(h *harness.Harness, job *harness.Job, cost load.Cost) string {
+	runs := "no runs"
+	if n, budget := job.Runs(cost.Iterations), int64(h.Config.Budget.Runs); budget > 0 && n > budget {
+		runs = fmt.Sprintf("%d runs, but that it stops at the %d of budget.runs", n, budget)
+	} else if n > 0 {
+		runs = fmt.Sprintf("%d runs", n)
+	}
+	return fmt.Sprintf("With steps of %gs, up to --max-rate %.10g, the whole search may take about %s of load and %d iterations, which start %s. "+
+		"It costs less in proportion if the target gives way sooner.",
+		cost.StepSeconds, f.upTo, time.Duration(cost.Seconds*float64(time.Second)).Round(time.Second), cost.Iterations, runs)
+}
+
 func (f *capacityFlags) check(cmd *cobra.Command, job *harness.Job) error {
+	if err := checkDuration(f.duration); err != nil {
+		return err
+	}
 	switch {
 	case len(f.thresholds) == 0:
 		return errors.New("capacity needs a threshold to search by, such as --slo 'p99<250ms'")

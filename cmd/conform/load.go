@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/conform/conform/internal/app/harness"
-	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/load"
 )
 
@@ -29,13 +28,14 @@ NAME is an operationId, or a scenario of the suite: sse-resume, idempotent-submi
 Latency counts from when an iteration was due. One broken rule fails the test.`,
 		Example: `  conform load sse-resume --rate 20 --duration 10s
   conform load mixed --target http://127.0.0.1:8080 --rate 10..200 --duration 5m --slo 'p99<250ms' --slo 'error_rate<1%'
+  conform load capabilities --rate 10:1m,10..500:5s,500:30s,10:1m --connections 32 --metrics 9464
   conform load runsCreate --rate 600 --duration 1m --shard 0/3 --start-at 2030-01-02T15:04:05Z`,
 		Args: needArgs(1, 1, "the name of one operation or scenario"),
 		RunE: f.run,
 	}
 	f.add(cmd, 0, "how long iterations are started for, such as 30s")
 	flags := cmd.Flags()
-	flags.StringVar(&f.rate, "rate", "", "iterations a second, of all shards together: `N`, a ramp such as 10..200, or max")
+	flags.StringVar(&f.rate, "rate", "", "iterations a second, of all shards together: `N`, ramps such as 10..50..10, stages such as 10:1m,500:10s, or max")
 	flags.StringVar(&f.shard, "shard", "", "take share `I/N` of the rate, counting from 0; conform report merges the shards")
 	flags.StringVar(&f.startAt, "start-at", "", "wait until this `TIME`: RFC 3339, or seconds since 1970")
 	flags.StringVar(&f.raw, "raw", "", "write each iteration to this `FILE`, for vegeta report and vegeta plot")
@@ -55,6 +55,11 @@ func (f *loadFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	served, err := f.serveMetrics(cmd, job)
+	if err != nil {
+		return err
+	}
+	defer served.Close()
 	if f.raw != "" {
 		raw, failed := os.Create(f.raw)
 		if failed != nil {
@@ -71,14 +76,14 @@ func (f *loadFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	ready, err := session.Test(ctx, job, test.Plan)
+	ready, err := session.Test(ctx, job, test.Plan, f.spread)
 	if err = errors.Join(err, tooLate(test.Plan.StartAt)); err != nil {
 		return errors.Join(err, session.Close(context.WithoutCancel(ctx)))
 	}
 	announce(cmd, session, job, test)
 	progress, finish := showSeconds(cmd)
-	test.Workload, test.Progress = ready.Workload, progress
-	report, rawErr := test.Run(ctx)
+	ready.Shard, ready.Raw, ready.Metrics, ready.Progress = test.Shard, test.Raw, served, progress
+	report, rawErr := ready.Run(ctx)
 	finish()
 	run := session.RecordLoad(ctx, "load", job, report)
 	if rawErr != nil {
@@ -89,8 +94,12 @@ func (f *loadFlags) run(cmd *cobra.Command, args []string) (err error) {
 
 // plan reads the flags into a test that lacks only its workload, and holds it to the budget.
 func (f *loadFlags) plan(cmd *cobra.Command, h *harness.Harness, job *harness.Job) (test load.Test, err error) {
-	plan := results.Plan{Name: job.ID, Duration: f.duration.Seconds(), SLO: f.slo}
-	if plan.Rate, plan.RampTo, err = parseRate(f.rate); err != nil {
+	plan, err := parsePace(f.rate, f.duration)
+	if err != nil {
+		return test, err
+	}
+	plan.Name, plan.SLO = job.ID, f.slo
+	if plan.Think, err = f.thinkTime(job, plan.Paced()); err != nil {
 		return test, err
 	}
 	if plan.StartAt, err = parseStart(f.startAt, time.Now()); err != nil {
@@ -103,7 +112,7 @@ func (f *loadFlags) plan(cmd *cobra.Command, h *harness.Harness, job *harness.Jo
 		}
 		shards = test.Shard.Count
 	}
-	if plan.MaxInFlight, err = f.inFlight(cmd, h, job, shards, plan.Rate+plan.RampTo > 0); err != nil {
+	if plan.MaxInFlight, err = f.inFlight(cmd, h, job, shards, plan.Paced()); err != nil {
 		return test, err
 	}
 	test.Plan, test.Holds = plan, job.Demand.Holds

@@ -43,7 +43,7 @@ func TestLoadRefusesBadInputBeforeAnyTraffic(t *testing.T) {
 		"load mixed --duration 1s":                                  "--rate takes",
 		"load mixed --rate 0 --duration 1s":                         "--rate takes",
 		"load mixed --rate NaN --duration 1s":                       "--rate takes",
-		"load mixed --rate 5..0 --duration 1s":                      "--rate takes",
+		"load mixed --rate 0..0 --duration 1s":                      "--rate takes",
 		"load mixed --rate 1":                                       "--duration takes",
 		"load mixed --rate 1 --duration 1s --max-in-flight 0":       "--max-in-flight takes",
 		"load mixed --rate 1 --duration 1s --slo p99<5":             "with its unit",
@@ -244,5 +244,6 @@ func TestCapacityCommand(t *testing.T) {
 	run := runLine(t.Context(), t, "capacity capabilities --slo p99<10s --duration 200ms --start-rate 50 --max-rate 50")
 	require.NotNil(t, run.Capacity, run.output)
 	assert.Contains(t, run.output, "Capacity of capabilities")
+	assert.Regexp(t, `(?s)whole search may take about .* iterations, which start no runs.*50/s for`, run.output)
 	assert.NotEmpty(t, run.Capacity.Curve)
 }

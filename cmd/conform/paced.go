@@ -2,16 +2,18 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/conform/conform/internal/app/harness"
+	"github.com/conform/conform/internal/outcome/metrics"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/outcome/slo"
 	"github.com/conform/conform/internal/text/escape"
+	"github.com/conform/conform/internal/wire/client"
 	"github.com/conform/conform/reports"
 )
 
@@ -23,6 +25,9 @@ const (
 	mostInFlight    = 1_000_000
 )
 
+// mostConnections is about the number of local ports.
+const mostConnections = 60_000
+
 const longestTest = 30 * 24 * time.Hour
 
 // pacedFlags are those that load and capacity share.
@@ -32,6 +37,9 @@ type pacedFlags struct {
 	maxInFlight int
 	slo         []string
 	thresholds  []slo.Threshold
+
+	think, protocol, metrics string
+	spread                   client.Spread
 }
 
 func (f *pacedFlags) add(cmd *cobra.Command, duration time.Duration, durationUsage string) {
@@ -40,6 +48,10 @@ func (f *pacedFlags) add(cmd *cobra.Command, duration time.Duration, durationUsa
 	flags.DurationVar(&f.duration, "duration", duration, durationUsage)
 	flags.IntVar(&f.maxInFlight, "max-in-flight", 0, fmt.Sprintf("at most `N` iterations at once (default %d, or %d with --rate max)", pacedInFlight, unpacedInFlight))
 	flags.StringArrayVar(&f.slo, "slo", nil, "a `THRESHOLD` such as 'p99<250ms', 'error_rate<1%', 'rate>=190' or 'STEP.p99<50ms'; repeats")
+	flags.StringVar(&f.think, "think", "", "a user's pause between steps, and with --rate max between iterations: a `TIME` or a range such as 1s..5s")
+	flags.IntVar(&f.spread.Connections, "connections", 0, fmt.Sprintf("spread the requests over `N` connections (default %d, and more while all are busy)", client.DefaultSpread))
+	flags.StringVar(&f.protocol, "protocol", "", "the `VERSION` of HTTP: 1.1 or 2 (default: 2 where TLS offers it)")
+	flags.StringVar(&f.metrics, "metrics", "", "serve Prometheus metrics at this `[HOST:]PORT`, on loopback unless it names a host")
 	flags.BoolVar(&f.json, "json", false, "print results.json as one line, in place of the report")
 }
 
@@ -49,8 +61,8 @@ func (f *pacedFlags) open(cmd *cobra.Command, name string) (*harness.Harness, *h
 	if err != nil {
 		return nil, nil, err
 	}
-	if f.duration <= 0 || f.duration > longestTest {
-		return nil, nil, errors.New("--duration takes a time above zero and up to 30 days, such as 30s")
+	if err := f.readSpread(cmd); err != nil {
+		return nil, nil, err
 	}
 	if cmd.Flags().Changed("max-in-flight") && (f.maxInFlight < 1 || f.maxInFlight > mostInFlight) {
 		return nil, nil, fmt.Errorf("--max-in-flight takes a number from 1 to %d", mostInFlight)
@@ -63,6 +75,44 @@ func (f *pacedFlags) open(cmd *cobra.Command, name string) (*harness.Harness, *h
 		return nil, nil, err
 	}
 	return h, job, job.CheckSteps(f.thresholds)
+}
+
+func (f *pacedFlags) readSpread(cmd *cobra.Command) error {
+	if n := f.spread.Connections; cmd.Flags().Changed("connections") && (n < 1 || n > mostConnections) {
+		return fmt.Errorf("--connections takes a number from 1 to %d", mostConnections)
+	}
+	switch strings.ToLower(f.protocol) {
+	case "":
+	case "1", "1.1", "h1", "http1", "http1.1", "http/1.1":
+		f.spread.Protocol = client.HTTP1
+	case "2", "h2", "h2c", "http2", "http/2":
+		f.spread.Protocol = client.HTTP2
+	default:
+		return fmt.Errorf("--protocol takes 1.1 or 2; not %.40q", f.protocol)
+	}
+	return nil
+}
+
+// thinkTime refuses a pause that would never be made.
+func (f *pacedFlags) thinkTime(job *harness.Job, paced bool) (results.Think, error) {
+	think, err := parseThink(f.think)
+	if think.Most > 0 && (paced || job.Demand.Holds) && !job.Demand.Thinks {
+		return think, fmt.Errorf("%s has no steps to think between, and its iterations start by the clock; "+
+			"for users who pause between iterations, use conform load with --rate max and --max-in-flight", job.ID)
+	}
+	return think, err
+}
+
+// serveMetrics gives nil unless they were asked for.
+func (f *pacedFlags) serveMetrics(cmd *cobra.Command, job *harness.Job) (served *metrics.Load, err error) {
+	if f.metrics != "" {
+		served, err = metrics.Serve(cmd.Context(), f.metrics, job.ID)
+		if err != nil {
+			return nil, fmt.Errorf("--metrics: %w", err)
+		}
+		say(cmd, "Metrics are at "+served.URL)
+	}
+	return served, nil
 }
 
 // inFlight is the flag or its default, within what the config leaves this shard.
@@ -132,7 +182,7 @@ func (f *pacedFlags) finish(cmd *cobra.Command, args []string, session *harness.
 		run.Left = append(run.Left, err.Error())
 	}
 	run.Repeat = commandLine(cmd, args, session.Secrets)
-	again := commandLine(cmd, args, session.Secrets, "out", "seed", "start-at", "raw", "json")
+	again := commandLine(cmd, args, session.Secrets, "out", "seed", "start-at", "raw", "json", "metrics")
 	for i, c := range run.Checks {
 		if c.Outcome == results.Fail {
 			run.Checks[i].Again = fmt.Sprintf("%s --seed %d", again, run.Seed)

@@ -115,19 +115,6 @@ type Hook struct {
 	At            string
 }
 
-// Values pins what generated requests send.
-type Values struct {
-	Parameters map[string]any // by name, in every operation
-	Operations []Pinned
-}
-
-// Pinned is the values for one operation.
-type Pinned struct {
-	Operation           Mention
-	Path, Query, Header map[string]any
-	Body                any
-}
-
 // Default is the config of a user who wrote none.
 func Default() *Config {
 	return &Config{

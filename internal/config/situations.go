@@ -84,34 +84,3 @@ func (c *Command) Output(ctx context.Context, scope expression.Scope) (string, e
 	}
 	return strings.TrimSpace(string(output)), nil
 }
-
-func (r *reader) values(fields *yamlfile.Fields) Values {
-	constant := func(v yamlfile.Value) any {
-		template := r.templates(r.expandPrivate, func(at yamlfile.Value, name string) {
-			at.Errorf("unknown variable %q: pinned values take none", name)
-		}).Template(v)
-		value, err := template.Render(nil)
-		if err != nil {
-			v.Errorf("%v", err)
-		}
-		return value
-	}
-	members := func(v yamlfile.Value) map[string]any {
-		values, _ := constant(mapping(v)).(map[string]any)
-		return values
-	}
-	values := Values{Parameters: members(fields.Get("parameters"))}
-	for _, entry := range fields.Get("operations").Entries() {
-		own := entry.Value.Fields()
-		values.Operations = append(values.Operations, Pinned{
-			Operation: mention(entry.Key, entry.Name),
-			Path:      members(own.Get("path")),
-			Query:     members(own.Get("query")),
-			Header:    members(own.Get("headers")),
-			Body:      constant(own.Get("body")),
-		})
-		own.Done()
-	}
-	fields.Done()
-	return values
-}

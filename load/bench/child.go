@@ -3,18 +3,13 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
-	vegeta "github.com/tsenart/vegeta/v12/lib"
 
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/mockworker"
@@ -22,9 +17,10 @@ import (
 
 // measure is what one child did, and what it took from its start to its exit.
 type measure struct {
-	done, runs, streams int64
-	cpu                 time.Duration
-	peakBytes           float64
+	done      int64
+	load      *results.Load // of conform
+	cpu       time.Duration
+	peakBytes float64
 }
 
 func (m measure) perCPUSecond() float64 { return float64(m.done) / m.cpu.Seconds() }
@@ -54,10 +50,10 @@ func child(ctx context.Context, name string, args ...string) (m measure, stdout 
 	}
 }
 
-// load runs conform. With a taskID, it is the principal that owns the server's runs.
+// load runs conform on the mock. With a taskID, it is the principal that owns the server's runs.
 func (b *bench) load(ctx context.Context, taskID string, args ...string) (measure, error) {
 	config, path := mockworker.Config(), filepath.Join(b.dir, "conform.yaml")
-	args = append([]string{"load", "--target", b.server.url, "--config", path, "--out", b.dir}, args...)
+	args = append([]string{"--target", b.server.url, "--config", path}, args...)
 	if taskID != "" {
 		config = fmt.Appendf(config, "\nvalues: {parameters: {taskId: %q}}\n", taskID)
 		args = append(args, "-H", "x-agent-principal: "+principal)
@@ -65,7 +61,11 @@ func (b *bench) load(ctx context.Context, taskID string, args ...string) (measur
 	if err := os.WriteFile(path, config, 0o600); err != nil {
 		return measure{}, err
 	}
-	m, _, err := child(ctx, b.conform, args...)
+	return b.run(ctx, args...)
+}
+
+func (b *bench) run(ctx context.Context, args ...string) (measure, error) {
+	m, _, err := child(ctx, b.conform, append([]string{"load", "--out", b.dir}, args...)...)
 	if err != nil {
 		return m, err
 	}
@@ -73,38 +73,6 @@ func (b *bench) load(ctx context.Context, taskID string, args ...string) (measur
 	if err != nil {
 		return m, err
 	}
-	m.done, m.runs, m.streams = file.Load.Right, file.Load.RunsStarted, file.Load.PeakStreams
+	m.done, m.load = file.Load.Right, file.Load
 	return m, nil
-}
-
-func (b *bench) vegeta(ctx context.Context, url, rate string) (measure, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return measure{}, err
-	}
-	m, out, err := child(ctx, self, "-as-vegeta", "-duration", b.duration.String(), url, strings.Replace(rate, "max", "0", 1))
-	if err != nil {
-		return m, err
-	}
-	return m, json.Unmarshal(out, &m.done)
-}
-
-// plainVegeta is `vegeta attack -max-body=0 -max-workers=64`, but that it counts its results and does not encode them.
-func plainVegeta(args []string, duration time.Duration) error {
-	if len(args) != 2 {
-		return fmt.Errorf("-as-vegeta takes a URL and a rate, not %q", args)
-	}
-	rate, err := strconv.Atoi(args[1])
-	if err != nil {
-		return err
-	}
-	target := vegeta.NewStaticTargeter(vegeta.Target{Method: http.MethodGet, URL: args[0], Header: headers()})
-	served := 0
-	for result := range vegeta.NewAttacker(vegeta.MaxBody(0), vegeta.MaxWorkers(64)).Attack(target, vegeta.Rate{Freq: rate, Per: time.Second}, duration, "") {
-		if result.Code == http.StatusOK {
-			served++
-		}
-	}
-	fmt.Println(served)
-	return nil
 }

@@ -1,8 +1,9 @@
-// Bench measures what the load generator costs, beside plain Vegeta, on one server in one run.
+// Bench measures what the load generator costs, beside plain Vegeta and wrk, on one server in one run.
 //
 //	go build ./cmd/conform && go run ./load/bench -conform ./conform
 //
-// This process is the server. Each generator is a child process, so that its CPU time and memory are its own.
+// The servers are nginx and, in this process, the mock. Each generator is a child process, so that its CPU time and
+// memory are its own.
 package main
 
 import (
@@ -43,7 +44,7 @@ func run() (err error) {
 	flag.DurationVar(&b.duration, "duration", 5*time.Second, "of each measurement")
 	flag.IntVar(&b.rounds, "rounds", 3, "of each comparison; the median is shown")
 	flag.IntVar(&b.streams, "streams", 10_000, "to hold open")
-	only := flag.String("only", "requests,frames,streams,memory,scenarios", "the parts to run")
+	only := flag.String("only", "requests,worker,overload,frames,streams,memory,scenarios", "the parts to run")
 	asVegeta := flag.Bool("as-vegeta", false, "be the plain Vegeta child")
 	flag.Parse()
 	if *asVegeta {
@@ -59,7 +60,10 @@ func run() (err error) {
 		return err
 	}
 	defer b.server.close()
-	for _, p := range []part{{"requests", b.requests}, {"frames", b.frames}, {"streams", b.openStreams}, {"memory", b.memory}, {"scenarios", b.scenarios}} {
+	for _, p := range []part{
+		{"requests", b.requests}, {"worker", b.worker}, {"overload", b.overload}, {"frames", b.frames},
+		{"streams", b.openStreams}, {"memory", b.memory}, {"scenarios", b.scenarios},
+	} {
 		if slices.Contains(strings.Split(*only, ","), p.name) {
 			if err := p.run(ctx); err != nil {
 				return fmt.Errorf("%s: %w", p.name, err)
@@ -70,40 +74,6 @@ func run() (err error) {
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-
-// requests alternates the two generators, so that whatever else the machine does falls on both.
-func (b *bench) requests(ctx context.Context) error {
-	fmt.Println("\n| operation | replies | rate | Vegeta, per CPU-second | conform, per CPU-second | ratio |\n| --- | --: | --: | --: | --: | --: |")
-	defer b.server.varying.Store(false)
-	for _, c := range []struct{ operation, path, replies, rate string }{
-		{"capabilities", "/v1/capabilities", "all different", "max"},
-		{"runsGet", "/v1/runs/" + b.server.taskID, "all different", "max"},
-		{"runsGet", "/v1/runs/" + b.server.taskID, "all different", "2000"},
-		{"traceList", "/v1/tasks", "all different", "max"},
-		{"runsGet", "/v1/runs/" + b.server.taskID, "the same", "max"},
-		{"traceList", "/v1/tasks", "the same", "max"},
-	} {
-		b.server.varying.Store(c.replies != "the same")
-		reply, err := b.server.call(ctx, "GET", c.path, "")
-		if err != nil {
-			return err
-		}
-		var theirs, ours []float64
-		for range max(b.rounds, 1) {
-			plain, err := b.vegeta(ctx, b.server.url+c.path, c.rate)
-			if err != nil {
-				return err
-			}
-			checked, err := b.load(ctx, b.server.taskID, c.operation, "--rate", c.rate, "--duration", b.duration.String())
-			if err != nil {
-				return err
-			}
-			theirs, ours = append(theirs, plain.perCPUSecond()), append(ours, checked.perCPUSecond())
-		}
-		fmt.Printf("| %s | %d B, %s | %s | %.0f | %.0f | %.2f |\n", c.operation, len(reply), c.replies, c.rate, median(theirs), median(ours), median(ours)/median(theirs))
-	}
-	return nil
-}
 
 func (b *bench) frames(ctx context.Context) error {
 	var rates []float64
@@ -127,8 +97,8 @@ func (b *bench) openStreams(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if peaks[i] = m.peakBytes; m.streams != int64(n) {
-			return fmt.Errorf("%d of %d streams were held at once", m.streams, n)
+		if peaks[i] = m.peakBytes; m.load.PeakStreams != int64(n) {
+			return fmt.Errorf("%d of %d streams were held at once", m.load.PeakStreams, n)
 		}
 	}
 	fmt.Printf("\nPeak resident memory with %d open streams: %.0f MiB, and %.0f MiB with one; %.1f KiB a stream\n",
@@ -159,7 +129,7 @@ func (b *bench) scenarios(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("| %s | %.0f | %.1f | %.0f MiB |\n", name, m.perCPUSecond(), float64(m.runs)/float64(m.done), m.peakBytes/(1<<20))
+		fmt.Printf("| %s | %.0f | %.1f | %.0f MiB |\n", name, m.perCPUSecond(), float64(m.load.RunsStarted)/float64(m.done), m.peakBytes/(1<<20))
 	}
 	return nil
 }

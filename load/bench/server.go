@@ -8,10 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"slices"
-	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/conform/conform/mockworker"
 )
@@ -28,32 +25,6 @@ type server struct {
 	log         []byte
 	frames      int
 	close       func()
-	varying     atomic.Bool
-	replies     atomic.Uint64
-}
-
-// padded spells a number in white space after a JSON body, so that no reply is the same as the one before.
-type padded struct {
-	http.ResponseWriter
-	number uint64
-}
-
-const padding = 24
-
-func (p padded) WriteHeader(status int) {
-	if length, err := strconv.Atoi(p.Header().Get("Content-Length")); err == nil {
-		p.Header().Set("Content-Length", strconv.Itoa(length+padding))
-	}
-	p.ResponseWriter.WriteHeader(status)
-}
-
-func (p padded) Write(body []byte) (int, error) {
-	longer := slices.Clip(body)
-	for bit := range padding {
-		longer = append(longer, " \t"[p.number>>bit&1])
-	}
-	_, err := p.ResponseWriter.Write(longer)
-	return len(body), err
 }
 
 func serve(ctx context.Context) (*server, error) {
@@ -67,12 +38,7 @@ func serve(ctx context.Context) (*server, error) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		_, _ = w.Write(s.log)
 	})
-	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if s.varying.Load() {
-			w = padded{w, s.replies.Add(1)}
-		}
-		mux.ServeHTTP(w, r)
-	}))
+	listening := httptest.NewServer(mux)
 	s.url, s.close = listening.URL, func() {
 		worker.Close()
 		listening.Close()

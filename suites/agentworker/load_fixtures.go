@@ -20,7 +20,7 @@ func loadFixtures() []scripted.Fixture {
 	}
 	some := func(fixtures ...string) scripted.Uses { return scripted.Uses{Fixtures: fixtures} }
 	storm := part("cut_and_storm", cutAndStorm, []string{"started_run", "completes"}, scripted.Uses{})
-	storm.Uses.Operations = []string{"runsEvents"}
+	storm.Uses.Operations = []string{"runsEvents", "runsGet"}
 	keyed := part("keyed_submit", keyedSubmit, []string{"new_job"}, some("completes", "same_run_again"))
 	keyed.Uses.Operations = []string{"tasksSubmit"}
 	return []scripted.Fixture{
@@ -116,6 +116,12 @@ func cutAndStorm(f *scripted.Flow) {
 		Last:   func(frame exchange.Frame, _ int) bool { return isOneOf(endings, frame.Data) },
 		Ignore: func(frame exchange.Frame) bool { return isOneOf(passing, frame.Data) },
 	}
+	resume.Request.Lazy = true
+	resume.Writing = func() (running bool, err error) {
+		own := f.Fork(f.Context(), f.T)
+		err = own.Try(func() { running = own.Call("runsGet", scripted.Args{Path: path}).JSON.Get("status").Is("running") })
+		return running, err
+	}
 	var all []exchange.Frame
 	f.Together(2, func(f *scripted.Flow, i int) {
 		if i == 0 {
@@ -132,7 +138,7 @@ func cutAndStorm(f *scripted.Flow) {
 	}
 	f.Together(stormReaders, func(f *scripted.Flow, i int) {
 		from, began := i*(len(all)-1)/stormReaders, time.Now()
-		reply := f.Call("runsEvents", scripted.Args{Path: path, Header: object{"Last-Event-ID": all[from].ID}})
+		reply := f.Send(resume.Request.WithHeader("Last-Event-ID", all[from].ID)).Expect()
 		defer reply.Close()
 		got, _ := reply.Read(f.T.Env.RunTime(), func(e scripted.Event) bool { return isOneOf(endings, e.Data.Value) })
 		f.T.Timed("storm", began)

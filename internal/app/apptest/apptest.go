@@ -17,6 +17,7 @@ import (
 	"github.com/conform/conform/internal/app/harness"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/wire/client"
 )
 
 // Things is a small contract that serves most tests.
@@ -55,6 +56,7 @@ type Setup struct {
 	Suite    string // without its format line
 	Config   string
 	Handler  http.HandlerFunc
+	Spread   client.Spread // of a load test
 }
 
 // Steps is a suite of one check, own/rule, whose steps are given as the items of a YAML flow list.
@@ -124,7 +126,7 @@ func (s Setup) Load(t *testing.T, name string, plan results.Plan) results.Run {
 	job, err := session.Job(name)
 	require.NoError(t, err)
 	plan.MaxInFlight = cmp.Or(plan.MaxInFlight, 100)
-	test, err := session.Test(t.Context(), job, plan)
+	test, err := session.Test(t.Context(), job, plan, s.Spread)
 	require.NoError(t, err)
 	report, err := test.Run(t.Context())
 	require.NoError(t, err)

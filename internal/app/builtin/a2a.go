@@ -1,13 +1,14 @@
 package builtin
 
 import (
+	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/target/mockagent"
 	"github.com/conform/conform/suites/a2a"
 )
 
 func a2aAgent() Suite {
 	suite := Suite{
-		Name: "a2a", dir: "a2a", functions: a2a.Functions(),
+		Name: "a2a", dir: "a2a", functions: a2a.Functions(), native: scripted.Native{Fixtures: a2a.LoadFixtures()},
 		ContractName: "suites/a2a/openapi.yaml", Contract: a2a.Contract(),
 		marks:      []string{"GetAgentCard", "SendMessage-jsonrpc", "SendMessage-rest"},
 		MockConfig: mockagent.Config(), MockToken: mockagent.Token, Profiles: mockagent.Profiles(),

@@ -124,4 +124,4 @@ func (h *Harness) authorize(ctx context.Context, req *http.Request) error {
 	return err
 }
 
-func origin(u *url.URL) string { return u.Scheme + "://" + strings.ToLower(address(u)) }
+func origin(u *url.URL) string { return u.Scheme + "://" + strings.ToLower(client.Address(u)) }

@@ -159,7 +159,7 @@ func (h *Harness) configOptions() config.Options {
 // Inputs lists the files and folders that the flags and the config name for reading.
 func (h *Harness) Inputs() []string {
 	tls := h.Config.Target.TLS
-	return append([]string{h.configPath, h.Options.Spec, h.Config.Spec, tls.CA, tls.Cert, tls.Key}, h.suiteNames...)
+	return append([]string{h.configPath, h.Options.Spec, h.Config.Spec, h.Config.Values.DataFile, tls.CA, tls.Cert, tls.Key}, h.suiteNames...)
 }
 
 // Mocked reports whether the target is the suite's own mock.

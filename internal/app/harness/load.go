@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/conform/conform/internal/outcome/slo"
 	"github.com/conform/conform/internal/text/yamlfile"
 	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/exchange"
 	"github.com/conform/conform/load"
 )
 
@@ -42,16 +44,19 @@ func (h *Harness) Job(name string) (*Job, error) {
 			job.Check = new(*c)
 		}
 	}
-	job.steps = slices.Concat(operations, h.Suite.Timed, []string{probe.StepFirstEvent, probe.StepResume})
+	job.steps = slices.Concat(operations, h.Suite.Timed, []string{results.StepFirstEvent, probe.StepResume})
 	if op, found := h.Contract.Operation(name); found && job.Check == nil {
 		if h.Suite.Operations[op.Name].Envelope != nil {
 			return nil, fmt.Errorf("%s is called through a binding, so it cannot be loaded by itself; call it from a load scenario (the suite has: %s)",
 				name, cmp.Or(strings.Join(scenarios, ", "), "none"))
 		}
 		options := derived.Options{Contract: h.Contract, Config: h.Config, Suite: h.Suite, Seed: h.Options.Seed, Known: h.Suite.Known}
-		job.plain = workload.NewOperation(op, h.Suite.Operations[op.Name], derived.Valid(options, op))
+		job.plain = workload.NewOperation(op, h.Suite.Operations[op.Name], derived.Requests(options, op))
 		if job.Check, job.Operation = job.plain.Check, op; job.Demand.Runs == 0 {
 			job.steps = []string{op.Name}
+		}
+		if streams(op) {
+			job.steps = append(job.steps, results.StepFirstEvent, results.StepEventGap, results.StepEvents)
 		}
 	}
 	if job.Check == nil {
@@ -60,6 +65,9 @@ func (h *Harness) Job(name string) (*Job, error) {
 	}
 	if lack := cmp.Or(check.Lacks(job.Needs, h.Config, h.Contract), job.Skip); lack != "" {
 		return nil, fmt.Errorf("cannot run %s: %s", name, lack)
+	}
+	if err := h.Config.Values.CheckColumns(job.Demand.Columns); err != nil {
+		return nil, fmt.Errorf("%s: %w", job.Source, err)
 	}
 	if estimate := job.Demand.Estimate; estimate != nil {
 		var err error
@@ -70,11 +78,22 @@ func (h *Harness) Job(name string) (*Job, error) {
 	return job, nil
 }
 
+func streams(op *contract.Operation) bool {
+	return slices.ContainsFunc(op.Responses, func(r *contract.Response) bool {
+		return slices.ContainsFunc(r.Content, func(m *contract.Media) bool {
+			return contract.IsEvents(m.Type) || contract.IsLines(m.Type) || strings.Contains(m.Type, "*")
+		})
+	})
+}
+
 // CheckSteps refuses a threshold on a step that the job cannot have.
 func (j *Job) CheckSteps(thresholds []slo.Threshold) error {
 	for _, t := range thresholds {
 		if t.Step != "" && !slices.Contains(j.steps, t.Step) {
 			return fmt.Errorf("threshold %q: %s has no step %q%s", t.Text, j.ID, t.Step, yamlfile.Suggest(t.Step, j.steps))
+		}
+		if j.Operation != nil && t.Step == results.StepEvents && j.ID != t.Step && t.Metric != slo.Rate {
+			return fmt.Errorf("threshold %q: events have only a rate, as in events.rate>=100; for times, use %q or %q", t.Text, results.StepFirstEvent, results.StepEventGap)
 		}
 	}
 	return nil
@@ -117,17 +136,40 @@ func (h *Harness) Room(job *Job) (iterations int, key string) {
 	return iterations, key
 }
 
-// Test readies the session for load, and returns the job's test at the given plan.
-func (s *Session) Test(ctx context.Context, job *Job, plan results.Plan) (test load.Test, err error) {
+// maxInHand is the most memory that the replies of a load test may take at once.
+const maxInHand = 128 << 20
+
+// Test readies the session for load, and returns the job's test at the given plan. A spread with no number of
+// connections gets the default.
+func (s *Session) Test(ctx context.Context, job *Job, plan results.Plan, spread client.Spread) (test load.Test, err error) {
 	if err := s.Env.Roster.LogIn(ctx, slices.Concat([]string{config.Owner}, job.Needs.Identities, job.Needs.Optional)); err != nil {
 		return test, s.masked(err)
 	}
+	if spread.Connections == 0 {
+		spread.Connections, spread.Fewer = client.DefaultSpread, true
+		if job.Operation != nil {
+			spread.Connections = min(client.DefaultSpread, plan.MaxInFlight)
+		}
+	}
+	spread.Queue = job.Operation != nil && job.Demand.Runs == 0 && !streams(job.Operation)
+	pool, err := client.NewPool(ctx, s.HTTP, s.Env.Client.Base, spread)
+	if err != nil {
+		return test, s.masked(err)
+	}
 	s.HTTP.CloseIdleConnections()
+	s.HTTP = &http.Client{Transport: pool, CheckRedirect: s.HTTP.CheckRedirect}
 	s.Env.Path.Cap(0)
-	s.HTTP = client.ForLoad(s.HTTP)
-	s.Env.Client.HTTP, s.Env.Persistent = s.HTTP, true
+	s.Env.Client.HTTP, s.Env.Client.Intake, s.Env.Persistent = s.HTTP, exchange.NewIntake(maxInHand), true
 	plan.Name = job.ID
-	test = load.Test{Plan: plan, Holds: job.Demand.Holds, Workload: workload.Scenario{Env: s.Env, Check: job.Check}}
+	test = load.Test{
+		Plan: plan, Holds: job.Demand.Holds, Workload: workload.Scenario{Env: s.Env, Check: job.Check}, Pool: pool, Intake: s.Env.Client.Intake,
+	}
+	if room, key := s.Room(job); room == plan.MaxInFlight {
+		test.CappedBy = key
+	}
+	if pool.Protocol == client.HTTP1 && !spread.Fewer && spread.Connections < plan.MaxInFlight {
+		test.Plan.MaxInFlight, test.CappedBy = spread.Connections, "--connections, since HTTP/1.1 carries one request at a time"
+	}
 	if job.Operation != nil {
 		test.Workload, err = job.plain.Workload(ctx, s.Env)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -129,16 +128,12 @@ func parseTarget(text string) (*url.URL, error) {
 	return target, nil
 }
 
-func address(u *url.URL) string {
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
-}
-
 // reach makes one message of a target that is not there. Behind a proxy only a request can tell.
 func reach(ctx context.Context, target *url.URL) error {
 	if proxy, err := http.ProxyFromEnvironment(&http.Request{URL: target}); err != nil || proxy != nil {
 		return err
 	}
-	conn, err := client.Dial(ctx, address(target))
+	conn, err := client.Dial(ctx, client.Address(target))
 	if err != nil {
 		return fmt.Errorf("cannot reach the target %s: %w; check that it is running, and the URL", target, err)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/conform/conform/internal/app/builtin"
 	"github.com/conform/conform/internal/app/harness"
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/wire/client"
 	"github.com/conform/conform/load"
 )
 
@@ -50,7 +51,7 @@ func (t *tester) underLoad(ctx context.Context, scenario string, mock builtin.Mo
 		return report, err
 	}
 	defer func() { err = errors.Join(err, session.Close(context.WithoutCancel(ctx))) }()
-	test, err := session.Test(ctx, job, results.Plan{Rate: loadRate, Duration: seconds, MaxInFlight: loadRate * loadSeconds})
+	test, err := session.Test(ctx, job, results.Plan{Rate: loadRate, Duration: seconds, MaxInFlight: loadRate * loadSeconds}, client.Spread{})
 	if err != nil {
 		return report, err
 	}

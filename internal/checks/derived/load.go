@@ -1,12 +1,108 @@
 package derived
 
 import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/workload"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/request"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/wire/identity"
 )
 
-// Valid returns the maker of an operation's plain valid request, the one that its shape check sends.
-func Valid(o Options, op *contract.Operation) func(*check.T) (check.Request, error) {
+// Requests gives a load test an operation's plain valid request, the one that its shape check sends. Each iteration
+// gets its own idempotency key, and its own value of each expression that the config pins.
+func Requests(o Options, op *contract.Operation) workload.Requests {
 	plan := newPlanner(o)
-	return func(t *check.T) (check.Request, error) { return plan.generate(t, op) }
+	requests := workload.Requests{Make: func(t *check.T) (check.Request, error) { return plan.generate(t, op) }}
+	r := &renewal{plan: plan, as: check.IdentityFor("", o.Suite.Operations[op.Name])}
+	if own := plan.pins(op); own != nil && own.Varies() {
+		generated, _ := plan.data.Valid(op) // Make reports what could not be made
+		r.own, r.body = own, generated.Body
+	}
+	for _, p := range op.Parameters {
+		switch pinned := plan.pinned(op, p); {
+		case pinned && o.Config.Values.Varying[p.Name] != nil && !pinsOwn(plan.pins(op), p):
+			r.shared = append(r.shared, p)
+		case !pinned && p.Required && p.In == "header" && isRequestKey(p.Name):
+			r.keys = append(r.keys, p)
+		}
+	}
+	if r.own != nil || r.shared != nil || r.keys != nil {
+		requests.Renew = r.renew
+	}
+	return requests
+}
+
+func pinsOwn(own *config.Pinned, p *contract.Parameter) (pinned bool) {
+	if own != nil {
+		_, pinned = valuesIn(request.Values{Path: own.Path, Query: own.Query, Header: own.Header}, p.In)[p.Name]
+	}
+	return pinned
+}
+
+// isRequestKey recognises a header by which a server tells a new request from a repeated one.
+func isRequestKey(name string) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc([]string{"idempoten", "request-id", "requestid", "nonce"}, func(word string) bool { return strings.Contains(name, word) })
+}
+
+// renewal is what differs in an operation's request from one iteration to the next.
+type renewal struct {
+	plan         *planner
+	as           string
+	own          *config.Pinned
+	body         any                   // as it is generated, under own's
+	shared, keys []*contract.Parameter // pinned for every operation; made up
+}
+
+func (r *renewal) renew(first request.Values, n uint64) (request.Values, error) {
+	values, pins := first.Clone(), r.plan.Config.Values
+	scope := expression.Scope{config.Row: pins.Row(n)}
+	for _, p := range r.keys {
+		values.Header[p.Name] = r.plan.data.UnknownID(p, identity.Unique())
+	}
+	for _, p := range r.shared {
+		var err error
+		if valuesIn(values, p.In)[p.Name], err = pins.Varying[p.Name].Render(scope); err != nil {
+			return values, r.inRow(n, fmt.Errorf("values.parameters.%s: %w", p.Name, err))
+		}
+	}
+	if r.own != nil {
+		fresh, err := r.own.Anew(scope)
+		if err != nil {
+			return values, r.inRow(n, err)
+		}
+		replace(values.Path, r.own.Path, fresh.Path)
+		replace(values.Query, r.own.Query, fresh.Query)
+		replace(values.Header, r.own.Header, fresh.Header)
+		if r.own.Body != nil || fresh.Body != nil {
+			values.Body, values.HasBody = expression.Merge(r.body, fresh.Body), true
+		}
+	}
+	if owner := r.plan.Config.Identities[r.as]; owner != nil { // as in generate, a caller's own headers stand
+		maps.DeleteFunc(values.Header, func(name string, _ any) bool { return owner.Entries[0].Headers[http.CanonicalHeaderKey(name)] != nil })
+	}
+	return values, nil
+}
+
+func (r *renewal) inRow(n uint64, err error) error {
+	if pins := r.plan.Config.Values; pins.Data != nil {
+		return fmt.Errorf("row %d of %s: %w", n%uint64(pins.Data.Len())+1, pins.DataFile, err)
+	}
+	return err
+}
+
+// replace takes the first row's values out, so that none stays where this row has nothing.
+func replace(values, first, fresh map[string]any) {
+	for name := range first {
+		delete(values, name)
+	}
+	maps.Copy(values, fresh)
 }

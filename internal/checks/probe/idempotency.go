@@ -62,6 +62,7 @@ func (p Idempotency) Race(ctx context.Context, t *check.T) (string, error) {
 	}); err != nil {
 		return "", err
 	}
+	t.Tried("copies of a key that overlapped", exchange.Overlap(replies))
 	id := ""
 	var inconclusive error
 	for _, reply := range replies {
@@ -101,6 +102,7 @@ func (p Idempotency) Dropped(ctx context.Context, t *check.T) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	t.Tried("a connection dropped before its reply", reply.Status == 0)
 	if id := p.made(reply); id != "" { // the reply outran the drop
 		return id, p.Copy(ctx, t, keyed, id, true)
 	}

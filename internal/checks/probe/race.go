@@ -33,6 +33,7 @@ func (p Race) Run(ctx context.Context, t *check.T) (replies []*exchange.Reply, w
 	if err != nil && !errors.Is(err, check.ErrDeadline) {
 		return nil, 0, err
 	}
+	t.Tried("a race whose requests overlapped", exchange.Overlap(replies))
 	winners := 0
 	var odd error
 	for i, reply := range replies {

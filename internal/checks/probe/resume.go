@@ -10,14 +10,16 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
-// The times that a load test records, from a request to its first event: with no Last-Event-ID, and with one.
-const (
-	StepFirstEvent = "first event"
-	StepResume     = "resume"
-)
+// StepResume is the time that a load test records from a request with Last-Event-ID to an event that was already
+// written. A reader who waits for the next one to be written would time the writer.
+const StepResume = "resume"
+
+// CutWhileWritten is the situation that a load test of resumption is for.
+const CutWhileWritten = "a cut while events were being written"
 
 // quiet is how long a stream that does not end is watched for an event that must not come.
 const quiet = 250 * time.Millisecond
@@ -40,6 +42,8 @@ type Resume struct {
 	FromNow bool
 	// Meanwhile, if set, makes the events, while the first reader is connected.
 	Meanwhile func(context.Context) error
+	// Writing, if set, is asked after the first cut of a load test's iteration whether more events are still to be written.
+	Writing func() (bool, error)
 }
 
 // reading is the events that one reader got, over any number of connections.
@@ -48,6 +52,7 @@ type reading struct {
 	points   []point
 	size     int
 	whole    bool
+	live     bool // its events may not be written yet
 	exchange *exchange.Exchange
 	// connected, if set, is told of each reply's head.
 	connected func()
@@ -66,9 +71,20 @@ func (r *reading) lastID() string {
 	return r.points[len(r.points)-1].id
 }
 
+// step names what the time to the first event of its next connection shows, if anything.
+func (r *reading) step() string {
+	switch {
+	case r.live && r.exchange == nil:
+		return results.StepFirstEvent
+	case !r.live && r.lastID() != "":
+		return StepResume
+	}
+	return ""
+}
+
 // Run reads the stream with cuts as it is written, and again once it is whole. It returns the events.
 func (p Resume) Run(ctx context.Context, t *check.T) ([]exchange.Frame, error) {
-	live, replay := &reading{}, &reading{}
+	live, replay := &reading{live: true}, &reading{live: p.FromNow}
 	readers := []*reading{live}
 	if p.FromNow {
 		readers = append(readers, replay)
@@ -132,6 +148,9 @@ func (p Resume) follow(ctx context.Context, t *check.T, r *reading, cuts bool) e
 			}
 			before = len(r.events)
 			wasCut, err := p.connect(ctx, t, r, at, max(time.Until(deadline), t.Env.Settle()))
+			if err == nil && r.live && cutsMade == 1 && p.Writing != nil {
+				err = p.noteCut(t, wasCut)
+			}
 			if err != nil || r.whole {
 				return r.whole, err
 			}
@@ -154,6 +173,14 @@ func (p Resume) follow(ctx context.Context, t *check.T, r *reading, cuts bool) e
 	case errors.Is(err, check.ErrDeadline), errors.Is(err, exchange.ErrTimeout):
 		return errNoLastEvent
 	}
+	return err
+}
+
+func (p Resume) noteCut(t *check.T, wasCut bool) (err error) {
+	if wasCut {
+		wasCut, err = p.Writing()
+	}
+	t.Tried(CutWhileWritten, wasCut)
 	return err
 }
 
@@ -186,11 +213,11 @@ func chooseCut(t *check.T, made int) cut {
 
 // connect reads one connection into r.
 func (p Resume) connect(ctx context.Context, t *check.T, r *reading, at cut, within time.Duration) (wasCut bool, err error) {
-	request, step := p.Request, StepFirstEvent
+	request, started := p.Request, time.Now()
 	if id := r.lastID(); id != "" {
-		request, step = request.WithHeader("Last-Event-ID", id), StepResume
+		request = request.WithHeader("Last-Event-ID", id)
 	}
-	started := time.Now()
+	step := r.step()
 	reply, err := t.Send(ctx, request)
 	if err != nil {
 		return false, err
@@ -221,7 +248,7 @@ func (p Resume) connect(ctx context.Context, t *check.T, r *reading, at cut, wit
 		case broke && got > 0: // a client resumes after a broken connection too
 			return true, t.Audit()
 		case err != nil:
-			if got == 0 && errors.Is(err, exchange.ErrTimeout) && t.Env.Persistent && within >= t.Env.Settle() {
+			if got == 0 && errors.Is(err, exchange.ErrTimeout) && step != "" && t.Env.Persistent && within >= t.Env.Settle() {
 				t.Timed(step, started)
 			}
 			return false, err
@@ -232,7 +259,7 @@ func (p Resume) connect(ctx context.Context, t *check.T, r *reading, at cut, wit
 		if !p.take(r, frame) {
 			continue
 		}
-		if got++; got == 1 {
+		if got++; got == 1 && step != "" {
 			t.Timed(step, started)
 		}
 		if r.whole || got == at.events {

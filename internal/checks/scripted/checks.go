@@ -6,14 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/yamlfile"
 )
 
-func (s *Suite) appendChecks(checks []*check.Check, d *document, list yamlfile.Value) []*check.Check {
+func (s *Suite) appendChecks(checks []*check.Check, d *document, list yamlfile.Value, load bool) []*check.Check {
 	for _, written := range list.List() {
 		for _, variant := range s.overBindings(expand(written)) {
-			c := s.readCheck(d.source, variant)
+			c := s.readCheck(d.source, variant, load)
 			switch i := slices.IndexFunc(checks, func(known *check.Check) bool { return known.ID == c.ID }); {
 			case i < 0:
 				checks = append(checks, c)
@@ -28,7 +29,7 @@ func (s *Suite) appendChecks(checks []*check.Check, d *document, list yamlfile.V
 	return checks
 }
 
-func (s *Suite) readCheck(source Source, variant variant) *check.Check {
+func (s *Suite) readCheck(source Source, variant variant, load bool) *check.Check {
 	r, fields := s.newReader(source), variant.value.Fields()
 	c := &check.Check{
 		ID: variant.id(fields.Need("id").Text()), Rule: strings.TrimSpace(fields.Need("rule").Text()), Source: place(variant.value),
@@ -37,8 +38,12 @@ func (s *Suite) readCheck(source Source, variant variant) *check.Check {
 	fields.Get("cases")
 	fields.Get("via")
 	r.recipe = fields.Get("recipe").Text()
+	if load {
+		r.define(config.Row)
+		r.hasRow = true
+	}
 	given := r.given(fields.Get("given"))
-	steps := r.steps(fields.Need("steps"))
+	steps, thinks := r.userSteps(fields.Need("steps"))
 	if steps != nil && len(fields.Get("steps").List()) == 0 {
 		fields.Errorf("a check with no steps cannot fail; add one")
 	}
@@ -50,10 +55,14 @@ func (s *Suite) readCheck(source Source, variant variant) *check.Check {
 		c.RunsAtOnce = atOnce.Count(c.RunsAtOnce)
 	}
 	c.Demand = r.demand(fields)
+	c.Demand.Thinks = thinks
 	fields.Done()
 
 	c.Run = func(ctx context.Context, t *check.T) error {
 		s := newState(t, "", r.recipe)
+		if load {
+			s.vars[config.Row] = t.Env.Config.Values.Row(t.Number())
+		}
 		if err := variant.via.lacking(s); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/conform/conform/internal/config"
@@ -24,7 +25,7 @@ func loadVerbs() []verb {
 
 // demand reads what a scenario says of itself beforehand.
 func (r *reader) demand(fields *yamlfile.Fields) check.Demand {
-	demand := check.Demand{Holds: r.uses.holds, SharedRuns: fields.Get("shared_runs").Count(0)}
+	demand := check.Demand{Holds: r.uses.holds, Columns: r.uses.columns, SharedRuns: fields.Get("shared_runs").Count(0)}
 	if r.uses.runs {
 		demand.Runs = 1
 	}
@@ -38,6 +39,26 @@ func (r *reader) demand(fields *yamlfile.Fields) check.Demand {
 		}
 	}
 	return demand
+}
+
+// userSteps compiles a check's own list of steps, with a load test's think time before each action but the first.
+func (r *reader) userSteps(v yamlfile.Value) (all step, thinks bool) {
+	if !v.Present() {
+		return nil, false
+	}
+	isAction := func(key yamlfile.Entry) bool { return key.Name == "call" || key.Name == "do" || key.Name == "pick" }
+	var steps []step
+	acted := false
+	for _, item := range v.List() {
+		if item.IsMap() && slices.ContainsFunc(item.Entries(), isAction) {
+			if acted {
+				steps, thinks = append(steps, func(ctx context.Context, s *state) error { return s.t.Think(ctx) }), true
+			}
+			acted = true
+		}
+		steps = append(steps, r.step(item))
+	}
+	return inOrder(steps), thinks
 }
 
 // pick runs one of its steps, chosen by weight among those whose `if` holds.

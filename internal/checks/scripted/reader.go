@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
@@ -16,6 +17,7 @@ type reader struct {
 	suite     *Suite
 	builtIn   bool
 	inFixture bool
+	hasRow    bool // the variable row is that of the data file
 	known     map[string]bool
 	uses      *uses
 	recipe    string // "" where it is inherited
@@ -29,7 +31,8 @@ type uses struct {
 	anyRecipe bool   // they may start a run of whatever recipe they inherit
 	always    bool   // and do, under no condition
 	runs      bool
-	holds     bool // they hold a stream to the end of a load test
+	columns   []string // of the data file
+	holds     bool     // they hold a stream to the end of a load test
 }
 
 func (s *Suite) newReader(source Source) *reader {
@@ -48,6 +51,7 @@ func (s *Suite) newReader(source Source) *reader {
 func (r *reader) define(names ...string) {
 	for _, name := range names {
 		r.known[name] = true
+		r.hasRow = r.hasRow && name != config.Row
 	}
 }
 
@@ -63,6 +67,10 @@ func (r *reader) expressions() expression.Reader {
 	return expression.Reader{Compiler: r.suite.compiler, Use: func(at yamlfile.Value, name string) {
 		if !r.known[name] {
 			at.Errorf("unknown variable %q%s", name, yamlfile.Suggest(name, slices.Collect(maps.Keys(r.known))))
+		}
+	}, Compiled: func(e *expression.Expr) {
+		if r.hasRow {
+			r.uses.columns = append(r.uses.columns, e.Members(config.Row)...)
 		}
 	}}
 }

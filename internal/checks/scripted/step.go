@@ -43,6 +43,10 @@ func (r *reader) steps(v yamlfile.Value) step {
 	for _, item := range v.List() {
 		steps = append(steps, r.step(item))
 	}
+	return inOrder(steps)
+}
+
+func inOrder(steps []step) step {
 	return func(ctx context.Context, s *state) error {
 		for _, step := range steps {
 			if err := step(ctx, s); err != nil {

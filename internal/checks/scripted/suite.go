@@ -104,11 +104,11 @@ func Read(sources []Source, spec *contract.Contract, options config.Options) (*S
 		}
 		checks, load := d.fields.Get("checks"), d.fields.Get("load")
 		d.fields.Done()
-		s.Load = s.appendChecks(s.Load, d, load)
+		s.Load = s.appendChecks(s.Load, d, load, true)
 		if d.source.Library {
-			s.appendChecks(nil, d, checks) // read all the same, for the hooks that a config may define
+			s.appendChecks(nil, d, checks, false) // read all the same, for the hooks that a config may define
 		} else {
-			s.Checks = s.appendChecks(s.Checks, d, checks)
+			s.Checks = s.appendChecks(s.Checks, d, checks, false)
 		}
 	}
 	for _, d := range documents {

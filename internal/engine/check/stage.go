@@ -17,9 +17,13 @@ type Stage struct {
 	Began, Ends time.Time
 	// Timed is told how long each call and named step took.
 	Timed func(step string, took time.Duration)
+	// Median, if set, gives that of a step so far, or 0.
+	Median func(step string) time.Duration
+	// Think, if set, draws a pause that a user would make between steps.
+	Think func() time.Duration
 
 	RunsStarted, RunsCompleted atomic.Int64
-	RunsGoing, Streams         atomic.Int64
+	RunsGoing, Streams, Events atomic.Int64
 
 	archive  archive
 	holdings holdings
@@ -30,7 +34,9 @@ type Demand struct {
 	Runs       float64                               // about how many runs an iteration starts
 	Estimate   func(*config.Config) (float64, error) // if set, gives Runs
 	SharedRuns int                                   // and how many its shared fixtures start, once
+	Columns    []string                              // of the data file, which it reads
 	Holds      bool                                  // an iteration leaves a stream open until the test is over
+	Thinks     bool                                  // it has steps between which a user would pause
 }
 
 // Iteration is one run of a load scenario.
@@ -38,6 +44,8 @@ type Iteration struct {
 	Outcome
 	// Ended is when it had its outcome, less the time for which it was made to wait.
 	Ended time.Time
+	// Situations has each that the scenario tried to bring about, and whether it did.
+	Situations map[string]bool
 }
 
 // iteration is a T's part in a load test. The T's lock guards it.
@@ -46,6 +54,7 @@ type iteration struct {
 	going  int64 // runs
 	holds  []func(*T, time.Duration) error
 	later  func(context.Context, *T) error
+	met    map[string]bool
 }
 
 // Iterate runs a load scenario once, and then what an earlier iteration put off until now.
@@ -70,6 +79,9 @@ func (e *Env) Iterate(ctx context.Context, c *Check, stage *Stage, seed uint64) 
 		return nil
 	}
 	it := Iteration{Outcome: e.Try(ctx, &scenario, Attempt{Seed: seed, Stage: stage}), Ended: time.Now()}
+	if earlier != nil {
+		e.Client.Intake.Release(earlier.log)
+	}
 	if earlier != nil && it.Stop != nil && ctx.Err() == nil {
 		e.record(&it.Check, it.Stop, earlier.log)
 	}
@@ -77,7 +89,8 @@ func (e *Env) Iterate(ctx context.Context, c *Check, stage *Stage, seed uint64) 
 	stage.archive.release(ctx, c, kept)
 	stage.watch(ctx, held)
 	if own != nil {
-		it.Ended = ended.Add(-own.iteration.waited)
+		it.Ended, it.Situations = ended.Add(-own.iteration.waited), own.iteration.met
+		e.Client.Intake.Release(own.Log)
 		stage.RunsGoing.Add(-own.iteration.going)
 	}
 	return it
@@ -122,6 +135,43 @@ func (t *T) Completed() {
 	}
 }
 
+// Number is the iteration's place in the whole load test.
+func (t *T) Number() uint64 { return t.options.Seed }
+
+// Stage is the load test that the check is an iteration of, or nil.
+func (t *T) Stage() *Stage { return t.options.Stage }
+
+// Usual is the median time of a step so far in the load test, or 0.
+func (t *T) Usual(step string) time.Duration {
+	if t.options.Stage == nil || t.options.Stage.Median == nil {
+		return 0
+	}
+	return t.options.Stage.Median(step)
+}
+
+// Tried says that the iteration set out to bring about a situation, such as a race, and whether that came about.
+func (t *T) Tried(situation string, met bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.options.Stage == nil || t.cleaning {
+		return
+	}
+	if t.iteration.met == nil {
+		t.iteration.met = map[string]bool{}
+	}
+	t.iteration.met[situation] = t.iteration.met[situation] || met
+}
+
+// Think pauses for the load test's think time, which is not latency.
+func (t *T) Think(ctx context.Context) error {
+	if t.options.Stage == nil || t.options.Stage.Think == nil {
+		return nil
+	}
+	began := time.Now()
+	defer func() { t.exclude(time.Since(began)) }()
+	return Pause(ctx, t.options.Stage.Think())
+}
+
 // Gather holds the iterations that come in the last quarter of each period, and lets them go at one instant.
 // Shards with one start time have the same periods.
 func (t *T) Gather(ctx context.Context, period time.Duration) error {
@@ -142,6 +192,7 @@ func (e *Env) finishKept(ctx context.Context, c *Check, t *T, err error) (it Ite
 		err = nil // interrupted
 	}
 	it = Iteration{Outcome: e.outcome(ctx, c, t, t.finish(ctx, err)), Ended: time.Now()}
+	e.Client.Intake.Release(t.Log)
 	return it, it.Stop != nil
 }
 

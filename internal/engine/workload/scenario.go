@@ -33,6 +33,6 @@ func (s Scenario) result(it check.Iteration) Result {
 		r = classify(it.Check, it.Stop.Shed, it.Stop.Exchange)
 		r.Fatal = r.Fatal || r.Kind == Unverified && s.Env.Budget.Spent()
 	}
-	r.Ended, r.Warnings, r.Resends = it.Ended, it.Warnings, it.Resends
+	r.Ended, r.Warnings, r.Resends, r.Situations = it.Ended, it.Warnings, it.Resends, it.Situations
 	return r
 }

@@ -48,9 +48,10 @@ type Result struct {
 	// Shortage names what ran out on this side.
 	Shortage string
 	// Fatal says that no further iteration can do better.
-	Fatal    bool
-	Evidence results.Check
-	Warnings []results.Note
+	Fatal      bool
+	Situations map[string]bool // as in check.Iteration
+	Evidence   results.Check
+	Warnings   []results.Note
 }
 
 // classify sorts a check that did not pass. about is the one that it is about, if any.
@@ -80,7 +81,14 @@ const (
 	wsaNoBuffers    = syscall.Errno(10055)
 )
 
+// OutOfRoom is the shortage of a generator whose exchange.Intake was full.
+const OutOfRoom = "the replies that it had in hand filled the memory that it allows them; " +
+	"give it more cores, lower the rate, or spread the test over shards"
+
 func shortage(err error) string {
+	if errors.Is(err, exchange.ErrNoRoom) {
+		return OutOfRoom
+	}
 	errno, _ := errors.AsType[syscall.Errno](err)
 	switch errno {
 	case syscall.EMFILE, syscall.ENFILE, wsaTooManyFiles:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/conform/conform/internal/app/apptest"
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/wire/client"
 )
 
 // every gives each nth request to odd.
@@ -60,7 +61,7 @@ func TestAResendIsInTheErrorRate(t *testing.T) {
 	t.Parallel()
 	for _, job := range both {
 		for limit, want := range map[string]results.Verdict{"p50<1m": results.Conforms, "error_rate<5%": results.Violates} {
-			run := apptest.Setup{Suite: listing, Handler: every(4, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })}.
+			run := apptest.Setup{Suite: listing, Spread: client.Spread{Connections: 1}, Handler: every(4, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })}.
 				Load(t, job, results.Plan{Rate: 100, Duration: 0.1, MaxInFlight: 1, SLO: []string{limit}})
 			assert.Equal(t, (run.Load.Iterations-1)/3, run.Load.Resends)
 			assert.Greater(t, run.Load.ErrorRate, 0.15)

@@ -122,6 +122,7 @@ func (c *compiler) rule(source *contract.Schema, in setting) *rule {
 		lib.ContentMediaType = jsonContent()
 	}
 	r.prepareFast(s)
+	r.prepareScan()
 	return r
 }
 

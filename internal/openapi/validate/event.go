@@ -11,6 +11,9 @@ func (r Reply) Event(e stream.Event) (any, []Problem) {
 	if !e.HasData || e.Comment {
 		return nil, nil
 	}
+	if data, passes := r.unreadEvent(e); passes {
+		return data, nil
+	}
 	data, err := jsonvalue.Decode(e.Data)
 	if err != nil {
 		data = string(e.Data)

@@ -281,5 +281,9 @@ func (f *fastRule) judgeNumber(v any) verdict {
 	if !exact {
 		return unsure
 	}
-	return verdictOf(n >= f.least && n <= f.most && n > f.above && n < f.below)
+	return verdictOf(f.inBounds(n))
+}
+
+func (f *fastRule) inBounds(n float64) bool {
+	return n >= f.least && n <= f.most && n > f.above && n < f.below
 }

@@ -62,7 +62,7 @@ func (d dice) schema(depth int) any {
 		case 4:
 			s["enum"] = []any{d.value(1), d.value(0), "a"}
 		case 5:
-			pair := d.pick([2]any{"pattern", "^a"}, [2]any{"format", "date"}, [2]any{"uniqueItems", true}, [2]any{"const", d.value(0)},
+			pair := d.pick([2]any{"pattern", "^a"}, [2]any{"format", d.pick("date", "int32")}, [2]any{"uniqueItems", true}, [2]any{"const", d.value(0)},
 				[2]any{"dependentRequired", map[string]any{"a": []any{"b"}}}).([2]any)
 			s[pair[0].(string)] = pair[1]
 		case 6, 7:
@@ -83,30 +83,41 @@ func (d dice) schema(depth int) any {
 	return s
 }
 
+// compileBoth gives our checker of a schema, and the library's own of it as it is written.
+func compileBoth(t *testing.T, written any) (k *checker, reference *jsonschema.Schema, text []byte) {
+	text, err := jsonvalue.Encode(map[string]any{"openapi": "3.1.0", "components": map[string]any{"schemas": map[string]any{"A": written}}})
+	require.NoError(t, err)
+	c, err := contract.Parse(t.Context(), "api.json", text, contract.Options{})
+	require.NoError(t, err)
+	library := jsonschema.NewCompiler()
+	library.AssertFormat()
+	library.RegisterFormat(integerFormat("int32", 32))
+	require.NoError(t, library.AddResource("schema:///a", written))
+	reference, err = library.Compile("schema:///a")
+	require.NoError(t, err)
+	return New(c, Options{}).compiler.checker(c.SchemaAt("#/components/schemas/A"), plain), reference, text
+}
+
 // The reference is the library on the schema as written, so this also holds the loader and the linking to it.
 func TestVerdictsEqualTheLibrarys(t *testing.T) {
 	verdicts := map[verdict]int{}
 	for seed := range uint64(2000) {
 		d := dice{rand.New(rand.NewPCG(seed, 0))}
-		written := d.schema(3)
-		text, err := jsonvalue.Encode(map[string]any{"openapi": "3.1.0", "components": map[string]any{"schemas": map[string]any{"A": written}}})
-		require.NoError(t, err)
-		c, err := contract.Parse(t.Context(), "api.json", text, contract.Options{})
-		require.NoError(t, err)
-		k := New(c, Options{}).compiler.checker(c.SchemaAt("#/components/schemas/A"), plain)
-
-		library := jsonschema.NewCompiler()
-		library.AssertFormat()
-		require.NoError(t, library.AddResource("schema:///a", written))
-		reference, err := library.Compile("schema:///a")
-		require.NoError(t, err)
-
+		k, reference, text := compileBoth(t, d.schema(3))
 		for range 40 {
 			v := d.value(3)
 			valid, quick := reference.Validate(v) == nil, k.rule.judge(v)
 			verdicts[quick]++
 			if quick != unsure && quick != verdictOf(valid) || valid != (k.check("body", v) == nil) {
 				t.Fatalf("seed %d: %s on %#v: the library says %t, the fast path %d", seed, text, v, valid, quick)
+			}
+			encoded, err := jsonvalue.Encode(v)
+			require.NoError(t, err)
+			if k.accepts(encoded) != valid {
+				t.Fatalf("seed %d: %s on %s: the library says %t, and the scan does not", seed, text, encoded, valid)
+			}
+			if garbled := d.garble(encoded); k.accepts(garbled) && !fitsReference(reference, garbled) {
+				t.Fatalf("seed %d: %s: the scan passes %s", seed, text, garbled)
 			}
 			if valid {
 				new(observer).observe("op", "body", k.rule, v)

@@ -3,6 +3,7 @@ package validate_test
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -18,8 +19,16 @@ type reply struct {
 	Body    string
 }
 
-// judge reads a whole reply as a client would.
+// judge reads a whole reply as a client would. It panics if a lazy reading gives another verdict.
 func judge(v *validate.Validator, op *contract.Operation, in reply) []validate.Problem {
+	problems := judgeAs(v, op, in, func(r validate.Reply) validate.Reply { return r })
+	if lazily := judgeAs(v.Unobserved(), op, in, validate.Reply.Lazily); len(lazily) != len(problems) {
+		panic(fmt.Sprintf("%q has the problems %v, and read lazily %v", in.Body, problems, lazily))
+	}
+	return problems
+}
+
+func judgeAs(v *validate.Validator, op *contract.Operation, in reply, manner func(validate.Reply) validate.Reply) []validate.Problem {
 	h := http.Header{}
 	for name, value := range in.Headers {
 		h[http.CanonicalHeaderKey(name)] = strings.Split(value, "\n")
@@ -28,6 +37,7 @@ func judge(v *validate.Validator, op *contract.Operation, in reply) []validate.P
 	if r.Response == nil {
 		return []validate.Problem{{Message: "undocumented status"}}
 	}
+	r = manner(r)
 	events, lines := stream.NewSSE(strings.NewReader(in.Body), 1<<20), stream.NewRecords(strings.NewReader(in.Body), r.MediaType, 1<<20)
 	for {
 		var found []validate.Problem

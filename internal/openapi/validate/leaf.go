@@ -145,6 +145,15 @@ type pattern struct{ re *regexp2.Regexp }
 // slowPattern is the panic by which a match that timed out leaves the library, whose interface has no error.
 type slowPattern string
 
+// ignoreSlowPattern, deferred, ends a function quietly at a match that timed out.
+func ignoreSlowPattern() {
+	if cause := recover(); cause != nil {
+		if _, slow := cause.(slowPattern); !slow {
+			panic(cause)
+		}
+	}
+}
+
 func compilePattern(source string) (jsonschema.Regexp, error) {
 	re, err := contract.CompilePattern(source)
 	if err != nil {

@@ -118,13 +118,7 @@ type sighting struct {
 
 func (o *observer) observe(operation, name string, r *rule, v any) {
 	// The verdict is already in, so a pattern that times out now only ends the walk.
-	defer func() {
-		if cause := recover(); cause != nil {
-			if _, slow := cause.(slowPattern); !slow {
-				panic(cause)
-			}
-		}
-	}()
+	defer ignoreSlowPattern()
 	sighting{o, operation}.walk([]*rule{r}, name, v)
 }
 

@@ -36,6 +36,7 @@ type Reply struct {
 	validator   *Validator
 	operation   *contract.Operation
 	plan        *plan
+	lazy        bool
 }
 
 // Head checks a reply's media type and declared headers. An undocumented status is no Problem: Response is then nil.
@@ -96,6 +97,9 @@ func (r Reply) Body(data []byte) (any, []Problem) {
 			return nil, []Problem{{Message: fmt.Sprintf("body: expected none, got %d bytes", len(data)), Place: Place{Part: "body"}, Kind: KindSyntax, Position: r.Response.Position}}
 		}
 	case JSON:
+		if r.passesUnread(data) {
+			return jsonvalue.Lazy(data), nil
+		}
 		value, err := jsonvalue.Decode(data)
 		if err != nil {
 			return nil, r.notJSON("body", data, err)
@@ -116,6 +120,9 @@ func (r Reply) Line(line []byte) (any, []Problem) {
 		if !separated {
 			return nil, r.notJSON("line", line, errors.New("a record of a JSON text sequence starts with 0x1E"))
 		}
+	}
+	if r.passesUnread(line) {
+		return jsonvalue.Lazy(bytes.Clone(line)), nil // the reader uses its buffer again
 	}
 	value, err := jsonvalue.Decode(line)
 	if err != nil {

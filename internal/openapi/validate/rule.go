@@ -23,7 +23,8 @@ type rule struct {
 	additional, items, content *rule
 	prefix                     []*rule
 
-	fast fastRule
+	fast    fastRule
+	scanner scanRule
 }
 
 type namedRule struct {

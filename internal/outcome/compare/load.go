@@ -18,7 +18,7 @@ func loadsOf(f *results.File) map[string][]*results.Load {
 			continue
 		}
 		name := l.Name + " at " + l.Pace()
-		if l.Rate == 0 && l.RampTo == 0 {
+		if !l.Paced() {
 			name += fmt.Sprintf(", %d in flight", l.MaxInFlight)
 		}
 		loads[name] = append(loads[name], l)
@@ -73,7 +73,7 @@ func (c *comparison) load(test string, before, after *results.Load) {
 			measure(step.Name+" p50", "ms", median(before.Steps[at].Timing, before.Series), median(step.Timing, after.Series), c.tolerance.slower)
 		}
 	}
-	if after.Rate == 0 && after.RampTo == 0 {
+	if !after.Paced() {
 		passed := func(s results.Second) float64 { return float64(s.Right) }
 		measure("rate", "/s", typical(before.Series, passed), typical(after.Series, passed), c.tolerance.lower)
 	}
@@ -89,6 +89,8 @@ func unfit(l *results.Load) string {
 	switch {
 	case l.Generator.Limit != "":
 		return "the generator was the limit: " + l.Generator.Limit
+	case l.HeldBy != "":
+		return "conform held iterations back, by " + l.HeldBy
 	case l.LostAt != nil:
 		return "the target stopped answering"
 	}

@@ -1,8 +1,17 @@
 package results
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 	"time"
+)
+
+// What is measured of a stream, by the names that thresholds use.
+const (
+	StepFirstEvent = "first event" // from the request
+	StepEventGap   = "event gap"
+	StepEvents     = "events" // it has only a rate
 )
 
 // Load is what a load test showed: one generator's share under Runs, and the sum at the top level.
@@ -29,6 +38,17 @@ type Load struct {
 	PeakBacklog   int64   `json:"peak_backlog"`    // the most runs going at once
 	PeakStreams   int64   `json:"peak_streams,omitempty"`
 
+	// Events are those of the streams of an operation that is loaded by itself.
+	Events          int64   `json:"events,omitempty"`
+	EventsPerSecond float64 `json:"events_per_second,omitempty"`
+
+	Situations  []Situation `json:"situations,omitempty"`
+	Connections Connections `json:"connections,omitzero"`
+	// HeldBy names the limit of conform's own that made iterations wait, or never start.
+	HeldBy string `json:"held_by,omitempty"`
+	// Unheld is then Timing with that wait left out.
+	Unheld Timing `json:"unheld,omitzero"`
+
 	Thresholds []Threshold `json:"thresholds,omitempty"`
 	Causes     []Cause     `json:"causes,omitempty"` // why iterations did not pass, commonest first
 	Generator  Generator   `json:"generator"`
@@ -44,16 +64,74 @@ type Load struct {
 type Plan struct {
 	Name        string    `json:"name"`              // an operation or a scenario
 	Rate        float64   `json:"rate"`              // iterations a second; 0 is as fast as the target answers
-	RampTo      float64   `json:"ramp_to,omitempty"` // the rate at the end, if it changes
+	RampTo      float64   `json:"ramp_to,omitempty"` // the rate at the end, if it changes; with Stages, the highest
+	Stages      []Stage   `json:"stages,omitempty"`  // where Rate and RampTo cannot say it
+	Think       Think     `json:"think_seconds,omitzero"`
 	Duration    float64   `json:"duration_seconds"`
 	MaxInFlight int       `json:"max_in_flight"` // of each shard
 	StartAt     time.Time `json:"start_at,omitzero"`
 	SLO         []string  `json:"slo,omitempty"`
 }
 
-// Pace is the rate in words.
+// Stage is a part of a test, in which the rate goes in a straight line.
+type Stage struct {
+	From    float64 `json:"from"`
+	To      float64 `json:"to"`
+	Seconds float64 `json:"seconds"`
+}
+
+// Think is the range from which a user's pauses are drawn.
+type Think struct {
+	Least float64 `json:"least"`
+	Most  float64 `json:"most"`
+}
+
+// Situation is what a scenario is for, such as a race. Tried counts the iterations that set out to bring it about.
+type Situation struct {
+	Name  string `json:"name"`
+	Tried int64  `json:"tried"`
+	Met   int64  `json:"met"`
+}
+
+// Connections are those to the target, since the command began its load.
+type Connections struct {
+	Protocol string `json:"protocol"`
+	Peak     int64  `json:"peak"` // the most open at once
+	Opened   int64  `json:"opened"`
+}
+
+// Paced reports whether iterations are due at set times.
+func (p Plan) Paced() bool { return p.Rate > 0 || p.RampTo > 0 }
+
+// Shape is the stages of any plan, with one for a constant rate or a ramp, and none for the highest rate.
+func (p Plan) Shape() []Stage {
+	if p.Stages != nil || !p.Paced() {
+		return p.Stages
+	}
+	return []Stage{{From: p.Rate, To: cmp.Or(p.RampTo, p.Rate), Seconds: p.Duration}}
+}
+
+// Pace is the rate and the think time in words.
 func (p Plan) Pace() string {
 	switch {
+	case p.Think.Most == 0:
+		return p.rates()
+	case p.Think.Least == p.Think.Most:
+		return fmt.Sprintf("%s with %gs of think time", p.rates(), p.Think.Most)
+	}
+	return fmt.Sprintf("%s with %g to %gs of think time", p.rates(), p.Think.Least, p.Think.Most)
+}
+
+func (p Plan) rates() string {
+	switch {
+	case p.Stages != nil:
+		words := make([]string, len(p.Stages))
+		for i, stage := range p.Stages {
+			if words[i] = fmt.Sprintf("%g/s (%s)", stage.To, time.Duration(stage.Seconds*float64(time.Second)).Round(time.Millisecond)); stage.From != stage.To {
+				words[i] = fmt.Sprintf("%g to %s", stage.From, words[i])
+			}
+		}
+		return strings.Join(words, ", ")
 	case p.RampTo > 0:
 		return fmt.Sprintf("%g to %g/s", p.Rate, p.RampTo)
 	case p.Rate == 0:
@@ -71,7 +149,7 @@ type Shard struct {
 
 func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
 
-// Counts sorts iterations by how they ended. Iterations is the sum of all but NotStarted and Resends.
+// Counts sorts iterations by how they ended. Iterations is the sum of all but NotStarted, HeldBack and Resends.
 type Counts struct {
 	Iterations int64 `json:"iterations"`
 	Right      int64 `json:"right"`
@@ -80,6 +158,8 @@ type Counts struct {
 	Errors     int64 `json:"errors"`      // no reply, a refusal, or a run that failed
 	Unverified int64 `json:"unverified"`  // the harness could not decide
 	NotStarted int64 `json:"not_started"` // due, but never begun
+	// HeldBack are those of NotStarted that a limit of conform's own kept from the target. They are no errors.
+	HeldBack int64 `json:"held_back,omitempty"`
 	// Resends are requests that were sent again because their connection closed with no reply.
 	Resends int64 `json:"resends,omitempty"`
 }
@@ -97,6 +177,7 @@ func (c *Counts) Add(other Counts) {
 	c.Unverified += other.Unverified
 	c.Resends += other.Resends
 	c.NotStarted += other.NotStarted
+	c.HeldBack += other.HeldBack
 }
 
 // Timing is a histogram and the figures read from it.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/conform/conform/internal/outcome/slo"
 )
@@ -13,7 +14,9 @@ func (l *Load) Derive() {
 	whole := NewHistogram().add(l.Timing)
 	l.Timing, l.Curve = whole.Timing(), whole.curve()
 	l.AchievedRate, l.RunsPerSecond = l.perSecond(l.Right), l.perSecond(l.RunsCompleted)
-	l.ErrorRate = share(l.Scheduled()-l.Right+l.Resends, l.Scheduled()+l.Resends)
+	l.EventsPerSecond = l.perSecond(l.Events)
+	offered := l.Scheduled() - l.HeldBack + l.Resends
+	l.ErrorRate = share(offered-l.Right, offered)
 	l.PeakBacklog = 0
 	for _, second := range l.Series {
 		l.PeakBacklog = max(l.PeakBacklog, second.Backlog)
@@ -64,8 +67,26 @@ func (l *Load) judge(limit slo.Threshold) Threshold {
 		t.Outcome, t.Reason = Error, l.Partial
 	case t.Outcome == Fail && l.Generator.Limit != "":
 		t.Outcome, t.Reason = Error, "the generator was the limit: "+l.Generator.Limit
+	case t.Outcome == Fail && l.HeldBy != "":
+		t = l.judgeWhatWasSent(limit, t)
 	case t.Outcome == Fail && limit.IsLatency() && limit.Holds(value-l.Generator.StalledMS):
 		t.Outcome, t.Reason = Error, "the generator itself stood still for "+slo.Milliseconds(l.Generator.StalledMS)
+	}
+	return t
+}
+
+// judgeWhatWasSent lets a failure stand only where the iterations that reached the target show it by themselves.
+// A rate cannot, as it has the waiting on this side in it.
+func (l *Load) judgeWhatWasSent(limit slo.Threshold, t Threshold) Threshold {
+	t.Outcome, t.Reason = Error, "conform held iterations back, by "+l.HeldBy
+	if limit.Metric == slo.Rate {
+		return t
+	}
+	sent := *l
+	sent.NotStarted, sent.HeldBy, sent.Timing = l.NotStarted-l.HeldBack, "", l.Unheld
+	alone := sent.judge(limit)
+	if alone.Outcome == Fail {
+		return alone
 	}
 	return t
 }
@@ -79,6 +100,9 @@ func (l *Load) unserved() int64 {
 }
 
 func (l *Load) observe(limit slo.Threshold) (value float64, known bool) {
+	if limit.Step == StepEvents && limit.Metric == slo.Rate && !slices.ContainsFunc(l.Steps, func(s Step) bool { return s.Name == StepEvents }) {
+		return l.EventsPerSecond, l.Iterations > 0
+	}
 	step := Step{Count: l.Iterations, Errors: l.Iterations - l.Right, Timing: l.Timing}
 	resends := l.Resends
 	if limit.Step != "" {
@@ -125,6 +149,9 @@ func (l *Load) Judge() (faults, doubts []string) {
 	if l.CutShort != "" {
 		doubts = append(doubts, "the test was cut short: "+l.CutShort)
 	}
+	if l.Shard == nil || l.Shard.Count == 1 {
+		doubts = append(doubts, l.unmet()...)
+	}
 	switch unknown := l.Errors + l.Unverified; {
 	case l.Right == 0 && l.Violations == 0 && (l.Shard == nil || l.Scheduled() > 0):
 		doubts = append(doubts, "no iteration passed"+l.commonestCause())
@@ -133,6 +160,25 @@ func (l *Load) Judge() (faults, doubts []string) {
 			"to put up with some, add a threshold such as --slo 'error_rate<1%%'", unknown, l.Iterations, l.commonestCause()))
 	}
 	return faults, doubts
+}
+
+// unmet is the doubt of a scenario that never came to what it is for.
+func (l *Load) unmet() []string {
+	if len(l.Situations) == 0 || slices.ContainsFunc(l.Situations, func(s Situation) bool { return s.Met > 0 }) {
+		return nil
+	}
+	return []string{fmt.Sprintf("no iteration met its situation (%s), so the rule was not tested; "+
+		"run it for longer, or give it a recipe whose runs last longer", l.Situations[0].Name)}
+}
+
+// AddSituation adds to the counts of a situation.
+func (l *Load) AddSituation(more Situation) {
+	at, known := slices.BinarySearchFunc(l.Situations, more.Name, func(s Situation, name string) int { return strings.Compare(s.Name, name) })
+	if !known {
+		l.Situations = slices.Insert(l.Situations, at, Situation{Name: more.Name})
+	}
+	l.Situations[at].Tried += more.Tried
+	l.Situations[at].Met += more.Met
 }
 
 func (l *Load) judgeThresholds() (faults, doubts []string) {

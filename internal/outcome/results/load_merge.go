@@ -15,15 +15,25 @@ import (
 func mergeLoads(loads []*Load) *Load {
 	earliest := slices.MinFunc(loads, func(a, b *Load) int { return a.Began.Compare(b.Began) }).Began
 	sum := &Load{Plan: loads[0].Plan, Began: earliest}
-	whole := NewHistogram()
+	whole, unheld := NewHistogram(), NewHistogram()
 	for _, l := range loads {
 		late := l.Began.Sub(earliest).Seconds()
 		sum.Seconds = max(sum.Seconds, l.Seconds)
 		sum.Add(l.Counts)
 		whole.add(l.Timing)
+		if l.HeldBy == "" {
+			unheld.add(l.Timing)
+		}
+		unheld.add(l.Unheld)
 		sum.RunsStarted += l.RunsStarted
 		sum.RunsCompleted += l.RunsCompleted
 		sum.PeakStreams += l.PeakStreams
+		sum.Events += l.Events
+		sum.HeldBy = cmp.Or(sum.HeldBy, l.HeldBy)
+		sum.Connections.add(l.Connections)
+		for _, situation := range l.Situations {
+			sum.AddSituation(situation)
+		}
 		sum.Generator.Cores += l.Generator.Cores
 		sum.Generator.CPUSeconds += l.Generator.CPUSeconds
 		sum.Generator.Limit = cmp.Or(sum.Generator.Limit, l.Generator.Limit)
@@ -40,9 +50,20 @@ func mergeLoads(loads []*Load) *Load {
 			sum.addCause(cause)
 		}
 	}
+	if sum.HeldBy != "" {
+		sum.Unheld = unheld.Timing()
+	}
 	SortCauses(sum.Causes)
 	sum.Timing, sum.Series = whole.Timing(), mergeSeries(loads, earliest)
 	return sum
+}
+
+func (c *Connections) add(other Connections) {
+	if c.Protocol = cmp.Or(c.Protocol, other.Protocol); other.Protocol != "" && c.Protocol != other.Protocol {
+		c.Protocol = "HTTP/1.1 and HTTP/2"
+	}
+	c.Peak += other.Peak
+	c.Opened += other.Opened
 }
 
 func (l *Load) addStep(step Step) {
@@ -107,13 +128,13 @@ func (l *Load) check() error {
 	if s := l.Shard; s != nil && (s.Index < 0 || s.Index >= s.Count || s.Count > MaxShards) {
 		return fmt.Errorf("there is no shard %s", s)
 	}
-	if l.Iterations != l.Right+l.Violations+l.Shed+l.Errors+l.Unverified {
+	if l.Iterations != l.Right+l.Violations+l.Shed+l.Errors+l.Unverified || l.HeldBack > l.NotStarted {
 		return errors.New("the counts of iterations do not add up")
 	}
 	if _, err := slo.ParseAll(l.SLO); err != nil {
 		return err
 	}
-	timings := []Timing{l.Timing}
+	timings := []Timing{l.Timing, l.Unheld}
 	for _, step := range l.Steps {
 		timings = append(timings, step.Timing)
 	}

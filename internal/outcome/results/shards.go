@@ -103,7 +103,7 @@ func (f *File) joinShards(shards []Run) {
 		}
 	}
 	faults, doubts := f.shards.judgeThresholds()
-	f.Faults, f.Doubts = faults, append(f.Doubts, doubts...)
+	f.Faults, f.Doubts = faults, slices.Concat(f.Doubts, doubts, f.shards.unmet())
 	if f.shards.Scheduled() == 0 {
 		f.Doubts = append(f.Doubts, "no shard had an iteration to run")
 	}

@@ -162,6 +162,28 @@ func (e *Expr) Explain(scope Scope, show func(any) string) string {
 	return expected + ", got " + strings.Join(parts, ", ")
 }
 
+// Members lists the names that it reads in a variable, as in row.name or row["first name"].
+func (e *Expr) Members(variable string) []string {
+	found := &memberSurvey{variable: variable}
+	root := e.root
+	ast.Walk(&root, found)
+	return found.names
+}
+
+type memberSurvey struct {
+	variable string
+	names    []string
+}
+
+func (s *memberSurvey) Visit(node *ast.Node) {
+	if member, ok := (*node).(*ast.MemberNode); ok {
+		owner, isVariable := member.Node.(*ast.IdentifierNode)
+		if name, isNamed := member.Property.(*ast.StringNode); isNamed && isVariable && owner.Value == s.variable {
+			s.names = append(s.names, name.Value)
+		}
+	}
+}
+
 // survey lists what an expression mentions. ast.Walk visits children first.
 type survey struct {
 	names, called, declared []string

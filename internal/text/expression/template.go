@@ -28,6 +28,8 @@ type Reader struct {
 	Compiler *Compiler
 	// Use is told of each variable that a value reads.
 	Use func(at yamlfile.Value, name string)
+	// Compiled, if set, is told of each expression.
+	Compiled func(*Expr)
 	// Expand, if set, rewrites the text outside {{ }}. What it returns is never read as a template.
 	Expand func(at yamlfile.Value, text string) string
 }
@@ -48,6 +50,9 @@ func (r Reader) compile(at yamlfile.Value, source string) *Expr {
 	}
 	for _, name := range e.Names {
 		r.Use(at, name)
+	}
+	if r.Compiled != nil {
+		r.Compiled(e)
 	}
 	return e
 }
@@ -99,6 +104,23 @@ func (r Reader) Text(v yamlfile.Value) *Template {
 		rest = after
 	}
 	return t
+}
+
+// Expressions lists those that it holds, at any depth.
+func (t *Template) Expressions() []*Expr {
+	if t == nil {
+		return nil
+	}
+	var all []*Expr
+	for _, p := range t.parts {
+		if p.expr != nil {
+			all = append(all, p.expr)
+		}
+	}
+	for _, inner := range slices.AppendSeq(slices.Clone(t.items), maps.Values(t.members)) {
+		all = append(all, inner.Expressions()...)
+	}
+	return all
 }
 
 // Constant is a template that always renders as the value.

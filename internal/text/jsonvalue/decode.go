@@ -21,14 +21,10 @@ var ErrLimit = errors.New("past a limit")
 // MaxDepth is how deeply arrays and objects may nest.
 const MaxDepth = 1000
 
-const maxPooledInput = 1 << 20
-
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 type decoder struct {
-	tokens jsontext.Decoder
-	input  bytes.Buffer
-	names  [256]string // recent member names: replies repeat them, and each would be an allocation
+	names [256]string // recent member names: replies repeat them, and each would be an allocation
 }
 
 // Decode reads exactly one JSON value. Of two members with one name, the last wins.
@@ -36,106 +32,113 @@ func Decode(data []byte) (any, error) {
 	if !utf8.Valid(data) {
 		return nil, errors.New("it is not valid UTF-8")
 	}
-	d := decoders.Get().(*decoder)
-	d.input = *bytes.NewBuffer(data)
-	// The bytes are known to be UTF-8, so the second option only admits an escaped lone surrogate, as the grammar does.
-	d.tokens.Reset(&d.input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	v, err := d.document(data)
-	if len(data) <= maxPooledInput {
-		decoders.Put(d)
+	at := SkipSpace(data, 0)
+	if at == len(data) {
+		return nil, errors.New("it is empty")
 	}
-	return v, err
-}
-
-func (d *decoder) document(data []byte) (any, error) {
-	v, err := d.value(0)
-	if err != nil {
-		return nil, syntaxError(err)
+	v, end := DecodeAt(data, at, 0)
+	if end == Refused {
+		return nil, flawIn(data)
 	}
-	end := d.tokens.InputOffset()
-	for _, c := range data[end:] {
-		if c != ' ' && c != '\n' && c != '\r' && c != '\t' {
-			return nil, fmt.Errorf("there is more after the value, which ends at byte %d", end)
-		}
+	if SkipSpace(data, end) < len(data) {
+		return nil, fmt.Errorf("there is more after the value, which ends at byte %d", end)
 	}
 	return v, nil
 }
 
-func syntaxError(err error) error {
-	var syntax *jsontext.SyntacticError
-	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("it ends in the middle of a value")
-	case errors.Is(err, io.EOF):
-		return errors.New("it is empty")
-	case errors.As(err, &syntax):
-		return fmt.Errorf("%w, at byte %d", syntax.Err, syntax.ByteOffset)
-	}
-	return err
+// DecodeAt is Skip, and gives the value too.
+func DecodeAt(data []byte, at, depth int) (v any, end int) {
+	d := decoders.Get().(*decoder)
+	defer decoders.Put(d)
+	return d.value(data, at, depth)
 }
 
-func (d *decoder) value(depth int) (any, error) {
-	kind := d.tokens.PeekKind()
-	if kind == '{' || kind == '[' {
-		if depth >= MaxDepth {
-			return nil, fmt.Errorf("%w: it nests more than %d deep", ErrLimit, MaxDepth)
+// flawIn has the library say why a text was refused.
+func flawIn(data []byte) error {
+	// The bytes are known to be UTF-8, so the second option only admits an escaped lone surrogate, as the grammar does.
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for {
+		token, err := tokens.ReadToken()
+		var syntax *jsontext.SyntacticError
+		switch {
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return errors.New("it ends in the middle of a value")
+		case errors.As(err, &syntax):
+			return fmt.Errorf("%w, at byte %d", syntax.Err, syntax.ByteOffset)
+		case err != nil:
+			return err
+		case tokens.StackDepth() > MaxDepth:
+			return fmt.Errorf("%w: it nests more than %d deep", ErrLimit, MaxDepth)
+		case token.Kind() == '0':
+			if err := checkSize([]byte(token.String())); err != nil {
+				return err
+			}
 		}
-		if _, err := d.tokens.ReadToken(); err != nil {
-			return nil, err
-		}
-		if kind == '{' {
-			return d.object(depth + 1)
-		}
-		return d.array(depth + 1)
 	}
-	raw, err := d.tokens.ReadValue()
-	if err != nil {
-		return nil, err
+}
+
+func (d *decoder) value(data []byte, at, depth int) (any, int) {
+	switch data[at] {
+	case '{':
+		return d.object(data, at, depth)
+	case '[':
+		return d.array(data, at, depth)
 	}
-	switch kind {
+	return scalar(data, at)
+}
+
+func scalar(data []byte, at int) (any, int) {
+	switch data[at] {
 	case '"':
-		return unquote(raw), nil
-	case '0':
-		return number(raw)
+		switch end, plain := ScanString(data, at); {
+		case end == Refused:
+			return nil, Refused
+		case plain:
+			return string(data[at+1 : end-1]), end
+		default:
+			return string(unescape(data[at:end])), end
+		}
+	case 't', 'f':
+		return data[at] == 't', Skip(data, at, 0)
 	case 'n':
-		return nil, nil
+		return nil, Skip(data, at, 0)
 	}
-	return kind == 't', nil
+	end, whole := ScanNumber(data, at)
+	if end == Refused {
+		return nil, Refused
+	}
+	return number(data[at:end], whole), end
 }
 
-func (d *decoder) object(depth int) (any, error) {
+func (d *decoder) object(data []byte, at, depth int) (any, int) {
 	members := map[string]any{}
-	for d.tokens.PeekKind() != '}' {
-		raw, err := d.tokens.ReadValue()
-		if err != nil {
-			return nil, err
+	next, more := Enter(data, at, depth)
+	for more {
+		name, start := ScanName(data, next)
+		if start == Refused {
+			return nil, Refused
 		}
-		name := d.name(raw)
-		if members[name], err = d.value(depth); err != nil {
-			return nil, err
-		}
+		member, end := d.value(data, start, depth+1)
+		members[d.name(name)] = member
+		next, more = Next(data, end, '}')
 	}
-	_, err := d.tokens.ReadToken()
-	return members, err
+	return members, next
 }
 
-func (d *decoder) array(depth int) (any, error) {
+func (d *decoder) array(data []byte, at, depth int) (any, int) {
 	items := []any{}
-	for d.tokens.PeekKind() != ']' {
-		item, err := d.value(depth)
-		if err != nil {
-			return nil, err
-		}
+	next, more := Enter(data, at, depth)
+	for more {
+		item, end := d.value(data, next, depth+1)
 		items = append(items, item)
+		next, more = Next(data, end, ']')
 	}
-	_, err := d.tokens.ReadToken()
-	return items, err
+	return items, next
 }
 
-func (d *decoder) name(raw []byte) string {
-	text := raw[1 : len(raw)-1]
-	if len(text) > 32 || bytes.IndexByte(text, '\\') >= 0 {
-		return unquote(raw)
+func (d *decoder) name(text []byte) string {
+	if len(text) > 32 {
+		return string(text)
 	}
 	var slot byte
 	for _, c := range text {
@@ -147,11 +150,9 @@ func (d *decoder) name(raw []byte) string {
 	return d.names[slot]
 }
 
-func unquote(raw []byte) string {
-	if bytes.IndexByte(raw, '\\') < 0 {
-		return string(raw[1 : len(raw)-1])
-	}
+// unescape gives the text of a string that ScanString has passed.
+func unescape(quoted []byte) []byte {
 	// The only error left is a lone surrogate, for which the output holds U+FFFD.
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw)
-	return string(text)
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
+	return text
 }

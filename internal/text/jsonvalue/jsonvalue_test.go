@@ -51,6 +51,13 @@ func FuzzDecodeAgreesWithTheStandardLibrary(f *testing.F) {
 			return
 		}
 		require.Equal(t, json.Valid(data) && utf8.Valid(data), err == nil)
+		if err == nil {
+			require.Len(t, data, jsonvalue.SkipSpace(data, jsonvalue.Skip(data, jsonvalue.SkipSpace(data, 0), 0)))
+			object, _ := v.(map[string]any)
+			for name, member := range object {
+				require.True(t, jsonvalue.Node{Value: jsonvalue.Lazy(data)}.Get(name).Is(member))
+			}
+		}
 		encoded, err := jsonvalue.Encode(v)
 		require.NoError(t, err)
 		again, err := jsonvalue.Decode(encoded)
@@ -89,4 +96,23 @@ func TestFromYAMLBoundsAliases(t *testing.T) {
 	require.ErrorIs(t, err, jsonvalue.ErrLimit)
 	_, err = fromYAML(t, `&a [*a]`)
 	assert.ErrorContains(t, err, "inside its own anchor")
+}
+
+func TestALazyValueReadsAsADecodedOne(t *testing.T) {
+	text := []byte(` { "a" : 1, "rows": [ {"id":"x\n","n":{"m":2.5}}, [], null ], "\u0062": {}, "a": [true], "": 0 } `)
+	whole, err := jsonvalue.Decode(text)
+	require.NoError(t, err)
+	for _, n := range []jsonvalue.Node{{Value: whole}, {Value: jsonvalue.Lazy(text)}} {
+		rows := n.Get("rows")
+		assert.Equal(t, []string{"x\n", "", ""}, rows.Texts("id"))
+		assert.Equal(t, 2.5, rows.Find("id", "x\n").Get("n", "m").Float())
+		assert.True(t, n.Get("a").Is([]any{true}), "the last of two members counts")
+		assert.True(t, n.Has("b") && n.Has("") && !n.Has("id") && !rows.Has("id"))
+		assert.Empty(t, n.Items())
+		assert.Equal(t, "array", jsonvalue.Type(rows.Value))
+		assert.JSONEq(t, `[{"id":"x\n","n":{"m":2.5}},[],null]`, jsonvalue.Brief(rows.Value))
+		assert.Equal(t, whole, jsonvalue.Plain(n))
+		assert.True(t, jsonvalue.Equal(n.Value, jsonvalue.Lazy(text)))
+		assert.False(t, jsonvalue.Equal(n.Value, jsonvalue.Lazy([]byte(`{}`))))
+	}
 }

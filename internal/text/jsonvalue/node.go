@@ -2,22 +2,30 @@ package jsonvalue
 
 import "slices"
 
-// Node reads a decoded value without type assertions. What is missing, or of another type, reads as a zero value.
+// Node reads a decoded or a Lazy value without type assertions. What is missing, or of another type, reads as a zero value.
 type Node struct{ Value any }
 
 // Get follows a path of member names.
 func (n Node) Get(path ...string) Node {
 	for _, name := range path {
-		object, _ := n.Value.(map[string]any)
-		n = Node{object[name]}
+		n.Value, _ = n.member(name)
 	}
 	return n
 }
 
+func (n Node) member(name string) (v any, has bool) {
+	switch object := n.Value.(type) {
+	case map[string]any:
+		v, has = object[name]
+	case lazy:
+		v, has = object.member(name)
+	}
+	return v, has
+}
+
 // Has reports whether the node is an object with that member, even a null one.
 func (n Node) Has(name string) bool {
-	object, _ := n.Value.(map[string]any)
-	_, has := object[name]
+	_, has := n.member(name)
 	return has
 }
 
@@ -37,6 +45,9 @@ func (n Node) Text() string {
 
 // Float is the value of a number.
 func (n Node) Float() float64 {
+	if whole, isInt := n.Value.(int); isInt {
+		return float64(whole)
+	}
 	exact, isNumber := Rat(n.Value)
 	if !isNumber {
 		return 0
@@ -50,6 +61,9 @@ func (n Node) Int() int { return int(n.Float()) }
 
 // Items are those of an array.
 func (n Node) Items() []Node {
+	if array, isLazy := n.Value.(lazy); isLazy {
+		return array.items()
+	}
 	list, _ := n.Value.([]any)
 	items := make([]Node, len(list))
 	for i, item := range list {
@@ -77,11 +91,13 @@ func (n Node) Texts(path ...string) []string {
 	return texts
 }
 
-// Plain turns nodes and lists of strings or objects, at any depth, into the types that Decode gives.
+// Plain turns nodes, Lazy values and lists of strings or objects, at any depth, into the types that Decode gives.
 func Plain(v any) any {
 	switch v := v.(type) {
 	case Node:
-		return v.Value
+		return decoded(v.Value)
+	case lazy:
+		return decoded(v)
 	case map[string]any:
 		if v == nil {
 			return nil

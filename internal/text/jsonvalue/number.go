@@ -11,36 +11,40 @@ import (
 // maxDigits bounds a number's length and its exponent, since exact arithmetic on 1e999999999 never ends.
 const maxDigits = 5000
 
-// number converts a literal that is known to fit JSON's grammar.
-func number(raw []byte) (any, error) {
+// checkSize refuses a literal that is past maxDigits.
+func checkSize(raw []byte) error {
 	if len(raw) > maxDigits {
-		return nil, fmt.Errorf("%w: a number has more than %d digits", ErrLimit, maxDigits)
+		return fmt.Errorf("%w: a number has more than %d digits", ErrLimit, maxDigits)
 	}
-	if !bytes.ContainsAny(raw, ".eE") {
-		if n, err := strconv.Atoi(string(raw)); err == nil {
-			return n, nil
-		}
-		return json.Number(raw), nil
-	}
-	exponent := bytes.IndexAny(raw, "eE")
-	if exponent >= 0 {
+	if exponent := bytes.IndexAny(raw, "eE"); exponent >= 0 {
 		if n, err := strconv.Atoi(string(raw[exponent+1:])); err != nil || n > maxDigits || n < -maxDigits {
-			return nil, fmt.Errorf("%w: a number's exponent is beyond %d", ErrLimit, maxDigits)
+			return fmt.Errorf("%w: a number's exponent is beyond %d", ErrLimit, maxDigits)
 		}
+	}
+	return nil
+}
+
+// number converts a literal that ScanNumber has passed.
+func number(raw []byte, whole bool) any {
+	if whole {
+		if n, err := strconv.Atoi(string(raw)); err == nil {
+			return n
+		}
+		return json.Number(raw)
 	}
 	f, err := strconv.ParseFloat(string(raw), 64)
 	if err != nil {
-		return json.Number(raw), nil
+		return json.Number(raw)
 	}
 	// Any 15 digits survive a float64.
-	if exponent < 0 && len(raw) <= 16 {
+	if len(raw) <= 16 && !bytes.ContainsAny(raw, "eE") {
 		if n := int(f); float64(n) == f {
-			return n, nil
+			return n
 		}
-		return f, nil
+		return f
 	}
 	exact, _ := new(big.Rat).SetString(string(raw))
-	return FromRat(exact, json.Number(raw)), nil
+	return FromRat(exact, json.Number(raw))
 }
 
 // FromRat returns r as an int or a float64 where one holds it, and otherwise the fallback.

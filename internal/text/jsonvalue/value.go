@@ -37,7 +37,7 @@ func Brief(v any) string {
 
 // Type names a value's JSON Schema type. A whole number is an "integer"; what is no JSON value is "".
 func Type(v any) string {
-	switch v.(type) {
+	switch decoded(v).(type) {
 	case nil:
 		return "null"
 	case bool:
@@ -63,9 +63,17 @@ func Type(v any) string {
 
 // Equal compares two values as JSON Schema does: numbers by what they are worth.
 func Equal(a, b any) bool {
-	switch a := a.(type) {
+	if sameText(a, b) {
+		return true
+	}
+	b = decoded(b)
+	switch a := decoded(a).(type) {
 	case nil, bool, string:
 		return a == b
+	case int:
+		if b, isInt := b.(int); isInt {
+			return a == b
+		}
 	case []any:
 		b, ok := b.([]any)
 		return ok && slices.EqualFunc(a, b, Equal)

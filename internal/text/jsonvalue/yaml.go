@@ -196,7 +196,7 @@ func Scalar(n *yaml.Node) any {
 	if !ok {
 		return text
 	}
-	v, err := number([]byte(literal))
+	v, err := Decode([]byte(literal))
 	if err != nil {
 		// A hash such as 123e45678 is likelier than a number of that size.
 		return text

@@ -42,6 +42,7 @@ type Client struct {
 	refused    atomic.Int64
 	failure    atomic.Pointer[exchange.Failure]
 	wrong      string
+	gzips      sync.Pool
 }
 
 // New returns a client that has sent nothing.
@@ -69,6 +70,8 @@ type Call struct {
 	Waived   []string
 	// Drop closes the connection once the request has left; the Reply is then empty.
 	Drop bool
+	// Lazy is as in exchange.Request.
+	Lazy bool
 
 	prepared *prepared
 }
@@ -109,12 +112,13 @@ func (c *Client) roundTrip(ctx context.Context, call Call, token string, log *ex
 	watch.length = req.ContentLength
 	e := c.Begin(log, exchange.Request{
 		Operation: call.Operation, HTTP: req, Body: sent, Identity: call.Caller.Name, Private: slices.Contains(c.Private, call.Caller.Name),
-		Unlisted: call.Unlisted, Waived: call.Waived, Memo: call.prepared.bodies(),
+		Unlisted: call.Unlisted, Waived: call.Waived, Lazy: call.Lazy,
 	})
+	watch.exchange = e
 	var reply *exchange.Reply
-	response, err := c.send(call, req) //nolint:bodyclose // Receive closes it, or the stream that it makes
+	response, err := c.send(req) //nolint:bodyclose // Receive closes it, or the stream that it makes
 	if err == nil {
-		decode(response)
+		c.decode(response)
 		if c.Intercept != nil {
 			c.Intercept(ctx, call.Operation, response)
 		}
@@ -133,6 +137,7 @@ func (c *Client) roundTrip(ctx context.Context, call Call, token string, log *ex
 	case errors.Is(cause, errDropped):
 		_ = e.Fail(cause)
 		return &exchange.Reply{Exchange: e}, nil
+	case errors.Is(err, exchange.ErrNoRoom) && errors.Is(cause, exchange.ErrTimeout):
 	case errors.Is(cause, exchange.ErrTimeout):
 		err = fmt.Errorf("%w: no whole reply within %s; %s", cause, call.Timeout, timeoutAdvice(call.Operation))
 	case cause != nil:

@@ -3,12 +3,14 @@ package client
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"math"
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,38 +19,51 @@ import (
 const (
 	// maxDirectBody is the most that is written before any reply is read. A server may refuse more early.
 	maxDirectBody = 32 << 10
-	// readBuffer takes a small reply in one read, and is what an idle stream holds.
-	readBuffer = 2 << 10
+	// A connection reads with smallBuffer, which is what an idle stream holds, until it has carried a longer reply.
+	smallBuffer, largeBuffer = 2 << 10, 8 << 10
 	// justUsed is how long a connection is taken to be open with no look at it, for a request that can be repeated.
 	justUsed = 100 * time.Millisecond
+	// busyTurn is the time between a connection's turns above which Spread.Fewer opens no more.
+	busyTurn = time.Second
+	// While manyHandshakes are going on, Spread.Queue waits up to queueTime for a connection to come free.
+	manyHandshakes, queueTime = 16, 250 * time.Millisecond
 )
 
-// ForLoad returns a client that makes plain HTTP/1.1 exchanges on the caller's goroutine. The standard transport
-// hands each one to two goroutines of its connection, which is most of a generator's CPU and of an open stream's
-// memory. TLS, proxies and large bodies still go through it.
-func ForLoad(standard *http.Client) *http.Client {
-	transport, isStandard := standard.Transport.(*http.Transport)
-	if !isStandard || !canPeek {
-		return standard
-	}
-	client := *standard
-	client.Transport = &direct{standard: transport, idle: map[string][]*directConn{}}
-	return &client
-}
-
+// direct makes HTTP/1.1 exchanges on the caller's goroutine, with net/http's own writer and parser. http.Transport hands
+// each one to two goroutines of its connection, which is most of a generator's CPU and of an open stream's memory.
 type direct struct {
 	standard *http.Transport
+	address  string
+	tls      *tls.Config // nil for plain HTTP
+	spread   Spread
+	census   *census
 	writers  sync.Pool
 
-	mu   sync.Mutex
-	idle map[string][]*directConn // by host, the longest idle first
+	handshakes atomic.Int64
+	closes     atomic.Bool      // the latest reply ended its connection
+	freed      chan *directConn // to a request that is queued
+
+	mu    sync.Mutex
+	idle  []*directConn // the longest idle first
+	count int           // of those that are open or being opened
+}
+
+func newDirect(standard *http.Transport, target *url.URL, spread Spread, census *census) *direct {
+	d := &direct{standard: standard, address: Address(target), spread: spread, census: census, freed: make(chan *directConn)}
+	if target.Scheme == "https" {
+		d.tls = standard.TLSClientConfig.Clone()
+		d.tls.ServerName, d.tls.NextProtos = target.Hostname(), []string{"http/1.1"}
+	}
+	return d
 }
 
 type directConn struct {
 	net.Conn
+	socket    net.Conn // under any TLS
 	reader    *bufio.Reader
 	allowance int64 // of bytes, which bounds a reply's head
 	since     time.Time
+	hangUp    func()
 }
 
 var errLongHead = errors.New("the reply's headers are over the limit")
@@ -62,54 +77,70 @@ func (c *directConn) Read(data []byte) (int, error) {
 	return n, err
 }
 
-func (d *direct) RoundTrip(req *http.Request) (*http.Response, error) {
-	if !d.suits(req) {
-		return d.standard.RoundTrip(req)
+func (d *direct) suits(req *http.Request) bool {
+	if req.ContentLength > maxDirectBody || req.Body != nil && req.ContentLength <= 0 {
+		return false
 	}
+	trace := httptrace.ContextClientTrace(req.Context())
+	return trace == nil || trace.WroteRequest == nil // or else it is to be dropped
+}
+
+func (d *direct) RoundTrip(req *http.Request) (*http.Response, error) {
 	repeatable := req.Body == nil && (req.Method == http.MethodGet || req.Method == http.MethodHead)
-	if conn := d.take(req.URL.Host, repeatable); conn != nil {
+	if conn := d.take(req.Context(), repeatable); conn != nil {
 		// A server may close a connection just as it is used again, which is no fault of the server's.
 		response, unanswered, err := d.exchange(conn, req)
 		if !unanswered || !repeatable || req.Context().Err() != nil {
 			return response, err
 		}
+		d.recount(1)
 	}
-	conn, err := d.dial(req)
+	conn, err := d.dial(req.Context())
 	if err != nil {
+		d.recount(-1)
 		return nil, err
 	}
 	response, _, err := d.exchange(conn, req)
 	return response, err
 }
 
-func (d *direct) suits(req *http.Request) bool {
-	if req.URL.Scheme != "http" || req.ContentLength > maxDirectBody || req.Body != nil && req.ContentLength <= 0 {
-		return false
-	}
-	if trace := httptrace.ContextClientTrace(req.Context()); trace != nil && trace.WroteRequest != nil {
-		return false // a request that is to be dropped
-	}
-	proxy, err := d.standard.Proxy(req)
-	return proxy == nil && err == nil
+func (d *direct) recount(change int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.count += change
 }
 
-func (d *direct) dial(req *http.Request) (*directConn, error) {
-	address := req.URL.Host
-	if req.URL.Port() == "" {
-		address = net.JoinHostPort(req.URL.Hostname(), "80")
+func (d *direct) dial(ctx context.Context) (*directConn, error) {
+	if d.tls != nil {
+		d.handshakes.Add(1)
+		defer d.handshakes.Add(-1)
 	}
-	raw, err := Dial(req.Context(), address)
+	socket, err := Dial(ctx, d.address)
 	if err != nil {
 		return nil, err
 	}
-	conn := &directConn{Conn: raw}
-	conn.reader = bufio.NewReaderSize(conn, readBuffer)
+	conn := &directConn{Conn: socket, socket: socket, hangUp: func() { _ = socket.Close() }}
+	if d.tls != nil {
+		secured := tls.Client(socket, d.tls)
+		if err := secured.HandshakeContext(ctx); err != nil {
+			conn.hangUp()
+			return nil, err
+		}
+		conn.Conn = secured
+	}
+	conn.reader = bufio.NewReaderSize(conn, smallBuffer)
+	d.census.add()
 	return conn, nil
 }
 
+func (d *direct) close(conn *directConn) {
+	_ = conn.Close()
+	d.census.remove()
+	d.recount(-1)
+}
+
 func (d *direct) exchange(conn *directConn, req *http.Request) (response *http.Response, unanswered bool, err error) {
-	body := &directBody{owner: d, conn: conn, host: req.URL.Host}
-	body.unwatch = context.AfterFunc(req.Context(), func() { _ = conn.Close() })
+	body := &directBody{owner: d, conn: conn, unwatch: context.AfterFunc(req.Context(), conn.hangUp)}
 	conn.allowance = d.standard.MaxResponseHeaderBytes
 	if err = d.write(conn, req); err == nil {
 		_, err = conn.reader.Peek(1)
@@ -123,6 +154,7 @@ func (d *direct) exchange(conn *directConn, req *http.Request) (response *http.R
 		return nil, unanswered, err
 	}
 	conn.allowance = math.MaxInt64
+	d.closes.Store(response.Close)
 	body.source, body.reusable = response.Body, !response.Close && !req.Close && response.StatusCode >= http.StatusOK
 	if response.Body == http.NoBody {
 		body.finish(true)
@@ -145,60 +177,81 @@ func (d *direct) write(conn *directConn, req *http.Request) error {
 	return writer.Flush()
 }
 
-func (d *direct) take(host string, repeatable bool) *directConn {
+// take gives the connection whose turn it is. With nil, the caller is to open one, which is already counted.
+func (d *direct) take(ctx context.Context, repeatable bool) *directConn {
 	for {
-		d.mu.Lock()
-		idle := d.idle[host]
-		if len(idle) == 0 {
-			d.mu.Unlock()
-			return nil
+		conn, age := d.nextIdle()
+		if conn == nil {
+			conn, age = d.queue(ctx), 0
 		}
-		conn := idle[len(idle)-1]
-		idle[len(idle)-1], d.idle[host] = nil, idle[:len(idle)-1]
-		d.mu.Unlock()
-		if age := time.Since(conn.since); repeatable && age < justUsed || age < d.standard.IdleConnTimeout && isQuiet(conn.Conn) {
+		if conn == nil || repeatable && age < justUsed || age < d.standard.IdleConnTimeout && isQuiet(conn.socket) {
 			return conn
 		}
-		_ = conn.Close()
+		d.close(conn)
 	}
 }
 
-// put keeps a connection, and closes one that has been idle for too long, so that a burst's are let go in time.
-func (d *direct) put(host string, conn *directConn) {
-	conn.since = time.Now()
-	d.mu.Lock()
-	idle := d.idle[host]
-	idle = append(idle, conn)
-	oldest := idle[0]
-	expired := conn.since.Sub(oldest.since) > d.standard.IdleConnTimeout
-	if expired {
-		idle[0], idle = nil, idle[1:]
-	}
-	d.idle[host] = idle
-	d.mu.Unlock()
-	if expired {
-		_ = oldest.Close()
-	}
-}
-
-// CloseIdleConnections is what http.Client's method of that name calls.
-func (d *direct) CloseIdleConnections() {
-	d.standard.CloseIdleConnections()
+// nextIdle counts one more connection where it gives none.
+func (d *direct) nextIdle() (conn *directConn, age time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, idle := range d.idle {
-		for _, conn := range idle {
-			_ = conn.Close()
-		}
+	if len(d.idle) > 0 {
+		age = time.Since(d.idle[0].since)
 	}
-	clear(d.idle)
+	if len(d.idle) == 0 || d.count < d.spread.Connections && (age < busyTurn || !d.spread.Fewer) {
+		d.count++
+		return nil, 0
+	}
+	conn = d.idle[0]
+	d.idle[0], d.idle = nil, d.idle[1:]
+	return conn, age
+}
+
+// queue may give a connection that has come free, in place of the one that was to be opened. A handshake costs a
+// server many requests, so one for each request that meets a short stall makes a longer stall, and so on without end.
+func (d *direct) queue(ctx context.Context) *directConn {
+	if !d.spread.Queue || d.handshakes.Load() < manyHandshakes || d.closes.Load() {
+		return nil
+	}
+	select {
+	case conn := <-d.freed:
+		d.recount(-1)
+		return conn
+	case <-time.After(queueTime):
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+func (d *direct) put(conn *directConn) {
+	if carried := math.MaxInt64 - conn.allowance; carried > 0 && conn.reader.Size() < largeBuffer {
+		conn.reader = bufio.NewReaderSize(conn, largeBuffer) // the reply took more than one read
+	}
+	select {
+	case d.freed <- conn:
+		return
+	default:
+	}
+	conn.since = time.Now()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.idle = append(d.idle, conn)
+}
+
+func (d *direct) closeIdle() {
+	d.mu.Lock()
+	idle := d.idle
+	d.idle = nil
+	d.mu.Unlock()
+	for _, conn := range idle {
+		d.close(conn)
+	}
 }
 
 // directBody gives its connection back at the end of the body, and drops it if it is closed before.
 type directBody struct {
 	owner    *direct
 	conn     *directConn
-	host     string
 	source   io.Reader
 	reusable bool
 	unwatch  func() bool
@@ -223,8 +276,8 @@ func (b *directBody) finish(whole bool) {
 		return
 	}
 	if b.unwatch() && whole && b.reusable && b.conn.reader.Buffered() == 0 {
-		b.owner.put(b.host, b.conn)
+		b.owner.put(b.conn)
 	} else {
-		_ = b.conn.Close()
+		b.owner.close(b.conn)
 	}
 }

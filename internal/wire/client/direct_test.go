@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	neturl "net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,11 +19,22 @@ import (
 	"github.com/conform/conform/internal/config"
 )
 
-func loadClient(t *testing.T) *http.Client {
-	standard, err := NewHTTP(config.TLS{})
+func poolFor(t *testing.T, target string, spread Spread) (*http.Client, error) {
+	standard, err := NewHTTP(config.TLS{Insecure: true})
 	require.NoError(t, err)
-	client := ForLoad(standard)
-	t.Cleanup(client.CloseIdleConnections)
+	parsed, err := neturl.Parse(target)
+	require.NoError(t, err)
+	pool, err := NewPool(t.Context(), standard, parsed, spread)
+	if err != nil {
+		return nil, err
+	}
+	t.Cleanup(pool.CloseIdleConnections)
+	return &http.Client{Transport: pool}, nil
+}
+
+func loadClient(t *testing.T, target string) *http.Client {
+	client, err := poolFor(t, target, Spread{Connections: 1})
+	require.NoError(t, err)
 	return client
 }
 
@@ -64,7 +76,7 @@ func TestDirectKeepsOneConnection(t *testing.T) {
 	}
 	server.Start()
 	defer server.Close()
-	client := loadClient(t)
+	client := loadClient(t, server.URL)
 	for path, body := range map[string]string{"/": "one", "/empty": "", "/hints": "two", "/chunks": "three"} {
 		got, err := fetchText(t.Context(), client, http.MethodPost, server.URL+path, body)
 		assert.NoError(t, err, path)
@@ -98,7 +110,7 @@ func rawServer(t *testing.T, reply string) (url string, closed <-chan struct{}) 
 
 func TestDirectOutlivesAConnectionThatTheServerClosed(t *testing.T) {
 	url, closed := rawServer(t, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
-	client := loadClient(t)
+	client := loadClient(t, url)
 	for _, c := range [][2]string{{http.MethodGet, ""}, {http.MethodGet, ""}, {http.MethodPost, "x"}, {http.MethodPost, "x"}} {
 		got, err := fetchText(t.Context(), client, c[0], url, c[1])
 		require.NoError(t, err)
@@ -116,7 +128,7 @@ func TestDirectReportsBrokenReplies(t *testing.T) {
 		"endless head": "HTTP/1.1 200 OK\r\n" + strings.Repeat("A: b\r\n", 1<<18) + "\r\n",
 	} {
 		url, _ := rawServer(t, reply)
-		_, err := fetchText(t.Context(), loadClient(t), http.MethodGet, url, "")
+		_, err := fetchText(t.Context(), loadClient(t, url), http.MethodGet, url, "")
 		assert.Error(t, err, name)
 	}
 }
@@ -131,7 +143,7 @@ func TestDirectHangsUpWhenItsContextEnds(t *testing.T) {
 		close(left)
 	}))
 	defer server.Close()
-	_, err := fetchText(ctx, loadClient(t), http.MethodGet, server.URL, "")
+	_, err := fetchText(ctx, loadClient(t, server.URL), http.MethodGet, server.URL, "")
 	require.Error(t, err)
 	select {
 	case <-left:

@@ -1,15 +1,16 @@
 package client
 
 import (
-	"compress/gzip"
 	"compress/zlib"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -19,12 +20,15 @@ const (
 	maxWindow  = 128 << 20
 )
 
-// decode undoes a Content-Encoding that net/http left alone: any but the gzip that it asked for itself.
-func decode(response *http.Response) {
-	if response.Uncompressed { // the contract may ask for the header that net/http took away
-		response.Header.Set("Content-Encoding", "gzip")
-		return
+// askForGzip does what http.Transport would, so that every transport sends the same and leaves the reply to decode.
+func askForGzip(req *http.Request) {
+	if req.Header.Get("Accept-Encoding") == "" && req.Header.Get("Range") == "" && req.Method != http.MethodHead {
+		req.Header["Accept-Encoding"] = []string{"gzip"}
 	}
+}
+
+// decode undoes a reply's Content-Encoding.
+func (c *Client) decode(response *http.Response) {
 	var codings []string
 	for _, line := range response.Header["Content-Encoding"] {
 		for coding := range strings.SplitSeq(strings.ToLower(line), ",") {
@@ -35,7 +39,7 @@ func decode(response *http.Response) {
 		}
 	}
 	if len(codings) > 0 && response.Body != http.NoBody {
-		response.Body, response.ContentLength = &decoder{ReadCloser: response.Body, codings: codings}, -1
+		response.Body, response.ContentLength = &decoder{ReadCloser: response.Body, codings: codings, gzips: &c.gzips}, -1
 	}
 }
 
@@ -45,34 +49,44 @@ type decoder struct {
 	codings []string // in the order in which they were applied
 	plain   io.Reader
 	err     error
+	gzips   *sync.Pool // of readers, each of which takes longer to make than a reply takes to read
+	gzip    *gzip.Reader
 }
 
 func (d *decoder) Read(data []byte) (int, error) {
 	if d.plain == nil && d.err == nil {
-		d.plain, d.err = decompressAll(d.ReadCloser, d.codings)
+		d.plain, d.err = d.decompressAll()
 	}
 	if d.err != nil {
 		return 0, d.err
 	}
-	return d.plain.Read(data)
+	n, err := d.plain.Read(data)
+	if d.err = err; err != nil && d.gzip != nil {
+		d.gzips.Put(d.gzip)
+	}
+	return n, err
 }
 
-func decompressAll(body io.Reader, codings []string) (_ io.Reader, err error) {
+func (d *decoder) decompressAll() (body io.Reader, err error) {
+	body, codings := d.ReadCloser, d.codings
 	if len(codings) > maxCodings {
 		return nil, fmt.Errorf("the body is encoded %d times over, and at most %d are undone", len(codings), maxCodings)
 	}
 	for _, coding := range slices.Backward(codings) {
-		if body, err = decompress(body, coding); err != nil {
+		if body, err = d.decompress(body, coding); err != nil {
 			return nil, err
 		}
 	}
 	return body, nil
 }
 
-func decompress(body io.Reader, coding string) (io.Reader, error) {
+func (d *decoder) decompress(body io.Reader, coding string) (io.Reader, error) {
 	switch coding {
 	case "gzip", "x-gzip":
-		return gzip.NewReader(body)
+		if d.gzip, _ = d.gzips.Get().(*gzip.Reader); d.gzip == nil {
+			d.gzip = new(gzip.Reader)
+		}
+		return d.gzip, d.gzip.Reset(body)
 	case "deflate":
 		return zlib.NewReader(body)
 	case "br":

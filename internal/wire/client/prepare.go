@@ -4,26 +4,15 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-
-	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // prepared is a request that was built once, to be sent many times.
 type prepared struct {
 	request *http.Request
 	body    []byte
-	memo    exchange.Memo
-}
-
-func (p *prepared) bodies() *exchange.Memo {
-	if p == nil {
-		return nil
-	}
-	return &p.memo
 }
 
 // Prepare returns the call with its request built, for a call that is made again and again with no change.
-// Its replies may share a Body, so they are only to be read.
 func (c *Client) Prepare(call Call) (Call, error) {
 	request, body, err := c.build(context.Background(), call, "")
 	if err != nil {
@@ -46,10 +35,10 @@ func (p *prepared) with(ctx context.Context, token string) (request *http.Reques
 	return request, p.body, err
 }
 
-// send spares a prepared call the copy of its headers that http.Client makes for redirects, which are never followed.
-func (c *Client) send(call Call, req *http.Request) (*http.Response, error) {
-	if call.prepared != nil && c.HTTP.Transport != nil {
-		return c.HTTP.Transport.RoundTrip(req)
+// send spares load the copy of the headers that http.Client makes for redirects, which are never followed.
+func (c *Client) send(req *http.Request) (*http.Response, error) {
+	if pool, underLoad := c.HTTP.Transport.(*Pool); underLoad {
+		return pool.RoundTrip(req)
 	}
 	return c.HTTP.Do(req)
 }

@@ -89,6 +89,7 @@ func (c *Client) build(ctx context.Context, call Call, token string) (*http.Requ
 		c.replaceCredentials(req, call)
 	}
 	forbidReplay(req.Header)
+	askForGzip(req)
 	return req, sent, nil
 }
 

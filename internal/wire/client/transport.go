@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -28,6 +29,11 @@ const (
 // Dial opens every connection that conform makes to a target.
 func Dial(ctx context.Context, address string) (net.Conn, error) {
 	return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
+}
+
+// Address is the host and port of an http or https URL.
+func Address(u *url.URL) string {
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
 }
 
 var errHostThroughProxy = errors.New("a Host header would make HTTP_PROXY send the request and its credentials to that host; " +
@@ -98,11 +104,11 @@ func NewHTTP(files config.TLS) (*http.Client, error) {
 		Transport: &http.Transport{
 			Proxy: proxyFor,
 			DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-				raw, err := Dial(ctx, address)
+				c, err := dialWatched(ctx, address)
 				if err != nil {
 					return nil, err
 				}
-				return &conn{Conn: raw, closed: make(chan struct{})}, nil
+				return c, nil
 			},
 			// Every request shares one HTTP/2 connection, and only a ping shows that it is dead.
 			HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout},
@@ -123,6 +129,15 @@ type conn struct {
 	closed  chan struct{}
 	once    sync.Once
 	written atomic.Int64
+	onClose func()
+}
+
+func dialWatched(ctx context.Context, address string) (*conn, error) {
+	raw, err := Dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	return &conn{Conn: raw, closed: make(chan struct{}), onClose: func() {}}, nil
 }
 
 func (c *conn) Write(data []byte) (int, error) {
@@ -138,6 +153,9 @@ func (c *conn) Write(data []byte) (int, error) {
 }
 
 func (c *conn) Close() error {
-	c.once.Do(func() { close(c.closed) })
+	c.once.Do(func() {
+		close(c.closed)
+		c.onClose()
+	})
 	return c.Conn.Close()
 }

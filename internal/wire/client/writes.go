@@ -22,16 +22,18 @@ const flushPoll, flushPolls = time.Millisecond, 100
 // writeWatch follows a request onto the wire: it counts the times that the transport sends it again, and drops its
 // connection if the call asks for that.
 type writeWatch struct {
-	trace  httptrace.ClientTrace
-	log    *exchange.Log
-	length int64 // of the body
-	sent   atomic.Bool
-	conn   atomic.Pointer[conn]
-	before atomic.Int64 // the bytes that the connection had carried
+	trace    httptrace.ClientTrace
+	log      *exchange.Log
+	exchange *exchange.Exchange
+	length   int64 // of the body
+	sent     atomic.Bool
+	conn     atomic.Pointer[conn]
+	before   atomic.Int64 // the bytes that the connection had carried
 }
 
 func (w *writeWatch) attach(ctx context.Context, drop bool, cancel context.CancelCauseFunc) context.Context {
 	w.trace.WroteHeaders = func() {
+		w.exchange.Written()
 		if w.sent.Swap(true) {
 			w.log.Resends.Add(1)
 		}

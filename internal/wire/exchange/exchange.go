@@ -27,8 +27,8 @@ type Request struct {
 	Unlisted func(status int) bool
 	// Waived are places in the reply, such as body.kind, whose schema does not hold for this request.
 	Waived []string
-	// Memo, if set, spares a repeated request the validation of a body that has already passed.
-	Memo *Memo
+	// Lazy lets the body or the frames of a success be given as a jsonvalue.Lazy, to the caller and to invariants.
+	Lazy bool
 }
 
 // Exchange is a request and the start of its reply, not yet masked.
@@ -41,15 +41,15 @@ type Exchange struct {
 	request  *http.Request
 	unlisted func(status int) bool
 	waived   []string
-	memo     *Memo
+	lazy     bool
 	log      *Log
 
-	mu             sync.Mutex
-	sent, received excerpt
-	status         int
-	replyHeader    http.Header
-	ended          time.Time
-	err            error
+	mu                       sync.Mutex
+	sent, received           excerpt
+	status                   int
+	replyHeader              http.Header
+	written, answered, ended time.Time
+	err                      error
 }
 
 // Line is the method and the path, as a failure names them.
@@ -76,6 +76,31 @@ func (e *Exchange) Ended() time.Time {
 	return e.ended
 }
 
+// Written notes that the request has a connection, and is leaving.
+func (e *Exchange) Written() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.written = time.Now()
+}
+
+// Overlap reports whether any of the requests left while another awaited its reply.
+func Overlap(replies []*Reply) bool {
+	spans := make([][2]time.Time, len(replies))
+	for i, reply := range replies {
+		e := reply.Exchange
+		e.mu.Lock()
+		spans[i] = [2]time.Time{e.written, e.answered}
+		e.mu.Unlock()
+	}
+	slices.SortFunc(spans, func(a, b [2]time.Time) int { return a[0].Compare(b[0]) })
+	for i := 1; i < len(spans); i++ {
+		if !spans[i-1][0].IsZero() && spans[i][0].Before(spans[i-1][1]) {
+			return true
+		}
+	}
+	return false
+}
+
 // Fail ends an exchange that got no whole reply.
 func (e *Exchange) Fail(err error) *Failure {
 	e.end(err)
@@ -93,13 +118,24 @@ func (e *Exchange) end(err error) {
 func (e *Exchange) recordHead(response *http.Response) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.status, e.replyHeader = response.StatusCode, response.Header
+	e.status, e.replyHeader, e.answered = response.StatusCode, response.Header, time.Now()
 }
 
 func (e *Exchange) recordBody(data []byte) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.received.add(data)
+}
+
+// recordWhole shares a short body with its reply.
+func (e *Exchange) recordWhole(body []byte) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(body) <= maxExcerpt || e.lazy && len(body) <= unmetered {
+		e.received = excerpt{data: body[:min(len(body), maxExcerpt)], cut: len(body) > maxExcerpt}
+	} else {
+		e.received.add(body)
+	}
 }
 
 // waives reports whether the place is a waived one, or lies inside one.

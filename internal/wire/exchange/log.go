@@ -21,6 +21,7 @@ type Log struct {
 	Resends, Breaks atomic.Int64
 
 	aside      atomic.Int64
+	kept       atomic.Int64 // the bytes that an Intake counts for it
 	mu         sync.Mutex
 	exchanges  []*Exchange
 	omitted    int

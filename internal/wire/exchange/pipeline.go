@@ -1,11 +1,9 @@
 package exchange
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -38,6 +36,8 @@ type Options struct {
 	Invariants []Invariant
 	// FindLeaks makes a bearer token in any reply a violation.
 	FindLeaks bool
+	// Intake, if set, caps the bytes of the bodies in hand.
+	Intake *Intake
 }
 
 // Pipeline judges and counts the exchanges with one target. It is safe for concurrent use.
@@ -80,7 +80,7 @@ type Reply struct {
 func (p *Pipeline) Begin(log *Log, r Request) *Exchange {
 	e := &Exchange{
 		Operation: r.Operation, Identity: r.Identity, Private: r.Private, Started: time.Now(),
-		request: r.HTTP, unlisted: r.Unlisted, waived: r.Waived, memo: r.Memo, log: log,
+		request: r.HTTP, unlisted: r.Unlisted, waived: r.Waived, lazy: r.Lazy, log: log,
 	}
 	e.sent.add(r.Body)
 	log.add(e)
@@ -93,6 +93,9 @@ func (p *Pipeline) Receive(e *Exchange, response *http.Response, abort func(caus
 	reply := &Reply{Status: response.StatusCode, Header: response.Header, Exchange: e}
 	e.recordHead(response)
 	judge, problems := p.Validator.Head(e.Operation, reply.Status, reply.Header)
+	if e.lazy && reply.Status/100 == 2 {
+		judge = judge.Lazily()
+	}
 	reply.Documented = judge.Response != nil
 	if !reply.Documented && (e.unlisted == nil || !e.unlisted(reply.Status)) {
 		problems = append(problems, undocumented(e.Operation, reply.Status))
@@ -120,17 +123,23 @@ func (p *Pipeline) Receive(e *Exchange, response *http.Response, abort func(caus
 func (p *Pipeline) receiveBody(reply *Reply, response *http.Response, judge validate.Reply) (err error) {
 	defer func() { _ = response.Body.Close() }()
 	e := reply.Exchange
+	room := claim{intake: p.Intake, exchange: e}
+	defer room.release()
 	// Their Content-Length is that of a body which is not sent.
 	if e.request.Method != http.MethodHead && reply.Status != http.StatusNotModified {
-		reply.Raw, err = readBody(response)
+		reply.Raw, err = room.read(response.Body, response.ContentLength)
 	}
-	e.recordBody(reply.Raw)
+	e.recordWhole(reply.Raw)
 	if err != nil {
 		return err
 	}
 	e.end(nil)
 	var problems []validate.Problem
-	reply.Body, problems = e.memo.judge(judge, reply.Raw)
+	room.awaitCore()
+	reply.Body, problems = judge.Body(reply.Raw)
+	if !e.lazy {
+		p.Intake.keep(e.log, len(reply.Raw))
+	}
 	reply.Violations = append(reply.Violations, e.shape(problems)...)
 	reply.FromGateway = fromGateway(reply, judge)
 	reply.Violations = append(reply.Violations, p.findLeak(e, "body", reply.Raw)...)
@@ -151,44 +160,4 @@ func fromGateway(reply *Reply, judge validate.Reply) bool {
 		return page && len(reply.Violations) > 0 && reply.Documented && !json.Valid(reply.Raw)
 	}
 	return IsGatewayStatus(reply.Status) && (page || slices.ContainsFunc(reply.Violations, func(v Violation) bool { return v.Invariant == "" }))
-}
-
-func readBody(response *http.Response) ([]byte, error) {
-	if size := response.ContentLength; size >= 0 && size <= 1<<20 && response.Body != http.NoBody {
-		body := make([]byte, size)
-		n, err := io.ReadFull(response.Body, body)
-		return body[:n], err
-	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, MaxBody+1))
-	if len(body) > MaxBody {
-		return body, ErrTooLarge
-	}
-	return body, err
-}
-
-const maxMemo = 256 << 10
-
-// Memo remembers the last body that passed. The replies that it serves share one Body, so they are only to be read.
-type Memo struct{ passed atomic.Pointer[passedBody] }
-
-type passedBody struct {
-	judge validate.Reply
-	raw   []byte
-	value any
-}
-
-// judge checks a body. One that is byte for byte the last that passed, under the same status and media type, has the
-// same verdict, and is not decoded again.
-func (m *Memo) judge(judge validate.Reply, raw []byte) (any, []validate.Problem) {
-	if m == nil {
-		return judge.Body(raw)
-	}
-	if last := m.passed.Load(); last != nil && last.judge == judge && bytes.Equal(last.raw, raw) {
-		return last.value, nil
-	}
-	value, problems := judge.Body(raw)
-	if problems == nil && len(raw) <= maxMemo {
-		m.passed.Store(&passedBody{judge, raw, value})
-	}
-	return value, problems
 }
