@@ -60,6 +60,7 @@ func (r *repeater) Iterate(ctx context.Context, stage *check.Stage, n uint64) Re
 		ended = ended.Add(-sent.Sub(started))
 	}
 	if err == nil && reply.Status < 400 && !log.HasViolations() && !r.env.Busy(reply) {
+		r.env.Client.Intake.Recycle(reply)
 		return Result{Kind: Right, Ended: ended, Warnings: warnings, Resends: log.Resends.Load()}
 	}
 	return r.judge(ctx, log, reply, err, ended)

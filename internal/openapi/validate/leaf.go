@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/dlclark/regexp2/v2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/conform/conform/internal/openapi/contract"
@@ -138,36 +137,4 @@ func integerFormat(name string, bits int) *jsonschema.Format {
 		}
 		return nil
 	}}
-}
-
-type pattern struct{ re *regexp2.Regexp }
-
-// slowPattern is the panic by which a match that timed out leaves the library, whose interface has no error.
-type slowPattern string
-
-// ignoreSlowPattern, deferred, ends a function quietly at a match that timed out.
-func ignoreSlowPattern() {
-	if cause := recover(); cause != nil {
-		if _, slow := cause.(slowPattern); !slow {
-			panic(cause)
-		}
-	}
-}
-
-func compilePattern(source string) (jsonschema.Regexp, error) {
-	re, err := contract.CompilePattern(source)
-	if err != nil {
-		return nil, err
-	}
-	return pattern{re}, nil
-}
-
-func (p pattern) String() string { return p.re.String() }
-
-func (p pattern) MatchString(s string) bool {
-	matched, err := p.re.MatchString(s)
-	if err != nil {
-		panic(slowPattern(p.String()))
-	}
-	return matched
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/bits"
 	"slices"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/conform/conform/internal/text/jsonvalue"
@@ -284,7 +283,7 @@ func (r *rule) scanString(data []byte, at, depth int) int {
 	case r.scanner.listed && !slices.ContainsFunc(r.scanner.texts, func(listed string) bool { return listed == string(text) }),
 		(lib.MinLength != nil || lib.MaxLength != nil) && !within(utf8.RuneCount(text), lib.MinLength, lib.MaxLength),
 		lib.Format != nil && !plainlyFits(lib.Format.Name, text) && lib.Format.Validate(string(text)) != nil,
-		lib.Pattern != nil && !lib.Pattern.MatchString(string(text)):
+		lib.Pattern != nil && !plainlyMatches(lib.Pattern, text) && !lib.Pattern.MatchString(string(text)):
 		return refused
 	}
 	return end
@@ -302,17 +301,31 @@ func (r *rule) scanNumber(data []byte, at, depth int) int {
 	case end-at > shortNumber, !whole && (f.types&fractionType == 0 || format != nil || slices.ContainsFunc(data[at:end], isExponent)):
 		return r.scanDecoded(data, at, depth)
 	}
-	var n float64
-	if whole {
-		exact, _ := strconv.ParseInt(string(data[at:end]), 10, 64) // it is short enough
-		n = float64(exact)
-	} else {
-		n, _ = strconv.ParseFloat(string(data[at:end]), 64)
-	}
+	n := shortValue(data[at:end])
 	if f.bounded && !f.inBounds(n) || format != nil && format.Name == "int32" && (n < math.MinInt32 || n > math.MaxInt32) {
 		return refused
 	}
 	return end
+}
+
+// shortValue reads a short number with no exponent. Its digits and its power of ten are both exact in a float64, so
+// their quotient is rounded as strconv would round it.
+func shortValue(text []byte) float64 {
+	digits, scale, inFraction := int64(0), int64(1), false
+	for _, c := range text {
+		switch c {
+		case '-':
+			scale = -1
+		case '.':
+			inFraction = true
+		default:
+			digits = digits*10 + int64(c-'0')
+			if inFraction {
+				scale *= 10
+			}
+		}
+	}
+	return float64(digits) / float64(scale)
 }
 
 func isExponent(c byte) bool { return c == 'e' || c == 'E' }

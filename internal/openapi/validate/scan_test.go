@@ -59,12 +59,35 @@ func TestTheScanAgreesOnFormatsAndNumbers(t *testing.T) {
 		for range 3000 {
 			text := []byte(samples[d.IntN(len(samples))])
 			for range d.IntN(3) {
-				const alphabet = "0123456789012349-+:.TZfg"
+				const alphabet = "0123456789012349-+:.TZfg/@`GFé"
 				text[d.IntN(len(text))] = alphabet[d.IntN(len(alphabet))]
 			}
 			require.Equal(t, fitsReference(reference, text), k.accepts(text), "%s on %s", schema, text)
 		}
 	}
+}
+
+func TestASimplePatternPassesNothingThatTheEngineRefuses(t *testing.T) {
+	d, passed := dice{rand.New(rand.NewPCG(1, 0))}, 0
+	for range 1500 {
+		source := d.pick("^", "^", "^", "").(string)
+		for range 1 + d.IntN(3) {
+			source += d.pick("a", "-", "1", `\d`, `\w`, `\.`, ".", "[a-c]", `[\d-a]`, `[\w.-]`, "[^a]", "[$]", "|", "$", "(a)").(string)
+			source += d.pick("", "", "?", "*", "+", "+?", "{2}", "{0,2}", "{1,}", "{,2}", "{0}").(string)
+		}
+		re, err := compilePattern(source + d.pick("$", "$", "$", "", `\$`).(string))
+		for i := 0; err == nil && i < 60; i++ {
+			var text string
+			for range d.IntN(5) {
+				text += d.pick("a", "a", "c", "1", "1", "-", ".", "$", "\n", "é").(string)
+			}
+			if plainlyMatches(re, []byte(text)) {
+				passed++
+				require.True(t, re.MatchString(text), "%s on %q", re, text)
+			}
+		}
+	}
+	assert.Greater(t, passed, 500)
 }
 
 func TestTheScanKeepsToTheDecodersLimits(t *testing.T) {

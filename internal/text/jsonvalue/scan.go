@@ -59,15 +59,14 @@ func scanEscape(data []byte, at int) int {
 	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
 		return at + 1
 	case 'u':
-		if at+4 < len(data) && IsHex(data[at+1]) && IsHex(data[at+2]) && IsHex(data[at+3]) && IsHex(data[at+4]) {
+		if at+4 < len(data) && isHex(data[at+1]) && isHex(data[at+2]) && isHex(data[at+3]) && isHex(data[at+4]) {
 			return at + 5
 		}
 	}
 	return Refused
 }
 
-// IsHex reports whether c is a hexadecimal digit.
-func IsHex(c byte) bool { return c-'0' < 10 || (c|0x20)-'a' < 6 }
+func isHex(c byte) bool { return c-'0' < 10 || (c|0x20)-'a' < 6 }
 
 // ScanNumber passes over a number. whole says that it is written with no fraction and no exponent.
 func ScanNumber(data []byte, at int) (end int, whole bool) {

@@ -116,7 +116,7 @@ func (c *Client) roundTrip(ctx context.Context, call Call, token string, log *ex
 	})
 	watch.exchange = e
 	var reply *exchange.Reply
-	response, err := c.send(req) //nolint:bodyclose // Receive closes it, or the stream that it makes
+	response, err := c.send(req, call.prepared) //nolint:bodyclose // Receive closes it, or the stream that it makes
 	if err == nil {
 		c.decode(response)
 		if c.Intercept != nil {

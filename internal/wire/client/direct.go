@@ -85,11 +85,11 @@ func (d *direct) suits(req *http.Request) bool {
 	return trace == nil || trace.WroteRequest == nil // or else it is to be dropped
 }
 
-func (d *direct) RoundTrip(req *http.Request) (*http.Response, error) {
+func (d *direct) send(req *http.Request, wire []byte) (*http.Response, error) {
 	repeatable := req.Body == nil && (req.Method == http.MethodGet || req.Method == http.MethodHead)
 	if conn := d.take(req.Context(), repeatable); conn != nil {
 		// A server may close a connection just as it is used again, which is no fault of the server's.
-		response, unanswered, err := d.exchange(conn, req)
+		response, unanswered, err := d.exchange(conn, req, wire)
 		if !unanswered || !repeatable || req.Context().Err() != nil {
 			return response, err
 		}
@@ -100,7 +100,7 @@ func (d *direct) RoundTrip(req *http.Request) (*http.Response, error) {
 		d.recount(-1)
 		return nil, err
 	}
-	response, _, err := d.exchange(conn, req)
+	response, _, err := d.exchange(conn, req, wire)
 	return response, err
 }
 
@@ -139,10 +139,10 @@ func (d *direct) close(conn *directConn) {
 	d.recount(-1)
 }
 
-func (d *direct) exchange(conn *directConn, req *http.Request) (response *http.Response, unanswered bool, err error) {
+func (d *direct) exchange(conn *directConn, req *http.Request, wire []byte) (response *http.Response, unanswered bool, err error) {
 	body := &directBody{owner: d, conn: conn, unwatch: context.AfterFunc(req.Context(), conn.hangUp)}
 	conn.allowance = d.standard.MaxResponseHeaderBytes
-	if err = d.write(conn, req); err == nil {
+	if err = d.write(conn, req, wire); err == nil {
 		_, err = conn.reader.Peek(1)
 	}
 	unanswered = err != nil
@@ -164,7 +164,14 @@ func (d *direct) exchange(conn *directConn, req *http.Request) (response *http.R
 	return response, false, nil
 }
 
-func (d *direct) write(conn *directConn, req *http.Request) error {
+func (d *direct) write(conn *directConn, req *http.Request, wire []byte) error {
+	if wire != nil {
+		if trace := httptrace.ContextClientTrace(req.Context()); trace != nil && trace.WroteHeaders != nil {
+			trace.WroteHeaders()
+		}
+		_, err := conn.Write(wire)
+		return err
+	}
 	writer, _ := d.writers.Get().(*bufio.Writer)
 	if writer == nil {
 		writer = bufio.NewWriter(nil)

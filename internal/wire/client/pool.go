@@ -143,12 +143,15 @@ func (p *Pool) newLane() *http.Transport {
 const streamWindow = 256 << 10
 
 // RoundTrip sends a request on the connection whose turn it is.
-func (p *Pool) RoundTrip(req *http.Request) (*http.Response, error) {
+func (p *Pool) RoundTrip(req *http.Request) (*http.Response, error) { return p.send(req, nil) }
+
+// send may be given the request as it is written in HTTP/1.1.
+func (p *Pool) send(req *http.Request, wire []byte) (*http.Response, error) {
 	switch {
 	case req.URL.Host != p.target.Host || req.URL.Scheme != p.target.Scheme:
 		return p.standard.RoundTrip(req)
 	case p.direct != nil && p.direct.suits(req):
-		return p.direct.RoundTrip(req)
+		return p.direct.send(req, wire)
 	}
 	return p.lanes[p.turn.Add(1)%uint64(len(p.lanes))].RoundTrip(req)
 }

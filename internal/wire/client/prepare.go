@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 type prepared struct {
 	request *http.Request
 	body    []byte
+	wire    []byte // all of it in HTTP/1.1; nil if its token changes, or it is too long to be sent so
 }
 
 // Prepare returns the call with its request built, for a call that is made again and again with no change.
@@ -19,7 +21,15 @@ func (c *Client) Prepare(call Call) (Call, error) {
 		return call, fmt.Errorf("cannot build the request for %s: %w", call.Operation.Name, err)
 	}
 	call.prepared = &prepared{request: request, body: body}
-	return call, nil
+	if call.Caller.FetchesToken() || request.ContentLength > maxDirectBody {
+		return call, nil
+	}
+	var wire bytes.Buffer
+	if request, _, err = call.prepared.with(context.Background(), ""); err == nil {
+		err = request.Write(&wire)
+	}
+	call.prepared.wire = wire.Bytes()
+	return call, err
 }
 
 // with shares the URL and the headers among its copies, which no transport changes.
@@ -36,9 +46,13 @@ func (p *prepared) with(ctx context.Context, token string) (request *http.Reques
 }
 
 // send spares load the copy of the headers that http.Client makes for redirects, which are never followed.
-func (c *Client) send(req *http.Request) (*http.Response, error) {
-	if pool, underLoad := c.HTTP.Transport.(*Pool); underLoad {
-		return pool.RoundTrip(req)
+func (c *Client) send(req *http.Request, from *prepared) (*http.Response, error) {
+	pool, underLoad := c.HTTP.Transport.(*Pool)
+	switch {
+	case !underLoad:
+		return c.HTTP.Do(req)
+	case from == nil:
+		return pool.send(req, nil)
 	}
-	return c.HTTP.Do(req)
+	return pool.send(req, from.wire)
 }

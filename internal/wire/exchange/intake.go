@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -27,6 +28,7 @@ type Intake struct {
 	reading, kept atomic.Int64
 	waiting       atomic.Int64
 	overdraft     chan struct{} // one body at a time may pass the limit, so that those half read cannot block each other
+	spare         sync.Pool     // of *[]byte, each the buffer of a reply that was recycled
 	judging       chan struct{} // more at once than there are cores would only hold more decoded bodies
 }
 
@@ -45,6 +47,24 @@ func (in *Intake) Release(log *Log) {
 	if in != nil {
 		in.kept.Add(-log.kept.Swap(0))
 	}
+}
+
+// Recycle lets a later reply use this one's buffer. Nothing may read the reply, or its exchange, afterwards.
+func (in *Intake) Recycle(reply *Reply) {
+	if in != nil && cap(reply.Raw) > 0 && cap(reply.Raw) <= unmetered {
+		in.spare.Put(new(reply.Raw[:0]))
+	}
+}
+
+// buffer gives a recycled one, or nil.
+func (in *Intake) buffer() []byte {
+	if in == nil {
+		return nil
+	}
+	if spare, found := in.spare.Get().(*[]byte); found {
+		return *spare
+	}
+	return nil
 }
 
 // keep counts the largest body that a log's owner was given, decoded, until Release.
@@ -104,6 +124,9 @@ func (c *claim) read(body io.Reader, length int64) (data []byte, err error) {
 	size := 1 << 10
 	if length >= 0 {
 		size = int(min(length, trusted)) + 1 // the one more lets a read meet the end
+	}
+	if spare := c.intake.buffer(); cap(spare) >= size {
+		data, size = spare, 4*cap(spare)
 	}
 	for err == nil {
 		if len(data) == cap(data) {
