@@ -64,7 +64,7 @@ func (t Test) schedule() schedule {
 // Run waits for the plan's start time, runs the test, and waits for its last iteration. An interrupted test keeps
 // what it has seen. The error is Raw's, and leaves the report whole.
 func (t Test) Run(ctx context.Context) (Report, error) {
-	defer runtime.KeepAlive(ballast(t.Plan, t.Holds))
+	defer runtime.KeepAlive(t.ballast())
 	began := time.Now()
 	if wait := t.Plan.StartAt.Sub(began); wait > 0 {
 		select {
@@ -94,13 +94,17 @@ func (t Test) Run(ctx context.Context) (Report, error) {
 
 // ballast makes the collector run less often: the live heap is so small that at a high rate it would run dozens of
 // times a second. It is no more than a second's garbage, so that a long test takes no more memory than a short one.
-func ballast(plan results.Plan, holds bool) []byte {
-	const most, perIteration = 24 << 20, 4 << 10
-	if holds {
+func (t Test) ballast() []byte {
+	const most = 24 << 20
+	if t.Holds {
 		return nil
 	}
-	if rate := max(plan.Rate, plan.RampTo); rate > 0 {
-		return make([]byte, int(min(most, rate*perIteration)))
+	perIteration := 2 << 10
+	if _, isScenario := t.Workload.(workload.Scenario); isScenario {
+		perIteration = 128 << 10
+	}
+	if rate := max(t.Plan.Rate, t.Plan.RampTo); rate > 0 {
+		return make([]byte, int(min(most, rate*float64(perIteration))))
 	}
 	return make([]byte, most)
 }

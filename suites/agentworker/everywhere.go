@@ -17,7 +17,7 @@ func of(invariant func(*broken, observed), operations ...string) func(exchange.O
 			return nil
 		}
 		var b broken
-		invariant(&b, observed{node: node{Value: o.Body}, op: o.Operation.Name, status: o.Status, query: o.Request.URL.Query()})
+		invariant(&b, observed{node: node{Value: o.Body}, op: o.Operation.Name, status: o.Status, url: o.Request.URL})
 		return b.err
 	}
 }

@@ -20,7 +20,7 @@ type observed struct {
 	node
 	op     string
 	status int
-	query  url.Values
+	url    *url.URL
 }
 
 // broken keeps the first reason whose condition is false, so that an invariant reads as a list.
@@ -159,8 +159,9 @@ func pageRows(b *broken, r observed) {
 	if r.op == "sessionsList" {
 		rows, id = list(r.Get("sessions")), "sessionId"
 	}
-	limit, err := strconv.Atoi(r.query.Get("limit"))
-	if !r.query.Has("limit") {
+	query := r.url.Query()
+	limit, err := strconv.Atoi(query.Get("limit"))
+	if !query.Has("limit") {
 		limit, err = 50, nil
 	}
 	b.unless(err != nil || limit < 1 || limit > 100 || len(rows) <= limit, fmt.Sprintf("a page of at most %d rows has %d", limit, len(rows)))
@@ -169,7 +170,7 @@ func pageRows(b *broken, r observed) {
 	if r.op != "traceList" {
 		return
 	}
-	status, job := r.query.Get("status"), r.query.Get("jobId")
+	status, job := query.Get("status"), query.Get("jobId")
 	for _, row := range rows {
 		b.unless(!slices.Contains(runStatuses, status) || row.Get("status").Is(status), "the status filter let another run through")
 		b.unless(job == "" || len(job) > 64 || row.Get("jobId").Is(nil, job), "the jobId filter let another run through")

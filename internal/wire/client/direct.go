@@ -25,6 +25,8 @@ const (
 	justUsed = 100 * time.Millisecond
 	// busyTurn is the time between a connection's turns above which Spread.Fewer opens no more.
 	busyTurn = time.Second
+	// A body that is closed early is read to its end only within these.
+	maxDrain, drainTime = 64 << 10, 5 * time.Millisecond
 	// While manyHandshakes are going on, Spread.Queue waits up to queueTime for a connection to come free.
 	manyHandshakes, queueTime = 16, 250 * time.Millisecond
 )
@@ -62,15 +64,22 @@ type directConn struct {
 	socket    net.Conn // under any TLS
 	reader    *bufio.Reader
 	allowance int64 // of bytes, which bounds a reply's head
+	draining  bool  // only what has already come may be read
 	since     time.Time
 	hangUp    func()
 }
 
-var errLongHead = errors.New("the reply's headers are over the limit")
+var (
+	errLongHead = errors.New("the reply's headers are over the limit")
+	errNotYet   = errors.New("the rest of the reply has not come")
+)
 
 func (c *directConn) Read(data []byte) (int, error) {
 	if c.allowance <= 0 {
 		return 0, errLongHead
+	}
+	if c.draining && isQuiet(c.socket) {
+		return 0, errNotYet
 	}
 	n, err := c.Conn.Read(data)
 	c.allowance -= int64(n)
@@ -255,17 +264,20 @@ func (d *direct) closeIdle() {
 	}
 }
 
-// directBody gives its connection back at the end of the body, and drops it if it is closed before.
+// directBody gives its connection back at the end of the body, and drops it if it is closed before that has come.
 type directBody struct {
 	owner    *direct
 	conn     *directConn
 	source   io.Reader
 	reusable bool
 	unwatch  func() bool
+	reading  sync.Mutex
 	finished atomic.Bool
 }
 
 func (b *directBody) Read(data []byte) (int, error) {
+	b.reading.Lock()
+	defer b.reading.Unlock()
 	n, err := b.source.Read(data)
 	if err != nil {
 		b.finish(errors.Is(err, io.EOF))
@@ -274,8 +286,28 @@ func (b *directBody) Read(data []byte) (int, error) {
 }
 
 func (b *directBody) Close() error {
-	b.finish(false)
+	b.finish(b.drain())
 	return nil
+}
+
+// drain reports whether the rest of the body had already come. To hang up then would tell the server nothing, and
+// cost both sides a new connection.
+func (b *directBody) drain() (whole bool) {
+	if !b.reusable || !b.reading.TryLock() {
+		return false
+	}
+	defer b.reading.Unlock()
+	if b.finished.Load() {
+		return false
+	}
+	conn := b.conn
+	conn.draining, conn.allowance = true, maxDrain
+	err := conn.SetReadDeadline(time.Now().Add(drainTime)) // for a TLS record of which only a part has come
+	if err == nil {
+		_, err = io.Copy(io.Discard, b.source)
+	}
+	conn.draining = false
+	return err == nil && conn.SetReadDeadline(time.Time{}) == nil
 }
 
 func (b *directBody) finish(whole bool) {

@@ -151,3 +151,27 @@ func TestDirectHangsUpWhenItsContextEnds(t *testing.T) {
 		t.Fatal("the server did not see the client leave")
 	}
 }
+
+func TestDirectKeepsTheConnectionOfABodyThatHadAllCome(t *testing.T) {
+	left := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, "some events")
+		if r.URL.Path == "/going" {
+			w.(http.Flusher).Flush()
+			<-r.Context().Done()
+			close(left)
+		}
+	}))
+	defer server.Close()
+	client := loadClient(t, server.URL)
+	for _, path := range []string{"/ended", "/ended", "/going"} {
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL+path, nil)
+		require.NoError(t, err)
+		response, err := client.Do(req)
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+	}
+	<-left
+	opened, _ := client.Transport.(*Pool).Connections()
+	assert.EqualValues(t, 1, opened)
+}

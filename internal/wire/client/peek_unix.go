@@ -10,12 +10,11 @@ import (
 
 const canPeek = true
 
-// isQuiet reports, without waiting, whether an idle connection is still open and has been sent nothing.
+// isQuiet reports, without waiting, whether a connection is still open and has nothing to be read.
 func isQuiet(conn net.Conn) (quiet bool) {
 	raw, err := conn.(syscall.Conn).SyscallConn()
-	return err == nil && raw.Read(func(fd uintptr) bool {
-		_, err := syscall.Read(int(fd), make([]byte, 1))
+	return err == nil && raw.Control(func(fd uintptr) {
+		_, _, err := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
 		quiet = errors.Is(err, syscall.EAGAIN)
-		return true
 	}) == nil && quiet
 }
