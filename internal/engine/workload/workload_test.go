@@ -2,6 +2,8 @@ package workload_test
 
 import (
 	"net/http"
+	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -9,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/conform/conform/internal/app/apptest"
+	"github.com/conform/conform/internal/engine/workload"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/wire/client"
 )
@@ -85,5 +88,34 @@ func TestCallsThatTimeOutCountInTheirStepAndAreNoOutage(t *testing.T) {
 		assert.EqualValues(t, 20, run.Load.Steps[0].Count)
 		assert.GreaterOrEqual(t, run.Load.Steps[0].Latency.Max, 890.0)
 		assert.Nil(t, run.Load.LostAt)
+	}
+}
+
+func TestNoIterationStartsWhileRepliesFillTheMemory(t *testing.T) {
+	t.Parallel()
+	large := `{"kind": "` + strings.Repeat("a", 100<<10) + `"}`
+	for _, job := range both {
+		t.Run(job, func(t *testing.T) {
+			t.Parallel()
+			var started atomic.Int64
+			session := apptest.Setup{Suite: listing, Config: "timeouts: {request: 1500ms}", Handler: func(w http.ResponseWriter, r *http.Request) {
+				started.Add(1)
+				w.Header().Set("Content-Length", strconv.Itoa(len(large)+1)) // so that it stays in hand
+				apptest.Reply(w, http.StatusOK, large)
+				<-r.Context().Done()
+			}}.Start(t)
+			found, err := session.Job(job)
+			require.NoError(t, err)
+			test, err := session.Test(t.Context(), found, results.Plan{Rate: 100, Duration: 0.3, MaxInFlight: 100, SLO: []string{"error_rate<1%"}}, client.Spread{})
+			require.NoError(t, err)
+			test.Intake.Limit = 250 << 10
+			report, err := test.Run(t.Context())
+			require.NoError(t, err)
+			assert.Positive(t, report.Load.HeldBack)
+			assert.Equal(t, 30-started.Load(), report.Load.HeldBack)
+			assert.Equal(t, workload.OutOfRoom, report.Load.Generator.Limit)
+			assert.Equal(t, results.Error, report.Load.Thresholds[0].Outcome)
+			assert.False(t, test.Intake.Full(), "all was given back")
+		})
 	}
 }

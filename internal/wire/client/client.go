@@ -103,7 +103,8 @@ func (c *Client) roundTrip(ctx context.Context, call Call, token string, log *ex
 	ctx, cancel := context.WithCancelCause(ctx)
 	deadline := time.AfterFunc(call.Timeout, func() { cancel(exchange.ErrTimeout) })
 	defer deadline.Stop()
-	watch := &writeWatch{log: log}
+	pool, underLoad := c.HTTP.Transport.(*Pool)
+	watch := &writeWatch{log: log, graceful: underLoad && pool.Protocol == HTTP2}
 	req, sent, err := c.build(watch.attach(ctx, call.Drop, cancel), call, token)
 	if err != nil {
 		cancel(nil)

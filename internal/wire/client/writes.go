@@ -25,6 +25,9 @@ type writeWatch struct {
 	trace    httptrace.ClientTrace
 	log      *exchange.Log
 	exchange *exchange.Exchange
+	// graceful says that a request is only sent again where the server said that it had not begun on it, as HTTP/2
+	// does when it retires a connection.
+	graceful bool
 	length   int64 // of the body
 	sent     atomic.Bool
 	conn     atomic.Pointer[conn]
@@ -34,7 +37,7 @@ type writeWatch struct {
 func (w *writeWatch) attach(ctx context.Context, drop bool, cancel context.CancelCauseFunc) context.Context {
 	w.trace.WroteHeaders = func() {
 		w.exchange.Written()
-		if w.sent.Swap(true) {
+		if w.sent.Swap(true) && !w.graceful {
 			w.log.Resends.Add(1)
 		}
 	}
