@@ -10,12 +10,16 @@ import (
 
 // Config is conform.yaml with its environment variables read.
 type Config struct {
-	Spec     string
-	Suites   []string
-	Require  []Mention
-	Exclude  []Mention // nil where the file has no such key
-	Budget   Budget
-	Parallel int
+	Spec    string
+	Suites  []string
+	Require []Mention
+	Exclude []Mention // nil where the file has no such key
+	Skip    []Mention // globs of checks that are off
+	// Reads and Streams choose operations that change nothing, and that answer with a stream of JSON values.
+	Reads, Streams []Mention
+	Resources      []Resource
+	Budget         Budget
+	Parallel       int
 	// RecipeTries is how often a run is started before a recipe that has no effect is given up.
 	RecipeTries int
 	Timeouts    Timeouts
@@ -69,6 +73,9 @@ type TLS struct {
 type Identity struct {
 	Entries []*Credentials
 	Pooled  bool
+	// Privileged says that it may see and change what others own.
+	Privileged bool
+	Scopes     []string // all that its token has; nil where the config does not say
 }
 
 // Credentials are what one caller sends.

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,14 +18,25 @@ import (
 // Owner is the identity that makes a call unless a check names another.
 const Owner = "owner"
 
-func (r *reader) identity(v yamlfile.Value) *Identity {
+// privilegedName is what an identity is called that is privileged unless the config says not.
+var privilegedName = regexp.MustCompile(`(?i)admin|operator|moderator|root|staff|support|auditor`)
+
+func (r *reader) identity(name string, v yamlfile.Value) *Identity {
 	fields := v.Fields()
+	identity := &Identity{Privileged: privilegedName.MatchString(name)}
+	if privileged := fields.Get("privileged"); privileged.Present() {
+		identity.Privileged = privileged.Bool()
+	}
+	if scopes := fields.Get("scopes"); scopes.Present() {
+		identity.Scopes = append([]string{}, strings.Fields(strings.Join(scopes.Texts(), " "))...)
+	}
 	pool := fields.Get("pool")
 	if !pool.Present() {
-		return &Identity{Entries: []*Credentials{r.credentials(fields)}}
+		identity.Entries = []*Credentials{r.credentials(fields)}
+		return identity
 	}
 	fields.Done()
-	identity := &Identity{Pooled: true}
+	identity.Pooled = true
 	for _, item := range pool.List() {
 		identity.Entries = append(identity.Entries, r.credentials(item.Fields()))
 	}

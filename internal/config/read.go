@@ -64,6 +64,8 @@ func Read(root yamlfile.Value, options Options) *Config {
 	}
 	c.Require = r.mentions(fields.Get("require"))
 	c.Exclude = r.mentions(fields.Get("exclude"))
+	c.Skip, c.Reads, c.Streams = r.mentions(fields.Get("skip")), r.mentions(fields.Get("reads")), r.mentions(fields.Get("streams"))
+	c.Resources = r.resources(fields.Get("resources"))
 	c.Parallel = r.expanded(fields.Get("parallel")).Count(c.Parallel)
 	c.RecipeTries = r.expanded(fields.Get("recipe_tries")).Count(c.RecipeTries)
 
@@ -75,7 +77,7 @@ func Read(root yamlfile.Value, options Options) *Config {
 	r.timeouts(fields.Get("timeouts").Fields(), &c.Timeouts)
 	r.target(fields.Get("target").Fields(), &c.Target)
 	for _, entry := range fields.Get("identities").Entries() {
-		c.Identities[entry.Name] = r.identity(entry.Value)
+		c.Identities[entry.Name] = r.identity(entry.Name, entry.Value)
 		c.Named = append(c.Named, mention(entry.Key, "identities."+entry.Name))
 	}
 	for _, entry := range fields.Get("recipes").Entries() {

@@ -62,13 +62,13 @@ func (p *Parameter) is(in, name string) bool {
 	return p.In == in && (p.Name == name || in == "header" && strings.EqualFold(p.Name, name))
 }
 
-// Safe reports whether the method promises to change nothing.
+// Safe reports whether the method, or the config, promises that it changes nothing.
 func (o *Operation) Safe() bool {
 	switch o.Method {
 	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace, "QUERY":
 		return true
 	}
-	return false
+	return o.Reads
 }
 
 // Preferred returns the body's first JSON media type, else its first, else nil.

@@ -28,7 +28,7 @@ const (
 	Planned Lifecycle = "planned"
 )
 
-// Contract is a loaded document. It does not change after loading.
+// Contract is a loaded document. It does not change once a command has started.
 type Contract struct {
 	Source     string // the file or URL, for messages
 	Title      string
@@ -55,23 +55,31 @@ type SecurityScheme struct {
 
 // Operation is one method on one path.
 type Operation struct {
-	Name       string // the operationId, or "GET /path" where there is none
-	Method     string
-	Path       string
-	Summary    string
-	BasePath   string // the contract's, unless the operation or its path names a server of its own
-	Lifecycle  Lifecycle
-	Parameters []*Parameter // the path item's and the operation's together
-	Body       *RequestBody // nil where there is none
-	Responses  []*Response
-	Security   [][]string // alternatives, each a set of scheme names; none, or an empty set, means open
-	Position   Position
+	Name        string // the operationId, or "GET /path" where there is none
+	Method      string
+	Path        string
+	Summary     string
+	Description string
+	Tags        []string
+	BasePath    string // the contract's, unless the operation or its path names a server of its own
+	Lifecycle   Lifecycle
+	Parameters  []*Parameter // the path item's and the operation's together
+	Body        *RequestBody // nil where there is none
+	Responses   []*Response
+	Security    [][]string // alternatives, each a set of scheme names; none, or an empty set, means open
+	Scopes      [][]string // what each of those alternatives asks of a token
+	Position    Position
+
+	// What only the config can say. Both are set before the first request.
+	Reads   bool // it changes nothing, whatever its method
+	Streams bool // a success is a stream of JSON values, though its media type is that of one
 }
 
 // Parameter is a path, query, header or cookie parameter, or a reply's header.
 type Parameter struct {
 	Name          string
 	In            string
+	Description   string
 	Required      bool
 	Style         string // the default for In, where the document gives none
 	Explode       bool
@@ -90,11 +98,12 @@ type RequestBody struct {
 
 // Response is one documented status.
 type Response struct {
-	Status   string // "200", "2XX" or "default"
-	Headers  []*Parameter
-	Content  []*Media
-	Links    []Link
-	Position Position
+	Status      string // "200", "2XX" or "default"
+	Description string
+	Headers     []*Parameter
+	Content     []*Media
+	Links       []Link
+	Position    Position
 }
 
 // Media is one media type of a body.
@@ -119,4 +128,5 @@ type Encoding struct {
 	ContentType string
 	Style       string // "" where the document gives neither a style nor explode
 	Explode     bool
+	Headers     []*Parameter // of a multipart part
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
 var (
@@ -149,11 +151,12 @@ func (l *loader) operation(c *Contract, method, path string, written *node, shar
 	l.checkKeys(n, "an operation", operationKeys)
 	op := &Operation{
 		Name: cmp.Or(n.get("operationId").str(), route), Method: method, Path: path, Summary: n.get("summary").str(),
-		Position:  written.position(),
-		BasePath:  l.basePath(n, l.basePath(written.parent, c.BasePath)),
-		Lifecycle: l.lifecycle(cmp.Or(n.get("x-status"), written.parent.get("x-status"))),
-		Security:  l.security(c, cmp.Or(n.get("security"), l.main.root.get("security"))),
+		Position:    written.position(),
+		BasePath:    l.basePath(n, l.basePath(written.parent, c.BasePath)),
+		Lifecycle:   l.lifecycle(cmp.Or(n.get("x-status"), written.parent.get("x-status"))),
+		Description: n.get("description").str(), Tags: n.get("tags").strings(),
 	}
+	op.Security, op.Scopes = l.security(c, cmp.Or(n.get("security"), l.main.root.get("security")))
 	if c.byName[op.Name] != nil {
 		l.defect(n, "the operationId %q is used twice; this one is called %q", op.Name, route)
 		op.Name = route
@@ -193,30 +196,24 @@ func (l *loader) lifecycle(n *node) Lifecycle {
 	return Live
 }
 
-func (l *loader) security(c *Contract, n *node) [][]string {
-	var alternatives [][]string
+func (l *loader) security(c *Contract, n *node) (alternatives, scopes [][]string) {
 	for _, requirement := range n.items() {
-		names := []string{}
+		names, needed := []string{}, []string{}
 		for _, member := range requirement.members() {
 			if _, ok := c.Schemes[member.key]; !ok {
 				l.defect(member, "the security scheme %q is not defined", member.key)
 			}
-			names = append(names, member.key)
+			names, needed = append(names, member.key), append(needed, member.strings()...)
 		}
-		alternatives = append(alternatives, names)
+		alternatives, scopes = append(alternatives, names), append(scopes, needed)
 	}
-	return alternatives
+	return alternatives, scopes
 }
 
 func (l *loader) response(status string, written, operation *node) *Response {
 	n := l.follow(written)
-	r := &Response{Status: status, Position: written.position()}
+	r := &Response{Status: status, Description: n.get("description").str(), Headers: l.headers(n), Position: written.position()}
 	l.checkKeys(n, "a response", responseKeys)
-	for _, member := range l.follow(n.get("headers")).members() {
-		if header := l.follow(member); header.isMap() && !strings.EqualFold(member.key, "Content-Type") {
-			r.Headers = append(r.Headers, l.parameter(header, member.key, "header"))
-		}
-	}
 	if l.version == swagger2 {
 		r.Content = l.swaggerContent(n, operation)
 	} else {
@@ -229,6 +226,17 @@ func (l *loader) response(status string, written, operation *node) *Response {
 		r.Links = append(r.Links, Link{Operation: target, Parameters: parameters})
 	}
 	return r
+}
+
+// headers reads those of a response or of a multipart part.
+func (l *loader) headers(n *node) []*Parameter {
+	var headers []*Parameter
+	for _, member := range l.follow(n.get("headers")).members() {
+		if header := l.follow(member); header.isMap() && !strings.EqualFold(member.key, "Content-Type") {
+			headers = append(headers, l.parameter(header, member.key, "header"))
+		}
+	}
+	return headers
 }
 
 // routeOf turns "#/paths/~1pets/get" into "GET /pets".
@@ -253,7 +261,7 @@ func (l *loader) content(n *node) []*Media {
 		m.Schema, m.ItemSchema = l.schema(media.get("schema")), l.schema(media.get("itemSchema"))
 		m.Examples = l.examples(media)
 		for _, property := range media.get("encoding").members() {
-			e := Encoding{ContentType: property.get("contentType").str()}
+			e := Encoding{ContentType: property.get("contentType").str(), Headers: l.headers(property)}
 			if property.get("style") != nil || property.get("explode") != nil {
 				e.Style, e.Explode = styleOf(property, "query")
 			}
@@ -272,6 +280,9 @@ func (l *loader) examples(n *node) []any {
 	if example := cmp.Or(n.get("example"), n.get("x-example")); example != nil {
 		values = append(values, example.value())
 	}
+	for _, example := range slices.Concat(n.get("examples").items(), n.get("x-examples").members()) { // bare values
+		values = append(values, cmp.Or(example.get("value"), example).value())
+	}
 	for _, example := range n.get("examples").members() {
 		// An example is only a hint, so one that is out of reach does not stop the load.
 		if ref := example.get("$ref"); ref != nil && !strings.Contains(ref.str(), "://") {
@@ -282,6 +293,8 @@ func (l *loader) examples(n *node) []any {
 		}
 		if value := cmp.Or(example.get("dataValue"), example.get("value")); value != nil {
 			values = append(values, value.value())
+		} else if value, err := jsonvalue.Decode([]byte(example.get("serializedValue").str())); err == nil {
+			values = append(values, value)
 		}
 	}
 	return values

@@ -49,7 +49,7 @@ func (l *loader) parameters(op *Operation, operation *node, written []*node) {
 
 func (l *loader) parameter(n *node, name, in string) *Parameter {
 	p := &Parameter{
-		Name: name, In: in, Position: n.position(), Examples: l.examples(n),
+		Name: name, In: in, Description: n.get("description").str(), Position: n.position(), Examples: l.examples(n),
 		Required:      in == "path" || n.get("required").isTrue(),
 		AllowReserved: n.get("allowReserved").isTrue() && (in == "query" || l.reservedAnywhere()),
 	}

@@ -158,6 +158,26 @@ func (s *Schema) IsWriteOnly() bool {
 	return slices.ContainsFunc(s.All(), func(part *Schema) bool { return part.WriteOnly })
 }
 
+// Default returns the default of the schema, or of one in All, or nil.
+func (s *Schema) Default() any {
+	for _, part := range s.All() {
+		if value := part.source.get("default").value(); value != nil {
+			return value
+		}
+	}
+	return nil
+}
+
+// Description returns that of the schema, or of the first in All that has one.
+func (s *Schema) Description() string {
+	for _, part := range s.All() {
+		if text := part.source.get("description").str(); text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
 // inPlace lists the subschemas that apply to the same value as s.
 func (s *Schema) inPlace() []*Schema {
 	parts := slices.Concat([]*Schema{s.Ref, s.Not, s.If, s.Then, s.Else}, s.AllOf, s.AnyOf, s.OneOf)

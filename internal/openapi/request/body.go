@@ -133,7 +133,7 @@ func encodeMultipart(contentType string, media *contract.Media, object map[strin
 			values = []any{object[name]}
 		}
 		for _, value := range values {
-			if err := writePart(w, name, e.ContentType, isFile(media, name), value); err != nil {
+			if err := writePart(w, name, e, isFile(media, name), value); err != nil {
 				return nil, "", err
 			}
 		}
@@ -162,11 +162,31 @@ func isFile(media *contract.Media, name string) bool {
 	})
 }
 
-func writePart(w *multipart.Writer, name, contentTypes string, file bool, value any) error {
+// partHeader is the value that the contract gives a part's header, or a plain one where it only demands it, or nil.
+func partHeader(p *contract.Parameter) any {
+	offered, _ := p.Schema.Values()
+	offered = append(offered, p.Examples...)
+	for _, part := range p.Schema.All() {
+		offered = append(offered, part.Examples...)
+	}
+	switch {
+	case len(offered) > 0:
+		return offered[0]
+	case !p.Required || strings.EqualFold(p.Name, "Content-Disposition"):
+		return nil
+	case p.Schema.Admits("string"):
+		return "conform"
+	case p.Schema.Is("boolean"):
+		return false
+	}
+	return 1
+}
+
+func writePart(w *multipart.Writer, name string, e contract.Encoding, file bool, value any) error {
 	if value == nil {
 		return nil
 	}
-	contentType, _, _ := strings.Cut(contentTypes, ",")
+	contentType, _, _ := strings.Cut(e.ContentType, ",")
 	if strings.Contains(contentType, "*") {
 		contentType = concreteType(&contract.Media{Type: contentType}, value)
 	}
@@ -182,6 +202,11 @@ func writePart(w *multipart.Writer, name, contentTypes string, file bool, value 
 	}
 	if contentType != "" {
 		header.Set("Content-Type", contentType)
+	}
+	for _, declared := range e.Headers {
+		if given := partHeader(declared); given != nil {
+			header.Set(declared.Name, strings.NewReplacer("\r", " ", "\n", " ").Replace(simple(declared, given, verbatim)))
+		}
 	}
 	part, err := w.CreatePart(header)
 	if err != nil {

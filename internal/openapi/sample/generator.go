@@ -51,6 +51,9 @@ func (g *Generator) fits(schemas []*contract.Schema, v any) bool {
 	})
 }
 
+// Fits reports whether a request may hold the value where the schema applies.
+func (g *Generator) Fits(s *contract.Schema, v any) bool { return g.fits(list(s), v) }
+
 // Valid returns the required parameters and a body. With an error, it also returns what it could make.
 func (g *Generator) Valid(op *contract.Operation) (request.Values, error) {
 	values := request.Values{}.Clone()
@@ -67,7 +70,7 @@ func (g *Generator) Valid(op *contract.Operation) (request.Values, error) {
 		}
 	}
 	media := op.Body.Preferred()
-	if media == nil || op.Safe() && op.Method != "QUERY" && !op.Body.Required {
+	if media == nil || op.Safe() && !op.Reads && op.Method != "QUERY" && !op.Body.Required {
 		return values, err
 	}
 	values.Body, values.HasBody = g.body(op, media)

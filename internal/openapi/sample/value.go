@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -86,25 +87,56 @@ func (m *maker) choose(s shape, attempt int) shape {
 		arms := slices.SortedStableFunc(slices.Values(union.Arms()), func(a, b *contract.Schema) int { return reluctance(a) - reluctance(b) })
 		s = s.withArm(union, arms[attempt%len(arms)])
 	}
+	return s.withHeir(attempt)
+}
+
+// withHeir names the subtype of a base that has a discriminator: the one in the shape, or else one that it maps to.
+func (s shape) withHeir(attempt int) shape {
+	for _, base := range s {
+		d := base.Discriminator
+		if d == nil || len(base.Arms()) > 0 {
+			continue
+		}
+		for _, part := range s {
+			if mapped(d, part) != "" && part != base {
+				return s.tagged(d, part)
+			}
+		}
+		for _, part := range s {
+			if part != base && part.Name() != "" && part.Ref == nil && slices.Contains(part.All(), base) {
+				return s.tagged(d, part)
+			}
+		}
+		if len(d.Mapping) > 0 {
+			heir := d.Mapping[attempt%len(d.Mapping)].Schema
+			return s.with(heir).tagged(d, heir)
+		}
+	}
 	return s
 }
 
-// withArm adds an arm, and the discriminator's value for it, which a server needs although no keyword demands it.
+// mapped is the value that a discriminator maps to the schema, or "".
+func mapped(d *contract.Discriminator, s *contract.Schema) string {
+	if i := slices.IndexFunc(d.Mapping, func(p contract.Property) bool { return p.Schema.Target() == s.Target() }); i >= 0 {
+		return d.Mapping[i].Name
+	}
+	return ""
+}
+
 func (s shape) withArm(union, arm *contract.Schema) shape {
-	d := union.Discriminator
-	s = s.with(arm)
-	if d == nil {
-		return s
+	if union.Discriminator == nil {
+		return s.with(arm)
 	}
-	tag := &contract.Schema{Position: arm.Position, Required: []string{d.Property}}
-	name := arm.Target().Name()
-	if i := slices.IndexFunc(d.Mapping, func(p contract.Property) bool { return p.Schema.Target() == arm.Target() }); i >= 0 {
-		name = d.Mapping[i].Name
-	}
-	if name != "" {
+	return s.with(arm).tagged(union.Discriminator, arm)
+}
+
+// tagged adds the discriminator's value for a subtype, which a server needs although no keyword demands it.
+func (s shape) tagged(d *contract.Discriminator, subtype *contract.Schema) shape {
+	tag := &contract.Schema{Position: subtype.Position, Required: []string{d.Property}}
+	if name := cmp.Or(mapped(d, subtype), subtype.Target().Name()); name != "" {
 		tag.Properties = []contract.Property{{Name: d.Property, Schema: &contract.Schema{Examples: []any{name}}}}
 	}
-	return slices.Insert(s, 0, tag)
+	return slices.Insert(slices.Clone(s), 0, tag)
 }
 
 func reluctance(arm *contract.Schema) int {

@@ -47,6 +47,9 @@ func (v *Validator) Head(op *contract.Operation, status int, h http.Header) (Rep
 	if !bodiless && op.Method != http.MethodHead {
 		r.Kind = kindOf(r.MediaType)
 	}
+	if op.Streams && r.Kind == JSON && status/100 == 2 {
+		r.Kind = NDJSON
+	}
 	if r.Response == nil {
 		return r, nil
 	}

@@ -12,6 +12,7 @@ type Lines struct {
 	maxLine  int
 	err      error
 	sequence *sequence // nil unless the stream is a JSON text sequence
+	values   *values   // nil unless it is JSON values that follow each other
 }
 
 // NewLines returns a reader that refuses a line of more than maxLine bytes.
@@ -22,6 +23,9 @@ func NewLines(r io.Reader, maxLine int) *Lines {
 // Next returns the next line that is not blank, valid until the next call. A last line needs no newline.
 // After an error, which is io.EOF at the end, every call returns that error.
 func (l *Lines) Next() ([]byte, error) {
+	if l.values != nil {
+		return l.values.next()
+	}
 	if l.sequence != nil {
 		return l.nextRecord()
 	}

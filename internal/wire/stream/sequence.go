@@ -13,10 +13,13 @@ const RecordSeparator = 0x1e
 
 // NewRecords returns a reader of the JSON values in a stream of the given media type: one to a line or, in a JSON text
 // sequence, one after each RecordSeparator. Such a record keeps its separator, so that a missing one can be noticed.
+// Under the media type of one JSON value, the values follow each other, with or without line ends.
 func NewRecords(r io.Reader, mediaType string, maxRecord int) *Lines {
 	l := NewLines(r, maxRecord)
 	if contract.IsSequence(mediaType) {
 		l.sequence = &sequence{}
+	} else if contract.IsJSON(mediaType) {
+		l.values = newValues(r, maxRecord)
 	}
 	return l
 }
