@@ -60,7 +60,7 @@ func (plan *planner) safeToSend(op *contract.Operation, b sample.Bound) bool {
 		return false
 	}
 	place := strings.Split(b.Name, ".")
-	if plan.restricted(op) && place[0] != "path" && slices.ContainsFunc(place[1:], plan.mayNameThing) {
+	if plan.restricted(op) && place[0] != "path" && slices.ContainsFunc(place[1:], plan.Graph.MayName) {
 		// Its value would be replaced; and with no id in its query, a write may apply to all things.
 		return place[0] == "body" && b.Keyword == "required"
 	}
@@ -68,8 +68,8 @@ func (plan *planner) safeToSend(op *contract.Operation, b sample.Bound) bool {
 		return false // the same for any other selector
 	}
 	namesThing := place[0] == "path"
-	if id := plan.subject(op).id; id != nil && place[0] == "body" && len(place) > 2 {
-		namesThing = idKey(map[string]any{place[1]: ""}, id) != ""
+	if kind := plan.Graph.Subject(op); kind.ID != nil && place[0] == "body" && len(place) > 2 {
+		namesThing = idKey(row{place[1]: ""}, kind) != ""
 	}
 	return op.Safe() || !namesThing || !b.Valid && slices.Contains([]string{"type", "format", "pattern", "required"}, b.Keyword)
 }
@@ -86,7 +86,8 @@ func (plan *planner) bounds(op *contract.Operation) *check.Check {
 }
 
 func (run *checkRun) tryBounds(ctx context.Context, op *contract.Operation, bounds []sample.Bound) error {
-	aimed, _, err := run.aim(ctx, op, 0)
+	sc := newScene("")
+	aimed, _, err := run.aimIn(ctx, op, sc, 0)
 	if err != nil {
 		return err
 	}
@@ -95,12 +96,8 @@ func (run *checkRun) tryBounds(ctx context.Context, op *contract.Operation, boun
 	var broken error
 	reached := run.Known[op.Name]
 	for _, bound := range bounds {
-		r, err := run.valid(op) // anew, since the name of what a request makes must be its own
+		r, err := run.compose(ctx, aimed, sc, run.lessonFor(op).atMost(fresh)) // anew, since the name of what a request makes must be its own
 		if err != nil {
-			return err
-		}
-		r.Values.Path, r.Values.Query = aimed.Values.Path, aimed.Values.Query
-		if err := run.secure(r); err != nil {
 			return err
 		}
 		r.Values, r.Unlisted = bound.Apply(r.Values), check.Statuses{"4XX"}

@@ -2,7 +2,6 @@ package derived
 
 import (
 	"context"
-	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/exchange"
 )
@@ -28,8 +28,8 @@ type creation struct {
 // listings are the ids in lists, by the form of a thing's path.
 type listings map[string][]any
 
-func (l listings) has(things resource, id any) bool {
-	return slices.ContainsFunc(l[things.form], func(listed any) bool { return expression.Text(listed) == expression.Text(id) })
+func (l listings) has(kind *resource.Kind, id any) bool {
+	return slices.ContainsFunc(l[kind.Form], func(listed any) bool { return expression.Text(listed) == expression.Text(id) })
 }
 
 // linkedLists reads the list of each other kind of thing that a POST links a write to.
@@ -38,10 +38,10 @@ func (run *checkRun) linkedLists(ctx context.Context, r check.Request) listings 
 	for _, response := range r.Operation.Responses {
 		for _, link := range response.Links {
 			op, _ := run.Contract.Operation(link.Operation)
-			for _, p := range run.routes.parameters(op) {
-				things := run.routes.resource(op, p)
-				if _, read := lists[things.form]; !read && !op.Safe() && things.create != r.Operation {
-					lists[things.form], _ = run.listed(ctx, things, run.idsOf(r)) // an unread list shows nothing
+			for _, p := range run.Graph.Parameters(op) {
+				kind := run.Graph.Named(op, p)
+				if _, read := lists[kind.Form]; !read && !op.Safe() && kind.Create != r.Operation {
+					lists[kind.Form], _ = run.listed(ctx, kind, r) // an unread list shows nothing
 				}
 			}
 		}
@@ -52,8 +52,8 @@ func (run *checkRun) linkedLists(ctx context.Context, r check.Request) listings 
 // recordCreation works out what a POST to a collection made, and arranges for its removal. A service may answer with
 // a thing that it already had, so one counts as new only on a 201, with a made-up id, or if the list has gained it.
 func (run *checkRun) recordCreation(ctx context.Context, r check.Request, reply *exchange.Reply, before []any, others listings) *creation {
-	op, parents, things := r.Operation, run.idsOf(r), run.subject(r.Operation)
-	made := newCreation(r, reply, things)
+	op, parents, kind := r.Operation, run.idsOf(r), run.Graph.Subject(r.Operation)
+	made := newCreation(r, reply, kind)
 	made.before, made.after = others, run.linkedLists(context.WithoutCancel(ctx), r)
 	isIt := func(id any) bool { return expression.Text(id) == expression.Text(made.id) }
 	switch {
@@ -62,23 +62,23 @@ func (run *checkRun) recordCreation(ctx context.Context, r check.Request, reply 
 		return nil
 	case slices.ContainsFunc(before, isIt):
 		return nil
-	case reply.Status != http.StatusCreated && !run.origins.madeUp[expression.Text(made.id)]:
+	case reply.Status != http.StatusCreated && !run.origins.isMadeUp(made.id):
 		// Asked even after an interrupt, since the answer decides what is removed.
-		after, _ := run.listed(context.WithoutCancel(ctx), things, parents)
+		after, _ := run.listed(context.WithoutCancel(ctx), kind, r)
 		if before == nil || !slices.ContainsFunc(after, isIt) {
 			run.leave(expression.Text(made.id)+" returned by "+op.Name, errNotOurs)
 			return nil
 		}
 	}
-	if things.remove != nil || !run.removeLinked(r, reply, made) {
-		run.removeLater(op, things, append(parents, made.id))
+	if kind.Remove != nil || !run.removeLinked(r, reply, made) {
+		run.removeLater(r, kind, append(parents, made.id))
 	}
 	return made
 }
 
 // looseCreation is what a 201 outside any collection made. An id that the request's path gave is not the new thing's.
 func (run *checkRun) looseCreation(ctx context.Context, r check.Request, reply *exchange.Reply, others listings) *creation {
-	made := newCreation(r, reply, resource{id: &contract.Parameter{Name: "id"}})
+	made := newCreation(r, reply, &resource.Kind{ID: &contract.Parameter{Name: "id"}})
 	made.before, made.after = others, run.linkedLists(context.WithoutCancel(ctx), r)
 	echoed := slices.ContainsFunc(run.idsOf(r), func(id any) bool { return expression.Text(id) == expression.Text(made.id) })
 	if echoed || !strings.HasPrefix(made.source, "$response.") {
@@ -88,47 +88,38 @@ func (run *checkRun) looseCreation(ctx context.Context, r check.Request, reply *
 }
 
 // newCreation reads the id from the reply's body, else its Location, else the request's body.
-func newCreation(r check.Request, reply *exchange.Reply, things resource) *creation {
+func newCreation(r check.Request, reply *exchange.Reply, kind *resource.Kind) *creation {
 	made := &creation{by: r.Operation}
 	if reply.Status == http.StatusCreated {
 		made.location = reply.Header.Get("Location")
 	}
-	if pointer := ownIDPointer(reply.Body, things); pointer != "" {
+	if pointer := ownIDPointer(reply.Body, kind); pointer != "" {
 		made.id, made.source = pointAt(reply.Body, pointer), "$response.body#"+pointer
-	} else if id := locatedID(reply.Header.Get("Location"), things); id != "" {
+	} else if id := locatedID(reply.Header.Get("Location"), kind); id != "" {
 		made.id = id
-	} else if pointer := ownIDPointer(r.Values.Body, things); pointer != "" {
+	} else if pointer := ownIDPointer(r.Values.Body, kind); pointer != "" {
 		made.id, made.source = pointAt(r.Values.Body, pointer), "$request.body#"+pointer
 	}
 	return made
 }
 
-// ownIDPointer finds a thing's id in a body: at the top, or in a wrapper with a general name or the thing's own.
-// Any other object in it is another thing.
-func ownIDPointer(body any, things resource) string {
-	object, _ := body.(map[string]any)
-	if key := idKey(object, things.id); key != "" {
-		return "/" + key
-	}
-	for _, wrapper := range slices.Sorted(maps.Keys(object)) {
-		inner, _ := object[wrapper].(map[string]any)
-		key := idKey(inner, things.id)
-		named := strings.HasPrefix(strings.Join(words(things.collectionName()), ""), strings.TrimSuffix(strings.Join(words(wrapper), ""), "y"))
-		if key != "" && (named || slices.Contains([]string{"data", "result", "item"}, wrapper)) {
-			return "/" + wrapper + "/" + key
-		}
+// ownIDPointer finds a thing's id in a body, or is "".
+func ownIDPointer(body any, kind *resource.Kind) string {
+	object, envelope := rowIn(body, kind)
+	if key := idKey(object, kind); key != "" {
+		return path.Join("/", envelope, key)
 	}
 	return ""
 }
 
 // locatedID is the id in a Location, if that is the address of a thing of this kind.
-func locatedID(location string, things resource) string {
+func locatedID(location string, kind *resource.Kind) string {
 	address, err := url.Parse(location)
-	if err != nil || things.form == "" {
+	if err != nil || kind.Form == "" {
 		return ""
 	}
 	parent, id := path.Split(strings.TrimSuffix(address.Path, "/"))
-	if path.Base(parent) != things.collectionName() {
+	if path.Base(parent) != kind.Collection() {
 		return ""
 	}
 	return id

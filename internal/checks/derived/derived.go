@@ -2,15 +2,16 @@
 package derived
 
 import (
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/oracle"
 	"github.com/conform/conform/internal/openapi/sample"
 	"github.com/conform/conform/internal/outcome/results"
@@ -20,6 +21,7 @@ import (
 // Options say what may be generated.
 type Options struct {
 	Contract *contract.Contract
+	Graph    *resource.Graph
 	Config   *config.Config
 	Suite    *scripted.Suite
 	Seed     uint64
@@ -27,6 +29,8 @@ type Options struct {
 	// Known holds the operations that a built-in suite knows. They may be written to, and the suite's reading of the
 	// contract's prose makes failures of what would otherwise be warnings.
 	Known map[string]bool
+	// Off reports whether a check is turned off. Its rule is then not judged in any other check either.
+	Off func(id string) bool
 }
 
 // planner holds what all generated checks share.
@@ -34,14 +38,32 @@ type planner struct {
 	Options
 	data   *sample.Generator
 	oracle oracle.Judge
-	routes *routes
 	links  map[string][]*contract.Operation
-	kept   sync.Map // the ids of what was made and cannot be deleted
+	shows  map[*contract.Operation][]*resource.Kind // the kinds that each read may show
+	// referrers are the kinds whose things are made with a reference to one of each kind, or under one.
+	referrers map[*resource.Kind][]*resource.Kind
+	byScopes  map[string][]*contract.Operation
+	learnt    learnt
 }
 
 func newPlanner(o Options) *planner {
 	plan := &planner{Options: o, data: sample.New(o.Contract, o.Seed).With(o.Suite.Validate), oracle: oracle.New(o.Contract)}
-	plan.routes, plan.links = newRoutes(o.Contract.Operations), linkSources(o.Contract.Operations)
+	plan.links, plan.byScopes = linkSources(o.Contract.Operations), plan.groupByScopes()
+	plan.shows, plan.referrers = map[*contract.Operation][]*resource.Kind{}, map[*resource.Kind][]*resource.Kind{}
+	for _, kind := range o.Graph.Kinds {
+		for _, view := range viewsOf(kind) {
+			plan.shows[view.Operation] = append(plan.shows[view.Operation], kind)
+		}
+		if kind.Parent != nil {
+			plan.referrers[kind.Parent] = append(plan.referrers[kind.Parent], kind)
+		}
+		if kind.Create == nil {
+			continue
+		}
+		for _, reference := range o.Graph.References(kind.Create) {
+			plan.referrers[reference.Kind] = append(plan.referrers[reference.Kind], kind)
+		}
+	}
 	return plan
 }
 
@@ -50,6 +72,9 @@ func Checks(o Options) []*check.Check {
 	plan := newPlanner(o)
 	var checks []*check.Check
 	kinds := []func(*contract.Operation) *check.Check{plan.shape, plan.wrongCredentials, plan.missingCredentials, plan.unknownID, plan.strangerRefused, plan.bounds}
+	for _, rule := range plan.rules() {
+		kinds = append(kinds, plan.inferred(rule))
+	}
 	for _, kind := range kinds {
 		for _, op := range o.Contract.Operations {
 			if c := kind(op); c != nil {
@@ -61,6 +86,15 @@ func Checks(o Options) []*check.Check {
 	return checks
 }
 
+// writesTurn has checks run one at a time where they may write, so that what one sees change is its own doing.
+const writesTurn = "writes"
+
+// identities names those of the config, the owner first.
+func (plan *planner) identities() []string {
+	names := slices.Sorted(maps.Keys(plan.Config.Identities))
+	return append([]string{config.Owner}, slices.DeleteFunc(names, func(name string) bool { return name == config.Owner })...)
+}
+
 func (plan *planner) complete(c *check.Check, op *contract.Operation) {
 	settings := plan.Suite.Operations[op.Name]
 	c.Source = results.Place(op.Position)
@@ -69,8 +103,11 @@ func (plan *planner) complete(c *check.Check, op *contract.Operation) {
 	if settings.Run != nil {
 		c.Needs.Recipes, c.RunsAtOnce = []string{check.DefaultRecipe}, 1
 	}
-	if plan.Writes && !plan.Known[op.Name] && (!op.Safe() || hasPathParameter(op)) {
-		c.Exclusive = "writes" // two things made from one example would clash
+	if !plan.Known[op.Name] {
+		c.Needs.Optional = plan.identities()
+		if plan.Writes {
+			c.Exclusive = writesTurn
+		}
 	}
 	c.Skip = plan.skipReason(op)
 }

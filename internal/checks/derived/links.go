@@ -57,7 +57,7 @@ func (run *checkRun) followLinks(ctx context.Context, r check.Request, depth int
 			return filled, nil
 		}
 	}
-	return nil, nil
+	return map[string]bool{}, nil
 }
 
 // applyLink fills in a read with all that the link gives, and a write only with the ids of what the run made.
@@ -76,6 +76,7 @@ func (run *checkRun) applyLink(r, from check.Request, reply *exchange.Reply, mad
 			}
 			switch {
 			case op.Safe():
+				run.origins.linked[linkedID{p, expression.Text(value)}] = true
 			case run.namesCreation(op, p, written, value, made):
 				created = append(created, p)
 			case p.In != "path" || !run.sameParent(op, p, from, value):
@@ -95,7 +96,7 @@ func (run *checkRun) applyLink(r, from check.Request, reply *exchange.Reply, mad
 // could name another thing, so it is then taken back.
 func (run *checkRun) noteLinked(r, from check.Request, p *contract.Parameter, filled map[string]bool) {
 	op := r.Operation
-	parameters := run.routes.parameters(op)
+	parameters := run.Graph.Parameters(op)
 	at := slices.Index(parameters, p)
 	if at < 0 {
 		run.origins.linked[linkedID{p, expression.Text(valuesIn(r.Values, p.In)[p.Name])}] = true
@@ -116,8 +117,8 @@ func (run *checkRun) noteLinked(r, from check.Request, p *contract.Parameter, fi
 
 // sameParent reports whether the linking request had that value at the same place in its path.
 func (run *checkRun) sameParent(op *contract.Operation, p *contract.Parameter, from check.Request, value any) bool {
-	return slices.ContainsFunc(run.routes.parameters(from.Operation), func(own *contract.Parameter) bool {
-		return run.routes.resource(from.Operation, own).form == run.routes.resource(op, p).form &&
+	return slices.ContainsFunc(run.Graph.Parameters(from.Operation), func(own *contract.Parameter) bool {
+		return run.Graph.Named(from.Operation, own).Form == run.Graph.Named(op, p).Form &&
 			expression.Text(from.Values.Path[own.Name]) == expression.Text(value)
 	})
 }
@@ -129,16 +130,16 @@ func (run *checkRun) namesCreation(op *contract.Operation, p *contract.Parameter
 		return false
 	}
 	if p.In == "path" {
-		things := run.routes.resource(op, p)
+		kind := run.Graph.Named(op, p)
 		switch {
-		case things.create == made.by:
-		case made.before.has(things, value):
+		case kind.Create == made.by:
+		case made.before.has(kind, value):
 			return false
-		case made.location != "" && locatedID(made.location, things) == expression.Text(value) && value != "":
+		case made.location != "" && locatedID(made.location, kind) == expression.Text(value) && value != "":
 			return true
-		case things.list != nil && (made.before[things.form] == nil || !made.after.has(things, value)):
+		case kind.List != nil && (made.before[kind.Form] == nil || !made.after.has(kind, value)):
 			return false
-		case things.list == nil && things.create != nil:
+		case kind.List == nil && kind.Create != nil:
 			return false
 		}
 	}
@@ -179,12 +180,12 @@ func (run *checkRun) removeLinked(from check.Request, reply *exchange.Reply, mad
 }
 
 func (run *checkRun) aimsAtCreation(r check.Request) bool {
-	parameters := run.routes.parameters(r.Operation)
+	parameters := run.Graph.Parameters(r.Operation)
 	return len(parameters) > 0 && run.origins.created[run.thingKey(r.Operation, parameters[len(parameters)-1], run.idsOf(r))]
 }
 
 func (run *checkRun) aimsAtParent(r, from check.Request) bool {
-	parameters := run.routes.parameters(r.Operation)
+	parameters := run.Graph.Parameters(r.Operation)
 	last := parameters[len(parameters)-1]
 	return run.sameParent(r.Operation, last, from, r.Values.Path[last.Name])
 }

@@ -11,15 +11,13 @@ import (
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
-const stranger = "stranger"
-
 // ownedParameters are the path parameters for which the suite has ids. Its things are shared, so only reads get them.
 func (plan *planner) ownedParameters(op *contract.Operation) []*contract.Parameter {
 	owned := plan.Suite.Owned
 	if owned == nil || plan.Known[op.Name] || !op.Safe() || check.Lacks(owned.Needs, plan.Config, plan.Contract) != "" {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(plan.routes.parameters(op)), func(p *contract.Parameter) bool {
+	return slices.DeleteFunc(slices.Clone(plan.Graph.Parameters(op)), func(p *contract.Parameter) bool {
 		return !slices.Contains(owned.Names, p.Name) || plan.pinned(op, p)
 	})
 }

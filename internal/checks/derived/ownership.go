@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/identity"
 )
@@ -20,7 +20,11 @@ type origins struct {
 	created map[string]bool
 	// linked holds the parameters outside the path that a link filled with the id of a created thing.
 	linked map[linkedID]bool
+	// referred holds the ids that were put in a field or a query on purpose.
+	referred map[referredID]bool
 }
+
+type referredID struct{ name, id string }
 
 type linkedID struct {
 	parameter *contract.Parameter
@@ -28,7 +32,32 @@ type linkedID struct {
 }
 
 func newOrigins() origins {
-	return origins{madeUp: map[string]bool{}, created: map[string]bool{}, linked: map[linkedID]bool{}}
+	return origins{madeUp: map[string]bool{}, created: map[string]bool{}, linked: map[linkedID]bool{}, referred: map[referredID]bool{}}
+}
+
+func (o origins) isMadeUp(id any) bool {
+	text := expression.Text(id)
+	return o.madeUp[text] || marker.MatchString(text)
+}
+
+func (o origins) isLinked(p *contract.Parameter, id any) bool {
+	return o.linked[linkedID{p, expression.Text(id)}]
+}
+
+// refer lets a write carry the ids in a value, under that name.
+func (o origins) refer(name string, value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			o.refer(name, item)
+		}
+	case row:
+		for key, member := range value {
+			o.refer(key, member)
+		}
+	default:
+		o.referred[referredID{name, expression.Text(value)}] = true
+	}
 }
 
 // shortestMadeUp is the length below which an invented id may well be a real one.
@@ -50,7 +79,7 @@ func (plan *planner) thingKey(op *contract.Operation, p *contract.Parameter, ids
 	for i, id := range ids {
 		texts[i] = expression.Text(id)
 	}
-	return fmt.Sprintf("%s %q", plan.routes.resource(op, p).form, texts)
+	return fmt.Sprintf("%s %q", plan.Graph.Named(op, p).Form, texts)
 }
 
 // restricted reports whether an operation may be aimed only at what the run made.
@@ -65,14 +94,14 @@ func (run *checkRun) checkPath(r check.Request) error {
 	if !run.restricted(op) {
 		return nil
 	}
-	for i, p := range slices.Backward(run.routes.parameters(op)) {
+	for i, p := range slices.Backward(run.Graph.Parameters(op)) {
 		pin, pinned := run.pinnedValue(op, p)
 		text := expression.Text(ids[i])
 		switch {
 		case run.origins.created[run.thingKey(op, p, ids[:i+1])]:
 			return nil
-		case run.origins.madeUp[text], pinned && expression.Text(pin) == text:
-		case !run.changes(op, p) && !isID(p.Name) && isEnumerated(p): // a version or a kind, not a thing
+		case run.origins.isMadeUp(text), pinned && expression.Text(pin) == text:
+		case !run.changes(op, p) && !resource.IsID(p.Name) && isEnumerated(p.Schema): // a version or a kind, not a thing
 		default:
 			return mayBeReal(op, p.Name)
 		}
@@ -84,22 +113,6 @@ func mayBeReal(op *contract.Operation, name string) error {
 	return check.Skipf("any value of %s may name what this run did not make; pin values.operations.%s to one that may be changed", name, op.Name)
 }
 
-func isEnumerated(p *contract.Parameter) bool {
-	_, listed := p.Schema.Values()
-	return listed || p.Schema.Is("boolean")
-}
-
-// isID reports whether a name ends as an id's does.
-func isID(name string) bool {
-	parts := words(name)
-	return len(parts) > 0 && slices.Contains([]string{"id", "ids", "uuid", "uuids", "guid", "uid"}, parts[len(parts)-1])
-}
-
-// mayNameThing reports whether a field or a parameter is named as an id is, or as one of the contract's path parameters.
-func (plan *planner) mayNameThing(name string) bool {
-	return isID(name) || plan.routes.names[strings.Join(words(name), "")]
-}
-
 // replaceIDs gives a write made-up ids in the place of those from examples and schemas, outside its path.
 func (run *checkRun) replaceIDs(r check.Request) error {
 	op := r.Operation
@@ -109,7 +122,7 @@ func (run *checkRun) replaceIDs(r check.Request) error {
 	for _, p := range op.Parameters {
 		values := valuesIn(r.Values, p.In)
 		value := values[p.Name]
-		if p.In == "path" || value == nil || run.pinned(op, p) || run.origins.linked[linkedID{p, expression.Text(value)}] {
+		if p.In == "path" || value == nil || run.pinned(op, p) || run.origins.isLinked(p, value) {
 			continue
 		}
 		replaced, err := run.withoutRealIDs(op, p.Name, p.Schema, value, nil)
@@ -141,13 +154,13 @@ func (run *checkRun) withoutRealIDs(op *contract.Operation, name string, s *cont
 	case nil, bool, []byte:
 	case []any:
 		for i := 0; i < len(value) && err == nil; i++ {
-			value[i], err = run.withoutRealIDs(op, name, itemSchema(s), value[i], nil)
+			value[i], err = run.withoutRealIDs(op, name, resource.Items(s), value[i], nil)
 		}
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if run.mayBeRealID(key, propertySchema(s, key), value[key]) && isID(key) && pinnedMembers[key] == nil && !requires(s, key) {
+			if run.mayBeRealID(key, resource.Property(s, key), value[key]) && resource.IsID(key) && pinnedMembers[key] == nil && !requires(s, key) {
 				delete(value, key)
-			} else if value[key], err = run.withoutRealIDs(op, key, propertySchema(s, key), value[key], pinnedMembers[key]); err != nil {
+			} else if value[key], err = run.withoutRealIDs(op, key, resource.Property(s, key), value[key], pinnedMembers[key]); err != nil {
 				break
 			}
 		}
@@ -164,7 +177,7 @@ func (run *checkRun) mayBeRealID(name string, s *contract.Schema, value any) boo
 	case nil, bool, []any, map[string]any:
 		return false
 	default:
-		return run.mayNameThing(name) && !isEnumerated(&contract.Parameter{Schema: s}) && !run.origins.madeUp[expression.Text(value)]
+		return run.Graph.MayName(name) && !isEnumerated(s) && !run.origins.isMadeUp(value) && !run.origins.referred[referredID{name, expression.Text(value)}]
 	}
 }
 
@@ -183,20 +196,4 @@ func (run *checkRun) makeUpID(op *contract.Operation, p *contract.Parameter, lik
 
 func requires(s *contract.Schema, name string) bool {
 	return slices.ContainsFunc(s.Any(), func(part *contract.Schema) bool { return slices.Contains(part.Required, name) })
-}
-
-func propertySchema(s *contract.Schema, name string) *contract.Schema {
-	if declared := contract.Properties(s.Any(), name); len(declared) > 0 {
-		return declared[0]
-	}
-	return nil
-}
-
-func itemSchema(s *contract.Schema) *contract.Schema {
-	for _, part := range s.Any() {
-		if part.Items != nil {
-			return part.Items
-		}
-	}
-	return nil
 }

@@ -79,7 +79,7 @@ func (plan *planner) needsCredentials(op *contract.Operation) bool {
 func (plan *planner) unknownID(op *contract.Operation) *check.Check {
 	known := plan.Known[op.Name]
 	creates := op.Method == http.MethodPut || op.Method == http.MethodPost
-	if !slices.ContainsFunc(plan.routes.parameters(op), hasManyValues) || known && !lists(op, "404") || !known && creates {
+	if !slices.ContainsFunc(plan.Graph.Parameters(op), hasManyValues) || known && !lists(op, "404") || !known && creates {
 		return nil
 	}
 	wanted := plan.Suite.Operations[op.Name].UnknownID
@@ -92,7 +92,7 @@ func (plan *planner) unknownID(op *contract.Operation) *check.Check {
 		if err != nil {
 			return err
 		}
-		for _, p := range plan.routes.parameters(op) {
+		for _, p := range plan.Graph.Parameters(op) {
 			run.inventPathID(request, p)
 		}
 		if err := run.secure(request); err != nil {

@@ -2,8 +2,6 @@ package derived
 
 import (
 	"context"
-	"errors"
-	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -50,7 +48,10 @@ func (run *checkRun) valid(op *contract.Operation) (check.Request, error) {
 	if err != nil || !run.restricted(op) {
 		return r, err
 	}
-	for _, p := range run.routes.parameters(op) {
+	if p := op.Parameter("header", ifMatch); p != nil && (p.Required || lists(op, "428")) && !run.pinned(op, p) {
+		r.Values.Header[p.Name] = anyVersion
+	}
+	for _, p := range run.Graph.Parameters(op) {
 		if !run.pinned(op, p) {
 			run.origins.noteMadeUp(p, r.Values.Path[p.Name])
 		}
@@ -146,22 +147,3 @@ func (run *checkRun) sendForStatus(ctx context.Context, r check.Request) (*excha
 	return reply, err
 }
 
-// drain validates a stream to its end, or for the configured time, and returns the number of frames with data.
-func drain(t *check.T, stream *exchange.Stream) (frames int, err error) {
-	defer stream.Close()
-	stream.SetTimeout(t.Env.Config.Timeouts.Stream)
-	for {
-		frame, err := stream.Next()
-		if errors.Is(err, io.EOF) || errors.Is(err, exchange.ErrTimeout) {
-			return frames, t.Audit()
-		} else if err != nil {
-			return frames, err
-		}
-		if frame.HasData {
-			frames++
-		}
-		if err := t.Audit(); err != nil {
-			return frames, err
-		}
-	}
-}

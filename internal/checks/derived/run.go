@@ -1,13 +1,11 @@
 package derived
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/outcome/results"
 )
 
@@ -20,13 +18,17 @@ type checkRun struct {
 	origins origins
 	// undeleted holds the paths of what the check made and has not deleted, each with what strikes it from the journal.
 	undeleted map[string]func()
+	made      []*thing
+	making    map[*resource.Kind]bool // those under way, since kinds may refer to each other in a ring
+}
+
+func (plan *planner) start(t *check.T) *checkRun {
+	return &checkRun{planner: plan, t: t, before: map[string][]any{}, origins: newOrigins(), undeleted: map[string]func(){}, making: map[*resource.Kind]bool{}}
 }
 
 // run gives a check its checkRun.
 func (plan *planner) run(body func(context.Context, *checkRun) error) func(context.Context, *check.T) error {
-	return func(ctx context.Context, t *check.T) error {
-		return body(ctx, &checkRun{planner: plan, t: t, before: map[string][]any{}, origins: newOrigins(), undeleted: map[string]func(){}})
-	}
+	return func(ctx context.Context, t *check.T) error { return body(ctx, plan.start(t)) }
 }
 
 // maxDepth bounds the calls that are made for the sake of other calls.
@@ -34,6 +36,11 @@ const maxDepth = 4
 
 // aim makes a valid request for things that exist. guessed says that some id could not be found.
 func (run *checkRun) aim(ctx context.Context, op *contract.Operation, depth int) (r check.Request, guessed bool, err error) {
+	return run.aimIn(ctx, op, newScene(""), depth)
+}
+
+// aimIn is aim for the things of a scene, to which it adds those that are lacking.
+func (run *checkRun) aimIn(ctx context.Context, op *contract.Operation, sc scene, depth int) (r check.Request, guessed bool, err error) {
 	owned, err := run.ownedIDs(ctx, op) // first, since it may change who the owner is
 	if err != nil {
 		return r, false, err
@@ -41,93 +48,59 @@ func (run *checkRun) aim(ctx context.Context, op *contract.Operation, depth int)
 	if r, err = run.valid(op); err != nil || run.Known[op.Name] {
 		return r, false, err
 	}
-	known, err := run.followLinks(ctx, r, depth)
-	if err != nil {
+	known := map[string]bool{}
+	if len(sc.things) == 0 {
+		if known, err = run.followLinks(ctx, r, depth); err != nil {
+			return r, false, err
+		}
+	}
+	for name, id := range owned {
+		r.Values.Path[name], known[name] = id, true
+	}
+	if guessed, err = run.locate(ctx, &r, sc, known); err != nil {
 		return r, false, err
 	}
-	var ids []any
-	for _, p := range run.routes.parameters(op) {
-		if id, isOwned := owned[p.Name]; isOwned {
-			r.Values.Path[p.Name] = id
-		} else if !known[p.Name] && !run.pinned(op, p) {
-			id, err := run.find(ctx, op, p, ids)
-			switch {
-			case err != nil:
-				return r, false, err
-			case id != nil:
-				r.Values.Path[p.Name] = id
-			default:
-				guessed = true
+	if err := run.checkPath(r); err != nil {
+		return r, false, err
+	}
+	r, err = run.compose(ctx, r, sc, run.lessonFor(op).atMost(fresh))
+	return r, guessed, err
+}
+
+// locate fills in the path from the scene, but for the known parameters, and says who is to call.
+func (run *checkRun) locate(ctx context.Context, r *check.Request, sc scene, known map[string]bool) (guessed bool, err error) {
+	op := r.Operation
+	r.As = sc.as
+	for i, p := range run.Graph.Parameters(op) {
+		kind := run.Graph.Named(op, p)
+		given := known[p.Name] || run.pinned(op, p)
+		if sc.things[kind] == nil && !given {
+			if sc.things[kind], err = run.find(ctx, op, kind, sc); err != nil {
+				return false, err
 			}
 		}
-		ids = append(ids, r.Values.Path[p.Name])
+		if sc.things[kind] == nil || given {
+			sc.things[kind] = &thing{kind: kind, id: r.Values.Path[p.Name], guessed: !given, scene: sc}
+		}
+		th := sc.things[kind]
+		r.Values.Path[p.Name], guessed = th.id, guessed || th.guessed
+		if th.own {
+			run.origins.created[run.thingKey(op, p, run.idsOf(*r)[:i+1])] = true
+		}
+		if th.own && kind == run.Graph.Subject(op) && !op.Safe() {
+			r.As = th.as
+		}
 	}
-	return r, guessed, cmp.Or(run.checkPath(r), run.secure(r))
+	return guessed, nil
 }
 
 // changes reports whether the operation may change the thing that the parameter names. Adding to its collection does not.
 func (plan *planner) changes(op *contract.Operation, p *contract.Parameter) bool {
-	parameters := plan.routes.parameters(op)
+	parameters := plan.Graph.Parameters(op)
 	if p.In != "path" && len(parameters) == 0 {
-		return plan.restricted(op) && plan.routes.inCollection[op].create == nil && (p.In == "query" && plan.mayNameThing(p.Name))
+		return plan.restricted(op) && plan.Graph.Made(op) == nil && (p.In == "query" && plan.Graph.MayName(p.Name))
 	}
-	return !op.Safe() && plan.routes.inCollection[op].create == nil && len(parameters) > 0 && parameters[len(parameters)-1] == p
-}
-
-// find makes a thing if it may, since one that is listed may go at any moment, and otherwise takes one from the list.
-// A write never gets one from the list, not even as a parent.
-func (run *checkRun) find(ctx context.Context, op *contract.Operation, p *contract.Parameter, parents []any) (any, error) {
-	things := run.routes.resource(op, p)
-	id, err := run.create(ctx, op, things, parents)
-	if id != nil {
-		run.origins.created[run.thingKey(op, p, append(slices.Clone(parents), id))] = true
-	}
-	if id != nil || err != nil || !op.Safe() {
-		return id, err
-	}
-	ids, err := run.listed(ctx, things, parents)
-	if len(ids) == 0 {
-		return nil, err
-	}
-	return ids[0], err
-}
-
-func (run *checkRun) create(ctx context.Context, op *contract.Operation, things resource, parents []any) (any, error) {
-	maker := things.create
-	if maker == nil && things.put != op && hasManyValues(things.id) {
-		maker = things.put
-	}
-	if !run.Writes || !run.callable(maker) {
-		return nil, nil
-	}
-	if id, kept := run.kept.Load(fmt.Sprint(maker.Name, parents)); kept {
-		return id, nil
-	}
-	r, err := run.at(maker, parents)
-	if err != nil || run.checkPath(r) != nil || run.secure(r) != nil {
-		return nil, nil
-	}
-	_, made, err := run.send(ctx, lenient(r))
-	if made == nil {
-		return nil, err
-	}
-	return made.id, err
-}
-
-// listed returns the ids in the list of such things. It is nil only where no list could be read.
-func (run *checkRun) listed(ctx context.Context, things resource, parents []any) ([]any, error) {
-	if !run.callable(things.list) {
-		return nil, nil
-	}
-	r, err := run.at(things.list, parents)
-	if err != nil {
-		return nil, nil
-	}
-	reply, err := run.t.Send(ctx, lenient(r))
-	if err != nil || reply.Status/100 != 2 {
-		return nil, onlyFailure(err)
-	}
-	return append([]any{}, idsIn(reply.Body, things.id, 0)...), nil
+	return !op.Safe() && plan.Graph.Made(op) == nil && len(parameters) > 0 && parameters[len(parameters)-1] == p
 }
 
 // onlyFailure lets a check go on with a guess where a call for its sake got no answer.
@@ -145,18 +118,19 @@ func lenient(r check.Request) check.Request {
 }
 
 // callable reports whether an operation may be called for another's sake.
-func (run *checkRun) callable(op *contract.Operation) bool {
-	return run.available(op) && run.skipReason(op) == ""
+func (plan *planner) callable(op *contract.Operation) bool {
+	return plan.available(op) && plan.skipReason(op) == ""
 }
 
-func (run *checkRun) available(op *contract.Operation) bool {
-	return op != nil && check.Lacks(check.Needs{Operations: []string{op.Name}}, run.Config, run.Contract) == ""
+func (plan *planner) available(op *contract.Operation) bool {
+	return op != nil && check.Lacks(check.Needs{Operations: []string{op.Name}}, plan.Config, plan.Contract) == ""
 }
 
 // at is a valid request whose path starts with the given ids.
-func (run *checkRun) at(op *contract.Operation, ids []any) (check.Request, error) {
+func (run *checkRun) at(op *contract.Operation, as string, ids []any) (check.Request, error) {
 	r, err := run.valid(op)
-	for i, p := range run.routes.parameters(op) {
+	r.As = as
+	for i, p := range run.Graph.Parameters(op) {
 		if err == nil && i < len(ids) {
 			r.Values.Path[p.Name] = ids[i]
 		}
@@ -166,7 +140,7 @@ func (run *checkRun) at(op *contract.Operation, ids []any) (check.Request, error
 
 func (run *checkRun) idsOf(r check.Request) []any {
 	var ids []any
-	for _, p := range run.routes.parameters(r.Operation) {
+	for _, p := range run.Graph.Parameters(r.Operation) {
 		ids = append(ids, r.Values.Path[p.Name])
 	}
 	return ids

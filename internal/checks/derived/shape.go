@@ -2,9 +2,15 @@ package derived
 
 import (
 	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 func (plan *planner) shape(op *contract.Operation) *check.Check {
@@ -13,12 +19,13 @@ func (plan *planner) shape(op *contract.Operation) *check.Check {
 		Rule: "Each reply has a documented status, and its media type, headers, body and frames match the contract.",
 		Run: plan.run(func(ctx context.Context, run *checkRun) error {
 			t := run.t
-			request, guessed, err := run.aim(ctx, op, 0)
+			sc := newScene("")
+			request, guessed, err := run.aimIn(ctx, op, sc, 0)
 			if err != nil {
 				return err
 			}
 			request.Unlisted = plan.toleratedStatuses(request, guessed)
-			reply, _, err := run.send(ctx, request)
+			_, reply, _, err := run.persist(ctx, request, sc, nil)
 			if err != nil {
 				return err
 			}
@@ -29,7 +36,7 @@ func (plan *planner) shape(op *contract.Operation) *check.Check {
 			if reply.Stream == nil {
 				return nil
 			}
-			frames, err := drain(t, reply.Stream)
+			frames, err := drain(t, reply.Stream, !plan.Known[op.Name] && run.stir(ctx, sc))
 			if err == nil && frames == 0 {
 				return check.Skipf("the stream sent no event, so no frame was checked; pin values.operations.%s to a stream that has events, or raise timeouts.stream", op.Name)
 			}
@@ -55,4 +62,69 @@ func (plan *planner) toleratedStatuses(r check.Request, guessed bool) check.Stat
 		statuses = append(statuses, "400", "404", "409", "422")
 	}
 	return statuses
+}
+
+// lull is how long a stream that was stirred may be silent before it is taken to have said all.
+const lull = 300 * time.Millisecond
+
+// drain validates a stream to its end, or for the configured time, and returns the number of frames with data.
+func drain(t *check.T, stream *exchange.Stream, stirred bool) (frames int, err error) {
+	defer stream.Close()
+	timeouts := t.Env.Config.Timeouts
+	ends := time.Now().Add(timeouts.Stream)
+	stream.SetTimeout(timeouts.Stream)
+	for {
+		frame, err := stream.Next()
+		if errors.Is(err, io.EOF) || errors.Is(err, exchange.ErrTimeout) {
+			return frames, t.Audit()
+		} else if err != nil {
+			return frames, err
+		}
+		if frame.HasData {
+			frames++
+		}
+		if frame.HasData && stirred {
+			stream.SetTimeout(max(min(timeouts.Scaled(lull), time.Until(ends)), 1))
+		}
+		if err := t.Audit(); err != nil {
+			return frames, err
+		}
+	}
+}
+
+// maxStirred bounds the kinds that are written to for a stream's sake.
+const maxStirred = 4
+
+// stir makes, changes and removes things in a scene, so that a stream about it has events. It reports whether it did.
+func (run *checkRun) stir(ctx context.Context, sc scene) (stirred bool) {
+	if !run.Writes {
+		return false
+	}
+	touch := func(th *thing, operations ...*contract.Operation) {
+		for _, op := range operations {
+			if !run.callable(op) || run.Known[op.Name] {
+				continue
+			}
+			if r, _, err := run.aimIn(ctx, op, th.scene, 0); err == nil {
+				_, reply, _, err := run.persist(ctx, lenient(r), th.scene, nil)
+				stirred = stirred || err == nil && reply.Status/100 == 2
+			}
+		}
+	}
+	var kinds []*resource.Kind
+	for _, kind := range run.Graph.Kinds {
+		if th := sc.things[kind]; th != nil && th.own {
+			touch(th, slices.Concat(kind.Updates(), run.onward(kind))...)
+			kinds = append(kinds, kind.Children...)
+		} else if len(sc.things) == 0 && run.makerOf(kind) != nil {
+			kinds = append(kinds, kind)
+		}
+	}
+	for _, kind := range kinds[:min(len(kinds), maxStirred)] {
+		if th, _, _ := run.create(ctx, kind, sc.above(kind), nil); th != nil { // what goes wrong is its own check's to say
+			touch(th, append(kind.Updates(), kind.Remove)...)
+			stirred = true
+		}
+	}
+	return stirred
 }

@@ -128,6 +128,9 @@ func (h *History) Failf(f *scripted.Flow, kind string, calls []*Call, format str
 	f.Failf(format, args...)
 }
 
+// Blame is what Failf does before it ends the history, for a model that ends it by itself.
+func (h *History) Blame(kind string, calls ...*Call) { h.blame(kind, calls, false) }
+
 // Suspectf is Failf for what a model's whim could explain. It counts only if a short script shows it every time.
 func (h *History) Suspectf(f *scripted.Flow, kind string, calls []*Call, format string, args ...any) {
 	h.blame(kind, calls, true)

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -36,7 +37,7 @@ func (g *Graph) correct(corrections []Correction) error {
 	for _, c := range corrections {
 		i := slices.Index(names, c.Kind)
 		if i < 0 {
-			return fmt.Errorf("%s: the contract has no resource %q%s `conform list` shows them", c.At, c.Kind, yamlfile.Suggest(c.Kind, names)+";")
+			return fmt.Errorf("%s: the contract has no resource %q%s `conform list` shows them", c.At, c.Kind, cmp.Or(yamlfile.Suggest(c.Kind, names), ";"))
 		}
 		kind := g.Kinds[i]
 		for _, role := range kind.Roles() {

@@ -15,10 +15,21 @@ type Field struct {
 	Required bool
 }
 
+// NotNull is the other arm of a choice between null and one schema, as some frameworks write an optional value, or else s.
+func NotNull(s *contract.Schema) *contract.Schema {
+	for _, part := range s.All() {
+		arms := slices.DeleteFunc(slices.Clone(part.Arms()), func(arm *contract.Schema) bool { return slices.Equal(arm.Types, []string{"null"}) })
+		if len(arms) == 1 && len(part.Properties) == 0 {
+			return arms[0]
+		}
+	}
+	return s
+}
+
 // Fields lists the members that a schema certainly declares, in the document's order.
 func Fields(s *contract.Schema) []Field {
 	var fields []Field
-	parts, seen := s.All(), map[string]bool{}
+	parts, seen := NotNull(s).All(), map[string]bool{}
 	for _, part := range parts {
 		for _, p := range part.Properties {
 			if seen[p.Name] {

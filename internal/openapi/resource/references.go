@@ -23,6 +23,7 @@ func (g *Graph) Referent(op *contract.Operation, name string, s *contract.Schema
 	if items := Items(s); items != nil {
 		s = items
 	}
+	s = NotNull(s)
 	parts, own := Words(name), g.Subject(op)
 	if _, listed := s.Values(); listed || len(parts) == 0 || s.Is("boolean") || len(Fields(s)) > 0 {
 		return Reference{}

@@ -1,0 +1,153 @@
+package derived
+
+import (
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
+)
+
+// alike reports whether got is what was sent, as a service may normalise it: in another case, order, precision or type,
+// and with more beside it.
+func alike(sent, got any) bool {
+	if jsonvalue.Equal(sent, got) || isEmpty(sent) && isEmpty(got) {
+		return true
+	}
+	switch sent := sent.(type) {
+	case nil:
+		return false
+	case []any:
+		items, isList := got.([]any)
+		if !isList || len(sent) == 0 {
+			return false
+		}
+		return !slices.ContainsFunc(sent, func(one any) bool {
+			return !slices.ContainsFunc(items, func(item any) bool { return alike(one, item) })
+		})
+	case row:
+		object, isObject := got.(row)
+		shared := 0
+		for name, member := range sent {
+			if other, has := object[name]; has && !alike(member, other) {
+				return false
+			} else if has {
+				shared++
+			}
+		}
+		return isObject && len(object) > 0 && len(sent) > 0 && (shared > 0 || len(sent) > 1)
+	}
+	if object, expanded := got.(row); expanded { // a reference, or an amount with its unit
+		return slices.ContainsFunc(slices.Collect(maps.Values(object)), func(member any) bool { return alike(sent, member) })
+	}
+	return got != nil && alikeScalars(sent, got)
+}
+
+func alikeScalars(sent, got any) bool {
+	a, b := expression.Text(sent), expression.Text(got)
+	if x, y, both := numbers(a, b); both {
+		return math.Abs(x-y) <= 0.051+math.Abs(x)*1e-6
+	}
+	if x, y, both := instants(a, b); both {
+		return x.Sub(y).Abs() < time.Minute || len(a) != len(b) && x.Sub(y).Abs() <= 24*time.Hour
+	}
+	a, b = letters(a), letters(b)
+	return a == b || len(a) >= shortestMadeUp && marker.MatchString(a) && strings.Contains(b, a)
+}
+
+func numbers(a, b string) (x, y float64, both bool) {
+	x, errX := strconv.ParseFloat(a, 64)
+	y, errY := strconv.ParseFloat(b, 64)
+	return x, y, errX == nil && errY == nil
+}
+
+func instants(a, b string) (x, y time.Time, both bool) {
+	parse := func(text string) (time.Time, bool) {
+		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
+			if at, err := time.Parse(layout, text); err == nil {
+				return at, true
+			}
+		}
+		return time.Time{}, false
+	}
+	x, isX := parse(a)
+	y, isY := parse(b)
+	return x, y, isX && isY
+}
+
+// letters is a text without its case, spaces and punctuation.
+func letters(text string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsLetter(c) || unicode.IsDigit(c) {
+			return unicode.ToLower(c)
+		}
+		return -1
+	}, text)
+}
+
+func isEmpty(value any) bool {
+	switch value := value.(type) {
+	case string:
+		return strings.TrimSpace(value) == ""
+	case []any:
+		return len(value) == 0
+	case row:
+		return len(value) == 0
+	}
+	return value == nil
+}
+
+// isZero reports whether a value is what a field has when nothing was put in it.
+func isZero(value any) bool { return isEmpty(value) || value == false || jsonvalue.Equal(value, 0) }
+
+// isCut reports whether got is the start of a text that was sent.
+func isCut(sent, got any) bool {
+	a, isText := sent.(string)
+	b, _ := got.(string)
+	return isText && letters(b) != "" && strings.HasPrefix(letters(a), letters(b))
+}
+
+// holds reports whether got has exactly what was sent, and perhaps more members in an object.
+func holds(sent, got any) bool {
+	switch sent := sent.(type) {
+	case []any:
+		items, isList := got.([]any)
+		return isList && slices.EqualFunc(sent, items, holds)
+	case row:
+		object, isObject := got.(row)
+		for name, member := range sent {
+			if other, has := object[name]; !has || !holds(member, other) {
+				return false
+			}
+		}
+		return isObject
+	}
+	return jsonvalue.Equal(sent, got)
+}
+
+var volatileName = regexp.MustCompile(`updated|modified|^last|accessed|viewed|version|revision|etag|views|hits|token|url|links|href|age$|elapsed|remaining|progress`)
+
+// volatile reports whether a field may change with no write, or with any.
+func volatile(name string) bool { return volatileName.MatchString(resource.Plain(name)) }
+
+// difference names a field that is not as it was, or is "".
+func difference(before, after row) string {
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		if !volatile(name) && !jsonvalue.Equal(before[name], after[name]) {
+			return name
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		if _, had := before[name]; !had && !volatile(name) && !isZero(after[name]) {
+			return name
+		}
+	}
+	return ""
+}

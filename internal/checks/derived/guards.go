@@ -1,0 +1,223 @@
+package derived
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/openapi/sample"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/wire/exchange"
+	"github.com/conform/conform/internal/wire/identity"
+)
+
+// attempt sends some fields in a create or an update, once. The thing is nil unless that was accepted.
+// base is the thing to update, or one like those to create.
+func (x *tester) attempt(op *contract.Operation, base *thing, change func(check.Request) check.Request) (*thing, check.Request, *exchange.Reply) {
+	if !x.updates(op) {
+		sc := base.scene.with(base)
+		r := change(x.draft(base.kind, sc, nil))
+		th, reply := x.submit(r, sc)
+		return th, r, reply
+	}
+	r := change(x.edit(base, op, nil))
+	reply := x.ask(r)
+	if !accepted(reply) {
+		return nil, r, reply
+	}
+	return base, r, reply
+}
+
+func (x *tester) setting(set row) func(check.Request) check.Request {
+	return func(r check.Request) check.Request { return x.withFields(r, set) }
+}
+
+// discard deletes a thing at once, so that an odd one does not stand in other calls' way.
+func (x *tester) discard(th *thing) {
+	if th.own && !th.deleted && x.callable(th.kind.Remove) {
+		reply, _ := x.exchange(x.request(th.kind.Remove, th.scene))
+		th.deleted = accepted(reply)
+	}
+}
+
+// readOnlyFields are those that the contract marks so, in the request or in what is read.
+func (plan *planner) readOnlyFields(op *contract.Operation) []resource.Field {
+	in, kind := plan.Graph.Input(op), plan.Graph.Subject(op)
+	var fields []resource.Field
+	for _, field := range slices.Concat(resource.Fields(in.Schema), resource.Fields(kind.Schema)) {
+		named := func(other resource.Field) bool { return other.Name == field.Name }
+		if field.Schema.IsReadOnly() && !slices.ContainsFunc(in.Fields, named) && !slices.ContainsFunc(fields, named) &&
+			!sample.Leads(field.Schema, field.Name) && (plan.creates(op) || idKey(row{field.Name: ""}, kind) == "") {
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
+func (plan *planner) guardsFields(op *contract.Operation) bool {
+	return plan.writesFields(op) && len(plan.readOnlyFields(op)) > 0
+}
+
+func (x *tester) tryReadOnly(op *contract.Operation) {
+	base := x.make(x.Graph.Subject(op), newScene(""))
+	tried := 0
+	for _, field := range x.readOnlyFields(op) {
+		value, ok := x.foreign(field, x.settled(base)[field.Name])
+		if !ok {
+			continue
+		}
+		th, _, reply := x.attempt(op, base, x.setting(row{field.Name: value}))
+		if reply.Status != http.StatusForbidden {
+			tried++
+		}
+		if th == nil || !alike(value, x.settled(th)[field.Name]) {
+			continue
+		}
+		// The service may have come to that value by itself, so one that is not sent it must differ.
+		if control := x.sibling(base); control == nil || !alike(value, control.row[field.Name]) {
+			x.broke(reply, "%s is readOnly, and %s set it to %s", field.Name, op.Name, x.t.Show(value))
+		}
+	}
+	if tried == 0 {
+		x.f.Skipf("no readOnly field of %s could be tried with another value", op.Name)
+	}
+}
+
+// foreign is a value that the service would not give the field, and that names no real thing.
+func (x *tester) foreign(field resource.Field, current any) (any, bool) {
+	candidates := []any{"2001-02-03T04:05:06Z", "2001-02-03"}
+	if _, _, isTime := instants(expression.Text(current), expression.Text(current)); !isTime {
+		candidates = []any{777, 4}
+	}
+	if p := (&contract.Parameter{Name: field.Name, Schema: field.Schema}); x.Graph.MayName(field.Name) && !isEnumerated(field.Schema) {
+		id := x.data.UnknownID(p, identity.Unique())
+		return id, x.origins.noteMadeUp(p, id)
+	}
+	for _, value := range candidates {
+		if jsonvalue.Type(value) == jsonvalue.Type(current) && x.data.Fits(field.Schema, value) && !alike(value, current) {
+			return value, true
+		}
+	}
+	if choices := choicesOf(field.Schema); len(choices) > 1 && !alike(choices[len(choices)/2], current) {
+		return choices[len(choices)/2], true
+	}
+	return x.another(field, current)
+}
+
+func (plan *planner) writeOnlyFields(op *contract.Operation) []resource.Field {
+	return slices.DeleteFunc(plan.Graph.Input(op).Fields, func(field resource.Field) bool {
+		return !isType(field.Schema, "string") || isEnumerated(field.Schema) || plan.pinnedField(op, field.Name) ||
+			!field.Schema.IsWriteOnly() && !resource.Property(plan.Graph.Subject(op).Schema, field.Name).IsWriteOnly()
+	})
+}
+
+func (plan *planner) takesSecrets(op *contract.Operation) bool {
+	return plan.writesFields(op) && len(plan.writeOnlyFields(op)) > 0
+}
+
+func (x *tester) tryWriteOnly(op *contract.Operation) {
+	base := x.make(x.Graph.Subject(op), newScene(""))
+	set := row{}
+	for _, field := range x.writeOnlyFields(op) {
+		if value, ok := x.variant(field, 0); ok {
+			set[field.Name] = value
+		}
+	}
+	th, r, reply := x.attempt(op, base, x.setting(set))
+	if th == nil {
+		x.triedSome(0, op, reply)
+	}
+	replies := []*exchange.Reply{reply}
+	if x.readable(th.kind) {
+		x.settled(th)
+		_, read := x.read(th)
+		replies = append(replies, read)
+		x.awaitListed(th, false)
+	}
+	for _, view := range viewsOf(th.kind) {
+		if r, aimed := x.viewRequest(view, th); aimed {
+			_, _, seen := x.inView(view, r, th)
+			replies = append(replies, seen)
+		}
+	}
+	for _, other := range th.kind.Updates() {
+		if other != op && x.callable(other) {
+			replies = append(replies, x.ask(x.edit(th, other, nil)))
+		}
+	}
+	for _, seen := range replies {
+		for _, name := range slices.Sorted(maps.Keys(set)) {
+			value := expression.Text(x.fieldsOf(r)[name])
+			shown, _ := rowIn(seen.Body, th.kind)
+			if accepted(seen) && (len(value) >= shortestMadeUp && strings.Contains(string(seen.Raw), value) || sameID(shown[name], value)) {
+				x.broke(seen, "%s is writeOnly, and %s returns what it was set to", name, seen.Exchange.Operation.Name)
+			}
+		}
+	}
+}
+
+// invalidBodies lists the ways to break one of the body's constraints.
+func (plan *planner) invalidBodies(op *contract.Operation, keywords ...string) []sample.Bound {
+	return slices.DeleteFunc(plan.data.Bounds(op), func(b sample.Bound) bool {
+		return b.Valid || !strings.HasPrefix(b.Name, "body.") || !slices.Contains(keywords, b.Keyword) || !plan.safeToSend(op, b)
+	})
+}
+
+func statedBounds() []string {
+	return []string{"minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "minLength", "maxLength", "minItems", "maxItems", "enum"}
+}
+
+func (plan *planner) boundsFields(op *contract.Operation) bool {
+	return plan.writesFields(op) && lists(op, "400", "422", "4XX") && len(plan.invalidBodies(op, statedBounds()...)) > 0
+}
+
+func applying(bound sample.Bound) func(check.Request) check.Request {
+	return func(r check.Request) check.Request {
+		r.Values = bound.Apply(r.Values)
+		return r
+	}
+}
+
+// boundField is the field of the request in which a bound lies.
+func (plan *planner) boundField(op *contract.Operation, bound sample.Bound) resource.Field {
+	in := plan.Graph.Input(op)
+	place := strings.TrimPrefix(strings.TrimPrefix(bound.Name, "body."), in.Envelope+".")
+	for _, field := range in.Fields {
+		if strings.HasPrefix(place, field.Name+".") || strings.HasPrefix(place, field.Name+"[") {
+			return field
+		}
+	}
+	return resource.Field{}
+}
+
+func (x *tester) tryPastBounds(op *contract.Operation) {
+	base := x.make(x.Graph.Subject(op), newScene(""))
+	x.settled(base)
+	if th, _, reply := x.attempt(op, base, x.setting(nil)); th == nil && reply.Status != http.StatusConflict && denied(reply) {
+		x.triedSome(0, op, reply)
+	}
+	for _, bound := range x.invalidBodies(op, statedBounds()...) {
+		th, r, reply := x.attempt(op, base, applying(bound))
+		if th == nil {
+			continue
+		}
+		field := x.boundField(op, bound)
+		x.keptPastBound(th, op, field, x.fieldsOf(r)[field.Name], bound.Description, reply)
+		if th != base {
+			x.discard(th)
+		}
+	}
+}
+
+// keptPastBound fails if a thing shows, exactly, a value that its schema forbids.
+func (x *tester) keptPastBound(th *thing, op *contract.Operation, field resource.Field, sent any, what string, reply *exchange.Reply) {
+	shown, _ := x.read(th)
+	if got, has := shown[field.Name]; has && holds(sent, got) && !x.data.Fits(field.Schema, sent) {
+		x.failf(rulePastBound, op, reply, "%s, and yet it is accepted with %d and read back", what, reply.Status)
+	}
+}

@@ -1,0 +1,120 @@
+package derived
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
+)
+
+// row is one thing as a body shows it, outside any envelope.
+type row = map[string]any
+
+// marker finds text that a check made up, by which its things are known wherever they show.
+var marker = regexp.MustCompile(`(?i)conform[a-z]{8}`)
+
+// idKey finds the member of an object that holds a kind's id: the one that the config names, thingId, thing_id, or else id.
+func idKey(object row, kind *resource.Kind) string {
+	if kind.IDField != "" && object[kind.IDField] != nil {
+		return kind.IDField
+	}
+	wanted := resource.Plain(kind.ID.Name)
+	best, rank := "", 0
+	for key, value := range object {
+		name, score := resource.Plain(key), 0
+		switch typeName := jsonvalue.Type(value); {
+		case typeName != "string" && typeName != "integer":
+		case name == wanted:
+			score = 4
+		case slices.Contains([]string{"id", "uuid", "name", "slug", "key", "code", "sku", "number"}, name) && strings.HasSuffix(wanted, name):
+			score = 3
+		case name == "id":
+			score = 2
+		case strings.HasSuffix(name, "id") && resource.Stem(strings.TrimSuffix(name, "id")) == resource.Stem(kind.Collection()):
+			score = 1
+		}
+		if score > rank || score == rank && key < best {
+			best, rank = key, score
+		}
+	}
+	return best
+}
+
+func idOf(object row, kind *resource.Kind) any { return object[idKey(object, kind)] }
+
+func sameID(a, b any) bool { return a != nil && b != nil && expression.Text(a) == expression.Text(b) }
+
+// rowIn takes the envelope off one thing, and names it. Any other object in a body is another thing.
+func rowIn(body any, kind *resource.Kind) (inner row, envelope string) {
+	object, _ := body.(row)
+	if idKey(object, kind) != "" {
+		return object, ""
+	}
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		if inner, isObject := object[name].(row); isObject && kind.Wraps(name) {
+			return inner, name
+		}
+	}
+	return object, ""
+}
+
+// rowsIn reads a list, which is the body or an array in its first two levels. A bare id counts as a row.
+func rowsIn(body any, kind *resource.Kind) []row {
+	var rows []row
+	for _, item := range listIn(body, kind, 0) {
+		object, _ := rowIn(item, kind)
+		if object == nil {
+			object = row{kind.ID.Name: item}
+		}
+		rows = append(rows, object)
+	}
+	return rows
+}
+
+func listIn(value any, kind *resource.Kind, depth int) []any {
+	longest, isList := value.([]any)
+	object, _ := value.(row)
+	if isList || depth == 2 {
+		return longest
+	}
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		found := listIn(object[key], kind, depth+1)
+		switch {
+		case found != nil && (kind.Wraps(key) || key == "items" || key == "results"):
+			return found
+		case len(found) > len(longest) && !slices.Contains([]string{"errors", "warnings", "links", "included", "facets"}, key):
+			longest = found
+		}
+	}
+	return longest
+}
+
+// hasManyValues reports whether a made-up value of the parameter is sure to name nothing.
+func hasManyValues(p *contract.Parameter) bool {
+	if isEnumerated(p.Schema) {
+		return false
+	}
+	return !slices.ContainsFunc(p.Schema.All(), func(s *contract.Schema) bool {
+		maximum, capped := s.Keywords["maximum"].(int)
+		length, short := s.Keywords["maxLength"].(int)
+		return capped && maximum < 1_000_000 || short && length < 8
+	})
+}
+
+func isEnumerated(s *contract.Schema) bool { return len(choicesOf(s)) > 0 }
+
+// choicesOf lists the values of an enum or a boolean, but for null.
+func choicesOf(s *contract.Schema) []any {
+	values, listed := resource.NotNull(s).Values()
+	if !listed && isType(s, "boolean") {
+		return []any{false, true}
+	}
+	return slices.DeleteFunc(slices.Clone(values), func(v any) bool { return v == nil })
+}
+
+func isType(s *contract.Schema, name string) bool { return resource.NotNull(s).Is(name) }

@@ -1,0 +1,50 @@
+package derived
+
+import (
+	"sync"
+
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
+)
+
+// learnt is what replies have shown, which spares later checks the calls and the waits.
+type learnt struct {
+	lessons  memo[*contract.Operation, lesson]
+	machines memo[*resource.Kind, *machine]
+	// unlisted holds the kinds whose new things were waited for in their list, and never came.
+	unlisted memo[*resource.Kind, bool]
+	// kept holds things that cannot be deleted, and so serve many checks, by their kind and their maker's identity.
+	kept memo[string, *thing]
+	left memo[string, bool]
+}
+
+// memo is a map that is safe for concurrent use.
+type memo[K comparable, V any] struct {
+	mu     sync.Mutex
+	values map[K]V
+}
+
+func (m *memo[K, V]) get(key K) (V, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	value, has := m.values[key]
+	return value, has
+}
+
+// set reports whether the key is new.
+func (m *memo[K, V]) set(key K, value V) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.values == nil {
+		m.values = map[K]V{}
+	}
+	_, had := m.values[key]
+	m.values[key] = value
+	return !had
+}
+
+func (m *memo[K, V]) len() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.values)
+}

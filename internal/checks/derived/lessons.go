@@ -1,0 +1,159 @@
+package derived
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/wire/exchange"
+)
+
+// detail is how far a body departs from the contract's example.
+type detail int
+
+const (
+	example detail = iota
+	fresh          // its text is its own, so that it clashes with nothing
+	full           // each field has a value, and none its default
+)
+
+// lesson is a way to write an operation's request. A schema does not say all that a service asks, so refusals teach it.
+type lesson struct {
+	detail   detail
+	avoid    map[string]bool // the fields that a refusal named
+	advance  int             // how many actions a thing goes through before it is referred to
+	existing bool            // only a row that was there will do as a reference
+	hopeless bool            // no way was accepted
+}
+
+func (l lesson) atMost(most detail) lesson {
+	l.detail = min(l.detail, most)
+	return l
+}
+
+func (plan *planner) lessonFor(op *contract.Operation) lesson {
+	if l, has := plan.learnt.lessons.get(op); has {
+		return l
+	}
+	return lesson{detail: full}
+}
+
+// Limits of the search for a request that is accepted.
+const maxAvoided, maxAdvance = 4, 3
+
+// persist sends a located request until it is accepted, each time in a plainer way, and returns the last try.
+// set has the fields that the caller chose.
+func (run *checkRun) persist(ctx context.Context, located check.Request, sc scene, set row) (r check.Request, reply *exchange.Reply, made *creation, err error) {
+	op := located.Operation
+	l, taught := run.learnt.lessons.get(op)
+	if !taught {
+		l.detail = full
+	}
+	for more := true; more; {
+		if r, err = run.compose(ctx, located, sc, l); err != nil {
+			return r, nil, nil, err
+		}
+		r = run.withFields(r, set)
+		if reply, made, err = run.send(ctx, r); err != nil {
+			return r, reply, made, err
+		}
+		if as := run.privileged(); reply.Status == http.StatusForbidden && located.As == "" && as != "" && run.restricted(op) && run.Graph.Subject(op).Form != "" {
+			located.As = as
+			continue
+		}
+		if !slices.Contains([]int{400, 404, 409, 422, 500}, reply.Status) || !run.restricted(op) || run.Graph.Subject(op).Form == "" {
+			break
+		}
+		l, more = run.next(op, l, reply, taught)
+	}
+	if !taught && set == nil && (reply.Status/100 == 2 || run.creates(op)) {
+		l.hopeless = reply.Status/100 != 2
+		run.learnt.lessons.set(op, l)
+	}
+	return r, reply, made, nil
+}
+
+// next is the way to try after a refusal, if there is one.
+func (run *checkRun) next(op *contract.Operation, l lesson, refusal *exchange.Reply, taught bool) (lesson, bool) {
+	fields := run.Graph.Input(op).Fields
+	if l.hopeless || len(fields) == 0 || l.detail == example {
+		return l, false
+	}
+	if l.detail == full {
+		avoid := map[string]bool{}
+		maps.Copy(avoid, l.avoid)
+		for _, field := range fields {
+			if mentions(string(refusal.Raw), field.Name) && (refusal.Status != http.StatusConflict || !field.Required) && !errorMember.MatchString(field.Name) {
+				avoid[field.Name] = true
+			}
+		}
+		if len(avoid) > len(l.avoid) && len(l.avoid) < maxAvoided {
+			l.avoid = avoid
+			return l, true
+		}
+		l.detail, l.avoid = fresh, nil
+		return l, true
+	}
+	references := run.Graph.References(op)
+	movable := slices.ContainsFunc(references, func(reference resource.Reference) bool { return len(run.onward(reference.Kind)) > l.advance })
+	switch {
+	case taught:
+		return l, false
+	case movable && l.advance < maxAdvance && !l.existing:
+		return lesson{detail: full, advance: l.advance + 1}, true
+	case len(references) > 0 && !l.existing && run.creates(op):
+		return lesson{detail: full, existing: true}, true
+	}
+	return lesson{detail: example}, true
+}
+
+var (
+	// errorMember names what any error's body has, and so says nothing of the request's field of that name.
+	errorMember = regexp.MustCompile(`^(title|type|code|message|detail|status)$`)
+	// ending names an action after which a thing is of no more use.
+	ending = regexp.MustCompile(`(?i)cancel|archive|close|reject|decline|disable|deactivate|suspend|refund|void|unpublish|discontinue|retire|lock|freeze|expire`)
+)
+
+// privileged names an identity that may do what the owner may not, or is "".
+func (plan *planner) privileged() string {
+	for _, name := range plan.identities()[1:] {
+		if plan.Config.Identities[name].Privileged {
+			return name
+		}
+	}
+	return ""
+}
+
+// onward lists the actions that may bring a thing into use, such as publish.
+func (plan *planner) onward(kind *resource.Kind) []*contract.Operation {
+	return slices.DeleteFunc(plan.actionsOf(kind), func(op *contract.Operation) bool {
+		return op.Method == http.MethodDelete || ending.MatchString(op.Path+op.Name)
+	})
+}
+
+func (plan *planner) actionsOf(kind *resource.Kind) []*contract.Operation {
+	return slices.DeleteFunc(slices.Clone(kind.Actions), func(op *contract.Operation) bool { return !plan.callable(op) || plan.Known[op.Name] })
+}
+
+// advance takes a thing of the run's own through its first actions.
+func (run *checkRun) advance(ctx context.Context, th *thing, steps int) error {
+	if steps == 0 || !th.own {
+		return nil
+	}
+	actions := run.onward(th.kind)
+	for _, op := range actions[:min(steps, len(actions))] {
+		r, _, err := run.aimIn(ctx, op, th.scene, 0)
+		if err == nil {
+			_, _, err = run.send(ctx, lenient(r))
+		}
+		if onlyFailure(err) != nil {
+			return err
+		}
+	}
+	return nil
+}

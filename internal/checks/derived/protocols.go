@@ -1,0 +1,243 @@
+package derived
+
+import (
+	"context"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/conform/conform/internal/checks/probe"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/wire/exchange"
+)
+
+// copies is how many requests race, and rounds how often.
+const copies, rounds = 6, 4
+
+var keyHeader = regexp.MustCompile(`(?i)^(x-)?idempotency-key$`)
+
+func idempotencyKey(op *contract.Operation) *contract.Parameter {
+	for _, p := range op.Parameters {
+		if p.In == "header" && keyHeader.MatchString(p.Name) {
+			return p
+		}
+	}
+	return nil
+}
+
+func (plan *planner) takesKey(op *contract.Operation) bool {
+	kind := plan.Graph.Subject(op)
+	return idempotencyKey(op) != nil && (op == kind.Create || slices.Contains(kind.Actions, op))
+}
+
+var (
+	replays      = regexp.MustCompile(`(same|original|first|stored|earlier) (\w+ )?(response|reply|result|answer)|replay|returns the`)
+	refusesReuse = regexp.MustCompile(`(different|another|other) (request|body|payload|param)|mismatch`)
+)
+
+func (x *tester) tryIdempotency(op *contract.Operation) {
+	header, kind := idempotencyKey(op), x.Graph.Subject(op)
+	if op != kind.Create {
+		x.repeatAction(op, header)
+		return
+	}
+	ctx, sc := x.f.Context(), newScene("")
+	x.make(kind, sc)
+	said := prose(op, 200, 201, 409, 422) + " " + strings.ToLower(header.Description)
+	bind := func(r check.Request) probe.Idempotency {
+		r, record, err := x.prepare(ctx, lenient(r))
+		x.f.Must(err)
+		return probe.Idempotency{
+			Request: r, Header: header.Name, Key: uuid.NewString(), Copies: copies,
+			Busy: func(reply *exchange.Reply) bool { return reply.Status == http.StatusConflict || reply.Status == http.StatusTooEarly },
+			ID: func(reply *exchange.Reply) string {
+				record(reply)
+				return expression.Text(newCreation(r, reply, kind).id)
+			},
+		}
+	}
+	p := bind(x.draft(kind, sc.above(kind), nil))
+	keyed := p.Request.WithHeader(p.Header, p.Key)
+	first, reply := x.submit(keyed, sc)
+	if first == nil {
+		x.triedSome(0, op, reply)
+	}
+	if again := x.ask(keyed); again.Status == http.StatusConflict && replays.MatchString(said) && !x.await(func() bool { return x.ask(keyed).Status != http.StatusConflict }) {
+		x.broke(again, "expected the same key and body to give %s again, got %s", first, x.t.Got(again))
+	}
+	x.f.Must(p.Copy(ctx, x.t, keyed, expression.Text(first.id), true))
+	x.madeOnce(first)
+	x.reuseKey(keyed, first, refusesReuse.MatchString(said))
+	for range rounds {
+		p := bind(x.draft(kind, sc.above(kind), nil))
+		_, err := p.Race(ctx, x.t)
+		x.f.Must(err)
+	}
+}
+
+// madeOnce fails if the list has a second thing with the text of one.
+func (x *tester) madeOnce(th *thing) {
+	if !x.awaitListed(th, false) {
+		return
+	}
+	list := x.list(as(th.as, x.request(th.kind.List, th.scene)), th.kind, nil)
+	for _, listed := range list.rows {
+		if id := idOf(listed, th.kind); id != nil && !sameID(id, th.id) && hasMarker(expression.Text(listed), th) {
+			r := as(th.as, x.request(th.kind.Create, th.scene))
+			x.removeLater(r, th.kind, append(x.idsOf(r), id))
+			x.broke(list.last, "each copy was answered with %s, and yet the list has %v too", th, id)
+		}
+	}
+}
+
+// reuseKey sends a key that is taken with another body, and then as another identity.
+func (x *tester) reuseKey(keyed check.Request, first *thing, mustRefuse bool) {
+	header, kind := idempotencyKey(keyed.Operation).Name, first.kind
+	key := keyed.Values.Header[header]
+	other := x.draft(kind, first.scene.with(first), nil).WithHeader(header, key)
+	if reply := x.ask(other); accepted(reply) && mustRefuse && !jsonvalue.Equal(other.Values.Body, keyed.Values.Body) && lists(keyed.Operation, "409", "422", "400") {
+		x.broke(reply, "expected a refusal of a key that came with another body, as the contract says, got %d", reply.Status)
+	}
+	for _, identity := range x.others(first.as) {
+		if reason := x.hidden(first, identity, keyed.Operation); reason != "" {
+			reply := x.ask(as(identity, keyed))
+			if sameID(newCreation(keyed, reply, kind).id, first.id) && accepted(reply) && strings.HasPrefix(newCreation(keyed, reply, kind).source, "$response") {
+				x.broke(reply, "%s sent the owner's key and got the owner's reply, though %s", identity, reason)
+			}
+		}
+	}
+}
+
+// repeatAction holds copies of an action to the effect of one.
+func (x *tester) repeatAction(op *contract.Operation, header *contract.Parameter) {
+	kind := x.Graph.Subject(op)
+	th := x.ready(op, kind, newScene(""))
+	keyed := x.request(op, th.scene).WithHeader(header.Name, uuid.NewString())
+	first := x.ask(keyed)
+	if !accepted(first) {
+		x.triedSome(0, op, first)
+	}
+	once := x.settled(th)
+	again := x.ask(keyed)
+	name := difference(once, x.settled(th))
+	if _, counts := order(once[name], th.row[name]); name != "" && counts && jsonvalue.Type(once[name]) != "string" {
+		x.broke(again, "a copy under the same key took %s from %s to %s", name, x.t.Show(once[name]), x.t.Show(th.row[name]))
+	}
+	if refused(again) && replays.MatchString(prose(op)+strings.ToLower(header.Description)) {
+		x.broke(again, "expected the same key and body to get the first reply again, got %s", x.t.Got(again))
+	}
+	made := func(reply *exchange.Reply) any {
+		shown, _ := rowIn(reply.Body, kind)
+		return shown["id"]
+	}
+	th = x.ready(op, kind, newScene(""))
+	keyed = x.request(op, th.scene).WithHeader(header.Name, uuid.NewString())
+	raced, _ := x.together(slices.Repeat([]check.Request{keyed}, copies)...)
+	for _, replies := range [][]*exchange.Reply{{first, again}, raced} {
+		replies = slices.DeleteFunc(replies, func(reply *exchange.Reply) bool { return !accepted(reply) || made(reply) == nil })
+		for _, reply := range replies {
+			if !sameID(made(reply), made(replies[0])) {
+				x.broke(reply, "copies under one key made %v and %v", made(replies[0]), made(reply))
+			}
+		}
+	}
+}
+
+const ifNoneMatch = "If-None-Match"
+
+func (plan *planner) takesTag(op *contract.Operation) bool {
+	kind := plan.Graph.Subject(op)
+	changes := slices.ContainsFunc(kind.Updates(), plan.updates) && kind.Read != nil
+	return changes && (op == kind.Read && lists(op, "304") || (plan.updates(op) || op == kind.Remove) && (op.Parameter("header", ifMatch) != nil || lists(op, "412")))
+}
+
+func (x *tester) tagOf(th *thing) string {
+	x.settled(th)
+	_, reply := x.read(th)
+	if reply.Header.Get("ETag") == "" {
+		x.f.Skipf("%s sends no ETag", th.kind.Read.Name)
+	}
+	return reply.Header.Get("ETag")
+}
+
+func (x *tester) tryTags(op *contract.Operation) {
+	kind := x.Graph.Subject(op)
+	th := x.make(kind, newScene(""))
+	update := op
+	if !x.updates(op) {
+		update = kind.Updates()[slices.IndexFunc(kind.Updates(), x.updates)]
+	}
+	stale, before := x.tagOf(th), th.row
+	changed := x.ask(x.edit(th, update, x.oneNewValue(update, th)))
+	if changed.Status == http.StatusPreconditionFailed && !strings.HasPrefix(stale, "W/") {
+		x.broke(changed, "%s refuses the tag that was just read, %s, with 412", update.Name, stale)
+	}
+	if !accepted(changed) || !x.await(func() bool { return difference(before, x.settled(th)) != "" }) {
+		x.f.Skipf("%s did not change a thing (%s), so no tag went stale", update.Name, x.t.Got(changed))
+	}
+	current := x.tagOf(th)
+	if op == kind.Read {
+		if reply := x.ask(as(th.as, x.request(op, th.scene)).WithHeader(ifNoneMatch, stale)); reply.Status == http.StatusNotModified {
+			x.judge(!strings.HasPrefix(stale, "W/") || stale != current, reply, "%s has changed, and the tag from before, %s, still gets 304", th, stale)
+		}
+		if reply := x.ask(as(th.as, x.request(op, th.scene)).WithHeader(ifNoneMatch, current)); reply.Status != http.StatusNotModified {
+			x.warnf(reply, "the current tag gets %d, where the contract has 304", reply.Status)
+		}
+		return
+	}
+	tagged := func(tag string) check.Request {
+		if op == kind.Remove {
+			return x.request(op, th.scene).WithHeader(ifMatch, tag)
+		}
+		return x.edit(th, op, x.oneNewValue(op, th)).WithHeader(ifMatch, tag)
+	}
+	before = th.row
+	r := tagged(stale)
+	reply := x.ask(r)
+	if accepted(reply) {
+		x.broke(reply, "%s has changed, and a write with the tag from before, %s, is accepted with %d", th, stale, reply.Status)
+	}
+	x.unmoved(th, before, r, reply)
+	for round := 0; round < rounds && op != kind.Remove; round++ {
+		tag := x.tagOf(th)
+		var requests []check.Request
+		for range copies {
+			requests = append(requests, tagged(tag))
+		}
+		replies, _ := x.together(requests...)
+		var won []row
+		for i, reply := range replies {
+			if accepted(reply) && !slices.ContainsFunc(won, func(other row) bool { return jsonvalue.Equal(other, x.fieldsOf(requests[i])) }) {
+				won = append(won, x.fieldsOf(requests[i]))
+			}
+			if len(won) > 1 {
+				x.broke(reply, "of %d writes sent at once with the tag %s, more than one is accepted", copies, tag)
+			}
+		}
+		if len(won) == 0 && replies[0].Status == http.StatusPreconditionFailed && !strings.HasPrefix(tag, "W/") && x.ask(tagged(tag)).Status == http.StatusPreconditionFailed {
+			x.broke(replies[0], "%s refuses the tag that was just read, %s, with 412", op.Name, tag)
+		}
+	}
+}
+
+func resumes(op *contract.Operation) bool {
+	media := resource.Success(op)
+	return op.Safe() && media != nil && contract.IsEvents(media.Type) && (op.Parameter("header", "Last-Event-ID") != nil || strings.Contains(prose(op, 200), "last-event-id"))
+}
+
+func (x *tester) tryResume(op *contract.Operation) {
+	sc := newScene("")
+	p := probe.Resume{Request: lenient(x.request(op, sc)), Meanwhile: func(ctx context.Context) error {
+		x.stir(ctx, sc)
+		x.stir(ctx, sc)
+		return nil
+	}}
+	x.f.Must(p.Discover(x.f.Context(), x.t))
+}
