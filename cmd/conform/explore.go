@@ -36,6 +36,7 @@ func exploreCommand() *cobra.Command {
 in turn and at once, and collections are grown large. A failure is shrunk to a short story, and saved for --replay.`,
 		Example: `  conform explore
   conform explore --target http://127.0.0.1:8080 --duration 5m --chaos
+  conform explore --spec openapi.yaml --target http://127.0.0.1:8080 --writes
   conform explore --target http://127.0.0.1:8080 --replay conform-report/replay.json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
@@ -47,7 +48,7 @@ in turn and at once, and collections are grown large. A failure is shrunk to a s
 	flags.StringVar(&f.replay, "replay", "", "play the script in this `FILE` again, in place of a search")
 	flags.StringArrayVar(&f.selection.Only, "only", nil, "only the models and volume tests whose id fits this `GLOB`; repeats")
 	flags.StringArrayVar(&f.selection.Skip, "skip", nil, "not those whose id fits this `GLOB`; repeats")
-	flags.BoolVar(&f.selection.Writes, "writes", false, "has no effect on a built-in suite, which always makes and removes things of its own")
+	flags.BoolVar(&f.selection.Writes, "writes", false, "with --spec, also create, change and delete; a built-in suite always does")
 	return cmd
 }
 
@@ -97,13 +98,13 @@ func (f *exploreFlags) open(cmd *cobra.Command) (*harness.Harness, error) {
 	if f.search.Duration <= 0 || f.search.Duration > longestTest {
 		return nil, errors.New("--duration takes a time above zero and up to 30 days, such as 30s")
 	}
-	if err := h.Explorable(); err != nil {
-		return nil, err
+	if f.search.Spec = h.Exploration(f.selection); len(f.search.Spec.Models) == 0 {
+		return nil, fmt.Errorf("%s has no read that takes input, and nothing that may be made; pass --writes, and see the resources in `conform list`", h.Contract.Source)
 	}
 	f.search.Chaos = f.Chaos
 	if f.selection.Partial() {
 		f.search.Only = f.selection.Filter()
-		if ids := h.BuiltIn.Exploration().IDs(); !slices.ContainsFunc(ids, f.search.Only) {
+		if ids := f.search.Spec.IDs(); !slices.ContainsFunc(ids, f.search.Only) {
 			return nil, fmt.Errorf("--only and --skip leave nothing to explore; there are %s", strings.Join(ids, ", "))
 		}
 	}
@@ -117,6 +118,14 @@ func (f *exploreFlags) open(cmd *cobra.Command) (*harness.Harness, error) {
 func (f *exploreFlags) announce(cmd *cobra.Command, session *harness.Session) {
 	if f.replay != "" {
 		say(cmd, fmt.Sprintf("Replaying %s against %s.", f.replay, session.Label))
+		return
+	}
+	if session.BuiltIn == nil {
+		what := "It only reads; pass --writes to let it make things of its own."
+		if f.selection.Writes {
+			what = "It makes things as fast as the target takes them, and deletes those that the contract lets it."
+		}
+		say(cmd, fmt.Sprintf("Exploring %s for %s. %s", session.Label, f.search.Duration, what))
 		return
 	}
 	say(cmd, fmt.Sprintf("Exploring %s for %s. It starts runs as fast as the target ends them, thousands on a quick one, %s.",

@@ -54,8 +54,8 @@ func runCommand() *cobra.Command {
 
 func addSelection(cmd *cobra.Command, selection *harness.Selection) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&selection.Only, "only", nil, "only the checks whose id fits this `GLOB`; repeats")
-	flags.StringArrayVar(&selection.Skip, "skip", nil, "not the checks whose id fits this `GLOB`; repeats")
+	flags.StringArrayVar(&selection.Only, "only", nil, "only the checks whose id fits this `GLOB`, or those of a /path or a tag:NAME; repeats")
+	flags.StringArrayVar(&selection.Skip, "skip", nil, "not the checks whose id fits this `GLOB`, or those of a /path or a tag:NAME; repeats")
 	flags.BoolVar(&selection.Slow, "slow", false, "also the checks that take a minute, or move much data")
 	flags.BoolVar(&selection.Writes, "writes", false, "let generated checks create, change and delete")
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,6 +30,9 @@ func selftestCommand() *cobra.Command {
 		Example: "  conform selftest\n  conform selftest --only 'stream.*' --verbose",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if name == selftest.ServicesName {
+				return proveServices(cmd, only, verbose)
+			}
 			suite, err := findSuite(name)
 			if err != nil {
 				return err
@@ -58,13 +62,31 @@ func selftestCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&name, "suite", builtin.Names()[0], "the built-in suite's `NAME`")
+	flags.StringVar(&name, "suite", builtin.Names()[0], "the built-in suite's `NAME`, or "+selftest.ServicesName+" for the rules that hold for any API")
 	flags.StringArrayVar(&only, "only", nil, "only the faults whose name or rule fits this `GLOB`, and no mutation; repeats")
 	flags.StringVar(&record, "record", "", "only write to this `FILE` what each check costs and catches, from which --max-runs chooses")
 	flags.BoolVarP(&verbose, "verbose", "v", false, "also list each mutation, and each check's reason")
 	flags.IntVar(&maxRuns, "max-runs", 0, "only count the faults that `N` runs catch, and list those that they miss")
 	cmd.MarkFlagsMutuallyExclusive("record", "only", "max-runs")
 	return cmd
+}
+
+func proveServices(cmd *cobra.Command, only []string, verbose bool) error {
+	if cmd.Flags().Changed("record") || cmd.Flags().Changed("max-runs") {
+		return errors.New("--record and --max-runs count runs, and the REST services start none")
+	}
+	var chosen func(string) bool
+	if len(only) > 0 {
+		chosen = harness.Selection{Only: only}.Filter()
+	}
+	report, err := selftest.Services(cmd.Context(), chosen)
+	if err != nil {
+		return err
+	}
+	if len(report.Faults) == 0 {
+		return errors.New("--only matches no fault and no rule; without it, the selftest lists them")
+	}
+	return printSelftest(cmd, report, verbose)
 }
 
 func measureGate(cmd *cobra.Command, suite builtin.Suite, maxRuns int) error {

@@ -22,7 +22,7 @@ secret_fields: [token, credentials]
 preflight: agent
 
 # Generated requests know of no envelope, no base URL and no capability.
-without: [shape/*, auth.*, unknown-id/*, bounds/*]
+without: [shape/*, auth.*, unknown-id/*, bounds/*, inferred.*]
 
 constants:
   terminal: [TASK_STATE_COMPLETED, TASK_STATE_FAILED, TASK_STATE_CANCELED, TASK_STATE_REJECTED]

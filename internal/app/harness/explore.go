@@ -2,32 +2,33 @@ package harness
 
 import (
 	"context"
-	"fmt"
 	"time"
 
+	"github.com/conform/conform/internal/checks/derived"
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/outcome/results"
 )
 
 // Search says how a target is explored.
 type Search struct {
+	Spec     explore.Spec
 	Duration time.Duration
 	Chaos    bool
 	Only     func(id string) bool
 	Replay   *explore.Replay // if set, it is played in place of a search
 }
 
-// Explorable says why the contract cannot be explored, or is nil.
-func (h *Harness) Explorable() error {
-	if h.BuiltIn == nil || len(h.BuiltIn.Exploration().Models) == 0 {
-		return fmt.Errorf("explore needs a model of the API, and there is none for %s; only the agent-worker suite has one", h.Contract.Source)
+// Exploration is what can be explored: the built-in suite's models, or else those that follow from the contract.
+func (h *Harness) Exploration(selection Selection) explore.Spec {
+	if h.BuiltIn != nil {
+		return h.BuiltIn.Exploration()
 	}
-	return nil
+	return derived.Exploration(h.generating(selection))
 }
 
 // Explore searches the target, and describes the session. The replay is that of a failure, or nil.
 func (s *Session) Explore(ctx context.Context, search Search) (run results.Run, replay *explore.Replay, err error) {
-	options := explore.Options{Env: s.Env, Suite: s.Suite, Spec: s.BuiltIn.Exploration(), Duration: search.Duration, Chaos: search.Chaos, Only: search.Only}
+	options := explore.Options{Env: s.Env, Suite: s.Suite, Spec: search.Spec, Duration: search.Duration, Chaos: search.Chaos, Only: search.Only}
 	var report explore.Report
 	if search.Replay == nil {
 		report = explore.Run(ctx, options)

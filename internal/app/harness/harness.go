@@ -18,6 +18,7 @@ import (
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/validate"
 	"github.com/conform/conform/internal/text/secret"
 	"github.com/conform/conform/internal/wire/client"
@@ -64,6 +65,7 @@ type Harness struct {
 	Options   Options
 	Config    *config.Config
 	Contract  *contract.Contract
+	Graph     *resource.Graph
 	Suite     *scripted.Suite
 	BuiltIn   *builtin.Suite // the one in use or lent from, or nil
 	Validator *validate.Validator
@@ -79,7 +81,7 @@ type Harness struct {
 // Load reads and checks the config, the contract and the suites.
 func Load(ctx context.Context, o Options) (*Harness, error) {
 	h := &Harness{Options: o, Secrets: &secret.Keeper{}}
-	for _, stage := range []func(context.Context) error{h.loadConfig, h.loadContract, h.loadSuites, h.completeConfig, h.checkMentions} {
+	for _, stage := range []func(context.Context) error{h.loadConfig, h.loadContract, h.markOperations, h.loadGraph, h.loadSuites, h.completeConfig, h.checkMentions} {
 		if err := stage(ctx); err != nil {
 			return nil, h.masked(err)
 		}

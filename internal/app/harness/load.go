@@ -50,7 +50,7 @@ func (h *Harness) Job(name string) (*Job, error) {
 			return nil, fmt.Errorf("%s is called through a binding, so it cannot be loaded by itself; call it from a load scenario (the suite has: %s)",
 				name, cmp.Or(strings.Join(scenarios, ", "), "none"))
 		}
-		options := derived.Options{Contract: h.Contract, Config: h.Config, Suite: h.Suite, Seed: h.Options.Seed, Known: h.Suite.Known}
+		options := h.generating(Selection{})
 		job.plain = workload.NewOperation(op, h.Suite.Operations[op.Name], derived.Requests(options, op))
 		if job.Check, job.Operation = job.plain.Check, op; job.Demand.Runs == 0 {
 			job.steps = []string{op.Name}

@@ -41,30 +41,39 @@ func matcher(globs []string) func(id string) bool {
 
 // Plan lists the selected checks. One that cannot run with this config stays in the list, with its reason.
 func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
-	all := h.allChecks(selection.Writes)
+	all := h.allChecks(selection)
 	ids := make([]string, len(all))
 	for i, c := range all {
 		ids[i] = c.ID
 	}
+	matchesAny := func(text string) bool {
+		matches := h.checkMatcher([]string{text})
+		return slices.ContainsFunc(all, func(c *check.Check) bool { return matches(c.ID, c.Needs.Operations) })
+	}
+	for _, mention := range h.Config.Skip {
+		if !matchesAny(mention.Name) {
+			return nil, fmt.Errorf("%s: skip %q matches no check%s", mention.At, mention.Name, suggest(mention.Name, ids))
+		}
+	}
 	for flag, globs := range map[string][]string{"--only": selection.Only, "--skip": selection.Skip} {
 		for _, text := range globs {
-			if !slices.ContainsFunc(ids, glob.Compile(text).Match) {
+			if !matchesAny(text) {
 				return nil, fmt.Errorf("%s %q matches no check%s `conform list` shows them all", flag, text, cmp.Or(suggest(text, ids), ";"))
 			}
 		}
 	}
-	if h.BuiltIn != nil { // one config serves both commands
-		ids = append(ids, h.BuiltIn.Exploration().IDs()...)
+	if len(h.Config.Require) > 0 { // one config serves both commands
+		ids = append(ids, h.Exploration(Selection{Writes: true}).IDs()...)
 	}
 	for _, mention := range h.Config.Require {
 		if !slices.ContainsFunc(ids, glob.Compile(mention.Name).Match) {
 			return nil, fmt.Errorf("%s: require %q matches no check%s", mention.At, mention.Name, suggest(mention.Name, ids))
 		}
 	}
-	selected := selection.Filter()
+	only, skip, off := h.checkMatcher(selection.Only), h.checkMatcher(selection.Skip), h.checkMatcher(h.skipped())
 	var plan []*check.Check
 	for _, c := range all {
-		if !selected(c.ID) {
+		if len(selection.Only) > 0 && !only(c.ID, c.Needs.Operations) || skip(c.ID, c.Needs.Operations) {
 			continue
 		}
 		planned := *c
@@ -72,6 +81,9 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 		planned.Waits = h.costs[c.ID].Waits
 		if c.Slow && !selection.Slow {
 			planned.Skip = "slow; pass --slow to run it"
+		}
+		if off(c.ID, c.Needs.Operations) {
+			planned.Skip = "turned off by skip in conform.yaml"
 		}
 		plan = append(plan, &planned)
 	}
@@ -119,16 +131,14 @@ func suggest(text string, ids []string) string {
 }
 
 // allChecks is the generated checks and then the suites'. A suite's check takes the place of a generated one with its id.
-func (h *Harness) allChecks(writes bool) []*check.Check {
+func (h *Harness) allChecks(selection Selection) []*check.Check {
 	own := map[string]*check.Check{}
 	for _, c := range h.Suite.Checks {
 		own[c.ID] = c
 	}
 	without := matcher(h.Suite.Without)
 	var all []*check.Check
-	for _, c := range derived.Checks(derived.Options{
-		Contract: h.Contract, Config: h.Config, Suite: h.Suite, Seed: h.Options.Seed, Writes: writes, Known: h.Suite.Known,
-	}) {
+	for _, c := range derived.Checks(h.generating(selection)) {
 		if replacement := own[c.ID]; replacement != nil {
 			all = append(all, replacement)
 			delete(own, c.ID)

@@ -73,11 +73,8 @@ func userSource(name string) (scripted.Source, error) {
 
 // checkMentions holds the config's names to the contract and the suites, and writes each operation's in its one form.
 func (h *Harness) checkMentions(context.Context) error {
-	for i := range h.Config.Exclude {
-		isDefault := slices.ContainsFunc(h.Suite.Defaults, func(c *config.Config) bool { return slices.Contains(c.Exclude, h.Config.Exclude[i]) })
-		if err := h.resolve(&h.Config.Exclude[i]); err != nil && !isDefault {
-			return err
-		}
+	if err := h.expandExclusions(); err != nil {
+		return err
 	}
 	for i := range h.Config.Values.Operations {
 		if err := h.resolve(&h.Config.Values.Operations[i].Operation); err != nil {

@@ -53,6 +53,9 @@ type tester struct {
 	checks  []*check.Check
 }
 
+// mockSettle is short, since a mock answers in milliseconds, and a fault that withholds something costs a whole deadline.
+const mockSettle = 1500 * time.Millisecond
+
 func newTester(ctx context.Context, o Options) (*tester, error) {
 	h, err := harness.Load(ctx, harness.Options{
 		NoConfig: true, Suites: []string{o.Suite.Name}, Mock: "process", Seed: 1, LookupEnv: func(string) (string, bool) { return "", false },
@@ -60,8 +63,7 @@ func newTester(ctx context.Context, o Options) (*tester, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The mock answers in milliseconds, and a fault that withholds something costs a whole deadline.
-	h.Config.Timeouts.Settle, h.Config.Timeouts.Run = 1500*time.Millisecond, 2*time.Second
+	h.Config.Timeouts.Settle, h.Config.Timeouts.Run = mockSettle, 2*time.Second
 	t := &tester{Options: o, harness: h}
 	t.checks, err = h.Plan(harness.Selection{Slow: true})
 	return t, err

@@ -89,7 +89,7 @@ type referrer struct {
 	op        *contract.Operation
 	scene     scene
 	lesson    lesson
-	mayBeReal bool                      // a row that was there may be named, where none can be made
+	mayBeReal bool                    // a row that was there may be named, where none can be made
 	taken     map[*resource.Kind]bool // a field got the scene's thing, so the next gets one of its own
 	err       error
 }

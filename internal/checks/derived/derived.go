@@ -11,8 +11,8 @@ import (
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
-	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/oracle"
+	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/sample"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/wire/exchange"
@@ -30,7 +30,7 @@ type Options struct {
 	// contract's prose makes failures of what would otherwise be warnings.
 	Known map[string]bool
 	// Off reports whether a check is turned off. Its rule is then not judged in any other check either.
-	Off func(id string) bool
+	Off func(id string, op *contract.Operation) bool
 }
 
 // planner holds what all generated checks share.

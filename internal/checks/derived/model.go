@@ -13,7 +13,6 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/outcome/results"
-	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
@@ -153,7 +152,9 @@ func (w *kindWorld) Choices() []explore.Choice {
 	var choices []explore.Choice
 	for slot, th := range w.things {
 		state := "none"
-		offer := func(op string) { choices = append(choices, explore.Choice{Op: op, Thing: slot, State: state, Alone: true}) }
+		offer := func(op string) {
+			choices = append(choices, explore.Choice{Op: op, Thing: slot, State: state, Alone: true})
+		}
 		if th == nil || th.deleted {
 			offer(maker.Name)
 			offer(maker.Name + awkwardly)

@@ -56,7 +56,9 @@ func (x *tester) tryIdempotency(op *contract.Operation) {
 		x.f.Must(err)
 		return probe.Idempotency{
 			Request: r, Header: header.Name, Key: uuid.NewString(), Copies: copies,
-			Busy: func(reply *exchange.Reply) bool { return reply.Status == http.StatusConflict || reply.Status == http.StatusTooEarly },
+			Busy: func(reply *exchange.Reply) bool {
+				return reply.Status == http.StatusConflict || reply.Status == http.StatusTooEarly
+			},
 			ID: func(reply *exchange.Reply) string {
 				record(reply)
 				return expression.Text(newCreation(r, reply, kind).id)

@@ -121,7 +121,9 @@ func (x *tester) raceToCreate(kind *resource.Kind, shared func(scene) row, how s
 		replies, made := x.together(requests...)
 		var ids []any
 		for i, one := range made {
-			if one != nil && !slices.ContainsFunc(ids, func(id any) bool { return sameID(id, one.id) && (replies[i].Status != http.StatusCreated || kind.Replace != nil) }) {
+			if one != nil && !slices.ContainsFunc(ids, func(id any) bool {
+				return sameID(id, one.id) && (replies[i].Status != http.StatusCreated || kind.Replace != nil)
+			}) {
 				ids = append(ids, one.id)
 			}
 			if len(ids) > 1 {

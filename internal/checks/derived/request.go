@@ -146,4 +146,3 @@ func (run *checkRun) sendForStatus(ctx context.Context, r check.Request) (*excha
 	}
 	return reply, err
 }
-

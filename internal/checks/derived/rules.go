@@ -24,10 +24,9 @@ const (
 	ruleServerError = "server-error"
 )
 
-// InferredPrefix begins the id of each check of such a rule.
-const InferredPrefix = "inferred."
-
-func inferredID(rule string, op *contract.Operation) string { return InferredPrefix + rule + "/" + op.Name }
+func inferredID(rule string, op *contract.Operation) string {
+	return "inferred." + rule + "/" + op.Name
+}
 
 func (plan *planner) rules() []rule {
 	return []rule{

@@ -99,7 +99,9 @@ func (x *tester) awkwardInputs(op *contract.Operation) []input {
 	return inputs
 }
 
-func ownText() string { return "conform" + strings.Map(func(c rune) rune { return 'a' + c%26 }, uuid.NewString()[:8]) }
+func ownText() string {
+	return "conform" + strings.Map(func(c rune) rune { return 'a' + c%26 }, uuid.NewString()[:8])
+}
 
 func (x *tester) awkwardParameters(op *contract.Operation) []input {
 	var inputs []input

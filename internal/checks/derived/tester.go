@@ -33,7 +33,7 @@ type tester struct {
 
 // failf ends the check, since the operation broke a rule. It does nothing where that rule is turned off.
 func (x *tester) failf(rule string, op *contract.Operation, about *exchange.Reply, format string, args ...any) {
-	if x.Off != nil && x.Off(inferredID(rule, op)) {
+	if x.Off(inferredID(rule, op), op) {
 		return
 	}
 	reason := fmt.Sprintf(format, args...)
@@ -242,7 +242,9 @@ func (x *tester) read(th *thing) (shown row, reply *exchange.Reply) {
 	return shown, reply
 }
 
-func (plan *planner) readable(kind *resource.Kind) bool { return plan.callable(kind.Read) || plan.callable(kind.List) }
+func (plan *planner) readable(kind *resource.Kind) bool {
+	return plan.callable(kind.Read) || plan.callable(kind.List)
+}
 
 // settled is the thing's row, once it can be read.
 func (x *tester) settled(th *thing) row {
