@@ -113,6 +113,7 @@ func (run *checkRun) tryBounds(ctx context.Context, op *contract.Operation, boun
 			return cmp.Or(broken, err)
 		case !bound.Valid && reply.Status/100 == 2 && lists(op, "400", "422"):
 			accepted = append(accepted, bound.Name)
+		case strings.HasSuffix(bound.Keyword, "Items") && len(run.Graph.References(op)) > 0: // its items name nothing
 		case bound.Valid && bound.Keyword != "" && (reply.Status == http.StatusBadRequest || reply.Status == http.StatusUnprocessableEntity):
 			refused = append(refused, bound.Name)
 		}

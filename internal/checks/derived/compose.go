@@ -145,6 +145,9 @@ func (refs *referrer) referent(ctx context.Context, reference resource.Reference
 	default:
 		th, err = refs.obtain(ctx, kind, sc)
 	}
+	if th == nil && err == nil && required && sc.as != "" && !refs.lesson.existing { // such as a product, which not all may make
+		th, err = refs.obtain(ctx, kind, newScene(""))
+	}
 	if th == nil && err == nil && required && refs.mayBeReal {
 		th, err = refs.existing(ctx, kind, sc.above(kind))
 	}

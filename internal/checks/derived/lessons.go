@@ -71,7 +71,7 @@ func (run *checkRun) persist(ctx context.Context, located check.Request, sc scen
 		}
 		l, more = run.next(op, l, reply, taught)
 	}
-	if !taught && set == nil && (reply.Status/100 == 2 || run.creates(op)) {
+	if !taught && len(set) == 0 && (reply.Status/100 == 2 || run.creates(op) && sc.as == "" && reply.Status/100 == 4 && run.t.Inconclusive(reply) == nil) {
 		l.hopeless = reply.Status/100 != 2
 		run.learnt.lessons.set(op, l)
 	}

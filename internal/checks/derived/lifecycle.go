@@ -172,6 +172,7 @@ var softly = regexp.MustCompile(`soft|archiv|deactivat|disabl|mark|trash|expir|c
 
 // delete removes a thing, and judges what came of it.
 func (x *tester) delete(th *thing) *exchange.Reply {
+	x.read(th)
 	op, before := th.kind.Remove, th.row
 	r := x.request(op, th.scene)
 	deletion := x.ask(r)
@@ -253,7 +254,6 @@ func (x *tester) deleteInUse(th *thing) {
 	if len(dependants) == 0 {
 		return
 	}
-	x.read(th)
 	if !accepted(x.delete(th)) {
 		return
 	}

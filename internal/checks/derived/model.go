@@ -236,7 +236,9 @@ func (w *kindWorld) createIn(slot int, in input, odd bool) *exchange.Reply {
 }
 
 func (w *kindWorld) change(th *thing, op *contract.Operation, in input, odd bool, n int) *exchange.Reply {
-	w.input = in.description
+	if odd {
+		w.input = in.description
+	}
 	if !w.updates(op) || th.deleted {
 		if op == w.kind.Replace && th.deleted {
 			return nil // it may make the thing again

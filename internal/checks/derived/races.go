@@ -122,7 +122,7 @@ func (x *tester) raceToCreate(kind *resource.Kind, shared func(scene) row, how s
 		var ids []any
 		for i, one := range made {
 			if one != nil && !slices.ContainsFunc(ids, func(id any) bool {
-				return sameID(id, one.id) && (replies[i].Status != http.StatusCreated || kind.Replace != nil)
+				return sameID(id, one.id) && replies[i].Status != http.StatusCreated
 			}) {
 				ids = append(ids, one.id)
 			}

@@ -2,13 +2,13 @@ package derived
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
@@ -26,7 +26,7 @@ type thing struct {
 	reply   *exchange.Reply
 }
 
-func (th *thing) String() string { return fmt.Sprintf("%s %v", th.kind.Name, th.id) }
+func (th *thing) String() string { return th.kind.Collection() + "/" + expression.Text(th.id) }
 
 // scene is the things that requests name, one of each kind, and the identity that makes those which are lacking.
 type scene struct {

@@ -256,7 +256,7 @@ func (s *shop) reserve(item any, left map[*record]float64) *reply {
 	line, _ := item.(object)
 	product := s.find("products", "id", line["product_id"])
 	quantity, _ := line["quantity"].(float64)
-	if product == nil || !(field{kind: "integer", least: 1, most: unbounded}).admits(line["quantity"]) || jsonText(line["product_id"]) {
+	if product == nil || !(field{kind: "integer", least: 1, most: unbounded}).admits(line["quantity"]) || !(field{kind: "integer", most: unbounded}).admits(line["product_id"]) {
 		return bad("items")
 	}
 	stock, again := left[product]
@@ -273,11 +273,6 @@ func (s *shop) reserve(item any, left map[*record]float64) *reply {
 	}
 	left[product] = stock - quantity
 	return nil
-}
-
-func jsonText(value any) bool {
-	_, isText := value.(string)
-	return isText
 }
 
 func (s *shop) move(to string, from ...string) func(call, *record) *reply {
