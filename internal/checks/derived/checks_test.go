@@ -118,7 +118,8 @@ func TestNoCheckPassesOnATargetThatTurnsAllAway(t *testing.T) {
 				w.Header().Set("Retry-After", "0")
 				w.WriteHeader(status)
 			}}.run(t)
-			assert.Len(t, run.having(results.Error), 5, "%+v", run.having(results.Pass, results.Fail, results.Skip))
+			assert.Len(t, run.having(results.Error), 6)
+			assert.Empty(t, run.having(results.Pass, results.Fail))
 		})
 	}
 }
@@ -133,7 +134,7 @@ func TestCredentialsAndBoundsPassOnlyWhereTheyWereJudged(t *testing.T) {
 			}
 		}}.run(t)
 	}
-	assert.Len(t, admitting(http.StatusOK).having(results.Pass), 5)
+	assert.Len(t, admitting(http.StatusOK).having(results.Pass), 6)
 	assert.Equal(t, results.Skip, admitting(http.StatusNotFound).check(t, "bounds/read").Outcome)
 	assert.Equal(t, results.Skip, admitting(http.StatusForbidden).check(t, "auth.bad-token/read").Outcome)
 

@@ -3,6 +3,7 @@ package derived
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/google/uuid"
@@ -14,6 +15,9 @@ import (
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/identity"
 )
+
+// consuming names a kind of thing that acts on what it refers to, and so may not refer to a row that was there.
+var consuming = regexp.MustCompile(`(?i)refund|transfer|withdraw|charge|payment|payout|cancel|revers|revoc|delet|remov|merge|adjust|ban|suspen`)
 
 // compose gives a located request its body, and its query the things that it must name.
 func (run *checkRun) compose(ctx context.Context, r check.Request, sc scene, l lesson) (check.Request, error) {
@@ -35,7 +39,7 @@ func (run *checkRun) compose(ctx context.Context, r check.Request, sc scene, l l
 		run.vary(op, fields, l)
 	}
 	refs := &referrer{checkRun: run, op: op, scene: sc, lesson: l, taken: map[*resource.Kind]bool{}}
-	refs.mayBeReal = op.Safe() || run.creates(op) || run.updates(op)
+	refs.mayBeReal = op.Safe() || (run.creates(op) || run.updates(op)) && !consuming.MatchString(op.Path)
 	for _, p := range op.Parameters {
 		if p.In == "query" && p.Required && !run.pinned(op, p) && !run.origins.isLinked(p, r.Values.Query[p.Name]) && (ofKind || op.Safe()) {
 			refs.fill(ctx, r.Values.Query, resource.Field{Name: p.Name, Schema: p.Schema, Required: true}, 0)
@@ -108,7 +112,7 @@ func (refs *referrer) fill(ctx context.Context, object row, field resource.Field
 	}
 	switch {
 	case th != nil:
-		object[field.Name] = refs.nameOf(th, reference, field.Schema)
+		object[field.Name] = refs.nameOf(refs.op, th, reference, field.Schema)
 	case !field.Required:
 		delete(object, field.Name)
 	}
@@ -161,7 +165,7 @@ func (refs *referrer) referent(ctx context.Context, reference resource.Reference
 }
 
 // nameOf is the value by which a field names a thing.
-func (run *checkRun) nameOf(th *thing, reference resource.Reference, s *contract.Schema) any {
+func (run *checkRun) nameOf(op *contract.Operation, th *thing, reference resource.Reference, s *contract.Schema) any {
 	one := s
 	if items := resource.Items(s); items != nil {
 		one = items
@@ -172,7 +176,7 @@ func (run *checkRun) nameOf(th *thing, reference resource.Reference, s *contract
 			value = candidate
 		}
 	}
-	run.origins.refer(reference.Field, value)
+	run.origins.refer(op, reference.Field, value)
 	if one != s {
 		return []any{value}
 	}

@@ -169,7 +169,7 @@ func (x *tester) putReference(value any, s *contract.Schema, reference resource.
 	}
 	object, _ := value.(row)
 	if own := resource.Property(s, reference.Field); object != nil && own != nil {
-		object[reference.Field] = x.nameOf(th, reference, own)
+		object[reference.Field] = x.nameOf(x.op, th, reference, own)
 		return true
 	}
 	return object != nil && depth < maxDepth && slices.ContainsFunc(resource.Fields(s), func(field resource.Field) bool {

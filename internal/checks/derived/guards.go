@@ -141,7 +141,7 @@ func (x *tester) tryWriteOnly(op *contract.Operation) {
 	}
 	for _, view := range viewsOf(th.kind) {
 		if r, aimed := x.viewRequest(view, th); aimed {
-			_, _, seen := x.inView(view, r, th)
+			_, seen := x.inView(view, r, th)
 			replies = append(replies, seen)
 		}
 	}

@@ -1,6 +1,8 @@
 package derived_test
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -8,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -23,6 +26,7 @@ type setup struct {
 	writes           bool
 	only             []string
 	seed             uint64
+	settle           time.Duration
 }
 
 type finished struct{ results.Run }
@@ -33,7 +37,7 @@ func (s setup) run(t *testing.T) finished {
 	defer server.Close()
 	spec, config := filepath.Join(t.TempDir(), "api.yaml"), filepath.Join(t.TempDir(), "conform.yaml")
 	require.NoError(t, os.WriteFile(spec, []byte("openapi: 3.1.0\ninfo: {title: Test, version: '1'}\n"+s.contract), 0o600))
-	require.NoError(t, os.WriteFile(config, []byte("timeouts: {stream: 200ms, scale: 0.2}\n"+s.config), 0o600))
+	require.NoError(t, os.WriteFile(config, []byte(fmt.Sprintf("timeouts: {stream: 200ms, settle: %s, scale: 0.2}\n%s", cmp.Or(s.settle, 5*time.Second), s.config)), 0o600))
 	h, err := harness.Load(t.Context(), harness.Options{
 		Spec: spec, Config: config, Target: server.URL, Seed: s.seed, Headers: []string{"Authorization: Bearer the-right-token"},
 		LookupEnv: func(string) (string, bool) { return "", false },

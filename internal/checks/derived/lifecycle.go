@@ -220,7 +220,7 @@ func (x *tester) isGone(th *thing, marked func(row) bool) {
 		var reply *exchange.Reply
 		if aimed && x.current(view, th) && !x.await(func() bool {
 			var shown row
-			shown, _, reply = x.inView(view, r, th)
+			shown, reply = x.inView(view, r, th)
 			return shown == nil || marked(shown)
 		}) {
 			x.failf(ruleDelete, op, reply, "%s was deleted, and %s later %s still shows it as it was", th, x.t.Env.Settle(), view.Operation.Name)

@@ -24,7 +24,10 @@ type origins struct {
 	referred map[referredID]bool
 }
 
-type referredID struct{ name, id string }
+type referredID struct {
+	op       *contract.Operation
+	name, id string
+}
 
 type linkedID struct {
 	parameter *contract.Parameter
@@ -44,19 +47,19 @@ func (o origins) isLinked(p *contract.Parameter, id any) bool {
 	return o.linked[linkedID{p, expression.Text(id)}]
 }
 
-// refer lets a write carry the ids in a value, under that name.
-func (o origins) refer(name string, value any) {
+// refer lets an operation carry the ids in a value, under that name.
+func (o origins) refer(op *contract.Operation, name string, value any) {
 	switch value := value.(type) {
 	case []any:
 		for _, item := range value {
-			o.refer(name, item)
+			o.refer(op, name, item)
 		}
 	case row:
 		for key, member := range value {
-			o.refer(key, member)
+			o.refer(op, key, member)
 		}
 	default:
-		o.referred[referredID{name, expression.Text(value)}] = true
+		o.referred[referredID{op, name, expression.Text(value)}] = true
 	}
 }
 
@@ -158,26 +161,26 @@ func (run *checkRun) withoutRealIDs(op *contract.Operation, name string, s *cont
 		}
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if run.mayBeRealID(key, resource.Property(s, key), value[key]) && resource.IsID(key) && pinnedMembers[key] == nil && !requires(s, key) {
+			if run.mayBeRealID(op, key, resource.Property(s, key), value[key]) && resource.IsID(key) && pinnedMembers[key] == nil && !requires(s, key) {
 				delete(value, key)
 			} else if value[key], err = run.withoutRealIDs(op, key, resource.Property(s, key), value[key], pinnedMembers[key]); err != nil {
 				break
 			}
 		}
 	default:
-		if run.mayBeRealID(name, s, value) {
+		if run.mayBeRealID(op, name, s, value) {
 			return run.makeUpID(op, &contract.Parameter{Name: name, Schema: s}, value)
 		}
 	}
 	return value, err
 }
 
-func (run *checkRun) mayBeRealID(name string, s *contract.Schema, value any) bool {
+func (run *checkRun) mayBeRealID(op *contract.Operation, name string, s *contract.Schema, value any) bool {
 	switch value := value.(type) {
 	case nil, bool, []any, map[string]any:
 		return false
 	default:
-		return run.Graph.MayName(name) && !isEnumerated(s) && !run.origins.isMadeUp(value) && !run.origins.referred[referredID{name, expression.Text(value)}]
+		return run.Graph.MayName(name) && !isEnumerated(s) && !run.origins.isMadeUp(value) && !run.origins.referred[referredID{op, name, expression.Text(value)}]
 	}
 }
 

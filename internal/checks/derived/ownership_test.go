@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -116,6 +117,7 @@ func (s *store) serve(w http.ResponseWriter, r *http.Request) {
 	k := s.kinds[slices.IndexFunc(s.kinds, func(k kind) bool { return strings.Contains(parts[0], k.name) })]
 	var body map[string]any
 	_ = json.NewDecoder(r.Body).Decode(&body)
+	delete(body, k.other+"Id") // a thing of the run's own may refer to a real row
 	if r.Method != http.MethodGet && realIn([]any{parts[1], r.URL.Query().Get(k.other + "Id"), body}) {
 		s.harm = append(s.harm, fmt.Sprint(r.Method, " ", r.URL, " ", body))
 	}
@@ -151,7 +153,7 @@ func TestNoWriteReachesARowThatTheRunDidNotMake(t *testing.T) {
 	ownRowWrites := 0
 	for seed := range uint64(30) {
 		s := newStore(seed)
-		setup{contract: s.contract(), handler: s.serve, writes: true, seed: seed}.run(t)
+		setup{contract: s.contract(), handler: s.serve, writes: true, seed: seed, settle: time.Millisecond}.run(t)
 		assert.Empty(t, s.harm, "seed %d: %+v", seed, s.kinds)
 		ownRowWrites += s.ownRowWrites
 	}

@@ -49,13 +49,13 @@ func pagerOf(op *contract.Operation) pager {
 
 func (p pager) position() *contract.Parameter { return cmp.Or(p.cursor, p.offset, p.number) }
 
-func keyword(s *contract.Schema, name string) (int, bool) {
+func keyword(s *contract.Schema, name string) int {
 	for _, part := range resource.NotNull(s).All() {
 		if value, has := part.Keywords[name].(int); has {
-			return value, true
+			return value
 		}
 	}
-	return 0, false
+	return 0
 }
 
 // largest is the page size with which to read a whole list, or 0 for the default.
@@ -63,8 +63,7 @@ func (p pager) largest() int {
 	if p.size == nil {
 		return 0
 	}
-	most, _ := keyword(p.size.Schema, "maximum")
-	return min(most, 500)
+	return min(keyword(p.size.Schema, "maximum"), 500)
 }
 
 // page asks for the page at a position, which is nil for the first.
@@ -88,7 +87,7 @@ func (p pager) first() int {
 	if start, given := p.number.Schema.Default().(int); given {
 		return start
 	}
-	if least, _ := keyword(p.number.Schema, "minimum"); least == 0 && p.number.Schema.Keywords["minimum"] != nil {
+	if slices.ContainsFunc(p.number.Schema.Any(), func(s *contract.Schema) bool { return s.Keywords["minimum"] == 0 }) {
 		return 0
 	}
 	return 1

@@ -74,8 +74,7 @@ func (x *tester) tryPaging(op *contract.Operation) {
 	}
 	sizes := []int{0}
 	if p.size != nil {
-		least, _ := keyword(p.size.Schema, "minimum")
-		least = max(least, 1, len(all.rows)/12)
+		least := max(keyword(p.size.Schema, "minimum"), 1, len(all.rows)/12)
 		sizes = slices.DeleteFunc([]int{least + 1, least + 2, least}, func(size int) bool { return !x.data.Fits(p.size.Schema, size) })
 	}
 	most := 0

@@ -253,7 +253,7 @@ func (x *tester) writeAwkward(op *contract.Operation, base *thing, in input) {
 	for name := range x.fieldsOf(r) {
 		if value, has := was[name]; has && !counter.MatchString(resource.Plain(name)) {
 			restored[name] = value
-			x.origins.refer(name, value)
+			x.origins.refer(op, name, value)
 		}
 	}
 	x.ask(x.edit(th, op, restored))

@@ -127,8 +127,11 @@ func (x *tester) trySorts(op *contract.Operation) {
 			values = s.keys(list.rows)
 			return s.holds(values)
 		}
-		// Rows may move as pages are turned.
-		if !sorted() && !sorted() && !sorted() {
+		inOrder := sorted()
+		for tries := 1; !inOrder && tries < 3; tries++ { // rows may move as pages are turned
+			inOrder = sorted()
+		}
+		if !inOrder {
 			x.judge(!pinnedFirst.MatchString(prose(op)), list.last, "asked for %s, the rows have %s in the order %s", x.t.Show(s.query), s.field.Name, x.t.Show(around(s, values)))
 		}
 		if len(slices.CompactFunc(values, jsonvalue.Equal)) > 1 {

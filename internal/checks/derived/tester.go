@@ -211,10 +211,10 @@ func (x *tester) edit(th *thing, op *contract.Operation, set row) check.Request 
 			delete(fields, field.Name)
 		case wasSent && !counter.MatchString(resource.Plain(field.Name)) && (!shown || alike(sent, current)) && x.data.Fits(field.Schema, sent):
 			fields[field.Name] = jsonvalue.Clone(sent)
-			x.origins.refer(field.Name, sent)
+			x.origins.refer(op, field.Name, sent)
 		case shown && x.data.Fits(field.Schema, current):
 			fields[field.Name] = jsonvalue.Clone(current)
-			x.origins.refer(field.Name, current)
+			x.origins.refer(op, field.Name, current)
 		}
 	}
 	x.latest = th

@@ -38,11 +38,11 @@ func (x *tester) viewRequest(view resource.View, th *thing) (check.Request, bool
 	return as(th.as, x.request(op, th.scene.with(th))), true
 }
 
-// inView finds a thing in a view. whole says that all of the view was read.
-func (x *tester) inView(view resource.View, r check.Request, th *thing) (shown row, whole bool, reply *exchange.Reply) {
+// inView finds a thing in a view.
+func (x *tester) inView(view resource.View, r check.Request, th *thing) (shown row, reply *exchange.Reply) {
 	if view.Path == nil {
 		list := x.list(r, th.kind, th)
-		return list.find(th), list.whole, list.last
+		return list.find(th), list.last
 	}
 	reply = x.ask(r)
 	values := []any{reply.Body}
@@ -60,10 +60,10 @@ func (x *tester) inView(view resource.View, r check.Request, th *thing) (shown r
 	}
 	for _, value := range values {
 		if object, _ := value.(row); accepted(reply) && sameID(idOf(object, th.kind), th.id) {
-			return object, true, reply
+			return object, reply
 		}
 	}
-	return nil, accepted(reply), reply
+	return nil, reply
 }
 
 // current reports whether a view is meant to show a thing as it is now. A copy inside a thing that is not its parent,
@@ -87,7 +87,7 @@ func (x *tester) agreeWithViews(rule string, op *contract.Operation, th *thing) 
 		var reply *exchange.Reply
 		name := ""
 		if x.await(func() bool {
-			if shown, _, reply = x.inView(view, r, th); x.stale(th, shown) != "" {
+			if shown, reply = x.inView(view, r, th); x.stale(th, shown) != "" {
 				x.read(th) // it may be the read that is behind
 			}
 			name = x.stale(th, shown)

@@ -32,7 +32,7 @@ func (run *checkRun) secure(r check.Request) error {
 		// The body repeats the id in the path. It is put back last, so as not to be replaced.
 		delete(body, key)
 		defer func() { body[key] = ids[len(ids)-1] }()
-	case kind.Create != op, run.origins.isMadeUp(body[key]), run.origins.referred[referredID{key, expression.Text(body[key])}]:
+	case kind.Create != op, run.origins.isMadeUp(body[key]), run.origins.referred[referredID{op, key, expression.Text(body[key])}]:
 	case requires(schema, key):
 		own := &contract.Parameter{Name: key, Schema: cmp.Or(resource.Property(schema, key), kind.ID.Schema)}
 		id, err := run.makeUpID(op, own, body[key])

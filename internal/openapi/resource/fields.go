@@ -52,7 +52,7 @@ func Property(s *contract.Schema, name string) *contract.Schema {
 	return cmp.Or(contract.Properties(s.Any(), name)...)
 }
 
-func hasProperty(s *contract.Schema, name string) bool { return Property(s, name) != nil }
+func hasID(s *contract.Schema) bool { return Property(s, "id") != nil }
 
 // Items is the schema that s may give its items, or nil.
 func Items(s *contract.Schema) *contract.Schema {
@@ -73,7 +73,7 @@ func (k *Kind) Wraps(member string) bool {
 func unwrap(s *contract.Schema, kind *Kind) (inner *contract.Schema, envelope string) {
 	fields := Fields(s)
 	for _, field := range fields {
-		if kind.Wraps(field.Name) && len(Fields(field.Schema)) > 0 && !hasProperty(s, "id") && len(fields) <= 4 {
+		if kind.Wraps(field.Name) && len(Fields(field.Schema)) > 0 && !hasID(s) && len(fields) <= 4 {
 			return field.Schema, field.Name
 		}
 	}
@@ -114,7 +114,7 @@ func rows(s *contract.Schema, depth int) *contract.Schema {
 	if items := Items(s); len(Fields(items)) > 0 {
 		return items
 	}
-	if depth == 2 || hasProperty(s, "id") {
+	if depth == 2 || hasID(s) {
 		return nil
 	}
 	for _, field := range Fields(s) {

@@ -185,9 +185,9 @@ func (g *Graph) addCollection(op *contract.Operation) {
 	case flat != nil && create != nil && !create.Reads && create.Response(http.StatusCreated) != nil:
 		flat.Create, flat.List = create, cmp.Or(list, flat.List)
 		g.made[create], g.listed[flat.List] = flat, flat
-	case list != nil && hasProperty(Rows(list), "id"):
+	case list != nil && hasID(Rows(list)):
 		kind := g.add(&Kind{Form: form + "/{}", ID: &contract.Parameter{Name: "id", In: "path"}, List: list})
-		if create != nil && !create.Reads && hasProperty(shown(create, kind), "id") {
+		if create != nil && !create.Reads && hasID(shown(create, kind)) {
 			kind.Create = create
 		}
 	}
