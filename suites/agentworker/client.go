@@ -1,0 +1,94 @@
+package agentworker
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/traffic/clientrules"
+	"github.com/conform/conform/internal/wire/exchange"
+)
+
+// BindClient adds what the contract's prose asks of a client to what its structure shows.
+func BindClient(b *clientrules.Binding) {
+	b.NoPrincipal, b.Refuses, b.Controls = []string{"policyGet"}, refusedByProse, "/control/"
+	b.AtMostOnce = []string{"runsSteer", "runsSteerSubagent", "elicitationRespond", "questionRespond"}
+	b.Afresh, b.LogParameter = []string{"fleetStream", "workflowsStream"}, "taskId"
+	b.Ends, b.Pauses = eventOf("done", "failed", "error"), eventOf("suspended")
+	b.Eviction = &clientrules.Eviction{Status: http.StatusRequestedRangeNotSatisfiable, Member: "retainedFrom", Recovery: "traceTurns"}
+	b.Approvals = &clientrules.Approvals{
+		Decide: "approvalsDecide", Subject: "sessionId", List: "approvalsList", Rows: "pending",
+		Refetch: []string{"approvalsList", "inboxList"},
+		Members: []string{"checkpointToken", "boundCallId", "boundInputHash"}, Hash: "boundInputHash", Code: "errorCode",
+		Mismatch: clientrules.Refusal{Status: http.StatusConflict, Body: map[string]any{
+			"error": "the pending action has changed", "errorCode": "approval_binding_mismatch", "field": "boundInputHash",
+		}},
+		Stale: clientrules.Refusal{Status: http.StatusGone, Body: map[string]any{
+			"error": "someone else has decided", "errorCode": "approval_stale", "terminal": "resolved",
+		}},
+	}
+	b.OpenReply, b.OpenEvent = addUnknownRow, renameGate
+	b.OpenFrames = map[string]exchange.Frame{
+		"fleetStream":     {Name: clientrules.Unknown, Data: map[string]any{"type": clientrules.Unknown}},
+		"workflowsStream": {Name: clientrules.Unknown, Data: map[string]any{"type": clientrules.Unknown}},
+		"tasksStream":     {Name: "status", Data: map[string]any{"type": "status", "phase": clientrules.Unknown}},
+	}
+}
+
+func eventOf(types ...any) func(exchange.Frame) bool {
+	return func(frame exchange.Frame) bool {
+		return jsonvalue.Node{Value: frame.Data}.Get("type").Is(types...) || jsonvalue.Node{Value: frame.Name}.Is(types...)
+	}
+}
+
+func refusedByProse(c *clientrules.Call) string {
+	on := func(name string) bool { return !c.Body.Get(name).Is(nil, false) }
+	switch name := c.Operation.Name; {
+	case name == "assistantPlanReview":
+		if edit := c.Body.Get("decision").Is("edit"); edit && c.Body.Get("editedPlan").Is(nil, "") || !edit && on("editedPlan") {
+			return "editedPlan goes with the decision edit, and with no other"
+		}
+	case name != "tasksSubmit" && name != "runsCreate" && name != "tasksStream", !on("verify") && !on("cascade"):
+	case name == "tasksStream":
+		return "the live stream takes neither verify nor cascade"
+	case on("verify") && on("cascade") || on("suggestNextPrompts"):
+		return "verify, cascade and suggestNextPrompts exclude each other"
+	}
+	return ""
+}
+
+// addUnknownRow puts its row last, and only beside real ones, so that a client which takes the first is not misled.
+func addUnknownRow(operation string, body jsonvalue.Node) bool {
+	gate := map[string]any{"sessionId": clientrules.Unknown, "token": clientrules.Unknown, "gateKind": clientrules.Unknown}
+	add := func(to jsonvalue.Node, member string, row map[string]any) bool {
+		rows, _ := to.Get(member).Value.([]any)
+		if len(rows) > 0 {
+			to.Value.(map[string]any)[member] = append(rows, row)
+		}
+		return len(rows) > 0
+	}
+	first := func(member string) jsonvalue.Node {
+		return append(body.Get(member).Items(), jsonvalue.Node{})[0]
+	}
+	switch operation {
+	case "approvalsList":
+		gate["scope"], gate["createdAt"] = first("pending").Get("scope").Value, time.Now().UnixMilli()
+		return add(body, "pending", gate)
+	case "inboxList":
+		gate["scope"] = first("inbox").Get("scope").Value
+		return add(body, "inbox", gate)
+	case "traceTurns":
+		return add(first("turns"), "blocks", map[string]any{"type": clientrules.Unknown})
+	}
+	return false
+}
+
+// renameGate leaves the approval's own row as it is, so a client that shows the gate generically can still decide it.
+func renameGate(_ string, data jsonvalue.Node) bool {
+	gate, isObject := data.Get("gate").Value.(map[string]any)
+	if !isObject || !data.Get("type").Is("suspended") || gate["kind"] != "human" {
+		return false
+	}
+	gate["kind"] = clientrules.Unknown
+	return true
+}
