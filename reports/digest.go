@@ -116,6 +116,9 @@ func (d digest) Caveats() []string {
 	if d.Network != "" {
 		caveats = append(caveats, "Ridden out on the network: "+d.Network)
 	}
+	if d.Provoked != "" {
+		caveats = append(caveats, "Provoked: "+d.Provoked)
+	}
 	if d.Insecure {
 		caveats = append(caveats, "The target's TLS certificate was not verified")
 	}

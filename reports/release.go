@@ -125,6 +125,8 @@ func (d digest) Title() string {
 		return "Contract changes"
 	case d.Command == "explore":
 		return joined(": ", "Exploration", strings.Join(d.Suites, ", "))
+	case d.Command == "proxy" || d.Command == "verify":
+		return joined(": ", "Client and server", strings.Join(d.Suites, ", "))
 	case d.Capacity != nil:
 		return "Capacity: " + d.Capacity.Name
 	case d.Load == nil:

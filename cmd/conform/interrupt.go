@@ -51,3 +51,13 @@ func (o *output) Write(data []byte) (int, error) {
 	}
 	return n, err
 }
+
+// unguarded gives a child process the file itself, so that it sees a terminal and needs no pipe.
+func unguarded(stream io.Writer) io.Writer {
+	if guarded, ok := stream.(*output); ok {
+		if file, isFile := guarded.to.(*os.File); isFile {
+			return file
+		}
+	}
+	return stream
+}

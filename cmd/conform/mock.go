@@ -11,6 +11,12 @@ import (
 	"github.com/conform/conform/internal/app/builtin"
 )
 
+// readyLine is what a command that serves prints once it listens.
+type readyLine struct {
+	URL   string `json:"url"`
+	Token string `json:"token,omitempty"`
+}
+
 func mockCommand() *cobra.Command {
 	var options builtin.MockOptions
 	var listen, name string
@@ -45,11 +51,7 @@ func mockCommand() *cobra.Command {
 				return err
 			}
 			defer served.Close()
-			ready := struct {
-				URL   string `json:"url"`
-				Token string `json:"token"`
-			}{served.URL, suite.MockToken}
-			if err := json.NewEncoder(cmd.OutOrStdout()).Encode(ready); err != nil {
+			if err := json.NewEncoder(cmd.OutOrStdout()).Encode(readyLine{served.URL, suite.MockToken}); err != nil {
 				return err
 			}
 			<-cmd.Context().Done()
@@ -63,6 +65,7 @@ func mockCommand() *cobra.Command {
 	flags.StringArrayVar(&options.Faults, "fault", nil, "break the rule with this fault's `NAME`; repeats")
 	flags.Uint64Var(&options.Seed, "seed", 0, "take other legal choices; 0 is the plain behaviour")
 	flags.IntVar(&options.Replicas, "replicas", 1, "serve as `N` listeners over one store, behind a round-robin proxy")
+	flags.Float64Var(&options.TimeScale, "time-scale", 1, "multiply the heartbeat and the other long clocks by this `FACTOR`")
 	flags.BoolVar(&listFaults, "list-faults", false, "list the faults, and exit")
 	return cmd
 }

@@ -45,11 +45,17 @@ func runCommand() *cobra.Command {
 	flags.IntVar(&f.maxRuns, "max-runs", 0, "only the checks that catch the most in about `N` runs; the rest are skipped")
 	flags.BoolVar(&f.planOnly, "plan", false, "say what would run and how many runs it would start, and send nothing")
 	flags.BoolVar(&f.Chaos, "chaos", false, "let the durable.* checks kill and start a container that conform started")
+	f.addGate(cmd)
+	return cmd
+}
+
+// addGate adds the flags that say what fails a run beside its checks, and what does not.
+func (f *runFlags) addGate(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.BoolVar(&f.strict, "strict", false, "fail on warnings")
 	flags.StringVar(&f.baseline, "baseline", "", "put up with the failures in this `FILE`, and fail on coverage that it has and the run lost")
 	flags.BoolVar(&f.update, "update-baseline", false, "write this run to the baseline (default conform-baseline.json)")
 	flags.BoolVar(&f.failOnDrift, "fail-on-drift", false, "with --baseline: fail on drift that it does not list, such as a new undocumented field")
-	return cmd
 }
 
 func addSelection(cmd *cobra.Command, selection *harness.Selection) {
@@ -78,15 +84,8 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if f.update && f.baseline == "" {
-		f.baseline = "conform-baseline.json"
-	} else if f.baseline != "" && !f.update {
-		if _, err := baseline.Read(f.baseline); err != nil { // before any traffic
-			return err
-		}
-	}
-	if f.failOnDrift && f.baseline == "" {
-		return errors.New("--fail-on-drift needs --baseline, which lists the drift to put up with; record one with --update-baseline")
+	if err := f.checkGate(); err != nil {
+		return err
 	}
 	session, err := h.Start(ctx)
 	if err != nil {
@@ -125,6 +124,21 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		run.Doubts = append(run.Doubts, err.Error())
 	}
 	return f.conclude(cmd, run)
+}
+
+// checkGate finds what is wrong with the baseline's flags and file.
+func (f *runFlags) checkGate() error {
+	if f.update && f.baseline == "" {
+		f.baseline = "conform-baseline.json"
+	} else if f.baseline != "" && !f.update {
+		if _, err := baseline.Read(f.baseline); err != nil { // before any traffic
+			return err
+		}
+	}
+	if f.failOnDrift && f.baseline == "" {
+		return errors.New("--fail-on-drift needs --baseline, which lists the drift to put up with; record one with --update-baseline")
+	}
+	return nil
 }
 
 // undecided takes back what the checks said of a target that never let them in.

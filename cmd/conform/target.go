@@ -74,7 +74,7 @@ func (f *targetFlags) load(cmd *cobra.Command, others ...string) (*harness.Harne
 // read is load for a command that writes no report.
 func (f *targetFlags) read(cmd *cobra.Command) (*harness.Harness, error) {
 	for _, name := range []string{"target", "image", "mock", "spec", "config", "out"} {
-		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+		if flag := cmd.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
 			return nil, errors.New("--" + name + " is empty; if it comes from a variable, set that")
 		}
 	}
@@ -83,7 +83,7 @@ func (f *targetFlags) read(cmd *cobra.Command) (*harness.Harness, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !h.Mocked() && slices.ContainsFunc([]string{"mock-profile", "mock-fault", "mock-seed", "mock-replicas"}, cmd.Flags().Changed) {
+	if !h.Mocked() && slices.ContainsFunc([]string{"mock-profile", "mock-fault", "mock-seed", "mock-replicas", "mock-time-scale"}, cmd.Flags().Changed) {
 		return nil, errors.New("the --mock-* flags are for the built-in mock, and the target is another; add --mock process, or drop them")
 	}
 	return h, nil

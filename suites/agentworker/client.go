@@ -2,7 +2,6 @@ package agentworker
 
 import (
 	"net/http"
-	"time"
 
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/traffic/clientrules"
@@ -59,28 +58,28 @@ func refusedByProse(c *clientrules.Call) string {
 
 // addUnknownRow puts its row last, and only beside real ones, so that a client which takes the first is not misled.
 func addUnknownRow(operation string, body jsonvalue.Node) bool {
-	gate := map[string]any{"sessionId": clientrules.Unknown, "token": clientrules.Unknown, "gateKind": clientrules.Unknown}
-	add := func(to jsonvalue.Node, member string, row map[string]any) bool {
-		rows, _ := to.Get(member).Value.([]any)
-		if len(rows) > 0 {
-			to.Value.(map[string]any)[member] = append(rows, row)
+	member := map[string]string{"approvalsList": "pending", "inboxList": "inbox", "traceTurns": "turns"}[operation]
+	rows := body.Get(member).Items()
+	if len(rows) == 0 {
+		return false
+	}
+	row := map[string]any{"type": clientrules.Unknown}
+	if operation == "traceTurns" {
+		body, member = rows[0], "blocks"
+	} else if row, _ = jsonvalue.Clone(rows[0].Value).(map[string]any); row != nil {
+		for _, name := range []string{"sessionId", "taskId", "token", "checkpointToken", "toolCallId", "boundCallId"} {
+			if row[name] != nil {
+				row[name] = clientrules.Unknown
+			}
 		}
-		return len(rows) > 0
+		row["gateKind"] = clientrules.Unknown
+		delete(row, "severity") // only the human gates have one
 	}
-	first := func(member string) jsonvalue.Node {
-		return append(body.Get(member).Items(), jsonvalue.Node{})[0]
+	list, isList := body.Get(member).Value.([]any)
+	if isList {
+		body.Value.(map[string]any)[member] = append(list, row)
 	}
-	switch operation {
-	case "approvalsList":
-		gate["scope"], gate["createdAt"] = first("pending").Get("scope").Value, time.Now().UnixMilli()
-		return add(body, "pending", gate)
-	case "inboxList":
-		gate["scope"] = first("inbox").Get("scope").Value
-		return add(body, "inbox", gate)
-	case "traceTurns":
-		return add(first("turns"), "blocks", map[string]any{"type": clientrules.Unknown})
-	}
-	return false
+	return isList
 }
 
 // renameGate leaves the approval's own row as it is, so a client that shows the gate generically can still decide it.

@@ -13,6 +13,7 @@ func agentWorker() Suite {
 		marks:      []string{"tasksSubmit", "tasksStream", "runsCreate", "runsEvents", "approvalsDecide", "traceList", "sessionSyncPlan"},
 		MockConfig: mockworker.Config(), MockToken: mockworker.DefaultToken, Profiles: []string{"full", "minimal"},
 		Promises: workerPromises(), versionAt: []string{"worker", "caps", "version"},
+		BindClient: agentworker.BindClient,
 		NewMock: func(o MockOptions) (Mock, error) {
 			return mockworker.New(mockworker.Options{Profile: o.Profile, Faults: o.Faults, Seed: o.Seed, TimeScale: o.TimeScale})
 		},

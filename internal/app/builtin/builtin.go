@@ -10,6 +10,7 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/traffic/clientrules"
 	"github.com/conform/conform/suites"
 )
 
@@ -24,6 +25,8 @@ type Suite struct {
 	Faults       []Fault
 	Profiles     []string // the first is the default
 	Promises     []results.Promise
+	// BindClient, if set, adds what the contract's prose asks of a client.
+	BindClient func(*clientrules.Binding)
 
 	// versionAt is the path to the target's own version, in what the preflight gives.
 	versionAt []string

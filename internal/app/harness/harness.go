@@ -55,6 +55,8 @@ type Options struct {
 	AllowRemoteRefs bool
 	// Observe records the arms and the drift that replies show, which load has no time for.
 	Observe bool
+	// Watching is for a command that only passes on what a client sends, and so needs a target but no credentials.
+	Watching bool
 	// Offline is for a command that sends nothing, and so needs no target and no credentials.
 	Offline   bool
 	LookupEnv func(string) (string, bool)

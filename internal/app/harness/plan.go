@@ -12,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/glob"
 	"github.com/conform/conform/internal/text/yamlfile"
+	"github.com/conform/conform/internal/traffic/clientrules"
 )
 
 // Selection says which checks a run makes.
@@ -65,6 +66,7 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 	if len(h.Config.Require) > 0 { // one config serves both commands
 		ids = append(ids, h.Exploration(Selection{Writes: true}).IDs()...)
 	}
+	ids = append(ids, clientrules.IDs(h.ClientBinding())...)
 	for _, mention := range h.Config.Require {
 		if !slices.ContainsFunc(ids, glob.Compile(mention.Name).Match) {
 			return nil, fmt.Errorf("%s: require %q matches no check%s", mention.At, mention.Name, suggest(mention.Name, ids))

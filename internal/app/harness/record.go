@@ -28,16 +28,20 @@ func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error)
 		run.NeverSucceeded = append(run.NeverSucceeded, note.Operation)
 	}
 	run.Warnings = slices.Concat(run.Warnings, warnings, unserved)
-	run.Notices = s.drift(run)
-	for _, arm := range s.Validator.Arms() {
-		run.Arms = append(run.Arms, results.Arm{Schema: arm.Schema, Name: arm.Name, Seen: arm.Seen})
-	}
+	run.Notices, run.Arms = s.drift(run), s.arms()
 	s.hint(run.Coverage, plan, checks)
 	if ctx.Err() != nil {
 		run.Doubts = append(run.Doubts, "interrupted: the checks that had not finished are undecided")
 		return run, nil
 	}
 	return run, s.noContact()
+}
+
+func (s *Session) arms() (arms []results.Arm) {
+	for _, arm := range s.Validator.Arms() {
+		arms = append(arms, results.Arm{Schema: arm.Schema, Name: arm.Name, Seen: arm.Seen})
+	}
+	return arms
 }
 
 // Record describes the session so far: its target and contract, the pairs seen, and the runs started and left.

@@ -52,10 +52,14 @@ func (h *Harness) Start(ctx context.Context) (*Session, error) {
 		}
 		s.Env.Journal = journal.New(h.Options.Out, s.Label, h.Secrets)
 	}
-	if at := h.Config.Target.EmptyURL; at != "" && h.Mocked() {
+	s.warnOfEmptyTarget()
+	return s, nil
+}
+
+func (s *Session) warnOfEmptyTarget() {
+	if at := s.Config.Target.EmptyURL; at != "" && s.Mocked() {
 		s.Warnings = append(s.Warnings, results.Note{ID: "config/target", Reason: at + ": target.url is empty, so this is the built-in mock; --no-mock forbids that"})
 	}
-	return s, nil
 }
 
 // Close removes what the shared fixtures made, and a target that conform started.
@@ -80,6 +84,7 @@ func (s *Session) bringUp(ctx context.Context) (*url.URL, error) {
 		s.Label += " in a container"
 		args := []string{"mock", "--listen", "0.0.0.0:8080", "--suite", s.BuiltIn.Name, "--profile", mock.Profile, "--seed", strconv.FormatUint(mock.Seed, 10)}
 		args = append(args, "--replicas", strconv.Itoa(mock.Replicas))
+		args = append(args, "--time-scale", strconv.FormatFloat(cmp.Or(mock.TimeScale, 1), 'g', -1, 64))
 		for _, fault := range mock.Faults {
 			args = append(args, "--fault", fault)
 		}

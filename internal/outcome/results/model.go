@@ -32,6 +32,15 @@ const (
 	Known Outcome = "known"
 )
 
+// Party is the side of an exchange that a finding is about, where a command judges both.
+type Party string
+
+// The parties.
+const (
+	Client Party = "client"
+	Server Party = "server"
+)
+
 // File is results.json. Everything beside Runs is their sum.
 type File struct {
 	Format   int        `json:"format"`
@@ -96,6 +105,9 @@ type Run struct {
 	Network  string `json:"network,omitempty"`
 	Insecure bool   `json:"tls_unverified,omitempty"`
 
+	// Provoked counts the trouble that the proxy made for the client, by kind.
+	Provoked string `json:"provoked,omitempty"`
+
 	RunsStarted int      `json:"runs_started"`
 	Left        []string `json:"left,omitempty"` // what was made on the target and could not be removed
 }
@@ -110,6 +122,7 @@ type Promise struct {
 type Check struct {
 	ID      string  `json:"id"`
 	Target  string  `json:"target,omitempty"` // at the top level of a file with several runs
+	Party   Party   `json:"party,omitempty"`
 	Outcome Outcome `json:"outcome"`
 	Reason  string  `json:"reason,omitempty"`
 	Rule    string  `json:"rule,omitempty"`    // the promise, as a sentence
@@ -176,6 +189,7 @@ type Exchange struct {
 type Note struct {
 	ID        string `json:"id"`
 	Target    string `json:"target,omitempty"` // at the top level of a file with several runs
+	Party     Party  `json:"party,omitempty"`
 	Reason    string `json:"reason"`
 	Operation string `json:"operation,omitempty"` // whose reply it is about
 	Source    Place  `json:"source,omitzero"`

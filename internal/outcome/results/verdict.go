@@ -1,6 +1,9 @@
 package results
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // ExitStatus is the process status that the verdict stands for.
 func (v Verdict) ExitStatus() int {
@@ -24,7 +27,9 @@ func Count(checks []Check) map[Outcome]int {
 }
 
 // HasChecks says whether the run's verdict rests on its checks, so that it needs one that was decided.
-func (r *Run) HasChecks() bool { return r.Command == "run" || r.Command == "explore" }
+func (r *Run) HasChecks() bool {
+	return slices.Contains([]string{"run", "explore", "proxy", "verify"}, r.Command)
+}
 
 // Judge gives the run's verdict, and the reasons for any verdict but a pass.
 func (r *Run) Judge() (Verdict, []string) {

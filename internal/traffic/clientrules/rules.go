@@ -135,7 +135,7 @@ func (r *Rules) Conclude(secrets *secret.Keeper, failed bool) (checks []results.
 		switch f := rule.failure; {
 		case f != nil:
 			last := f.exchanges[len(f.exchanges)-1]
-			c.Outcome, c.Reason = results.Fail, secrets.Mask(f.reason)+times(rule.failures)
+			c.Outcome, c.Reason = results.Fail, secrets.Mask(f.reason)+Times(rule.failures)
 			c.Request, c.Operation = secrets.Mask(last.Line()), last.Operation.Name
 			for _, e := range f.exchanges {
 				c.Evidence = append(c.Evidence, e.Masked(secrets))
@@ -147,7 +147,7 @@ func (r *Rules) Conclude(secrets *secret.Keeper, failed bool) (checks []results.
 		for _, d := range rule.doubts {
 			if f := d.example(); f != nil && !d.proven {
 				last := f.exchanges[len(f.exchanges)-1]
-				reason := secrets.Mask(last.Line()+": "+f.reason) + times(d.count) + "; " + d.unless
+				reason := secrets.Mask(last.Line()+": "+f.reason) + Times(d.count) + "; " + d.unless
 				warnings = append(warnings, results.Note{ID: rule.id, Reason: reason, Operation: last.Operation.Name})
 			}
 		}
@@ -155,7 +155,8 @@ func (r *Rules) Conclude(secrets *secret.Keeper, failed bool) (checks []results.
 	return checks, warnings
 }
 
-func times(n int) string {
+// Times says how often something came, where that was more than once.
+func Times(n int) string {
 	if n < 2 {
 		return ""
 	}

@@ -1,0 +1,126 @@
+package har
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Masks keep secrets out of a recording.
+type Masks struct {
+	Text   func(string) string
+	Header func(name, value string) string
+	URL    func(method string, u *url.URL) string
+}
+
+// Writer writes a HAR file, an entry at a time. It is safe for concurrent use.
+type Writer struct {
+	masks Masks
+
+	mu        sync.Mutex
+	file      *os.File
+	out       *bufio.Writer
+	separator string
+	err       error
+}
+
+// Create starts a file. version is conform's own. The file is whole once the writer is closed.
+func Create(path, version string, masks Masks) (*Writer, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{masks: masks, file: file, out: bufio.NewWriterSize(file, 64<<10), separator: "\n"}
+	quoted, _ := jsontext.AppendQuote(nil, version)
+	fmt.Fprintf(w.out, `{"log":{"version":"1.2","creator":{"name":"conform","version":%s},"entries":[`, quoted)
+	return w, nil
+}
+
+// Write adds an entry. Close reports any error.
+func (w *Writer) Write(x *Exchange) {
+	data, err := json.Marshal(w.entry(x), jsontext.AllowInvalidUTF8(true))
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err = cmp.Or(w.err, err); err == nil {
+		fmt.Fprintf(w.out, "%s%s", w.separator, data) // Flush reports an error
+		w.separator = ",\n"
+	}
+}
+
+// Close ends the file.
+func (w *Writer) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	fmt.Fprint(w.out, "\n]}}\n")
+	return errors.Join(w.err, w.out.Flush(), w.file.Close())
+}
+
+func (w *Writer) entry(x *Exchange) entry {
+	ms := func(from, to time.Time) float64 { return float64(to.Sub(from)) / float64(time.Millisecond) }
+	e := entry{
+		StartedDateTime: x.Started.UTC().Format("2006-01-02T15:04:05.000000000Z"), Time: ms(x.Started, x.Ended),
+		Timings: timings{Wait: ms(x.Started, x.Answered), Receive: ms(x.Answered, x.Ended)},
+		Conform: &own{Provoked: x.Provoked, Ending: x.Ending},
+		Request: request{
+			Method: x.Request.Method, URL: w.masks.URL(x.Request.Method, x.Request.URL), HTTPVersion: "HTTP/1.1",
+			Headers: w.pairs(x.Request.Header), HeadersSize: -1, BodySize: float64(cmp.Or(x.SentUnread, int64(len(x.Sent)))),
+		},
+		Response: response{
+			Status: x.Status, StatusText: http.StatusText(x.Status), HTTPVersion: "HTTP/1.1", Headers: w.pairs(x.Header),
+			RedirectURL: w.masks.Text(x.Header.Get("Location")), HeadersSize: -1, BodySize: -1,
+			Content: content{MimeType: x.Header.Get("Content-Type")},
+		},
+	}
+	if _, query, found := strings.Cut(e.Request.URL, "?"); found {
+		values, _ := url.ParseQuery(query) // what it cannot read is still in the URL
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			for _, value := range values[name] {
+				e.Request.QueryString = append(e.Request.QueryString, pair{name, value})
+			}
+		}
+	}
+	if len(x.Sent) > 0 && x.SentUnread == 0 {
+		e.Request.PostData = new(w.content(x.Request.Header, x.Sent))
+	}
+	if !x.Unseen {
+		e.Response.Content = w.content(x.Header, x.Received)
+	}
+	return e
+}
+
+func (w *Writer) pairs(header http.Header) []pair {
+	var pairs []pair
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		for _, value := range header[name] {
+			pairs = append(pairs, pair{name, w.masks.Header(name, value)})
+		}
+	}
+	return pairs
+}
+
+func (w *Writer) content(header http.Header, body []byte) content {
+	text := w.masks.Text(string(body))
+	c := content{Size: float64(len(text)), MimeType: header.Get("Content-Type"), Text: &text}
+	if !utf8.ValidString(text) {
+		text, c.Encoding = base64.StdEncoding.EncodeToString([]byte(text)), "base64"
+	}
+	return c
+}

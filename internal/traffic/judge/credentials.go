@@ -1,0 +1,82 @@
+package judge
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/text/secret"
+)
+
+// maxCredentials bounds the secrets that are learnt, since each is looked for in every reply. Any further one is still
+// masked in its own header.
+const maxCredentials = 256
+
+// learnCredentials makes secrets of those that a client sent.
+func (j *Judge) learnCredentials(op *contract.Operation, header http.Header, query url.Values) {
+	for name, values := range header {
+		if j.isCredential("header", name) {
+			j.learn(name, values[0])
+		}
+	}
+	for name, values := range query {
+		// A parameter of the operation, such as pageToken, only sounds like one.
+		if j.isCredential("query", name) && (op == nil || op.Parameter("query", name) == nil) {
+			j.learn(name, values[0])
+		}
+	}
+}
+
+func (j *Judge) isCredential(in, name string) bool {
+	for _, scheme := range j.pipeline.Contract.Schemes {
+		if scheme.In == in && strings.EqualFold(scheme.Name, name) {
+			return true
+		}
+	}
+	return secret.IsCredential(name)
+}
+
+func (j *Judge) learn(name, value string) {
+	credential := value[strings.LastIndexByte(value, ' ')+1:]
+	// A stand-in for a credential would be found all over.
+	standIn := !secret.Distinctive(credential) || strings.Contains(value, "${") || slices.Contains([]string{"undefined", "[redacted]"}, strings.ToLower(credential))
+	if standIn && !strings.EqualFold(name, "Cookie") {
+		return
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.credentials[value] || len(j.credentials) == maxCredentials || strings.Contains(value, "${") {
+		return
+	}
+	j.credentials[value] = true
+	j.pipeline.Secrets.AddGivenHeader(name, value)
+}
+
+// MaskHeader gives a header's value as a recording may hold it.
+func (j *Judge) MaskHeader(name, value string) string {
+	masked := j.pipeline.Secrets.Mask(value)
+	if !j.isCredential("header", name) || value == "" || masked != value && !strings.HasSuffix(name, "Cookie") {
+		return masked
+	}
+	if scheme, _, hasScheme := strings.Cut(value, " "); hasScheme && strings.HasSuffix(name, "Authorization") {
+		return scheme + " " + secret.Unnamed
+	}
+	return secret.Unnamed
+}
+
+// MaskURL gives a call's URL as a recording may hold it.
+func (j *Judge) MaskURL(method string, u *url.URL) string {
+	op, _ := j.router.Find(method, u.EscapedPath())
+	pairs := strings.Split(u.RawQuery, "&")
+	for i, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		if value != "" && j.isCredential("query", name) && (op == nil || op.Parameter("query", name) == nil) {
+			pairs[i] = name + "=" + secret.Unnamed
+		}
+	}
+	masked := *u
+	masked.RawQuery = strings.Join(pairs, "&")
+	return j.pipeline.Secrets.Mask(masked.String())
+}
