@@ -108,6 +108,9 @@ func (w *Worker) handle(rt route, c *call) reply {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.provocations[c.principal] != nil {
+		return w.provoked(rt, c)
+	}
 	return rt.handle(c)
 }
 

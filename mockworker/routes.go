@@ -94,6 +94,7 @@ func (w *Worker) routes() []route {
 		{"POST /control/exhaust-quota", w.exhaustQuota, record(need("principal", textOf(1, unbounded))), anonymous},
 		{"POST /control/fail-blob-store", w.failBlobStore, bySession, anonymous},
 		{"POST /control/disown-session", w.disownSession, bySession, anonymous},
+		{"POST /control/provoke", w.provoke, provocationShape(), anonymous},
 		{"POST /control/restart", w.restart, nil, anonymous | outlivesCrash},
 
 		{"/", func(*call) reply { return notFound("route") }, nil, anonymous},

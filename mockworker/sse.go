@@ -25,6 +25,7 @@ func (w *Worker) streamFrames(rw http.ResponseWriter, req *http.Request, next fe
 	rw.Header().Set("Cache-Control", "no-cache")
 	heartbeat := time.NewTicker(w.heartbeatInterval())
 	defer heartbeat.Stop()
+	spoiled, _ := rw.(*spoiledStream)
 	var out []byte
 	if w.varies(variantByteOrderMark) {
 		out = append(out, "\uFEFF"...)
@@ -37,9 +38,13 @@ func (w *Worker) streamFrames(rw http.ResponseWriter, req *http.Request, next fe
 		frames, more := next()
 		w.mu.Unlock()
 		for _, f := range frames {
-			out = w.appendFrame(out, f)
+			if spoiled != nil {
+				out = spoiled.appendFrame(w, out, f)
+			} else {
+				out = w.appendFrame(out, f)
+			}
 		}
-		if w.writeChunks(rw, out) != nil || more == nil {
+		if w.writeChunks(rw, out) != nil || more == nil || spoiled != nil && spoiled.cut {
 			return
 		}
 		out = nil // an idle stream holds no buffer

@@ -55,6 +55,7 @@ type Worker struct {
 	// One lock guards the store. Handlers hold it, and let go only to wait or to do I/O.
 	mu sync.Mutex
 	store
+	provocations map[string][]provocation // by principal
 }
 
 // New returns a worker with an empty store.
@@ -79,6 +80,7 @@ func New(o Options) (*Worker, error) {
 		closed:       make(chan struct{}),
 		variety:      variety{seed: o.Seed},
 		store:        newStore(),
+		provocations: map[string][]provocation{},
 	}
 	w.process.Store(newProcess(time.Time{}))
 	return w, nil

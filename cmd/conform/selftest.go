@@ -50,7 +50,7 @@ func selftestCommand() *cobra.Command {
 			options := selftest.Options{Suite: suite}
 			if len(only) > 0 {
 				options.Only = harness.Selection{Only: only}.Filter()
-				if !slices.ContainsFunc(suite.Faults, func(f builtin.Fault) bool { return options.Only(f.Name) || options.Only(f.Rule) }) {
+				if !slices.ContainsFunc(suite.Faults, func(f builtin.Fault) bool { return options.Only(f.Name) || options.Only(f.Rule) }) && len(options.ClientFaults()) == 0 {
 					return fmt.Errorf("--only matches no fault and no rule; `conform mock --list-faults` shows them")
 				}
 			}

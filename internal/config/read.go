@@ -21,6 +21,8 @@ type Options struct {
 	Secrets   *secret.Keeper
 	// Lenient lets any environment variable be unset, for a command that sends nothing.
 	Lenient bool
+	// NoCalls is for a command that makes no call of its own: only the variables of the target and the contract must be set.
+	NoCalls bool
 	// OwnTarget and OwnSpec say that a flag replaces that key, whose variables may then be unset.
 	OwnTarget, OwnSpec bool
 	// Terminal, if set, shows the user a text that no report may hold.
@@ -76,6 +78,7 @@ func Read(root yamlfile.Value, options Options) *Config {
 
 	r.timeouts(fields.Get("timeouts").Fields(), &c.Timeouts)
 	r.target(fields.Get("target").Fields(), &c.Target)
+	r = r.lenientIf(r.NoCalls)
 	for _, entry := range fields.Get("identities").Entries() {
 		c.Identities[entry.Name] = r.identity(entry.Name, entry.Value)
 		c.Named = append(c.Named, mention(entry.Key, "identities."+entry.Name))

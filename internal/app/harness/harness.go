@@ -126,6 +126,7 @@ func (h *Harness) loadConfig(context.Context) (err error) {
 		h.configPath = path
 		options := h.configOptions()
 		options.Lenient, options.OwnTarget, options.OwnSpec = o.Offline || o.Mock != "", len(named) > 0, o.Spec != ""
+		options.NoCalls = o.Watching
 		if h.Config, err = config.Load(path, options); err != nil {
 			return err
 		}
@@ -196,7 +197,7 @@ func (h *Harness) completeConfig(context.Context) error {
 		}
 		h.Config.Fill(defaults)
 	}
-	if err := h.Config.AddHeaders(h.Options.Headers, h.Secrets); err != nil || h.Options.Offline {
+	if err := h.Config.AddHeaders(h.Options.Headers, h.Secrets); err != nil || h.Options.Offline || h.Options.Watching {
 		return err
 	}
 	return h.Config.DropUnusable()

@@ -79,7 +79,12 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	if err := t.control(ctx); err != nil {
 		return report, err
 	}
-	if report.Faults, err = t.faults(ctx); err != nil || o.Only != nil {
+	if report.Faults, err = t.faults(ctx); err != nil {
+		return report, err
+	}
+	clients, unproven, err := t.clientFaults(ctx)
+	report.Faults, report.Unproven = append(report.Faults, clients...), append(report.Unproven, unproven...)
+	if err != nil || o.Only != nil {
 		return report, err
 	}
 	for _, c := range t.checks {

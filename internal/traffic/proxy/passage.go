@@ -15,6 +15,7 @@ import (
 	"github.com/conform/conform/internal/traffic/har"
 	"github.com/conform/conform/internal/traffic/judge"
 	"github.com/conform/conform/internal/traffic/provoke"
+	"github.com/conform/conform/internal/wire/client"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
@@ -74,6 +75,7 @@ func (p *passage) run(ctx context.Context, r *http.Request) error {
 		return p.unanswered(ctx, err)
 	}
 	defer func() { _ = response.Body.Close() }()
+	p.up.Store(true)
 	if p.Provoker != nil && p.call != nil {
 		return p.provoke(ctx, response, plan.Drop)
 	}
@@ -112,6 +114,13 @@ func (p *passage) unanswered(ctx context.Context, why error) error {
 	}
 	p.answer(clientrules.Answer{})
 	if ctx.Err() != nil {
+		return errBreak
+	}
+	// A target that is up, and drops one connection, is shown to the client as it is.
+	if p.up.Load() && !client.NeverSent(why) {
+		if p.call != nil {
+			p.Judge.Unjudged(p.call, why)
+		}
 		return errBreak
 	}
 	p.Judge.Unanswered(why)

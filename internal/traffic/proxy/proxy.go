@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/conform/conform/internal/traffic/har"
@@ -32,6 +33,7 @@ type Proxy struct {
 	URL string
 
 	server *http.Server
+	up     atomic.Bool // the target has answered
 	mu     sync.Mutex
 	closed bool
 	calls  sync.WaitGroup

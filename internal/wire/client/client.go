@@ -119,7 +119,7 @@ func (c *Client) roundTrip(ctx context.Context, call Call, token string, log *ex
 	var reply *exchange.Reply
 	response, err := c.send(req, call.prepared) //nolint:bodyclose // Receive closes it, or the stream that it makes
 	if err == nil {
-		c.decode(response)
+		c.Decode(response)
 		if c.Intercept != nil {
 			c.Intercept(ctx, call.Operation, response)
 		}

@@ -27,8 +27,8 @@ func askForGzip(req *http.Request) {
 	}
 }
 
-// decode undoes a reply's Content-Encoding.
-func (c *Client) decode(response *http.Response) {
+// Decode undoes a reply's Content-Encoding.
+func (c *Client) Decode(response *http.Response) {
 	var codings []string
 	for _, line := range response.Header["Content-Encoding"] {
 		for coding := range strings.SplitSeq(strings.ToLower(line), ",") {

@@ -64,7 +64,7 @@ func encodedBody(t *testing.T, codings string, more <-chan struct{}) io.Reader {
 	response, err := server.Client().Do(request)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
-	new(Client).decode(response)
+	new(Client).Decode(response)
 	return response.Body
 }
 
