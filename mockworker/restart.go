@@ -46,6 +46,7 @@ func (w *Worker) untilCrash(rw http.ResponseWriter, req *http.Request, outlives 
 		cancel()
 		close(broken)
 	})
+	defer stop() // for a reply that is broken on purpose
 	serve(req.WithContext(ctx))
 	if !stop() {
 		<-broken

@@ -17,6 +17,7 @@ import (
 	"github.com/conform/conform/internal/traffic/judge"
 	"github.com/conform/conform/internal/traffic/provoke"
 	"github.com/conform/conform/internal/traffic/proxy"
+	"github.com/conform/conform/internal/wire/client"
 )
 
 // ClientBinding ties the client's rules to the contract.
@@ -133,7 +134,7 @@ func (s *Session) proxyOptions(ctx context.Context, o ProxyOptions, own net.Addr
 }
 
 func isOwn(target *url.URL, own *net.TCPAddr) bool {
-	host, port, _ := net.SplitHostPort(address(target))
+	host, port, _ := net.SplitHostPort(client.Address(target))
 	local := slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, host) && (own.IP.IsLoopback() || own.IP.IsUnspecified())
 	return port == fmt.Sprint(own.Port) && (local || host == own.IP.String())
 }

@@ -75,7 +75,7 @@ type follower struct {
 // follow reads a run to its end. suspended, if set, is called at each gate.
 func (c *client) follow(ctx context.Context, run string, suspended func() error) error {
 	f := &follower{client: c, run: run, suspended: suspended}
-	if c.has(idOfOtherRun) {
+	if c.has(idOfOtherRun) && suspended == nil { // or it would wait for ever at a gate that it skipped
 		c.mu.Lock()
 		f.last = c.lastID
 		c.mu.Unlock()

@@ -19,7 +19,7 @@ func Work(ctx context.Context, base, token string, habits ...Habit) error {
 	transport := &http.Transport{}
 	defer transport.CloseIdleConnections()
 	c := &client{base: base, token: token, principal: "user:" + rand.Text(), habits: habits, http: &http.Client{Transport: transport}}
-	var group errgroup.Group
+	group, ctx := errgroup.WithContext(ctx)
 	if group.SetLimit(1); c.has(worksInParallel) {
 		group.SetLimit(4)
 	}

@@ -63,7 +63,7 @@ type resumes struct {
 	lastID, afresh, recovery findings
 
 	logs                      recent.Map[string, *eventLog]
-	lastOfOthers              []string // the last id of each of the last few connections
+	latest                    []*eventLog // the last few that were read
 	proper, rereads, restored int
 }
 
@@ -124,7 +124,7 @@ func (r *resumes) open(c *Call, log *eventLog, id string) {
 		case id == "" && log.whole:
 			r.rereads++
 		case known:
-		case slices.Contains(r.lastOfOthers, id):
+		case slices.ContainsFunc(r.latest, func(other *eventLog) bool { return other.ids[len(other.ids)-1] == id }):
 			r.lastID.suspect(unlessChance, fmt.Sprintf("Last-Event-ID is %s, which another stream ended with and this one never sent", shown), c.Exchange)
 		default:
 			r.lastID.suspect(unlessKnown, fmt.Sprintf("Last-Event-ID is %s, which this stream never sent", shown), c.Exchange)
@@ -251,8 +251,8 @@ func (r *resumes) end(c *Call, how Ending) {
 		return
 	}
 	log, afresh := reader.log, slices.Contains(r.Afresh, c.Operation.Name)
-	if reader.last != "" {
-		r.lastOfOthers = append(r.lastOfOthers[max(0, len(r.lastOfOthers)-3):], reader.last)
+	if len(log.ids) > 0 && !slices.Contains(r.latest, log) {
+		r.latest = append(r.latest[max(0, len(r.latest)-1):], log)
 	}
 	switch {
 	case reader.ended, how == HungUp:
@@ -273,6 +273,6 @@ func (r *resumes) conclude() {
 	}
 	usual(&r.lastID, unlessSecondRead, max(r.rereads, r.proper-1))
 	usual(&r.lastID, unlessUnread, r.proper/2)
-	usual(&r.lastID, unlessChance, 2)
+	usual(&r.lastID, unlessChance, 0)
 	usual(&r.recovery, unlessSecondRead, max(r.rereads, r.restored))
 }
