@@ -11,6 +11,8 @@ import (
 // BindClient adds what the contract's prose asks of a client to what its structure shows.
 func BindClient(b *clientrules.Binding) {
 	b.NoPrincipal, b.Refuses, b.Controls = []string{"policyGet"}, refusedByProse, "/control/"
+	submit := []int{403, 404, 501} // for another's session, and for resumeAt
+	b.Unlisted = map[string][]int{"tasksSubmit": submit, "tasksStream": submit, "runsCreate": submit, "memoryEdit": {400}, "approvalsDecide": {403, 422}}
 	b.AtMostOnce = []string{"runsSteer", "runsSteerSubagent", "elicitationRespond", "questionRespond"}
 	b.Afresh, b.LogParameter = []string{"fleetStream", "workflowsStream"}, "taskId"
 	b.Ends, b.Pauses = eventOf("done", "failed", "error"), eventOf("suspended")

@@ -133,7 +133,7 @@ func (f *follower) connect(ctx context.Context) (ended bool, err error) {
 		}
 		return e.Type == "done" || e.Type == "failed", nil
 	})
-	if f.has(idOfCutEvent) {
+	if f.has(idOfCutEvent) && f.suspended == nil { // as above
 		f.last = cmp.Or(lastLine, f.last)
 	}
 	f.mu.Lock()

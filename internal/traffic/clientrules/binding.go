@@ -17,6 +17,8 @@ type Binding struct {
 	NoPrincipal []string
 	// Refuses says what is wrong with a request that fits its schemas, or returns "".
 	Refuses func(*Call) string
+	// Unlisted gives the refusals that some requests may get, beside those that the contract or the suite lists.
+	Unlisted map[string][]int
 
 	// Keys gives, for each submit, the header of its idempotency key.
 	Keys map[string]string

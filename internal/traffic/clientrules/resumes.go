@@ -20,6 +20,7 @@ const (
 // The innocent readings of a stream that is opened from another place than expected.
 const (
 	unlessSecondRead = "that is legal if the client gave up, and then read the stream anew"
+	unlessPolled     = "that is legal if the client went over to polling, and then read the stream anew"
 	unlessUnread     = "that is legal if the client had not read the later events when the connection broke"
 	unlessKnown      = "that is legal if the client knows the id from elsewhere"
 	unlessChance     = "that is legal if it is the same id by chance"
@@ -31,7 +32,9 @@ type eventLog struct {
 	ids      []string // the last that came whole
 	vague    bool     // the client may know ids that are not among them
 	cuts     []*cut   // that have not been resumed
-	whole    bool     // a reader has come to its end
+	calm     bool     // its first reader came to its end, and no other has come
+	readers  int
+	restarts int // after cuts
 	eviction *eviction
 }
 
@@ -39,6 +42,7 @@ type cut struct {
 	exchange  *exchange.Exchange
 	operation string
 	last      string
+	asked     bool // the client has since made another call about the log
 	doubt     *finding
 }
 
@@ -62,9 +66,11 @@ type resumes struct {
 	*Binding
 	lastID, afresh, recovery findings
 
-	logs                      recent.Map[string, *eventLog]
-	latest                    []*eventLog // the last few that were read
-	proper, rereads, restored int
+	logs                   recent.Map[string, *eventLog]
+	latest                 []*eventLog // the last few that were read
+	cuts, proper, restored int
+	calm, rereads          int  // logs that were read whole at the first try; those of them that were read again
+	persistent             bool // one log was started anew after each of two cuts
 }
 
 func (r *resumes) logOf(c *Call) *eventLog {
@@ -79,6 +85,11 @@ func (r *resumes) logOf(c *Call) *eventLog {
 
 func (r *resumes) request(c *Call) {
 	name, id := c.Operation.Name, c.Request.Header.Get("Last-Event-ID")
+	if log := r.logs.Get(r.Log(c)); log != nil && !slices.Contains(r.Resumable, name) {
+		for _, at := range log.cuts {
+			at.asked = true
+		}
+	}
 	switch {
 	case r.Eviction != nil && name == r.Eviction.Recovery:
 		if e := r.logOf(c).eviction; e != nil {
@@ -98,6 +109,7 @@ func (r *resumes) request(c *Call) {
 	case slices.Contains(r.Resumable, name):
 		log := r.logOf(c)
 		c.reader = &reader{log: log, last: id}
+		log.readers++
 		if log.eviction != nil && r.afterEviction(c, log, id) {
 			return
 		}
@@ -121,7 +133,8 @@ func (r *resumes) open(c *Call, log *eventLog, id string) {
 	i := slices.IndexFunc(log.cuts, func(at *cut) bool { return at.doubt == nil && at.operation == c.Operation.Name })
 	if i < 0 {
 		switch {
-		case id == "" && log.whole:
+		case id == "" && log.calm:
+			log.calm = false
 			r.rereads++
 		case known:
 		case slices.ContainsFunc(r.latest, func(other *eventLog) bool { return other.ids[len(other.ids)-1] == id }):
@@ -135,7 +148,11 @@ func (r *resumes) open(c *Call, log *eventLog, id string) {
 	r.lastID.tested++
 	after := "the stream was cut after the event " + jsonvalue.Brief(at.last)
 	switch {
+	case id == "" && at.asked:
+		at.doubt = r.lastID.suspect(unlessPolled, after+", and later read from its start", at.exchange, c.Exchange)
 	case id == "":
+		log.restarts++
+		r.persistent = r.persistent || log.restarts > 1
 		at.doubt = r.lastID.suspect(unlessSecondRead, after+", and opened again with no Last-Event-ID", at.exchange, c.Exchange)
 	case known || precedes(id, at.last):
 		at.doubt = r.lastID.suspect(unlessUnread, fmt.Sprintf("%s, and resumed from %s, which repeats events", after, shown), at.exchange, c.Exchange)
@@ -240,9 +257,19 @@ func (r *resumes) event(c *Call, frame exchange.Frame) {
 	}
 	if frame.HasData {
 		reader.settled = r.Settles(frame)
-		reader.ended = reader.ended || r.Ends != nil && r.Ends(frame)
-		reader.log.whole = reader.log.whole || reader.ended
+		if r.Ends != nil && r.Ends(frame) {
+			r.finish(reader)
+		}
 	}
+}
+
+// finish notes that a reader has had the whole of its log.
+func (r *resumes) finish(reader *reader) {
+	if !reader.ended && reader.log.readers == 1 {
+		reader.log.calm = true
+		r.calm++
+	}
+	reader.ended = true
 }
 
 func (r *resumes) end(c *Call, how Ending) {
@@ -257,9 +284,12 @@ func (r *resumes) end(c *Call, how Ending) {
 	switch {
 	case reader.ended, how == HungUp:
 	case how == Closed && r.Ends == nil:
-		log.whole = true
+		r.finish(reader)
 	case how == Closed && reader.settled:
 	case reader.last != "" && reader.last != "0" || afresh:
+		if !afresh {
+			r.cuts++
+		}
 		log.cuts = append(log.cuts[max(0, len(log.cuts)-maxCuts+1):], &cut{exchange: c.Exchange, operation: c.Operation.Name, last: reader.last})
 	}
 }
@@ -271,8 +301,11 @@ func (r *resumes) conclude() {
 			rule.prove(d)
 		}
 	}
-	usual(&r.lastID, unlessSecondRead, max(r.rereads, r.proper-1))
+	// A client that gives up, and reads each run twice, starts anew once after a cut, as it does without one.
+	if readsTwice := r.rereads > 0 && 2*r.rereads > r.calm; r.persistent || !readsTwice {
+		usual(&r.lastID, unlessSecondRead, (r.cuts-1)/2)
+		usual(&r.recovery, unlessSecondRead, r.restored)
+	}
 	usual(&r.lastID, unlessUnread, r.proper/2)
 	usual(&r.lastID, unlessChance, 0)
-	usual(&r.recovery, unlessSecondRead, max(r.rereads, r.restored))
 }

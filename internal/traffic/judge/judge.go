@@ -36,7 +36,7 @@ type Judge struct {
 	Rules *clientrules.Rules
 
 	pipeline *exchange.Pipeline
-	// aside reads the replies that a provocation changed, which show nothing of the server.
+	// aside reads the replies that a provocation added to or made up, which must not count as coverage or drift.
 	aside    *exchange.Pipeline
 	requests *validate.Validator
 	router   *route.Router
@@ -67,8 +67,8 @@ type Call struct {
 	log *exchange.Log
 	// faults are the request's own, until they are charged.
 	faults []exchange.Violation
-	// provoked says that the reply is not as the server sent it.
-	provoked bool
+	// Of a recorded reply: novel says that conform added to it, and madeUp that it is not the server's at all.
+	novel, madeUp bool
 }
 
 // Request is what a client sent.
@@ -128,7 +128,7 @@ func (j *Judge) begin(r Request) *Call {
 // mayRefuse reports whether a status that the contract does not list is a fair answer to the request.
 func (j *Judge) mayRefuse(op *contract.Operation, header http.Header, status int, faulty bool) bool {
 	conditional := header.Get("If-None-Match") != "" || header.Get("If-Modified-Since") != ""
-	return faulty && (status/100 == 4 || j.Settings.Missing.Has(status)) ||
+	return slices.Contains(j.Binding.Unlisted[op.Name], status) || faulty && (status/100 == 4 || j.Settings.Missing.Has(status)) ||
 		status == http.StatusNotImplemented && op.Lifecycle == contract.Gated || status == http.StatusNotModified && conditional
 }
 
@@ -136,7 +136,7 @@ func (j *Judge) mayRefuse(op *contract.Operation, header http.Header, status int
 // error, the body was not read to its end.
 func (j *Judge) Receive(c *Call, response *http.Response, abort context.CancelCauseFunc) (*exchange.Reply, error) {
 	pipeline := j.pipeline
-	if c.provoked {
+	if c.novel || c.madeUp {
 		pipeline = j.aside
 	}
 	reply, err := pipeline.Receive(c.Exchange, response, abort)
@@ -145,7 +145,7 @@ func (j *Judge) Receive(c *Call, response *http.Response, abort context.CancelCa
 		j.Drain(c)
 		j.Unjudged(c, c.Exchange.Fail(err))
 		return nil, err
-	case c.provoked:
+	case c.madeUp:
 	case reply.FromGateway:
 		j.mu.Lock()
 		defer j.mu.Unlock()
@@ -161,9 +161,7 @@ func (j *Judge) Receive(c *Call, response *http.Response, abort context.CancelCa
 
 // Drain charges the server with what the frames of a stream have got wrong so far.
 func (j *Judge) Drain(c *Call) {
-	if violations := c.log.TakeViolations(); !c.provoked {
-		j.chargeServer(c, violations)
-	}
+	j.chargeServer(c, c.log.TakeViolations())
 }
 
 func (j *Judge) chargeServer(c *Call, violations []exchange.Violation) {

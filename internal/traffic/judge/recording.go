@@ -18,6 +18,7 @@ import (
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/traffic/clientrules"
 	"github.com/conform/conform/internal/traffic/har"
+	"github.com/conform/conform/internal/traffic/provoke"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
@@ -96,7 +97,7 @@ func (r *recording) judge(e *har.Exchange) {
 			r.withheld = addViolation(r.withheld, v)
 		}
 	}
-	c.provoked = len(e.Provoked) > 0
+	c.novel, c.madeUp = e.Novel(), e.Own && e.Header.Get(provoke.Header) != ""
 	r.later(e.Started, len(e.Sent), func() { r.Rules.Request(c.Call) })
 	answer, frames, ending := r.reply(c, e)
 	r.later(e.Answered, len(e.Received), func() {

@@ -28,16 +28,17 @@ type cut struct {
 	after int // events
 }
 
-// opening is how many logs in a row are cut, before that becomes rare.
-const opening = 8
+// opening is how many logs come before cuts become rare.
+const opening = 10
 
 func (p *Provoker) planLog(resumable bool) *logPlan {
 	d := p.deck("log " + strconv.FormatBool(resumable))
 	d.dealt++
-	n := d.dealt + int(p.seed%4)
+	n := d.dealt - (d.dealt+1)/4 + int(p.seed%4) // counts those that are cut
 	plan := &logPlan{novel: d.dealt <= 2 || d.random.IntN(3) == 0}
 	owed := resumable && p.binding.Eviction != nil && p.made[Evict] < 2 && d.dealt <= 4*opening
-	if d.dealt > opening && !owed && d.random.IntN(4) > 0 {
+	// The calm ones show what the client does without trouble.
+	if calm := d.dealt%4 == 3; calm || d.dealt > opening && !owed && d.random.IntN(4) > 0 {
 		return plan
 	}
 	kinds := []Kind{CutBetween, CutInside}
@@ -138,7 +139,7 @@ func (p *Play) Frame(frame exchange.Frame, text []byte) Step {
 		if p.cut.kind == CutBetween {
 			return Step{Cut: CutBetween}
 		}
-		return Step{Cut: CutInside, Text: text[:(max(bytes.Index(text, []byte("data")), 0)+len(bytes.TrimSpace(text)))/2]}
+		return Step{Cut: CutInside, Text: unfinished(text)}
 	}
 	p.events++
 	p.over = p.over || b.Settles(frame)
@@ -149,6 +150,15 @@ func (p *Play) Frame(frame exchange.Frame, text []byte) Step {
 		return Step{Text: text}
 	}
 	return p.novel(frame, text)
+}
+
+// unfinished gives the start of an event, which has its id: up to the middle of its data, or all but its blank line.
+func unfinished(text []byte) []byte {
+	data, end := max(bytes.Index(text, []byte("data")), 0), len(bytes.TrimRight(text, "\r\n"))
+	if lastLine := text[bytes.LastIndexAny(text[:end], "\r\n")+1:]; bytes.HasPrefix(lastLine, []byte("id:")) {
+		return text[:end+1]
+	}
+	return text[:(data+end)/2]
 }
 
 func (p *Play) novel(frame exchange.Frame, text []byte) Step {

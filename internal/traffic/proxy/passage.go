@@ -143,7 +143,6 @@ func (p *passage) standIn(reply *provoke.Reply, header http.Header) error {
 	value, _ := jsonvalue.Decode(body)
 	p.call.Exchange.StandIn(reply.Status, header, body)
 	p.answer(clientrules.Answer{Status: reply.Status, Header: header, Body: jsonvalue.Node{Value: value}})
-	p.seen.Provoked = []string{"changed"}
 	p.provoked(reply.Kinds...)
 	p.writeHead(reply.Status, header)
 	return p.write(body, false)
