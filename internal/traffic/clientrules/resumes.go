@@ -29,13 +29,14 @@ const (
 
 // eventLog is what a client was given of one log, over all its connections.
 type eventLog struct {
-	ids      []string // the last that came whole
-	vague    bool     // the client may know ids that are not among them
-	cuts     []*cut   // that have not been resumed
-	calm     bool     // its first reader came to its end, and no other has come
-	readers  int
-	restarts int // after cuts
-	eviction *eviction
+	ids       []string // the last that came whole
+	vague     bool     // the client may know ids that are not among them
+	cuts      []*cut   // that have not been resumed
+	calm      bool     // its first reader came to its end, and no other has come
+	readers   int
+	restarts  int  // after cuts
+	abandoned bool // a reader that had started anew was cut too, and none has come since
+	eviction  *eviction
 }
 
 type cut struct {
@@ -69,7 +70,8 @@ type resumes struct {
 	logs                   recent.Map[string, *eventLog]
 	latest                 []*eventLog // the last few that were read
 	cuts, proper, restored int
-	calm, rereads          int  // logs that were read whole at the first try; those of them that were read again
+	calm, rereads          int // logs that were read whole at the first try; those of them that were read again
+	abandoned              int
 	persistent             bool // one log was started anew after each of two cuts
 }
 
@@ -110,6 +112,10 @@ func (r *resumes) request(c *Call) {
 		log := r.logOf(c)
 		c.reader = &reader{log: log, last: id}
 		log.readers++
+		if log.abandoned {
+			log.abandoned = false
+			r.abandoned--
+		}
 		if log.eviction != nil && r.afterEviction(c, log, id) {
 			return
 		}
@@ -290,6 +296,10 @@ func (r *resumes) end(c *Call, how Ending) {
 		if !afresh {
 			r.cuts++
 		}
+		if log.restarts > 0 && !log.abandoned {
+			log.abandoned = true
+			r.abandoned++
+		}
 		log.cuts = append(log.cuts[max(0, len(log.cuts)-maxCuts+1):], &cut{exchange: c.Exchange, operation: c.Operation.Name, last: reader.last})
 	}
 }
@@ -301,8 +311,8 @@ func (r *resumes) conclude() {
 			rule.prove(d)
 		}
 	}
-	// A client that gives up, and reads each run twice, starts anew once after a cut, as it does without one.
-	if readsTwice := r.rereads > 0 && 2*r.rereads > r.calm; r.persistent || !readsTwice {
+	// A client that gives up, and reads each run twice, starts anew without a cut too, and not after a second one.
+	if readsTwice := 2*r.rereads > r.calm || r.abandoned > 0; r.persistent || !readsTwice {
 		usual(&r.lastID, unlessSecondRead, (r.cuts-1)/2)
 		usual(&r.recovery, unlessSecondRead, r.restored)
 	}

@@ -57,7 +57,7 @@ func (j *Judge) Verify(ctx context.Context, entries *har.Reader, target *url.URL
 		} else if err != nil {
 			return err
 		}
-		if target == nil || sameHost(entry.Request.URL, target) {
+		if target == nil || hostOf(entry.Request.URL) == hostOf(target) {
 			r.judge(entry)
 		}
 		for len(r.steps) > windowSteps || r.weight > windowBytes {
@@ -67,15 +67,12 @@ func (j *Judge) Verify(ctx context.Context, entries *har.Reader, target *url.URL
 	return context.Cause(ctx)
 }
 
-func sameHost(a, b *url.URL) bool {
-	bare := func(u *url.URL) string {
-		return strings.TrimSuffix(u.Host, map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
-	}
-	return strings.EqualFold(bare(a), bare(b))
+func hostOf(u *url.URL) string {
+	return strings.ToLower(strings.TrimSuffix(u.Host, map[string]string{"http": ":80", "https": ":443"}[u.Scheme]))
 }
 
 func (r *recording) judge(e *har.Exchange) {
-	host := e.Request.URL.Host
+	host := hostOf(e.Request.URL)
 	r.trusted = r.trusted || e.Own || e.Request.Header.Get("Authorization") != "" || e.Request.Header.Get("Cookie") != ""
 	c := r.begin(Request{HTTP: e.Request, Body: e.Sent, Unread: e.SentUnread, At: e.Started})
 	switch {

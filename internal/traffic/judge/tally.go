@@ -31,6 +31,7 @@ const UnmatchedID = "client.request/unmatched"
 type tally struct {
 	called, answered map[*contract.Operation]int
 	violations       map[string][]exchange.Violation // by check
+	warnings         map[string][]exchange.Violation // apart, so that they cannot crowd out a failure
 	notes            map[results.Note]int
 	strays           map[string]int // by method and path
 	otherStrays      int
@@ -41,7 +42,8 @@ type tally struct {
 func newTally() tally {
 	return tally{
 		called: map[*contract.Operation]int{}, answered: map[*contract.Operation]int{},
-		violations: map[string][]exchange.Violation{}, notes: map[results.Note]int{}, strays: map[string]int{},
+		violations: map[string][]exchange.Violation{}, warnings: map[string][]exchange.Violation{},
+		notes: map[results.Note]int{}, strays: map[string]int{},
 	}
 }
 
@@ -53,8 +55,7 @@ func (j *Judge) charge(id string, violations ...exchange.Violation) {
 	defer j.mu.Unlock()
 	for _, v := range violations {
 		if v.Warning {
-			id := id + " warnings" // so that they cannot crowd out a failure
-			j.violations[id] = addViolation(j.violations[id], v)
+			j.warnings[id] = addViolation(j.warnings[id], v)
 		} else {
 			j.violations[id] = addViolation(j.violations[id], v)
 		}
@@ -121,14 +122,14 @@ func (j *Judge) Conclude(run *results.Run, failed bool) {
 		replies = append(replies, shape)
 	}
 	for _, id := range slices.Sorted(maps.Keys(j.violations)) {
-		violations := j.violations[id]
-		if id, areWarnings := strings.CutSuffix(id, " warnings"); areWarnings {
-			for _, v := range violations {
-				name := v.Exchange.Operation.Name
-				warnings = append(warnings, results.Note{ID: id, Operation: name, Reason: name + ": " + j.pipeline.Secrets.Mask(v.Message), Source: results.Place(v.Position)})
-			}
-		} else if violations[0].Invariant != "" {
+		if j.violations[id][0].Invariant != "" {
 			replies = append(replies, j.check(results.Check{ID: id}))
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(j.warnings)) {
+		for _, v := range j.warnings[id] {
+			name := v.Exchange.Operation.Name
+			warnings = append(warnings, results.Note{ID: id, Operation: name, Reason: name + ": " + j.pipeline.Secrets.Mask(v.Message), Source: results.Place(v.Position)})
 		}
 	}
 	for _, c := range slices.Concat(requests, checks, replies) {

@@ -2,8 +2,13 @@ package proxy_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
 	"runtime"
 	"slices"
 	"testing"
@@ -11,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/conform/conform/internal/app/apptest"
 	"github.com/conform/conform/internal/app/harness"
 )
 
@@ -55,36 +61,64 @@ func BenchmarkMillionExchanges(b *testing.B) {
 	}
 }
 
-// BenchmarkStreams holds 5,000 open, and then passes an event down each. The client and the server are in this
-// process too, so it needs some 20,100 descriptors, and its memory is that of all three.
+const (
+	streams = 5000
+	// peersVariable makes the test binary the client and the server of BenchmarkStreams.
+	peersVariable = "CONFORM_STREAM_PEERS"
+)
+
+// BenchmarkStreams holds 5,000 open, and then passes an event down each. Both ends are in another process, so the
+// memory is the proxy's.
 func BenchmarkStreams(b *testing.B) {
-	const streams = 5000
 	for b.Loop() {
-		release := make(chan struct{})
-		s := open(b, harness.ProxyOptions{}, func(w http.ResponseWriter, r *http.Request) {
-			w.Header().Set("Content-Type", "text/event-stream")
-			w.(http.Flusher).Flush()
-			select {
-			case <-release:
-				fmt.Fprint(w, "data: {\"n\":1}\n\n")
-			case <-r.Context().Done():
-			}
-		})
+		peers := exec.CommandContext(b.Context(), os.Args[0], "-test.run=^$", "-test.bench=StreamPeers", "-test.benchtime=1x")
+		peers.Env = append(os.Environ(), peersVariable+"=1")
+		tell, err := peers.StdinPipe()
+		require.NoError(b, err)
+		output, err := peers.StdoutPipe()
+		require.NoError(b, err)
+		require.NoError(b, peers.Start())
+		lines := bufio.NewScanner(output)
+		require.True(b, lines.Scan())
+		proxied, err := apptest.Watching(b, lines.Text()).StartProxy(b.Context(), harness.ProxyOptions{Listen: ":0"})
+		require.NoError(b, err)
 		before := liveMiB()
-		responses := make([]*http.Response, streams)
-		for n := range responses {
-			var err error
-			responses[n], err = s.send("GET", fmt.Sprint(s.URL(), "/feed/", n), "") //nolint:bodyclose // below
-			require.NoError(b, err)
-		}
+		fmt.Fprintln(tell, proxied.URL())
+		require.True(b, lines.Scan())
+		require.Equal(b, "open", lines.Text())
 		b.ReportMetric((liveMiB()-before)*1024/streams, "KiB/stream")
-		close(release)
-		for _, response := range responses {
-			line, err := bufio.NewReader(response.Body).ReadString('\n')
-			require.NoError(b, err)
-			require.Equal(b, "data: {\"n\":1}\n", line)
-			require.NoError(b, response.Body.Close())
-		}
-		require.Empty(b, s.findings())
+		fmt.Fprintln(tell, "go")
+		require.NoError(b, peers.Wait())
+		require.Empty(b, apptest.Findings(proxied.Finish(b.Context(), nil)))
+	}
+}
+
+func BenchmarkStreamPeers(b *testing.B) {
+	if os.Getenv(peersVariable) == "" {
+		b.Skip("it is the other process of BenchmarkStreams")
+	}
+	release := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		w.(http.Flusher).Flush()
+		<-release
+		fmt.Fprint(w, "data: {\"n\":1}\n\n")
+	}))
+	fmt.Println(server.URL)
+	told := bufio.NewScanner(os.Stdin)
+	require.True(b, told.Scan())
+	s, responses := shop{t: b, client: &http.Client{}}, make([]*http.Response, streams)
+	for n := range responses {
+		var err error
+		responses[n], err = s.send("GET", fmt.Sprint(told.Text(), "/feed/", n), "") //nolint:bodyclose // below
+		require.NoError(b, err)
+	}
+	fmt.Println("open")
+	told.Scan()
+	close(release)
+	for _, response := range responses {
+		text, err := io.ReadAll(response.Body)
+		require.NoError(b, errors.Join(err, response.Body.Close()))
+		require.Equal(b, "data: {\"n\":1}\n\n", string(text))
 	}
 }
