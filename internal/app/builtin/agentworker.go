@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"github.com/conform/conform"
+	"github.com/conform/conform/internal/app/refclient"
 	"github.com/conform/conform/mockworker"
 	"github.com/conform/conform/suites/agentworker"
 )
@@ -13,7 +14,7 @@ func agentWorker() Suite {
 		marks:      []string{"tasksSubmit", "tasksStream", "runsCreate", "runsEvents", "approvalsDecide", "traceList", "sessionSyncPlan"},
 		MockConfig: mockworker.Config(), MockToken: mockworker.DefaultToken, Profiles: []string{"full", "minimal"},
 		Promises: workerPromises(), versionAt: []string{"worker", "caps", "version"},
-		BindClient: agentworker.BindClient,
+		BindClient: agentworker.BindClient, ClientFaults: refclient.Faults(),
 		NewMock: func(o MockOptions) (Mock, error) {
 			return mockworker.New(mockworker.Options{Profile: o.Profile, Faults: o.Faults, Seed: o.Seed, TimeScale: o.TimeScale})
 		},

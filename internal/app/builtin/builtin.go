@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"path"
 
+	"github.com/conform/conform/internal/app/refclient"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
@@ -27,6 +28,8 @@ type Suite struct {
 	Promises     []results.Promise
 	// BindClient, if set, adds what the contract's prose asks of a client.
 	BindClient func(*clientrules.Binding)
+	// ClientFaults are those of its reference client, if it has one.
+	ClientFaults []refclient.Fault
 
 	// versionAt is the path to the target's own version, in what the preflight gives.
 	versionAt []string

@@ -49,6 +49,7 @@ func liveAndRecorded(t *testing.T, h harness.Harness, habits ...refclient.Habit)
 	path := filepath.Join(t.TempDir(), "traffic.har")
 	live, err := selftest.ProxyClient(t.Context(), h, harness.ProxyOptions{Provoke: true, Record: path}, habits...)
 	assert.NoError(t, err)
+	assert.NotContains(t, fmt.Sprint(live.Doubts), "deadline", "seed %d %v", h.Options.Seed, habits)
 	recorded, err := h.Verify(t.Context(), []string{path})
 	assert.NoError(t, err)
 	return []results.Run{live, recorded}

@@ -30,12 +30,9 @@ func ProxyClient(ctx context.Context, h harness.Harness, o harness.ProxyOptions,
 	return proxied.Finish(ctx, refclient.Work(work, proxied.URL(), h.BuiltIn.MockToken, habits...)), ctx.Err()
 }
 
-// ClientFaults lists the reference client's faults, where the suite is the one that it is a client of.
+// ClientFaults lists the chosen faults of the suite's reference client.
 func (o Options) ClientFaults() []refclient.Fault {
-	if o.Suite.BindClient == nil {
-		return nil
-	}
-	return slices.DeleteFunc(refclient.Faults(), func(f refclient.Fault) bool {
+	return slices.DeleteFunc(slices.Clone(o.Suite.ClientFaults), func(f refclient.Fault) bool {
 		return o.Only != nil && !o.Only(string(f.Habit)) && !o.Only(ruleOf(f.Check))
 	})
 }
@@ -67,7 +64,7 @@ func (t *tester) clientFaults(ctx context.Context) (findings []Finding, unproven
 		})
 	}
 	for _, id := range clientrules.IDs(t.harness.ClientBinding()) {
-		if !slices.ContainsFunc(refclient.Faults(), func(f refclient.Fault) bool { return f.Check == id }) {
+		if !slices.ContainsFunc(t.Suite.ClientFaults, func(f refclient.Fault) bool { return f.Check == id }) {
 			unproven = append(unproven, id)
 		}
 	}

@@ -86,11 +86,12 @@ func (p *Provoker) Play(c *clientrules.Call, header http.Header) *Play {
 		p.logs.Take(log)
 	}
 	plan := play.plan
-	if plan.evict && plan.cutAt != "" && plan.cutAt == play.last {
+	switch {
+	case plan.evict && plan.cutAt != "" && plan.cutAt == play.last:
 		play.Evicts, plan.evict = true, false
-	} else if len(plan.cuts) > 0 {
+	case len(plan.cuts) > 0:
 		play.cut, plan.cuts = plan.cuts[0], plan.cuts[1:]
-	} else if !plan.novel {
+	case !plan.novel:
 		return nil
 	}
 	return play

@@ -90,7 +90,8 @@ func TestNothingIsChangedAndAnEncodedReplyIsJudgedAndMasked(t *testing.T) {
 	for _, base := range []string{s.server.URL + "/api", s.URL()} {
 		replies = append(replies, fmt.Sprint(s.whole("POST", base+"/orders?", ` {"item" : "x"}`, "X-Api-Key", "short")))
 	}
-	assert.Equal(t, <-arrived, <-arrived)
+	direct := <-arrived
+	assert.Equal(t, direct, <-arrived)
 	assert.Equal(t, replies[0], replies[1])
 	found := s.findings()
 	require.Len(t, found, 1)
