@@ -142,7 +142,7 @@ func (c *client) submit(ctx context.Context, objective string) (reply, error) {
 		body = map[string]any{"objective": objective, "job_id": "reference"}
 	}
 	key := rand.Text()
-	if c.has(oneKey) {
+	if c.has(oneKey) && strings.HasPrefix(objective, "mock:quick") { // other jobs would wait for a run that never began
 		key = "the-key"
 	}
 	r, err := c.retrying(ctx, !c.has(hasNoKeys), func() (reply, error) {

@@ -13,6 +13,7 @@ import (
 
 func runFaults(t *testing.T, faults ...builtin.Fault) Report {
 	suite := builtin.All()[0]
+	suite.ClientFaults = nil
 	suite.Faults, suite.Profiles = faults, nil // with no profile there is no control run
 	report, err := Run(t.Context(), Options{Suite: suite, Only: func(string) bool { return true }})
 	require.NoError(t, err)
