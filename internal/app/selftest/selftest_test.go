@@ -32,7 +32,6 @@ func TestABrokenSchemaIsNoRulesCatch(t *testing.T) {
 	t.Parallel()
 	suite := builtin.All()[0]
 	suite.Profiles = nil
-	suite.ClientFaults = nil
 	suite.Faults = []builtin.Fault{{Name: "misshapen", Rule: "models"}, {Name: "misshapen", Rule: "shape"}}
 	sound := suite.NewMock
 	suite.NewMock = func(builtin.MockOptions) (builtin.Mock, error) {

@@ -33,11 +33,13 @@ func (e *entry) exchange(ctx context.Context, dir string) (*Exchange, error) {
 	request.URL.User = nil
 	request.Header = headerOf(e.Request.Headers)
 	x := &Exchange{Request: request, Status: max(e.Response.Status, 0), Header: headerOf(e.Response.Headers), Own: e.Conform != nil}
-	if x.Own {
+	switch failure := cmp.Or(e.Response.Error, e.Response.FailureText); {
+	case x.Own:
 		x.Provoked, x.Ending = e.Conform.Provoked, e.Conform.Ending
-	} else if failure := cmp.Or(e.Response.Error, e.Response.FailureText); strings.Contains(failure, "ABORTED") {
+	case failure == "" || !contract.IsEvents(contract.MediaType(e.Response.Content.MimeType)):
+	case strings.Contains(failure, "ABORTED"):
 		x.Ending = "hung up"
-	} else if failure != "" {
+	default:
 		x.Ending = "broken"
 	}
 	return x, cmp.Or(e.readTimes(x), e.readSent(x, dir), e.readReceived(x, dir))
@@ -91,6 +93,9 @@ func (e *entry) readTimes(x *Exchange) (err error) {
 	t := e.Timings
 	head := max(t.Blocked, 0) + max(t.DNS, 0) + max(t.Connect, 0) + max(t.Send, 0) + max(t.Wait, 0)
 	x.Answered, x.Ended = after(head), after(max(head, e.Time))
+	if t.Receive > 0 { // some writers count the TLS handshake twice in the total
+		x.Ended = after(head + t.Receive)
+	}
 	return nil
 }
 
@@ -105,7 +110,9 @@ func (e *entry) readSent(x *Exchange, dir string) (err error) {
 	length, _ := strconv.ParseInt(header.Get("Content-Length"), 10, 64)
 	length = max(length, int64(e.Request.BodySize))
 	chunked := header.Get("Transfer-Encoding") != "" || x.Own && e.Request.BodySize < 0
-	if len(x.Sent) == 0 && (length > 0 || chunked || e.Request.PostData != nil) || !x.Own && isCut(x.Sent, length) {
+	// mitmproxy gives every POST a postData, and Playwright gives a body that it left out an empty text.
+	declared := e.Request.PostData != nil && (post.Text == nil || e.Request.BodySize != 0)
+	if len(x.Sent) == 0 && (length > 0 || chunked || declared) || !x.Own && isCut(x.Sent, length) {
 		x.SentUnread = -1
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"compress/zlib"
 	"context"
 	"errors"
 	"fmt"
@@ -59,6 +60,10 @@ func (r *Reader) start() (err error) {
 		return errors.New("it is a zip archive; unpack it, and name the .har file in it")
 	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
 		if source, err = gzip.NewReader(buffered); err != nil {
+			return err
+		}
+	case bytes.HasPrefix(start, []byte("\x78\xda")): // mitmproxy's .zhar
+		if source, err = zlib.NewReader(buffered); err != nil {
 			return err
 		}
 	}

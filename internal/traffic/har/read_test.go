@@ -3,6 +3,7 @@ package har_test
 import (
 	"bytes"
 	"compress/gzip"
+	"compress/zlib"
 	"errors"
 	"io"
 	"os"
@@ -56,7 +57,12 @@ func TestBodiesAsEachWriterSavesThem(t *testing.T) {
 	z := gzip.NewWriter(&zipped)
 	_, err = io.WriteString(z, plain)
 	require.NoError(t, errors.Join(err, z.Close()))
+	var deflated bytes.Buffer
+	zhar, _ := zlib.NewWriterLevel(&deflated, zlib.BestCompression)
+	_, err = io.WriteString(zhar, plain)
+	require.NoError(t, errors.Join(err, zhar.Close()))
 	for name, text := range map[string]string{
+		"zhar": deflated.String(),
 		"plain": plain, "BOM and CRLF": "\uFEFF" + strings.ReplaceAll(plain, "\n", "\r\n"), "UTF-16": wide, "gzip": zipped.String(),
 		"base64": replying(`{"size":2,"text":"e30=","encoding":"base64"}`), "attached": replying(`{"size":-1,"_file":"body.json"}`),
 	} {
@@ -75,6 +81,14 @@ func TestWhatAWriterLeftOutIsUnseen(t *testing.T) {
 		all, err := read(t, replying(content))
 		require.NoError(t, err)
 		assert.True(t, all[0].Unseen, content)
+	}
+}
+
+func TestAnEmptyPostDataIsNoBodyOnlyWhereItsSizeIsZero(t *testing.T) {
+	for size, unread := range map[string]int64{"0": 0, "-1": -1, "12": -1} {
+		all, err := read(t, strings.Replace(replying("{}"), `"headers":[{"name":":path"`, `"postData":{"text":""},"bodySize":`+size+`,"headers":[{"name":":path"`, 1))
+		require.NoError(t, err)
+		assert.Equal(t, unread, all[0].SentUnread, size)
 	}
 }
 

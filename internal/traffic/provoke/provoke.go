@@ -141,8 +141,8 @@ func refusal(kind Kind, status int, body any) *Reply {
 type Plan struct {
 	// Refusal, if set, is sent, and the target is not asked.
 	Refusal *Reply
-	// Drop says that a reply which accepts the call never reaches the client.
-	Drop bool
+	// Drop says that a reply which accepts the call never reaches the client, and DropRefusal that no other does.
+	Drop, DropRefusal bool
 	// Query is what the target is sent.
 	Query string
 }
@@ -157,7 +157,7 @@ func (p *Provoker) Plan(c *clientrules.Call) Plan {
 	switch {
 	case plan.Refusal != nil || c.Digest == "":
 	case slices.Contains(p.binding.AtMostOnce, op.Name):
-		plan.Drop = p.dropsSingle(c)
+		plan.Drop, plan.DropRefusal = p.dropsSingle(c)
 	case isSubmit || op.Safe() && (documents(op, RateLimit) || documents(op, Unavailable)):
 		kind := p.setback(c, isSubmit, c.Request.Header.Get(header))
 		plan.Drop = kind == DropReply
@@ -170,16 +170,16 @@ func (p *Provoker) Plan(c *clientrules.Call) Plan {
 
 // dropsSingle also drops the reply to a call that comes again. A client that makes a call twice on purpose stops
 // there, and one that retries shows it by a third.
-func (p *Provoker) dropsSingle(c *clientrules.Call) bool {
+func (p *Provoker) dropsSingle(c *clientrules.Call) (drop, again bool) {
 	if left := p.dropped.Take(c.Digest); left > 0 {
 		p.dropped.Put(c.Digest, left-1)
-		return left > 1
+		return left > 1, left > 1
 	}
 	if p.draw("single", 3, inOrder(DropReply, "", DropReply, "", DropReply, "")) == "" {
-		return false
+		return false, false
 	}
 	p.dropped.Put(c.Digest, 2)
-	return true
+	return true, false
 }
 
 // setback never troubles a retry, so one is enough to get through.

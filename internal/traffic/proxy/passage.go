@@ -77,7 +77,7 @@ func (p *passage) run(ctx context.Context, r *http.Request) error {
 	defer func() { _ = response.Body.Close() }()
 	p.up.Store(true)
 	if p.Provoker != nil && p.call != nil {
-		return p.provoke(ctx, response, plan.Drop)
+		return p.provoke(ctx, response, plan)
 	}
 	return p.relay(ctx, response)
 }

@@ -26,16 +26,18 @@ const (
 )
 
 // provoke judges the server's reply as it came, and gives the client what the provoker makes of it.
-func (p *passage) provoke(ctx context.Context, response *http.Response, drop bool) error {
+func (p *passage) provoke(ctx context.Context, response *http.Response, plan provoke.Plan) error {
 	mediaType := contract.MediaType(response.Header.Get("Content-Type"))
 	switch accepted := response.StatusCode/100 == 2; {
+	case plan.DropRefusal && !accepted:
+		return p.alter(ctx, response, true)
 	case !accepted || response.Header.Get("Content-Encoding") != "" || response.ContentLength > exchange.MaxBody:
 	case contract.IsEvents(mediaType):
 		if play := p.Provoker.Play(p.call.Call, response.Header); play != nil {
 			return p.play(ctx, response, play)
 		}
-	case contract.IsJSON(mediaType) || drop && !contract.IsLines(mediaType):
-		return p.alter(ctx, response, drop)
+	case contract.IsJSON(mediaType) || plan.Drop && !contract.IsLines(mediaType):
+		return p.alter(ctx, response, plan.Drop)
 	}
 	return p.relay(ctx, response)
 }
