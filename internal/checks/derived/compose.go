@@ -37,6 +37,8 @@ func (run *checkRun) compose(ctx context.Context, r check.Request, sc scene, l l
 	ofKind := !op.Safe() && run.Graph.Subject(op).Form != ""
 	if fields := run.fieldsOf(r); fields != nil && ofKind && l.detail > example {
 		run.vary(op, fields, l)
+	} else if fields != nil && l.named {
+		run.name(op, fields)
 	}
 	refs := &referrer{checkRun: run, op: op, scene: sc, lesson: l, taken: map[*resource.Kind]bool{}}
 	refs.mayBeReal = op.Safe() || (run.creates(op) || run.updates(op)) && !consuming.MatchString(op.Path)
@@ -69,6 +71,15 @@ func (run *checkRun) vary(op *contract.Operation, fields row, l lesson) {
 			if value, ok := run.variant(field, n); ok {
 				fields[field.Name] = value
 			}
+		}
+	}
+}
+
+// name adds the optional fields that may identify a thing.
+func (run *checkRun) name(op *contract.Operation, fields row) {
+	for _, field := range run.freeFields(op) {
+		if value, ok := run.variant(field, 0); ok && identifying(field) && fields[field.Name] == nil {
+			fields[field.Name] = value
 		}
 	}
 }

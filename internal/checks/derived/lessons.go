@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"path"
 	"regexp"
 	"slices"
 
@@ -28,6 +29,7 @@ type lesson struct {
 	avoid    map[string]bool // the fields that a refusal named
 	advance  int             // how many actions a thing goes through before it is referred to
 	existing bool            // only a row that was there will do as a reference
+	named    bool            // an operation of no kind is given the optional text that names a thing
 	hopeless bool            // no way was accepted
 }
 
@@ -66,7 +68,7 @@ func (run *checkRun) persist(ctx context.Context, located check.Request, sc scen
 			located.As = as
 			continue
 		}
-		if !slices.Contains([]int{400, 404, 409, 422, 500}, reply.Status) || !run.restricted(op) || run.Graph.Subject(op).Form == "" {
+		if !slices.Contains([]int{400, 404, 409, 422, 500}, reply.Status) || run.Known[op.Name] {
 			break
 		}
 		l, more = run.next(op, l, reply, taught)
@@ -81,6 +83,11 @@ func (run *checkRun) persist(ctx context.Context, located check.Request, sc scen
 // next is the way to try after a refusal, if there is one.
 func (run *checkRun) next(op *contract.Operation, l lesson, refusal *exchange.Reply, taught bool) (lesson, bool) {
 	fields := run.Graph.Input(op).Fields
+	if op.Safe() || run.Graph.Subject(op).Form == "" {
+		// A name of the run's own is harmless to read or to add, but any other call may give it to what is there.
+		worth := !l.named && len(fields) > 0 && (op.Safe() || isAdding(op))
+		return lesson{named: true}, worth
+	}
 	if l.hopeless || len(fields) == 0 || l.detail == example {
 		return l, false
 	}
@@ -118,6 +125,12 @@ var (
 	// ending names an action after which a thing is of no more use.
 	ending = regexp.MustCompile(`(?i)cancel|archive|close|reject|decline|disable|deactivate|suspend|refund|void|unpublish|discontinue|retire|lock|freeze|expire`)
 )
+
+func isAdding(op *contract.Operation) bool {
+	return slices.ContainsFunc(resource.Words(op.Name+" "+path.Base(op.Path)), func(word string) bool {
+		return slices.Contains([]string{"add", "create", "put", "insert", "new"}, word)
+	})
+}
 
 // privileged names an identity that may do what the owner may not, or is "".
 func (plan *planner) privileged() string {

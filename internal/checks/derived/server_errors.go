@@ -2,6 +2,7 @@ package derived
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -21,20 +22,34 @@ import (
 // repeats is how often in a row an input must get a server error, and a plain request must not, between them.
 const repeats = 5
 
+// crashed reports whether a reply is a 500, or stands for a connection that the target dropped.
+func crashed(reply *exchange.Reply) bool {
+	return slices.Contains([]int{0, http.StatusInternalServerError, http.StatusBadGateway}, reply.Status)
+}
+
+func (x *tester) crash(reply *exchange.Reply) string {
+	if reply.Status == 0 {
+		return "a dropped connection"
+	}
+	return x.t.Got(reply)
+}
+
 // examine finds out whether a request is the cause of its server error. It returns the reply to go on with.
 func (x *tester) examine(r check.Request, first *exchange.Reply) (*exchange.Reply, *creation) {
 	op := r.Operation
 	for range repeats {
 		again, made := x.exchange(r)
-		if again.Status/100 != 5 {
-			x.warnf(first, "a request got a server error, %s, and then %d when it was sent again", x.t.Got(first), again.Status)
+		if !crashed(again) {
+			if first.Status == http.StatusInternalServerError {
+				x.warnf(first, "a request got a server error, %s, and then %d when it was sent again", x.t.Got(first), again.Status)
+			}
 			return again, made
 		}
 		if x.plainly(op).Status/100 == 5 {
 			x.examineStored(r, first)
 		}
 	}
-	x.failf(ruleServerError, op, first, "%s gets %s each time for %s, and no server error for a plain request", op.Name, x.t.Got(first), x.describe(r))
+	x.failf(ruleServerError, op, first, "%s gets %s each time for %s, and no server error for a plain request", op.Name, x.crash(first), x.describe(r))
 	return first, nil
 }
 

@@ -3,6 +3,7 @@ package derived
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/wire/client"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
@@ -74,6 +76,14 @@ func denied(reply *exchange.Reply) bool {
 // exchange sends a request once. A reply that says nothing of any rule, such as shed load, ends the check.
 func (x *tester) exchange(r check.Request) (*exchange.Reply, *creation) {
 	reply, made, err := x.send(x.f.Context(), lenient(r))
+	if stop, _ := errors.AsType[*check.Stop](err); r.Once && stop != nil && stop.Disturbed {
+		if status := stop.Exchange.Status(); status == 0 && !client.NeverSent(err) || status == http.StatusBadGateway {
+			x.adopt(r)
+			return &exchange.Reply{Exchange: stop.Exchange, Status: status}, nil // many servers answer a panic so
+		}
+		r.Once = false
+		return x.exchange(r)
+	}
 	x.f.Must(err)
 	if stop := x.t.Inconclusive(reply); stop != nil {
 		x.f.Must(stop)
@@ -86,8 +96,9 @@ func (x *tester) exchange(r check.Request) (*exchange.Reply, *creation) {
 
 // call is exchange, with a server error looked into.
 func (x *tester) call(r check.Request) (*exchange.Reply, *creation) {
+	r.Once = x.input != "" && r.Operation == x.op
 	reply, made := x.exchange(r)
-	if reply.Status == http.StatusInternalServerError {
+	if crashed(reply) {
 		return x.examine(r, reply)
 	}
 	return reply, made

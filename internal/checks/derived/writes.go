@@ -106,6 +106,8 @@ func (run *checkRun) record(ctx context.Context, r check.Request, reply *exchang
 		if !run.removeLinked(r, reply, made) && !run.goesWithParent(r) {
 			run.leave("what "+op.Name+" made", errNoRemoval)
 		}
+	case kind.Form == "" && isAdding(op) && len(run.fieldsOf(r)) > 0:
+		run.leave("what "+op.Name+" made", errNoRemoval)
 	}
 	return made
 }

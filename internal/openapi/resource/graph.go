@@ -137,7 +137,7 @@ func (g *Graph) addItem(op *contract.Operation, p *contract.Parameter) {
 		parent := strings.TrimSuffix(strings.TrimSuffix(form, "{}"), "/")
 		for _, collection := range []string{parent, parent + "s", parent + "es", strings.TrimSuffix(parent, "y") + "ies"} {
 			kind.List = cmp.Or(kind.List, g.Route(http.MethodGet, collection))
-			if create := g.Route(http.MethodPost, collection); create != nil && !create.Reads {
+			if create := g.Route(http.MethodPost, collection); create != nil && !create.Reads && !g.repeatsGet(create) {
 				kind.Create = cmp.Or(kind.Create, create)
 			}
 		}
@@ -145,6 +145,16 @@ func (g *Graph) addItem(op *contract.Operation, p *contract.Parameter) {
 	if name := Plain(p.Name); !slices.Contains(g.byIDName[name], kind) && len(g.byIDName[name]) < 2 { // two are as vague as more
 		g.byIDName[name] = append(g.byIDName[name], kind)
 	}
+}
+
+// repeatsGet reports whether a POST is another way to send the GET on its path, with the query in the body.
+func (g *Graph) repeatsGet(post *contract.Operation) bool {
+	get, media := g.Route(http.MethodGet, Form(post.Path)), post.Body.Preferred()
+	if get == nil || media == nil || successSchema(get) == nil || successSchema(get).Target() != successSchema(post).Target() {
+		return false
+	}
+	fields := Fields(media.Schema)
+	return len(fields) > 0 && !slices.ContainsFunc(fields, func(field Field) bool { return get.Parameter("query", field.Name) == nil })
 }
 
 func (g *Graph) add(kind *Kind) *Kind {

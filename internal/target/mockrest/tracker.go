@@ -32,7 +32,7 @@ func trackerFaults() []Fault {
 		"inferred.resume":        {"resume-repeats", "resume-from-now"},
 		"inferred.unique":        {"name-race", "rename-to-taken"},
 		"inferred.race":          {"lost-update", "complete-race"},
-		"inferred.server-error":  {"nul-crashes", "astral-breaks-list", "bad-cursor-crashes"},
+		"inferred.server-error":  {"nul-crashes", "astral-breaks-list", "bad-cursor-crashes", "null-tag-drops-connection"},
 		"explore.model":          {"patching-done-task-crashes"},
 	})
 }
@@ -243,6 +243,9 @@ func (t *tracker) listTasks(c call, project *record) *reply {
 }
 
 func (t *tracker) createTask(c call, project *record) *reply {
+	if tags, _ := c.body["tags"].([]any); t.has("null-tag-drops-connection") && slices.Contains(tags, nil) {
+		panic(http.ErrAbortHandler)
+	}
 	fields := object{"id": uuid.NewString(), "state": "open", "priority": "normal", "points": 0.0}
 	if wrong := t.take(fields, c.body, taskFields(), true); wrong != "" {
 		return refusal(http.StatusUnprocessableEntity, "bad %s", wrong)
