@@ -129,7 +129,7 @@ func (b *notebook) register(api huma.API) {
 		if in.Body.Revision != 0 && in.Body.Revision != b.notes[i].Revision {
 			return nil, huma.Error409Conflict("the note has changed")
 		}
-		b.notes[i].Title, b.notes[i].Revision = in.Body.Title, b.notes[i].Revision+1
+		b.notes[i].Title, b.notes[i].Tags, b.notes[i].Revision = in.Body.Title, in.Body.Tags, b.notes[i].Revision+1
 		return &reply[note]{*b.notes[i]}, nil
 	})
 	handle(api, b, huma.Operation{OperationID: "delete-note", Method: "DELETE", Path: "/notes/{id}", Errors: []int{404}}, func(in *NoteKey) (*struct{}, error) {

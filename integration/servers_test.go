@@ -3,9 +3,12 @@ package integration
 import (
 	"encoding/json"
 	"fmt"
+	"io"
+	"maps"
 	"net"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -110,7 +113,8 @@ func TestAlertmanagersDeparturesAreReportedAndNothingElse(t *testing.T) {
 
 	run := w.check(1, "run", "--writes", "--config", example(t, "alertmanager"))
 	failures := run.having("fail")
-	assert.Len(t, failures, 2)
+	assert.Len(t, failures, 3)
+	assert.Contains(t, failures["inferred.server-error/postSilences"], "a dropped connection each time for a list that holds null in matchers")
 	for _, id := range []string{"shape/postSilences", "shape/postAlerts"} {
 		assert.Contains(t, failures[id], `body: expected string, got {"code":400`, "a body that cannot be parsed gets an object")
 	}
@@ -124,6 +128,38 @@ func TestAlertmanagersDeparturesAreReportedAndNothingElse(t *testing.T) {
 		assert.Contains(t, run.warnings(), warning)
 	}
 	assert.NotContains(t, run.warnings(), "never succeeded")
+}
+
+func TestEtcdIsReadThroughPostsAndKeepsItsKeys(t *testing.T) {
+	w, address, peer := newWorkspace(t), "http://"+freeAddress(t), "http://"+freeAddress(t)
+	program := tool(t, "etcd")
+	if version := w.run(0, program, "--version"); !strings.Contains(version, "Version: 3.4.") {
+		t.Skipf("these are the departures of etcd 3.4, and this is %s", version)
+	}
+	var module struct{ Dir string }
+	download, err := w.command("go", "mod", "download", "-json", "go.etcd.io/etcd/v3@v3.5.9").Output()
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(download, &module))
+	w.serve(address+"/health", program, "--data-dir=data", "--logger=zap", "--log-level=error", "--listen-client-urls="+address, "--advertise-client-urls="+address,
+		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
+	post := func(path, body string) string {
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, address+path, strings.NewReader(body))
+		reply, err := http.DefaultClient.Do(request)
+		require.NoError(t, err)
+		defer func() { _ = reply.Body.Close() }()
+		text, err := io.ReadAll(reply.Body)
+		require.NoError(t, err)
+		return string(text)
+	}
+	post("/v3/kv/put", `{"key": "a2VlcA==", "value": "bWU="}`)
+	w.env = append(w.env, "ETCD_URL="+address, "ETCD_SPEC="+filepath.Join(module.Dir, "Documentation", "dev-guide", "apispec", "swagger", "rpc.swagger.json"))
+
+	run := w.check(1, "run", "--writes", "--config", example(t, "etcd"))
+	assert.ElementsMatch(t, []string{"shape/Auth_AuthStatus", "inferred.server-error/Lease_LeaseKeepAlive", "inferred.server-error/Watch_Watch"},
+		slices.Collect(maps.Keys(run.having("fail"))), "3.4 lacks the first, and its streams answer a bad body with 500")
+	assert.Empty(t, run.having("error"))
+	assert.Subset(t, run.seen(), []string{"KV_Put 200", "KV_Range 200", "Watch_Watch 200"})
+	assert.Contains(t, post("/v3/kv/range", `{"key": "a2VlcA=="}`), `"version":"1","value":"bWU="`)
 }
 
 func TestNchanResumesAndABufferingProxyIsNamed(t *testing.T) {

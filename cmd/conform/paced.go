@@ -52,6 +52,7 @@ func (f *pacedFlags) add(cmd *cobra.Command, duration time.Duration, durationUsa
 	flags.IntVar(&f.spread.Connections, "connections", 0, fmt.Sprintf("spread the requests over `N` connections (default %d, and more while all are busy)", client.DefaultSpread))
 	flags.StringVar(&f.protocol, "protocol", "", "the `VERSION` of HTTP: 1.1 or 2 (default: 2 where TLS offers it)")
 	flags.StringVar(&f.metrics, "metrics", "", "serve Prometheus metrics at this `[HOST:]PORT`, on loopback unless it names a host")
+	flags.BoolVar(&f.LoadWrites, "writes", false, "make the things that the operation needs, and remove them and what it makes")
 	flags.BoolVar(&f.json, "json", false, "print results.json as one line, in place of the report")
 }
 
@@ -149,8 +150,8 @@ func budgetWords(h *harness.Harness) string {
 }
 
 func cautions(cmd *cobra.Command, session *harness.Session, job *harness.Job) {
-	if op := job.Operation; op != nil && !op.Safe() && job.Demand.Runs == 0 {
-		say(cmd, fmt.Sprintf("%s %s may change the target, and what it makes is not removed.", op.Method, op.Path))
+	if op := job.Operation; op != nil && !op.Safe() && job.Demand.Runs == 0 && !session.Options.LoadWrites {
+		say(cmd, fmt.Sprintf("%s %s may change the target, and what it makes is not removed without --writes.", op.Method, op.Path))
 	}
 	if session.Mocked() && session.Options.Mock != "container" {
 		say(cmd, "The mock shares this process, so its CPU counts as the generator's.")

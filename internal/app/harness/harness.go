@@ -47,6 +47,8 @@ type Options struct {
 	Out string
 	// Chaos lets conform kill and start a container that it started.
 	Chaos bool
+	// LoadWrites lets a load test make what its operation needs, and remove it.
+	LoadWrites bool
 	// NoMock refuses to take a built-in mock for the target.
 	NoMock bool
 	// Terminal, if set, shows the user a text that no report may hold.

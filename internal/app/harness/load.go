@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"net/http"
 	"slices"
@@ -50,10 +51,13 @@ func (h *Harness) Job(name string) (*Job, error) {
 			return nil, fmt.Errorf("%s is called through a binding, so it cannot be loaded by itself; call it from a load scenario (the suite has: %s)",
 				name, cmp.Or(strings.Join(scenarios, ", "), "none"))
 		}
-		options := h.generating(Selection{})
+		options := h.generating(Selection{Writes: h.Options.LoadWrites})
 		job.plain = workload.NewOperation(op, h.Suite.Operations[op.Name], derived.Requests(options, op))
 		if job.Check, job.Operation = job.plain.Check, op; job.Demand.Runs == 0 {
 			job.steps = []string{op.Name}
+		}
+		if h.Options.LoadWrites {
+			job.Needs.Optional = slices.Sorted(maps.Keys(h.Config.Identities))
 		}
 		if streams(op) {
 			job.steps = append(job.steps, results.StepFirstEvent, results.StepEventGap, results.StepEvents)
@@ -122,7 +126,7 @@ func (h *Harness) ShareBudget(job *Job, shards int) error {
 
 // Room is the most iterations that the config allows at once, and the key that says so. It is 0 for no limit.
 func (h *Harness) Room(job *Job) (iterations int, key string) {
-	if job.Operation != nil && job.Demand.Runs == 0 {
+	if job.Operation != nil && !job.plain.Leases() {
 		return 0, "" // its callers are not leased
 	}
 	if active := h.Config.Budget.ActiveRuns; active > 0 && job.RunsAtOnce > 0 {

@@ -2,6 +2,7 @@ package derived
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
@@ -15,7 +16,7 @@ type learnt struct {
 	unlisted memo[*resource.Kind, bool]
 	// kept holds things that cannot be deleted, and so serve many checks, by their kind and their maker's identity.
 	kept memo[string, *thing]
-	left memo[string, bool]
+	left atomic.Int64 // counts all that were made and cannot be deleted
 }
 
 // memo is a map that is safe for concurrent use.
@@ -31,20 +32,11 @@ func (m *memo[K, V]) get(key K) (V, bool) {
 	return value, has
 }
 
-// set reports whether the key is new.
-func (m *memo[K, V]) set(key K, value V) bool {
+func (m *memo[K, V]) set(key K, value V) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.values == nil {
 		m.values = map[K]V{}
 	}
-	_, had := m.values[key]
 	m.values[key] = value
-	return !had
-}
-
-func (m *memo[K, V]) len() int {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return len(m.values)
 }

@@ -159,8 +159,13 @@ func (run *checkRun) advance(ctx context.Context, th *thing, steps int) error {
 		return nil
 	}
 	actions := run.onward(th.kind)
-	for _, op := range actions[:min(steps, len(actions))] {
-		r, _, err := run.aimIn(ctx, op, th.scene, 0)
+	return run.play(ctx, th.scene, actions[:min(steps, len(actions))])
+}
+
+// play calls actions on the things of a scene, whatever comes of them.
+func (run *checkRun) play(ctx context.Context, sc scene, actions []*contract.Operation) error {
+	for _, op := range actions {
+		r, _, err := run.aimIn(ctx, op, sc, 0)
 		if err == nil {
 			_, _, err = run.send(ctx, lenient(r))
 		}

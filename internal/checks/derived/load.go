@@ -1,6 +1,7 @@
 package derived
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/request"
 	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/wire/exchange"
 	"github.com/conform/conform/internal/wire/identity"
 )
 
@@ -36,6 +38,11 @@ func Requests(o Options, op *contract.Operation) workload.Requests {
 	}
 	if r.own != nil || r.shared != nil || r.keys != nil {
 		requests.Renew = r.renew
+	}
+	if o.Writes && !plan.Known[op.Name] && (!op.Safe() || hasPathParameter(op)) {
+		requests.Send = func(ctx context.Context, t *check.T) (*exchange.Reply, error) {
+			return plan.start(t).iterate(ctx, op, *r)
+		}
 	}
 	return requests
 }

@@ -210,6 +210,7 @@ func (x *tester) walk(r check.Request, kind *resource.Kind, until *thing, ask fu
 	var list listing
 	var position any
 	var previous []string
+	seen := map[string]bool{}
 	for page := range maxPages {
 		reply := ask(p.page(r, position, p.largest()))
 		rows := rowsIn(reply.Body, kind)
@@ -222,7 +223,14 @@ func (x *tester) walk(r check.Request, kind *resource.Kind, until *thing, ask fu
 		if !accepted(reply) {
 			return list
 		}
-		list.rows = append(list.rows, rows...)
+		for i, id := range ids {
+			if !seen[id] || id == "" { // a row that comes twice is for the paging rule alone
+				list.rows = append(list.rows, rows[i])
+			}
+		}
+		for _, id := range ids {
+			seen[id] = true
+		}
 		position, list.whole = p.next(reply, position, rows, kind)
 		if position == nil {
 			return list

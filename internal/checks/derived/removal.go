@@ -28,7 +28,9 @@ func (run *checkRun) leave(what string, why error) {
 func (run *checkRun) removeLater(made check.Request, kind *resource.Kind, ids []any) {
 	what := fmt.Sprintf("%s made by %s", expression.Text(ids[len(ids)-1]), made.Operation.Name)
 	if !run.callable(kind.Remove) {
-		if !run.goesWithParent(made) && run.learnt.left.set(fmt.Sprint(kind.Form, ids), true) {
+		if key := fmt.Sprint(kind.Form, ids); !run.goesWithParent(made) && !run.left[key] {
+			run.left[key] = true
+			run.learnt.left.Add(1)
 			run.leave(what, errNoRemoval)
 			run.cancelLater(made, kind, ids)
 		}

@@ -18,12 +18,16 @@ type checkRun struct {
 	origins origins
 	// undeleted holds the paths of what the check made and has not deleted, each with what strikes it from the journal.
 	undeleted map[string]func()
+	left      map[string]bool
 	made      []*thing
 	making    map[*resource.Kind]bool // those under way, since kinds may refer to each other in a ring
 }
 
 func (plan *planner) start(t *check.T) *checkRun {
-	return &checkRun{planner: plan, t: t, before: map[string][]any{}, origins: newOrigins(), undeleted: map[string]func(){}, making: map[*resource.Kind]bool{}}
+	return &checkRun{
+		planner: plan, t: t, before: map[string][]any{}, origins: newOrigins(),
+		undeleted: map[string]func(){}, left: map[string]bool{}, making: map[*resource.Kind]bool{},
+	}
 }
 
 // run gives a check its checkRun.

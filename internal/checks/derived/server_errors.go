@@ -99,12 +99,13 @@ const maxInputs = 200
 func (x *tester) awkwardInputs(op *contract.Operation) []input {
 	inputs := x.awkwardParameters(op)
 	for _, field := range x.Graph.Input(op).Fields {
-		if !x.pinnedField(op, field.Name) && !sample.Sweeping(field.Name) && !privilege.MatchString(resource.Plain(field.Name)) && (op.Safe() || x.Graph.Subject(op).Form != "") {
+		if !x.pinnedField(op, field.Name) && !sample.Sweeping(field.Name) && !privilege.MatchString(resource.Plain(field.Name)) && (op.Safe() || x.Graph.Subject(op).Form != "") && !streams(op) {
 			inputs = append(inputs, x.awkwardValues(op, field, field, nil)...)
 		}
 	}
 	for _, bound := range x.boundsToTry(op) {
-		if !strings.HasPrefix(bound.Name, "path.") {
+		// A stream that is asked for nothing may send not even a head.
+		if !strings.HasPrefix(bound.Name, "path.") && (!streams(op) || !bound.Valid || op.Body == nil) {
 			inputs = append(inputs, input{description: bound.Name + " (" + bound.Description + ")", apply: applying(bound)})
 		}
 	}

@@ -50,11 +50,12 @@ type Iteration struct {
 
 // iteration is a T's part in a load test. The T's lock guards it.
 type iteration struct {
-	waited time.Duration
-	going  int64 // runs
-	holds  []func(*T, time.Duration) error
-	later  func(context.Context, *T) error
-	met    map[string]bool
+	settingUp bool
+	waited    time.Duration
+	going     int64 // runs
+	holds     []func(*T, time.Duration) error
+	later     func(context.Context, *T) error
+	met       map[string]bool
 }
 
 // Iterate runs a load scenario once, and then what an earlier iteration put off until now.
@@ -122,6 +123,20 @@ func (t *T) exclude(wait time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.iteration.waited += wait
+}
+
+// SetUp runs steps that are no part of an iteration's latency.
+func (t *T) SetUp(steps func() error) error {
+	began := time.Now()
+	t.mu.Lock()
+	t.iteration.settingUp = true
+	t.mu.Unlock()
+	err := steps()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.iteration.settingUp = false
+	t.iteration.waited += time.Since(began)
+	return err
 }
 
 // Completed counts one of the iteration's runs as having come to a good end.

@@ -92,9 +92,12 @@ func (t *T) Untested(format string, args ...any) {
 	t.untested = Skipf(format, args...)
 }
 
-// Timed records how long a step took since it started, for load. Clean-up is not timed.
+// Timed records how long a step took since it started, for load. Set-up and clean-up are not timed.
 func (t *T) Timed(step string, since time.Time) {
-	if t.options.Stage != nil && t.options.Stage.Timed != nil && !t.isCleaning() {
+	t.mu.Lock()
+	aside := t.cleaning || t.iteration.settingUp
+	t.mu.Unlock()
+	if t.options.Stage != nil && t.options.Stage.Timed != nil && !aside {
 		t.options.Stage.Timed(step, time.Since(since))
 	}
 }

@@ -29,6 +29,8 @@ type Requests struct {
 	Make func(*check.T) (check.Request, error)
 	// Renew gives those values as iteration n sends them, and leaves them as they are. It is nil if all send the same.
 	Renew func(values request.Values, n uint64) (request.Values, error)
+	// Send, if set, takes the place of both: it makes what an iteration needs, and sends its request.
+	Send func(context.Context, *check.T) (*exchange.Reply, error)
 }
 
 // NewOperation describes the load that sends the given requests.
@@ -39,13 +41,23 @@ func NewOperation(op *contract.Operation, settings check.OperationSettings, requ
 	}}
 	if o.Check.Run = o.submit; settings.Run != nil {
 		o.Check.Needs.Recipes, o.Check.RunsAtOnce, o.Check.Demand.Runs = []string{check.DefaultRecipe}, 1, 1
+	} else if requests.Send != nil {
+		o.Check.Run = o.send
 	}
 	return o
 }
 
+// Leases reports whether each iteration is a check of its own, with its callers and its clean-up.
+func (o Operation) Leases() bool { return o.settings.Run != nil || o.requests.Send != nil }
+
 // Workload readies it for a target. An operation that starts a run is a scenario, which follows the run and removes it.
 func (o Operation) Workload(ctx context.Context, env *check.Env) (Workload, error) {
-	if o.settings.Run != nil {
+	if o.requests.Send != nil { // once, so that a set-up which cannot work is refused before the test
+		if tried := env.Try(ctx, o.Check, check.Attempt{}).Check; tried.Outcome == results.Skip {
+			return nil, errors.New(tried.Reason)
+		}
+	}
+	if o.Leases() {
 		return Scenario{Env: env, Check: o.Check}, nil
 	}
 	var request check.Request
@@ -110,6 +122,17 @@ func (o Operation) submit(ctx context.Context, t *check.T) error {
 		return o.settings.Run.Follow(ctx, t, o.settings.As, request.Values.Body, events)
 	}
 	return o.settings.Run.Follow(ctx, t, o.settings.As, request.Values.Body, reply.Body)
+}
+
+func (o Operation) send(ctx context.Context, t *check.T) error {
+	reply, err := o.requests.Send(ctx, t)
+	if err != nil {
+		return err
+	}
+	if t.Stage() != nil {
+		_, err = drain(t.Stage(), reply, t.Env.Config.Timeouts.Stream, 1)
+	}
+	return cmp.Or(err, served(t, reply))
 }
 
 // served makes a documented refusal an error: it breaks no rule, but a rate of refusals is not what was asked for.
