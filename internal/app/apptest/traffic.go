@@ -33,7 +33,7 @@ paths:
       parameters: [{name: Idempotency-Key, in: header, schema: {type: string}}]
       requestBody:
         required: true
-        content: {application/json: {schema: {type: object, required: [item], properties: {item: {type: string}, giftWrap: {type: boolean}}}}}
+        content: {application/json: {schema: {type: object, required: [item], properties: {item: {type: string}, giftWrap: {type: boolean}, password: {pattern: "^[a-z]+$", minLength: 12}}}}}
       responses: *replies
   /feed/{id}:
     get:

@@ -19,6 +19,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/text/secret"
 )
 
 // Masks keep secrets out of a recording.
@@ -118,6 +121,9 @@ func (w *Writer) pairs(header http.Header) []pair {
 
 func (w *Writer) content(header http.Header, body []byte) content {
 	text := w.masks.Text(string(body))
+	if contract.MediaType(header.Get("Content-Type")) == "application/x-www-form-urlencoded" {
+		text = secret.MaskPairs(text, secret.IsCredential)
+	}
 	c := content{Size: float64(len(text)), MimeType: header.Get("Content-Type"), Text: &text}
 	if !utf8.ValidString(text) {
 		text, c.Encoding = base64.StdEncoding.EncodeToString([]byte(text)), "base64"

@@ -22,20 +22,31 @@ func (j *Judge) learnCredentials(op *contract.Operation, header http.Header, que
 		}
 	}
 	for name, values := range query {
-		// A parameter of the operation, such as pageToken, only sounds like one.
-		if j.isCredential("query", name) && (op == nil || op.Parameter("query", name) == nil) {
+		if j.isQueryCredential(op, name) {
 			j.learn(name, values[0])
 		}
 	}
 }
 
+// isQueryCredential leaves out an operation's own parameter, such as pageToken, that only sounds like one.
+func (j *Judge) isQueryCredential(op *contract.Operation, name string) bool {
+	if op != nil && op.Parameter("query", name) != nil && !slices.Contains([]string{"key", "apikey", "api_key", "access_token", "password"}, strings.ToLower(name)) {
+		return j.isScheme("query", name)
+	}
+	return j.isCredential("query", name)
+}
+
 func (j *Judge) isCredential(in, name string) bool {
+	return secret.IsCredential(name) || j.isScheme(in, name)
+}
+
+func (j *Judge) isScheme(in, name string) bool {
 	for _, scheme := range j.pipeline.Contract.Schemes {
 		if scheme.In == in && strings.EqualFold(scheme.Name, name) {
 			return true
 		}
 	}
-	return secret.IsCredential(name)
+	return false
 }
 
 func (j *Judge) learn(name, value string) {
@@ -69,14 +80,7 @@ func (j *Judge) MaskHeader(name, value string) string {
 // MaskURL gives a call's URL as a recording may hold it.
 func (j *Judge) MaskURL(method string, u *url.URL) string {
 	op, _ := j.router.Find(method, u.EscapedPath())
-	pairs := strings.Split(u.RawQuery, "&")
-	for i, pair := range pairs {
-		name, value, _ := strings.Cut(pair, "=")
-		if value != "" && j.isCredential("query", name) && (op == nil || op.Parameter("query", name) == nil) {
-			pairs[i] = name + "=" + secret.Unnamed
-		}
-	}
 	masked := *u
-	masked.RawQuery = strings.Join(pairs, "&")
+	masked.RawQuery = secret.MaskPairs(u.RawQuery, func(name string) bool { return j.isQueryCredential(op, name) })
 	return j.pipeline.Secrets.Mask(masked.String())
 }

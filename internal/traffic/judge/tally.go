@@ -13,6 +13,7 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/escape"
+	"github.com/conform/conform/internal/text/secret"
 	"github.com/conform/conform/internal/traffic/clientrules"
 	"github.com/conform/conform/internal/wire/exchange"
 )
@@ -54,12 +55,19 @@ func (j *Judge) charge(id string, violations ...exchange.Violation) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, v := range violations {
-		if v.Warning {
+		switch {
+		case isAboutMask(v):
+		case v.Warning:
 			j.warnings[id] = addViolation(j.warnings[id], v)
-		} else {
+		default:
 			j.violations[id] = addViolation(j.violations[id], v)
 		}
 	}
+}
+
+// isAboutMask reports whether a text breaks its schema only because a recording has hidden it.
+func isAboutMask(v exchange.Violation) bool {
+	return slices.Contains([]string{"pattern", "format", "minLength", "maxLength"}, v.Kind) && strings.Contains(v.Message, secret.Unnamed)
 }
 
 func addViolation(known []exchange.Violation, v exchange.Violation) []exchange.Violation {

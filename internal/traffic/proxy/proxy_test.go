@@ -102,6 +102,25 @@ func TestNothingIsChangedAndAnEncodedReplyIsJudgedAndMasked(t *testing.T) {
 	assert.NotRegexp(t, "the-shop-token|secret-one|short", string(recorded))
 }
 
+func TestALoginIsRecordedMaskedAndTheMaskBreaksNoSchema(t *testing.T) {
+	recording := filepath.Join(t.TempDir(), "a.har")
+	s := open(t, harness.ProxyOptions{Record: recording}, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"access_token":"hidden"}`)
+	})
+	_, _, _, err := s.whole("POST", s.URL()+"/login?api_key=hidden", "user=me&password=hidden", "Content-Type", "application/x-www-form-urlencoded")
+	require.NoError(t, err)
+	_, _, _, err = s.whole("POST", s.URL()+"/orders", `{"item":"x","password":"hiddenandlong"}`)
+	require.NoError(t, err)
+	live := s.findings()
+	recorded, err := os.ReadFile(recording)
+	require.NoError(t, err)
+	assert.NotContains(t, string(recorded), "hidden")
+	run, err := s.Verify(t.Context(), []string{recording})
+	require.NoError(t, err)
+	assert.Equal(t, live, apptest.Findings(run))
+}
+
 func TestEachPieceOfAStreamPassesAsItComes(t *testing.T) {
 	pieces := []string{": hi\n", "id: 1\nda", "ta: {\"n\":1}\n\n", "data: {}\n\n"}
 	next := make(chan struct{})
