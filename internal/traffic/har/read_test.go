@@ -62,7 +62,7 @@ func TestBodiesAsEachWriterSavesThem(t *testing.T) {
 	_, err = io.WriteString(zhar, plain)
 	require.NoError(t, errors.Join(err, zhar.Close()))
 	for name, text := range map[string]string{
-		"zhar": deflated.String(),
+		"zhar":  deflated.String(),
 		"plain": plain, "BOM and CRLF": "\uFEFF" + strings.ReplaceAll(plain, "\n", "\r\n"), "UTF-16": wide, "gzip": zipped.String(),
 		"base64": replying(`{"size":2,"text":"e30=","encoding":"base64"}`), "attached": replying(`{"size":-1,"_file":"body.json"}`),
 	} {
