@@ -29,7 +29,7 @@ func eachSeed[C any](t *testing.T, cases []C, try func(h harness.Harness, c C)) 
 	loaded, err := harness.Load(t.Context(), harness.Options{NoConfig: true, Watching: true, LookupEnv: func(string) (string, bool) { return "", false }})
 	require.NoError(t, err)
 	var running sync.WaitGroup
-	slots := make(chan struct{}, 48)
+	slots := make(chan struct{}, 24)
 	for seed := range uint64(seeds) {
 		h := *loaded
 		h.Options.Seed, h.Options.MockOptions.Seed = seed+1, seed
