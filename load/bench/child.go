@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -64,15 +65,15 @@ func (b *bench) load(ctx context.Context, taskID string, args ...string) (measur
 	return b.run(ctx, args...)
 }
 
+// run gives the measure with its report even where the test did not pass.
 func (b *bench) run(ctx context.Context, args ...string) (measure, error) {
-	m, _, err := child(ctx, b.conform, append([]string{"load", "--out", b.dir}, args...)...)
-	if err != nil {
-		return m, err
-	}
-	file, err := results.Read(filepath.Join(b.dir, "results.json"))
-	if err != nil {
-		return m, err
+	report := filepath.Join(b.dir, "results.json")
+	_ = os.Remove(report) // that of the last measurement, if any
+	m, _, failed := child(ctx, b.conform, append([]string{"load", "--out", b.dir}, args...)...)
+	file, err := results.Read(report)
+	if err != nil || file.Load == nil {
+		return m, errors.Join(failed, err, errors.New("there is no report of a load test"))
 	}
 	m.done, m.load = file.Load.Right, file.Load
-	return m, nil
+	return m, failed
 }

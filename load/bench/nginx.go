@@ -39,6 +39,7 @@ http {
 		location = /order { return 200 $order; }
 		location = /page { return 200 '{"orders":[$ten,$ten]}'; }
 		location = /all { return 200 '{"orders":[%s]}'; }
+		%s
 	}
 }
 `
@@ -52,7 +53,17 @@ type nginx struct {
 
 func repeated(text string, times int) string { return strings.Repeat(text+",", times-1) + text }
 
-func startNginx(ctx context.Context, dir string) (*nginx, error) {
+// answering is a location with a body of its own, in pieces, since nginx takes no word over 4 KB.
+func answering(path, body string) string {
+	var sets, pieces string
+	for i, piece := range strings.SplitAfter(body, "},") {
+		sets += fmt.Sprintf(" set $piece%d '%s';", i, strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(piece))
+		pieces += fmt.Sprintf("$piece%d", i)
+	}
+	return fmt.Sprintf("\nlocation = %s {%s return 200 %s; }", path, sets, pieces)
+}
+
+func startNginx(ctx context.Context, dir, locations string) (*nginx, error) {
 	var addresses [3]string
 	for i := range addresses {
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
@@ -68,7 +79,7 @@ func startNginx(ctx context.Context, dir string) (*nginx, error) {
 	}
 	in := func(name string) string { return filepath.Join(dir, name) }
 	for name, content := range map[string]string{
-		"nginx.conf":  fmt.Sprintf(nginxConfig, order, repeated("$order", 10), addresses[0], addresses[1], addresses[2], repeated("$ten", 215)),
+		"nginx.conf":  fmt.Sprintf(nginxConfig, order, repeated("$order", 10), addresses[0], addresses[1], addresses[2], repeated("$ten", 215), locations),
 		"pair.pem":    pair,
 		"orders.yaml": ordersContract,
 		"tls.yaml":    "target: {tls: {insecure: true}}\n",

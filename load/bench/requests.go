@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // contender is one generator's measurement.
@@ -34,7 +35,7 @@ func (b *bench) onNginx(ctx context.Context, n *nginx, url, name, rate string) (
 }
 
 func (b *bench) requests(ctx context.Context) error {
-	n, err := startNginx(ctx, b.dir)
+	n, err := startNginx(ctx, b.dir, "")
 	if err != nil {
 		return err
 	}
@@ -70,31 +71,45 @@ func (b *bench) requests(ctx context.Context) error {
 	return nil
 }
 
-// worker compares on the mock, whose replies the suite's invariants read too.
+// worker compares on replies of the mock, which the suite's invariants read too. nginx serves them, with a new source in each.
 func (b *bench) worker(ctx context.Context) error {
-	fmt.Println("\n| operation | replies | conform | Vegeta | over Vegeta |\n| --- | --: | --: | --: | --: |")
-	for _, c := range [][2]string{{"runsGet", "/v1/runs/" + b.server.taskID}, {"traceList", "/v1/tasks"}} {
-		reply, err := b.server.call(ctx, "GET", c[1], "")
+	operations := []struct {
+		name, path string
+		size       int
+	}{{name: "runsGet", path: "/v1/runs/" + b.server.taskID}, {name: "traceList", path: "/v1/tasks"}}
+	locations := fmt.Sprintf("location / { proxy_pass %s; }", b.server.url)
+	for i, op := range operations {
+		reply, err := b.server.call(ctx, "GET", op.path, "")
 		if err != nil {
 			return err
 		}
+		operations[i].size = len(reply)
+		locations += answering(op.path, strings.Replace(string(reply), `"source":"mock"`, `"source":"$request_id"`, 1))
+	}
+	n, err := startNginx(ctx, b.dir, locations)
+	if err != nil {
+		return err
+	}
+	defer n.stop()
+	fmt.Println("\n| operation | replies | conform | Vegeta | over Vegeta |\n| --- | --: | --: | --: | --: |")
+	for _, op := range operations {
 		rates, err := b.compare(
 			func() (measure, error) {
-				return b.load(ctx, b.server.taskID, c[0], "--rate", "max", "--duration", b.duration.String())
+				return b.load(ctx, b.server.taskID, op.name, "--target", n.plain, "--rate", "max", "--duration", b.duration.String())
 			},
-			func() (measure, error) { return b.vegeta(ctx, b.server.url+c[1], "max") },
+			func() (measure, error) { return b.vegeta(ctx, n.plain+op.path, "max") },
 		)
 		if err != nil {
 			return err
 		}
-		fmt.Printf("| %s | %d B | %.0f | %.0f | %.2f |\n", c[0], len(reply), rates[0], rates[1], rates[0]/rates[1])
+		fmt.Printf("| %s | %d B | %.0f | %.0f | %.2f |\n", op.name, op.size, rates[0], rates[1], rates[0]/rates[1])
 	}
 	return nil
 }
 
 // overload asks for more replies of 640 KB than can be checked: of an operation, and of a scenario, which decodes them.
 func (b *bench) overload(ctx context.Context) error {
-	n, err := startNginx(ctx, b.dir)
+	n, err := startNginx(ctx, b.dir, "")
 	if err != nil {
 		return err
 	}
@@ -105,7 +120,7 @@ func (b *bench) overload(ctx context.Context) error {
 		{"read-all", "HTTP", n.plain, "100"}, {"read-all", "HTTP", n.plain, "2000"}, {"read-all", "HTTPS, HTTP/2", n.secureHTTP2, "2000"},
 	} {
 		m, err := b.onNginx(ctx, n, c.url, c.name, c.rate)
-		if err != nil {
+		if m.load == nil { // nginx may be overloaded too, which leaves no verdict
 			return err
 		}
 		fmt.Printf("| %s | %s | %s | %d | %d | %.0f MiB | %.40s |\n", c.name, c.wire, c.rate, m.done, m.load.HeldBack, m.peakBytes/(1<<20), m.load.Generator.Limit)

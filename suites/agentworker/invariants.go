@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,8 +34,11 @@ func (b *broken) unless(holds bool, reason string) {
 var (
 	terminalStatuses = []any{"completed", "failed", "needs_review"}
 	runStatuses      = []string{"running", "suspended", "completed", "failed", "needs_review"}
-	tokenName        = regexp.MustCompile(`(?i)token$|^capability$`)
 )
+
+func isTokenName(name string) bool {
+	return strings.EqualFold(name[max(0, len(name)-len("token")):], "token") || strings.EqualFold(name, "capability")
+}
 
 // epochMS tells milliseconds from seconds and microseconds.
 func epochMS(v node, name string) bool {
@@ -104,14 +106,17 @@ func cancellingOnlyInAck(b *broken, r observed) {
 }
 
 func resultCodesStayInResults(b *broken, r observed) {
+	if r.status < 400 {
+		return
+	}
 	code := r.Get("errorCode").Text()
-	b.unless(r.status < 400 || code != "cancelled" && !strings.HasPrefix(code, "budget."), "an HTTP error has a result's errorCode")
+	b.unless(code != "cancelled" && !strings.HasPrefix(code, "budget."), "an HTTP error has a result's errorCode")
 }
 
 func noSecrets(b *broken, r observed) {
 	if r.op == "runsCreate" || r.op == "runsGet" || r.op == "tasksSubmit" {
-		for name := range merged(r.node, nil) {
-			b.unless(!tokenName.MatchString(name), "the reply holds a capability token")
+		for _, name := range r.Names() {
+			b.unless(!isTokenName(name), "the reply holds a capability token")
 		}
 	}
 	for _, row := range slices.Concat(list(r.Get("pending")), list(r.Get("inbox")), list(r.Get("tasks"))) {
@@ -164,7 +169,9 @@ func pageRows(b *broken, r observed) {
 	if !query.Has("limit") {
 		limit, err = 50, nil
 	}
-	b.unless(err != nil || limit < 1 || limit > 100 || len(rows) <= limit, fmt.Sprintf("a page of at most %d rows has %d", limit, len(rows)))
+	if err == nil && limit >= 1 && limit <= 100 && len(rows) > limit {
+		b.unless(false, fmt.Sprintf("a page of at most %d rows has %d", limit, len(rows)))
+	}
 	b.unless(distinct(rows.texts(id)), "a page holds a row twice")
 	b.unless(!r.Get("nextCursor").Is(""), "nextCursor is empty, where it should be absent")
 	if r.op != "traceList" {

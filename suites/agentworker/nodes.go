@@ -18,7 +18,12 @@ type nodes []node
 
 func list(array node) nodes { return array.Items() }
 
-func dig(n node, path string) node { return n.Get(strings.Split(path, ".")...) }
+func dig(n node, path string) node {
+	for name := range strings.SplitSeq(path, ".") {
+		n = n.Get(name)
+	}
+	return n
+}
 
 func (items nodes) where(path string, want ...any) nodes {
 	return slices.DeleteFunc(slices.Clone(items), func(n node) bool { return !dig(n, path).Is(want...) })
@@ -70,8 +75,13 @@ func descending(numbers []float64) bool {
 	return slices.IsSorted(reversed)
 }
 
-func sorted(texts []string) []string { return slices.Sorted(slices.Values(texts)) }
-func distinct(texts []string) bool   { return len(slices.Compact(sorted(texts))) == len(texts) }
+func sorted(texts []string) []string {
+	texts = append([]string(nil), texts...)
+	slices.Sort(texts)
+	return texts
+}
+
+func distinct(texts []string) bool { return len(slices.Compact(sorted(texts))) == len(texts) }
 
 // merged is a copy of base with the members of more. One that is nil is left out.
 func merged(base any, more object) object {

@@ -112,6 +112,7 @@ func TestALazyValueReadsAsADecodedOne(t *testing.T) {
 		assert.Equal(t, "array", jsonvalue.Type(rows.Value))
 		assert.JSONEq(t, `[{"id":"x\n","n":{"m":2.5}},[],null]`, jsonvalue.Brief(rows.Value))
 		assert.Equal(t, whole, jsonvalue.Plain(n))
+		assert.Subset(t, n.Names(), jsonvalue.Node{Value: whole}.Names())
 		assert.True(t, jsonvalue.Equal(n.Value, jsonvalue.Lazy(text)))
 		assert.False(t, jsonvalue.Equal(n.Value, jsonvalue.Lazy([]byte(`{}`))))
 	}

@@ -10,7 +10,9 @@ func Lazy(data []byte) any {
 		v, _ := scalar(data, at)
 		return v
 	}
-	return lazy{&outline{data: data[at:]}, 0}
+	o := &outline{data: data[at:]}
+	o.root.outline = o
+	return &o.root
 }
 
 // lazy is an array or an object, as its place in an outline.
@@ -23,6 +25,7 @@ type lazy struct {
 type outline struct {
 	data   []byte
 	places []place
+	root   lazy
 }
 
 type place struct {
@@ -57,9 +60,9 @@ func (o *outline) add(p place) (end int) {
 }
 
 // inside gives the range of the places within the value, which is empty unless it opens with the given bracket.
-func (l lazy) inside(bracket byte) (first, after int32) {
+func (l *lazy) inside(bracket byte) (first, after int32) {
 	if l.places == nil {
-		const bytesPerValue = 24 // a guess, which spares most texts a second allocation
+		const bytesPerValue = 20 // a guess, which spares most texts a second allocation
 		l.places = make([]place, 0, len(l.data)/bytesPerValue+4)
 		l.add(place{})
 	}
@@ -72,22 +75,32 @@ func (l lazy) inside(bracket byte) (first, after int32) {
 func (o *outline) valueAt(i int32) any {
 	start := int(o.places[i].start)
 	if o.data[start] == '{' || o.data[start] == '[' {
-		return lazy{o, i}
+		return &lazy{o, i}
 	}
 	v, _ := scalar(o.data, start)
 	return v
 }
 
-func (l lazy) member(name string) (v any, has bool) {
+func (o *outline) nameAt(i int32) []byte {
+	p := &o.places[i]
+	if p.nameEnd > 0 {
+		return o.data[p.name:p.nameEnd]
+	}
+	name, _ := ScanName(o.data, int(p.name-1))
+	return name
+}
+
+func (l *lazy) names() (names []string) {
+	for i, after := l.inside('{'); i < after; i = l.places[i].after {
+		names = append(names, string(l.nameAt(i)))
+	}
+	return names
+}
+
+func (l *lazy) member(name string) (v any, has bool) {
 	var found int32
 	for i, after := l.inside('{'); i < after; i = l.places[i].after {
-		var own []byte
-		if p := &l.places[i]; p.nameEnd > 0 {
-			own = l.data[p.name:p.nameEnd]
-		} else {
-			own, _ = ScanName(l.data, int(p.name-1))
-		}
-		if string(own) == name {
+		if p := &l.places[i]; (p.nameEnd == 0 || int(p.nameEnd-p.name) == len(name)) && string(l.nameAt(i)) == name {
 			found = i
 		}
 	}
@@ -97,15 +110,25 @@ func (l lazy) member(name string) (v any, has bool) {
 	return l.valueAt(found), true
 }
 
-func (l lazy) items() []Node {
-	items := []Node{}
-	for i, after := l.inside('['); i < after; i = l.places[i].after {
-		items = append(items, Node{l.valueAt(i)})
+func (l *lazy) items() []Node {
+	first, after := l.inside('[')
+	count := 0
+	for i := first; i < after; i = l.places[i].after {
+		count++
+	}
+	items, rows := make([]Node, 0, count), make([]lazy, 0, count) // one allocation for all the objects
+	for i := first; i < after; i = l.places[i].after {
+		if l.data[l.places[i].start] == '{' {
+			rows = append(rows, lazy{l.outline, i})
+			items = append(items, Node{&rows[len(rows)-1]})
+		} else {
+			items = append(items, Node{l.valueAt(i)})
+		}
 	}
 	return items
 }
 
-func (l lazy) text() []byte {
+func (l *lazy) text() []byte {
 	if l.place == 0 {
 		return l.data
 	}
@@ -114,10 +137,10 @@ func (l lazy) text() []byte {
 }
 
 // MarshalJSON writes the value as it would be written once decoded.
-func (l lazy) MarshalJSON() ([]byte, error) { return Encode(decoded(l)) }
+func (l *lazy) MarshalJSON() ([]byte, error) { return Encode(decoded(l)) }
 
 func decoded(v any) any {
-	if l, isLazy := v.(lazy); isLazy {
+	if l, isLazy := v.(*lazy); isLazy {
 		v, _ = DecodeAt(l.text(), 0, 0)
 	}
 	return v
@@ -125,7 +148,7 @@ func decoded(v any) any {
 
 // sameText reports whether both are lazy, and are written alike.
 func sameText(a, b any) bool {
-	first, isLazy := a.(lazy)
-	second, bothLazy := b.(lazy)
+	first, isLazy := a.(*lazy)
+	second, bothLazy := b.(*lazy)
 	return isLazy && bothLazy && bytes.Equal(first.text(), second.text())
 }

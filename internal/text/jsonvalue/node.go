@@ -1,6 +1,9 @@
 package jsonvalue
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Node reads a decoded or a Lazy value without type assertions. What is missing, or of another type, reads as a zero value.
 type Node struct{ Value any }
@@ -17,7 +20,7 @@ func (n Node) member(name string) (v any, has bool) {
 	switch object := n.Value.(type) {
 	case map[string]any:
 		v, has = object[name]
-	case lazy:
+	case *lazy:
 		v, has = object.member(name)
 	}
 	return v, has
@@ -27,6 +30,15 @@ func (n Node) member(name string) (v any, has bool) {
 func (n Node) Has(name string) bool {
 	_, has := n.member(name)
 	return has
+}
+
+// Names are those of an object's members, in no order.
+func (n Node) Names() []string {
+	if object, isLazy := n.Value.(*lazy); isLazy {
+		return object.names()
+	}
+	object, _ := n.Value.(map[string]any)
+	return slices.Collect(maps.Keys(object))
 }
 
 // IsNil reports whether the value is missing or null.
@@ -61,7 +73,7 @@ func (n Node) Int() int { return int(n.Float()) }
 
 // Items are those of an array.
 func (n Node) Items() []Node {
-	if array, isLazy := n.Value.(lazy); isLazy {
+	if array, isLazy := n.Value.(*lazy); isLazy {
 		return array.items()
 	}
 	list, _ := n.Value.([]any)
@@ -96,7 +108,7 @@ func Plain(v any) any {
 	switch v := v.(type) {
 	case Node:
 		return decoded(v.Value)
-	case lazy:
+	case *lazy:
 		return decoded(v)
 	case map[string]any:
 		if v == nil {
