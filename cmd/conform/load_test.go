@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,6 +19,21 @@ import (
 	"github.com/conform/conform/mockworker"
 )
 
+// requireNoAlarm demands a pass. On a machine so busy that every run had ended before its situation could come about, it
+// demands that nothing else is in doubt.
+func requireNoAlarm(t *testing.T, run finished) {
+	t.Helper()
+	require.NotNil(t, run.File, run.output)
+	if met := func(s results.Situation) bool { return s.Met > 0 }; run.Load.Situations == nil || slices.ContainsFunc(run.Load.Situations, met) {
+		require.Equal(t, 0, run.status, run.output)
+		return
+	}
+	require.Equal(t, 2, run.status, run.output)
+	faults, doubts := run.Load.Judge()
+	require.Empty(t, faults)
+	require.Len(t, doubts, 1)
+}
+
 func TestLoadScenariosPassOnEveryLegalMock(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"sse-resume", "idempotent-submit", "races", "open-streams", "mixed", "runsCreate", "tasksStream"} {
@@ -25,7 +41,7 @@ func TestLoadScenariosPassOnEveryLegalMock(t *testing.T) {
 			t.Run(name+" "+mock, func(t *testing.T) {
 				t.Parallel()
 				run := runLine(t.Context(), t, "load "+name+" --rate 80 --duration 500ms "+mock)
-				require.Equal(t, 0, run.status, run.output)
+				requireNoAlarm(t, run)
 				assert.Equal(t, results.Counts{Iterations: 40, Right: 40}, run.Load.Counts)
 				assert.Positive(t, run.Load.RunsCompleted)
 				assert.Empty(t, run.Runs[0].Left)

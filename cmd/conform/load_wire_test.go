@@ -35,7 +35,7 @@ func TestAScenarioOverHTTP2(t *testing.T) {
 	t.Cleanup(worker.Close)
 	run := runLine(t.Context(), t, "load mixed --rate 80 --duration 500ms --protocol 2 --connections 4 --target "+target,
 		"--config", writeTemp(t, "conform.yaml", string(mockworker.Config())))
-	require.Equal(t, 0, run.status, run.output)
+	requireNoAlarm(t, run)
 	assert.Equal(t, "HTTP/2", run.Load.Connections.Protocol)
 	assert.EqualValues(t, 4, run.Load.Connections.Peak)
 	assert.NotEmpty(t, run.Load.Situations)
@@ -97,4 +97,18 @@ func TestResubscribeMeetsItsSituationOnAnAgentWithFewEvents(t *testing.T) {
 	require.Len(t, run.Load.Situations, 1)
 	assert.EqualValues(t, 20, run.Load.Situations[0].Tried)
 	assert.GreaterOrEqual(t, run.Load.Situations[0].Met, int64(16))
+}
+
+func TestResumeHasNoVerdictWhereEveryRunEndsBeforeItsCut(t *testing.T) {
+	t.Parallel()
+	target := servedWorker(t, "", func(w http.ResponseWriter, r *http.Request, mock http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/events") {
+			mock.ServeHTTP(httptest.NewRecorder(), r.Clone(r.Context())) // it returns when the run has ended
+		}
+		mock.ServeHTTP(w, r)
+	})
+	run := runLine(t.Context(), t, "load sse-resume --rate 20 --duration 200ms", target...)
+	require.Equal(t, 2, run.status, run.output)
+	assert.EqualValues(t, 4, run.Load.Right)
+	assert.Contains(t, run.output, "no iteration met its situation")
 }

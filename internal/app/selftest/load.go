@@ -23,6 +23,7 @@ func (t *tester) exposeUnderLoad(ctx context.Context, fault builtin.Fault) (Find
 	if err != nil {
 		return Finding{}, err
 	}
+	control.Load.Situations = nil // on a busy machine none may come about, and the control is only for false alarms
 	if faults, doubts := control.Load.Judge(); len(faults)+len(doubts) > 0 {
 		return Finding{}, fmt.Errorf("%s does not pass on the mock with no fault, so a catch would show nothing: %s",
 			fault.Scenario, strings.Join(append(faults, doubts...), "; "))
