@@ -145,7 +145,7 @@ func TestA2ALoad(t *testing.T) {
 			t.Parallel()
 			args := []string{"load", scenario, "--rate", "20", "--duration", "500ms"}
 			run := runA2A(t, nil, args...)
-			require.Equal(t, 0, run.status, run.output)
+			requireNoAlarm(t, run)
 			assert.EqualValues(t, 10, run.Load.Iterations)
 			assert.Equal(t, 1, runA2A(t, nil, append(args, "--mock-fault", fault)...).status)
 		})
