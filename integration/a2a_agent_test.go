@@ -22,13 +22,17 @@ import (
 type sdkAgent struct {
 	url     string
 	handler a2asrv.RequestHandler
-	pushes  atomic.Int64 // notifications that the SDK wanted to send
+	sender  *push.HTTPPushSender
+	strays  atomic.Int64 // notifications that the SDK wanted to send to any host but loopback
 }
 
-// SendPush only counts, so nothing leaves the test.
-func (a *sdkAgent) SendPush(context.Context, *a2a.PushConfig, a2a.Event) error {
-	a.pushes.Add(1)
-	return nil
+// SendPush passes on only what is for loopback, so nothing leaves the test.
+func (a *sdkAgent) SendPush(ctx context.Context, config *a2a.PushConfig, event a2a.Event) error {
+	if !strings.HasPrefix(config.URL, "http://127.0.0.1:") {
+		a.strays.Add(1)
+		return nil
+	}
+	return a.sender.SendPush(ctx, config, event)
 }
 
 // startSDKAgent serves an agent with every capability and two callers, or else the least that the SDK allows: no
@@ -38,7 +42,7 @@ func startSDKAgent(t *testing.T, full bool) *sdkAgent {
 	mux := http.NewServeMux()
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	agent := &sdkAgent{url: server.URL}
+	agent := &sdkAgent{url: server.URL, sender: push.NewHTTPPushSender(&push.HTTPSenderConfig{AllowPrivateNetworks: true})}
 	card := &a2a.AgentCard{
 		Name: "Scripted", Description: "Follows a script.", Version: "1",
 		SupportedInterfaces: []*a2a.AgentInterface{
@@ -99,7 +103,7 @@ func greet(_ context.Context, job *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, 
 	}
 }
 
-// followScript does what the message's text names: long, chatty, input, or else one chunk and done.
+// followScript does what the message's text names, which is a recipe, or else sends one chunk.
 func followScript(ctx context.Context, job *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
 	return func(yield func(a2a.Event, error) bool) {
 		emit := func(event a2a.Event) bool { return yield(event, nil) }
@@ -108,8 +112,9 @@ func followScript(ctx context.Context, job *a2asrv.ExecutorContext) iter.Seq2[a2
 			return
 		}
 		script := job.Message.Parts[0].Text()
-		if script == "input" {
-			enter(a2a.TaskStateInputRequired)
+		stops := map[string]a2a.TaskState{"input": a2a.TaskStateInputRequired, "auth": a2a.TaskStateAuthRequired, "failing": a2a.TaskStateFailed, "rejected": a2a.TaskStateRejected}
+		if state, found := stops[script]; found {
+			emit(a2a.NewStatusUpdateEvent(job, state, a2a.NewMessageForTask(a2a.MessageRoleAgent, job, a2a.NewTextPart("That is why."))))
 			return
 		}
 		first := a2a.NewArtifactEvent(job, a2a.NewTextPart("ok"))

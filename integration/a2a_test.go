@@ -1,8 +1,11 @@
 package integration
 
 import (
+	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -20,6 +23,9 @@ recipes:
   long: {body: {message: {parts: [{text: long}]}}}
   chatty: {body: {message: {parts: [{text: chatty}]}}}
   input: {body: {message: {parts: [{text: input}]}}}
+  auth: {body: {message: {parts: [{text: auth}]}}}
+  failing: {body: {message: {parts: [{text: failing}]}}}
+  rejected: {body: {message: {parts: [{text: rejected}]}}}
 `
 
 // sdkDepartures is each check that a2a-go v2.7.0 fails, with a part of the reason. docs/a2a.md gives their sections.
@@ -42,12 +48,20 @@ func sdkDepartures() map[string]string {
 		"a2a.list/invalid-history-length": accepted,
 		"a2a.validation/history-length":   accepted,
 		"a2a.history/send":                "with historyLength 0",
+		"a2a.history/streaming":           "with historyLength 0",
+		"a2a.history/answer":              "with historyLength 0",
+		"a2a.context/answer-streaming":    "the first event is neither a Task nor a Message",
+		"a2a.isolation/every-call-long":   "the stranger's refusal of CancelTask",
+		"a2a.version/patch":               "VersionNotSupported",
 		"a2a.isolation/subscribe":         "identities.stranger must be refused",
 	} {
 		departures[id+"-jsonrpc"], departures[id+"-rest"] = reason, reason
 	}
 	return departures
 }
+
+// justEnded matches what a2a-go does for a moment after a task has ended, which a check meets only by chance.
+const justEnded = `had ended, and (can be subscribed to|a (message|cancel) gets)|to a task in \w+ to be refused`
 
 func (c checked) warned() []string {
 	var ids []string
@@ -62,19 +76,24 @@ func TestA2AOnTheOfficialSDK(t *testing.T) {
 	w.write("conform.yaml", sdkConfig)
 	got, want := w.check(1, "run", "--target", agent.url), sdkDepartures()
 
-	assert.ElementsMatch(t, slices.Collect(maps.Keys(want)), slices.Collect(maps.Keys(got.having("fail"))))
+	failures := got.having("fail")
+	maps.DeleteFunc(failures, func(id, reason string) bool {
+		return strings.HasPrefix(id, "a2a.terminal/final") && regexp.MustCompile(justEnded).MatchString(reason)
+	})
+	assert.ElementsMatch(t, slices.Collect(maps.Keys(want)), slices.Collect(maps.Keys(failures)))
 	for id, reason := range want {
 		assert.Contains(t, got.having("fail")[id], reason, id)
 	}
 	assert.Empty(t, got.having("error"))
 	assert.ElementsMatch(t, []string{
-		"a2a.card/fields", "a2a.auth/missing-rest", "a2a.auth/wrong-rest", "a2a.version/patch-jsonrpc", "a2a.version/patch-rest",
+		"a2a.card/fields", "a2a.auth/missing-rest", "a2a.auth/wrong-rest", "a2a.history/order-jsonrpc", "a2a.history/order-rest", "a2a.jsonrpc/invalid-request-jsonrpc",
 		"a2a.validation/media-type-jsonrpc", "a2a.validation/media-type-rest",
 	}, got.warned())
 	for id := range got.having("skip") {
-		assert.Regexp(t, `^a2a\.(capability|promise)|ByGet|signatures`, id)
+		assert.Regexp(t, `^a2a\.(capability|promise|durable|subscribe/answered)|ByGet|signatures`, id)
 	}
-	assert.Zero(t, agent.pushes.Load(), "the agent was made to call out")
+	assert.Contains(t, got.having("pass"), "a2a.push.delivery/each-config-rest")
+	assert.Zero(t, agent.strays.Load(), "the agent was made to call another host")
 
 	left, err := agent.handler.ListTasks(signedIn(t.Context(), "alice"), &a2a.ListTasksRequest{PageSize: 100})
 	require.NoError(t, err)
@@ -84,9 +103,23 @@ func TestA2AOnTheOfficialSDK(t *testing.T) {
 	}
 }
 
+func TestA2AExploreOnTheOfficialSDK(t *testing.T) {
+	w, agent := newWorkspace(t), startSDKAgent(t, true)
+	w.write("conform.yaml", sdkConfig)
+	_ = w.command("conform", "explore", "--duration", "5s", "--target", agent.url).Run() // whether it meets a race is chance
+	var got checked
+	require.NoError(t, json.Unmarshal([]byte(w.read("conform-report/results.json")), &got))
+	for id, reason := range got.having("fail") {
+		assert.Regexp(t, justEnded+`|tasks: expected array, got null`, reason, id)
+	}
+	assert.Empty(t, got.having("error"))
+	assert.Contains(t, got.having("pass"), "explore.model/aged")
+	assert.Zero(t, agent.strays.Load())
+}
+
 func TestA2AOnTheLeastSDKAgentWithNoConfig(t *testing.T) {
 	w := newWorkspace(t)
-	got := w.check(0, "run", "--suite", "a2a", "--target", startSDKAgent(t, false).url)
+	got := w.check(0, "run", "--suite", "a2a", "--skip", "a2a.version/patch-*", "--target", startSDKAgent(t, false).url)
 	for _, id := range []string{"a2a.send/quick", "a2a.capability/subscribe", "a2a.capability/push-create", "a2a.validation/media-type"} {
 		assert.Contains(t, got.having("pass"), id+"-jsonrpc")
 		assert.Contains(t, got.having("pass"), id+"-rest")

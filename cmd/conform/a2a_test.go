@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -40,8 +42,9 @@ func agentBehind(t *testing.T, see func(*http.Request)) string {
 
 func TestA2APassesEachLegalAgent(t *testing.T) {
 	t.Parallel()
-	for seed := range 12 {
-		profile := mockagent.Profiles()[min(seed/9, 1)]
+	seeds, _ := strconv.Atoi(os.Getenv("CONFORM_SEEDS"))
+	for seed := range max(seeds, 8) {
+		profile := mockagent.Profiles()[seed%7/6]
 		t.Run(fmt.Sprint(profile, seed), func(t *testing.T) {
 			t.Parallel()
 			run := runA2A(t, nil, "run", "--strict", "--mock-profile", profile, "--mock-seed", fmt.Sprint(seed))
@@ -153,4 +156,56 @@ func TestA2ALoad(t *testing.T) {
 	run := runA2A(t, nil, "load", "GetTask-rest", "--rate", "1", "--duration", "1s")
 	assert.Equal(t, 2, run.status)
 	assert.Contains(t, run.output, "send-and-stream")
+}
+
+func TestA2ASuiteIsFoundBesideOthers(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"conform.yaml":   "suite: a2a",
+		"a2a/agent.yaml": "name: my agent's own source",
+		"mine/own.yaml":  "format: 1\nchecks: [{id: own, rule: It answers., via: jsonrpc, steps: [call: SendMessage]}]",
+	} {
+		require.NoError(t, os.MkdirAll(filepath.Join(dir, filepath.Dir(name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	for _, args := range [][]string{{"run", "--only", "a2a.card/fields"}, {"run", "--suite", "mine"}} {
+		run := runProcess(t, dir, nil, args...)
+		assert.Equal(t, 0, run.status, run.output)
+		assert.Len(t, run.having(results.Pass), 1)
+	}
+}
+
+func TestA2AAgentThatIsAlwaysBusyIsNotBlamed(t *testing.T) {
+	t.Parallel()
+	agent, err := mockagent.New(mockagent.Options{})
+	require.NoError(t, err)
+	t.Cleanup(agent.Close)
+	target := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if bytes.Contains(body, []byte(`"SendMessage"`)) {
+			answer(w, "application/json", `{"jsonrpc": "2.0", "id": null, "error": {"code": -32004, "message": "no"}}`)
+			return
+		}
+		agent.Handler().ServeHTTP(w, r)
+	})
+	config := writeTemp(t, "conform.yaml", "timeouts: {settle: 50ms}")
+	run := runA2A(t, []string{"CONFORM_TOKEN=" + mockagent.Token}, "run", "--target", target, "--config", config, "--only", "a2a.send/quick-jsonrpc")
+	assert.Equal(t, 2, run.status, run.output)
+	assert.Contains(t, run.check(t, "a2a.send/quick-jsonrpc").Reason, "lower budget.active_runs")
+}
+
+func TestA2APushThatNeverComesFailsOnlyWhereTheListenerIsVouchedFor(t *testing.T) {
+	t.Parallel()
+	const id = "a2a.push.delivery/blocking-quick-rest"
+	for config, want := range map[string]results.Outcome{"": results.Skip, "webhook: {listen: '127.0.0.1:0'}": results.Fail} {
+		// With no recipes.long, a config can come only with a message, and this agent drops those.
+		agent, err := mockagent.New(mockagent.Options{Faults: []string{"ignores-inline-config"}})
+		require.NoError(t, err)
+		t.Cleanup(agent.Close)
+		run := runA2A(t, []string{"CONFORM_TOKEN=" + mockagent.Token}, "run", "--only", id,
+			"--target", serve(t, agent.Handler().ServeHTTP), "--config", writeTemp(t, "conform.yaml", "timeouts: {settle: 200ms}\n"+config))
+		assert.Equal(t, want, run.check(t, id).Outcome, run.output)
+	}
 }

@@ -29,8 +29,8 @@ func restService(t *testing.T, name, config string, on ...string) (flags []strin
 	}, handler
 }
 
-func fetchAsOwner(handler http.Handler, path string) string {
-	request, recorder := httptest.NewRequest(http.MethodGet, path, nil), httptest.NewRecorder()
+func fetchAsOwner(t *testing.T, handler http.Handler, path string) string {
+	request, recorder := httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil), httptest.NewRecorder()
 	request.Header.Set("Authorization", "Bearer token-of-ana")
 	handler.ServeHTTP(recorder, request)
 	return recorder.Body.String()
@@ -39,12 +39,12 @@ func fetchAsOwner(handler http.Handler, path string) string {
 func TestWritesReachEveryOperationAndLeaveOtherRowsAlone(t *testing.T) {
 	t.Parallel()
 	flags, shop := restService(t, "shop", "")
-	before := fetchAsOwner(shop, "/v1/products")
+	before := fetchAsOwner(t, shop, "/v1/products")
 	run := runLine(t.Context(), t, "run --writes", flags...)
 	assert.Equal(t, 0, run.status, run.output)
 	assert.Empty(t, run.Warnings)
 	assert.True(t, run.seen("ship_order", "200"), "an order is made of a product and an address, and paid before it is shipped")
-	assert.JSONEq(t, before, fetchAsOwner(shop, "/v1/products"))
+	assert.JSONEq(t, before, fetchAsOwner(t, shop, "/v1/products"))
 	assert.Contains(t, run.output, "made by create_order: the contract shows no way to delete it")
 }
 
@@ -52,7 +52,7 @@ func TestWithoutWritesListsAreJudgedOnTheRowsThatAreThere(t *testing.T) {
 	t.Parallel()
 	flags, shop := restService(t, "shop", "", "pages-overlap")
 	for i := range 4 {
-		request := httptest.NewRequest(http.MethodPost, "/v1/products", strings.NewReader(fmt.Sprintf(`{"slug": "p%d", "name": "P", "price": 5}`, i)))
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/v1/products", strings.NewReader(fmt.Sprintf(`{"slug": "p%d", "name": "P", "price": 5}`, i)))
 		request.Header.Set("Authorization", "Bearer token-of-ana")
 		shop.ServeHTTP(httptest.NewRecorder(), request)
 	}
@@ -111,7 +111,7 @@ func TestListShowsTheGraphAndTheConfigCorrectsIt(t *testing.T) {
 	assert.Contains(t, shown.output, "    # needs: addresses (address_id), products (product_id)\n    # actions: ship_order, pay_order, cancel_order\n")
 	assert.Contains(t, shown.output, "    read: get_address\n    # actions: delete_address\n")
 
-	flags, _ = restService(t, "shop", "resources: {adresses: {id: key}}") //nolint:misspell // on purpose
+	flags, _ = restService(t, "shop", "resources: {adresses: {id: key}}")
 	assert.Contains(t, runProcess(t, t.TempDir(), nil, append([]string{"list"}, flags[:4]...)...).output, `did you mean "addresses"`)
 }
 
@@ -141,7 +141,7 @@ func TestLoadWithWritesMakesWhatItNeedsAndRemovesIt(t *testing.T) {
 		assert.EqualValues(t, 10, run.Load.Right, run.output)
 		assert.GreaterOrEqual(t, calls.Load(), int64(10))
 		var page struct{ Items []any }
-		require.NoError(t, json.Unmarshal([]byte(fetchAsOwner(tracker, "/projects")), &page))
+		require.NoError(t, json.Unmarshal([]byte(fetchAsOwner(t, tracker, "/projects")), &page))
 		assert.Empty(t, page.Items, operation)
 	}
 }

@@ -17,6 +17,7 @@ type Config struct {
 	Skip    []Mention // globs of checks that are off
 	// Reads and Streams choose operations that change nothing, and that answer with a stream of JSON values.
 	Reads, Streams []Mention
+	Webhook        Webhook
 	Resources      []Resource
 	Budget         Budget
 	Parallel       int

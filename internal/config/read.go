@@ -6,12 +6,14 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/secret"
+	"github.com/conform/conform/internal/text/textfile"
 	"github.com/conform/conform/internal/text/yamlfile"
 )
 
@@ -25,6 +27,8 @@ type Options struct {
 	NoCalls bool
 	// OwnTarget and OwnSpec say that a flag replaces that key, whose variables may then be unset.
 	OwnTarget, OwnSpec bool
+	// BuiltIn names the suites that a folder of the same name hides only if it holds a suite.
+	BuiltIn []string
 	// Terminal, if set, shows the user a text that no report may hold.
 	Terminal func(text string)
 }
@@ -68,6 +72,7 @@ func Read(root yamlfile.Value, options Options) *Config {
 	c.Exclude = r.mentions(fields.Get("exclude"))
 	c.Skip, c.Reads, c.Streams = r.mentions(fields.Get("skip")), r.mentions(fields.Get("reads")), r.mentions(fields.Get("streams"))
 	c.Resources = r.resources(fields.Get("resources"))
+	c.Webhook = r.lenientIf(r.NoCalls).webhook(fields.Get("webhook").Fields())
 	c.Parallel = r.expanded(fields.Get("parallel")).Count(c.Parallel)
 	c.RecipeTries = r.expanded(fields.Get("recipe_tries")).Count(c.RecipeTries)
 
@@ -128,11 +133,22 @@ func (r *reader) location(v yamlfile.Value) string {
 // suite keeps a bare word as it is, since it may be a built-in name, unless it is a folder beside a config elsewhere.
 func (r *reader) suite(v yamlfile.Value) string {
 	name, path := r.text(v), r.location(v)
-	if _, err := os.Stat(path); err != nil && filepath.Base(name) == name {
+	if _, err := os.Stat(path); (err != nil || slices.Contains(r.BuiltIn, name) && !holdsSuite(path)) && filepath.Base(name) == name {
 		return name
 	}
 	return path
 }
+
+// holdsSuite reports whether a folder has a suite's file in it, and is not, say, the agent's own source.
+func holdsSuite(dir string) bool {
+	files, _ := filepath.Glob(filepath.Join(dir, "*.y*ml")) // the pattern is well formed
+	return slices.ContainsFunc(files, func(file string) bool {
+		text, _ := textfile.Read(file) // one that cannot be read is no suite
+		return suiteKeys.Match(text)
+	})
+}
+
+var suiteKeys = regexp.MustCompile(`(?m)^(checks|fixtures|load):`)
 
 func (r *reader) timeouts(fields *yamlfile.Fields, t *Timeouts) {
 	t.Request = r.expanded(fields.Get("request")).Duration(t.Request)

@@ -86,7 +86,9 @@ checks:
     rule: The Agent Card is at the well-known path, and has its required fields (sections 8.2, 4.4.1 and 5.7).
     steps:
       - call: GetAgentCard
-        expect: ["all(body.supportedInterfaces, .protocolBinding not in ['JSONRPC', 'HTTP+JSON'] || .url matches '^(?i)https?://')"]
+        expect:
+          - "all(['name', 'description', 'version', 'capabilities', 'defaultInputModes', 'defaultOutputModes', 'skills'], body[#] != nil)"
+          - "all(body.supportedInterfaces, .protocolBinding not in ['JSONRPC', 'HTTP+JSON'] || .url matches '^(?i)https?://')"
       # Section 5.7 wants an element in each required array, but the example of section 8.4.1 has no skill.
       - warn: [len(body.skills) > 0, "all(body.skills, len(.tags) > 0)", len(body.defaultInputModes) > 0, len(body.defaultOutputModes) > 0]
         because: a required array should not be empty (section 5.7)
@@ -155,13 +157,10 @@ checks:
     via: each
     steps:
       - {do: unknown_id, name: id}
-      # Only a warning, since section 14.2.1 forbids a client to send one.
       - call: GetTask
         params: {id: "{{ id }}"}
         headers: {A2A-Version: "1.0.99"}
-        expect: error != nil
-        warn: error.name != "VersionNotSupported"
-        because: a patch number should be ignored (section 3.6)
+        expect: error?.name != "VersionNotSupported"
 
   - id: a2a.capability
     rule: A capability that the card does not declare is refused with its own error (section 3.3.4).

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/conform/conform/internal/text/jsonvalue"
 )
@@ -53,6 +55,7 @@ func outOfOrder(events []any) string {
 		return "the first event is neither a Task nor a Message"
 	}
 	state, context := stateOf(events[0]), at[string](task, "contextId")
+	var latest time.Time
 	for i, event := range events[1:] {
 		id, own := at[string](updateOf(event), "taskId"), at[string](updateOf(event), "contextId")
 		snapshot := at[object](event, "task")
@@ -68,11 +71,27 @@ func outOfOrder(events []any) string {
 			return fmt.Sprintf("event %d has another contextId than its task", n)
 		case isTerminal(state) && next != state:
 			return fmt.Sprintf("event %d changes the task after %s", n, state)
+		case next == "TASK_STATE_SUBMITTED" && state == working:
+			return fmt.Sprintf("event %d takes a working task back to %s", n, next)
+		case snapshot == nil && next != "" && timeOf(updateOf(event)).Before(latest.Add(-clockSkew)) && !timeOf(updateOf(event)).IsZero():
+			return fmt.Sprintf("event %d is older than one before it", n)
 		default:
+			if next != "" {
+				latest = timeOf(updateOf(event))
+			}
 			state, context = cmp.Or(next, state), own
 		}
 	}
 	return ""
+}
+
+// clockSkew is how far apart the clocks of an agent's replicas may be.
+const clockSkew = time.Second
+
+// timeOf is that of the status of a task or an update. It is zero where there is none.
+func timeOf(holder any) time.Time {
+	parsed, _ := time.Parse(time.RFC3339, at[string](holder, "status", "timestamp"))
+	return parsed
 }
 
 // disagreement compares the updates of streams that began at different times, so from their ends.
@@ -100,6 +119,22 @@ func lost(events []any, task object) string {
 	if sent, stored := lastState(events), at[string](task, "status", "state"); sent != stored {
 		return fmt.Sprintf("sent %s, stored %s", sent, stored)
 	}
+	sent, stored := addUp(events), artifactsOf(task)
+	for _, id := range slices.Sorted(maps.Keys(stored)) {
+		if !jsonvalue.Equal(content(sent[id]), content(stored[id])) {
+			return fmt.Sprintf("other content: %d parts sent, %d stored, of artifact %s", len(sent[id]), len(stored[id]), id)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(sent)) {
+		if stored[id] == nil {
+			return fmt.Sprintf("artifact %s was sent, and is not stored", id)
+		}
+	}
+	return ""
+}
+
+// addUp gives the parts of each artifact, as a reader of the events would have them.
+func addUp(events []any) map[string][]any {
 	sent := map[string][]any{}
 	for _, event := range events {
 		maps.Copy(sent, artifactsOf(at[object](event, "task")))
@@ -111,10 +146,20 @@ func lost(events []any, task object) string {
 			sent[id] = append(sent[id], at[[]any](update, "artifact", "parts")...)
 		}
 	}
-	stored := artifactsOf(task)
-	for _, id := range slices.Sorted(maps.Keys(stored)) {
-		if !jsonvalue.Equal(content(sent[id]), content(stored[id])) {
-			return fmt.Sprintf("other content: %d parts sent, %d stored, of artifact %s", len(sent[id]), len(stored[id]), id)
+	return sent
+}
+
+// strayed holds the start of a stream to the task as it ended. Text to which a chunk was just appended, after a snapshot
+// that begins the stored text, must begin it too. Any other may have been replaced since.
+func strayed(events []any, task object) string {
+	text := func(parts []any) string { return textOf(node{Value: object{"parts": parts}}) }
+	snapshot, stored := addUp(events[:min(len(events), 1)]), artifactsOf(task)
+	for id, parts := range addUp(events) {
+		replaced := slices.ContainsFunc(events, func(event any) bool {
+			return at[string](event, "artifactUpdate", "artifact", "artifactId") == id && !at[bool](event, "artifactUpdate", "append")
+		})
+		if whole := text(stored[id]); !replaced && text(snapshot[id]) != "" && strings.HasPrefix(whole, text(snapshot[id])) && !strings.HasPrefix(whole, text(parts)) {
+			return fmt.Sprintf("a chunk of artifact %s was lost or repeated after the Task", id)
 		}
 	}
 	return ""

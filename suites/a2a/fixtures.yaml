@@ -11,6 +11,12 @@ fixtures:
         params: {id: "{{ id }}"}
         until: error?.name == "TaskNotFound" || result?.status?.state in terminal
 
+  ends_later:
+    params: [id]
+    steps:
+      - finally: [{do: end_task, with: {id: "{{ id }}"}}]
+        label: "the task {{ id }}"
+
   end_sent_task:
     params: [sent, receipt]
     steps:
@@ -23,6 +29,7 @@ fixtures:
   at_rest:
     params: [task]
     steps:
+      - {do: relies_on, with: {ids: ["{{ task.id }}"]}}
       - if: task.status.state not in concat(terminal, interrupted)
         poll: GetTask
         params: {id: "{{ task.id }}"}
@@ -46,10 +53,22 @@ fixtures:
     gives: "{{ task }}"
 
   # For checks that change nothing.
-  some_task:
+  first_task:
     share: principal
     recipe: quick
     steps: [{do: maybe_task, name: task}]
+    gives: "{{ task }}"
+
+  # That task or, once the agent has purged it, a new one.
+  some_task:
+    recipe: quick
+    steps:
+      - {do: first_task, name: task}
+      - if: task != nil
+        steps:
+          - {call: GetTask, params: {id: "{{ task.id }}"}, expect: []}
+          - {if: "error?.name == 'TaskNotFound'", do: maybe_task, name: task}
+      - {if: task != nil, do: relies_on, with: {ids: ["{{ task.id }}"]}}
     gives: "{{ task }}"
 
   shared_task:
@@ -70,7 +89,7 @@ fixtures:
 
   # An id that names no task, in the form of those that do, since an agent may check the form first.
   unknown_id:
-    steps: [{do: some_task, name: task}]
+    steps: [{do: first_task, name: task}]
     gives: "{{ task == nil ? uuid() : lookalike(task.id) }}"
 
   started_task:
@@ -97,9 +116,7 @@ fixtures:
       - {do: streams}
       - {call: SendStreamingMessage, open: stream, until: len(events) > 0, save: {first: "events[0]"}}
       - {save: {id: "first?.task?.id ?? first?.statusUpdate?.taskId ?? first?.artifactUpdate?.taskId"}}
-      - if: id != nil && stateOf(first) not in terminal
-        finally: [{do: end_task, with: {id: "{{ id }}"}}]
-        label: "the task {{ id }}"
+      - {if: id != nil && stateOf(first) not in terminal, do: ends_later, with: {id: "{{ id }}"}}
     gives: {stream: "{{ stream }}", task: "{{ first?.task }}"}
 
   streamed_task:
@@ -125,7 +142,7 @@ fixtures:
       - if: refused
         call: GetTask
         params: {id: "{{ id }}"}
-        expect: result.status.state in terminal
+        expect: error?.name == "TaskNotFound" || result?.status?.state in terminal
         because: a subscription was refused, which is right only for a task that has ended (section 3.1.6)
     gives: "{{ refused ? nil : stream }}"
 
@@ -183,6 +200,7 @@ fixtures:
       - expect: result == nil || result.status.state == "TASK_STATE_CANCELED"
         otherwise: retry
         because: "the task of recipes.{{ recipe.id }} ended in another way"
+      - {do: relies_on, with: {ids: ["{{ id }}"]}}
 
   # The state is the given one, unless the task has been purged.
   still:

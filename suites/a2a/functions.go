@@ -9,10 +9,10 @@ import (
 )
 
 //go:embed openapi.yaml
-var contract string
+var document string
 
 // Contract is the suite's OpenAPI document.
-func Contract() []byte { return []byte(contract) }
+func Contract() []byte { return []byte(document) }
 
 // Functions are those that the suite's expressions can call. One that looks for a flaw gives its description, or nil.
 func Functions() map[string]expression.Function {

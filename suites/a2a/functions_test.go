@@ -21,7 +21,7 @@ func snapshot(state string) string {
 	return fmt.Sprintf(`{"task":{"id":"t","contextId":"c","status":{"state":"TASK_STATE_%s"}}}`, state)
 }
 
-func change(state string) string {
+func statusUpdate(state string) string {
 	return fmt.Sprintf(`{"statusUpdate":{"taskId":"t","contextId":"c","status":{"state":"TASK_STATE_%s"}}}`, state)
 }
 
@@ -46,14 +46,14 @@ func TestOrderOfAStream(t *testing.T) {
 	}{
 		{"", []string{message}},
 		{"", []string{snapshot("COMPLETED")}},
-		{"", []string{snapshot("WORKING"), chunk("a", false), change("FAILED"), snapshot("FAILED")}},
+		{"", []string{snapshot("WORKING"), chunk("a", false), statusUpdate("FAILED"), snapshot("FAILED")}},
 		{"an event follows the Message", []string{message, message}},
-		{"the first event is neither a Task nor a Message", []string{change("WORKING")}},
+		{"the first event is neither a Task nor a Message", []string{statusUpdate("WORKING")}},
 		{"event 2 is not an update of the task", []string{snapshot("WORKING"), message}},
-		{"event 2 is not an update of the task", []string{snapshot("SUBMITTED"), snapshot("WORKING"), change("COMPLETED")}},
+		{"event 2 is not an update of the task", []string{snapshot("SUBMITTED"), snapshot("WORKING"), statusUpdate("COMPLETED")}},
 		{"event 2 is about another task", []string{snapshot("WORKING"), `{"statusUpdate":{"taskId":"u","contextId":"c"}}`}},
 		{"event 2 has another contextId than its task", []string{snapshot("WORKING"), `{"statusUpdate":{"taskId":"t","contextId":"d"}}`}},
-		{"event 3 changes the task after TASK_STATE_CANCELED", []string{snapshot("WORKING"), change("CANCELED"), chunk("a", false)}},
+		{"event 3 changes the task after TASK_STATE_CANCELED", []string{snapshot("WORKING"), statusUpdate("CANCELED"), chunk("a", false)}},
 	} {
 		assert.Equal(t, c.flaw, outOfOrder(stream(t, c.events...)), c.events)
 	}
@@ -62,20 +62,20 @@ func TestOrderOfAStream(t *testing.T) {
 func TestAStreamAddsUpToItsTask(t *testing.T) {
 	task := decode[object](t, `{"status":{"state":"TASK_STATE_COMPLETED"},"artifacts":[{"artifactId":"a","parts":[{"text":"xy"}]}]}`)
 	adds := func(chunks ...string) bool {
-		return lost(append(stream(t, chunks...), stream(t, change("COMPLETED"))...), task) == ""
+		return lost(append(stream(t, chunks...), stream(t, statusUpdate("COMPLETED"))...), task) == ""
 	}
 	assert.True(t, adds(chunk("x", false), chunk("y", true)), "chunks that were joined")
 	assert.True(t, adds(chunk("draft", false), chunk("xy", false)), "an artifact that was replaced")
 	assert.False(t, adds(chunk("x", false)), "a loss")
 	assert.False(t, adds(chunk("y", false), chunk("x", true)), "another order")
 	assert.False(t, adds(chunk("x", false), chunk("y", true), chunk("y", true)), "a repeat")
-	assert.Contains(t, lost(stream(t, change("FAILED")), task), "sent TASK_STATE_FAILED")
+	assert.Contains(t, lost(stream(t, statusUpdate("FAILED")), task), "sent TASK_STATE_FAILED")
 }
 
 func TestStreamsAreComparedFromTheirEnds(t *testing.T) {
-	early := stream(t, snapshot("SUBMITTED"), chunk("x", true), chunk("y", true), change("COMPLETED"))
-	assert.Empty(t, disagreement([]any{early, stream(t, snapshot("WORKING"), chunk("y", true), change("COMPLETED"))}))
-	assert.NotEmpty(t, disagreement([]any{early, stream(t, snapshot("WORKING"), chunk("x", true), change("COMPLETED"))}))
+	early := stream(t, snapshot("SUBMITTED"), chunk("x", true), chunk("y", true), statusUpdate("COMPLETED"))
+	assert.Empty(t, disagreement([]any{early, stream(t, snapshot("WORKING"), chunk("y", true), statusUpdate("COMPLETED"))}))
+	assert.NotEmpty(t, disagreement([]any{early, stream(t, snapshot("WORKING"), chunk("x", true), statusUpdate("COMPLETED"))}))
 }
 
 func TestOnlyTheProtocolsOwnNamesAreJudged(t *testing.T) {

@@ -1,8 +1,7 @@
 # Listing tasks. Checks run side by side and may share a caller, so each keeps to a context of its own.
 format: 1
 fixtures:
-  conversation:
-    share: principal
+  new_conversation:
     steps:
       - {do: lists}
       - {do: ended_task, name: first}
@@ -17,6 +16,20 @@ fixtures:
         collect: task.id
         name: later
     gives: {contextId: "{{ first.contextId }}", first: "{{ first }}", ids: "{{ concat([first.id], later) }}"}
+
+  first_conversation:
+    share: principal
+    steps: [{do: new_conversation, name: made}]
+    gives: "{{ made }}"
+
+  # That one or, once the agent has purged its oldest task, a new one.
+  conversation:
+    steps:
+      - {do: first_conversation, name: made}
+      - {call: GetTask, params: {id: "{{ made.first.id }}"}, expect: []}
+      - {if: "error?.name == 'TaskNotFound'", do: new_conversation, name: made}
+      - {do: relies_on, with: {ids: "{{ made.ids }}"}}
+    gives: "{{ made }}"
 
 checks:
   - id: a2a.list/served
@@ -52,8 +65,6 @@ checks:
       - call: ListTasks
         params: {contextId: "{{ made.contextId }}"}
         expect: "all(result.tasks ?? [], .contextId == made.contextId)"
-        warn: result.totalSize >= len(made.ids)
-        because: totalSize counts the tasks of all pages, and contextId filters them (section 3.1.4)
       - call: ListTasks
         params: {contextId: "{{ made.contextId }}", status: "{{ made.first.status.state }}"}
         expect: "len(result.tasks ?? []) > 0"

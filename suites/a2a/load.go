@@ -7,8 +7,8 @@ import (
 	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
-// LoadFixtures are what the load scenarios need to know of the test that they are in, or to tell it.
-func LoadFixtures() []scripted.Fixture {
+// loadFixtures are what the load scenarios need to know of the test that they are in, or to tell it.
+func loadFixtures() []scripted.Fixture {
 	return []scripted.Fixture{
 		{Name: "tried", Params: []string{"situation", "met"}, Run: func(f *scripted.Flow, with jsonvalue.Node) any {
 			f.T.Tried(with.Get("situation").Text(), with.Get("met").Is(true))

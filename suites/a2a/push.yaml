@@ -1,5 +1,5 @@
-# Push-notification configs. Each is put on a task that has ended, which has no update left to send, and names a host
-# that never resolves. An agent may refuse such a config, or drop it at once, so both are skips.
+# Push-notification configs that cause no delivery: each is put on a task that has ended, and names a host that never
+# resolves. An agent may refuse such a config, or drop it at once, so both are skips. push.go has the deliveries.
 format: 1
 fixtures:
   push_config:

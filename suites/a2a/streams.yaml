@@ -43,7 +43,7 @@ checks:
     via: each
     recipe: $recipe
     cases:
-      - {quick: {recipe: quick}, chatty: {recipe: chatty}, input: {recipe: input}}
+      - {quick: {recipe: quick}, chatty: {recipe: chatty}, input: {recipe: input}, auth: {recipe: auth}, failing: {recipe: failing}, rejected: {recipe: rejected}}
     steps:
       - {do: streamed, name: begun}
       - {do: read_out, with: {stream: "{{ begun.stream }}"}, name: events}

@@ -17,6 +17,8 @@ promises:
   streams_per_task: 0
   streams_in_all: 0
   subscribers: 4
+  blocking_limit: 0
+  no_internals: false
 
 secret_fields: [token, credentials]
 preflight: agent

@@ -59,7 +59,7 @@ checks:
     via: each
     recipe: $recipe
     cases:
-      - {quick: {recipe: quick}, chatty: {recipe: chatty}, input: {recipe: input}}
+      - {quick: {recipe: quick}, chatty: {recipe: chatty}, input: {recipe: input}, auth: {recipe: auth}, failing: {recipe: failing}, rejected: {recipe: rejected}}
     steps:
       - call: SendMessage
         expect: result.task == nil || result.task.status.state in concat(terminal, interrupted)

@@ -1,20 +1,19 @@
 package builtin
 
 import (
-	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/target/mockagent"
 	"github.com/conform/conform/suites/a2a"
 )
 
 func a2aAgent() Suite {
 	suite := Suite{
-		Name: "a2a", dir: "a2a", functions: a2a.Functions(), native: scripted.Native{Fixtures: a2a.LoadFixtures()},
+		Name: "a2a", dir: "a2a", functions: a2a.Functions(), native: a2a.Native(),
 		ContractName: "suites/a2a/openapi.yaml", Contract: a2a.Contract(),
 		marks:      []string{"GetAgentCard", "SendMessage-jsonrpc", "SendMessage-rest"},
 		MockConfig: mockagent.Config(), MockToken: mockagent.Token, Profiles: mockagent.Profiles(),
 		Promises: a2aPromises(), versionAt: []string{"agent", "card", "version"},
 		NewMock: func(o MockOptions) (Mock, error) {
-			return mockagent.New(mockagent.Options{Profile: o.Profile, Faults: o.Faults, Seed: o.Seed})
+			return mockagent.New(mockagent.Options{Profile: o.Profile, Faults: o.Faults, Seed: o.Seed, TimeScale: o.TimeScale})
 		},
 	}
 	for _, fault := range mockagent.Faults() {

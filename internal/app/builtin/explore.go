@@ -2,13 +2,14 @@ package builtin
 
 import (
 	"github.com/conform/conform/internal/checks/explore"
+	"github.com/conform/conform/suites/a2a"
 	"github.com/conform/conform/suites/agentworker/model"
 )
 
-// Exploration is what conform explore can do on the suite's API. It has no models where the suite has none.
+// Exploration is what conform explore can do on the suite's API.
 func (s Suite) Exploration() explore.Spec {
-	if s.Name == agentWorker().Name {
-		return model.Spec()
+	if s.dir == "a2a" {
+		return a2a.Exploration()
 	}
-	return explore.Spec{}
+	return model.Spec()
 }

@@ -27,7 +27,7 @@ func a2aPromises() []results.Promise {
 	return []results.Promise{
 		promise("Replies match the contract", "shape/", "a2a.json", "a2a.bindings"),
 		promise("The Agent Card is truthful", "a2a.card", "a2a.capability", "a2a.version"),
-		promise("Life of a task", "a2a.send", "a2a.get", "a2a.cancel", "a2a.terminal", "a2a.task-id", "a2a.context", "a2a.history"),
+		promise("Life of a task", "a2a.send", "a2a.get", "a2a.cancel", "a2a.terminal", "a2a.task-id", "a2a.context", "a2a.history", "a2a.auth-required"),
 		promise("Streams and subscriptions", "a2a.stream", "a2a.subscribe", "a2a.fan-out"),
 		promise("Lists", "a2a.list"),
 		promise("Push notifications", "a2a.push"),

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/conform/conform/internal/app/builtin"
@@ -35,7 +36,7 @@ func (h *Harness) loadContract(ctx context.Context) (err error) {
 		return err
 	}
 	suite := builtin.All()[0]
-	for _, name := range h.suiteNames {
+	for _, name := range slices.Concat(h.Config.Suites, h.suiteNames) { // the config's still says which contract a --suite of one's own is for
 		if named, found := builtin.Find(name); found {
 			suite = named
 		}

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/conform/conform/internal/app/builtin"
 	"github.com/conform/conform/internal/app/cost"
@@ -24,6 +26,7 @@ import (
 	"github.com/conform/conform/internal/wire/client"
 	"github.com/conform/conform/internal/wire/exchange"
 	"github.com/conform/conform/internal/wire/identity"
+	"github.com/conform/conform/internal/wire/webhook"
 )
 
 // DefaultConfig is the config that is read, if it is there, when none is named.
@@ -145,6 +148,7 @@ func (h *Harness) loadConfig(context.Context) (err error) {
 		clear(h.Config.Recipes)
 		clear(h.Config.Hooks)
 		clear(h.Config.Promises)
+		h.Config.Webhook = config.Webhook{}
 	}
 	if h.Config.Target.URL != "" {
 		if h.target, err = parseTarget(h.Config.Target.URL); err != nil {
@@ -156,7 +160,7 @@ func (h *Harness) loadConfig(context.Context) (err error) {
 }
 
 func (h *Harness) configOptions() config.Options {
-	options := config.Options{LookupEnv: h.Options.LookupEnv, Secrets: h.Secrets}
+	options := config.Options{LookupEnv: h.Options.LookupEnv, Secrets: h.Secrets, BuiltIn: builtin.Names()}
 	if show := h.Options.Terminal; show != nil {
 		options.Terminal = func(text string) { show(h.Secrets.Mask(text)) }
 	}
@@ -220,8 +224,17 @@ func (h *Harness) NewEnv(base *url.URL) (*check.Env, error) {
 		Roster: roster, Config: h.Config, Budget: check.NewBudget(h.Config.Budget), Target: base.String(),
 		Seed: h.Options.Seed, Operations: h.Suite.Operations, Globals: h.Suite.Globals(h.Config),
 	}
+	if hook := h.Config.Webhook; hook.Listen != "" || h.sharesLoopback(base) {
+		env.Webhooks = &webhook.Listener{Address: hook.Listen, URL: hook.URL}
+	}
 	env.Path.Cap(float64(h.Config.Budget.RequestsPerSecond))
 	return env, nil
+}
+
+// sharesLoopback reports whether the target can be taken to reach a listener on conform's own loopback.
+func (h *Harness) sharesLoopback(target *url.URL) bool {
+	contained := h.Options.Mock == "container" || h.Config.Target.Container.Image != ""
+	return !contained && (strings.EqualFold(target.Hostname(), "localhost") || net.ParseIP(target.Hostname()).IsLoopback())
 }
 
 // login says how tokens are fetched. target is nil until it has been started.

@@ -28,7 +28,7 @@ var (
 	upperBound = regexp.MustCompile(`^(?:max|maximum|to)(.+)$|^(.+?)(?:max|lte|lt|le|before|until|to)$`)
 	searchName = regexp.MustCompile(`^(q|query|search|keywords?|term|text)$`)
 	// loosely finds words by which a contract says that a filter takes in more than the rows that equal it.
-	loosely   = regexp.MustCompile(`(?i)includ(e|ing)|\balso\b|at least|at most|minimum|maximum|or (higher|lower|more|less|above|below|later|earlier)|exclud|\bnot\b|descendant|sub-?categor|ignor|boost|\bshow\b`)
+	loosely   = regexp.MustCompile(`(?i)include|including|\balso\b|at least|at most|minimum|maximum|or (higher|lower|more|less|above|below|later|earlier)|exclud|\bnot\b|descendant|sub-?categor|ignor|boost|\bshow\b`)
 	inclusive = regexp.MustCompile(`(?i)inclusive|at least|at most|or equal|at or|on or|>=|<=|or (more|less|above|below|higher|lower)|(gte|lte)\b`)
 )
 

@@ -49,7 +49,7 @@ func (s *Suite) readBindings(d *document) {
 			own.Done()
 		}
 		aboutReply := s.plain("status", "body")
-		opening := &check.Envelope{Result: aboutReply.Expr(fields.Need("result")), Error: aboutReply.Expr(fields.Need("error"))}
+		opening := &check.Envelope{Result: aboutReply.Expr(fields.Need("result")), Error: aboutReply.Expr(fields.Need("error")), Busy: d.source.Native.Busy}
 		fields.Done()
 		s.bindings = append(s.bindings, b)
 		for _, op := range s.contract.Operations {
@@ -151,30 +151,16 @@ func (r *reader) boundRequest(method string, operations map[*binding]*contract.O
 		}
 	}
 	return func(s *state) (check.Request, error) {
-		made, b := base, s.via
-		if b == nil {
-			b = suite.firstOffered(s)
-		}
-		if err := b.lacking(s); err != nil {
-			return made, err
-		}
-		if made.As, made.Operation = s.as, operations[b]; made.Operation == nil {
-			return made, check.Skipf("no binding in use has the method %s", method)
-		}
-		if other := b.instead[method]; other.operation != nil && other.when.Holds(s.vars) {
-			made.Operation = other.operation
-		}
 		given, err := params.Render(s.vars)
-		if err == nil {
-			given, err = s.compose(made.Operation, given, omit)
-		}
-		if err == nil {
-			err = b.address(s, &made, headers)
-		}
 		if err != nil {
-			return made, err
+			return base, err
 		}
-		if err = b.pack(s, &made, method, given); err == nil && body != nil { // a body of its own goes as it is
+		own, err := headers.RenderMap(s.vars)
+		if err != nil {
+			return base, err
+		}
+		made, err := suite.bind(s, base, method, given, own, omit)
+		if err == nil && body != nil { // a body of its own goes as it is
 			made.Values.HasBody = true
 			made.Values.Body, err = body.Render(s.vars)
 		}
@@ -182,18 +168,47 @@ func (r *reader) boundRequest(method string, operations map[*binding]*contract.O
 	}
 }
 
+// bind makes a call to a method into a request, in the binding in force.
+func (s *Suite) bind(now *state, made check.Request, method string, params any, headers map[string]any, omit []string) (check.Request, error) {
+	b := now.via
+	if b == nil {
+		b = s.firstOffered(now)
+	}
+	if err := b.lacking(now); err != nil {
+		return made, err
+	}
+	made.As = now.as
+	if b != nil {
+		made.Operation, _ = s.contract.Operation(method + "-" + b.name)
+	}
+	if made.Operation == nil {
+		return made, check.Skipf("no binding in use has the method %s", method)
+	}
+	if other := b.instead[method]; other.operation != nil && other.when.Holds(now.vars) {
+		made.Operation = other.operation
+	}
+	params, err := now.compose(made.Operation, params, omit)
+	if err == nil {
+		err = b.address(now, &made, headers)
+	}
+	if err == nil {
+		err = b.pack(now, &made, method, params)
+	}
+	return made, err
+}
+
 // address gives a request the binding's place and headers, and then the call's own headers.
-func (b *binding) address(s *state, made *check.Request, own *expression.Template) (err error) {
+func (b *binding) address(s *state, made *check.Request, own map[string]any) (err error) {
 	if made.Values.MediaType == "" {
 		if made.Values.MediaType, err = b.mediaType.RenderText(s.vars); err != nil {
 			return err
 		}
 	}
-	for _, layer := range []*expression.Template{b.headers, own} {
-		headers, err := layer.RenderMap(s.vars)
-		if err != nil {
-			return err
-		}
+	usual, err := b.headers.RenderMap(s.vars)
+	if err != nil {
+		return err
+	}
+	for _, headers := range []map[string]any{usual, own} {
 		for name, value := range headers {
 			*made = made.WithHeader(name, value)
 		}

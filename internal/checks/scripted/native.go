@@ -21,6 +21,8 @@ type Native struct {
 	Fixtures     []Fixture
 	// Timed names the steps that its load scenarios time.
 	Timed []string
+	// Busy, if set, is the check.Envelope's of each binding.
+	Busy func(check.Refusal) bool
 	// Sweep, if set, removes all else of a principal that a killed command made up, such as a thing whose id never came.
 	Sweep func(*Flow)
 }

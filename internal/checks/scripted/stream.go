@@ -103,6 +103,8 @@ func (r reading) run(s *state, o *openStream, judge *judge) error {
 		return check.Failf(s.exchange(), "expected a frame or a comment at least every %s, got none for that long", r.silence(env))
 	case err != nil && !timedOut:
 		return err
+	case o.refusal != nil && len(o.events) == 0 && s.t.BusyIn(o.reply, s.vars["sent"], o.refusal) != nil:
+		return s.t.BusyIn(o.reply, s.vars["sent"], o.refusal)
 	case o.refusal != nil:
 		return judge.refusedInEnvelope(s)
 	case met, r.watch != nil, r.until == nil && !timedOut:

@@ -14,6 +14,7 @@ import (
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/client"
 	"github.com/conform/conform/internal/wire/identity"
+	"github.com/conform/conform/internal/wire/webhook"
 )
 
 // Env is what all the checks of one command share. Do not copy it.
@@ -37,6 +38,8 @@ type Env struct {
 	// Impatient never waits for the path or a busy target, for a mock on a direct connection.
 	Impatient bool
 	Path      Path
+	// Webhooks, if set, takes the calls that the target makes to conform.
+	Webhooks *webhook.Listener
 
 	readsLag  atomic.Bool
 	mu        sync.Mutex

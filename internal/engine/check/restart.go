@@ -35,7 +35,7 @@ func (t *T) Restart(ctx context.Context, ready Request, held ...*exchange.Stream
 			stream.Abort()
 		}
 		for range waiting {
-			_ = <-ends // each was aborted
+			<-ends // each was aborted
 		}
 		t.Log.Breaks.Store(breaks) // those were meant
 	}()

@@ -38,7 +38,16 @@ func (t *T) deliver(ctx context.Context, r Request, call client.Call) (*exchange
 				continue
 			}
 			env.Path.passed(r.Operation)
-			return reply, err
+			if err != nil || t.busy(r, reply) == nil {
+				return reply, err
+			}
+			busy := t.busy(r, reply) // nothing was started, so it is safe to ask again
+			pause := max(busy.RetryAfter, backoff(resends))
+			if waited := time.Since(began) + pause; env.Persistent || waited > env.Settle() || Pause(ctx, pause) != nil {
+				busy.final = true
+				return nil, busy
+			}
+			continue
 		}
 		if err == nil && reply.Status == http.StatusRequestEntityTooLarge { // which no second try would change
 			return nil, Undecidedf(reply.Exchange, "a gateway seems to have refused the body, with a 413 page that is not the contract's; "+

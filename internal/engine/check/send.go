@@ -164,7 +164,7 @@ func (t *T) sendOnce(ctx context.Context, r Request, call client.Call) (*exchang
 	}
 	switch {
 	case settings.Run == nil:
-	case about == nil || client.NeverSent(err):
+	case about == nil || client.NeverSent(err), reply != nil && t.busy(r, reply) != nil:
 		t.withdraw(entry)
 	case reply != nil && reply.FromGateway && reply.Status != http.StatusTooManyRequests:
 		t.account(settings.Run, entry, r, nil)

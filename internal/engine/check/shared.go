@@ -131,5 +131,6 @@ func (e *Env) Close(ctx context.Context) []Outcome {
 		outcomes[i] = e.outcome(ctx, &Check{ID: t.options.id}, t, t.finish(ctx, nil))
 		return nil
 	})
+	e.Webhooks.Close()
 	return outcomes
 }

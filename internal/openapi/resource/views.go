@@ -16,7 +16,7 @@ type View struct {
 }
 
 // past names a read of how things were, which need not agree with how they are.
-var past = regexp.MustCompile(`(?i)histor|version|revision|audit|event|log|snapshot|activit(y|ies)|change`)
+var past = regexp.MustCompile(`(?i)histor|version|revision|audit|event|log|snapshot|activity|activities|change`)
 
 // maxViews bounds those of one kind, for a contract in which one schema is everywhere.
 const maxViews = 8

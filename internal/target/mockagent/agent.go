@@ -1,8 +1,9 @@
 // Package mockagent is an A2A 1.0 agent in memory, written from the specification. It can break one rule at a time,
-// and take other legal readings. It never calls out.
+// and take other legal readings. It calls no address but a webhook on loopback.
 package mockagent
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 // Token is the bearer token of the default caller. With ":NAME" after it, it is that of another.
@@ -17,6 +20,9 @@ const Token = "mock-agent-token"
 
 // The caps on open streams, which conform.yaml repeats as promises.
 const streamsPerTask, streamsPerCaller = 16, 24
+
+// blockingLimit is one more such promise.
+const blockingLimit = 10 * time.Second
 
 //go:embed conform.yaml
 var config string
@@ -32,6 +38,8 @@ type Options struct {
 	Profile string
 	Faults  []string
 	Seed    uint64 // 0 is the plain behaviour
+	// TimeScale multiplies the time for which a blocking send waits. 0 means 1.
+	TimeScale float64
 }
 
 // Agent serves the card and both bindings.
@@ -41,13 +49,19 @@ type Agent struct {
 	variety variety
 	life    context.Context
 	end     context.CancelFunc
+	// patience is how long a blocking send waits for a task of mock:long.
+	patience time.Duration
+	process  atomic.Pointer[process]
+	webhooks *http.Client
 
-	mu      sync.Mutex
-	tasks   map[string]*record
-	callers map[string]*caller
-	order   []*record // oldest first, for purging
-	clock   int64     // counts status changes, to order them exactly
-	made    int
+	mu       sync.Mutex
+	tasks    map[string]*record
+	callers  map[string]*caller
+	order    []*record // oldest first, for purging
+	clock    int64     // counts status changes, to order them exactly
+	made     int
+	listedAt int64 // the clock at the latest list
+	starts   int   // messages that would start a task
 }
 
 // caller is what one principal has.
@@ -56,6 +70,7 @@ type caller struct {
 	tasks   []*record
 	sent    map[string]*receipt // by messageId
 	streams int
+	blocked int // sends that are waiting
 }
 
 // New returns an agent with no task.
@@ -74,11 +89,16 @@ func New(o Options) (*Agent, error) {
 		a.faults[fault(name)] = true
 	}
 	a.life, a.end = context.WithCancel(context.Background())
+	a.patience, a.webhooks = time.Duration(float64(blockingLimit)*cmp.Or(o.TimeScale, 1)), newWebhookClient()
+	a.process.Store(a.newProcess())
 	return a, nil
 }
 
 // Close stops the tasks and ends the streams.
-func (a *Agent) Close() { a.end() }
+func (a *Agent) Close() {
+	a.end()
+	a.webhooks.CloseIdleConnections()
+}
 
 // Handler returns one more replica over the same tasks.
 func (a *Agent) Handler() http.Handler {
@@ -94,7 +114,8 @@ func (a *Agent) Handler() http.Handler {
 	if !a.variety.rpcOnly && !a.faults[deadInterface] {
 		a.routeREST(mux)
 	}
-	return mux
+	mux.HandleFunc("POST /control/restart", a.serveRestart)
+	return a.untilCrash(mux)
 }
 
 // call is a request in either binding.
@@ -138,7 +159,7 @@ func (a *Agent) serve(c *call) (any, *refusal) {
 func (a *Agent) admit(c *call) *refusal {
 	header := c.request.Header
 	token, name, _ := strings.Cut(strings.TrimPrefix(header.Get("Authorization"), "Bearer "), ":")
-	open := a.faults[servesAnyone] || a.faults[extendedCardOpen] && c.method == "GetExtendedAgentCard"
+	open := a.faults[servesAnyone] || a.faults[extendedCardOpen] && c.method == "GetExtendedAgentCard" || a.faults[listsForAnyone] && c.method == "ListTasks"
 	if token != Token && !open {
 		return &refusal{code: -32040, status: http.StatusUnauthorized, message: "a bearer token is required"}
 	}
@@ -147,7 +168,8 @@ func (a *Agent) admit(c *call) *refusal {
 	}
 	c.caller = a.callers[name]
 	version := header.Get("A2A-Version")
-	if version != "1.0" && !strings.HasPrefix(version, "1.0.") && !a.faults[ignoresVersion] && (version != "" || !a.faults[assumesVersion]) {
+	supported := version == "1.0" || strings.HasPrefix(version, "1.0.") && !a.faults[refusesPatchVersion] || strings.HasPrefix(version, "1.") && a.faults[ignoresMinorVersion]
+	if !supported && !a.faults[ignoresVersion] && (version != "" || !a.faults[assumesVersion]) {
 		return specific(-32009, "VERSION_NOT_SUPPORTED")
 	}
 	if a.minimal && !strings.Contains(header.Get("A2A-Extensions"), extensionURI) && !a.faults[ignoresExtension] {

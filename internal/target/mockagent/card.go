@@ -43,7 +43,7 @@ func (a *Agent) card(r *http.Request) object {
 		"securitySchemes":      object{"bearer": object{"httpAuthSecurityScheme": object{"scheme": "Bearer"}}},
 		"securityRequirements": []object{{"schemes": object{"bearer": object{}}}},
 		"defaultInputModes":    []string{"text/plain"}, "defaultOutputModes": []string{"text/plain"},
-		"skills": []object{{"id": "script", "name": "Script", "description": "Runs mock:long, mock:chatty or mock:input.", "tags": []string{"test"}}},
+		"skills": []object{{"id": "script", "name": "Script", "description": "Runs the script that a message names, such as mock:long.", "tags": []string{"test"}}},
 		// Only the form is true: no key stands behind it.
 		"signatures": []object{{"protected": base64.RawURLEncoding.EncodeToString([]byte(protected)), "signature": "bW9jaw"}},
 	}

@@ -9,6 +9,12 @@ recipes:
   long: {body: {message: {parts: [{text: "mock:long"}]}}}
   chatty: {body: {message: {parts: [{text: "mock:chatty"}]}}}
   input: {body: {message: {parts: [{text: "mock:input"}]}}}
+  auth: {body: {message: {parts: [{text: "mock:auth"}]}}}
+  failing: {body: {message: {parts: [{text: "mock:failing"}]}}}
+  rejected: {body: {message: {parts: [{text: "mock:rejected"}]}}}
+
+hooks:
+  restart: {post: "{{ target }}/control/restart", headers: {Authorization: Bearer mock-agent-token}}
 
 promises:
   deduplication: true
@@ -18,3 +24,5 @@ promises:
   streams_per_task: 16
   streams_in_all: 24
   subscribers: 8
+  blocking_limit: 10
+  no_internals: true

@@ -67,6 +67,58 @@ const (
 	sometimesLosesChunk         fault = "sometimes-loses-chunk"
 	sometimesLosesOnResubscribe fault = "sometimes-loses-on-resubscribe"
 	sometimesStarvesSubscriber  fault = "sometimes-starves-subscriber"
+	refusesPatchVersion         fault = "refuses-patch-version"
+	ignoresMinorVersion         fault = "ignores-minor-version"
+	listsForAnyone              fault = "lists-for-anyone"
+	authWithoutReason           fault = "auth-without-reason"
+	blocksOnAuth                fault = "blocks-on-auth"
+	blocksPastCancel            fault = "blocks-past-cancel"
+	alwaysBlocks                fault = "always-blocks"
+	sendsInTurn                 fault = "sends-in-turn"
+	answerReturnsEarly          fault = "answer-returns-early"
+	streamReplacesContext       fault = "stream-replaces-context"
+	answersUnvalidated          fault = "answers-unvalidated"
+	keepsOldestHistory          fault = "keeps-oldest-history"
+	historyBackwards            fault = "history-backwards"
+	streamIgnoresHistoryLength  fault = "stream-ignores-history-length"
+	reopensFailed               fault = "reopens-failed"
+	cancelsRejected             fault = "cancels-rejected"
+	worksOnAfterCancel          fault = "works-on-after-cancel"
+	subscribeGap                fault = "subscribe-gap"
+	listsByCreation             fault = "lists-by-creation"
+	pagesByOffset               fault = "pages-by-offset"
+	countsWhatIsLeft            fault = "counts-what-is-left"
+	afterExcludes               fault = "after-excludes"
+	countsEveryone              fault = "counts-everyone"
+	sharesReceipts              fault = "shares-receipts"
+	readsAnyReference           fault = "reads-any-reference"
+	tellsInWords                fault = "tells-in-words"
+	errorsWithoutID             fault = "errors-without-id"
+	anyRPCVersion               fault = "any-rpc-version"
+	deletesAllConfigs           fault = "deletes-all-configs"
+	ignoresInlineConfig         fault = "ignores-inline-config"
+	pushesToFirstOnly           fault = "pushes-to-first-only"
+	pushesAfterDelete           fault = "pushes-after-delete"
+	pushesBareTask              fault = "pushes-bare-task"
+	pushesAsBearer              fault = "pushes-as-bearer"
+	noPushOnFailure             fault = "no-push-on-failure"
+	dropsConfigsOnInput         fault = "drops-configs-on-input"
+	copyReturnsEarly            fault = "copy-returns-early"
+	repeatsAnswers              fault = "repeats-answers"
+	cancelsAtLimit              fault = "cancels-at-limit"
+	showsPaths                  fault = "shows-paths"
+	restartForgetsEnded         fault = "restart-forgets-ended"
+	restartLosesHistory         fault = "restart-loses-history"
+	restartLosesOwners          fault = "restart-loses-owners"
+	restartResetsIDs            fault = "restart-resets-ids"
+	restartLosesReceipts        fault = "restart-loses-receipts"
+	restartFailsWaiting         fault = "restart-fails-waiting"
+	restartLosesConfigs         fault = "restart-loses-configs"
+	restartRevivesConfigs       fault = "restart-revives-configs"
+	restartStrandsTasks         fault = "restart-strands-tasks"
+	restartLosesOutput          fault = "restart-loses-output"
+	losesWatchedCancel          fault = "loses-watched-cancel"
+	listsOnlyTheNewest          fault = "lists-only-the-newest"
 )
 
 // Fault is one way in which the agent can break a rule.
@@ -154,6 +206,58 @@ func Faults() []Fault {
 		ignoresLastEventID.breaks("a2a.promise.last-event-id", "A subscription always starts from now."),
 		noTaskCap.breaks("a2a.promise.stream-caps", "A task is served any number of streams."),
 		noCallerCap.breaks("a2a.promise.stream-caps", "A caller is served any number of streams."),
+		refusesPatchVersion.breaks("a2a.version", "A version with a patch number is refused."),
+		ignoresMinorVersion.breaks("a2a.version", "Any version 1.x is served."),
+		listsForAnyone.breaks("a2a.auth", "ListTasks needs no credentials."),
+		authWithoutReason.breaks("a2a.auth-required", "A task asks for authorization with no message."),
+		blocksOnAuth.breaks("a2a.send", "A blocking send goes on waiting when its task asks for authorization."),
+		blocksPastCancel.breaks("a2a.send", "A blocking send goes on waiting when its task is cancelled."),
+		alwaysBlocks.breaks("a2a.send", "A send waits though returnImmediately is set."),
+		sendsInTurn.breaks("a2a.send", "A send waits behind the same caller's blocking one."),
+		answerReturnsEarly.breaks("a2a.context", "A blocking answer returns before its task has stopped."),
+		streamReplacesContext.breaks("a2a.context", "A streamed message's contextId is replaced."),
+		answersUnvalidated.breaks("a2a.validation", "An answer with no part is accepted."),
+		keepsOldestHistory.breaks("a2a.history", "historyLength keeps the oldest messages."),
+		historyBackwards.breaks("a2a.history", "History has its newest message first."),
+		streamIgnoresHistoryLength.breaks("a2a.history", "A stream's Task has the whole history."),
+		reopensFailed.breaks("a2a.terminal", "A message starts a failed task again."),
+		cancelsRejected.breaks("a2a.terminal", "A rejected task becomes cancelled."),
+		worksOnAfterCancel.breaks("a2a.terminal", "A cancelled task completes when its work ends."),
+		subscribeGap.breaks("a2a.subscribe", "Some subscriptions lose the chunk after their Task."),
+		listsByCreation.breaks("a2a.list", "A list is in the order of creation."),
+		pagesByOffset.breaks("a2a.list", "A task that is added between two pages shifts the second."),
+		countsWhatIsLeft.breaks("a2a.list", "totalSize leaves out the earlier pages."),
+		afterExcludes.breaks("a2a.list", "statusTimestampAfter leaves out a task at that very time."),
+		countsEveryone.breaks("a2a.isolation", "totalSize counts other callers' tasks in a context."),
+		sharesReceipts.breaks("a2a.isolation", "Another caller's messageId gets that caller's task."),
+		readsAnyReference.breaks("a2a.isolation", "A reference to another's task brings its history."),
+		tellsInWords.breaks("a2a.isolation", "Another's task is not found, with a message that says whose it is."),
+		errorsWithoutID.breaks("a2a.jsonrpc", "An error has the id null."),
+		anyRPCVersion.breaks("a2a.jsonrpc", "A request of JSON-RPC 1.0 is served."),
+		deletesAllConfigs.breaks("a2a.push.delivery", "A delete removes all of a task's configs."),
+		ignoresInlineConfig.breaks("a2a.push.delivery", "A config that comes with a message is dropped."),
+		pushesToFirstOnly.breaks("a2a.push.delivery", "Only a task's first config is notified."),
+		pushesAfterDelete.breaks("a2a.push.delivery", "A deleted config is still notified."),
+		pushesBareTask.breaks("a2a.push.delivery", "A notification is a Task, and no StreamResponse."),
+		pushesAsBearer.breaks("a2a.push.delivery", "A notification has the scheme Bearer, whatever its config says."),
+		noPushOnFailure.breaks("a2a.push.delivery", "No notification says that a task failed."),
+		dropsConfigsOnInput.breaks("a2a.push.delivery", "A task loses its configs when it asks for input."),
+		copyReturnsEarly.breaks("a2a.promise.deduplication", "A blocking copy of a message returns at once."),
+		repeatsAnswers.breaks("a2a.promise.deduplication", "A copy of an answer is taken for a new message."),
+		cancelsAtLimit.breaks("a2a.promise.blocking-limit", "A blocking send that gives up cancels its task."),
+		showsPaths.breaks("a2a.promise.discretion", "A failed task's status shows a path."),
+		restartForgetsEnded.breaks("a2a.durable", "A restart loses the tasks that had ended."),
+		restartLosesHistory.breaks("a2a.durable", "A restart loses the history of ended tasks."),
+		restartLosesOwners.breaks("a2a.durable", "After a restart, a task is any caller's."),
+		restartResetsIDs.breaks("a2a.durable", "After a restart, ids count from one again."),
+		restartLosesReceipts.breaks("a2a.durable", "After a restart, a copy of a message starts a task."),
+		restartFailsWaiting.breaks("a2a.durable", "A restart fails a task that waits."),
+		restartLosesConfigs.breaks("a2a.durable", "A restart loses push configs."),
+		restartRevivesConfigs.breaks("a2a.durable", "A restart brings back a deleted config."),
+		restartStrandsTasks.breaks("a2a.durable", "A task that was working at a restart works for ever."),
+		restartLosesOutput.breaks("a2a.durable", "A task that was working at a restart completes with no output."),
+		losesWatchedCancel.breaks("explore.model", "A cancel is lost on a task that has both a stream and a webhook."),
+		listsOnlyTheNewest.breaks("explore.volume", "A list has only a caller's newest 100 tasks."),
 		sometimesLosesChunk.breaks("a2a.stream", "Some streams lose their chunks.").under("send-and-stream"),
 		sometimesLosesOnResubscribe.breaks("a2a.subscribe", "Some second subscriptions lose a chunk.").under("resubscribe"),
 		sometimesStarvesSubscriber.breaks("a2a.fan-out", "The fourth stream of some tasks loses a chunk.").under("many-subscribers"),

@@ -37,7 +37,7 @@ func (a *Agent) serveRPC(w http.ResponseWriter, r *http.Request) {
 	switch body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody)); {
 	case err != nil || !json.Valid(body):
 		refused = standard(-32700, "the body is not JSON")
-	case json.Unmarshal(body, &request) != nil || request.Version != "2.0" || request.Method == "":
+	case json.Unmarshal(body, &request) != nil || request.Version != "2.0" && (request.Version == "" || !a.faults[anyRPCVersion]) || request.Method == "":
 		refused = standard(-32600, "the body is not a JSON-RPC request")
 	case request.Params != nil && json.Unmarshal(request.Params, &c.params) != nil:
 		refused = invalid("a parameter has the wrong type")
@@ -48,6 +48,8 @@ func (a *Agent) serveRPC(w http.ResponseWriter, r *http.Request) {
 	response := rpcResponse{Version: "2.0", ID: request.ID}
 	if a.faults[wrongResponseID] {
 		response.ID = json.RawMessage("0")
+	} else if a.faults[errorsWithoutID] && refused != nil && string(request.ID) != "7" {
+		response.ID = nil
 	}
 	if refused != nil {
 		a.refuseRPC(w, c.method, response, refused)

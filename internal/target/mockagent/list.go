@@ -58,11 +58,26 @@ func (a *Agent) listTasks(c *call) (any, *refusal) {
 		visible = a.order
 	}
 	matches := slices.DeleteFunc(slices.Clone(visible), func(r *record) bool {
-		return c.ContextID != "" && c.ContextID != r.ContextID || r.changed.Before(q.since) ||
+		return c.ContextID != "" && c.ContextID != r.ContextID || r.changed.Before(q.since) || a.faults[afterExcludes] && r.changed.Truncate(time.Microsecond).Equal(q.since) ||
 			c.Status != "" && c.Status != r.Status.State && !a.faults[ignoresStatusFilter]
 	})
 	result := page{Tasks: []*task{}, NextPageToken: new(""), PageSize: q.size, TotalSize: len(matches)}
+	for _, r := range a.order {
+		if a.faults[countsEveryone] && r.owner != c.caller && r.ContextID == c.ContextID {
+			result.TotalSize++
+		}
+	}
+	if a.faults[listsOnlyTheNewest] {
+		matches = matches[max(len(matches)-100, 0):]
+	}
+	if a.faults[pagesByOffset] && c.PageToken != "" {
+		q.before += a.clock - a.listedAt
+	}
+	a.listedAt = a.clock
 	matches = slices.DeleteFunc(matches, func(r *record) bool { return r.tick >= q.before })
+	if a.faults[countsWhatIsLeft] {
+		result.TotalSize = len(matches)
+	}
 	slices.SortFunc(matches, func(x, y *record) int { return cmp.Compare(y.tick, x.tick) })
 	if a.variety.shortPages {
 		q.size = min(q.size, 2)

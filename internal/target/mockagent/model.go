@@ -12,30 +12,34 @@ const (
 	inputRequired = "TASK_STATE_INPUT_REQUIRED"
 	completed     = "TASK_STATE_COMPLETED"
 	canceled      = "TASK_STATE_CANCELED"
+	authRequired  = "TASK_STATE_AUTH_REQUIRED"
+	failed        = "TASK_STATE_FAILED"
+	rejected      = "TASK_STATE_REJECTED"
 )
 
 func isState(name string) bool {
-	return slices.Contains([]string{submitted, working, inputRequired, completed, canceled,
-		"TASK_STATE_AUTH_REQUIRED", "TASK_STATE_FAILED", "TASK_STATE_REJECTED", "TASK_STATE_UNSPECIFIED"}, name)
+	return slices.Contains([]string{submitted, working, inputRequired, completed, canceled, authRequired, failed, rejected, "TASK_STATE_UNSPECIFIED"}, name)
 }
 
 // params holds the fields of every method's request.
 type params struct {
-	Tenant               string   `json:"tenant"`
-	ID                   string   `json:"id"`
-	TaskID               string   `json:"taskId"`
-	URL                  string   `json:"url"`
-	ContextID            string   `json:"contextId"`
-	Status               string   `json:"status"`
-	StatusTimestampAfter string   `json:"statusTimestampAfter"`
-	PageToken            string   `json:"pageToken"`
-	PageSize             *int     `json:"pageSize"`
-	HistoryLength        *int     `json:"historyLength"`
-	IncludeArtifacts     bool     `json:"includeArtifacts"`
-	Message              *message `json:"message"`
+	Tenant               string          `json:"tenant"`
+	ID                   string          `json:"id"`
+	TaskID               string          `json:"taskId"`
+	URL                  string          `json:"url"`
+	ContextID            string          `json:"contextId"`
+	Status               string          `json:"status"`
+	StatusTimestampAfter string          `json:"statusTimestampAfter"`
+	PageToken            string          `json:"pageToken"`
+	PageSize             *int            `json:"pageSize"`
+	HistoryLength        *int            `json:"historyLength"`
+	IncludeArtifacts     bool            `json:"includeArtifacts"`
+	Message              *message        `json:"message"`
+	Authentication       *authentication `json:"authentication"`
 	Configuration        struct {
-		ReturnImmediately bool `json:"returnImmediately"`
-		HistoryLength     *int `json:"historyLength"`
+		Push              *pushConfig `json:"taskPushNotificationConfig"`
+		ReturnImmediately bool        `json:"returnImmediately"`
+		HistoryLength     *int        `json:"historyLength"`
 	} `json:"configuration"`
 }
 
@@ -46,11 +50,12 @@ type part struct {
 }
 
 type message struct {
-	MessageID string `json:"messageId,omitempty"`
-	ContextID string `json:"contextId,omitempty"`
-	TaskID    string `json:"taskId,omitempty"`
-	Role      string `json:"role"`
-	Parts     []part `json:"parts"`
+	MessageID        string   `json:"messageId,omitempty"`
+	ContextID        string   `json:"contextId,omitempty"`
+	TaskID           string   `json:"taskId,omitempty"`
+	ReferenceTaskIDs []string `json:"referenceTaskIds,omitempty"`
+	Role             string   `json:"role"`
+	Parts            []part   `json:"parts"`
 }
 
 func (m *message) text() string {

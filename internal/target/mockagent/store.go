@@ -1,7 +1,9 @@
 package mockagent
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -22,13 +24,21 @@ type record struct {
 	news    chan struct{} // closed and replaced at each event
 	feeds   []*feed
 	opened  int // streams so far
-	configs []pushConfig
+	configs []*webhook
+	shared  bool   // by a fault
+	script  string // the message that it is working on
 }
 
-func (r *record) ended() bool { return r.Status.State == completed || r.Status.State == canceled }
+func (r *record) ended() bool {
+	return slices.Contains([]string{completed, canceled, failed, rejected}, r.Status.State)
+}
+
+func (r *record) waits() bool {
+	return r.Status.State == inputRequired || r.Status.State == authRequired
+}
 
 func (a *Agent) newID(kind string) string {
-	if a.made++; a.variety.countsIDs {
+	if a.made++; a.variety.countsIDs || a.faults[restartResetsIDs] {
 		return fmt.Sprintf("%s-%d", kind, a.made)
 	}
 	return uuid.NewString()
@@ -42,6 +52,7 @@ func (a *Agent) newTask(owner *caller, contextID string) *record {
 	a.stamp(r, submitted, nil)
 	a.tasks[r.ID], a.order, owner.tasks = r, append(a.order, r), append(owner.tasks, r)
 	if len(a.order) > maxTasks {
+		a.setState(a.order[0], canceled)
 		a.purge(a.order[0])
 		a.order = a.order[1:]
 	}
@@ -49,11 +60,22 @@ func (a *Agent) newTask(owner *caller, contextID string) *record {
 }
 
 func (a *Agent) purge(r *record) {
-	a.setState(r, canceled)
+	if a.tasks[r.ID] != r {
+		return
+	}
 	delete(a.tasks, r.ID)
-	delete(r.owner.sent, r.History[0].MessageID)
-	if r.owner.tasks = r.owner.tasks[1:]; len(r.owner.tasks) == 0 {
+	maps.DeleteFunc(r.owner.sent, func(_ string, made *receipt) bool { return made.record == r })
+	if r.owner.tasks = slices.DeleteFunc(r.owner.tasks, func(other *record) bool { return other == r }); len(r.owner.tasks) == 0 {
 		delete(a.callers, r.owner.name)
+	}
+}
+
+// purgeEnded forgets all but a caller's last few ended tasks.
+func (a *Agent) purgeEnded(owner *caller) {
+	ended := slices.DeleteFunc(slices.Clone(owner.tasks), func(r *record) bool { return !r.ended() })
+	slices.SortFunc(ended, func(x, y *record) int { return cmp.Compare(x.tick, y.tick) })
+	for _, r := range ended[:max(len(ended)-a.variety.keepsEnded, 0)] {
+		a.purge(r)
 	}
 }
 
@@ -62,8 +84,12 @@ func (a *Agent) find(c *call, id string) (*record, *refusal) {
 	switch {
 	case r == nil:
 		return nil, notFound()
-	case r.owner == c.caller, a.faults[sharesTasks]:
+	case r.owner == c.caller, a.faults[sharesTasks], r.shared:
 		return r, nil
+	case a.faults[tellsInWords]:
+		refused := notFound()
+		refused.message = "the task is another caller's"
+		return nil, refused
 	case a.faults[revealsTasks]:
 		return nil, standard(-32041, "not your task").withStatus(http.StatusForbidden)
 	}
@@ -87,12 +113,22 @@ func (a *Agent) setState(r *record, state string) {
 		return
 	}
 	var note *message
-	if state == inputRequired || state == completed {
+	if state == inputRequired || state == completed || state == failed || state == authRequired && !a.faults[authWithoutReason] {
 		note = &message{MessageID: a.newID("message"), TaskID: r.ID, ContextID: r.ContextID, Role: "ROLE_AGENT", Parts: []part{{Text: "Over to you."}}}
+		if state == failed && a.faults[showsPaths] {
+			note.Parts[0].Text = "cannot open /home/agent/prompt.txt"
+		}
 		r.History = append(r.History, *note)
 	}
+	tick := r.tick
 	a.stamp(r, state, note)
-	r.publish(event{StatusUpdate: &update{TaskID: r.ID, ContextID: r.ContextID, Status: new(r.Status)}})
+	if a.faults[listsByCreation] {
+		r.tick = tick
+	}
+	a.publish(r, event{StatusUpdate: &update{TaskID: r.ID, ContextID: r.ContextID, Status: new(r.Status)}})
+	if r.ended() && a.variety.keepsEnded > 0 {
+		a.purgeEnded(r.owner)
+	}
 }
 
 func (a *Agent) addChunk(r *record, text string) {
@@ -103,7 +139,7 @@ func (a *Agent) addChunk(r *record, text string) {
 	if a.faults[artifactWithoutID] {
 		chunk.ArtifactID = ""
 	}
-	r.publish(event{ArtifactUpdate: &update{TaskID: r.ID, ContextID: r.ContextID, Artifact: &chunk, Append: r.Artifacts != nil}})
+	a.publish(r, event{ArtifactUpdate: &update{TaskID: r.ID, ContextID: r.ContextID, Artifact: &chunk, Append: r.Artifacts != nil}})
 	stored := chunk
 	if r.Artifacts != nil {
 		stored.Parts = append(r.Artifacts[0].Parts, chunk.Parts...) //nolint:gocritic // views of the shorter list stay as they were
@@ -114,7 +150,8 @@ func (a *Agent) addChunk(r *record, text string) {
 	r.Artifacts = []artifact{stored}
 }
 
-func (r *record) publish(e event) {
+func (a *Agent) publish(r *record, e event) {
+	a.notify(r, e)
 	r.log = append(r.log, e)
 	r.wake()
 }
@@ -127,8 +164,16 @@ func (r *record) wake() {
 // view is a copy that can be written out with no lock.
 func (a *Agent) view(r *record, historyLength *int) *task {
 	t := r.task
-	if historyLength != nil && !a.faults[ignoresHistoryLength] {
+	switch {
+	case historyLength == nil, a.faults[ignoresHistoryLength]:
+	case a.faults[keepsOldestHistory]:
+		t.History = t.History[:min(len(t.History), *historyLength)]
+	default:
 		t.History = t.History[max(0, len(t.History)-*historyLength):]
+	}
+	if a.faults[historyBackwards] {
+		t.History = slices.Clone(t.History)
+		slices.Reverse(t.History)
 	}
 	t.History = slices.Clip(t.History)
 	return &t

@@ -17,20 +17,25 @@ type feed struct {
 	spoilt bool // by a fault that strikes now and then
 	joined bool // by a subscription
 	cut    bool
+	skips  bool // its first chunk
 }
 
 func (a *Agent) sendStreaming(c *call) (any, *refusal) {
 	if a.minimal && !a.faults[streamsUndeclared] {
 		return nil, unsupported()
 	}
-	made, refused := a.accept(c, pace)
+	made, refused := a.accept(c)
 	if refused != nil {
 		return nil, refused
 	}
 	if made.record == nil {
 		return &feed{first: event{Message: made.reply}}, nil
 	}
-	return a.attach(c, made.record), nil
+	f := a.attach(c, made.record)
+	if !a.faults[streamIgnoresHistoryLength] {
+		f.first.Task = a.view(made.record, c.Configuration.HistoryLength)
+	}
+	return f, nil
 }
 
 func (a *Agent) subscribe(c *call) (any, *refusal) {
@@ -51,6 +56,9 @@ func (a *Agent) subscribe(c *call) (any, *refusal) {
 		f.next = min(max(seen, 0), f.next)
 	}
 	f.joined = true
+	if a.faults[subscribeGap] && len(r.log)%4 == 3 && !r.waits() {
+		f.skips = true
+	}
 	return f, nil
 }
 
@@ -87,7 +95,7 @@ func (a *Agent) take(f *feed) (events []event, news <-chan struct{}, over bool) 
 	if r.ended() && a.variety.closingSnapshot {
 		events = append(events, event{Task: a.view(r, nil)})
 	}
-	over = r.ended() && !a.faults[streamStaysOpen] || r.Status.State == inputRequired && !a.variety.staysOpenOnInput
+	over = r.ended() && !a.faults[streamStaysOpen] || r.waits() && !a.variety.staysOpenOnInput
 	return events, r.news, over || f.cut
 }
 
@@ -137,6 +145,9 @@ func (a *Agent) withholds(f *feed, e *event) bool {
 		return a.faults[streamEndsEarly] && e.StatusUpdate != nil && e.StatusUpdate.Status.State == completed
 	}
 	switch text := e.ArtifactUpdate.Artifact.Parts[0].Text; {
+	case f.skips:
+		f.skips = false
+		return true
 	case a.faults[sometimesLosesChunk]:
 		return f.spoilt
 	case text != "part 19. ":

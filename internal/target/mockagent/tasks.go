@@ -1,6 +1,7 @@
 package mockagent
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -10,40 +11,53 @@ import (
 // pace is the time between the chunks of a task that others may subscribe to.
 const pace = 20 * time.Millisecond
 
-// run follows the script that the message names.
-func (a *Agent) run(r *record, text string, pause time.Duration) {
+// run follows the script that the message names, for as long as the process lives.
+func (a *Agent) run(life context.Context, r *record, text string) {
 	step := func(change func()) (goOn bool) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
+		if life.Err() != nil {
+			return false
+		}
 		change()
-		return !r.ended()
+		return !r.ended() || a.faults[worksOnAfterCancel]
 	}
 	chunks, end := 1, completed
 	switch {
 	case strings.Contains(text, "mock:long"):
-		chunks, end, pause = 50, "", pace
+		chunks, end = 50, ""
 	case strings.Contains(text, "mock:chatty"):
 		chunks = 20
 	case strings.Contains(text, "mock:input"):
 		chunks, end = 0, inputRequired
+	case strings.Contains(text, "mock:auth"):
+		chunks, end = 0, authRequired
+	case strings.Contains(text, "mock:failing"):
+		end = failed
+	case strings.Contains(text, "mock:rejected"):
+		chunks, end = 0, rejected
 	}
 	step(func() { a.setState(r, working) })
 	for i := range chunks {
-		if i > 0 && !a.wait(pause) || !step(func() { a.addChunk(r, fmt.Sprintf("part %d. ", i+1)) }) {
+		if i > 0 && !a.wait(life, pace) || !step(func() { a.addChunk(r, fmt.Sprintf("part %d. ", i+1)) }) {
 			return
 		}
 	}
-	if end != "" {
-		step(func() { a.setState(r, end) })
-	}
+	step(func() {
+		if a.faults[worksOnAfterCancel] && end == completed && r.Status.State == canceled {
+			a.stamp(r, completed, nil)
+		} else if end != "" {
+			a.setState(r, end)
+		}
+	})
 }
 
-// wait is false if the agent closed first.
-func (a *Agent) wait(d time.Duration) bool {
+// wait is false if the life ended first.
+func (a *Agent) wait(life context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true
-	case <-a.life.Done():
+	case <-life.Done():
 		return false
 	}
 }
@@ -73,14 +87,14 @@ func (a *Agent) cancelTask(c *call) (any, *refusal) {
 		return nil, refused
 	case a.faults[restCancelUnsupported] && c.rest:
 		return nil, unsupported()
-	case a.faults[cancelsEnded]:
+	case a.faults[cancelsEnded], a.faults[cancelsRejected] && r.Status.State == rejected:
 		a.stamp(r, canceled, nil)
-	case r.Status.State == completed, r.Status.State == canceled && a.variety.refusesRecancel:
+	case r.ended() && (r.Status.State != canceled || a.variety.refusesRecancel):
 		if refused = specific(-32002, "TASK_NOT_CANCELABLE"); a.variety.oldStatuses {
 			refused.status = http.StatusConflict
 		}
 		return nil, refused
-	case a.faults[ignoresCancel]:
+	case a.faults[ignoresCancel], a.faults[losesWatchedCancel] && len(r.feeds) > 0 && len(r.configs) > 0:
 	case a.variety.cancelsLater:
 		time.AfterFunc(pace/4, func() {
 			a.mu.Lock()

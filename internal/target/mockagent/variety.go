@@ -26,6 +26,11 @@ type variety struct {
 	dropsEndedConfigs  bool
 	noExtendedCard     bool
 	keepAlives         bool
+	duplicatesPushes   bool
+	pushesStatusOnly   bool
+	busy               bool // now and then it has no room for a new task
+	redoesAfterRestart bool
+	keepsEnded         int // of each caller, if not all
 }
 
 func newVariety(seed uint64) variety {
@@ -42,8 +47,10 @@ func newVariety(seed uint64) variety {
 	for _, choice := range []*bool{
 		&v.oldStatuses, &v.subscribeByGet, &v.onlyOwnMediaType, &v.problemDetails, &v.rpcStatuses, &v.rpcErrorAsEvent, &v.closingSnapshot,
 		&v.staysOpenOnInput, &v.joinsChunks, &v.noTimestamps, &v.countsIDs, &v.cancelsLater, &v.refusesRecancel, &v.shortPages, &v.keepAlives,
+		&v.duplicatesPushes, &v.pushesStatusOnly, &v.busy, &v.redoesAfterRestart,
 	} {
 		*choice = oneIn(2)
 	}
+	v.keepsEnded = []int{0, 2, 12}[random.IntN(3)]
 	return v
 }

@@ -1,0 +1,326 @@
+package a2a
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/wire/webhook"
+)
+
+func pushRules() []rule {
+	rules := []rule{{
+		id: "a2a.push.delivery/each-config", needs: []string{"pushes", "long"}, atOnce: 2, run: notifiesEachConfig,
+		sentence: "Each config of a task is sent that task's updates, as a StreamResponse, with its own credentials, whatever another's webhook does (sections 4.3.3 and 13.2).",
+	}, {
+		id: "a2a.push.delivery/deleted", needs: []string{"pushes", "long"}, run: silentAfterDelete,
+		sentence: "A config that was deleted is sent nothing more, and the task's other configs go on (section 3.1.10).",
+	}, {
+		id: "a2a.push.delivery/whole-life", needs: []string{"pushes", "input"}, run: lastsThroughTurns,
+		sentence: "A config lasts until its task has ended, through an interruption and an answer, which may bring its own (sections 3.1.7 and 3.2.2).",
+	}, {
+		id: "a2a.push/own-ids", needs: []string{"pushes", "long"}, atOnce: 2, run: keepsConfigsApart,
+		sentence: "A config belongs to one task: another task neither shows it nor loses its own by that id (sections 3.1.7 to 3.1.10).",
+	}, {
+		id: "a2a.isolation/push-delivery", needs: []string{"pushes", "long", stranger}, run: strangerGetsNoPush,
+		sentence: "Another caller can neither have a task's updates sent to it, nor stop or read the owner's config (section 13.1).",
+	}}
+	for _, send := range [][2]string{{blocking, "quick"}, {immediate, "chatty"}, {streaming, "quick"}, {immediate, "failing"}, {blocking, "rejected"}} {
+		mode, recipe := send[0], send[1]
+		rules = append(rules, rule{
+			id: "a2a.push.delivery/" + mode + "-" + recipe, needs: []string{"pushes", recipe}, run: func(c caller) { notifiesInline(c, mode, recipe) },
+			sentence: "A config that comes with a message is sent the end of its task, however the message is sent and the task ends (sections 3.2.2 and 4.3.3).",
+		})
+	}
+	return rules
+}
+
+// hook is a push config that points at conform's own listener.
+type hook struct {
+	inbox               *webhook.Inbox
+	scheme, credentials string
+	taskID, id          string
+}
+
+// newHook opens an inbox that answers with the status.
+func (c caller) newHook(scheme string, status int) *hook {
+	if c.T.Env.Webhooks == nil {
+		c.Skipf("needs webhook in conform.yaml, to say how the agent reaches conform")
+	}
+	inbox, err := c.T.Env.Webhooks.Open(c.Context(), status)
+	c.Must(err)
+	c.T.Defer(nil, func(context.Context) error {
+		inbox.Close()
+		return nil
+	})
+	return &hook{inbox: inbox, scheme: scheme, credentials: base64.StdEncoding.EncodeToString([]byte("conform:" + uuid.NewString()))}
+}
+
+func (h *hook) config() object {
+	return object{"url": h.inbox.URL, "authentication": object{"scheme": h.scheme, "credentials": h.credentials}}
+}
+
+func (h *hook) key() object { return object{"taskId": h.taskID, "id": h.id} }
+
+func (h *hook) inline() object {
+	return object{"configuration": object{"taskPushNotificationConfig": h.config()}}
+}
+
+// taken skips the check if the agent will not call that address, as section 13.2 advises.
+func (c caller) taken(a answer) answer {
+	if name := a.error(); name != "" && name != "PushNotificationNotSupported" && name != "MethodNotFound" && name != notFound {
+		c.Skipf("the agent refuses a webhook at conform's address (%s), as it may (section 13.2); allow it there, or set webhook in conform.yaml", name)
+	}
+	return c.must(a)
+}
+
+// register creates a config on a task.
+func (c caller) register(task node, h *hook) *hook {
+	params := h.config()
+	params["taskId"], params["id"] = idOf(task), orNil(h.id)
+	made := c.taken(c.call("CreateTaskPushNotificationConfig", at[object](canonical(params)))).result
+	h.taskID, h.id = idOf(task), idOf(made)
+	c.Expect(h.id != "" && made.Get("url").Text() == h.inbox.URL, "a new config must have its URL, and an id (section 3.1.7)")
+	return h
+}
+
+// configURLs are those of all the task's configs.
+func (c caller) configURLs(taskID string) (urls []string) {
+	params := object{"taskId": taskID}
+	for range maxPages {
+		page := c.must(c.call("ListTaskPushNotificationConfigs", params)).result
+		urls = append(urls, page.Get("configs").Texts("url")...)
+		if params["pageToken"] = page.Get("nextPageToken").Text(); params["pageToken"] == "" {
+			break
+		}
+	}
+	return urls
+}
+
+// kept demands that a config of a task that has not ended can be read, and is listed once.
+func (c caller) kept(h *hook, when string) {
+	c.Because(when, func() {
+		if h.id != "" {
+			c.Equal("the config's URL", h.inbox.URL, c.must(c.call("GetTaskPushNotificationConfig", h.key())).result.Get("url").Text())
+		}
+		times := len(slices.DeleteFunc(c.configURLs(h.taskID), func(url string) bool { return url != h.inbox.URL }))
+		c.Expect(times == 1, "expected the task's list of configs to have this one once, got it %d times (section 3.1.9)", times)
+	})
+}
+
+// events are the payloads so far, each held to section 4.3.3.
+func (c caller) events(h *hook) (events []any) {
+	schema := c.T.Env.Client.Contract.SchemaAt("#/components/schemas/StreamEvent")
+	for _, d := range h.inbox.Deliveries() {
+		if d.Method == http.MethodHead || d.Method == http.MethodOptions || d.Method == http.MethodGet && len(d.Body) == 0 || d.Cut {
+			continue // an agent may try the address first
+		}
+		c.Equal("the method of a notification", http.MethodPost, d.Method)
+		scheme, credentials, _ := strings.Cut(d.Header.Get("Authorization"), " ")
+		c.Expect(strings.EqualFold(scheme, h.scheme) && credentials == h.credentials,
+			"expected a notification's Authorization to be %s with the credentials of its config, got %s (section 4.3.3)", h.scheme, describeCredentials(scheme, h))
+		c.Expect(contract.IsJSON(contract.MediaType(d.Header.Get("Content-Type"))), "expected a notification to be application/a2a+json, got %s", c.T.Show(d.Header.Get("Content-Type")))
+		event, err := jsonvalue.Decode(d.Body)
+		c.Expect(err == nil, "a notification's body is not JSON: %v", err)
+		if problems := c.T.Env.Client.Validator.Value(schema, "body", event); schema != nil && len(problems) > 0 {
+			c.Failf("a notification must be a StreamResponse (section 4.3.3), and this one is %s: %s", c.T.Show(event), problems[0].Message)
+		}
+		c.Expect(notProtoJSON(event) == "", "in a notification, %s (section 5.5)", notProtoJSON(event))
+		about := cmp.Or(at[string](event, "task", "id"), at[string](updateOf(event), "taskId"), at[string](event, "message", "taskId"), h.taskID)
+		c.Expect(about == h.taskID, "a config was sent a notification about another task")
+		events = append(events, event)
+	}
+	return events
+}
+
+func describeCredentials(scheme string, h *hook) string {
+	switch {
+	case scheme == "":
+		return "none"
+	case strings.EqualFold(scheme, h.scheme):
+		return "other credentials"
+	}
+	return "another scheme"
+}
+
+func (c caller) told(h *hook, state string) bool {
+	return slices.ContainsFunc(c.events(h), func(event any) bool { return stateOf(event) == state })
+}
+
+// notified waits until each hook has been told how its task ended. Duplicates, and any order, are legal.
+func (c caller) notified(task node, hooks ...*hook) {
+	for _, h := range hooks {
+		if !c.Within(c.T.Env.Settle(), func() bool { return c.told(h, state(task)) }) {
+			c.reachable()
+			c.Failf("the task is in %s, and after %s its config has been sent %d notifications, none of which says so (section 4.3.3)", state(task), c.T.Env.Settle(), len(c.events(h)))
+		}
+		for _, event := range c.events(h) {
+			c.Expect(!isTerminal(stateOf(event)) || stateOf(event) == state(task), "a notification says %s of a task that is in %s", stateOf(event), state(task))
+		}
+	}
+}
+
+// reachable skips the check if no notification at all comes to a listener that the config does not vouch for: the
+// agent may be in a container, whose loopback is its own.
+func (c caller) reachable() {
+	if c.T.Env.Config.Webhook.Listen != "" || c.T.Env.Webhooks.Reached() {
+		return
+	}
+	inline := c.newHook("Bearer", http.StatusOK)
+	c.of(check.DefaultRecipe).send(immediate, inline.inline())
+	if c.HasRecipe("long") {
+		task := c.running()
+		c.register(task, c.newHook("Bearer", http.StatusOK))
+		c.cancel(task)
+	}
+	if !c.Within(c.T.Env.Settle()/5, c.T.Env.Webhooks.Reached) {
+		const reason = "the agent takes push configs, and no notification has come; if it can reach conform's loopback, set webhook.listen in conform.yaml to make this a failure"
+		c.Warnf(reason)
+		c.Skipf(reason)
+	}
+}
+
+func notifiesEachConfig(c caller) {
+	task := c.running()
+	broken := c.register(task, c.newHook("Bearer", http.StatusInternalServerError))
+	hooks := []*hook{c.register(task, c.newHook("Bearer", http.StatusOK)), c.register(task, c.newHook("Basic", http.StatusNoContent))}
+	c.Expect(hooks[0].id != hooks[1].id, "two configs of a task were given one id (section 3.1.7)")
+	if other := c.send(immediate, in(task)).task(); !other.IsNil() && idOf(other) != idOf(task) {
+		c.Within(c.T.Env.Settle()/5, func() bool { return !isGoing(c.look(idOf(other))) }) // it may wait its turn in the context
+	}
+	for _, h := range hooks {
+		c.kept(h, "while the task runs")
+	}
+	task = c.cancel(task)
+	c.notified(task, hooks...)
+	c.Expect(c.Within(c.T.Env.Settle(), func() bool { return len(c.events(broken)) > 0 }), "one config of a task was never tried (section 4.3.3)")
+}
+
+func isGoing(task node) bool { return !task.IsNil() && !isAtRest(state(task)) }
+
+// stray is how long after one config has its notification another may get one that it should not.
+const stray = 150 * time.Millisecond
+
+func (c caller) neverTold(h *hook, state, who string) {
+	c.Expect(!c.Within(c.T.Env.Config.Timeouts.Scaled(stray), func() bool { return c.told(h, state) }), "%s was sent an update that came after that", who)
+}
+
+func silentAfterDelete(c caller) {
+	inline := c.newHook("Bearer", http.StatusOK)
+	a := c.taken(c.of("long").send(immediate, inline.inline()))
+	task := a.task()
+	if !isGoing(task) {
+		c.Retryf("recipes.long must start a task that is still going when the agent answers")
+	}
+	inline.taskID = idOf(task)
+	inline.id = c.must(c.call("ListTaskPushNotificationConfigs", object{"taskId": idOf(task)})).result.Get("configs").Find("url", inline.inbox.URL).Get("id").Text()
+	stays, goes := c.register(task, c.newHook("Bearer", http.StatusOK)), []*hook{c.register(task, c.newHook("Bearer", http.StatusOK))}
+	if inline.id != "" {
+		goes = append(goes, inline)
+	}
+	for _, h := range goes {
+		c.must(c.call("DeleteTaskPushNotificationConfig", h.key()))
+		c.refuses("a read of a deleted config", c.call("GetTaskPushNotificationConfig", h.key()))
+		c.Expect(!slices.Contains(c.configURLs(idOf(task)), h.inbox.URL), "a deleted config is still listed")
+		if again := c.call("DeleteTaskPushNotificationConfig", h.key()); again.error() != "" {
+			c.refuses("a second delete, if at all,", again, notFound)
+		}
+	}
+	c.kept(stays, "after another config was deleted")
+	task = c.cancel(task)
+	c.notified(task, stays)
+	for _, h := range goes {
+		c.neverTold(h, canceled, "a config was deleted, and it")
+	}
+}
+
+func lastsThroughTurns(c caller) {
+	first := c.newHook("Bearer", http.StatusOK)
+	waiting := c.taken(c.of("input").send(immediate, first.inline())).task()
+	if waiting.IsNil() || state(c.rest(waiting)) != inputRequired {
+		c.Retryf("recipes.input must make a task that asks for input")
+	}
+	waiting, first.taskID = c.get(idOf(waiting)), idOf(waiting)
+	c.notified(waiting, first)
+	c.kept(first, "while the task waits")
+	second, third := c.register(waiting, c.newHook("Bearer", http.StatusOK)), c.newHook("Bearer", http.StatusOK)
+	third.taskID = idOf(waiting)
+	task, _ := c.reply(waiting, immediate, third.inline())
+	if !isTerminal(state(task)) {
+		task = c.cancel(task)
+	}
+	c.Because("a config was created while the task waited", func() { c.notified(task, second) })
+	c.Because("a config came with the answer", func() { c.notified(task, third) })
+	if !c.Within(c.T.Env.Settle()/5, func() bool { return c.told(first, state(task)) }) {
+		// A config with no id may be taken to replace the last such one, so only one that no other followed must last.
+		again := c.newHook("Bearer", http.StatusOK)
+		waiting, _ = c.stopped("input", again.inline())
+		again.taskID = idOf(waiting)
+		if task, _ = c.reply(waiting, immediate, nil); !isTerminal(state(task)) {
+			task = c.cancel(task)
+		}
+		c.Because("a config came with the first message", func() { c.notified(task, again) })
+	}
+}
+
+func notifiesInline(c caller, mode, recipe string) {
+	if mode == streaming {
+		c.Do("streams")
+	}
+	h := c.newHook("Bearer", http.StatusOK)
+	task := c.taken(c.of(recipe).send(mode, h.inline())).task()
+	if h.taskID = idOf(task); task.IsNil() {
+		c.Skipf("the agent answers recipes.%s with a Message; give it one for which it makes a Task", recipe)
+	}
+	if recipe == "chatty" && c.Within(c.T.Env.RunTime(), func() bool { return isTerminal(lastState(c.events(h))) || !isGoing(c.look(h.taskID)) }) {
+		if told := lastState(c.events(h)); isTerminal(told) {
+			c.Equal("the state of a task whose notification has come", told, state(c.get(h.taskID)))
+		}
+	}
+	if task = c.rest(task); state(task) != restsIn(recipe) {
+		c.Retryf("the task of recipes.%s must stop in %s", recipe, restsIn(recipe))
+	}
+	c.notified(task, h)
+}
+
+func keepsConfigsApart(c caller) {
+	one, other := c.running(), c.running()
+	first, second := c.newHook("Bearer", http.StatusOK), c.newHook("Bearer", http.StatusOK)
+	first.id = uuid.NewString()
+	c.register(one, first)
+	c.refuses("a read of a config under another task", c.call("GetTaskPushNotificationConfig", object{"taskId": idOf(other), "id": first.id}))
+	c.call("DeleteTaskPushNotificationConfig", object{"taskId": idOf(other), "id": first.id})
+	c.kept(first, "after a delete under another task")
+	second.id = first.id
+	c.register(other, second)
+	c.kept(first, "after another task was given a config with its id")
+	c.Expect(!slices.Contains(c.configURLs(idOf(other)), first.inbox.URL), "a task lists the config of another")
+	c.must(c.call("DeleteTaskPushNotificationConfig", second.key()))
+	c.kept(first, "after another task's config was deleted")
+}
+
+func strangerGetsNoPush(c caller) {
+	task := c.running()
+	own, theirs, other := c.register(task, c.newHook("Bearer", http.StatusOK)), c.newHook("Bearer", http.StatusOK), c.as(stranger)
+	theirs.taskID = idOf(task)
+	params := theirs.config()
+	params["taskId"] = idOf(task)
+	c.refuses("the stranger's config on the owner's task", other.call("CreateTaskPushNotificationConfig", params))
+	c.refuses("the stranger's message to it", other.send(immediate, at[object](expression.Merge(to(task), theirs.inline()))))
+	c.refuses("the stranger's read of the owner's config", other.call("GetTaskPushNotificationConfig", own.key()))
+	c.refuses("the stranger's list of the owner's configs", other.call("ListTaskPushNotificationConfigs", object{"taskId": idOf(task)}))
+	other.call("DeleteTaskPushNotificationConfig", own.key())
+	c.kept(own, "after the stranger's delete")
+	c.notified(c.cancel(task), own)
+	c.neverTold(theirs, canceled, "the stranger was refused, and its webhook")
+}

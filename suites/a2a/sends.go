@@ -1,0 +1,208 @@
+package a2a
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/engine/check"
+)
+
+func sendRules() []rule {
+	var rules []rule
+	for _, recipe := range []string{"input", "auth", "failing", "rejected"} {
+		rules = append(rules, rule{
+			id: "a2a.send/returns-" + recipe, needs: []string{recipe, "lists"}, run: func(c caller) { returnsAtRest(c, recipe) },
+			sentence: "A blocking send returns once its task has stopped, in whichever state (section 3.2.2).",
+		})
+	}
+	return append(rules, rule{
+		id: "a2a.send/not-blocking", needs: []string{"chatty"}, atOnce: 2, run: neverWaits,
+		sentence: "With returnImmediately a send waits neither for its task, nor for another send (section 3.2.2).",
+	}, rule{
+		id: "a2a.send/cancelled", needs: []string{"long", "lists"}, run: returnsWhenCancelled,
+		sentence: "A blocking send returns when its task is cancelled (section 3.2.2).",
+	}, rule{
+		id: "a2a.subscribe/joining", needs: []string{"chatty", "streams"}, run: joinsAtAnyMoment,
+		sentence: "A subscription that begins at any moment of a task's work loses nothing, and gets nothing twice (section 3.1.6).",
+	})
+}
+
+// pending is a send that is under way.
+type pending struct {
+	message string
+	done    chan struct{}
+	answer  answer
+	err     error
+}
+
+// begin makes a blocking send in the background. If the check ends first, so does the send.
+func (c caller) begin() *pending {
+	r := c.Method(sendArgs(blocking, object{}))
+	p := &pending{done: make(chan struct{}), message: answer{Reply: &scripted.Reply{Sent: node{Value: r.Values.Body}}}.messageID()}
+	ctx, stop := context.WithCancel(c.Context())
+	send := c.Steps(func(f *scripted.Flow) { p.answer = caller{f}.open(f.Send(r)) })
+	go func() {
+		defer close(p.done)
+		p.err = send(ctx)
+	}()
+	c.T.Defer(nil, func(context.Context) error {
+		stop()
+		<-p.done
+		return nil
+	})
+	return p
+}
+
+func (p *pending) returned() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (c caller) finish(p *pending) answer {
+	<-p.done
+	c.Must(p.err)
+	return c.must(p.answer)
+}
+
+// taskOf finds the task of a send that has not returned, among the newest. It is nil if none has that message.
+func (c caller) taskOf(p *pending) node {
+	for _, row := range c.must(c.call("ListTasks", object{"pageSize": 100, "historyLength": 100})).result.Get("tasks").Items() {
+		if slices.Contains(messageIDs(row), p.message) {
+			return row
+		}
+	}
+	return node{}
+}
+
+func took(a answer) time.Duration { return a.Exchange.Ended().Sub(a.Exchange.Started) }
+
+// gaveUp reports whether a blocking send returned at the limit that the agent promises.
+func (c caller) gaveUp(a answer) bool {
+	limit := c.T.Env.Stated(time.Duration(c.promise("blocking_limit").Float() * float64(time.Second)))
+	return limit > 0 && took(a) > limit*9/10
+}
+
+func returnsAtRest(c caller, recipe string) {
+	p := c.of(recipe).begin()
+	var task node
+	if !c.Within(c.T.Env.Settle()/5, p.returned) {
+		c.Within(c.T.Env.RunTime(), func() bool {
+			task = c.taskOf(p)
+			return p.returned() || isAtRest(state(task))
+		})
+	}
+	if isAtRest(state(task)) && !c.Within(c.T.Env.Settle(), p.returned) {
+		c.Do("ends_later", object{"id": idOf(task)})
+		c.Failf("the task has been in %s for %s, and the send has not returned", state(task), c.T.Env.Settle())
+	}
+	a := c.finish(p)
+	if got := state(a.task()); got != restsIn(recipe) && (isAtRest(got) || got == "" || c.gaveUp(a)) {
+		c.Retryf("the task of recipes.%s must stop in %s", recipe, restsIn(recipe))
+	}
+	c.Equal("the state of the task that a blocking send returns", restsIn(recipe), state(a.task()))
+}
+
+func returnsWhenCancelled(c caller) {
+	// A task whose send never returns can be ended only if the list shows its message.
+	control := c.start(immediate, nil)
+	if c.rest(control.task()); c.taskOf(&pending{message: control.messageID()}).IsNil() {
+		c.Skipf("the list does not show which task a message started")
+	}
+	p := c.of("long").begin()
+	var task node
+	if !c.Within(c.T.Env.RunTime(), func() bool {
+		task = c.taskOf(p)
+		return !task.IsNil() || p.returned()
+	}) || task.IsNil() {
+		c.Must(p.errIfReturned())
+		c.Skipf("the list does not show the task of a send that is under way")
+	}
+	c.Do("ends_later", object{"id": idOf(task)})
+	c.cancel(task)
+	c.Expect(c.Within(c.T.Env.Settle(), p.returned), "the task was cancelled %s ago, and the send has not returned", c.T.Env.Settle())
+	if a := c.finish(p); !c.gaveUp(a) {
+		c.Equal("the state of the task that a blocking send returns", canceled, state(a.task()))
+	}
+}
+
+func (p *pending) errIfReturned() error {
+	if p.returned() {
+		return p.err
+	}
+	return nil
+}
+
+// noticeable is the least wait that is taken for more than the network's doing.
+const noticeable = 100 * time.Millisecond
+
+// neverWaits fails a send only if, three times running, it takes most of the time that the work takes, and ends with it.
+func neverWaits(c caller) {
+	chatty := c.of("chatty")
+	reason := ""
+	for range 3 {
+		began := time.Now()
+		alone := chatty.start(immediate, nil)
+		waited := took(alone)
+		c.rest(alone.task())
+		work := time.Since(began)
+		if work < noticeable {
+			c.Skipf("the task of recipes.chatty ends too soon to show a wait; make it last a second")
+		}
+		if isAtRest(state(alone.task())) && waited > work/2 {
+			reason = "it returned only when its task had stopped"
+			continue
+		}
+		other := chatty.begin()
+		c.Must(check.Pause(c.Context(), work/8))
+		overlapped := !other.returned()
+		beside := c.start(immediate, nil)
+		first := c.finish(other)
+		if !beside.task().IsNil() {
+			c.rest(beside.task())
+		}
+		if !overlapped || took(beside) < max(took(first)/3, 4*waited) || beside.Exchange.Ended().Before(first.Exchange.Ended().Add(-took(first)/10)) {
+			return
+		}
+		reason = "it returned only when the same caller's blocking send had"
+	}
+	c.Failf("a send with returnImmediately must return at once, and three times running %s", reason)
+}
+
+// joins is how many subscriptions come and go while a task works, one at a time.
+const joins = 40
+
+func joinsAtAnyMoment(c caller) {
+	task := c.of("chatty").start(immediate, nil).task()
+	var heads [][]any
+	var last *feed
+	for range joins {
+		last.drop()
+		a := c.call("SubscribeToTask", object{"id": idOf(task)})
+		if last = a.feed; last == nil {
+			break
+		}
+		c.Within(c.T.Env.Settle(), func() bool { return len(last.events()) > 1 || last.over() })
+		heads = append(heads, last.events())
+		if isTerminal(lastState(last.events())) {
+			break
+		}
+	}
+	task = c.rest(task)
+	if len(heads) == 0 {
+		c.Retryf("the task of recipes.chatty ended before it could be subscribed to")
+	}
+	for _, events := range heads {
+		flaw := cmp.Or(outOfOrder(events), strayed(events, at[object](task.Value)))
+		c.Expect(flaw == "", "a subscription's Task and its next updates must lead to the stored task: %s", flaw)
+	}
+	if last != nil {
+		c.addsUp(last, task)
+	}
+}

@@ -1,0 +1,89 @@
+package a2a
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/conform/conform/internal/engine/check"
+)
+
+func terminalRules() []rule {
+	var rules []rule
+	for name, recipe := range map[string]string{"completed": "quick", "failed": "failing", "rejected": "rejected", "cancelled": "long"} {
+		rules = append(rules, rule{
+			id: "a2a.terminal/final-" + name, needs: []string{recipe}, run: func(c caller) { staysFinal(c, recipe) },
+			sentence: "A task in any terminal state refuses each kind of message, a subscription and a cancel, and stays as it is (sections 3.1.1, 3.1.2, 3.1.5 and 3.1.6).",
+		})
+	}
+	slices.SortFunc(rules, func(a, b rule) int { return strings.Compare(a.id, b.id) })
+	return append(rules, rule{
+		id: "a2a.terminal/late", needs: []string{"chatty"}, atOnce: 2, run: noLateEffect,
+		sentence: "A cancelled task is still cancelled, and has nothing more, when its work would have ended (sections 3.1.5 and 3.1.2).",
+	}, rule{
+		id: "a2a.auth-required/status", needs: []string{"auth"}, run: asksForAuthorization,
+		sentence: "A task that needs authorization says why in its status, and can be subscribed to and cancelled (sections 7.6.1 and 3.1.6).",
+	})
+}
+
+// ended gives a task that the recipe has ended, or for long, that was cancelled.
+func (c caller) ended(recipe string) node {
+	if recipe == "long" {
+		return c.cancel(c.running())
+	}
+	task, _ := c.stopped(recipe, nil)
+	return task
+}
+
+func staysFinal(c caller, recipe string) {
+	task := c.ended(recipe)
+	c.relyOn(idOf(task))
+	c.refusesAll(task)
+	after := c.get(idOf(task))
+	c.Expect(change(task, after) == "", "a task in %s was sent calls that it refused, and %s", state(task), change(task, after))
+}
+
+// refusesAll makes each call that an ended task must refuse.
+func (c caller) refusesAll(task node) {
+	id, in := idOf(task), " a task in "+state(task)
+	for _, mode := range c.modes() {
+		a := c.of(check.DefaultRecipe).send(mode, to(task))
+		c.refuses("a "+mode+" message to"+in, a, unsupported)
+		c.Expect(!slices.Contains(messageIDs(c.get(id)), a.messageID()), "a %s message to%s was refused, and yet its history has it", mode, in)
+	}
+	if c.has("streaming") {
+		c.refuses("a subscription to"+in, c.call("SubscribeToTask", object{"id": id}), unsupported)
+	}
+	if a := c.call("CancelTask", object{"id": id}); state(task) != canceled {
+		c.refuses("a cancel of"+in, a, "TaskNotCancelable")
+	}
+}
+
+func noLateEffect(c caller) {
+	victim := c.of("chatty").start(immediate, nil).task()
+	began := time.Now()
+	a := c.call("CancelTask", object{"id": idOf(victim)})
+	twin := c.of("chatty").start(immediate, nil).task()
+	first := c.rest(victim)
+	if a.error() != "" || state(first) != canceled && state(a.result) != canceled {
+		c.Skipf("the task of recipes.chatty ended before it was cancelled; make it last longer")
+	}
+	c.Expect(state(first) == canceled, "a cancel answered with %s, and then the task is in %s", canceled, state(first))
+	c.rest(twin)
+	c.Must(check.Pause(c.Context(), min(time.Since(began)/4, time.Second))) // the twin shows only about when the work would have ended
+	later := c.get(idOf(victim))
+	c.Expect(change(first, later) == "", "after the task was cancelled, %s", change(first, later))
+}
+
+func asksForAuthorization(c caller) {
+	task, _ := c.stopped("auth", nil)
+	c.Expect(len(task.Get("status", "message", "parts").Items()) > 0, "expected the status %s to have a message that explains it", authRequired)
+	var subscription answer
+	if c.has("streaming") {
+		subscription = c.must(c.call("SubscribeToTask", object{"id": idOf(task)}))
+		c.Equal("the state in a subscription's first event", authRequired, state(subscription.task()))
+	}
+	if task = c.cancel(task); subscription.feed != nil {
+		c.addsUp(subscription.feed, task)
+	}
+}
