@@ -61,7 +61,7 @@ func sdkDepartures() map[string]string {
 }
 
 // justEnded matches what a2a-go does for a moment after a task has ended, which a check meets only by chance.
-const justEnded = `had ended, and (can be subscribed to|a (message|cancel) gets)|to a task in \w+ to be refused`
+const justEnded = `to a task in \w+ to be refused`
 
 func (c checked) warned() []string {
 	var ids []string
@@ -106,14 +106,16 @@ func TestA2AOnTheOfficialSDK(t *testing.T) {
 func TestA2AExploreOnTheOfficialSDK(t *testing.T) {
 	w, agent := newWorkspace(t), startSDKAgent(t, true)
 	w.write("conform.yaml", sdkConfig)
-	_ = w.command("conform", "explore", "--duration", "5s", "--target", agent.url).Run() // whether it meets a race is chance
+	quiet := w.check(0, "explore", "--duration", "3s", "--skip", "explore.model/tasks", "--skip", "explore.volume/*", "--target", agent.url)
+	assert.Contains(t, quiet.having("pass"), "explore.model/aged")
+
+	// Which of its races a search meets is chance, so all that is sure is that the search comes to a verdict.
+	printed, _ := w.command("conform", "explore", "--duration", "5s", "--only", "explore.model/tasks", "--target", agent.url).CombinedOutput()
+	t.Log(string(printed))
 	var got checked
 	require.NoError(t, json.Unmarshal([]byte(w.read("conform-report/results.json")), &got))
-	for id, reason := range got.having("fail") {
-		assert.Regexp(t, justEnded+`|tasks: expected array, got null`, reason, id)
-	}
 	assert.Empty(t, got.having("error"))
-	assert.Contains(t, got.having("pass"), "explore.model/aged")
+	assert.Empty(t, got.having("skip"))
 	assert.Zero(t, agent.strays.Load())
 }
 

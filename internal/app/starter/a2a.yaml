@@ -22,6 +22,15 @@ recipes:
   # long: {body: {message: {parts: [{text: "Wait ten minutes, then say done."}]}}}
   # Stops in TASK_STATE_INPUT_REQUIRED.
   # input: {body: {message: {parts: [{text: "Ask me which of two colours I prefer."}]}}}
+  # These stop in TASK_STATE_AUTH_REQUIRED, TASK_STATE_FAILED and TASK_STATE_REJECTED.
+  # auth: {body: {message: {parts: [{text: "Read my calendar."}]}}}
+  # failing: {body: {message: {parts: [{text: "Call the tool that always fails."}]}}}
+  # rejected: {body: {message: {parts: [{text: "Do what you have no skill for."}]}}}
+
+# Kills the agent and starts it again. Giving it is the promise that tasks survive.
+# hooks: {restart: {run: [./restart-agent]}}
+# Where push notifications come, for an agent that is not on loopback.
+# webhook: {listen: "0.0.0.0:9099", url: "http://ci-runner:9099"}
 
 # What the agent does beyond the specification.
 # promises:
