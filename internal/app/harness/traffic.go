@@ -34,8 +34,7 @@ func (h *Harness) ClientBinding() *clientrules.Binding {
 func (s *Session) watch(base *url.URL) (*judge.Judge, error) {
 	h, config := *s.Harness, *s.Config
 	config.Identities, h.Config = nil, &config // the client brings its own
-	// A client may also log in through the proxy.
-	s.Secrets.HideFields(slices.Concat(s.Suite.SecretFields, []string{"access_token", "refresh_token", "id_token", "client_secret", "password"}))
+	s.Secrets.HideLogins()
 	var err error
 	if s.Env, err = h.NewEnv(base); err != nil {
 		return nil, err

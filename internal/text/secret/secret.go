@@ -26,6 +26,7 @@ type Keeper struct {
 	headers map[string][]string // by canonical name, the values that are hidden only as that header
 	tokens  [][]byte
 	fields  *regexp.Regexp
+	logins  []*regexp.Regexp // each matches a value, with what comes before it as its group
 }
 
 // Add records a secret. variable names the environment variable that holds it, or is empty.
@@ -93,6 +94,9 @@ func (k *Keeper) Mask(text string) string {
 	text = replace(text, found)
 	if k.fields != nil {
 		text = k.fields.ReplaceAllString(text, "${1}$"+Unnamed)
+	}
+	for _, login := range k.logins {
+		text = login.ReplaceAllString(text, "${1}$"+Unnamed)
 	}
 	return text
 }

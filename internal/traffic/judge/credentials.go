@@ -8,6 +8,7 @@ import (
 
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/text/secret"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // maxCredentials bounds the secrets that are learnt, since each is looked for in every reply. Any further one is still
@@ -83,4 +84,17 @@ func (j *Judge) MaskURL(method string, u *url.URL) string {
 	masked := *u
 	masked.RawQuery = secret.MaskPairs(u.RawQuery, func(name string) bool { return j.isQueryCredential(op, name) })
 	return j.pipeline.Secrets.Mask(masked.String())
+}
+
+// withoutSecret hides the text that a violation quotes from a secret field, which no mask would know outside its body.
+func (j *Judge) withoutSecret(v exchange.Violation) exchange.Violation {
+	_, name, _ := strings.Cut(v.Place.Part, " ")
+	if path := v.Place.Path; len(path) > 0 {
+		name = path[len(path)-1]
+	}
+	expected, got, _ := strings.Cut(v.Message, ", got ")
+	if count, _, quotes := strings.Cut(got, `"`); quotes && j.pipeline.Secrets.HidesField(name) {
+		v.Message = expected + ", got " + count + `"` + secret.Unnamed + `"`
+	}
+	return v
 }

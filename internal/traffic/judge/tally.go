@@ -58,9 +58,9 @@ func (j *Judge) charge(id string, violations ...exchange.Violation) {
 		switch {
 		case isAboutMask(v):
 		case v.Warning:
-			j.warnings[id] = addViolation(j.warnings[id], v)
+			j.warnings[id] = addViolation(j.warnings[id], j.withoutSecret(v))
 		default:
-			j.violations[id] = addViolation(j.violations[id], v)
+			j.violations[id] = addViolation(j.violations[id], j.withoutSecret(v))
 		}
 	}
 }
