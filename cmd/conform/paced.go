@@ -14,6 +14,7 @@ import (
 	"github.com/conform/conform/internal/outcome/slo"
 	"github.com/conform/conform/internal/text/escape"
 	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/listen"
 	"github.com/conform/conform/reports"
 )
 
@@ -107,10 +108,11 @@ func (f *pacedFlags) thinkTime(job *harness.Job, paced bool) (results.Think, err
 // serveMetrics gives nil unless they were asked for.
 func (f *pacedFlags) serveMetrics(cmd *cobra.Command, job *harness.Job) (served *metrics.Load, err error) {
 	if f.metrics != "" {
-		served, err = metrics.Serve(cmd.Context(), f.metrics, job.ID)
+		listener, err := listen.TCP(cmd.Context(), f.metrics)
 		if err != nil {
-			return nil, fmt.Errorf("--metrics: %w", err)
+			return nil, fmt.Errorf("--metrics: %w; give a free port, such as 9464, or HOST:PORT", err)
 		}
+		served = metrics.Serve(listener, job.ID)
 		say(cmd, "Metrics are at "+served.URL)
 	}
 	return served, nil

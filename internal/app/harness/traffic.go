@@ -18,6 +18,7 @@ import (
 	"github.com/conform/conform/internal/traffic/provoke"
 	"github.com/conform/conform/internal/traffic/proxy"
 	"github.com/conform/conform/internal/wire/client"
+	"github.com/conform/conform/internal/wire/listen"
 )
 
 // ClientBinding ties the client's rules to the contract.
@@ -96,9 +97,9 @@ type Proxied struct {
 
 // StartProxy starts the target, if it is conform's to start, and the proxy. Finish it afterwards.
 func (h *Harness) StartProxy(ctx context.Context, o ProxyOptions) (*Proxied, error) {
-	listener, err := proxy.Listen(ctx, o.Listen)
+	listener, err := listen.TCP(ctx, o.Listen)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the proxy cannot listen: %w; choose another address with --listen", err)
 	}
 	s := &Session{Harness: h, started: time.Now(), stop: func(context.Context) error { return nil }}
 	options, err := s.proxyOptions(ctx, o, listener.Addr())

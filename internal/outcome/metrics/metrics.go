@@ -2,11 +2,8 @@
 package metrics
 
 import (
-	"context"
-	"fmt"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -33,18 +30,8 @@ type State struct {
 	InFlight, Runs, Streams, Connections int64
 }
 
-// Serve answers /metrics at an address, which is on loopback unless it names a host. name is what the test repeats.
-func Serve(ctx context.Context, address, name string) (*Load, error) {
-	if !strings.Contains(address, ":") {
-		address = ":" + address
-	}
-	if strings.HasPrefix(address, ":") {
-		address = "127.0.0.1" + address
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%w; give a free port, such as 9464, or HOST:PORT", err)
-	}
+// Serve answers /metrics on the listener, which it closes. name is what the test repeats.
+func Serve(listener net.Listener, name string) *Load {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	l := newLoad(prometheus.WrapRegistererWith(prometheus.Labels{"test": name}, prometheus.WrapRegistererWithPrefix("conform_load_", registry)))
@@ -52,7 +39,7 @@ func Serve(ctx context.Context, address, name string) (*Load, error) {
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	l.URL, l.server = "http://"+listener.Addr().String()+"/metrics", &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = l.server.Serve(listener) }() // it ends with Close
-	return l, nil
+	return l
 }
 
 func newLoad(registry prometheus.Registerer) *Load {

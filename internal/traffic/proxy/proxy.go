@@ -39,21 +39,6 @@ type Proxy struct {
 	calls  sync.WaitGroup
 }
 
-// Listen opens the proxy's port. A bare port is on loopback.
-func Listen(ctx context.Context, address string) (net.Listener, error) {
-	if !strings.Contains(address, ":") {
-		address = ":" + address
-	}
-	if strings.HasPrefix(address, ":") {
-		address = "127.0.0.1" + address
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("the proxy cannot listen: %w; choose another address with --listen", err)
-	}
-	return listener, nil
-}
-
 // Serve starts a proxy on the listener, which it closes.
 func Serve(listener net.Listener, o Options) *Proxy {
 	o.Transport = o.Transport.Clone()
