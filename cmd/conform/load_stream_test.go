@@ -42,3 +42,13 @@ func TestLoadWarnsOfAStreamWithNoEvent(t *testing.T) {
 		assert.Equal(t, warned, strings.Contains(run.output, "sent no event"), run.output)
 	}
 }
+
+func TestAStreamThatTheConfigDeclaresIsTimed(t *testing.T) {
+	t.Parallel()
+	target := serve(t, func(w http.ResponseWriter, _ *http.Request) { answer(w, "application/json", "{}\n{}\n") })
+	run := runLine(t.Context(), t, "load ticks --rate 10 --duration 200ms --slo events.rate>=0.1", "--target", target,
+		"--spec", writeTemp(t, "api.yaml", strings.Replace(ticksContract, "text/event-stream", "application/json", 1)),
+		"--config", writeTemp(t, "conform.yaml", "streams: [ticks]"))
+	require.Equal(t, 0, run.status, run.output)
+	assert.EqualValues(t, 4, run.Load.Events)
+}

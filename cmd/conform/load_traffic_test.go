@@ -143,3 +143,10 @@ func TestMetricsAreServedWhileATestRuns(t *testing.T) {
 	assert.Contains(t, text, `conform_load_iterations_total{outcome="right",test="ping"} 3`)
 	assert.Contains(t, text, `conform_load_step_duration_seconds_count{step="ping",test="ping"} 3`)
 }
+
+func TestWritesSaysWhereItRemovesNothing(t *testing.T) {
+	t.Parallel()
+	target := serve(t, func(w http.ResponseWriter, _ *http.Request) { answer(w, "application/json", "{}") })
+	run := runLine(t.Context(), t, "load sessionsFork --writes --rate 10 --duration 100ms", "--target", target, "-H", "Authorization: Bearer a-test-token")
+	assert.Contains(t, run.output, "what it makes is not removed, since --writes does not apply")
+}

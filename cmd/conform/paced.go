@@ -152,8 +152,12 @@ func budgetWords(h *harness.Harness) string {
 }
 
 func cautions(cmd *cobra.Command, session *harness.Session, job *harness.Job) {
-	if op := job.Operation; op != nil && !op.Safe() && job.Demand.Runs == 0 && !session.Options.LoadWrites {
-		say(cmd, fmt.Sprintf("%s %s may change the target, and what it makes is not removed without --writes.", op.Method, op.Path))
+	if op := job.Operation; job.Leaves() {
+		remedy := " without --writes"
+		if session.Suite.Known[op.Name] {
+			remedy = ", since --writes does not apply to an operation of a built-in suite"
+		}
+		say(cmd, fmt.Sprintf("%s %s may change the target, and what it makes is not removed%s.", op.Method, op.Path, remedy))
 	}
 	if session.Mocked() && session.Options.Mock != "container" {
 		say(cmd, "The mock shares this process, so its CPU counts as the generator's.")

@@ -83,12 +83,15 @@ func (h *Harness) Job(name string) (*Job, error) {
 }
 
 func streams(op *contract.Operation) bool {
-	return slices.ContainsFunc(op.Responses, func(r *contract.Response) bool {
+	return op.Streams || slices.ContainsFunc(op.Responses, func(r *contract.Response) bool {
 		return slices.ContainsFunc(r.Content, func(m *contract.Media) bool {
 			return contract.IsEvents(m.Type) || contract.IsLines(m.Type) || strings.Contains(m.Type, "*")
 		})
 	})
 }
+
+// Leaves reports whether the job is a write by itself, with nothing to remove what it makes.
+func (j *Job) Leaves() bool { return j.Operation != nil && !j.Operation.Safe() && !j.plain.Leases() }
 
 // CheckSteps refuses a threshold on a step that the job cannot have.
 func (j *Job) CheckSteps(thresholds []slo.Threshold) error {
