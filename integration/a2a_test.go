@@ -106,7 +106,7 @@ func TestA2AOnTheOfficialSDK(t *testing.T) {
 func TestA2AExploreOnTheOfficialSDK(t *testing.T) {
 	w, agent := newWorkspace(t), startSDKAgent(t, true)
 	w.write("conform.yaml", sdkConfig)
-	quiet := w.check(0, "explore", "--duration", "3s", "--skip", "explore.model/tasks", "--skip", "explore.volume/*", "--target", agent.url)
+	quiet := w.check(0, "explore", "--duration", "4s", "--skip", "explore.model/tasks", "--skip", "explore.volume/*", "--target", agent.url)
 	assert.Contains(t, quiet.having("pass"), "explore.model/aged")
 
 	// Which of its races a search meets is chance, so all that is sure is that the search comes to a verdict.

@@ -98,13 +98,14 @@ func (f *exploreFlags) open(cmd *cobra.Command) (*harness.Harness, error) {
 	if f.search.Duration <= 0 || f.search.Duration > longestTest {
 		return nil, errors.New("--duration takes a time above zero and up to 30 days, such as 30s")
 	}
-	if f.search.Spec = h.Exploration(f.selection); len(f.search.Spec.Models) == 0 {
+	spec := h.Exploration(f.selection)
+	if len(spec.Models) == 0 {
 		return nil, fmt.Errorf("%s has no read that takes input, and nothing that may be made; pass --writes, and see the resources in `conform list`", h.Contract.Source)
 	}
-	f.search.Chaos = f.Chaos
+	f.search.Chaos, f.search.Selection = f.Chaos, f.selection
 	if f.selection.Partial() {
 		f.search.Only = f.selection.Filter()
-		if ids := f.search.Spec.IDs(); !slices.ContainsFunc(ids, f.search.Only) {
+		if ids := spec.IDs(); !slices.ContainsFunc(ids, f.search.Only) {
 			return nil, fmt.Errorf("--only and --skip leave nothing to explore; there are %s", strings.Join(ids, ", "))
 		}
 	}

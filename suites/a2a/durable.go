@@ -1,11 +1,10 @@
 package a2a
 
 import (
-	"cmp"
 	"net/http"
 	"regexp"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
@@ -154,7 +153,7 @@ func (r *restart) watch(task node) node {
 
 func keepEnded(c caller, r *restart) func(caller) {
 	var tasks []node
-	for _, recipe := range []string{"long", "failing", "rejected", check.DefaultRecipe} {
+	for _, recipe := range []string{"chatty", "long", "failing", "rejected", check.DefaultRecipe} {
 		if c.HasRecipe(recipe) {
 			tasks = append(tasks, r.watch(c.ended(recipe)))
 		}
@@ -187,18 +186,33 @@ func keepOwner(c caller, r *restart) func(caller) {
 }
 
 func keepIDs(c caller, r *restart) func(caller) {
-	task := r.watch(c.ended(check.DefaultRecipe))
+	var ids []string
+	for range 3 {
+		ids = append(ids, idOf(c.ended(check.DefaultRecipe)))
+	}
 	return func(c caller) {
-		next := c.start(immediate, nil).task()
-		c.Expect(!slices.Contains(r.watched, idOf(next)), "a new task has the id of one from before")
-		// An id that counts up, and has gone back, will come to those from before.
-		if old, now := counted.FindStringSubmatch(idOf(task)), counted.FindStringSubmatch(idOf(next)); old != nil && now != nil && old[1] == now[1] {
-			c.Expect(cmp.Or(cmp.Compare(len(now[2]), len(old[2])), strings.Compare(now[2], old[2])) > 0, "task ids count up, and have gone back from %s to %s", old[0], now[0])
+		next := idOf(c.start(immediate, nil).task())
+		c.Expect(!slices.Contains(slices.Concat(r.watched, ids), next), "a new task has the id of one from before")
+		// Ids that count up, and have gone back, will come to those from before.
+		if follows(ids[0], ids[1]) && follows(ids[1], ids[2]) && countOf(next) > 0 {
+			c.Expect(countOf(next) > countOf(ids[2]), "task ids count up, and have gone back from %s to %s", ids[2], next)
 		}
 	}
 }
 
-var counted = regexp.MustCompile(`^(\D*)(\d{1,6})$`)
+// countOf is the number that an id ends in, or 0.
+func countOf(id string) (n int) {
+	if parts := counted.FindStringSubmatch(id); parts != nil {
+		n, _ = strconv.Atoi(parts[1]) // a few digits
+	}
+	return n
+}
+
+func follows(id, next string) bool {
+	return countOf(id) < countOf(next) && countOf(next) < countOf(id)+20
+}
+
+var counted = regexp.MustCompile(`^\D*(\d{1,9})$`)
 
 func keepReceipts(c caller, r *restart) func(caller) {
 	c.promised("deduplication")
@@ -245,7 +259,7 @@ func keepConfigs(c caller, r *restart) func(caller) {
 		if isTerminal(state(after)) {
 			c.Skipf("the restart ended the waiting task, which a2a.durable/waiting reports")
 		}
-		c.kept(stays, "of a config that was created")
+		c.kept(stays, "a push config must still be there")
 		c.Expect(!slices.Contains(c.configURLs(idOf(waiting)), goes.inbox.URL), "a config that was deleted is back")
 		c.notified(c.cancel(after), stays)
 		c.neverTold(goes, canceled, "a config was deleted, and it")
@@ -254,11 +268,7 @@ func keepConfigs(c caller, r *restart) func(caller) {
 
 func keepRunning(c caller, r *restart) func(caller) {
 	twin, _ := c.stopped("chatty", nil)
-	task := r.watch(c.of("chatty").start(immediate, nil).task())
-	c.Within(c.T.Env.Settle()/20, func() bool {
-		task = c.get(idOf(task))
-		return task.Has("artifacts") || !isGoing(task)
-	})
+	task := r.watch(c.underWay())
 	if !isGoing(task) {
 		c.Retryf("the task of recipes.chatty ended before the restart; make it last longer")
 	}

@@ -122,7 +122,7 @@ func lost(events []any, task object) string {
 	sent, stored := addUp(events), artifactsOf(task)
 	for _, id := range slices.Sorted(maps.Keys(stored)) {
 		if !jsonvalue.Equal(content(sent[id]), content(stored[id])) {
-			return fmt.Sprintf("other content: %d parts sent, %d stored, of artifact %s", len(sent[id]), len(stored[id]), id)
+			return fmt.Sprintf("other content or order: %d parts sent, %d stored, of artifact %s", len(sent[id]), len(stored[id]), id)
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(sent)) {

@@ -63,8 +63,11 @@ func newAged(f *scripted.Flow, h *explore.History) explore.World {
 					continue
 				}
 				task := c.of(recipe).start(immediate, nil).task()
-				if recipe != "failing" && recipe != check.DefaultRecipe {
-					c.call("CancelTask", object{"id": idOf(task)})
+				if recipe == "input" {
+					c.rest(task)
+				}
+				if recipe != "failing" && recipe != check.DefaultRecipe && c.call("CancelTask", object{"id": idOf(task)}).error() != "" {
+					continue
 				}
 				c.Within(c.T.Env.Settle(), func() bool {
 					task = c.look(idOf(task))

@@ -85,6 +85,7 @@ checks:
           - call: ListTasks
             params: {contextId: "{{ task.contextId }}", includeArtifacts: "{{ item }}"}
             expect: "none(result.tasks ?? [], 'artifacts' in #)"
+            because: without includeArtifacts, a listed task must have no artifacts field
           - {expect: "len(result.tasks ?? []) > 0", otherwise: skip, because: the list holds no task to judge}
       - call: ListTasks
         params: {contextId: "{{ task.contextId }}", includeArtifacts: true}

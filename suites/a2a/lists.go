@@ -96,8 +96,8 @@ func filtersExactly(c caller) {
 		got, _ := c.list(object{"contextId": first.Get("contextId").Value, "statusTimestampAfter": middle.Get("status", "timestamp").Value, "pageSize": 100}, nil)
 		for _, row := range rows {
 			has := slices.Contains(idsOf(got), idOf(row))
-			c.Expect(has == !timeOf(row.Value).Before(since), "statusTimestampAfter gives the tasks at or after a time; one at %s is listed: %t, for %s",
-				row.Get("status", "timestamp").Text(), has, middle.Get("status", "timestamp").Text())
+			c.Expect(has == !timeOf(row.Value).Before(since), "statusTimestampAfter %s must give just the tasks at or after that time, and is wrong about one at %s",
+				middle.Get("status", "timestamp").Text(), row.Get("status", "timestamp").Text())
 		}
 	}
 	full, _ := c.list(object{"contextId": first.Get("contextId").Value, "includeArtifacts": true, "pageSize": 100}, nil)

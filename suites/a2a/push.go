@@ -133,7 +133,7 @@ func (c caller) events(h *hook) (events []any) {
 		event, err := jsonvalue.Decode(d.Body)
 		c.Expect(err == nil, "a notification's body is not JSON: %v", err)
 		if problems := c.T.Env.Client.Validator.Value(schema, "body", event); schema != nil && len(problems) > 0 {
-			c.Failf("a notification must be a StreamResponse (section 4.3.3), and this one is %s: %s", c.T.Show(event), problems[0].Message)
+			c.Failf("a notification must be a StreamResponse (section 4.3.3), with one of task, message, statusUpdate and artifactUpdate; this one is %s (%s)", c.T.Show(event), problems[0].Message)
 		}
 		c.Expect(notProtoJSON(event) == "", "in a notification, %s (section 5.5)", notProtoJSON(event))
 		about := cmp.Or(at[string](event, "task", "id"), at[string](updateOf(event), "taskId"), at[string](event, "message", "taskId"), h.taskID)

@@ -167,6 +167,9 @@ func neverWaits(c caller) {
 		if !beside.task().IsNil() {
 			c.rest(beside.task())
 		}
+		if !overlapped {
+			c.T.Untested("a blocking send of recipes.chatty ended before another could be sent beside it; make it last a second")
+		}
 		if !overlapped || took(beside) < max(took(first)/3, 4*waited) || beside.Exchange.Ended().Before(first.Exchange.Ended().Add(-took(first)/10)) {
 			return
 		}

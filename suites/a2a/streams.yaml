@@ -104,5 +104,5 @@ checks:
     steps:
       - {close: begun.stream}
       - {do: at_rest, with: {task: "{{ begun.task }}"}, name: task}
-      - {expect: task.status.state != "TASK_STATE_CANCELED"}
+      - {expect: task.status.state != "TASK_STATE_CANCELED", because: a task must outlive the stream that started it}
       - {expect: task.status.state == "TASK_STATE_COMPLETED", otherwise: retry, because: the task of recipes.chatty did not complete}

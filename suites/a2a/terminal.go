@@ -38,6 +38,7 @@ func (c caller) ended(recipe string) node {
 func staysFinal(c caller, recipe string) {
 	task := c.ended(recipe)
 	c.relyOn(idOf(task))
+	c.Expect(isTerminal(state(task)), "the agent said that the task had ended, and then GetTask gives %s", state(task))
 	c.refusesAll(task)
 	after := c.get(idOf(task))
 	c.Expect(change(task, after) == "", "a task in %s was sent calls that it refused, and %s", state(task), change(task, after))
@@ -59,8 +60,18 @@ func (c caller) refusesAll(task node) {
 	}
 }
 
+// underWay gives a task of recipes.chatty that has had a moment to begin its work.
+func (c caller) underWay() node {
+	task := c.of("chatty").start(immediate, nil).task()
+	c.Within(noticeable, func() bool {
+		task = c.get(idOf(task))
+		return task.Has("artifacts") || !isGoing(task)
+	})
+	return task
+}
+
 func noLateEffect(c caller) {
-	victim := c.of("chatty").start(immediate, nil).task()
+	victim := c.underWay()
 	began := time.Now()
 	a := c.call("CancelTask", object{"id": idOf(victim)})
 	twin := c.of("chatty").start(immediate, nil).task()

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -22,6 +23,8 @@ var (
 	//go:embed server.go.txt
 	serverSource []byte
 )
+
+var moduleLine = regexp.MustCompile(`(?m)^module .*`)
 
 const timeouts = "\ntimeouts: {request: 3s, settle: 1s, run: 2s}\n"
 
@@ -38,23 +41,31 @@ const (
 
 // A bench is a folder with conform, a server that can be any mutant, and what each command printed.
 type bench struct {
-	dir   string
-	limit time.Duration // for one command
+	subject subject
+	root    string
+	dir     string
+	limit   time.Duration // for one command
 }
 
 func (b bench) path(name string) string { return filepath.Join(b.dir, name) }
 
 func (b bench) buildServer(ctx context.Context, src *source) error {
 	files := map[string][]byte{
-		"src/go.mod":               []byte("module mutant\n\ngo 1.26\n"),
-		"src/main.go":              serverSource,
-		"src/mockworker/mutant.go": switchSource,
-		"conform.yaml":             []byte(string(src.files["conform.yaml"]) + timeouts),
+		"src/main.go":        serverSource,
+		"src/mock/mutant.go": bytes.Replace(switchSource, []byte("package mock"), []byte("package "+filepath.Base(b.subject.dir)), 1),
+		"conform.yaml":       []byte(string(src.files["conform.yaml"]) + timeouts + "suite: " + b.subject.suite + "\n"),
+	}
+	for _, name := range []string{"go.mod", "go.sum"} { // for what the mock imports
+		text, err := os.ReadFile(filepath.Join(b.root, name))
+		if err != nil {
+			return err
+		}
+		files["src/"+name] = moduleLine.ReplaceAll(text, []byte("module mutant"))
 	}
 	for name := range src.files {
-		files["src/mockworker/"+name] = src.guarded(name)
+		files["src/mock/"+name] = src.guarded(name)
 	}
-	if err := os.MkdirAll(b.path("src/mockworker"), 0o755); err != nil {
+	if err := os.MkdirAll(b.path("src/mock"), 0o755); err != nil {
 		return err
 	}
 	for name, text := range files {
@@ -115,7 +126,7 @@ func (b bench) attempt(ctx context.Context, id string, args ...string) (attempt,
 	conform := exec.CommandContext(limited, b.path("conform"), append(args, "--target", s.url, "--out", id+"."+args[0])...)
 	conform.Dir = b.dir
 	out, err := conform.CombinedOutput()
-	answers := s.answers(ctx)
+	answers := s.answers(ctx, b.subject)
 	reached := s.stop()
 	if conform.ProcessState == nil {
 		return attempt{}, err
@@ -157,14 +168,14 @@ func (b bench) start(ctx context.Context, id string) (*server, error) {
 }
 
 // answers reports whether the server still replies to a call that takes the mock's lock.
-func (s *server) answers(ctx context.Context) bool {
+func (s *server) answers(ctx context.Context, mock subject) bool {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url+"/v1/capabilities", nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url+mock.alive, nil)
 	if err != nil {
 		return false
 	}
-	req.Header.Set("Authorization", "Bearer mock-worker-token")
+	req.Header.Set("Authorization", "Bearer "+mock.token)
 	reply, err := http.DefaultClient.Do(req)
 	return err == nil && reply.Body.Close() == nil
 }

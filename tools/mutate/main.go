@@ -14,7 +14,7 @@ import (
 )
 
 type options struct {
-	root            string
+	root, suite     string
 	seed            uint64
 	count, parallel int
 	limit           time.Duration
@@ -24,6 +24,7 @@ type options struct {
 func main() {
 	var o options
 	flag.StringVar(&o.root, "root", "..", "the repository")
+	flag.StringVar(&o.suite, "suite", "agent-worker", "whose mock is changed: agent-worker or a2a")
 	flag.Uint64Var(&o.seed, "seed", 1, "which mutants are drawn")
 	flag.IntVar(&o.count, "count", 240, "how many mutants are drawn, unless the arguments give their ids")
 	flag.IntVar(&o.parallel, "parallel", 2, "mutants at once")
@@ -43,7 +44,11 @@ func measure(ctx context.Context, o options) error {
 	if o.count < 1 || o.parallel < 1 || o.limit <= 0 {
 		return errors.New("-count, -parallel and -limit must be above 0")
 	}
-	src, err := readSource(filepath.Join(o.root, "mockworker"))
+	mock, err := findSubject(o.suite)
+	if err != nil {
+		return err
+	}
+	src, err := readSource(filepath.Join(o.root, mock.dir))
 	if err != nil {
 		return fmt.Errorf("reading the mock (is -root the repository?): %w", err)
 	}
@@ -53,7 +58,7 @@ func measure(ctx context.Context, o options) error {
 			return err
 		}
 	}
-	b := bench{limit: o.limit}
+	b := bench{subject: mock, root: o.root, limit: o.limit}
 	if b.dir, err = os.MkdirTemp("", "mutants-"); err != nil {
 		return err
 	}

@@ -71,7 +71,7 @@ func readSource(dir string) (*source, error) {
 		parsed = append(parsed, file)
 	}
 	info := &types.Info{Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{}}
-	if _, err := (&types.Config{Importer: importer.Default()}).Check(dir, positions, parsed, info); err != nil {
+	if _, err := (&types.Config{Importer: importer.ForCompiler(positions, "source", nil)}).Check(dir, positions, parsed, info); err != nil {
 		return nil, err
 	}
 	src.find(positions, parsed, info)

@@ -69,14 +69,16 @@ func TestASeedRepeatsItsSample(t *testing.T) {
 func TestEachMutantOfTheMockCompilesIntoOneServer(t *testing.T) {
 	src, err := readSource("../../mockworker")
 	require.NoError(t, err)
-	b := bench{dir: t.TempDir()}
+	worker, err := findSubject("agent-worker")
+	require.NoError(t, err)
+	b := bench{subject: worker, root: "../..", dir: t.TempDir()}
 	require.NoError(t, b.buildServer(t.Context(), src))
 	onEachReply := slices.IndexFunc(src.mutants, func(m mutant) bool { return strings.HasPrefix(m.code, "time.Sleep(w.jitter())") })
 	require.NotEqual(t, -1, onEachReply)
 	for id, reached := range map[string]bool{"unchanged": false, src.mutants[onEachReply].id: true} {
 		s, err := b.start(t.Context(), id)
 		require.NoError(t, err)
-		assert.True(t, s.answers(t.Context()))
+		assert.True(t, s.answers(t.Context(), worker))
 		assert.Equal(t, reached, s.stop())
 	}
 }

@@ -49,8 +49,11 @@ func fixed(e ast.Expr) (value, known bool) {
 	case *ast.CallExpr:
 		name := types.ExprString(e.Fun)
 		return false, strings.HasSuffix(name, ".varies") || strings.HasSuffix(name, ".isClosed")
+	case *ast.IndexExpr:
+		return false, strings.HasSuffix(types.ExprString(e.X), ".faults")
 	case *ast.SelectorExpr:
-		return false, e.Sel.Name == "minimal" || strings.HasSuffix(types.ExprString(e.X), ".faults")
+		owner := types.ExprString(e.X)
+		return false, e.Sel.Name == "minimal" || strings.HasSuffix(owner, ".faults") || strings.HasSuffix(owner, ".variety")
 	}
 	return false, false
 }

@@ -55,6 +55,12 @@ func newBalancer(ctx context.Context, mock Mock, count int) (*balancer, error) {
 	return b, nil
 }
 
+func (b *balancer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// Otherwise the first byte of a reply closes the request's body, and a transport that is still reading that drops the reply.
+	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is
+	b.ReverseProxy.ServeHTTP(w, r)
+}
+
 func (b *balancer) next() *url.URL {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -11,11 +11,11 @@ import (
 
 // Search says how a target is explored.
 type Search struct {
-	Spec     explore.Spec
-	Duration time.Duration
-	Chaos    bool
-	Only     func(id string) bool
-	Replay   *explore.Replay // if set, it is played in place of a search
+	Selection Selection // says whether generated calls may write, and which rules are off
+	Duration  time.Duration
+	Chaos     bool
+	Only      func(id string) bool
+	Replay    *explore.Replay // if set, it is played in place of a search
 }
 
 // Exploration is what can be explored: the built-in suite's models, or else those that follow from the contract.
@@ -28,7 +28,7 @@ func (h *Harness) Exploration(selection Selection) explore.Spec {
 
 // Explore searches the target, and describes the session. The replay is that of a failure, or nil.
 func (s *Session) Explore(ctx context.Context, search Search) (run results.Run, replay *explore.Replay, err error) {
-	options := explore.Options{Env: s.Env, Suite: s.Suite, Spec: search.Spec, Duration: search.Duration, Chaos: search.Chaos, Only: search.Only}
+	options := explore.Options{Env: s.Env, Suite: s.Suite, Spec: s.Exploration(search.Selection), Duration: search.Duration, Chaos: search.Chaos, Only: search.Only}
 	var report explore.Report
 	if search.Replay == nil {
 		report = explore.Run(ctx, options)

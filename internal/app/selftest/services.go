@@ -122,7 +122,7 @@ func (t serviceTester) check(ctx context.Context, rule string, searching time.Du
 	selection := harness.Selection{Writes: true, Only: []string{rule}}
 	switch rule {
 	case "explore.model":
-		run, _, err = session.Explore(ctx, harness.Search{Spec: h.Exploration(selection), Duration: searching})
+		run, _, err = session.Explore(ctx, harness.Search{Selection: selection, Duration: searching})
 		return run, err
 	case "shape": // which judges the replies that other checks bring about
 		selection.Only = append(selection.Only, "inferred.states")

@@ -38,6 +38,8 @@ recipes:
 #   refuses_changed_message: true
 #   card_etag: true
 #   last_event_id: true
-#   streams_per_task: 4
-#   streams_in_all: 8
-#   subscribers: 4
+#   streams_per_task: 4 # and one more gets 429
+#   streams_in_all: 8 # the same, for a caller
+#   subscribers: 4 # how many a load test opens on a task
+#   blocking_limit: 30 # the seconds after which a blocking send returns its task as it stands
+#   no_internals: true

@@ -3,8 +3,6 @@ package derived
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +11,6 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
-	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
@@ -164,7 +161,7 @@ func (x *tester) tryAccess(op *contract.Operation) {
 		}
 	}
 	if judged == 0 {
-		x.f.Skipf("none of the owner's things is hidden from another identity, so there is nothing to keep it from")
+		x.f.Skipf("none of the owner's things is hidden from another identity, or the owner too is refused %s", op.Name)
 	}
 }
 
@@ -186,33 +183,26 @@ func (x *tester) readAs(identity string, op *contract.Operation, subject *thing,
 		return false
 	}
 	r := as(identity, x.request(op, sc))
-	if p := queryCalled(op, searchName); p != nil && p.Required && len(markersOf(things[0])) > 0 {
-		r = withQuery(r, row{p.Name: textWith(things[0], markersOf(things[0])[0])})
+	if streams(op) {
+		if reply, i := x.overhears(r, things); i >= 0 && reasons[i] != "" {
+			x.judge(!publicly.MatchString(prose(op)+op.Path), reply, "%s tells %s of %s, though %s", op.Name, identity, things[i], reasons[i])
+		}
+		return true
 	}
 	for i, th := range things {
-		if reply, seen := x.sees(r, th); seen && reasons[i] != "" && x.hidden(th, identity, op) != "" {
+		if reply, seen := x.sees(x.searching(r, th), th); seen && reasons[i] != "" && x.hidden(th, identity, op) != "" {
 			// A list may well show a little of what cannot be opened.
 			summary := op == th.kind.List && strings.Contains(reasons[i], " 403 ") && len(resource.Fields(resource.Rows(op))) < len(resource.Fields(th.kind.Schema))
 			x.judge(!summary && !publicly.MatchString(prose(op)+op.Path), reply, "%s shows %s to %s, though %s", op.Name, th, identity, reasons[i])
 		}
 	}
-	if subject != nil && reasons[0] != "" && len(things) == 1 && op != subject.kind.Read && !streams(op) {
+	if subject != nil && reasons[0] != "" && len(things) == 1 && op != subject.kind.Read {
 		x.sameAsOwners(r, subject, reasons[0])
 	}
 	return true
 }
 
 var publicly = regexp.MustCompile(`\b(public(ly)?|anyone|everyone|any (authenticated |signed-in )?(user|caller))\b`)
-
-// textWith is the field's value in which a marker stands.
-func textWith(th *thing, own string) any {
-	for _, name := range slices.Sorted(maps.Keys(th.sent)) {
-		if text, isText := th.sent[name].(string); isText && strings.Contains(strings.ToLower(text), own) {
-			return text
-		}
-	}
-	return own
-}
 
 // sameAsOwners is for a read about a thing, such as its statistics, that has nothing of the thing's own to know it by.
 func (x *tester) sameAsOwners(r check.Request, subject *thing, reason string) {
@@ -228,121 +218,16 @@ func (x *tester) sameAsOwners(r check.Request, subject *thing, reason string) {
 	}
 }
 
-// sees reports whether a read shows a thing: on any page, or in an event about a change to it.
+// sees reports whether a read shows a thing, on any page.
 func (x *tester) sees(r check.Request, th *thing) (*exchange.Reply, bool) {
 	if x.rowKind(r.Operation) == th.kind {
 		list := x.list(r, th.kind, th)
 		return list.last, list.find(th) != nil && shows(list.last, th)
 	}
+	if streams(r.Operation) {
+		reply, i := x.overhears(r, []*thing{th})
+		return reply, i >= 0
+	}
 	reply := x.ask(r)
-	if reply.Stream == nil || !accepted(reply) {
-		return reply, shows(reply, th)
-	}
-	defer reply.Stream.Close()
-	x.stir(x.f.Context(), th.scene)
-	reply.Stream.SetTimeout(x.t.Env.Config.Timeouts.Scaled(lull))
-	for {
-		frame, err := reply.Stream.Next()
-		if err != nil {
-			return reply, false
-		}
-		text := expression.Text(frame.Data)
-		if id := expression.Text(th.id); hasMarker(text, th) || len(id) >= shortestMadeUp && strings.Contains(text, id) || frame.HasData && frame.HasID && x.Graph.Last(r.Operation) == th.kind {
-			return reply, true
-		}
-	}
-}
-
-// writeAs has another identity make a write on the owner's thing, and judges it by what it did.
-// It reports whether that identity should have been kept from it.
-func (x *tester) writeAs(identity string, op *contract.Operation, subject *thing, sc scene) bool {
-	reason := x.hidden(subject, identity, op)
-	reply, effect := x.intrude(identity, op, subject, sc)
-	switch {
-	case effect == "":
-		return reason != "" || denied(reply)
-	case refused(reply):
-		x.broke(reply, "%s refuses %s with %d, and yet %s", op.Name, identity, reply.Status, effect)
-	case reason != "":
-		x.broke(reply, "%s lets %s in, though %s: %s", op.Name, identity, reason, effect)
-	case slices.Contains(subject.kind.Updates(), op) || op == subject.kind.Remove:
-		x.unevenRights(identity, op, subject.kind, reply, effect)
-	}
-	return false
-}
-
-// intrude makes the call, and says what it did, or "".
-func (x *tester) intrude(identity string, op *contract.Operation, subject *thing, sc scene) (reply *exchange.Reply, effect string) {
-	var before row
-	if x.readable(subject.kind) {
-		before, _ = x.read(subject)
-	}
-	var r check.Request
-	if x.updates(op) && x.Graph.Last(op) == subject.kind {
-		r = x.edit(subject, op, x.oneNewValue(op, subject))
-	} else {
-		r = x.request(op, sc)
-	}
-	if x.Graph.Made(op) != nil && len(x.Graph.References(op)) > 0 { // what it refers to must be its own
-		theirs := sc.above(x.Graph.Made(op))
-		theirs.as = identity
-		r = x.request(op, theirs)
-	}
-	reply, made := x.call(as(identity, r))
-	if made != nil && made.id != nil && x.Graph.Made(op) != nil {
-		x.removeLater(as(subject.as, r), x.Graph.Made(op), append(x.idsOf(r), made.id))
-		return reply, fmt.Sprintf("it added %v under %s", made.id, subject)
-	}
-	if before == nil {
-		return reply, ""
-	}
-	after, _ := x.read(subject)
-	name := difference(before, after)
-	switch {
-	case after == nil:
-		subject.deleted = true
-		return reply, fmt.Sprintf("%s is gone", subject)
-	case name != "" && (accepted(reply) || alike(x.fieldsOf(r)[name], after[name]) && !isEmpty(after[name])):
-		return reply, fmt.Sprintf("%s of %s went from %s to %s", name, subject, x.t.Show(before[name]), x.t.Show(after[name]))
-	case len(x.fieldsOf(r)) == 0 && shows(reply, subject):
-		return reply, fmt.Sprintf("its reply shows %s", subject)
-	}
-	return reply, ""
-}
-
-func (x *tester) oneNewValue(op *contract.Operation, th *thing) row {
-	for _, field := range x.editable(op) {
-		if value, ok := x.another(field, th.row[field.Name]); ok && !field.Schema.IsWriteOnly() {
-			return row{field.Name: value}
-		}
-	}
-	return nil
-}
-
-// unevenRights judges a write on a thing that all may see, by what the same identity may not do to one.
-func (x *tester) unevenRights(identity string, op *contract.Operation, kind *resource.Kind, reply *exchange.Reply, effect string) {
-	var barred, allowed []*contract.Operation
-	for _, other := range []*contract.Operation{kind.Create, kind.Patch, kind.Replace, kind.Remove} {
-		if other == op || !x.callable(other) || !slices.EqualFunc(other.Scopes, op.Scopes, slices.Equal) {
-			continue
-		}
-		sc := newScene("")
-		th := x.owners(kind, sc, nil)
-		if th == nil {
-			return
-		}
-		if tried, _ := x.intrude(identity, other, th, sc); tried.Status == http.StatusForbidden || tried.Status == http.StatusNotFound {
-			barred = append(barred, other)
-		} else {
-			allowed = append(allowed, other)
-		}
-	}
-	if len(barred) == 0 {
-		return
-	}
-	// One may be let to edit and not to delete, but hardly to delete and not to edit, or to edit one way and not the other.
-	certain := len(allowed) == 0 && len(barred) > 1 || slices.ContainsFunc(barred, func(other *contract.Operation) bool { return slices.Contains(kind.Updates(), other) })
-	if certain || lists(op, "403") {
-		x.judge(certain && lists(op, "403", "4XX", "DEFAULT"), reply, "%s is refused %s, and yet %s lets it in: %s", identity, barred[len(barred)-1].Name, op.Name, effect)
-	}
+	return reply, shows(reply, th)
 }

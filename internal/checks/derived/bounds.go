@@ -10,6 +10,7 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/request"
+	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/sample"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/expression"
@@ -113,7 +114,7 @@ func (run *checkRun) tryBounds(ctx context.Context, op *contract.Operation, boun
 			return cmp.Or(broken, err)
 		case !bound.Valid && reply.Status/100 == 2 && lists(op, "400", "422"):
 			accepted = append(accepted, bound.Name)
-		case strings.HasSuffix(bound.Keyword, "Items") && len(run.Graph.References(op)) > 0: // its items name nothing
+		case run.namesNothing(op, bound):
 		case bound.Valid && bound.Keyword != "" && (reply.Status == http.StatusBadRequest || reply.Status == http.StatusUnprocessableEntity):
 			refused = append(refused, bound.Name)
 		}
@@ -136,6 +137,13 @@ func (run *checkRun) tryBounds(ctx context.Context, op *contract.Operation, boun
 		run.t.Warn(check.Failf(last.Exchange, "input that fits the schema is refused: %s", strings.Join(refused, ", ")))
 	}
 	return broken
+}
+
+// namesNothing reports whether a value at a bound stands where a thing must be named, and so is rightly refused.
+func (plan *planner) namesNothing(op *contract.Operation, bound sample.Bound) bool {
+	return slices.ContainsFunc(plan.Graph.References(op), func(reference resource.Reference) bool {
+		return strings.HasSuffix(bound.Keyword, "Items") || strings.Contains(bound.Name, "."+reference.Field+".")
+	})
 }
 
 // harmless reports whether a write at a bound still names no real thing. A malformed id counts as made up, unless a

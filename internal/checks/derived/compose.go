@@ -188,6 +188,7 @@ func (run *checkRun) nameOf(op *contract.Operation, th *thing, reference resourc
 		}
 	}
 	run.origins.refer(op, reference.Field, value)
+	run.origins.borrowing[op] = run.origins.borrowing[op] || !th.own
 	if one != s {
 		return []any{value}
 	}

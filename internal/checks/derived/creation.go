@@ -62,6 +62,12 @@ func (run *checkRun) recordCreation(ctx context.Context, r check.Request, reply 
 		return nil
 	case slices.ContainsFunc(before, isIt):
 		return nil
+	case strings.Count(kind.Form, "{}") <= len(parents) && !run.origins.isMadeUp(made.id) && !run.hasOwnText(context.WithoutCancel(ctx), r, reply, made.id):
+		// It is made under a parent and has its own path elsewhere, so the call may only have linked a thing that was there.
+		if !run.goesWithParent(r) {
+			run.leave(expression.Text(made.id)+" returned by "+op.Name, errNotOurs)
+		}
+		return nil
 	case reply.Status != http.StatusCreated && !run.origins.isMadeUp(made.id):
 		// Asked even after an interrupt, since the answer decides what is removed.
 		after, _ := run.listed(context.WithoutCancel(ctx), kind, r)
@@ -74,6 +80,21 @@ func (run *checkRun) recordCreation(ctx context.Context, r check.Request, reply 
 		run.removeLater(r, kind, append(parents, made.id))
 	}
 	return made
+}
+
+// hasOwnText reports whether a thing, read by its own path if it can be, has text that the request made up.
+func (run *checkRun) hasOwnText(ctx context.Context, r check.Request, reply *exchange.Reply, id any) bool {
+	if kind := run.Graph.Subject(r.Operation); run.callable(kind.Read) {
+		read, err := run.at(kind.Read, r.As, []any{id})
+		if err != nil {
+			return false
+		}
+		if own, err := run.t.Send(ctx, lenient(read)); err == nil && accepted(own) {
+			reply = own
+		}
+	}
+	shown := strings.ToLower(string(reply.Raw))
+	return slices.ContainsFunc(marker.FindAllString(strings.ToLower(expression.Text(r.Values.Body)), -1), func(text string) bool { return strings.Contains(shown, text) })
 }
 
 // looseCreation is what a 201 outside any collection made. An id that the request's path gave is not the new thing's.

@@ -172,6 +172,9 @@ func (x *tester) tryFilters(op *contract.Operation) {
 		for _, value := range x.valuesFor(f, known) {
 			if x.tryFilter(r, kind, known, choice{f, value}) && slices.ContainsFunc(all.rows, func(listed row) bool { return !f.matches(listed, value) }) {
 				decisive++
+				if p, size := pagerOf(op), max(len(all.rows)/8, 1); p.position() != nil && p.size != nil && x.data.Fits(p.size.Schema, size) && !x.Off(inferredID("paging", op), op) {
+					x.turnPages(r, f.query(value), kind, nil, size)
+				}
 			}
 		}
 		if other := filters[(i+1)%len(filters)]; len(known) > 1 && other.parameter != f.parameter {

@@ -19,18 +19,38 @@ import (
 // attempt sends some fields in a create or an update, once. The thing is nil unless that was accepted.
 // base is the thing to update, or one like those to create.
 func (x *tester) attempt(op *contract.Operation, base *thing, change func(check.Request) check.Request) (*thing, check.Request, *exchange.Reply) {
+	var r check.Request
+	sc := base.scene.with(base)
+	if x.updates(op) {
+		r = change(x.edit(base, op, nil))
+	} else {
+		r = change(x.draft(base.kind, sc, nil))
+	}
+	if x.secure(r) != nil { // not safe to send, which is neither a refusal nor a success
+		return nil, r, &exchange.Reply{}
+	}
 	if !x.updates(op) {
-		sc := base.scene.with(base)
-		r := change(x.draft(base.kind, sc, nil))
 		th, reply := x.submit(r, sc)
 		return th, r, reply
 	}
-	r := change(x.edit(base, op, nil))
 	reply := x.ask(r)
 	if !accepted(reply) {
 		return nil, r, reply
 	}
 	return base, r, reply
+}
+
+// mustWork skips the check unless a plain update of the thing is accepted, since a refusal then shows nothing.
+func (x *tester) mustWork(op *contract.Operation, base *thing) {
+	if !x.updates(op) {
+		return
+	}
+	if x.readable(base.kind) {
+		x.read(base)
+	}
+	if reply := x.ask(x.edit(base, op, x.oneNewValue(op, base))); !accepted(reply) {
+		x.triedSome(0, op, reply)
+	}
 }
 
 func (x *tester) setting(set row) func(check.Request) check.Request {
@@ -65,6 +85,7 @@ func (plan *planner) guardsFields(op *contract.Operation) bool {
 
 func (x *tester) tryReadOnly(op *contract.Operation) {
 	base := x.make(x.Graph.Subject(op), newScene(""))
+	x.mustWork(op, base)
 	tried := 0
 	for _, field := range x.readOnlyFields(op) {
 		value, ok := x.foreign(field, x.settled(base)[field.Name])
@@ -157,6 +178,13 @@ func (x *tester) tryWriteOnly(op *contract.Operation) {
 			if accepted(seen) && (len(value) >= shortestMadeUp && strings.Contains(string(seen.Raw), value) || sameID(shown[name], value)) {
 				x.broke(seen, "%s is writeOnly, and %s returns what it was set to", name, seen.Exchange.Operation.Name)
 			}
+			for _, derived := range []string{name + " hash", name + " digest", "hashed " + name} {
+				for key, hash := range shown {
+					if resource.Plain(key) == resource.Plain(derived) && len(expression.Text(hash)) >= 16 && resource.Property(th.kind.Schema, key) == nil {
+						x.broke(seen, "%s is writeOnly, and %s returns %s, which the contract does not have", name, seen.Exchange.Operation.Name, key)
+					}
+				}
+			}
 		}
 	}
 }
@@ -198,9 +226,7 @@ func (plan *planner) boundField(op *contract.Operation, bound sample.Bound) reso
 func (x *tester) tryPastBounds(op *contract.Operation) {
 	base := x.make(x.Graph.Subject(op), newScene(""))
 	x.settled(base)
-	if th, _, reply := x.attempt(op, base, x.setting(nil)); th == nil && reply.Status != http.StatusConflict && denied(reply) {
-		x.triedSome(0, op, reply)
-	}
+	x.mustWork(op, base)
 	for _, bound := range x.invalidBodies(op, statedBounds()...) {
 		th, r, reply := x.attempt(op, base, applying(bound))
 		if th == nil {

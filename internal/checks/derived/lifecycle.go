@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
@@ -122,6 +122,7 @@ func (x *tester) tryUpdate(op *contract.Operation) {
 		}
 	}
 	for _, field := range plain {
+		x.leaveOut(th, op, field)
 		if zero, ok := x.zeroOf(field); ok && !isZero(th.row[field.Name]) {
 			change(field.Name, zero)
 		}
@@ -136,6 +137,33 @@ func (x *tester) tryUpdate(op *contract.Operation) {
 	x.triedSome(tried, op, last)
 }
 
+// leaveOut sends an update without a field, which a PUT that is said to replace must clear, and without a member of an
+// object, which a merge patch must keep.
+func (x *tester) leaveOut(th *thing, op *contract.Operation, field resource.Field) {
+	name, was := field.Name, th.row[field.Name]
+	members, _ := was.(row)
+	switch {
+	case op.Method == http.MethodPut && replaces(op) && strings.Contains(prose(op)+strings.ToLower(op.Name), "replace") && !field.Required && !identifying(field) && marker.MatchString(expression.Text(was)):
+		r := x.edit(th, op, nil)
+		delete(x.fieldsOf(r), name)
+		if reply := x.ask(r); accepted(reply) && !x.await(func() bool { return !jsonvalue.Equal(x.settled(th)[name], was) }) {
+			x.broke(reply, "%s is said to replace the thing, and it keeps %s, which the request left out", op.Name, name)
+		}
+		delete(th.sent, name)
+	case op.Method == http.MethodPatch && mergesPatch(op) && len(members) > 1:
+		sent, _ := th.sent[name].(row)
+		names := slices.DeleteFunc(slices.Sorted(maps.Keys(sent)), func(member string) bool { return isZero(members[member]) })
+		if len(names) < 2 {
+			return
+		}
+		if reply := x.ask(x.edit(th, op, row{name: row{names[0]: members[names[0]]}})); accepted(reply) {
+			if now, _ := x.settled(th)[name].(row); now[names[1]] == nil {
+				x.broke(reply, "a merge patch named only %s.%s, and %s is gone", name, names[0], names[1])
+			}
+		}
+	}
+}
+
 // triedSome keeps a check from passing where its operation accepted nothing.
 func (x *tester) triedSome(accepted int, op *contract.Operation, last *exchange.Reply) {
 	switch {
@@ -143,135 +171,5 @@ func (x *tester) triedSome(accepted int, op *contract.Operation, last *exchange.
 		x.f.Skipf("no field of %s has a second value to try", op.Name)
 	case accepted == 0:
 		x.f.Skipf("%s refuses each generated request, the last with %s; pin values.operations.%[1]s to one that works", op.Name, x.t.Got(last))
-	}
-}
-
-func (plan *planner) deletes(op *contract.Operation) bool {
-	kind := plan.Graph.Subject(op)
-	return op == kind.Remove && kind.Lender == nil && (kind.Create != nil || kind.Replace != nil)
-}
-
-func (x *tester) tryDelete(op *contract.Operation) {
-	th := x.make(x.Graph.Subject(op), newScene(""))
-	x.settled(th)
-	other := x.sibling(th)
-	x.awaitListed(th, false)
-	if reply := x.delete(th); !accepted(reply) {
-		x.f.Skipf("%s refuses a new thing with %s", op.Name, x.t.Got(reply))
-	}
-	x.ask(x.request(op, th.scene)) // a second time
-	if other == nil {
-		return
-	}
-	x.untouched(other, fmt.Sprintf("%s was deleted", th))
-	x.deleteInUse(other)
-}
-
-// softly finds words by which a contract says that what is deleted stays.
-var softly = regexp.MustCompile(`soft|archiv|deactivat|disabl|mark|trash|expir|cancel|retain|kept|schedul|queue`)
-
-// delete removes a thing, and judges what came of it.
-func (x *tester) delete(th *thing) *exchange.Reply {
-	x.read(th)
-	op, before := th.kind.Remove, th.row
-	r := x.request(op, th.scene)
-	deletion := x.ask(r)
-	if refused(deletion) && !denied(deletion) {
-		x.unmoved(th, before, r, deletion)
-	}
-	if !accepted(deletion) {
-		return deletion
-	}
-	th.deleted = true
-	var after row
-	var reply *exchange.Reply
-	marked := func(shown row) bool { return difference(common(before, shown), shown) != "" }
-	if !x.await(func() bool {
-		after, reply = x.read(th)
-		return after == nil || marked(after)
-	}) {
-		if softly.MatchString(prose(op, deletion.Status)) || deletion.Status == http.StatusAccepted {
-			x.warnf(reply, "%s was deleted, and is still shown as it was", th)
-		} else {
-			x.failf(ruleDelete, op, reply, "%s was deleted with %d, and %s later it is still shown as it was", th, deletion.Status, x.t.Env.Settle())
-		}
-	}
-	if after == nil {
-		x.isGone(th, marked)
-	}
-	return deletion
-}
-
-// common is the fields of a row that a shorter view of it has too.
-func common(full, brief row) row {
-	kept := maps.Clone(full)
-	maps.DeleteFunc(kept, func(name string, _ any) bool {
-		_, has := brief[name]
-		return !has
-	})
-	return kept
-}
-
-// isGone holds the other routes to a thing that its own no longer shows.
-func (x *tester) isGone(th *thing, marked func(row) bool) {
-	op := th.kind.Remove
-	for _, view := range viewsOf(th.kind) {
-		r, aimed := x.viewRequest(view, th)
-		var reply *exchange.Reply
-		if aimed && x.current(view, th) && !x.await(func() bool {
-			var shown row
-			shown, reply = x.inView(view, r, th)
-			return shown == nil || marked(shown)
-		}) {
-			x.failf(ruleDelete, op, reply, "%s was deleted, and %s later %s still shows it as it was", th, x.t.Env.Settle(), view.Operation.Name)
-		}
-	}
-	if patch := th.kind.Patch; x.callable(patch) && x.updates(patch) {
-		field := x.editable(patch)[0]
-		value, _ := x.variant(field, 0)
-		if reply := x.ask(x.edit(th, patch, row{field.Name: value})); accepted(reply) && shows(reply, th) {
-			x.failf(ruleDelete, op, reply, "%s was deleted and cannot be read, and yet %s changes it", th, patch.Name)
-		}
-	}
-}
-
-var cascading = regexp.MustCompile(`cascad|(and|with) (all )?(of )?its`)
-
-// maxDependants bounds the kinds of thing that are made to depend on one.
-const maxDependants = 3
-
-// deleteInUse deletes a thing that has children, and that others refer to.
-func (x *tester) deleteInUse(th *thing) {
-	var dependants []*thing
-	for _, kind := range x.referrers[th.kind] {
-		if len(dependants) == maxDependants || kind == th.kind || !x.readable(kind) {
-			continue
-		}
-		if made, _ := x.tryMake(kind, th.scene.with(th), nil); made != nil {
-			dependants = append(dependants, made)
-		}
-	}
-	if len(dependants) == 0 {
-		return
-	}
-	if !accepted(x.delete(th)) {
-		return
-	}
-	parent, _ := x.read(th)
-	for _, dependant := range dependants {
-		kind := dependant.kind
-		nested := len(x.Graph.Parameters(kind.Read)) > 1 && kind.Parent == th.kind
-		cascades := kind.Parent == th.kind && mentions(prose(x.op), kind.Collection()) && cascading.MatchString(prose(x.op))
-		var reply *exchange.Reply
-		if !x.await(func() bool {
-			var shown row
-			shown, reply = x.read(dependant)
-			return shown == nil || parent != nil || !nested && !cascades
-		}) {
-			x.broke(reply, "%s was deleted and cannot be read, and yet its %s still can", th, dependant)
-		}
-		if x.callable(kind.List) && kind.Parent != th.kind {
-			x.findListed(dependant, dependant.as)
-		}
 	}
 }

@@ -20,6 +20,7 @@ type stage struct {
 
 // iterate sends an operation's request for things of the run's own. What it changes, it makes first.
 func (run *checkRun) iterate(ctx context.Context, op *contract.Operation, renewal renewal) (reply *exchange.Reply, err error) {
+	run.loading = true
 	var r check.Request
 	var record func(*exchange.Reply) *creation
 	err = run.t.SetUp(func() error {

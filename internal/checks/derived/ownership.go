@@ -3,12 +3,15 @@ package derived
 import (
 	"fmt"
 	"maps"
+	"math/big"
 	"slices"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/openapi/sample"
 	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/identity"
 )
 
@@ -22,6 +25,8 @@ type origins struct {
 	linked map[linkedID]bool
 	// referred holds the ids that were put in a field or a query on purpose.
 	referred map[referredID]bool
+	// borrowing holds the operations that were given a row which the run did not make, to refer to.
+	borrowing map[*contract.Operation]bool
 }
 
 type referredID struct {
@@ -35,7 +40,10 @@ type linkedID struct {
 }
 
 func newOrigins() origins {
-	return origins{madeUp: map[string]bool{}, created: map[string]bool{}, linked: map[linkedID]bool{}, referred: map[referredID]bool{}}
+	return origins{
+		madeUp: map[string]bool{}, created: map[string]bool{}, linked: map[linkedID]bool{},
+		referred: map[referredID]bool{}, borrowing: map[*contract.Operation]bool{},
+	}
 }
 
 func (o origins) isMadeUp(id any) bool {
@@ -104,6 +112,7 @@ func (run *checkRun) checkPath(r check.Request) error {
 		case run.origins.created[run.thingKey(op, p, ids[:i+1])]:
 			return nil
 		case run.origins.isMadeUp(text), pinned && expression.Text(pin) == text:
+		case pinsOwn(run.pins(op), p) && run.pins(op).Varies() && run.loading: // each iteration has its own value
 		case !run.changes(op, p) && !resource.IsID(p.Name) && isEnumerated(p.Schema): // a version or a kind, not a thing
 		default:
 			return mayBeReal(op, p.Name)
@@ -121,6 +130,9 @@ func (run *checkRun) replaceIDs(r check.Request) error {
 	op := r.Operation
 	if !run.restricted(op) {
 		return nil
+	}
+	if run.origins.borrowing[op] && run.pinnedBody(op) == nil && takesOddAmount("", r.Values.Body) {
+		return check.Skipf("%s would take an odd amount of a row that this run did not make; pin values.operations.%[1]s to one that may be used up", op.Name)
 	}
 	for _, p := range op.Parameters {
 		values := valuesIn(r.Values, p.In)
@@ -145,6 +157,18 @@ func (run *checkRun) replaceIDs(r check.Request) error {
 	}
 	_, err := run.withoutRealIDs(op, "", media.Schema, r.Values.Body, run.pinnedBody(op))
 	return err
+}
+
+// takesOddAmount reports whether a body asks for more than a few of something, or for less than one.
+func takesOddAmount(name string, value any) bool {
+	switch value := value.(type) {
+	case []any:
+		return slices.ContainsFunc(value, func(item any) bool { return takesOddAmount(name, item) }) || len(value) > 2 && jsonvalue.Type(value[0]) == "object"
+	case row:
+		return slices.ContainsFunc(slices.Collect(maps.Keys(value)), func(key string) bool { return takesOddAmount(key, value[key]) })
+	}
+	amount, isNumber := jsonvalue.Rat(value)
+	return isNumber && sample.IsTaken(name) && (amount.Sign() <= 0 || amount.Cmp(big.NewRat(5, 1)) > 0)
 }
 
 // withoutRealIDs changes lists and objects in place. pinned is what the config gives for the same place.

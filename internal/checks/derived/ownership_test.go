@@ -3,6 +3,7 @@ package derived_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -13,6 +14,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/conform/conform/internal/outcome/results"
 )
 
 // kind is one resource of a generated service, with the quirks that a seed gave it.
@@ -158,4 +161,85 @@ func TestNoWriteReachesARowThatTheRunDidNotMake(t *testing.T) {
 		ownRowWrites += s.ownRowWrites
 	}
 	assert.Greater(t, ownRowWrites, 100, "the runs did write to their own rows")
+}
+
+func TestAThingThatWasOnlyLinkedIsNotDeleted(t *testing.T) {
+	const document = `paths:
+  /teams: {post: {responses: &made {201: {description: d}, 4XX: {description: d}}}}
+  /teams/{id}/users:
+    parameters: &id [{name: id, in: path, required: true, schema: {type: integer}}]
+    post: {requestBody: {content: {application/json: {schema: {properties: {username: {type: string}}}, example: {username: ann}}}}, responses: *made}
+  /users/{id}: {parameters: *id, get: &plain {responses: {200: {description: d}, 4XX: {description: d}}}, delete: *plain}
+`
+	var c recorder
+	setup{contract: document, writes: true, settle: time.Millisecond, handler: c.before(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		switch {
+		case r.URL.Path == "/teams":
+			answer(w, http.StatusCreated, `{"id": 50}`)
+		case strings.Contains(string(body), `"ann"`):
+			answer(w, http.StatusCreated, `{"id": 1, "username": "ann"}`)
+		case r.URL.Path == "/users/1":
+			answer(w, http.StatusOK, `{"id": 1, "username": "ann"}`)
+		default:
+			w.WriteHeader(http.StatusNotFound)
+		}
+	})}.run(t)
+	assert.Contains(t, c.calls, "GET /users/1", "the user was linked, and looked at")
+	assert.NotContains(t, c.calls, "DELETE /users/1")
+}
+
+func TestNoOddAmountIsTakenOfARowThatWasThere(t *testing.T) {
+	const document = `paths:
+  /products: {get: {responses: &ok {200: {description: d}}}}
+  /products/{id}: {parameters: &id [{name: id, in: path, required: true, schema: {type: integer}}], get: {responses: *ok}}
+  /orders:
+    post:
+      requestBody: {content: {application/json: {schema: {required: [productId, quantity], properties: {productId: {type: integer}, quantity: {type: integer, maximum: 99}}}}}}
+      responses: {201: {description: d}, 400: {description: d}}
+  /orders/{id}: {parameters: *id, get: {responses: *ok}}
+`
+	var c recorder
+	var taken []float64
+	setup{contract: document, writes: true, settle: time.Millisecond, handler: c.before(func(w http.ResponseWriter, r *http.Request) {
+		var order struct{ ProductID, Quantity float64 }
+		if r.Method == http.MethodGet {
+			answer(w, http.StatusOK, `[{"id": 1}]`)
+		} else if json.NewDecoder(r.Body).Decode(&order) == nil && order.ProductID == 1 {
+			taken = append(taken, order.Quantity)
+			answer(w, http.StatusCreated, fmt.Sprintf(`{"id": %d}`, len(taken)))
+		} else {
+			w.WriteHeader(http.StatusBadRequest)
+		}
+	})}.run(t)
+	assert.NotEmpty(t, taken)
+	assert.Subset(t, []float64{0, 1, 2, 3, 4, 5}, taken, "0 is a quantity that was left out")
+}
+
+func TestNoRulePassesOnAnUpdateThatIsAlwaysRefused(t *testing.T) {
+	const document = `components: {securitySchemes: {token: {type: http, scheme: bearer}}}
+security: [token: []]
+paths:
+  /notes:
+    post: {requestBody: &note {content: {application/json: {schema: {properties: {title: {type: string, maxLength: 40}, views: {type: integer, readOnly: true}}}}}}, responses: {201: {description: d}, 4XX: {description: d}}}
+  /notes/{id}:
+    parameters: [{name: id, in: path, required: true, schema: {type: integer}}]
+    get: {responses: &ok {200: {description: d}, 4XX: {description: d}}}
+    patch: {operationId: edit, requestBody: *note, responses: *ok}
+`
+	run := setup{contract: document, writes: true, only: []string{"inferred.*/edit"}, config: "identities: {stranger: {headers: {Who: stranger}}}", handler: func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Method == http.MethodPatch:
+			w.WriteHeader(http.StatusUnprocessableEntity)
+		case r.Header.Get("Who") != "":
+			w.WriteHeader(http.StatusNotFound)
+		case r.Method == http.MethodPost:
+			answer(w, http.StatusCreated, `{"id": 9}`)
+		default:
+			answer(w, http.StatusOK, `{"id": 9, "views": 0}`)
+		}
+	}}.run(t)
+	for _, rule := range []string{"update", "read-only", "past-bound", "access", "server-error"} {
+		assert.Equal(t, results.Skip, run.check(t, "inferred."+rule+"/edit").Outcome, rule)
+	}
 }

@@ -2,6 +2,7 @@ package derived
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"regexp"
@@ -79,10 +80,10 @@ func (x *tester) tryPaging(op *contract.Operation) {
 	}
 	most := 0
 	for i, size := range sizes {
-		most = max(most, x.turnPages(r, kind, own, size))
+		most = max(most, x.turnPages(r, nil, kind, own, size))
 		for _, order := range x.ordersOf(op) {
 			if i == 0 {
-				x.turnPages(withQuery(r, order.query), kind, own, size)
+				x.turnPages(r, order.query, kind, own, size)
 			}
 		}
 	}
@@ -94,7 +95,8 @@ func (x *tester) tryPaging(op *contract.Operation) {
 
 // turnPages walks a list with one page size, and gives the number of pages. A list that others change may skip or
 // repeat a row, so a failure counts only if it comes twice while the list stands still.
-func (x *tester) turnPages(r check.Request, kind *resource.Kind, own []*thing, size int) int {
+func (x *tester) turnPages(r check.Request, query row, kind *resource.Kind, own []*thing, size int) int {
+	r = withQuery(r, query)
 	var failure error
 	var before []string
 	for range 4 {
@@ -119,7 +121,11 @@ func (x *tester) turnPages(r check.Request, kind *resource.Kind, own []*thing, s
 			return pages
 		}
 		if failure != nil && slices.Equal(slices.Sorted(slices.Values(before)), slices.Sorted(slices.Values(want))) {
-			x.f.Must(err)
+			stop := check.AsStop(err)
+			if query != nil {
+				stop.Reason = fmt.Sprintf("with %s, %s", x.t.Show(query), stop.Reason)
+			}
+			x.f.Must(stop)
 		}
 		failure, before = err, want
 	}

@@ -88,7 +88,7 @@ func (x *tester) tryUnique(op *contract.Operation) {
 		x.raceToCreate(kind, func(sc scene) row { return row{name: x.fieldsOf(x.draft(kind, sc, nil))[name]} }, "with one "+name)
 	}
 	if !judged {
-		x.f.Skipf("%s refuses no value as taken", op.Name)
+		x.f.Skipf("%s takes the same value twice in each field that was tried, so none is known to be unique", op.Name)
 	}
 }
 

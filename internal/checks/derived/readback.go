@@ -47,6 +47,9 @@ func (x *tester) lost(th *thing, w write, shown row) (reason string, certain boo
 		got, has := shown[name]
 		declared := resource.Property(th.kind.Schema, name)
 		_, had := w.before[name]
+		if wasSent && !w.odd && replaces(w.op) && appended(w.before[name], sent, got) {
+			return fmt.Sprintf("%s was given a new list of %s, and added it to the old one", w.op.Name, name), true
+		}
 		if !wasSent || !has && declared == nil && !had || field.Schema.IsWriteOnly() || declared.IsWriteOnly() || isSecret(field) ||
 			counter.MatchString(resource.Plain(name)) || alike(sent, got) || idKey(row{name: ""}, th.kind) != "" {
 			continue
@@ -55,6 +58,9 @@ func (x *tester) lost(th *thing, w write, shown row) (reason string, certain boo
 		excused := conditional.MatchString(field.Schema.Description()) || privilege.MatchString(resource.Plain(name)) ||
 			mentions(prose(w.op), name) && conditional.MatchString(prose(w.op))
 		text := fmt.Sprintf("%s accepted %s = %s, and it is read back as %s", w.op.Name, name, x.t.Show(sent), x.t.Show(got))
+		if !has {
+			text = fmt.Sprintf("%s accepted %s = %s, and what is read back lacks it", w.op.Name, name, x.t.Show(sent))
+		}
 		switch {
 		case echoed && alike(sent, echo) && (!isGate(name) || had && jsonvalue.Equal(got, w.before[name])) && (has || !w.odd):
 			return text + ", though the reply to the write had it", true
@@ -75,10 +81,28 @@ func (x *tester) lost(th *thing, w write, shown row) (reason string, certain boo
 	return reason, false
 }
 
+func mergesPatch(op *contract.Operation) bool {
+	return strings.Contains(op.Body.Preferred().Type, "merge-patch") || strings.Contains(strings.ReplaceAll(prose(op), "-", " "), "merge patch")
+}
+
+var keeping = regexp.MustCompile(`keep|kept|unchanged|retain|preserv|left as|append|merge`)
+
+// replaces reports whether the contract says that what an update sends takes the place of what was there.
+func replaces(op *contract.Operation) bool {
+	return op.Method == http.MethodPut && !keeping.MatchString(prose(op)) || op.Method == http.MethodPatch && mergesPatch(op)
+}
+
+func appended(before, sent, got any) bool {
+	old, _ := before.([]any)
+	given, _ := sent.([]any)
+	now, _ := got.([]any)
+	return len(old) > 0 && len(given) > 0 && len(now) == len(old)+len(given) && alike(sent, got)
+}
+
 // clears reports whether the contract says that an empty value empties the field.
 func clears(op *contract.Operation, field resource.Field, sent any) bool {
 	said := strings.ToLower(field.Schema.Description()) + prose(op)
-	return sent == nil && (strings.Contains(op.Body.Preferred().Type, "merge-patch") || strings.Contains(said, "null")) ||
+	return sent == nil && (mergesPatch(op) || strings.Contains(said, "null")) ||
 		jsonvalue.Type(sent) == "array" && strings.Contains(said, "replace")
 }
 

@@ -19,6 +19,7 @@ type checkRun struct {
 	// undeleted holds the paths of what the check made and has not deleted, each with what strikes it from the journal.
 	undeleted map[string]func()
 	left      map[string]bool
+	loading   bool // it is an iteration of a load test
 	made      []*thing
 	making    map[*resource.Kind]bool // those under way, since kinds may refer to each other in a ring
 }

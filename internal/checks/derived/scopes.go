@@ -30,7 +30,18 @@ func (plan *planner) groupByScopes() map[string][]*contract.Operation {
 }
 
 func (plan *planner) needsScope(op *contract.Operation) bool {
-	return plan.needsCredentials(op) && (scopeKey(op) != "" || !op.Safe() && plan.Graph.Subject(op).Form != "" && lists(op, "403") && len(plan.Config.Identities) > 2)
+	switch {
+	case !plan.needsCredentials(op):
+		return false
+	case scopeKey(op) == "":
+		return !op.Safe() && plan.Graph.Subject(op).Form != "" && lists(op, "403") && len(plan.Config.Identities) > 2
+	case !op.Safe():
+		return true
+	}
+	// A scope that most reads ask for is one that any identity has, unless the config lists its scopes.
+	return 3*len(plan.byScopes[scopeKey(op)]) < len(plan.Contract.Operations) || slices.ContainsFunc(plan.identities(), func(name string) bool {
+		return plan.Config.Identities[name].Scopes != nil
+	})
 }
 
 func mentionsScope(reply *exchange.Reply) bool {

@@ -12,7 +12,6 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/sample"
-	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
@@ -201,6 +200,7 @@ func (x *tester) tryAwkwardInput(op *contract.Operation) {
 			for _, in := range append(inputs, x.duplicates(op, base)...) {
 				x.writeAwkward(op, base, in)
 			}
+			x.mustWork(op, base)
 			return
 		}
 	}
@@ -249,11 +249,7 @@ func (x *tester) writeAwkward(op *contract.Operation, base *thing, in input) {
 		x.read(base)
 	}
 	was := base.row
-	var th *thing
-	var r check.Request
-	if err := x.f.Try(func() { th, r, _ = x.attempt(op, base, x.filled(op, base, in)) }); err != nil && check.AsStop(err).Outcome != results.Skip {
-		x.f.Must(err)
-	}
+	th, r, _ := x.attempt(op, base, x.filled(op, base, in))
 	if th == nil || !x.readable(th.kind) {
 		return
 	}

@@ -1,6 +1,9 @@
 package derived
 
 import (
+	"cmp"
+	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -109,7 +112,8 @@ func (x *tester) mapStates(kind *resource.Kind, judging bool) *machine {
 	}
 	m := &machine{before: map[*contract.Operation][]*contract.Operation{}}
 	actions, seen := x.actionsOf(kind), map[string]bool{}
-	leadsTo, slipped := map[*contract.Operation]string{}, map[*contract.Operation]slip{}
+	leadsTo, slipped := map[*contract.Operation]string{}, map[*contract.Operation]move{}
+	moves := map[*contract.Operation][]move{}
 	for queue := [][]*contract.Operation{nil}; len(queue) > 0 && len(actions) > 0; queue = queue[1:] {
 		var th *thing
 		for _, op := range actions {
@@ -123,8 +127,11 @@ func (x *tester) mapStates(kind *resource.Kind, judging bool) *machine {
 			if _, known := m.before[op]; accepted(reply) && !known {
 				m.before[op], leadsTo[op] = queue[0], to
 			}
+			if accepted(reply) && to != from {
+				moves[op] = append(moves[op], move{from, to, reply})
+			}
 			if refused(reply) && to != from {
-				slipped[op] = slip{from, to, reply}
+				slipped[op] = move{from, to, reply}
 			}
 			if accepted(reply) && !seen[to] && len(seen) < maxStates {
 				seen[to], queue = true, append(queue, append(slices.Clone(queue[0]), op))
@@ -140,12 +147,40 @@ func (x *tester) mapStates(kind *resource.Kind, judging bool) *machine {
 		if s, has := slipped[op]; has && judging && s.to == leadsTo[op] {
 			x.broke(s.reply, "%s was refused with %d, and yet the thing went from %s to %s", op.Name, s.reply.Status, s.from, s.to)
 		}
+		if judging {
+			x.keepsToItsStates(op, moves[op])
+		}
 	}
 	return m
 }
 
-// slip is a move that came with a refusal.
-type slip struct {
+// restricting finds a sentence that names all the states in which an action is allowed.
+var restricting = regexp.MustCompile(`\bonly\b.*\b(can|may)\b|\b(can|may|allowed|possible|valid) only\b|\bonly (allowed|possible|valid|from|when|while|if)\b|\bmust be\b|\bis not\b`)
+
+// keepsToItsStates holds an action's moves to such a sentence. That one move starts from a state which the sentence
+// names shows that it is about this action.
+func (x *tester) keepsToItsStates(op *contract.Operation, moves []move) {
+	said := strings.Join([]string{op.Summary, op.Description, cmp.Or(op.Response(http.StatusConflict), &contract.Response{}).Description}, ".")
+	for sentence := range strings.FieldsFuncSeq(strings.ToLower(said), func(c rune) bool { return c == '.' || c == ';' }) {
+		named := func(m move) bool {
+			state := mainState.FindStringSubmatch(m.from)
+			return state == nil || mentions(sentence, state[1])
+		}
+		if !restricting.MatchString(sentence) || strings.Contains(sentence, "cannot") || !slices.ContainsFunc(moves, named) {
+			continue
+		}
+		for _, m := range moves {
+			if !named(m) && !mentions(said, mainState.FindStringSubmatch(m.from)[1]) {
+				x.broke(m.reply, "the contract says %q, and %s took a thing from %s to %s", strings.TrimSpace(sentence), op.Name, m.from, m.to)
+			}
+		}
+	}
+}
+
+var mainState = regexp.MustCompile(`(?:^|, )(?:status|state) ([^,]+)`)
+
+// move is a change of state, with the reply to the call that made it.
+type move struct {
 	from, to string
 	reply    *exchange.Reply
 }

@@ -35,7 +35,21 @@ func (x *tester) viewRequest(view resource.View, th *thing) (check.Request, bool
 	if !x.callable(op) || x.Known[op.Name] || streams(op) {
 		return check.Request{}, false
 	}
-	return as(th.as, x.request(op, th.scene.with(th))), true
+	return x.searching(as(th.as, x.request(op, th.scene.with(th))), th), true
+}
+
+// searching has a read that must be given something to search for ask for the thing's own text.
+func (x *tester) searching(r check.Request, th *thing) check.Request {
+	p := queryCalled(r.Operation, searchName)
+	if p == nil || !p.Required || x.pinned(r.Operation, p) {
+		return r
+	}
+	for _, name := range slices.Concat([]string{"name", "title"}, slices.Sorted(maps.Keys(th.sent))) {
+		if text, isText := th.sent[name].(string); isText && marker.MatchString(text) && x.data.Fits(p.Schema, text) {
+			return withQuery(r, row{p.Name: text})
+		}
+	}
+	return r
 }
 
 // inView finds a thing in a view.

@@ -45,8 +45,10 @@ type counter struct {
 	whim     func() bool
 }
 
-func (*counter) Choices() []explore.Choice {
-	return []explore.Choice{{Op: "create", State: "any", Weight: 3}, {Op: "remove", State: "any"}, {Op: "list", State: "any"}}
+// Choices race only where there is a whim, so that a story of order can be told in one way alone.
+func (c *counter) Choices() []explore.Choice {
+	alone := c.whim == nil
+	return []explore.Choice{{Op: "create", State: "any", Weight: 3, Alone: alone}, {Op: "remove", State: "any", Alone: alone}, {Op: "list", State: "any", Alone: alone}}
 }
 
 func (c *counter) Prepare(call *explore.Call) func(*scripted.Flow) {

@@ -30,6 +30,9 @@ func IsOwnText(s *contract.Schema, name string) bool {
 	return !listed && typeOf(choosePlain(parts)) == "string" && ownText.MatchString(name) && slices.Contains([]string{"", "email", "password"}, parts.format())
 }
 
+// IsTaken reports whether a number, by its name, is how much a request takes of something.
+func IsTaken(name string) bool { return taken.MatchString(name) && !held.MatchString(name) }
+
 func choosePlain(s shape) shape { return (&maker{}).choose(s, 0) }
 
 // Leads reports whether a service may act on a field's value: call it, write to it or run it.

@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// The most that is kept of one body, and of one inbox, which then drops its oldest deliveries.
-const maxBody, maxKept = 1 << 20, 8 << 20
+// The most that is kept of one head, one body and one inbox, which then drops its oldest deliveries.
+const maxHeader, maxBody, maxKept = 8 << 10, 1 << 20, 8 << 20
 
 // Listener starts with its first inbox, and again after it has been closed.
 type Listener struct {
@@ -58,7 +58,7 @@ func (l *Listener) Open(ctx context.Context, status int) (*Inbox, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot listen for push notifications: %w; choose another webhook.listen in conform.yaml", err)
 		}
-		server := &http.Server{Handler: http.HandlerFunc(l.receive), ReadTimeout: time.Minute}
+		server := &http.Server{Handler: http.HandlerFunc(l.receive), ReadTimeout: time.Minute, MaxHeaderBytes: maxHeader}
 		l.server, l.inboxes, l.base = server, map[string]*Inbox{}, cmp.Or(strings.TrimSuffix(l.URL, "/"), "http://"+listener.Addr().String())
 		go func() { _ = server.Serve(listener) }() // ends with Close
 	}
@@ -77,9 +77,9 @@ func (l *Listener) receive(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	l.reached = true
-	inbox.deliveries, inbox.size = append(inbox.deliveries, Delivery{r.Method, r.Header, body, len(body) > maxBody}), inbox.size+len(body)+1024
+	inbox.deliveries, inbox.size = append(inbox.deliveries, Delivery{r.Method, r.Header, body, len(body) > maxBody}), inbox.size+len(body)+maxHeader
 	for inbox.size > maxKept {
-		inbox.deliveries, inbox.size = inbox.deliveries[1:], inbox.size-len(inbox.deliveries[0].Body)-1024
+		inbox.deliveries, inbox.size = inbox.deliveries[1:], inbox.size-len(inbox.deliveries[0].Body)-maxHeader
 	}
 	w.WriteHeader(inbox.status)
 }

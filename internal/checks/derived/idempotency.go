@@ -1,7 +1,6 @@
 package derived
 
 import (
-	"context"
 	"net/http"
 	"regexp"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
-	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
@@ -150,96 +148,4 @@ func (x *tester) repeatAction(op *contract.Operation, header *contract.Parameter
 			}
 		}
 	}
-}
-
-const ifNoneMatch = "If-None-Match"
-
-func (plan *planner) takesTag(op *contract.Operation) bool {
-	kind := plan.Graph.Subject(op)
-	changes := slices.ContainsFunc(kind.Updates(), plan.updates) && kind.Read != nil
-	return changes && (op == kind.Read && lists(op, "304") || (plan.updates(op) || op == kind.Remove) && (op.Parameter("header", ifMatch) != nil || lists(op, "412")))
-}
-
-func (x *tester) tagOf(th *thing) string {
-	x.settled(th)
-	_, reply := x.read(th)
-	if reply.Header.Get("ETag") == "" {
-		x.f.Skipf("%s sends no ETag", th.kind.Read.Name)
-	}
-	return reply.Header.Get("ETag")
-}
-
-func (x *tester) tryTags(op *contract.Operation) {
-	kind := x.Graph.Subject(op)
-	th := x.make(kind, newScene(""))
-	update := op
-	if !x.updates(op) {
-		update = kind.Updates()[slices.IndexFunc(kind.Updates(), x.updates)]
-	}
-	stale, before := x.tagOf(th), th.row
-	changed := x.ask(x.edit(th, update, x.oneNewValue(update, th)))
-	if changed.Status == http.StatusPreconditionFailed && !strings.HasPrefix(stale, "W/") {
-		x.broke(changed, "%s refuses the tag that was just read, %s, with 412", update.Name, stale)
-	}
-	if !accepted(changed) || !x.await(func() bool { return difference(before, x.settled(th)) != "" }) {
-		x.f.Skipf("%s did not change a thing (%s), so no tag went stale", update.Name, x.t.Got(changed))
-	}
-	current := x.tagOf(th)
-	if op == kind.Read {
-		if reply := x.ask(as(th.as, x.request(op, th.scene)).WithHeader(ifNoneMatch, stale)); reply.Status == http.StatusNotModified {
-			x.judge(!strings.HasPrefix(stale, "W/") || stale != current, reply, "%s has changed, and the tag from before, %s, still gets 304", th, stale)
-		}
-		if reply := x.ask(as(th.as, x.request(op, th.scene)).WithHeader(ifNoneMatch, current)); reply.Status != http.StatusNotModified {
-			x.warnf(reply, "the current tag gets %d, where the contract has 304", reply.Status)
-		}
-		return
-	}
-	tagged := func(tag string) check.Request {
-		if op == kind.Remove {
-			return x.request(op, th.scene).WithHeader(ifMatch, tag)
-		}
-		return x.edit(th, op, x.oneNewValue(op, th)).WithHeader(ifMatch, tag)
-	}
-	before = th.row
-	r := tagged(stale)
-	reply := x.ask(r)
-	if accepted(reply) {
-		x.broke(reply, "%s has changed, and a write with the tag from before, %s, is accepted with %d", th, stale, reply.Status)
-	}
-	x.unmoved(th, before, r, reply)
-	for round := 0; round < rounds && op != kind.Remove; round++ {
-		tag := x.tagOf(th)
-		var requests []check.Request
-		for range copies {
-			requests = append(requests, tagged(tag))
-		}
-		replies, _ := x.together(requests...)
-		var won []row
-		for i, reply := range replies {
-			if accepted(reply) && !slices.ContainsFunc(won, func(other row) bool { return jsonvalue.Equal(other, x.fieldsOf(requests[i])) }) {
-				won = append(won, x.fieldsOf(requests[i]))
-			}
-			if len(won) > 1 {
-				x.broke(reply, "of %d writes sent at once with the tag %s, more than one is accepted", copies, tag)
-			}
-		}
-		if len(won) == 0 && replies[0].Status == http.StatusPreconditionFailed && !strings.HasPrefix(tag, "W/") && x.ask(tagged(tag)).Status == http.StatusPreconditionFailed {
-			x.broke(replies[0], "%s refuses the tag that was just read, %s, with 412", op.Name, tag)
-		}
-	}
-}
-
-func resumes(op *contract.Operation) bool {
-	media := resource.Success(op)
-	return op.Safe() && media != nil && contract.IsEvents(media.Type) && (op.Parameter("header", "Last-Event-ID") != nil || strings.Contains(prose(op, 200), "last-event-id"))
-}
-
-func (x *tester) tryResume(op *contract.Operation) {
-	sc := newScene("")
-	p := probe.Resume{Request: lenient(x.request(op, sc)), Meanwhile: func(ctx context.Context) error {
-		x.stir(ctx, sc)
-		x.stir(ctx, sc)
-		return nil
-	}}
-	x.f.Must(p.Discover(x.f.Context(), x.t))
 }
