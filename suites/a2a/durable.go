@@ -53,6 +53,7 @@ type restart struct {
 	watched []string
 	first   map[string]node
 	began   time.Time
+	tasks   int // that were started before the crash, watched or not
 	states  map[string]*prepared
 }
 
@@ -92,12 +93,14 @@ func (own durableState) check(f *scripted.Flow) {
 func prepareAndRestart(f *scripted.Flow, t *check.T, states ...durableState) (*restart, error) {
 	r, c := &restart{first: map[string]node{}, states: map[string]*prepared{}, began: time.Now()}, caller{f.Fork(f.Context(), t).As(config.Owner)}
 	return r, c.Try(func() {
+		earlier := t.Env.Budget.Started()
 		crash := c.beforeCrash()
 		for _, state := range states {
 			p := &prepared{}
 			p.err = c.Try(func() { c.SetUp(func() { p.verify = state.prepare(c, r) }) })
 			r.states[state.name] = p
 		}
+		r.tasks = t.Env.Budget.Started() - earlier
 		crash()
 		for _, id := range slices.Backward(r.watched) {
 			r.first[id] = c.firstLook(id)
@@ -135,7 +138,7 @@ func (r *restart) survivor(c caller, before node) node {
 	if isTerminal(state(before)) {
 		age, began := time.Since(r.began), time.Now()
 		control, _ := c.stopped(check.DefaultRecipe, nil)
-		for range len(r.watched) + 2 {
+		for range r.tasks {
 			c.stopped(check.DefaultRecipe, nil)
 		}
 		if c.Within(min(age-time.Since(began), c.T.Env.RunTime()), func() bool { return c.look(idOf(control)).IsNil() }) {

@@ -153,8 +153,11 @@ func (s *store) serve(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestNoWriteReachesARowThatTheRunDidNotMake(t *testing.T) {
-	ownRowWrites := 0
-	for seed := range uint64(30) {
+	ownRowWrites, seeds := 0, uint64(30)
+	if testing.Short() {
+		seeds = 2
+	}
+	for seed := range seeds {
 		s := newStore(seed)
 		setup{contract: s.contract(), handler: s.serve, writes: true, seed: seed, settle: time.Millisecond}.run(t)
 		assert.Empty(t, s.harm, "seed %d: %+v", seed, s.kinds)

@@ -110,7 +110,9 @@ func (s *Suite) nativeChecks(source Source, written []Check) []*check.Check {
 
 // Needs works out what the config and the contract must offer to Go code of a built-in suite.
 func (s *Suite) Needs(uses Uses) check.Needs {
-	r, c := s.newReader(Source{BuiltIn: true}), &check.Check{}
+	view := *s // checks may be running, so reading must leave the suite as it is
+	view.Known = map[string]bool{}
+	r, c := view.newReader(Source{BuiltIn: true}), &check.Check{}
 	r.declare(uses)
 	r.complete(c)
 	return c.Needs
