@@ -60,8 +60,11 @@ func sdkDepartures() map[string]string {
 	return departures
 }
 
-// justEnded matches what a2a-go does for a moment after a task has ended, which a check meets only by chance.
-const justEnded = `to a task in \w+ to be refused`
+// For a moment after a task has ended or begun to wait, a2a-go treats it as running. A check meets that only by chance.
+const (
+	justStopped       = `^a2a\.terminal/final.* to a task in \w+ to be refused|^a2a\.isolation/every-call.* the stranger's refusal of`
+	justStoppedCancel = "will not cancel the task of recipes.input" // legal, so a skip
+)
 
 func (c checked) warned() []string {
 	var ids []string
@@ -78,7 +81,7 @@ func TestA2AOnTheOfficialSDK(t *testing.T) {
 
 	failures := got.having("fail")
 	maps.DeleteFunc(failures, func(id, reason string) bool {
-		return strings.HasPrefix(id, "a2a.terminal/final") && regexp.MustCompile(justEnded).MatchString(reason)
+		return want[id] == "" && regexp.MustCompile(justStopped).MatchString(id+" "+reason)
 	})
 	assert.ElementsMatch(t, slices.Collect(maps.Keys(want)), slices.Collect(maps.Keys(failures)))
 	for id, reason := range want {
@@ -89,8 +92,10 @@ func TestA2AOnTheOfficialSDK(t *testing.T) {
 		"a2a.card/fields", "a2a.auth/missing-rest", "a2a.auth/wrong-rest", "a2a.history/order-jsonrpc", "a2a.history/order-rest", "a2a.jsonrpc/invalid-request-jsonrpc",
 		"a2a.validation/media-type-jsonrpc", "a2a.validation/media-type-rest",
 	}, got.warned())
-	for id := range got.having("skip") {
-		assert.Regexp(t, `^a2a\.(capability|promise|durable|subscribe/answered)|ByGet|signatures`, id)
+	for id, reason := range got.having("skip") {
+		if !strings.Contains(reason, justStoppedCancel) {
+			assert.Regexp(t, `^a2a\.(capability|promise|durable|subscribe/answered)|ByGet|signatures`, id)
+		}
 	}
 	assert.Contains(t, got.having("pass"), "a2a.push.delivery/each-config-rest")
 	assert.Zero(t, agent.strays.Load(), "the agent was made to call another host")

@@ -206,12 +206,13 @@ func TestNoOddAmountIsTakenOfARowThatWasThere(t *testing.T) {
 	var taken []float64
 	setup{contract: document, writes: true, settle: time.Millisecond, handler: c.before(func(w http.ResponseWriter, r *http.Request) {
 		var order struct{ ProductID, Quantity float64 }
-		if r.Method == http.MethodGet {
+		switch {
+		case r.Method == http.MethodGet:
 			answer(w, http.StatusOK, `[{"id": 1}]`)
-		} else if json.NewDecoder(r.Body).Decode(&order) == nil && order.ProductID == 1 {
+		case json.NewDecoder(r.Body).Decode(&order) == nil && order.ProductID == 1:
 			taken = append(taken, order.Quantity)
 			answer(w, http.StatusCreated, fmt.Sprintf(`{"id": %d}`, len(taken)))
-		} else {
+		default:
 			w.WriteHeader(http.StatusBadRequest)
 		}
 	})}.run(t)

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/conform/conform/internal/outcome/results"
@@ -18,25 +19,23 @@ const RestartHook = "restart"
 func (t *T) Restart(ctx context.Context, ready Request, held ...*exchange.Stream) error {
 	within := 2 * t.Env.RunTime()
 	ends := make(chan error, len(held))
+	var readers sync.WaitGroup
 	for _, stream := range held {
 		stream.SetTimeout(within)
-		go func() {
+		readers.Go(func() {
 			var err error
 			for err == nil {
 				_, err = stream.Next()
 			}
 			ends <- err
-		}()
+		})
 	}
-	waiting := len(held)
 	breaks := t.Log.Breaks.Load()
 	defer func() {
 		for _, stream := range held {
 			stream.Abort()
 		}
-		for range waiting {
-			<-ends // each was aborted
-		}
+		readers.Wait()
 		t.Log.Breaks.Store(breaks) // those were meant
 	}()
 
@@ -47,7 +46,6 @@ func (t *T) Restart(ctx context.Context, ready Request, held ...*exchange.Stream
 	}
 	select {
 	case err := <-ends:
-		waiting--
 		if ctx.Err() != nil || errors.Is(err, exchange.ErrTimeout) {
 			return worst(context.Cause(ctx), errNoRestart())
 		}
