@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"go/ast"
+	gobuild "go/build"
 	"go/importer"
 	"go/parser"
 	"go/token"
@@ -69,6 +70,10 @@ func readSource(dir string) (*source, error) {
 			return nil, err
 		}
 		parsed = append(parsed, file)
+	}
+	// The importer takes no folder, and must look in the mock's module, not in this one.
+	if gobuild.Default.Dir, err = filepath.Abs(dir); err != nil {
+		return nil, err
 	}
 	info := &types.Info{Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{}}
 	if _, err := (&types.Config{Importer: importer.ForCompiler(positions, "source", nil)}).Check(dir, positions, parsed, info); err != nil {

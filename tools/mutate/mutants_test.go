@@ -82,3 +82,17 @@ func TestEachMutantOfTheMockCompilesIntoOneServer(t *testing.T) {
 		assert.Equal(t, reached, s.stop())
 	}
 }
+
+func TestEachMutantOfTheAgentCompilesIntoOneServer(t *testing.T) {
+	agent, err := findSubject("a2a")
+	require.NoError(t, err)
+	src, err := readSource("../../" + agent.dir)
+	require.NoError(t, err)
+	require.NotEmpty(t, src.mutants)
+	b := bench{subject: agent, root: "../..", dir: t.TempDir()}
+	require.NoError(t, b.buildServer(t.Context(), src))
+	s, err := b.start(t.Context(), "unchanged")
+	require.NoError(t, err)
+	assert.True(t, s.answers(t.Context(), agent))
+	assert.False(t, s.stop())
+}
