@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -198,8 +199,10 @@ func (x *tester) diversify(own []*thing) {
 		return
 	}
 	kind, th := own[0].kind, own[1]
-	if actions := x.onward(kind); len(actions) > 0 {
-		x.act(th, actions[0])
+	for _, op := range slices.Concat(x.onward(kind), x.actionsOf(kind)) {
+		if op.Method != http.MethodDelete && accepted(x.act(th, op)) {
+			break
+		}
 	}
 	if th = own[2]; x.callable(kind.Patch) && x.readable(kind) {
 		for _, field := range x.editable(kind.Patch) {
@@ -255,10 +258,11 @@ func (x *tester) tryFilter(plain check.Request, kind *resource.Kind, known []row
 func (x *tester) trySearch(r check.Request, p *contract.Parameter, own []*thing) int {
 	kind, nonsense := own[0].kind, strings.TrimPrefix(ownText(), "conform")+"qzx"
 	none := x.list(withQuery(r, row{p.Name: nonsense}), kind, nil)
-	if !accepted(none.first) || x.list(r, kind, nil).find(own[0]) == nil {
+	all := x.list(r, kind, nil)
+	if !accepted(none.first) || all.find(own[0]) == nil {
 		return 0
 	}
-	if !slices.ContainsFunc(own, func(th *thing) bool { return none.find(th) == nil }) {
+	if !slices.ContainsFunc(own, func(th *thing) bool { return all.find(th) != nil && none.find(th) == nil }) {
 		x.judge(!ranked.MatchString(p.Description+prose(r.Operation)), none.last, "%s=%s gives every row, though none has that text", p.Name, nonsense)
 	}
 	for _, name := range slices.Sorted(maps.Keys(own[0].sent)) {

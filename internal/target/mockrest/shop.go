@@ -24,7 +24,7 @@ func shopFaults() []Fault {
 		"inferred.access-by-reference": {"any-address"},
 		"inferred.scope":               {"no-scope-for-DELETE", "no-scope-for-POST"},
 		"inferred.paging":              {"pages-overlap", "offset-skips", "total-of-page"},
-		"inferred.filter":              {"ignores-status", "min-price-exclusive"},
+		"inferred.filter":              {"ignores-status", "later-pages-unfiltered", "min-price-exclusive"},
 		"inferred.sort":                {"ignores-order"},
 		"inferred.unique":              {"slug-race"},
 		"inferred.race":                {"pay-race", "id-race"},
@@ -222,7 +222,7 @@ func (s *shop) listOrders(c call) *reply {
 	}
 	return s.page(s.rows("orders", func(r *record) bool {
 		return (r.owner == c.user || s.has("any-customer") && query.Has("customer")) && (!query.Has("customer") || r.owner == query.Get("customer")) &&
-			(!query.Has("status") || r.fields["status"] == query.Get("status") || s.has("ignores-status"))
+			(!query.Has("status") || r.fields["status"] == query.Get("status") || s.has("ignores-status") || from > 0 && s.has("later-pages-unfiltered"))
 	}), from, size)
 }
 
