@@ -28,6 +28,9 @@ func eachSeed[C any](t *testing.T, cases []C, try func(h harness.Harness, c C)) 
 	require.NoError(t, err)
 	loaded, err := harness.Load(t.Context(), harness.Options{NoConfig: true, Watching: true, LookupEnv: func(string) (string, bool) { return "", false }})
 	require.NoError(t, err)
+	if testing.Short() {
+		cases = cases[:6]
+	}
 	var running sync.WaitGroup
 	slots := make(chan struct{}, 24)
 	for seed := range uint64(seeds) {
