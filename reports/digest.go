@@ -58,6 +58,11 @@ func (d digest) Skips() []group[results.Check] {
 	return groupBy(d.Skipped, func(c results.Check) string { return c.Reason })
 }
 
+// CrashLogs are the logs of a target that died. The others are only in the HTML and the JSON.
+func (d digest) CrashLogs() []results.Log {
+	return filter(d.Logs, func(log results.Log) bool { return log.Died && len(log.Lines) > 0 })
+}
+
 // Tally reads "12 passed, 1 failed, 3 skipped".
 func (d digest) Tally() string {
 	parts := []string{fmt.Sprintf("%d passed", len(d.Passed)), fmt.Sprintf("%d failed", len(d.Failed))}

@@ -96,6 +96,9 @@ func (m *markdown) run(d digest) {
 			return joined("<br>", quoted(g.Key), quoted(strings.Join(pairNames(g.Items), ", ")))
 		}))
 	}
+	for _, log := range d.CrashLogs() {
+		m.open("The end of the target's log", len(log.Lines), mapped(log.Lines[max(0, len(log.Lines)-maxItems):], quoted))
+	}
 	m.folded("Left on the target", len(d.Left), mapped(d.Left, quoted))
 	if d.Repeat != "" {
 		fmt.Fprintf(m, "\nRepeat with %s\n", quoted(d.Repeat))

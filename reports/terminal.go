@@ -195,6 +195,12 @@ func (s *screen) coverage(d digest) {
 }
 
 func (s *screen) footprint(d digest) {
+	for _, log := range d.CrashLogs() {
+		s.section(yellow, "The end of the log of "+log.Of)
+		for _, line := range log.Lines {
+			s.line(plain, 2, "| "+line)
+		}
+	}
 	if len(d.Left) > 0 {
 		s.section(yellow, fmt.Sprintf("Left on the target (%d)", len(d.Left)))
 		s.names(2, d.Left)

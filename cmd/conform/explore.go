@@ -44,7 +44,7 @@ in turn and at once, and collections are grown large. A failure is shrunk to a s
 	f.add(cmd)
 	flags := cmd.Flags()
 	flags.DurationVar(&f.search.Duration, "duration", 30*time.Second, "how long to search; clean-up comes after it")
-	flags.BoolVar(&f.Chaos, "chaos", false, "also lose replies, cut streams and delay calls, and restart the target by hooks.restart or its container")
+	flags.BoolVar(&f.Chaos, "chaos", false, "also lose replies, cut streams and delay calls, and restart the target by hooks.restart, or itself if it started it")
 	flags.StringVar(&f.replay, "replay", "", "play the script in this `FILE` again, in place of a search")
 	flags.StringArrayVar(&f.selection.Only, "only", nil, "only the models and volume tests whose id fits this `GLOB`; repeats")
 	flags.StringArrayVar(&f.selection.Skip, "skip", nil, "not those whose id fits this `GLOB`; repeats")
@@ -64,11 +64,10 @@ func (f *exploreFlags) run(cmd *cobra.Command) error {
 	}
 	f.announce(cmd, session)
 	run, replay, err := session.Explore(ctx, f.search)
-	if closing := session.Close(context.WithoutCancel(ctx)); err != nil {
-		return errors.Join(err, closing)
-	} else if closing != nil {
-		run.Left = append(run.Left, closing.Error())
+	if err != nil {
+		return errors.Join(err, session.Close(context.WithoutCancel(ctx)))
 	}
+	session.Finish(ctx, &run)
 	run.Repeat = commandLine(cmd, nil, h.Secrets)
 	again := run.Repeat
 	if replay != nil && f.replay == "" {
@@ -134,6 +133,6 @@ func (f *exploreFlags) announce(cmd *cobra.Command, session *harness.Session) {
 	if f.Chaos && session.Config.Hooks[check.RestartHook] != nil {
 		say(cmd, "The target will be restarted in the last third of that time.")
 	} else if f.Chaos {
-		say(cmd, "The target will not be restarted: that needs hooks.restart in conform.yaml, or --image.")
+		say(cmd, "The target will not be restarted: that needs hooks.restart or target.start in conform.yaml, or --image.")
 	}
 }

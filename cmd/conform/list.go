@@ -22,7 +22,7 @@ func listCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			target.Offline, target.Seed = true, 1
-			h, err := harness.Load(cmd.Context(), target.Options)
+			h, err := target.read(cmd)
 			if err != nil {
 				return err
 			}

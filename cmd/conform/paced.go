@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -185,9 +184,7 @@ func showSeconds(cmd *cobra.Command) (update func(results.Second, results.Counts
 
 // finish closes the session and gives the verdict.
 func (f *pacedFlags) finish(cmd *cobra.Command, args []string, session *harness.Session, run results.Run) error {
-	if err := session.Close(context.WithoutCancel(cmd.Context())); err != nil {
-		run.Left = append(run.Left, err.Error())
-	}
+	session.Finish(cmd.Context(), &run)
 	run.Repeat = commandLine(cmd, args, session.Secrets)
 	again := commandLine(cmd, args, session.Secrets, "out", "seed", "start-at", "raw", "json", "metrics")
 	for i, c := range run.Checks {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"time"
 
@@ -44,7 +43,7 @@ func runCommand() *cobra.Command {
 	flags.IntVar(&f.maxRate, "max-rate", 0, "send at most `N` requests a second (default: budget.requests_per_second, or no cap)")
 	flags.IntVar(&f.maxRuns, "max-runs", 0, "only the checks that catch the most in about `N` runs; the rest are skipped")
 	flags.BoolVar(&f.planOnly, "plan", false, "say what would run and how many runs it would start, and send nothing")
-	flags.BoolVar(&f.Chaos, "chaos", false, "let the durable.* checks kill and start a container that conform started")
+	flags.BoolVar(&f.Chaos, "chaos", false, "let the durable.* checks kill and start a program or a container that conform started")
 	f.addGate(cmd)
 	return cmd
 }
@@ -108,9 +107,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		},
 	})
 	finish()
-	if err := session.Close(context.WithoutCancel(ctx)); err != nil {
-		run.Left = append(run.Left, err.Error())
-	}
+	session.Finish(ctx, &run)
 	run.Strict, run.Repeat = f.strict, commandLine(cmd, nil, h.Secrets, "update-baseline")
 	if bill.Warned != "" {
 		run.Notices = append(run.Notices, results.Note{ID: "config/budget", Reason: bill.Warned})

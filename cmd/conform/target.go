@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/conform/conform/internal/app/harness"
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/target"
 	"github.com/conform/conform/internal/text/secret"
 	"github.com/conform/conform/reports"
 )
@@ -25,11 +27,31 @@ type targetFlags struct {
 	out   string
 	title string
 	json  bool
+
+	loaded *harness.Harness
+}
+
+// end follows every command that reads a config. It stops a target that is still up, and reports one that never was.
+func (f *targetFlags) end(cmd *cobra.Command, err error) error {
+	if f.loaded != nil {
+		err = errors.Join(err, f.loaded.Stop(cmd.Context()))
+	}
+	failed, neverStarted := errors.AsType[*target.StartError](err)
+	if !neverStarted || f.Out == "" {
+		return err
+	}
+	failed.Log.Died = true
+	return errors.Join(err, reports.Write(f.Out, results.Sum(results.Run{
+		Command: cmd.Name(), Target: failed.Target, Version: version(), Title: f.title, Started: time.Now().UTC().Truncate(time.Second),
+		Doubts: []string{failed.Target + " " + failed.Reason}, Logs: []results.Log{failed.Log},
+	})))
 }
 
 // addSources adds the flags that say what to read.
 func (f *targetFlags) addSources(cmd *cobra.Command) {
 	f.LookupEnv = os.LookupEnv
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.end(cmd, run(cmd, args)) }
 	flags := cmd.Flags()
 	flags.StringVar(&f.Config, "config", "", "the config `FILE` (default conform.yaml, if it is there)")
 	flags.StringVar(&f.Spec, "spec", "", "the contract, a `FILE` or a URL (default: the built-in one)")
@@ -83,6 +105,7 @@ func (f *targetFlags) read(cmd *cobra.Command) (*harness.Harness, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.loaded = h
 	if !h.Mocked() && slices.ContainsFunc([]string{"mock-profile", "mock-fault", "mock-seed", "mock-replicas", "mock-time-scale"}, cmd.Flags().Changed) {
 		return nil, errors.New("the --mock-* flags are for the built-in mock, and the target is another; add --mock process, or drop them")
 	}

@@ -55,6 +55,7 @@ func (t Timeouts) Scaled(d time.Duration) time.Duration { return time.Duration(f
 // Target says where the service is, or how to start it.
 type Target struct {
 	URL       string
+	Start     *Command  // a program, which takes its port, env, ready and startup from Container
 	Container Container // in use where its Image is set
 	Replicas  int
 	TLS       TLS

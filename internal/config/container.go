@@ -12,7 +12,8 @@ type Container struct {
 	Env   map[string]string
 	// Ready is a path on which any answer below 500 means up. Without it, any answer on "/" does.
 	Ready       string
-	ReadyHeader http.Header // sent with that request
+	ReadyHeader http.Header         // sent with that request
+	Mask        func(string) string // if set, hides secrets in the logs
 	Command     []string
 	Restartable bool          // it keeps its address over a restart
 	Services    []Service     // started in order, each ready before the next

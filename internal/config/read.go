@@ -124,7 +124,8 @@ func (r *reader) mentions(v yamlfile.Value) []Mention {
 
 func (r *reader) location(v yamlfile.Value) string {
 	location := r.text(v)
-	if location == "" || strings.Contains(location, "://") || filepath.IsAbs(location) {
+	_, served := ServedPath(location)
+	if remote := served || strings.Contains(location, "://"); remote || location == "" || filepath.IsAbs(location) {
 		return location
 	}
 	return filepath.Join(r.dir, location)
@@ -172,8 +173,11 @@ func (r *reader) target(fields *yamlfile.Fields, t *Target) {
 	t.Container.Startup = r.expanded(fields.Get("startup")).Duration(0)
 	t.Container.Services = place.services(fields.Get("services"))
 	t.Replicas = r.expanded(fields.Get("replicas")).Count(1)
+	t.Start = place.start(fields)
 	if t.URL != "" && own.Image != "" {
 		fields.Errorf("target has both url and image; keep one")
+	} else if t.Start != nil && t.URL+own.Image != "" {
+		fields.Errorf("target has start, and a url or an image too; keep one")
 	}
 	if i := slices.IndexFunc(fields.Entries(), func(e yamlfile.Entry) bool { return e.Name == "url" }); i >= 0 && t.URL == "" {
 		t.EmptyURL = mention(fields.Entries()[i].Key, "").At

@@ -62,14 +62,22 @@ func (r *reader) command(v yamlfile.Value, templates expression.Reader) *Command
 	return command
 }
 
+// Render gives the program and its arguments.
+func (c *Command) Render(scope expression.Scope) (argv []string, err error) {
+	argv = make([]string, len(c.Argv))
+	for i, argument := range c.Argv {
+		if argv[i], err = argument.RenderText(scope); err != nil {
+			return nil, err
+		}
+	}
+	return argv, nil
+}
+
 // Output runs the command and returns what it printed.
 func (c *Command) Output(ctx context.Context, scope expression.Scope) (string, error) {
-	argv := make([]string, len(c.Argv))
-	for i, argument := range c.Argv {
-		var err error
-		if argv[i], err = argument.RenderText(scope); err != nil {
-			return "", err
-		}
+	argv, err := c.Render(scope)
+	if err != nil {
+		return "", err
 	}
 	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	command.Dir, command.WaitDelay = c.Dir, time.Second

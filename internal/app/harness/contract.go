@@ -25,6 +25,9 @@ func (h *Harness) loadContract(ctx context.Context) (err error) {
 	}
 	options := contract.Options{Fetch: h.fetch, AllowRemoteRefs: h.Options.AllowRemoteRefs}
 	if location := cmp.Or(h.Options.Spec, h.Config.Spec); location != "" {
+		if location, err = h.onTarget(ctx, location); err != nil {
+			return err
+		}
 		shown, whole := h.withoutSecrets(location)
 		options.Fetch = func(ctx context.Context, wanted *url.URL) ([]byte, error) {
 			if whole != nil && wanted.String() == shown {
@@ -43,6 +46,22 @@ func (h *Harness) loadContract(ctx context.Context) (err error) {
 	}
 	h.Contract, err = contract.Parse(ctx, suite.ContractName, suite.Contract, options)
 	return err
+}
+
+// onTarget resolves "{{ target }}/openapi.json", for which it starts a target that is conform's to start.
+func (h *Harness) onTarget(ctx context.Context, location string) (string, error) {
+	path, served := config.ServedPath(location)
+	switch {
+	case !served:
+		return location, nil
+	case h.Mocked():
+		return "", errors.New("spec is read from the target, and there is none; give --target, or target.url, image or start in conform.yaml")
+	case h.launches():
+		if err := h.launch(ctx); err != nil {
+			return "", err
+		}
+	}
+	return h.address().String() + path, nil
 }
 
 // withoutSecrets takes a password or a token out of a contract's URL, which stands in every report.
@@ -72,7 +91,7 @@ func (h *Harness) fetch(ctx context.Context, location *url.URL) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
-	if h.target != nil && origin(location) == origin(h.target) {
+	if own := h.address(); own != nil && origin(location) == origin(own) {
 		if err := h.authorize(ctx, req); err != nil {
 			return nil, err
 		}
@@ -101,7 +120,7 @@ func (h *Harness) authorize(ctx context.Context, req *http.Request) error {
 	if err := own.AddHeaders(h.Options.Headers, h.Secrets); err != nil {
 		return err
 	}
-	roster, err := identity.NewRoster(own.Identities, h.login(h.target), h.Secrets)
+	roster, err := identity.NewRoster(own.Identities, h.login(h.address()), h.Secrets)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/validate"
+	"github.com/conform/conform/internal/target"
 	"github.com/conform/conform/internal/text/secret"
 	"github.com/conform/conform/internal/wire/client"
 	"github.com/conform/conform/internal/wire/exchange"
@@ -48,7 +49,7 @@ type Options struct {
 
 	// Out is the folder for the journal. With none, or with a target that conform starts, no journal is kept.
 	Out string
-	// Chaos lets conform kill and start a container that it started.
+	// Chaos lets conform kill and start a program or a container that it started.
 	Chaos bool
 	// LoadWrites lets a load test make what its operation needs, and remove it.
 	LoadWrites bool
@@ -67,7 +68,7 @@ type Options struct {
 	LookupEnv func(string) (string, bool)
 }
 
-// Harness is all that was read. It sends nothing to the target until Start.
+// Harness is all that was read. Until Start, it asks the target for nothing but its contract.
 type Harness struct {
 	Options   Options
 	Config    *config.Config
@@ -82,23 +83,25 @@ type Harness struct {
 	configPath string // "" where no config was read
 	suiteNames []string
 	costs      cost.Record // of the built-in suite
-	target     *url.URL    // nil until a target that conform starts has started
+	target     *url.URL    // of one that was running already
+	launched   launched
 }
 
-// Load reads and checks the config, the contract and the suites.
+// Load reads and checks the config, the contract and the suites. A target that serves its own contract is started
+// for that, so call Stop afterwards.
 func Load(ctx context.Context, o Options) (*Harness, error) {
 	h := &Harness{Options: o, Secrets: &secret.Keeper{}}
 	for _, stage := range []func(context.Context) error{h.loadConfig, h.loadContract, h.markOperations, h.loadGraph, h.loadSuites, h.completeConfig, h.checkMentions} {
 		if err := stage(ctx); err != nil {
-			return nil, h.masked(err)
+			return nil, errors.Join(h.masked(err), h.Stop(ctx))
 		}
 	}
 	options := h.Suite.Validate
 	options.Observe = o.Observe
 	h.Validator = validate.New(h.Contract, options)
 	h.Secrets.HideFields(h.Suite.SecretFields)
-	if o.Chaos && (o.Mock == "container" || h.Config.Target.Container.Image != "") {
-		h.Config.Hooks[check.RestartHook] = &config.Hook{} // Start says how, once there is a container
+	if o.Chaos && (o.Mock == "container" || h.launches()) {
+		h.Config.Hooks[check.RestartHook] = &config.Hook{Do: h.restart}
 	}
 	h.hideSchemeHeaders()
 	h.hideGivenHeaders()
@@ -107,6 +110,10 @@ func Load(ctx context.Context, o Options) (*Harness, error) {
 
 // masked keeps secrets out of an error that will be printed.
 func (h *Harness) masked(err error) error {
+	if failed, ok := errors.AsType[*target.StartError](err); ok {
+		failed.Reason = h.Secrets.Mask(failed.Reason)
+		return failed
+	}
 	if text := h.Secrets.Mask(err.Error()); text != err.Error() {
 		return errors.New(text)
 	}
@@ -138,9 +145,9 @@ func (h *Harness) loadConfig(context.Context) (err error) {
 	}
 	switch target := &h.Config.Target; {
 	case o.Target != "":
-		target.URL, target.Container.Image = o.Target, ""
+		target.URL, target.Container.Image, target.Start = o.Target, "", nil
 	case o.Image != "":
-		target.URL, target.Container.Image = "", o.Image
+		target.URL, target.Container.Image, target.Start = "", o.Image, nil
 	case o.Mock != "":
 		// What the config says of its own target's callers and situations means nothing to the mock.
 		*target = config.Default().Target
@@ -175,7 +182,12 @@ func (h *Harness) Inputs() []string {
 
 // Mocked reports whether the target is the suite's own mock.
 func (h *Harness) Mocked() bool {
-	return h.Config.Target.URL == "" && h.Config.Target.Container.Image == ""
+	return h.Config.Target.URL == "" && !h.launches()
+}
+
+// launches reports whether the target is the user's, and conform starts it.
+func (h *Harness) launches() bool {
+	return h.Config.Target.Container.Image != "" || h.Config.Target.Start != nil
 }
 
 // completeConfig fills in what the user left to the mock, the suite or the flags.
@@ -193,7 +205,7 @@ func (h *Harness) completeConfig(context.Context) error {
 		h.Config.Target.Replicas = max(h.Options.MockOptions.Replicas, 1)
 	}
 	if h.Mocked() && h.BuiltIn == nil && !h.Options.Offline {
-		return fmt.Errorf("there is no mock for %s; say where the service is with --target URL or --image IMAGE", h.Contract.Source)
+		return fmt.Errorf("there is no mock for %s; say where the service is with --target URL, --image IMAGE or target.start in conform.yaml", h.Contract.Source)
 	}
 	// A user who names the owner has credentials of their own, which a default stranger would not share.
 	ownIdentities := h.Config.Identities[config.Owner] != nil

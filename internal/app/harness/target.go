@@ -28,13 +28,13 @@ type Session struct {
 	// Warnings are those of the suite's preflight.
 	Warnings []results.Note
 
-	started time.Time
-	stop    func(context.Context) error
+	started   time.Time
+	closeMock func() // stops one in this process
 }
 
 // Start starts the target, or finds it, and runs the suite's preflight. Close the session afterwards.
 func (h *Harness) Start(ctx context.Context) (*Session, error) {
-	s := &Session{Harness: h, started: time.Now(), stop: func(context.Context) error { return nil }}
+	s := &Session{Harness: h, started: time.Now(), closeMock: func() {}}
 	base, err := s.bringUp(ctx)
 	if err == nil {
 		s.Env, err = h.NewEnv(base)
@@ -69,56 +69,70 @@ func (s *Session) Close(ctx context.Context) error {
 	return errors.Join(s.Env.Journal.Close(), s.stop(ctx))
 }
 
+func (s *Session) stop(ctx context.Context) error {
+	s.closeMock()
+	return s.Stop(ctx)
+}
+
+// Finish closes the session, and adds to its record what only the end can tell: whether the target is still there,
+// and its logs.
+func (s *Session) Finish(ctx context.Context, run *results.Run) {
+	ctx = context.WithoutCancel(ctx)
+	s.Env.Close(ctx)
+	if s.launched.Running != nil {
+		died := s.launched.Exited(ctx)
+		run.Logs = s.launched.Logs(ctx)
+		if died != nil {
+			run.Doubts = append(run.Doubts, died.Error())
+			run.Logs[len(run.Logs)-1].Died = true
+		}
+	}
+	if err := s.Close(ctx); err != nil {
+		run.Left = append(run.Left, err.Error())
+	}
+}
+
 func (s *Session) bringUp(ctx context.Context) (*url.URL, error) {
 	if s.target != nil {
 		s.Label = s.Secrets.Mask(s.target.String())
 		return s.target, reach(ctx, s.target)
 	}
-	var running *container.Running
 	var err error
-	mock := s.Options.MockOptions
-	if !s.Mocked() {
-		s.Label = s.Config.Target.Container.Image
-		running, err = s.startImage(ctx)
-	} else if s.Label = fmt.Sprintf("%s mock (%s)", s.BuiltIn.Name, cmp.Or(mock.Profile, s.BuiltIn.Profiles[0])); s.Options.Mock == "container" {
-		s.Label += " in a container"
-		args := []string{"mock", "--listen", "0.0.0.0:8080", "--suite", s.BuiltIn.Name, "--profile", mock.Profile, "--seed", strconv.FormatUint(mock.Seed, 10)}
-		args = append(args, "--replicas", strconv.Itoa(mock.Replicas))
-		args = append(args, "--time-scale", strconv.FormatFloat(cmp.Or(mock.TimeScale, 1), 'g', -1, 64))
-		for _, fault := range mock.Faults {
-			args = append(args, "--fault", fault)
-		}
-		running, err = container.StartSelf(ctx, args, 8080, s.Options.Chaos)
-	} else {
-		served, err := s.BuiltIn.Serve(ctx, "127.0.0.1:0", mock)
+	switch {
+	case s.launches():
+		err = s.launch(ctx)
+	case s.Options.Mock == "container":
+		err = s.launchMock(ctx)
+	default:
+		s.Label = s.mockLabel()
+		served, err := s.BuiltIn.Serve(ctx, "127.0.0.1:0", s.Options.MockOptions)
 		if err != nil {
 			return nil, err
 		}
-		s.stop = func(context.Context) error {
-			served.Close()
-			return nil
-		}
+		s.closeMock = served.Close
 		return url.Parse(served.URL)
 	}
-	if err != nil {
-		return nil, err
-	}
-	s.stop = running.Stop
-	if s.Options.Chaos {
-		s.Config.Hooks[check.RestartHook].Do = running.Restart
-	}
-	return url.Parse(running.URL)
+	s.Label = s.launched.label
+	return s.launched.url, err
 }
 
-// startImage asks whether the target is ready as the owner, since a worker may answer 503 to a call with no token.
-func (s *Session) startImage(ctx context.Context) (*container.Running, error) {
-	probe := &http.Request{URL: &url.URL{}, Header: http.Header{}}
-	if err := s.authorize(ctx, probe); err != nil {
-		return nil, err
+func (h *Harness) mockLabel() string {
+	return fmt.Sprintf("%s mock (%s)", h.BuiltIn.Name, cmp.Or(h.Options.MockOptions.Profile, h.BuiltIn.Profiles[0]))
+}
+
+func (h *Harness) launchMock(ctx context.Context) error {
+	mock := h.Options.MockOptions
+	args := []string{"mock", "--listen", "0.0.0.0:8080", "--suite", h.BuiltIn.Name, "--profile", mock.Profile, "--seed", strconv.FormatUint(mock.Seed, 10)}
+	args = append(args, "--replicas", strconv.Itoa(mock.Replicas))
+	args = append(args, "--time-scale", strconv.FormatFloat(cmp.Or(mock.TimeScale, 1), 'g', -1, 64))
+	for _, fault := range mock.Faults {
+		args = append(args, "--fault", fault)
 	}
-	spec := s.Config.Target.Container
-	spec.ReadyHeader, spec.Restartable = probe.Header, s.Options.Chaos
-	return container.Start(ctx, spec)
+	running, err := container.StartSelf(ctx, args, 8080, h.Options.Chaos)
+	if err != nil {
+		return err
+	}
+	return h.adopt(running, running.URL, h.mockLabel()+" in a container")
 }
 
 func parseTarget(text string) (*url.URL, error) {

@@ -101,7 +101,7 @@ func (h *Harness) StartProxy(ctx context.Context, o ProxyOptions) (*Proxied, err
 	if err != nil {
 		return nil, fmt.Errorf("the proxy cannot listen: %w; choose another address with --listen", err)
 	}
-	s := &Session{Harness: h, started: time.Now(), stop: func(context.Context) error { return nil }}
+	s := &Session{Harness: h, started: time.Now(), closeMock: func() {}}
 	options, err := s.proxyOptions(ctx, o, listener.Addr())
 	if err != nil {
 		return nil, h.masked(errors.Join(err, listener.Close(), s.stop(ctx)))
@@ -159,8 +159,6 @@ func (p *Proxied) Finish(ctx context.Context, failure error) results.Run {
 			run.Doubts = append(run.Doubts, "the recording could not be saved: "+err.Error())
 		}
 	}
-	if err := p.Close(context.WithoutCancel(ctx)); err != nil {
-		run.Left = append(run.Left, err.Error())
-	}
+	p.Session.Finish(ctx, &run)
 	return run
 }

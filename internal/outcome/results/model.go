@@ -110,6 +110,16 @@ type Run struct {
 
 	RunsStarted int      `json:"runs_started"`
 	Left        []string `json:"left,omitempty"` // what was made on the target and could not be removed
+	// Logs are those of a target that conform started, and of its services. A run that passes has none.
+	Logs []Log `json:"logs,omitempty"`
+}
+
+// Log is the end of what a program or a container wrote.
+type Log struct {
+	Of    string   `json:"of"`
+	Lines []string `json:"lines"`
+	// Died says that the target ended by itself, or never started, so that the cause is likely to be here.
+	Died bool `json:"died,omitempty"`
 }
 
 // Promise is something that a contract's users rely on. The checks whose ids have one of the prefixes hold it.

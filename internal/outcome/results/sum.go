@@ -23,6 +23,9 @@ func Sum(runs ...Run) *File {
 			run.Load.Derive()
 		}
 		run.Verdict, _ = run.Judge()
+		if run.Verdict == Conforms {
+			run.Logs = nil
+		}
 		if run.Verdict == Violates || file.Verdict == Conforms {
 			file.Verdict = run.Verdict
 		}

@@ -19,25 +19,25 @@ import (
 	"github.com/testcontainers/testcontainers-go"
 
 	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/target"
 )
 
 // Label marks all that this package makes. Its value tells one start from another.
 const Label = "conform.instance"
 
-const (
-	defaultStartup = time.Minute
-	// engineTimeout bounds a call that must finish even after Ctrl-C.
-	engineTimeout = 2 * time.Minute
-)
+// engineTimeout bounds a call that must finish even after Ctrl-C.
+const engineTimeout = 2 * time.Minute
 
 // Running is a target that answers on URL.
 type Running struct {
 	URL string
 
-	docker *client.Client
-	name   string // of the network, and the value of Label
-	host   portHost
-	image  string // one that we built
+	docker  *client.Client
+	name    string // of the network, and the value of Label
+	host    portHost
+	image   string   // one that we built
+	members []member // those that have started
+	mask    func(string) string
 	// targetID and restartable are for Restart.
 	targetID    string
 	restartable bool
@@ -58,7 +58,10 @@ func start(ctx context.Context, spec config.Container, built string) (*Running, 
 	if err != nil {
 		return nil, err
 	}
-	r := &Running{docker: docker, name: uniqueName(), image: built, restartable: spec.Restartable}
+	r := &Running{docker: docker, name: uniqueName(), image: built, restartable: spec.Restartable, mask: spec.Mask}
+	if r.mask == nil {
+		r.mask = strings.Clone
+	}
 	r.host = findPortHost(docker.DaemonHost(), os.Getenv(hostOverrideVar))
 	if err := r.startAll(ctx, spec); err != nil {
 		return nil, errors.Join(cmp.Or(ctx.Err(), err), r.Stop(ctx))
@@ -81,15 +84,15 @@ func (r *Running) startAll(ctx context.Context, spec config.Container) error {
 		return fmt.Errorf("make a Docker network: %w", err)
 	}
 	for _, m := range members {
-		id, err := r.launch(ctx, m)
-		if err != nil {
+		if m.id, err = r.launch(ctx, m); err != nil {
 			return fmt.Errorf("start %s: %w", m, err)
 		}
-		address, err := r.await(ctx, id, m, cmp.Or(spec.Startup, defaultStartup))
+		address, err := r.await(ctx, m.id, m, cmp.Or(spec.Startup, target.DefaultStartup))
 		if err != nil {
-			return fmt.Errorf("%s %w%s", m, err, r.logTail(ctx, id, m))
+			return &target.StartError{Target: m.String(), Reason: err.Error(), Log: r.log(ctx, m)}
 		}
-		r.URL, r.targetID = "http://"+address, id // the target is the last
+		r.members = append(r.members, m)
+		r.URL, r.targetID = "http://"+address, m.id // the target is the last
 	}
 	return nil
 }
@@ -116,9 +119,9 @@ func (r *Running) launch(ctx context.Context, m member) (string, error) {
 			bind = r.host.bind
 		}
 		binding := network.PortBinding{HostIP: bind}
-		if r.restartable && m.isTarget() && port == m.port { // the engine would choose another at each start
+		if r.restartable && m.isTarget() && port == m.port { // the engine would choose another at each start; on a remote one this is a guess
 			var err error
-			if binding.HostPort, err = freePort(ctx); err != nil {
+			if binding.HostPort, err = target.FreePort(ctx); err != nil {
 				return "", err
 			}
 		}

@@ -23,6 +23,7 @@ const targetAlias = "conform-target"
 // member is one container to start.
 type member struct {
 	config.Service
+	id        string       // once it is made
 	reference string       // the image, by a name that testcontainers leaves as it is
 	port      network.Port // the one to wait for; zero for a service that has none
 	published []network.Port

@@ -3,7 +3,6 @@ package container
 import (
 	"context"
 	"fmt"
-	"net"
 
 	"github.com/moby/moby/client"
 )
@@ -17,14 +16,4 @@ func (r *Running) Restart(ctx context.Context) error {
 		return fmt.Errorf("restart the container: %w", err)
 	}
 	return nil
-}
-
-// freePort is one that nothing here listens on. On a remote engine that is a guess, and the start fails if it is wrong.
-func freePort(ctx context.Context) (string, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", fmt.Errorf("find a free port: %w", err)
-	}
-	_, port, _ := net.SplitHostPort(listener.Addr().String()) // a listener's address has one
-	return port, listener.Close()
 }
