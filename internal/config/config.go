@@ -32,6 +32,7 @@ type Config struct {
 	Named      []Mention // each identity and recipe that the file defines, as identities.NAME or recipes.NAME
 	Promises   map[string]Promise
 	Values     Values
+	Job        *Job // nil where the file has no such block
 }
 
 // Mention is a name that can be checked only against the contract or the plan, with the place to blame.

@@ -95,6 +95,7 @@ func Read(root yamlfile.Value, options Options) *Config {
 	for _, entry := range fields.Get("hooks").Entries() {
 		c.Hooks[entry.Name] = r.hook(entry.Value.Fields())
 	}
+	c.Job = r.job(fields.Get("job"))
 	c.Promises = ReadPromises(fields.Get("promises"))
 	c.Values = r.values(fields.Get("values").Fields())
 	fields.Done()

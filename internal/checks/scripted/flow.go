@@ -166,6 +166,9 @@ func (f *Flow) Me() string {
 	return principal
 }
 
+// Identity names the identity that is calling.
+func (f *Flow) Identity() string { return cmp.Or(f.state.as, config.Owner) }
+
 // Global is a variable that every expression has: a constant, config, or what the preflight gave.
 func (f *Flow) Global(name string) jsonvalue.Node {
 	return jsonvalue.Node{Value: f.T.Env.Globals[name]}

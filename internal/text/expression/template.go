@@ -220,3 +220,19 @@ func Merge(under, over any) any {
 	}
 	return merged
 }
+
+// Names are those of the members of a template that was read from a mapping, in order.
+func (t *Template) Names() []string {
+	if t == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(t.members))
+}
+
+// Member is the template under a name, or nil.
+func (t *Template) Member(name string) *Template {
+	if t == nil {
+		return nil
+	}
+	return t.members[name]
+}

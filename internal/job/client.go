@@ -1,0 +1,300 @@
+package job
+
+import (
+	"fmt"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/wire/identity"
+)
+
+// Client is a flow with the steps that every job API shares. One goroutine uses it; Together gives each its own.
+type Client struct {
+	*scripted.Flow
+	Driver Driver
+
+	readers *readers
+}
+
+// NewClient returns a client on the flow. Close it before the check ends.
+func NewClient(f *scripted.Flow, d Driver) *Client {
+	return &Client{Flow: f, Driver: d, readers: &readers{}}
+}
+
+// Run runs steps with a new client, and closes it.
+func Run(f *scripted.Flow, d Driver, steps func(*Client)) {
+	c := NewClient(f, d)
+	defer c.Close()
+	steps(c)
+}
+
+// On is the same client on another flow.
+func (c *Client) On(f *scripted.Flow) *Client {
+	return &Client{Flow: f, Driver: c.Driver, readers: c.readers}
+}
+
+// As is the same client, calling as another identity.
+func (c *Client) As(identity string) *Client { return c.On(c.Flow.As(identity)) }
+
+// Together runs n steps that start at one instant, and waits for all.
+func (c *Client) Together(n int, step func(c *Client, index int)) {
+	c.Flow.Together(n, func(f *scripted.Flow, i int) { step(c.On(f), i) })
+}
+
+// Has reports whether the API has a feature.
+func (c *Client) Has(feature Feature) bool { return c.Driver.Lacks(feature) == "" }
+
+// FailAt says that the target broke the rule, in the given reply.
+func (c *Client) FailAt(r Reply, format string, args ...any) {
+	if r.Reply == nil {
+		c.Failf(format, args...)
+	}
+	c.Must(check.Failf(r.Exchange, format, args...))
+}
+
+// Got shows a reply's status and the start of its body.
+func (c *Client) Got(r Reply) string { return c.T.Got(r.Reply) }
+
+// Quiet is how long something is watched for a change that must not come.
+func (c *Client) Quiet() time.Duration {
+	return min(c.T.Env.Settle()/2, c.T.Env.Config.Timeouts.Scaled(time.Second))
+}
+
+// Pause waits.
+func (c *Client) Pause(d time.Duration) { c.Must(check.Pause(c.Context(), d)) }
+
+// Watch runs a step again and again for the quiet time. A load test runs it once, since it times the iteration.
+func (c *Client) Watch(step func()) {
+	c.Within(c.Quiet(), func() bool {
+		step()
+		return c.T.Stage() != nil
+	})
+}
+
+// Job is a job that the check submitted. It is safe for concurrent use.
+type Job struct {
+	Submission
+	ID      string
+	Receipt Receipt
+
+	mu     sync.Mutex
+	latest any
+	seen   bool
+	over   bool // it has been seen ended, or gone
+}
+
+// Ref names the job for the Driver.
+func (j *Job) Ref() Ref {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return Ref{ID: j.ID, Parent: j.Parent, Latest: j.latest}
+}
+
+// Under is the job as one would name it under a parent, which need not be its own.
+func (j *Job) Under(p *Parent) *Job {
+	other := &Job{Submission: j.Submission, ID: j.ID, latest: j.Ref().Latest}
+	other.Parent = p
+	return other
+}
+
+func (j *Job) String() string { return "job " + j.ID }
+
+func (j *Job) isOver() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.over
+}
+
+// NewParent makes a parent with no jobs.
+func (c *Client) NewParent() *Parent { return c.Driver.Given(c.Flow) }
+
+// Prompt is the text that asks for a recipe's kind of job, with the marker that names the job.
+func Prompt(recipe, marker string) string {
+	text := map[string]string{
+		Chatty: "Count from 1 to 100.", Long: "Count up for ever.", Approval: "Use a tool that needs approval.", Failing: "Fail.",
+	}[recipe]
+	if text == "" {
+		text = "Say ok."
+	}
+	return fmt.Sprintf("%s [conform %s %s]", text, recipe, marker)
+}
+
+// Draft makes a submission, with a marker and a key of its own.
+func (c *Client) Draft(p *Parent, recipe string) Submission {
+	marker := identity.Unique()
+	return Submission{Parent: p, Recipe: recipe, Prompt: Prompt(recipe, marker), Marker: marker, Key: c.Driver.NewKey()}
+}
+
+// Submit sends a submission once. The job is nil unless it was accepted.
+func (c *Client) Submit(s Submission) (*Job, Receipt) {
+	receipt := c.Driver.Submit(c.Flow, s)
+	if !receipt.Accepted() {
+		return nil, receipt
+	}
+	s.Racing, s.Drop = false, false
+	return &Job{Submission: s, ID: receipt.ID, Receipt: receipt, latest: receipt.Body}, receipt
+}
+
+// Insist sends a submission until it is accepted, or the time is up.
+func (c *Client) Insist(s Submission, within time.Duration) (j *Job, receipt Receipt) {
+	c.Within(within, func() bool {
+		if receipt.Reply.Reply != nil {
+			c.T.Log.Supersede(receipt.Exchange)
+		}
+		j, receipt = c.Submit(s)
+		return j != nil
+	})
+	return j, receipt
+}
+
+// Start submits a job under a new parent.
+func (c *Client) Start(recipe string) *Job { return c.StartIn(c.NewParent(), recipe) }
+
+// StartIn submits a job under a parent that has no active one. A refusal leaves the check undecided.
+func (c *Client) StartIn(p *Parent, recipe string) *Job {
+	var j *Job
+	var receipt Receipt
+	// A parent may be freed a moment after its last job has ended. Each try has a new key.
+	c.Within(c.T.Env.Settle(), func() bool {
+		j, receipt = c.Submit(c.Draft(p, recipe))
+		return j != nil || !c.Has(OneAtATime)
+	})
+	if j == nil {
+		if stop := c.T.Inconclusive(receipt.Reply.Reply); stop != nil {
+			c.Must(stop)
+		}
+		c.Undecidedf("job.submit with recipes.%s was refused with %s; correct its values, or the recipe's body", recipe, c.Got(receipt.Reply))
+	}
+	return j
+}
+
+// Get reads the job, whatever comes of it.
+func (c *Client) Get(j *Job) Record {
+	record := c.Driver.Get(c.Flow, j.Ref())
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if record.Accepted() {
+		j.latest, j.seen = record.Body, true
+	}
+	j.over = j.over || record.State.Ended() || j.seen && record.Result == NotFound
+	return record
+}
+
+// Read is Get for a job that must be there. A new one may take a moment to show.
+func (c *Client) Read(j *Job) (record Record) {
+	j.mu.Lock()
+	seen := j.seen
+	j.mu.Unlock()
+	c.Within(c.T.Env.Settle(), func() bool {
+		record = c.Get(j)
+		return seen || record.Result != NotFound
+	})
+	switch {
+	case record.Accepted():
+	case seen:
+		c.Failf("%s could be read, and now gets %s, though nobody removed it", j, c.Got(record.Reply))
+	default:
+		c.Undecidedf("job.get of the new %s gets %s; check job.id and the values of job.get", j, c.Got(record.Reply))
+	}
+	return record
+}
+
+// Await reads the job until its record meets a condition, and reports whether it did in time.
+func (c *Client) Await(j *Job, within time.Duration, met func(Record) bool) (record Record, ok bool) {
+	known := time.Now()
+	ok = c.Within(within, func() bool {
+		if record.Reply.Reply != nil {
+			c.T.Log.Supersede(record.Exchange)
+		}
+		record = c.Read(j)
+		if !record.Unknown {
+			known = time.Now()
+		}
+		return met(record) || time.Since(known) > c.T.Env.Settle()
+	}) && met(record)
+	if !ok && record.Unknown {
+		c.Undecidedf("job.states does not have %q, which job.state gives for %s; add it under its state", record.Word, c.Got(record.Reply))
+	}
+	return record, ok
+}
+
+// AtRest waits until the job has ended or paused.
+func (c *Client) AtRest(j *Job) Record {
+	record, ok := c.Await(j, c.T.Env.RunTime(), func(r Record) bool { return r.State != Active })
+	if !ok {
+		c.Undecidedf("%s of recipes.%s is still %q after %s; raise timeouts.run if it is slow, or check job.states", j, j.Recipe, record.Word, c.T.Env.RunTime())
+	}
+	return record
+}
+
+// Reach waits until the job is at rest in the state that its recipe is for.
+func (c *Client) Reach(j *Job, state State) Record {
+	record := c.AtRest(j)
+	if record.State != state {
+		c.Retryf("%s of recipes.%s is %q, which is not under job.states.%s; check the recipe", j, j.Recipe, record.Word, state)
+	}
+	return record
+}
+
+var queued = regexp.MustCompile(`(?i)queue|pending|submitted|created|accepted|scheduled|waiting|^new$`)
+
+// Running waits a while for a long job to leave its queue, and demands that it is active.
+func (c *Client) Running(j *Job) *Job {
+	record, _ := c.Await(j, c.T.Env.Settle(), func(r Record) bool { return r.State != Active || !queued.MatchString(r.Word) })
+	if record.State != Active {
+		c.Retryf("%s of recipes.%s is %q already; it has to keep going", j, j.Recipe, record.Word)
+	}
+	return j
+}
+
+// Cancel asks for the job to be cancelled.
+func (c *Client) Cancel(j *Job) Reply { return c.Driver.Cancel(c.Flow, j.Ref()) }
+
+// Remove asks for the job to be removed.
+func (c *Client) Remove(j *Job) Reply { return c.Driver.Remove(c.Flow, j.Ref()) }
+
+// Answer answers the job with the token of a record.
+func (c *Client) Answer(j *Job, with Record, approve bool) Reply {
+	return c.Driver.Answer(c.Flow, j.Ref(), Decision{Approve: approve, Record: with.Body})
+}
+
+// Stop cancels a job that is going, and waits for its end.
+func (c *Client) Stop(j *Job) Record {
+	if reply := c.Cancel(j); !reply.Accepted() {
+		if record := c.Read(j); record.State == Active {
+			c.FailAt(reply, "the cancel of %s, which is %q, was refused with %s", j, record.Word, c.Got(reply))
+		}
+		c.Retryf("%s of recipes.%s stopped before it could be cancelled; it has to keep going", j, j.Recipe)
+	}
+	return c.Stopped(j)
+}
+
+// Stopped waits for the end of a job whose cancel was accepted.
+func (c *Client) Stopped(j *Job) Record {
+	record, ok := c.Await(j, c.T.Env.RunTime(), func(r Record) bool { return r.State.Ended() })
+	c.Expect(ok, "the cancel of %s was accepted, and %s later it is still %q", j, c.T.Env.RunTime(), record.Word)
+	return record
+}
+
+// Unchanged demands that an ended job's record is as it was. when says what has happened since.
+func (c *Client) Unchanged(j *Job, was Record, when string) {
+	now := c.Read(j)
+	c.Expect(now.State == was.State, "%s had ended as %q, and %s it is %q", j, was.Word, when, now.Word)
+	change := Difference(was.Body, now.Body)
+	c.Expect(change == "", "%s had ended as %q, and %s its record has changed: %s", j, was.Word, when, change)
+}
+
+// learn works something out about the API once for all the checks of a command.
+func learn[T any](c *Client, name string, find func(*Client) T) T {
+	value, err := c.T.Shared(c.Context(), name, false, func(t *check.T) (found any, err error) {
+		f := c.Fork(c.Context(), t).As("")
+		err = f.Try(func() { Run(f, c.Driver, func(c *Client) { found = find(c) }) })
+		return found, err
+	})
+	c.Must(err)
+	found, _ := value.(T)
+	return found
+}

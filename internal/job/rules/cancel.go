@@ -1,0 +1,185 @@
+package rules
+
+import (
+	"time"
+
+	"github.com/conform/conform/internal/job"
+)
+
+// StepEnd is the time that a load test records from a job's submit to its end.
+const StepEnd = "time to end"
+
+func cancelRules() []Rule {
+	return []Rule{{
+		ID: "job.cancel", Text: "A cancel that is accepted ends the job for good and reaches its open streams. It changes no ended job, and no other job.",
+		Needs: Of("", job.Cancel),
+		Cases: append([]Case{
+			{"active", Of(job.Long), cancelsARunningJob},
+			{"at-once", Of(job.Long), cancelsANewJob},
+			{"midway", Of(job.Chatty), cancelStopsTheWork},
+			{"paused", Of(job.Approval), cancelsAPausedJob},
+			{"open-stream", Of(job.Long, job.Events), cancelReachesReaders},
+			{"other-job", Of(job.Long).AtOnce(3), cancelsOnlyItsJob},
+			{"earlier-job", Of(job.Long, job.Siblings), lateCancelSparesTheNextJob},
+			{"race", Of(job.Quick), cancelRacesTheEnd},
+		}, eachEnding("ended-", lateCancelChangesNothing, succeeded, failed, cancelled)...),
+	}}
+}
+
+func cutOff(c *job.Client, j *job.Job, record job.Record) {
+	c.Expect(record.State != job.Succeeded,
+		"the cancel of %s was accepted, and it went on to end as %q; if recipes.long ends that soon by itself, make it longer", j, record.Word)
+}
+
+func cancelsARunningJob(c *job.Client) {
+	j, record := finished(c, cancelled)
+	cutOff(c, j, record)
+}
+
+func cancelsOnlyItsJob(c *job.Client) {
+	earlier := c.Start(job.Long)
+	j := c.StartIn(near(c, earlier), job.Long)
+	later := c.StartIn(near(c, earlier), job.Long)
+	c.Running(earlier)
+	c.Running(later)
+	c.Stop(c.Running(j))
+	c.Watch(func() {
+		goesOn(c, earlier, "the cancel of "+j.String())
+		goesOn(c, later, "the cancel of "+j.String())
+	})
+}
+
+// cancelsANewJob catches a cancel that is lost while the job is still queued.
+func cancelsANewJob(c *job.Client) {
+	j := c.Start(job.Long)
+	if !c.Cancel(j).Accepted() { // it may not be there yet
+		c.Stop(c.Running(j))
+	}
+	record := c.Stopped(j)
+	cutOff(c, j, record)
+	outlast(c, job.Quick)
+	c.Watch(func() { c.Unchanged(j, record, "a moment later") })
+}
+
+// cancelStopsTheWork cancels a job that would end by itself, and looks again once it would have.
+func cancelStopsTheWork(c *job.Client) {
+	var jobs []*job.Job
+	var records []job.Record
+	var written []int
+	for _, wait := range []bool{false, true} {
+		j := c.Start(job.Chatty)
+		if wait {
+			underWay(c, j)
+		}
+		if !c.Cancel(j).Accepted() {
+			c.AtRest(j)
+		} else if record := c.Stopped(j); record.State != job.Succeeded {
+			jobs, records, written = append(jobs, j), append(records, record), append(written, len(logOf(c, j)))
+		}
+	}
+	if len(jobs) == 0 {
+		c.Skipf("a job of recipes.chatty ends before it can be cancelled; make it last longer")
+	}
+	outlast(c, job.Chatty)
+	c.Watch(func() {
+		for i, j := range jobs {
+			c.Unchanged(j, records[i], "by the time that it would have ended by itself")
+		}
+	})
+	for i, j := range jobs {
+		log := logOf(c, j)
+		c.Expect(len(log)-written[i] <= lastEvents, "%s went on to write %d more events after it had ended as %q", j, len(log)-written[i], records[i].Word)
+		afterItsEnd(c, j, records[i], log)
+	}
+}
+
+// afterItsEnd demands that a log which says that its job was cancelled has next to nothing after that.
+func afterItsEnd(c *job.Client, j *job.Job, record job.Record, log []job.Event) {
+	for i := len(log) - 1; i >= 0; i-- {
+		if log[i].State == job.Cancelled || log[i].Named == job.Cancelled {
+			c.Expect(len(log)-1-i <= lastEvents, "%s wrote %d more events after the one that says that it is %q", j, len(log)-1-i, record.Word)
+			return
+		}
+	}
+}
+
+// underWay waits a moment for a job to have done some of its work.
+func underWay(c *job.Client, j *job.Job) {
+	if !c.Has(job.Events) {
+		c.Pause(c.Quiet() / 10)
+		return
+	}
+	r := c.Follow(j, job.Reading{})
+	defer r.Leave()
+	c.Wait(r, c.Quiet(), func(p job.Progress) bool { return len(p.Events) > lastEvents })
+}
+
+func cancelsAPausedJob(c *job.Client) {
+	j, _ := pausedJob(c)
+	if !c.Cancel(j).Accepted() {
+		c.Watch(func() { waitsOn(c, j, "a cancel that was refused") })
+		return
+	}
+	record := c.Stopped(j)
+	c.Expect(record.State != job.Succeeded, "%s was cancelled while it waited for an answer, and ended as %q", j, record.Word)
+	c.Watch(func() { c.Unchanged(j, record, "a moment later") })
+}
+
+func cancelReachesReaders(c *job.Client) {
+	reach := func(j *job.Job) {
+		readers := []*job.Reader{c.Listen(j, job.Reading{}), c.Listen(j, job.Reading{})}
+		if j.Recipe == job.Long {
+			c.Stop(j)
+		} else if !c.Cancel(j).Accepted() {
+			return
+		}
+		c.Stopped(j)
+		readersSeeTheEnd(c, j, readers, "was cancelled")
+	}
+	reach(c.Running(c.Start(job.Long)))
+	if c.HasRecipe(job.Approval) {
+		j, _ := pausedJob(c)
+		reach(j)
+	}
+}
+
+func lateCancelChangesNothing(c *job.Client, e ending) {
+	j, record := finished(c, e)
+	log := settledLog(c, j)
+	c.Cancel(j)
+	c.Watch(func() { c.Unchanged(j, record, "after a late cancel") })
+	sameLog(c, j, log, "a late cancel")
+}
+
+func lateCancelSparesTheNextJob(c *job.Client) {
+	earlier, _ := finished(c, succeeded)
+	c.Cancel(earlier)
+	j := c.StartIn(earlier.Parent, job.Long)
+	c.Await(j, c.Quiet()/4, func(r job.Record) bool { return r.State != job.Active })
+	goesOn(c, j, "a cancel of the earlier "+earlier.String()+", sent before its submit,")
+	c.Cancel(earlier)
+	c.Watch(func() { goesOn(c, j, "a cancel of the earlier "+earlier.String()) })
+}
+
+// cancelRacesTheEnd sends cancels at about the time at which a job ends. Either may win, but only once.
+func cancelRacesTheEnd(c *job.Client) {
+	usual := c.T.Usual(StepEnd)
+	if c.T.Stage() == nil {
+		j, began := c.Start(job.Quick), time.Now()
+		c.AtRest(j)
+		usual = time.Since(began)
+	}
+	var jobs []*job.Job
+	var records []job.Record
+	inRounds(c, func(n int) {
+		j := c.Start(job.Quick)
+		c.Pause(usual * time.Duration(n) / rounds)
+		c.Together(2, func(c *job.Client, _ int) { c.Cancel(j) })
+		jobs, records = append(jobs, j), append(records, c.AtRest(j))
+	})
+	c.Watch(func() {
+		for i, j := range jobs {
+			c.Unchanged(j, records[i], "a moment after cancels had raced with its end")
+		}
+	})
+}

@@ -1,0 +1,238 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/conform/conform/internal/job"
+	"github.com/conform/conform/internal/wire/exchange"
+)
+
+func idempotencyRules() []Rule {
+	return []Rule{{
+		ID: "job.idempotency", Text: "Copies of a submit under one key make one job, and a key names no other job.",
+		Needs: Of("", job.Key),
+		Cases: append([]Case{
+			{"in-turn", Of(job.Long), copyOfAnActiveJob},
+			{"paused", Of(job.Approval), copyOfAPausedJob},
+			{"at-once", Of(job.Quick), copiesAtOnce},
+			{"lost-reply", Of(job.Quick), copyAfterALostReply},
+			{"distinct-keys", Of(job.Quick), nearKeysMakeTwoJobs},
+			{"after-refusal", Of(job.Long, job.OneAtATime, job.Cancel), refusalSparesTheKey},
+			{"tenants", Of(job.Quick).With(Needs{Stranger: true}), keysArePerTenant},
+		}, eachEnding("after-", copyOfAnEndedJob, succeeded, failed, cancelled)...),
+	}}
+}
+
+// sameJob sends a copy of the job's submit, which may be refused but must not give another job.
+func sameJob(c *job.Client, j *job.Job, when string) job.Receipt {
+	again, receipt := c.Insist(j.Submission, c.Quiet())
+	if again != nil && again.ID != j.ID {
+		c.Failf("%s, the key of %s gave %s", when, j, again)
+	}
+	return receipt
+}
+
+// onlyJobs demands that the list has no job of the submissions but these, where a list can show that.
+func onlyJobs(c *job.Client, after string, jobs ...*job.Job) {
+	if !c.Has(job.List) || !c.Has(job.Siblings) {
+		return
+	}
+	first := jobs[0]
+	var rows []job.Row
+	if c.Has(job.OwnList) {
+		rows = c.Listed(first.Parent, jobs...).Rows
+	} else {
+		rows = c.Driver.List(c.Flow, first.Parent, nil, 0).Rows
+	}
+	for _, row := range rows {
+		known := slices.ContainsFunc(jobs, func(j *job.Job) bool { return j.ID == row.ID })
+		if !known && (c.Has(job.OwnList) || first.Quoted(row.Data)) {
+			c.Failf("after %s the list has a job that no reply named: %s", after, c.T.Show(row.Data))
+		}
+	}
+}
+
+func copyOfAnActiveJob(c *job.Client) {
+	j := c.Start(job.Long)
+	sameJob(c, j, "at once")
+	copyWhileUnfinished(c, c.Running(j))
+	goesOn(c, j, "a copy of its submit")
+}
+
+func copyOfAPausedJob(c *job.Client) {
+	j, _ := pausedJob(c)
+	copyWhileUnfinished(c, j)
+	waitsOn(c, j, "a copy of its submit")
+}
+
+func copyWhileUnfinished(c *job.Client, j *job.Job) {
+	receipt := sameJob(c, j, "before the job had ended")
+	onlyJobs(c, "a copy of a submit", j)
+	if receipt.Accepted() || !c.Has(job.OneAtATime) {
+		return
+	}
+	// A refusal may say that the key is in use. One that any key gets shows that the key was never looked at.
+	_, other := c.Submit(c.Draft(j.Parent, job.Quick))
+	if other.Status == receipt.Status && job.Difference(other.Body, receipt.Body) == "" {
+		c.FailAt(receipt.Reply, "a copy of the submit of %s is refused as any other submit is, with %s, so its sender cannot tell that it went through", j, c.Got(receipt.Reply))
+	}
+}
+
+func copyOfAnEndedJob(c *job.Client, e ending) {
+	j := c.Start(e.recipe)
+	_, early := c.Submit(j.Submission)
+	record := e.reach(c, j)
+	log := settledLog(c, j)
+	receipt := sameJob(c, j, "once the job was "+record.Word)
+	if early.Accepted() && !receipt.Accepted() {
+		c.Failf("a copy of the submit of %s was accepted at first, and once the job is %q it is refused with %s", j, record.Word, c.Got(receipt.Reply))
+	}
+	c.Watch(func() { c.Unchanged(j, record, "after a copy of its submit") })
+	sameLog(c, j, log, "a copy of its submit")
+	if !c.Has(job.Siblings) {
+		return
+	}
+	if c.Has(job.OneAtATime) {
+		freed(c, j, "had ended when a copy of its submit came")
+	} else {
+		onlyJobs(c, "a copy of a submit", j)
+		c.StartIn(j.Parent, job.Quick)
+	}
+	sameJob(c, j, "after a later job under its parent") // a server may remember only a parent's latest key
+}
+
+// race sends submissions at once, and gives the jobs of those that were accepted, each once.
+func race(c *job.Client, situation string, submissions []job.Submission) (jobs []*job.Job, receipts []job.Receipt) {
+	all, receipts := make([]*job.Job, len(submissions)), make([]job.Receipt, len(submissions))
+	replies := make([]*exchange.Reply, len(submissions))
+	c.Together(len(submissions), func(c *job.Client, i int) {
+		s := submissions[i]
+		s.Racing = true
+		all[i], receipts[i] = c.Submit(s)
+		replies[i] = receipts[i].Reply.Reply
+	})
+	c.T.Tried(situation, exchange.Overlap(replies))
+	for _, j := range all {
+		if j != nil && !slices.ContainsFunc(jobs, func(known *job.Job) bool { return known.ID == j.ID }) {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs, receipts
+}
+
+// noneAccepted ends the check when every racer was refused: as a failure, unless a submit by itself is refused too.
+func noneAccepted(c *job.Client, recipe string, receipts []job.Receipt) {
+	c.Start(recipe)
+	unlessShed(c, receipts[0].Reply)
+	c.FailAt(receipts[0].Reply, "each of %d submits sent at once was refused, with %s", len(receipts), c.Got(receipts[0].Reply))
+}
+
+// unlessShed ends the check if a refusal is the target's way to shed load.
+func unlessShed(c *job.Client, reply job.Reply) {
+	if stop := c.T.Inconclusive(reply.Reply); stop != nil {
+		c.Must(stop)
+	}
+}
+
+func copiesAtOnce(c *job.Client) {
+	inRounds(c, func(int) {
+		s := c.Draft(c.NewParent(), job.Quick)
+		jobs, receipts := race(c, "copies of a key that overlapped", slices.Repeat([]job.Submission{s}, racers))
+		if len(jobs) == 0 {
+			noneAccepted(c, job.Quick, receipts)
+		}
+		if len(jobs) > 1 {
+			c.FailAt(jobs[1].Receipt.Reply, "%d copies of a key, sent at once, made %d jobs: %s and %s", racers, len(jobs), jobs[0].ID, jobs[1].ID)
+		}
+		finish(c, jobs[0])
+		sameJob(c, jobs[0], "after copies that were sent at once")
+		onlyJobs(c, "copies of a key that were sent at once", jobs[0])
+	})
+}
+
+// finish waits for the end of a job that ends by itself, and counts it for a load test.
+func finish(c *job.Client, j *job.Job) {
+	if c.AtRest(j).State == job.Succeeded {
+		c.T.Completed()
+	}
+}
+
+func copyAfterALostReply(c *job.Client) {
+	inRounds(c, func(n int) {
+		s := c.Draft(c.NewParent(), job.Quick)
+		lost := s
+		lost.Drop = true
+		first, receipt := c.Submit(lost)
+		c.T.Tried("a connection dropped before its reply", receipt.Result == job.Lost)
+		if n%2 == 1 && c.T.Stage() == nil { // the first may have ended by then
+			c.Pause(c.Quiet() / 2)
+		}
+		j, receipt := c.Insist(s, c.T.Env.Settle())
+		if j == nil {
+			control, _ := finished(c, succeeded)
+			if sameJob(c, control, "once the job had ended").Accepted() {
+				unlessShed(c, receipt.Reply)
+				c.FailAt(receipt.Reply, "after a lost reply, each retry for %s is refused with %s, though other copies are accepted", c.T.Env.Settle(), c.Got(receipt.Reply))
+			}
+			return
+		}
+		if first != nil && first.ID != j.ID {
+			c.Failf("the key of %s gave %s on a retry", first, j)
+		}
+		finish(c, j)
+		sameJob(c, j, "after a lost reply and a retry")
+		onlyJobs(c, "a lost reply and its retry", j)
+	})
+}
+
+func nearKeysMakeTwoJobs(c *job.Client) {
+	j, _ := finished(c, succeeded)
+	s := j.Submission
+	s.Key = job.Altered(s.Key)
+	other, receipt := c.Insist(s, c.T.Env.Settle())
+	if other == nil {
+		c.Failf("the same submit under a new key is refused with %s", c.Got(receipt.Reply))
+	}
+	c.Expect(other.ID != j.ID, "two keys that differ in their last character both gave %s", j)
+}
+
+func refusalSparesTheKey(c *job.Client) {
+	holder := c.Running(c.Start(job.Long))
+	s := c.Draft(holder.Parent, job.Quick)
+	if j, _ := c.Submit(s); j != nil {
+		c.Skipf("a submit under a parent that is taken is not refused, so no key meets a refusal")
+	}
+	c.Stop(holder)
+	j, receipt := c.Insist(s, c.T.Env.Settle())
+	if j == nil {
+		c.StartIn(holder.Parent, job.Quick)
+		c.FailAt(receipt.Reply, "a submit was refused while its parent was taken; the parent is free now, and a retry with that key still gets %s", c.Got(receipt.Reply))
+	}
+	c.Expect(j.ID != holder.ID, "the key of a refused submit gives %s, which held the parent and has another key", holder)
+	c.Expect(c.Within(c.T.Env.Settle(), func() bool { return c.Get(j).Accepted() }), "the key of a refused submit gives %s, which does not exist", j)
+}
+
+func keysArePerTenant(c *job.Client) {
+	j, _ := finished(c, succeeded)
+	stranger := asStranger(c)
+	s := j.Submission
+	s.Parent = stranger.NewParent()
+	other, receipt := stranger.Submit(s)
+	switch {
+	case !c.Has(job.KeyHeader): // a key in the body may be the job's name, which only one can have
+	case other == nil:
+		stranger.StartIn(s.Parent, job.Quick)
+		c.FailAt(receipt.Reply, "the stranger's submit is refused with %s, because the owner has used its key", c.Got(receipt.Reply))
+	case other.ID == j.ID:
+		// Tenants may number their jobs apart, so the stranger has to lack a job of that id, or read the owner's.
+		if own := stranger.Get(other); !own.Accepted() || job.Difference(own.Body, c.Read(j).Body) == "" {
+			c.FailAt(receipt.Reply, "the stranger sent the owner's key, and got the owner's %s", j)
+		}
+	}
+	if c.Has(job.Parents) {
+		if stolen, receipt := stranger.Submit(j.Submission); stolen != nil && stolen.ID == j.ID {
+			c.FailAt(receipt.Reply, "the stranger sent a copy of the owner's submit, and got the owner's %s", j)
+		}
+	}
+	sameJob(c, j, "after the stranger had used it too")
+}

@@ -1,0 +1,231 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/conform/conform/internal/job"
+)
+
+func oneAtATimeRules() []Rule {
+	return []Rule{{
+		ID: "job.one-at-a-time", Text: "A parent has one active job at most. Every kind of ending frees its place, and nothing else does.",
+		Needs: Of("", job.OneAtATime),
+		Cases: append([]Case{
+			{"race", Of(job.Long), oneWinner},
+			{"held-active", Of(job.Long), heldWhileActive},
+			{"held-paused", Of(job.Approval), heldWhilePaused},
+			{"held-past-earlier-job", Of(job.Long, job.Siblings), heldPastAnEarlierJob},
+			{"held-past-cancelled-job", Of(job.Long, job.Siblings, job.Cancel).With(Of(job.Chatty)).AtOnce(2), heldPastACancelledJob},
+			{"held-while-stopping", Of(job.Long, job.Cancel), heldUntilStopped},
+			{"other-parent", Of(job.Long).AtOnce(2), placeIsPerParent},
+			{"freed-removed", Of(job.Long, job.Remove, job.Siblings), freedByRemoval},
+			{"freed-cancelled-at-once", Of(job.Long, job.Cancel), freedByAnEarlyCancel},
+		}, eachEnding("freed-", freedByEnding, succeeded, failed, cancelled, cancelledInPause, approved, denied)...),
+	}}
+}
+
+// unfinished are those of the jobs that are active or paused. They are read in order and then once more, so that
+// any two that are left were so at one moment.
+func unfinished(c *job.Client, jobs ...*job.Job) []*job.Job {
+	jobs = slices.Clone(jobs)
+	for range 2 {
+		jobs = slices.DeleteFunc(jobs, func(j *job.Job) bool { return c.Read(j).State.Ended() })
+	}
+	return jobs
+}
+
+// survivors is unfinished, after a wait for a server that takes a new job and ends the old one for it.
+func survivors(c *job.Client, jobs ...*job.Job) (left []*job.Job) {
+	c.Within(c.Quiet(), func() bool {
+		left = unfinished(c, jobs...)
+		return len(left) <= 1
+	})
+	return left
+}
+
+// refusesASecond demands that a second job does not become active beside the holder, and reports whether it was refused.
+func refusesASecond(c *job.Client, holder *job.Job, when string) bool {
+	second, receipt := c.Submit(c.Draft(holder.Parent, rival(c)))
+	if second == nil {
+		return true
+	}
+	if left := survivors(c, holder, second); len(left) > 1 {
+		c.FailAt(receipt.Reply, "%s, a second job was accepted under its parent: %s and %s are both unfinished", when, holder.ID, second.ID)
+	}
+	if c.Read(holder).State == job.Succeeded {
+		c.Retryf("%s of recipes.%s ended by itself; it has to keep going", holder, holder.Recipe)
+	}
+	return false
+}
+
+// held is refusesASecond, for a check that cannot go on once the holder has made way.
+func held(c *job.Client, holder *job.Job, when string) {
+	if !refusesASecond(c, holder, when) {
+		c.Skipf("the API takes a second job and ends one of the two, so no place is ever held")
+	}
+}
+
+// rival is a recipe whose job does not end by itself.
+func rival(c *job.Client) string {
+	if c.HasRecipe(job.Long) {
+		return job.Long
+	}
+	return job.Approval
+}
+
+func oneWinner(c *job.Client) {
+	inRounds(c, func(n int) {
+		p := c.NewParent()
+		used := n%2 == 1 && c.Has(job.Siblings) // a place that has been used may be kept in another way than a new one
+		if used {
+			finish(c, c.StartIn(p, job.Quick))
+		}
+		var jobs []*job.Job
+		var receipts []job.Receipt
+		c.Within(c.T.Env.Settle(), func() bool {
+			submissions := make([]job.Submission, racers)
+			for i := range submissions {
+				submissions[i] = c.Draft(p, job.Long)
+			}
+			jobs, receipts = race(c, "a race whose requests overlapped", submissions)
+			return len(jobs) > 0 || !used && c.Has(job.Parents)
+		})
+		if len(jobs) == 0 {
+			noneAccepted(c, job.Long, receipts)
+		}
+		if left := survivors(c, jobs...); len(left) > 1 {
+			c.FailAt(left[1].Receipt.Reply, "of %d submits sent at once under one parent, %d made jobs that are active together", racers, len(left))
+		}
+		if len(jobs) == 1 && refusesASecond(c, jobs[0], "once a race for the place was over") && !used {
+			onlyJobs(c, "submits that were refused", jobs[0])
+		}
+		if c.Has(job.Cancel) {
+			c.Cancel(jobs[0])
+		}
+	})
+}
+
+func heldWhileActive(c *job.Client) {
+	j := c.Start(job.Long)
+	held(c, j, "just after a submit")
+	held(c, c.Running(j), "after a submit that was refused")
+	if c.Has(job.Key) {
+		c.Submit(j.Submission)
+		held(c, j, "after a copy of the active job's submit")
+	}
+	if c.Has(job.Events) {
+		comeAndGo(c, j)
+	}
+	c.Pause(c.Quiet())
+	goesOn(c, j, "submits that were refused")
+	held(c, j, "after the active job had run a while, and a reader had come and gone")
+}
+
+func heldWhilePaused(c *job.Client) {
+	j, paused := pausedJob(c)
+	held(c, j, "while a job waited for an answer")
+	c.Pause(c.Quiet() / 4)
+	if c.Has(job.Token) && forge(c, j, paused, true).Accepted() {
+		return
+	}
+	held(c, j, "after a job had waited a while for a right answer")
+	if c.Has(job.Answer) && c.Answer(j, paused, true).Accepted() {
+		heldUntilItEnds(c, j, "after an answer had let a job go on")
+	}
+}
+
+// heldUntilItEnds is held for a job that is about to end, and so may rightly have freed its place.
+func heldUntilItEnds(c *job.Client, j *job.Job, when string) {
+	second, receipt := c.Submit(c.Draft(j.Parent, rival(c)))
+	if second == nil || len(unfinished(c, j, second)) <= 1 {
+		return
+	}
+	if c.Has(job.Concurrency) { // a server that ends the old job for a new one has both for a moment
+		held(c, c.Running(c.Start(rival(c))), "while a job was active")
+	}
+	c.FailAt(receipt.Reply, "%s, a second job was accepted under its parent before it had ended: %s and %s were both unfinished", when, j.ID, second.ID)
+}
+
+func heldUntilStopped(c *job.Client) {
+	j := c.Running(c.Start(job.Long))
+	if !c.Cancel(j).Accepted() {
+		c.Stop(j)
+	}
+	heldUntilItEnds(c, j, "after the cancel of a job")
+}
+
+// heldPastAnEarlierJob does to an ended job all that frees a place when it is done to the active one.
+func heldPastAnEarlierJob(c *job.Client) {
+	earlier, _ := finished(c, succeeded)
+	j := c.Running(c.StartIn(earlier.Parent, job.Long))
+	held(c, j, "while the second job of a parent was active")
+	if c.Has(job.Cancel) {
+		c.Cancel(earlier)
+		goesOn(c, j, "a cancel of an earlier job")
+		held(c, j, "after a cancel of an earlier job that had ended")
+	}
+	if c.Has(job.Key) {
+		c.Submit(earlier.Submission)
+		held(c, j, "after a copy of an earlier job's submit")
+	}
+	if c.Has(job.Remove) {
+		c.Remove(earlier)
+		held(c, j, "after the removal of an earlier job")
+	}
+}
+
+// heldPastACancelledJob catches a worker that frees the place again when its cancelled job would have ended.
+func heldPastACancelledJob(c *job.Client) {
+	earlier := c.Start(job.Chatty)
+	underWay(c, earlier)
+	c.Cancel(earlier)
+	c.AtRest(earlier)
+	j := c.Running(c.StartIn(earlier.Parent, job.Long))
+	outlast(c, job.Chatty)
+	if c.Read(j).State == job.Succeeded {
+		c.Skipf("recipes.long ends sooner than recipes.chatty")
+	}
+	held(c, j, "by the time that an earlier, cancelled job would have ended")
+}
+
+func placeIsPerParent(c *job.Client) {
+	j := c.Running(c.Start(job.Long))
+	if other, receipt := c.Insist(c.Draft(c.NewParent(), job.Quick), c.T.Env.Settle()); other == nil {
+		unlessShed(c, receipt.Reply)
+		c.Failf("while %s is active, a submit under another parent is refused with %s", j, c.Got(receipt.Reply))
+	}
+	goesOn(c, j, "a submit under another parent")
+}
+
+// freed demands that the job's parent takes a job again.
+func freed(c *job.Client, j *job.Job, how string) {
+	var receipt job.Receipt
+	c.Within(c.T.Env.Settle(), func() bool {
+		_, receipt = c.Submit(c.Draft(j.Parent, job.Quick))
+		return receipt.Accepted()
+	})
+	c.Expect(receipt.Accepted(), "%s %s, and %s later its parent still refuses a job with %s", j, how, c.T.Env.Settle(), c.Got(receipt.Reply))
+}
+
+func freedByEnding(c *job.Client, e ending) {
+	j, record := finished(c, e)
+	freed(c, j, "ended as "+record.Word)
+}
+
+func freedByAnEarlyCancel(c *job.Client) {
+	j := c.Start(job.Long)
+	if !c.Cancel(j).Accepted() {
+		c.Stop(c.Running(j))
+	}
+	c.Stopped(j)
+	freed(c, j, "was cancelled as soon as it was submitted")
+}
+
+func freedByRemoval(c *job.Client) {
+	j := c.Running(c.Start(job.Long))
+	if !c.Remove(j).Accepted() {
+		held(c, j, "after a removal that was refused")
+		return
+	}
+	freed(c, j, "was removed while it was active")
+}
