@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,8 +31,11 @@ func selftestCommand() *cobra.Command {
 		Example: "  conform selftest\n  conform selftest --only 'stream.*' --verbose",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if name == selftest.ServicesName {
-				return proveServices(cmd, only, verbose)
+			switch name {
+			case selftest.ServicesName:
+				return proveServices(cmd, selftest.Services, only, verbose)
+			case selftest.JobsName:
+				return proveServices(cmd, selftest.Jobs, only, verbose)
 			}
 			suite, err := findSuite(name)
 			if err != nil {
@@ -62,7 +66,7 @@ func selftestCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&name, "suite", builtin.Names()[0], "the built-in suite's `NAME`, or "+selftest.ServicesName+" for the rules that hold for any API")
+	flags.StringVar(&name, "suite", builtin.Names()[0], "the built-in suite's `NAME`, or "+selftest.ServicesName+" for the rules that hold for any API, or "+selftest.JobsName+" for those of any job API")
 	flags.StringArrayVar(&only, "only", nil, "only the faults whose name or rule fits this `GLOB`, and no mutation; repeats")
 	flags.StringVar(&record, "record", "", "only write to this `FILE` what each check costs and catches, from which --max-runs chooses")
 	flags.BoolVarP(&verbose, "verbose", "v", false, "also list each mutation, and each check's reason")
@@ -71,15 +75,15 @@ func selftestCommand() *cobra.Command {
 	return cmd
 }
 
-func proveServices(cmd *cobra.Command, only []string, verbose bool) error {
+func proveServices(cmd *cobra.Command, prove func(context.Context, func(string) bool) (selftest.Report, error), only []string, verbose bool) error {
 	if cmd.Flags().Changed("record") || cmd.Flags().Changed("max-runs") {
-		return errors.New("--record and --max-runs count runs, and the REST services start none")
+		return errors.New("--record and --max-runs count runs, and only a built-in suite has a record of those")
 	}
 	var chosen func(string) bool
 	if len(only) > 0 {
 		chosen = harness.Selection{Only: only}.Filter()
 	}
-	report, err := selftest.Services(cmd.Context(), chosen)
+	report, err := prove(cmd.Context(), chosen)
 	if err != nil {
 		return err
 	}

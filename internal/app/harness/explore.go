@@ -23,7 +23,7 @@ func (h *Harness) Exploration(selection Selection) explore.Spec {
 	if h.BuiltIn != nil {
 		return h.BuiltIn.Exploration()
 	}
-	return derived.Exploration(h.generating(selection))
+	return h.withJobs(derived.Exploration(h.generating(selection)), selection)
 }
 
 // Explore searches the target, and describes the session. The replay is that of a failure, or nil.

@@ -19,6 +19,7 @@ import (
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/validate"
@@ -76,6 +77,7 @@ type Harness struct {
 	Graph     *resource.Graph
 	Suite     *scripted.Suite
 	BuiltIn   *builtin.Suite // the one in use or lent from, or nil
+	Driver    job.Driver     // that of the config's job block, or nil
 	Validator *validate.Validator
 	Secrets   *secret.Keeper
 	HTTP      *http.Client
@@ -91,7 +93,7 @@ type Harness struct {
 // for that, so call Stop afterwards.
 func Load(ctx context.Context, o Options) (*Harness, error) {
 	h := &Harness{Options: o, Secrets: &secret.Keeper{}}
-	for _, stage := range []func(context.Context) error{h.loadConfig, h.loadContract, h.markOperations, h.loadGraph, h.loadSuites, h.completeConfig, h.checkMentions} {
+	for _, stage := range []func(context.Context) error{h.loadConfig, h.loadContract, h.markOperations, h.loadGraph, h.loadSuites, h.loadJob, h.completeConfig, h.checkMentions} {
 		if err := stage(ctx); err != nil {
 			return nil, errors.Join(h.masked(err), h.Stop(ctx))
 		}
@@ -155,7 +157,7 @@ func (h *Harness) loadConfig(context.Context) (err error) {
 		clear(h.Config.Recipes)
 		clear(h.Config.Hooks)
 		clear(h.Config.Promises)
-		h.Config.Webhook = config.Webhook{}
+		h.Config.Webhook, h.Config.Job = config.Webhook{}, nil
 	}
 	if h.Config.Target.URL != "" {
 		if h.target, err = parseTarget(h.Config.Target.URL); err != nil {

@@ -80,7 +80,7 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 		}
 		planned := *c
 		planned.Required, planned.Skip = h.requires(c.ID), cmp.Or(check.Lacks(c.Needs, h.Config, h.Contract), c.Skip, h.droppedStatus(c))
-		planned.Waits = h.costs[c.ID].Waits
+		planned.Waits, planned.Alone = h.costs[c.ID].Waits, c.Alone || h.apartFromJobs(c)
 		if c.Slow && !selection.Slow {
 			planned.Skip = "slow; pass --slow to run it"
 		}

@@ -25,20 +25,10 @@ const ServicesName = "rest"
 // Services proves the rules that are inferred from a contract alone. Each service must pass as it is and in each of
 // its legal variants, and fail a check of the right rule for each fault.
 func Services(ctx context.Context, only func(string) bool) (report Report, err error) {
-	dir, err := os.MkdirTemp("", "conform-selftest")
-	if err != nil {
-		return report, err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	proven := map[string]bool{}
 	var rules []string
 	for _, service := range mockrest.Services() {
-		t := serviceTester{service, dir}
-		err := errors.Join(os.WriteFile(t.path(".yaml"), service.Contract, 0o600), os.WriteFile(t.path(".conform.yaml"), []byte(mockrest.Config), 0o600))
-		if err != nil {
-			return report, err
-		}
-		findings, tried, err := t.run(ctx, only)
+		findings, tried, err := serviceTester{service}.run(ctx, only)
 		if err != nil {
 			return report, err
 		}
@@ -53,12 +43,7 @@ func Services(ctx context.Context, only func(string) bool) (report Report, err e
 	return report, nil
 }
 
-type serviceTester struct {
-	mockrest.Service
-	dir string
-}
-
-func (t serviceTester) path(suffix string) string { return filepath.Join(t.dir, t.Name+suffix) }
+type serviceTester struct{ mockrest.Service }
 
 // run gives what became of the service's faults, and the rules of its checks.
 func (t serviceTester) run(ctx context.Context, only func(string) bool) (findings []Finding, rules []string, err error) {
@@ -107,27 +92,50 @@ func (t serviceTester) run(ctx context.Context, only func(string) bool) (finding
 func (t serviceTester) check(ctx context.Context, rule string, searching time.Duration, on ...string) (run results.Run, err error) {
 	server := httptest.NewServer(t.Handler(on...))
 	defer server.Close()
-	h, err := harness.Load(ctx, harness.Options{
-		Spec: t.path(".yaml"), Config: t.path(".conform.yaml"), Target: server.URL, Seed: 1, LookupEnv: func(string) (string, bool) { return "", false },
+	selection := harness.Selection{Writes: true, Only: []string{rule}}
+	if rule == "shape" { // which judges the replies that other checks bring about
+		selection.Only = append(selection.Only, "inferred.states")
+	}
+	err = onService(ctx, server.URL, t.Contract, mockrest.Config, func(session *harness.Session) (err error) {
+		run, err = runOrExplore(ctx, session, selection, searching)
+		return err
 	})
+	return run, err
+}
+
+// onService calls use with a session on a service that is given as a user would give it: by a contract and a config.
+func onService(ctx context.Context, url string, contract []byte, config string, use func(*harness.Session) error) (err error) {
+	dir, err := os.MkdirTemp("", "conform-selftest")
 	if err != nil {
-		return run, err
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	options := harness.Options{
+		Spec: filepath.Join(dir, "openapi.yaml"), Config: filepath.Join(dir, "conform.yaml"), Target: url, Seed: 1,
+		LookupEnv: func(string) (string, bool) { return "", false },
+	}
+	if err := errors.Join(os.WriteFile(options.Spec, contract, 0o600), os.WriteFile(options.Config, []byte(config), 0o600)); err != nil {
+		return err
+	}
+	h, err := harness.Load(ctx, options)
+	if err != nil {
+		return err
 	}
 	h.Config.Timeouts.Settle = mockSettle
 	session, err := h.Start(ctx)
 	if err != nil {
-		return run, err
+		return err
 	}
-	defer func() { err = errors.Join(err, session.Close(ctx)) }()
-	selection := harness.Selection{Writes: true, Only: []string{rule}}
-	switch rule {
-	case "explore.model":
+	return errors.Join(use(session), session.Close(ctx))
+}
+
+// runOrExplore runs the selected checks or, for explore.model, searches for some time.
+func runOrExplore(ctx context.Context, session *harness.Session, selection harness.Selection, searching time.Duration) (run results.Run, err error) {
+	if selection.Only[0] == "explore.model" {
 		run, _, err = session.Explore(ctx, harness.Search{Selection: selection, Duration: searching})
 		return run, err
-	case "shape": // which judges the replies that other checks bring about
-		selection.Only = append(selection.Only, "inferred.states")
 	}
-	checks, err := h.Plan(selection)
+	checks, err := session.Plan(selection)
 	if err != nil {
 		return run, err
 	}

@@ -145,5 +145,5 @@ func (r *Reply) Hold() {
 	if r.Stream == nil {
 		r.flow.Must(r.flow.T.Unexpected(r.Reply, "a stream"))
 	}
-	hold(r.flow.T, r.Reply)
+	Hold(r.flow.T, r.Reply)
 }

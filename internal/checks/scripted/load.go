@@ -152,12 +152,13 @@ func (r *reader) hold(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
 			return check.Undecidedf(o.reply.Exchange, "the stream was over before it could be held")
 		}
 		o.closed = true // to later steps
-		hold(s.t, o.reply)
+		Hold(s.t, o.reply)
 		return nil
 	}
 }
 
-func hold(t *check.T, reply *exchange.Reply) {
+// Hold keeps a stream open until the load test is over.
+func Hold(t *check.T, reply *exchange.Reply) {
 	stream, about := reply.Stream, reply.Exchange
 	t.Hold(func(t *check.T, left time.Duration) error { return watch(t, stream, about, left) })
 }

@@ -89,13 +89,9 @@ func (b *Binding) namesParent(call *config.Call) bool {
 	return slices.ContainsFunc(b.block.Given, func(given *config.Call) bool { return !b.operations[given].Safe() && call.Reads(given.Name) })
 }
 
-// Operations names those that the block calls.
-func (b *Binding) Operations() []string {
-	var names []string
-	for _, op := range b.operations {
-		names = append(names, op.Name)
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+// Essential names the operations that every check calls.
+func (b *Binding) Essential() []string {
+	return []string{b.operations[b.block.Submit].Name, b.operations[b.block.Get].Name}
 }
 
 // Lacks names the key that would turn a feature on.

@@ -93,7 +93,7 @@ func copyOfAnEndedJob(c *job.Client, e ending) {
 		return
 	}
 	if c.Has(job.OneAtATime) {
-		freed(c, j, "had ended when a copy of its submit came")
+		Freed(c, j, "had ended when a copy of its submit came")
 	} else {
 		onlyJobs(c, "a copy of a submit", j)
 		c.StartIn(j.Parent, job.Quick)

@@ -197,8 +197,8 @@ func placeIsPerParent(c *job.Client) {
 	goesOn(c, j, "a submit under another parent")
 }
 
-// freed demands that the job's parent takes a job again.
-func freed(c *job.Client, j *job.Job, how string) {
+// Freed demands that the job's parent takes a job again.
+func Freed(c *job.Client, j *job.Job, how string) {
 	var receipt job.Receipt
 	c.Within(c.T.Env.Settle(), func() bool {
 		_, receipt = c.Submit(c.Draft(j.Parent, job.Quick))
@@ -209,7 +209,7 @@ func freed(c *job.Client, j *job.Job, how string) {
 
 func freedByEnding(c *job.Client, e ending) {
 	j, record := finished(c, e)
-	freed(c, j, "ended as "+record.Word)
+	Freed(c, j, "ended as "+record.Word)
 }
 
 func freedByAnEarlyCancel(c *job.Client) {
@@ -218,7 +218,7 @@ func freedByAnEarlyCancel(c *job.Client) {
 		c.Stop(c.Running(j))
 	}
 	c.Stopped(j)
-	freed(c, j, "was cancelled as soon as it was submitted")
+	Freed(c, j, "was cancelled as soon as it was submitted")
 }
 
 func freedByRemoval(c *job.Client) {
@@ -227,5 +227,5 @@ func freedByRemoval(c *job.Client) {
 		held(c, j, "after a removal that was refused")
 		return
 	}
-	freed(c, j, "was removed while it was active")
+	Freed(c, j, "was removed while it was active")
 }

@@ -158,7 +158,7 @@ func removesAPausedJob(c *job.Client) {
 	}
 	staysGone(c, j, "after a late answer")
 	if c.Has(job.OneAtATime) && c.Has(job.Siblings) {
-		freed(c, j, "was removed while it was paused")
+		Freed(c, j, "was removed while it was paused")
 	}
 }
 

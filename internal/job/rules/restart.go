@@ -107,7 +107,7 @@ func activeJobEnds(c *job.Client) {
 	problem := job.Mismatch(before, logOf(c, j), "", true)
 	c.Expect(problem == "", "of the events that a reader of %s got before a restart, %s", j, problem)
 	if c.Has(job.OneAtATime) && record.State.Ended() {
-		freed(c, j, "ended after a restart")
+		Freed(c, j, "ended after a restart")
 	}
 }
 
@@ -126,4 +126,10 @@ func pausedJobSurvives(c *job.Client) {
 	reply := c.Answer(j, record, true)
 	c.Expect(reply.Accepted(), "%s is still paused after a restart, and refuses its answer with %s", j, c.Got(reply))
 	movedOn(c, j, record)
+}
+
+// Restart crashes the target, and waits until it is back.
+func Restart(c *job.Client) {
+	j, _ := finished(c, succeeded)
+	restart(c, j, witness(c))
 }

@@ -1,0 +1,76 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/checks/explore"
+	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/job"
+	"github.com/conform/conform/internal/job/binding"
+	"github.com/conform/conform/internal/job/rules"
+	"github.com/conform/conform/internal/job/scenarios"
+	"github.com/conform/conform/internal/job/search"
+	"github.com/conform/conform/internal/outcome/results"
+)
+
+// loadJob adds the checks and the load scenarios of the config's job block to the suite.
+func (h *Harness) loadJob(context.Context) error {
+	block := h.Config.Job
+	if block == nil {
+		return nil
+	}
+	driver, err := binding.New(h.Config, h.Contract, h.Graph)
+	if err != nil {
+		return err
+	}
+	h.Driver = driver
+	h.Suite.Promises[binding.LastEventID], h.Suite.Promises[binding.OneAtATime] = false, false
+	if _, known := h.Suite.Hooks[check.RestartHook]; !known && len(h.Suite.Hooks) > 0 {
+		h.Suite.Hooks[check.RestartHook] = nil
+	}
+	if h.Config.Recipes[job.Quick] == nil && h.BuiltIn == nil { // the submit as it is written
+		h.Config.Recipes[job.Quick] = &config.Recipe{}
+	}
+	// A suite's own check or scenario takes the place of one with its id.
+	add := func(own, shared []*check.Check) []*check.Check {
+		shared = slices.DeleteFunc(shared, func(c *check.Check) bool {
+			return slices.ContainsFunc(own, func(other *check.Check) bool { return other.ID == c.ID })
+		})
+		for _, c := range shared {
+			c.Source, c.Needs.Operations = results.Place{File: block.File, Line: block.Line}, driver.Essential()
+		}
+		return append(shared, own...)
+	}
+	h.Suite.Checks = add(h.Suite.Checks, rules.Checks(h.Suite, driver, rules.All()))
+	h.Suite.Load = add(h.Suite.Load, scenarios.All(h.Suite, driver))
+	h.Suite.Timed = append(h.Suite.Timed, rules.StepEnd)
+	return nil
+}
+
+// withJobs adds the model of the job block to an exploration. Without --writes it is the only one.
+func (h *Harness) withJobs(spec explore.Spec, selection Selection) explore.Spec {
+	if h.Driver == nil {
+		return spec
+	}
+	model := search.Model(h.Driver)
+	if !selection.Writes {
+		spec = explore.Spec{}
+	}
+	for _, other := range spec.Models { // which takes the target to be still
+		model.Exclusive = cmp.Or(other.Exclusive, model.Exclusive)
+	}
+	spec.Models = append(spec.Models, model)
+	spec.Restart = func(f *scripted.Flow) { job.Run(f, h.Driver, rules.Restart) }
+	spec.RestartUses = scripted.Uses{Hooks: []string{check.RestartHook}}
+	return spec
+}
+
+// apartFromJobs has the generated checks that take the target to be still wait until the job checks are over.
+func (h *Harness) apartFromJobs(c *check.Check) bool {
+	return h.Driver != nil && h.BuiltIn == nil && (strings.HasPrefix(c.ID, "inferred.") || c.Exclusive != "" && !strings.HasPrefix(c.ID, "job."))
+}
