@@ -83,6 +83,11 @@ func (run *checkRun) borrow(ctx context.Context, kind *resource.Kind, sc scene) 
 
 // alias serves a read by another key, such as /products/by-sku/{sku}.
 func (run *checkRun) alias(ctx context.Context, op *contract.Operation, kind *resource.Kind, sc scene) (th *thing, err error) {
+	if run.making[kind] { // what the read shows lies under the kind itself
+		return nil, nil
+	}
+	run.making[kind] = true
+	defer delete(run.making, kind)
 	shown := run.shows[op][0]
 	if th = sc.things[shown]; th == nil {
 		th, err = run.find(ctx, op, shown, sc)
