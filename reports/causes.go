@@ -24,7 +24,7 @@ func (c cause) Heading() string { return c.Summary + ": " + count(1+len(c.Others
 
 // causesOf groups failed and undecided checks. Causes with a failure come first, and then the wider ones.
 func causesOf(problems []results.Check) []cause {
-	causes := mapped(groupBy(problems, causeKey), func(same group[results.Check]) cause {
+	causes := mapped(groupBy(byFinding(problems), causeKey), func(same group[results.Check]) cause {
 		checks := same.Items
 		slices.SortStableFunc(checks, func(a, b results.Check) int { return directness(b) - directness(a) })
 		lead := checks[0]
@@ -34,6 +34,34 @@ func causesOf(problems []results.Check) []cause {
 		return cmp.Or(directness(b.Check)/2-directness(a.Check)/2, len(b.Others)-len(a.Others))
 	})
 	return causes
+}
+
+// byFinding gives a check once for each of its causes, so that none hides another.
+func byFinding(checks []results.Check) (apart []results.Check) {
+	for _, c := range checks {
+		if len(c.Findings) <= 1 {
+			apart = append(apart, c)
+			continue
+		}
+		for _, f := range c.Findings {
+			one := c
+			one.Findings, one.Reason, one.Source = []results.Finding{f}, f.Reason, cmp.Or(f.Source, c.Source)
+			one.Request, one.Operation, one.Status = f.Request, f.Operation, f.Status
+			if f.Cause == "" { // the check's own assertion
+				one.Violations = nil
+			}
+			apart = append(apart, one)
+		}
+	}
+	return apart
+}
+
+// namedCause is the cause that the check itself gives, or "".
+func namedCause(c results.Check) string {
+	if len(c.Findings) == 0 {
+		return ""
+	}
+	return c.Findings[0].Cause
 }
 
 // directness ranks a failure above a doubt, and an operation's own check above one that only met its reply.
@@ -55,6 +83,8 @@ func serverError(c results.Check) bool {
 
 func causeKey(c results.Check) string {
 	switch {
+	case namedCause(c) != "":
+		return namedCause(c)
 	case len(c.Story) > 0:
 		return c.ID // each story is its own proof
 	case serverError(c):
@@ -72,6 +102,8 @@ func ownReason(c results.Check) string { return strings.TrimPrefix(c.Reason, "th
 
 func summaryOf(c results.Check) string {
 	switch {
+	case serverError(c) && namedCause(c) != "":
+		return namedCause(c)
 	case serverError(c):
 		return fmt.Sprintf("%s answers %d", c.Operation, c.Status)
 	case c.Operation != "" && c.Status > 0:

@@ -17,14 +17,13 @@ import (
 	"github.com/conform/conform/internal/outcome/results"
 )
 
-// replayFile is where a failure's script goes, beside the reports.
+// replayFile is where the first failure's script goes, beside the reports. The others are numbered from 2.
 const replayFile = "replay.json"
 
 type exploreFlags struct {
-	targetFlags
-	search    harness.Search
-	selection harness.Selection
-	replay    string
+	runFlags
+	search harness.Search
+	replay string
 }
 
 func exploreCommand() *cobra.Command {
@@ -33,7 +32,7 @@ func exploreCommand() *cobra.Command {
 		Use:   "explore",
 		Short: "Search for faults that no listed check looks for",
 		Long: `Search for faults that no listed check looks for. Several actors make seeded random calls on a few shared things,
-in turn and at once, and collections are grown large. A failure is shrunk to a short story, and saved for --replay.`,
+in turn and at once, and collections are grown large. Each distinct failure is shrunk to a short story, and saved for --replay.`,
 		Example: `  conform explore
   conform explore --target http://127.0.0.1:8080 --duration 5m --chaos
   conform explore --spec openapi.yaml --target http://127.0.0.1:8080 --writes
@@ -45,6 +44,9 @@ in turn and at once, and collections are grown large. A failure is shrunk to a s
 	flags := cmd.Flags()
 	flags.DurationVar(&f.search.Duration, "duration", 30*time.Second, "how long to search; clean-up comes after it")
 	flags.BoolVar(&f.Chaos, "chaos", false, "also lose replies, cut streams and delay calls, and restart the target by hooks.restart, or itself if it started it")
+	flags.BoolVar(&f.search.FailFast, "fail-fast", false, "stop at the first failure")
+	flags.StringVar(&f.baseline, "baseline", "", "put up with the failures in this `FILE`")
+	flags.BoolVar(&f.update, "update-baseline", false, "add this search's failures to the baseline (default conform-baseline.json)")
 	flags.StringVar(&f.replay, "replay", "", "play the script in this `FILE` again, in place of a search")
 	flags.StringArrayVar(&f.selection.Only, "only", nil, "only the models and volume tests whose id fits this `GLOB`; repeats")
 	flags.StringArrayVar(&f.selection.Skip, "skip", nil, "not those whose id fits this `GLOB`; repeats")
@@ -63,35 +65,45 @@ func (f *exploreFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	f.announce(cmd, session)
-	run, replay, err := session.Explore(ctx, f.search)
+	run, replays, err := session.Explore(ctx, f.search)
 	if err != nil {
 		return errors.Join(err, session.Close(context.WithoutCancel(ctx)))
 	}
 	session.Finish(ctx, &run)
-	run.Repeat = commandLine(cmd, nil, h.Secrets)
-	again := run.Repeat
-	if replay != nil && f.replay == "" {
-		path := filepath.Join(f.out, replayFile)
-		if err := replay.Write(path); err != nil {
-			run.Doubts = append(run.Doubts, "the replay could not be saved: "+err.Error())
-		}
-		again = commandLine(cmd, nil, h.Secrets, "only", "skip") + " --replay " + shellWord(path)
-	}
+	run.Repeat = commandLine(cmd, nil, h.Secrets, "update-baseline")
+	saved := 0
 	for i, c := range run.Checks {
 		if c.Outcome == results.Fail {
 			run.Checks[i].Again = run.Repeat
 		}
-		if replay != nil && c.ID == replay.Check {
-			run.Checks[i].Again = again
+		if replays[i] == nil || f.replay != "" {
+			continue
 		}
+		saved++
+		path := filepath.Join(f.out, replayFile)
+		if saved > 1 {
+			path = filepath.Join(f.out, fmt.Sprintf("replay-%d.json", saved))
+		}
+		if err := replays[i].Write(path); err != nil {
+			run.Doubts = append(run.Doubts, "the replay could not be saved: "+err.Error())
+		}
+		run.Checks[i].Again = commandLine(cmd, nil, h.Secrets, "only", "skip", "baseline", "update-baseline") + " --replay " + shellWord(path)
+	}
+	// A search that does not meet a known failure shows nothing about it, so no entry is replaced or demanded.
+	run.Partial = run.Partial || f.baseline != ""
+	if err := f.applyBaseline(&run, func(string) bool { return false }); err != nil {
+		run.Doubts = append(run.Doubts, err.Error())
 	}
 	return f.conclude(cmd, run)
 }
 
 // open reads all that a search needs, and sends nothing.
 func (f *exploreFlags) open(cmd *cobra.Command) (*harness.Harness, error) {
-	h, err := f.load(cmd, f.replay)
+	h, err := f.load(cmd, f.replay, f.baseline)
 	if err != nil {
+		return nil, err
+	}
+	if err := f.checkGate(); err != nil {
 		return nil, err
 	}
 	if f.search.Duration <= 0 || f.search.Duration > longestTest {

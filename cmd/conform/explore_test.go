@@ -36,7 +36,7 @@ func TestExploreGivesNoEmptyPass(t *testing.T) {
 
 func TestAStoryIsSavedAndShowsItsFaultAgain(t *testing.T) {
 	t.Parallel()
-	const faulty = "explore --duration 20s --mock-fault fork-shares-policy "
+	const faulty = "explore --fail-fast --duration 20s --mock-fault fork-shares-policy "
 	found := runLine(t.Context(), t, faulty+"--only explore.model/policy")
 	require.Equal(t, 1, found.status, found.output)
 	saved, err := os.ReadFile(filepath.Join(found.dir, replayFile))

@@ -118,7 +118,7 @@ func TestListShowsTheGraphAndTheConfigCorrectsIt(t *testing.T) {
 func TestExploreShrinksAFaultOfAnyAPIAndReplaysIt(t *testing.T) {
 	t.Parallel()
 	flags, _ := restService(t, "tracker", "", "patching-done-task-crashes")
-	run := runLine(t.Context(), t, "explore --writes --duration 2m --only explore.model/tasks", flags...)
+	run := runLine(t.Context(), t, "explore --writes --fail-fast --duration 2m --only explore.model/tasks", flags...)
 	require.Equal(t, 1, run.status, run.output)
 	assert.Len(t, run.check(t, "explore.model/tasks").Story, 3, "create, complete, update")
 	again := runLine(t.Context(), t, "explore --writes --replay "+filepath.Join(run.dir, "replay.json"), flags...)

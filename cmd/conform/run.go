@@ -116,7 +116,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		run.Version, run.Title = version(), f.title
 		return errors.Join(noContact, reports.Write(f.out, results.Sum(undecided(run, noContact))))
 	}
-	selected := f.selection.Filter()
+	selected := h.Selected(f.selection)
 	if err := f.applyBaseline(&run, func(id string) bool { return selected(id) && !bill.Left[id] }); err != nil {
 		run.Doubts = append(run.Doubts, err.Error())
 	}

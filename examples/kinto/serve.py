@@ -21,6 +21,6 @@ app = kinto.main({}, **{
 })
 for name in ("first", "second"):
     account = Request.blank(f"/v1/accounts/{name}", method="PUT", content_type="application/json")
-    account.json = {"data": {"password": f"{name}-example-password"}}
+    account.text = '{"data": {"password": "%s-example-password"}}' % name
     assert account.get_response(app).status_code == 201
 waitress.serve(app, host="127.0.0.1", port=int(sys.argv[1]))

@@ -113,9 +113,15 @@ func (s Setup) Run(t *testing.T, only ...string) (results.Run, error) {
 // Check runs the suite, and gives the result of own/rule.
 func (s Setup) Check(t *testing.T) results.Check {
 	t.Helper()
+	return s.Result(t, "own/rule")
+}
+
+// Result runs the suite, and gives the result of one check, such as a shape check that a reply failed.
+func (s Setup) Result(t *testing.T, id string) results.Check {
+	t.Helper()
 	run, _ := s.Run(t)
-	i := slices.IndexFunc(run.Checks, func(c results.Check) bool { return c.ID == "own/rule" })
-	require.GreaterOrEqual(t, i, 0)
+	i := slices.IndexFunc(run.Checks, func(c results.Check) bool { return c.ID == id })
+	require.GreaterOrEqual(t, i, 0, "no result for %s", id)
 	return run.Checks[i]
 }
 

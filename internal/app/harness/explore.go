@@ -14,6 +14,7 @@ type Search struct {
 	Selection Selection // says whether generated calls may write, and which rules are off
 	Duration  time.Duration
 	Chaos     bool
+	FailFast  bool
 	Only      func(id string) bool
 	Replay    *explore.Replay // if set, it is played in place of a search
 }
@@ -26,9 +27,10 @@ func (h *Harness) Exploration(selection Selection) explore.Spec {
 	return h.withJobs(derived.Exploration(h.generating(selection)), selection)
 }
 
-// Explore searches the target, and describes the session. The replay is that of a failure, or nil.
-func (s *Session) Explore(ctx context.Context, search Search) (run results.Run, replay *explore.Replay, err error) {
+// Explore searches the target, and describes the session. The replays are those of its failures, by their places among its checks.
+func (s *Session) Explore(ctx context.Context, search Search) (run results.Run, replays map[int]*explore.Replay, err error) {
 	options := explore.Options{Env: s.Env, Suite: s.Suite, Spec: s.Exploration(search.Selection), Duration: search.Duration, Chaos: search.Chaos, Only: search.Only}
+	options.FailFast = search.FailFast
 	var report explore.Report
 	if search.Replay == nil {
 		report = explore.Run(ctx, options)
@@ -49,8 +51,8 @@ func (s *Session) Explore(ctx context.Context, search Search) (run results.Run, 
 		run.Doubts = append(run.Doubts, noContact.Error())
 	case s.Env.Silent():
 		run.Doubts = append(run.Doubts, "the target stopped answering")
-	case report.Exploration.Histories == 0 && search.Only == nil && search.Replay == nil && report.Replay == nil:
+	case report.Exploration.Histories == 0 && search.Only == nil && search.Replay == nil && len(report.Replays) == 0:
 		run.Doubts = append(run.Doubts, "no history was judged to its end; raise --duration or budget.runs")
 	}
-	return run, report.Replay, nil
+	return run, report.Replays, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/conform/conform/internal/checks/derived"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/glob"
 	"github.com/conform/conform/internal/text/yamlfile"
 	"github.com/conform/conform/internal/traffic/clientrules"
@@ -72,10 +73,10 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 			return nil, fmt.Errorf("%s: require %q matches no check%s", mention.At, mention.Name, suggest(mention.Name, ids))
 		}
 	}
-	only, skip, off := h.checkMatcher(selection.Only), h.checkMatcher(selection.Skip), h.checkMatcher(h.skipped())
+	chosen, off := h.chooser(selection), h.checkMatcher(h.skipped())
 	var plan []*check.Check
 	for _, c := range all {
-		if len(selection.Only) > 0 && !only(c.ID, c.Needs.Operations) || skip(c.ID, c.Needs.Operations) {
+		if !chosen(c.ID, c.Needs.Operations) {
 			continue
 		}
 		planned := *c
@@ -93,6 +94,26 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 		return nil, fmt.Errorf("no check is left to run on %s; it needs an operation, and --skip must leave one", h.Contract.Source)
 	}
 	return plan, nil
+}
+
+// Selected returns the test of whether a run with this selection answers for a check, which the contract may no longer have.
+func (h *Harness) Selected(selection Selection) func(id string) bool {
+	operations := map[string][]string{}
+	if selection.Partial() {
+		for _, c := range h.allChecks(selection) {
+			operations[c.ID] = c.Needs.Operations
+		}
+	}
+	chosen := h.chooser(selection)
+	return func(id string) bool { return !results.IsExplored(id) && chosen(id, operations[id]) }
+}
+
+// chooser applies --only and --skip to a check with its operations.
+func (h *Harness) chooser(selection Selection) func(id string, operations []string) bool {
+	only, skip := h.checkMatcher(selection.Only), h.checkMatcher(selection.Skip)
+	return func(id string, operations []string) bool {
+		return (len(selection.Only) == 0 || only(id, operations)) && !skip(id, operations)
+	}
 }
 
 func (h *Harness) requires(id string) bool {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,13 +25,17 @@ func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error)
 	checks, warnings := s.Env.Run(ctx, plan)
 	run := s.Record("run")
 	run.Checks, run.Partial = checks, plan.Partial
-	unserved := s.neverSucceeded(plan.Checks, checks)
+	planned := checks[:len(plan.Checks)]
+	if len(checks) > len(planned) && results.Count(planned)[results.Skip] == len(planned) {
+		run.Doubts = append(run.Doubts, "nothing was checked: every check that was chosen was skipped")
+	}
+	unserved := s.neverSucceeded(plan.Checks, planned)
 	for _, note := range unserved {
 		run.NeverSucceeded = append(run.NeverSucceeded, note.Operation)
 	}
 	run.Warnings = slices.Concat(run.Warnings, warnings, unserved)
 	run.Notices, run.Arms = s.drift(run), s.arms()
-	s.hint(run.Coverage, plan, checks)
+	s.hint(run.Coverage, plan, planned)
 	if ctx.Err() != nil {
 		run.Doubts = append(run.Doubts, "interrupted: the checks that had not finished are undecided")
 		return run, nil
@@ -134,4 +140,28 @@ func (s *Session) drift(run results.Run) []results.Note {
 		}
 	}
 	return notices
+}
+
+// unreportedErrors warns of each operation that answered with a server error, where nothing else in the run says so.
+func (s *Session) unreportedErrors(run *results.Run) (warnings []results.Note) {
+	for _, op := range s.Contract.Operations {
+		e := s.Env.Client.ServerError(op)
+		if e == nil {
+			continue
+		}
+		if s.Suite.Known[op.Name] && e.Status() != http.StatusInternalServerError { // a built-in suite asks for some
+			continue
+		}
+		status := strconv.Itoa(e.Status())
+		failed := slices.ContainsFunc(run.Checks, func(c results.Check) bool {
+			met := slices.ContainsFunc(c.Findings, func(f results.Finding) bool { return f.Operation == op.Name && f.Status == e.Status() })
+			return met || c.Operation == op.Name && c.Status == e.Status()
+		})
+		warned := slices.ContainsFunc(run.Warnings, func(w results.Note) bool { return w.Operation == op.Name && strings.Contains(w.Reason, status) })
+		if !failed && !warned {
+			reason := fmt.Sprintf("%s: %s got a server error, %s; look at the target's log", op.Name, escape.Cut(s.Secrets.Mask(e.Line()), 200), status)
+			warnings = append(warnings, results.Note{ID: check.ShapeID(op.Name), Operation: op.Name, Source: results.Place(op.Position), Reason: reason})
+		}
+	}
+	return warnings
 }

@@ -74,11 +74,12 @@ func (s *Session) stop(ctx context.Context) error {
 	return s.Stop(ctx)
 }
 
-// Finish closes the session, and adds to its record what only the end can tell: whether the target is still there,
-// and its logs.
+// Finish closes the session, and adds to its record what only the end can tell: the server errors that no check
+// reported, whether the target is still there, and its logs.
 func (s *Session) Finish(ctx context.Context, run *results.Run) {
 	ctx = context.WithoutCancel(ctx)
 	s.Env.Close(ctx)
+	run.Warnings = append(run.Warnings, s.unreportedErrors(run)...)
 	if s.launched.Running != nil {
 		died := s.launched.Exited(ctx)
 		run.Logs = s.launched.Logs(ctx)

@@ -9,7 +9,6 @@ import (
 	"github.com/conform/conform/internal/app/builtin"
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/engine/check"
-	"github.com/conform/conform/internal/outcome/results"
 )
 
 // A search has its default time to find a fault. The mock with no fault gets a short one.
@@ -21,10 +20,10 @@ func needsSearch(fault builtin.Fault) bool { return strings.HasPrefix(fault.Rule
 // search explores a mock, and gives the first failure, if any.
 func (t *tester) search(ctx context.Context, mock builtin.MockOptions, within time.Duration, only func(id string) bool) (finding Finding, err error) {
 	err = t.withMock(ctx, mock, func(env *check.Env) error {
-		report := explore.Run(ctx, explore.Options{Env: env, Suite: t.harness.Suite, Spec: t.Suite.Exploration(), Duration: within, Only: only})
+		report := explore.Run(ctx, explore.Options{Env: env, Suite: t.harness.Suite, Spec: t.Suite.Exploration(), Duration: within, Only: only, FailFast: true})
 		finding.Reason = fmt.Sprintf("explore found nothing in %d histories", report.Exploration.Histories)
-		for _, c := range report.Checks {
-			if c.Outcome == results.Fail && report.Replay != nil && report.Replay.Check == c.ID {
+		for i, c := range report.Checks {
+			if report.Replays[i] != nil {
 				finding = Finding{CaughtBy: c.ID, Reason: fmt.Sprintf("%s (%d calls)", c.Reason, len(c.Story))}
 			}
 		}

@@ -55,6 +55,12 @@ func (plan *planner) boundsToTry(op *contract.Operation) []sample.Bound {
 	return bounds
 }
 
+// placeOf is the parameter or the field that a bound is of, as query.limit for query.limit.maximum.
+func placeOf(bound sample.Bound) string {
+	parts := strings.SplitN(bound.Name, ".", 3)
+	return strings.TrimSuffix(strings.Join(parts[:min(len(parts), 2)], "."), "[]")
+}
+
 // safeToSend keeps a write off the ids at a bound, such as 1, which are likely to be real things'.
 func (plan *planner) safeToSend(op *contract.Operation, b sample.Bound) bool {
 	if slices.ContainsFunc(plan.Suite.Operations[op.Name].Untried, func(prefix string) bool { return strings.HasPrefix(b.Name, prefix) }) {
@@ -101,7 +107,7 @@ func (run *checkRun) tryBounds(ctx context.Context, op *contract.Operation, boun
 		if err != nil {
 			return err
 		}
-		r.Values, r.Unlisted = bound.Apply(r.Values), check.Statuses{"4XX"}
+		r.Values, r.Unlisted, r.Varied = bound.Apply(r.Values), check.Statuses{"4XX"}, placeOf(bound)
 		if !run.harmless(r, aimed) || !run.confirmed(ctx, r, bound) {
 			continue
 		}

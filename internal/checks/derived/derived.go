@@ -2,6 +2,7 @@
 package derived
 
 import (
+	"context"
 	"maps"
 	"net/http"
 	"slices"
@@ -77,13 +78,25 @@ func Checks(o Options) []*check.Check {
 	}
 	for _, kind := range kinds {
 		for _, op := range o.Contract.Operations {
-			if c := kind(op); c != nil {
+			if c := plan.safely(kind, op); c != nil {
 				plan.complete(c, op)
 				checks = append(checks, c)
 			}
 		}
 	}
 	return checks
+}
+
+// safely plans a check. One that cannot be planned ends in an error that says why.
+func (plan *planner) safely(kind func(*contract.Operation) *check.Check, op *contract.Operation) (c *check.Check) {
+	bug := check.Recover(func() error {
+		c = kind(op)
+		return nil
+	})
+	if bug != nil {
+		return &check.Check{ID: "plan/" + op.Name, Run: func(context.Context, *check.T) error { return bug }}
+	}
+	return c
 }
 
 // writesTurn has checks run one at a time where they may write, so that what one sees change is its own doing.

@@ -206,7 +206,7 @@ func (plan *planner) boundsFields(op *contract.Operation) bool {
 
 func applying(bound sample.Bound) func(check.Request) check.Request {
 	return func(r check.Request) check.Request {
-		r.Values = bound.Apply(r.Values)
+		r.Values, r.Varied = bound.Apply(r.Values), placeOf(bound)
 		return r
 	}
 }

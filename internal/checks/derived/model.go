@@ -22,8 +22,8 @@ func Exploration(o Options) explore.Spec {
 	plan := newPlanner(o)
 	topic := func(name, rule string) explore.Topic {
 		t := explore.Topic{Name: name, Rule: rule, Uses: scripted.Uses{Identities: plan.identities()}}
-		if o.Writes {
-			t.Exclusive = writesTurn
+		if o.Writes { // a history judges only its own things, so those of other kinds can go beside it
+			t.Exclusive = name
 		}
 		return t
 	}
@@ -93,7 +93,14 @@ func pick(inputs []input, n int) (chosen input) {
 	if n%3 != 0 || first.description == second.description {
 		return first
 	}
-	return input{first.description + " and " + second.description, first.field, func(r check.Request) check.Request { return second.apply(first.apply(r)) }}
+	return input{first.description + " and " + second.description, first.field, func(r check.Request) check.Request {
+		one := first.apply(r)
+		both := second.apply(one)
+		if both.Varied != one.Varied {
+			both.Varied = ""
+		}
+		return both
+	}}
 }
 
 type readWorld struct {

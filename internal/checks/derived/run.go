@@ -21,13 +21,15 @@ type checkRun struct {
 	left      map[string]bool
 	loading   bool // it is an iteration of a load test
 	made      []*thing
-	making    map[*resource.Kind]bool // those under way, since kinds may refer to each other in a ring
+	// making and finding hold the kinds that are under way, since kinds may lead to each other in a ring.
+	making, finding map[*resource.Kind]bool
+	sought          int // the things that were made or sought for the sake of the one in hand
 }
 
 func (plan *planner) start(t *check.T) *checkRun {
 	return &checkRun{
 		planner: plan, t: t, before: map[string][]any{}, origins: newOrigins(),
-		undeleted: map[string]func(){}, left: map[string]bool{}, making: map[*resource.Kind]bool{},
+		undeleted: map[string]func(){}, left: map[string]bool{}, making: map[*resource.Kind]bool{}, finding: map[*resource.Kind]bool{},
 	}
 }
 
@@ -38,6 +40,23 @@ func (plan *planner) run(body func(context.Context, *checkRun) error) func(conte
 
 // maxDepth bounds the calls that are made for the sake of other calls.
 const maxDepth = 4
+
+// maxNested bounds the things that are made or sought for the sake of one. Where each kind refers to many others, their
+// number would otherwise grow with each level.
+const maxNested = 40
+
+// enter marks a kind as under way, unless it is already or too much has been done for one thing's sake.
+func (run *checkRun) enter(underWay map[*resource.Kind]bool, kind *resource.Kind) (entered bool) {
+	if len(run.making)+len(run.finding) == 0 {
+		run.sought = 0
+	}
+	if underWay[kind] || run.sought == maxNested {
+		return false
+	}
+	underWay[kind] = true
+	run.sought++
+	return true
+}
 
 // aim makes a valid request for things that exist. guessed says that some id could not be found.
 func (run *checkRun) aim(ctx context.Context, op *contract.Operation, depth int) (r check.Request, guessed bool, err error) {
@@ -116,9 +135,9 @@ func onlyFailure(err error) error {
 	return nil
 }
 
-// lenient is for a call made for another's sake: its own check judges how it refuses.
+// lenient is for a call made for another's sake: its own check judges how it refuses. A 500 is no refusal.
 func lenient(r check.Request) check.Request {
-	r.Unlisted = check.Statuses{"4XX", "5XX"}
+	r.Unlisted = check.Statuses{"4XX", "501", "502", "503", "504"}
 	return r
 }
 

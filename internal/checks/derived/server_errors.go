@@ -12,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/sample"
+	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
@@ -36,6 +37,9 @@ func (x *tester) crash(reply *exchange.Reply) string {
 // examine finds out whether a request is the cause of its server error. It returns the reply to go on with.
 func (x *tester) examine(r check.Request, first *exchange.Reply) (*exchange.Reply, *creation) {
 	op := r.Operation
+	if x.crashes[first.Exchange.ServerErrorCause()] {
+		return first, nil
+	}
 	for range repeats {
 		again, made := x.exchange(r)
 		if !crashed(again) {
@@ -48,7 +52,15 @@ func (x *tester) examine(r check.Request, first *exchange.Reply) (*exchange.Repl
 			x.examineStored(r, first)
 		}
 	}
-	x.failf(ruleServerError, op, first, "%s gets %s each time for %s, and no server error for a plain request", op.Name, x.crash(first), x.describe(r))
+	stop := x.failure(ruleServerError, op, first, "%s gets %s each time for %s, and no server error for a plain request", op.Name, x.crash(first), x.describe(r))
+	if stop == nil {
+		return first, nil
+	}
+	stop.Cause = first.Exchange.ServerErrorCause()
+	if x.crashes == nil || op != x.op {
+		x.f.Must(stop)
+	}
+	x.crashes[stop.Cause], x.failures = true, append(x.failures, stop)
 	return first, nil
 }
 
@@ -130,7 +142,7 @@ func (x *tester) awkwardParameters(op *contract.Operation) []input {
 				continue
 			}
 			inputs = append(inputs, input{description: oddity.Description + " in " + p.Name, apply: func(r check.Request) check.Request {
-				r.Values = r.Values.Clone()
+				r.Values, r.Varied = r.Values.Clone(), p.In+"."+p.Name
 				valuesIn(r.Values, p.In)[p.Name] = oddity.Value
 				return r
 			}})
@@ -144,6 +156,7 @@ func (x *tester) awkwardValues(op *contract.Operation, top, field resource.Field
 	var inputs []input
 	add := func(description string, change func(old any) any) {
 		inputs = append(inputs, input{description + " in " + strings.Join(append([]string{top.Name}, path...), "."), top, func(r check.Request) check.Request {
+			r.Varied = "body." + top.Name
 			return x.withFields(r, row{top.Name: replaceAt(jsonvalue.Clone(x.fieldsOf(r)[top.Name]), path, change)})
 		}})
 	}
@@ -193,7 +206,22 @@ func replaceAt(value any, path []string, change func(any) any) any {
 	return value
 }
 
+// tryAwkwardInput goes on after an input has caused a server error, so that it hides no other.
 func (x *tester) tryAwkwardInput(op *contract.Operation) {
+	x.crashes = map[string]bool{}
+	err := x.f.Try(func() { x.sendAwkwardInputs(op) })
+	if len(x.failures) == 0 {
+		x.f.Must(err)
+		return
+	}
+	if err != nil && check.AsStop(err).Outcome == results.Fail {
+		x.failures = append(x.failures, check.AsStop(err))
+	}
+	x.failures[0].Also = x.failures[1:]
+	x.f.Must(x.failures[0])
+}
+
+func (x *tester) sendAwkwardInputs(op *contract.Operation) {
 	inputs := x.awkwardInputs(op)
 	if x.writesFields(op) && x.makerOf(x.Graph.Subject(op)) != nil {
 		if base, _ := x.tryMake(x.Graph.Subject(op), newScene(""), nil); base != nil {

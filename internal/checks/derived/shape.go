@@ -16,7 +16,7 @@ import (
 func (plan *planner) shape(op *contract.Operation) *check.Check {
 	return &check.Check{
 		ID:   check.ShapeID(op.Name),
-		Rule: "Each reply has a documented status, and its media type, headers, body and frames match the contract.",
+		Rule: check.ShapeRule,
 		Run: plan.run(func(ctx context.Context, run *checkRun) error {
 			t := run.t
 			sc := newScene("")

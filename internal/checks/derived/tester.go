@@ -31,12 +31,22 @@ type tester struct {
 	step    *explore.Call
 	latest  *thing // the last that was written
 	input   string // what is awkward about the request in hand
+	// crashes holds the causes of the failures, in a check that goes on after a server error.
+	crashes  map[string]bool
+	failures []*check.Stop
 }
 
 // failf ends the check, since the operation broke a rule. It does nothing where that rule is turned off.
 func (x *tester) failf(rule string, op *contract.Operation, about *exchange.Reply, format string, args ...any) {
+	if stop := x.failure(rule, op, about, format, args...); stop != nil {
+		x.f.Must(stop)
+	}
+}
+
+// failure is what failf ends the check with, or nil.
+func (x *tester) failure(rule string, op *contract.Operation, about *exchange.Reply, format string, args ...any) *check.Stop {
 	if x.Off(inferredID(rule, op), op) {
-		return
+		return nil
 	}
 	reason := fmt.Sprintf(format, args...)
 	if rule != x.rule || op != x.op {
@@ -45,7 +55,9 @@ func (x *tester) failf(rule string, op *contract.Operation, about *exchange.Repl
 	if x.history != nil {
 		x.history.Blame(inferredID(rule, op), x.step)
 	}
-	x.f.Must(check.Failf(about.Exchange, "%s", reason))
+	stop := check.Failf(about.Exchange, "%s", reason)
+	stop.Cause = inferredID(rule, op)
+	return stop
 }
 
 // broke is failf for the check's own rule.

@@ -55,6 +55,10 @@ func (sc scene) above(kind *resource.Kind) scene {
 // find gives a path its thing. It makes one if it may, since one that is listed may go at any moment, and otherwise
 // takes one from the list. A write never gets one from the list, not even as a parent. It is nil if there is none.
 func (run *checkRun) find(ctx context.Context, op *contract.Operation, kind *resource.Kind, sc scene) (th *thing, err error) {
+	if !run.enter(run.finding, kind) {
+		return nil, nil
+	}
+	defer delete(run.finding, kind)
 	switch maker := run.makerOf(kind); {
 	case kind.Lender != nil && (maker == nil || maker == op):
 		return run.borrow(ctx, kind, sc)
@@ -126,10 +130,9 @@ func (run *checkRun) obtain(ctx context.Context, kind *resource.Kind, sc scene) 
 
 // create makes a thing, after its parents and what it refers to. The thing is nil if that may not be done or is refused.
 func (run *checkRun) create(ctx context.Context, kind *resource.Kind, sc scene, set row) (*thing, *exchange.Reply, error) {
-	if run.making[kind] {
+	if !run.enter(run.making, kind) {
 		return nil, nil, nil
 	}
-	run.making[kind] = true
 	defer delete(run.making, kind)
 	r, err := run.creating(ctx, kind, sc)
 	if err != nil {

@@ -60,7 +60,7 @@ func (s *search) replay(ctx context.Context, t *topic, script []Round, brief boo
 // improvise plays a new history, choosing each round from the state that the last one left.
 func (s *search) improvise(ctx context.Context, t *topic, until time.Time, withRestart bool) *attempt {
 	random := rand.New(rand.NewPCG(s.Env.Seed, s.seeds.Add(1)))
-	choose := &chooser{model: t.model.Name, random: random, coverage: s.coverage, chaos: s.Chaos, previous: map[int]string{}}
+	choose := &chooser{model: t.model.Name, rarity: t.rarity, random: random, coverage: s.coverage, chaos: s.Chaos, previous: map[int]string{}}
 	rounds := leastRounds + random.IntN(mostRounds-leastRounds)
 	return s.try(ctx, t, t.check(withRestart), func(f *scripted.Flow, h *History) {
 		f.SetUp(func() { h.world = t.model.New(f, h) })
@@ -95,15 +95,25 @@ type topic struct {
 	volume       *Volume
 	plain, crash check.Check // the second for a history with a restart
 
+	proving sync.Mutex // held while a failure is shrunk
+
 	mu         sync.Mutex
 	busy       int
 	passes     int
 	undecided  int
-	result     *results.Check // a failure or a skip, which ends the topic
+	failed     int
+	skipped    *results.Check // which ends the topic
 	last       results.Check  // the latest attempt that could not be decided
-	script     []Round        // of its failure
+	failures   []failure
+	repeats    map[string]int // how many histories each call has ended
 	warnings   []results.Note
 	suspicions map[string]int
+}
+
+// isOpen reports whether another history may start. The caller holds t.mu.
+func (t *topic) isOpen() bool {
+	taken := t.busy > 0 && t.plain.Exclusive != ""
+	return t.skipped == nil && !taken && len(t.failures) < maxFailures
 }
 
 func (t *topic) check(withRestart bool) check.Check {

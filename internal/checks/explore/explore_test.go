@@ -82,7 +82,9 @@ func options(t *testing.T, handler http.HandlerFunc, duration time.Duration, whi
 }
 
 func TestAFaultOfOrderIsFoundShrunkAndReplayed(t *testing.T) {
-	report := explore.Run(t.Context(), options(t, counters(true), time.Minute, nil))
+	o := options(t, counters(true), time.Minute, nil)
+	o.FailFast = true
+	report := explore.Run(t.Context(), o)
 	require.Equal(t, results.Fail, report.Checks[0].Outcome)
 	var story []string
 	for _, call := range report.Checks[0].Story {
@@ -92,7 +94,7 @@ func TestAFaultOfOrderIsFoundShrunkAndReplayed(t *testing.T) {
 	assert.True(t, report.Checks[0].Story[3].Marked)
 
 	path := filepath.Join(t.TempDir(), "replay.json")
-	require.NoError(t, report.Replay.Write(path))
+	require.NoError(t, report.Replays[0].Write(path))
 	saved, err := explore.ReadReplay(path)
 	require.NoError(t, err)
 	for lossy, want := range map[bool]results.Outcome{true: results.Fail, false: results.Pass} {

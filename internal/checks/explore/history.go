@@ -118,7 +118,7 @@ func (h *History) Look(read func() (text string)) *Call {
 // Go runs steps in the background, until they end or the history does. The channel gives the error that ended them.
 func (h *History) Go(f *scripted.Flow, steps func(*scripted.Flow)) <-chan error {
 	done, run := make(chan error, 1), f.Steps(steps)
-	h.workers.Go(func() { done <- run(h.background) })
+	h.workers.Go(func() { done <- check.Recover(func() error { return run(h.background) }) })
 	return done
 }
 

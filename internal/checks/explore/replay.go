@@ -83,7 +83,7 @@ func (r *Replay) Play(ctx context.Context, o Options) (Report, error) {
 	if triesFor(r.Rounds) > 1 {
 		tries = replayTries
 	}
-	for try := 0; try < tries && t.result == nil && ctx.Err() == nil && (try == 0 || time.Now().Before(s.ends)); try++ {
+	for try := 0; try < tries && t.failures == nil && t.skipped == nil && ctx.Err() == nil && (try == 0 || time.Now().Before(s.ends)); try++ {
 		var a *attempt
 		if t.volume != nil {
 			a = s.growOne(ctx, t, s.Duration/2)
@@ -95,7 +95,7 @@ func (r *Replay) Play(ctx context.Context, o Options) (Report, error) {
 		played := countSteps(a.history.script)
 		switch {
 		case a.failed():
-			t.fail(s, a)
+			t.fail(s, a, a.cause())
 		case a.outcome.Check.Outcome == results.Pass && played < countSteps(r.Rounds):
 			a.outcome.Check.Outcome = results.Error
 			a.outcome.Check.Reason = fmt.Sprintf("only %d of the script's %d steps made sense on this target", played, countSteps(r.Rounds))

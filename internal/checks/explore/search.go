@@ -29,6 +29,8 @@ type Options struct {
 	Duration time.Duration
 	// Chaos loses replies, cuts streams and delays calls. With hooks.restart, it also crashes the target.
 	Chaos bool
+	// FailFast ends the search at its first failure.
+	FailFast bool
 	// Only, if set, chooses the checks by id.
 	Only func(id string) bool
 }
@@ -38,8 +40,8 @@ type Report struct {
 	Checks      []results.Check
 	Warnings    []results.Note
 	Exploration *results.Exploration
-	// Replay shows the failure again. It is nil if there was none.
-	Replay *Replay
+	// Replays show the failures again, by their places in Checks. A model has a result for each cause that it found.
+	Replays map[int]*Replay
 }
 
 type search struct {
@@ -49,8 +51,9 @@ type search struct {
 	violations      check.Violations
 	seeds           atomic.Uint64
 	attempts        sync.WaitGroup // with their clean-up
-	proving         sync.RWMutex   // held while a failure is shrunk, so that no new history starts
-	found           context.CancelFunc
+	causes          sync.Map       // of the failures so far
+	stop            context.CancelFunc
+	shrinking       context.Context // ends a little after the search does
 	ends            time.Time
 }
 
@@ -70,21 +73,24 @@ func (s *search) appendTopic(topics []*topic, t *topic, prefix string, about Top
 	t.plain.Skip = check.Lacks(t.plain.Needs, s.Env.Config, s.Env.Client.Contract)
 	t.crash = t.plain
 	t.crash.RunsAtOnce++
-	t.suspicions = map[string]int{}
+	t.suspicions, t.repeats = map[string]int{}, map[string]int{}
 	if s.Only != nil && !s.Only(t.plain.ID) {
 		return topics
 	}
 	return append(topics, t)
 }
 
-// Run explores until a failure has been found and shrunk, or the time is up. Clean-up comes after that.
+// Run explores until the time is up, and shrinks each distinct failure. Clean-up comes after that.
 func Run(ctx context.Context, o Options) Report {
 	s := newSearch(o)
-	timed, cancel := context.WithDeadline(ctx, s.ends)
+	searching, cancel := context.WithDeadline(ctx, s.ends)
 	defer cancel()
-	searching, found := context.WithCancel(timed)
-	defer found()
-	s.found = found
+	shrinking, stopShrinking := context.WithDeadline(ctx, s.ends.Add(s.Duration/4))
+	defer stopShrinking()
+	s.shrinking, s.stop = shrinking, func() {
+		cancel()
+		stopShrinking()
+	}
 
 	steadyUntil := s.ends
 	crashes := s.Chaos && s.Spec.Restart != nil && check.Lacks(s.Suite.Needs(s.Spec.RestartUses), s.Env.Config, s.Env.Client.Contract) == ""
@@ -97,30 +103,28 @@ func Run(ctx context.Context, o Options) Report {
 	var lanes sync.WaitGroup
 	lanes.Go(func() { s.grow(steady, false, steadyUntil) })
 	for range max(s.Env.Config.Parallel/2, 1) {
-		lanes.Go(func() { s.explore(steady, searching, steadyUntil, false) })
+		lanes.Go(func() { s.explore(steady, steadyUntil, false) })
 	}
 	lanes.Wait()
 	if crashes {
 		s.attempts.Wait()
-		s.explore(searching, searching, s.ends, true)
+		s.explore(searching, s.ends, true)
 	}
 	s.attempts.Wait()
 	return s.report()
 }
 
-// explore plays one history after another. proving is the context in which a failure is shrunk.
-func (s *search) explore(ctx, proving context.Context, until time.Time, withRestart bool) {
+// explore plays one history after another.
+func (s *search) explore(ctx context.Context, until time.Time, withRestart bool) {
 	random := rand.New(rand.NewPCG(s.Env.Seed, s.seeds.Add(1)))
 	for troubles := 0; ctx.Err() == nil && !s.Env.Budget.Spent() && !s.Env.Silent(); {
-		s.proving.RLock()
 		t := s.nextModel(random)
-		s.proving.RUnlock()
 		if t == nil {
 			return
 		}
 		a := s.improvise(ctx, t, until, withRestart)
 		if a.failed() {
-			s.prove(proving, t, a)
+			s.prove(t, a)
 		}
 		t.note(a, ctx.Err() != nil || s.Env.Budget.Spent())
 		if !s.hasTime(until) {
@@ -140,7 +144,7 @@ func (s *search) nextModel(random *rand.Rand) *topic {
 	var open []*topic
 	for _, t := range s.models {
 		t.mu.Lock()
-		available, untried := t.result == nil && (t.busy == 0 || t.plain.Exclusive == ""), t.busy+t.passes+t.undecided == 0
+		available, untried := t.isOpen(), t.busy+t.passes+t.undecided+t.failed == 0
 		if available && untried {
 			defer t.mu.Unlock()
 			t.busy++
@@ -169,67 +173,28 @@ func (t *topic) note(a *attempt, cutShort bool) {
 	switch c := a.outcome.Check; {
 	case c.Outcome == results.Pass:
 		t.passes++
+	case c.Outcome == results.Fail:
+		t.failed++
 	case c.Outcome == results.Skip && t.passes == 0:
-		t.result = cmp.Or(t.result, &c)
+		t.skipped = cmp.Or(t.skipped, &c)
 	case c.Outcome == results.Error && !cutShort:
 		t.undecided++
 		t.last = c
 	}
 }
 
-// maxSuspicions is how often one kind of suspicion is looked into before it is taken for a whim.
-const maxSuspicions = 3
-
-// prove shrinks a failure, records it, and ends the search. A suspicion that does not hold up is only a warning.
-func (s *search) prove(ctx context.Context, t *topic, first *attempt) {
-	s.proving.Lock()
-	defer s.proving.Unlock()
-	h := first.history
-	if s.failure() != nil || h.suspect && t.suspicions[h.kind] == maxSuspicions {
-		return
-	}
-	shortest, minimal := first, false
-	if t.model != nil {
-		shortest, minimal = s.shrink(ctx, t, first)
-	}
-	if h.suspect && (!minimal || !s.confirm(ctx, t, shortest)) {
-		t.suspicions[h.kind]++
-		c := first.outcome.Check
-		t.warn([]results.Note{{ID: c.ID, Source: c.Source, Reason: c.Reason + "; that did not happen every time, so it may be the model's whim"}})
-		return
-	}
-	t.fail(s, shortest)
-	s.found()
-}
-
-func (t *topic) fail(s *search, a *attempt) {
-	c := a.outcome.Check
-	c.Story = a.history.story(s.Env.Client.Secrets.Mask)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.result, t.script = &c, a.history.script
-}
-
-func (s *search) failure() *topic {
-	for _, t := range slices.Concat(s.models, s.volumes) {
-		t.mu.Lock()
-		failed := t.result != nil && t.result.Outcome == results.Fail
-		t.mu.Unlock()
-		if failed {
-			return t
-		}
-	}
-	return nil
-}
-
 func (s *search) report() Report {
-	report := Report{Exploration: s.coverage.summary()}
-	failed := s.failure()
-	if failed != nil {
-		report.Replay = &Replay{Format: replayFormat, Check: failed.plain.ID, Rounds: failed.script}
-	}
-	for _, t := range slices.Concat(s.models, s.volumes) {
-		report.Checks = append(report.Checks, t.verdict(s, failed != nil))
+	report := Report{Exploration: s.coverage.summary(), Replays: map[int]*Replay{}}
+	topics := slices.Concat(s.models, s.volumes)
+	stoppedEarly := s.FailFast && slices.ContainsFunc(topics, func(t *topic) bool { return t.failures != nil })
+	for _, t := range topics {
+		for _, found := range t.failures {
+			report.Replays[len(report.Checks)] = &Replay{Format: replayFormat, Check: t.plain.ID, Rounds: found.script}
+			report.Checks = append(report.Checks, found.result)
+		}
+		if t.failures == nil {
+			report.Checks = append(report.Checks, t.verdict(s, stoppedEarly))
+		}
 		report.Warnings = append(report.Warnings, t.warnings...)
 	}
 	report.Checks = append(report.Checks, s.violations.Checks(s.Env)...)
@@ -239,8 +204,8 @@ func (s *search) report() Report {
 func (t *topic) verdict(s *search, stoppedEarly bool) results.Check {
 	c := results.Check{ID: t.plain.ID, Rule: t.plain.Rule, Outcome: results.Pass}
 	switch {
-	case t.result != nil:
-		return *t.result
+	case t.skipped != nil:
+		return *t.skipped
 	case t.undecided > t.passes:
 		t.last.Reason = fmt.Sprintf("%d of %d tries could not be judged; the last: %s", t.undecided, t.undecided+t.passes, t.last.Reason)
 		return t.last

@@ -73,6 +73,7 @@ const (
 // each other, and favours what has been tried least.
 type chooser struct {
 	model    string
+	rarity   func(op string) float64
 	random   *rand.Rand
 	coverage *coverage
 	chaos    bool
@@ -132,7 +133,7 @@ func (c *chooser) pick(choices []Choice, bonus func(Choice) float64) Choice {
 	weights := make([]float64, len(choices))
 	total := 0.0
 	for i, choice := range choices {
-		weights[i] = cmp.Or(choice.Weight, 1) + bonus(choice)
+		weights[i] = (cmp.Or(choice.Weight, 1) + bonus(choice)) * c.rarity(choice.Op)
 		if choice.Thing == c.focus {
 			weights[i] *= 8
 		}

@@ -79,7 +79,7 @@ func (s *search) grow(ctx context.Context, quiet bool, until time.Time) {
 		limit, cancel := context.WithDeadline(ctx, until.Add(s.Duration/4)) // all else waits for a quiet one
 		a := s.growOne(limit, t, share/2)
 		if a.failed() {
-			s.prove(ctx, t, a)
+			s.prove(t, a)
 		}
 		t.note(a, limit.Err() != nil || s.Env.Budget.Spent())
 		cancel()

@@ -48,7 +48,7 @@ func TestAWaiverCoversItsPlaceAlone(t *testing.T) {
 	t.Parallel()
 	waiving := apptest.Steps("{call: list, waive: body.kind}")
 	assert.Equal(t, results.Pass, apptest.Setup{Suite: waiving, Handler: apptest.Always(`{"kind": 1}`)}.Check(t).Outcome)
-	both := apptest.Setup{Suite: waiving, Handler: apptest.Always(`{"kind": 1, "size": "big"}`)}.Check(t)
+	both := apptest.Setup{Suite: waiving, Handler: apptest.Always(`{"kind": 1, "size": "big"}`)}.Result(t, "shape/list")
 	assert.Equal(t, results.Fail, both.Outcome)
 	assert.Equal(t, []results.Violation{{Operation: "list", Status: 200, Place: "body.size", Kind: "type"}}, both.Violations)
 

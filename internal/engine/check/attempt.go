@@ -102,7 +102,7 @@ func (e *Env) try(ctx context.Context, c *Check, t *T) error {
 	if t.callers, t.release, err = e.Roster.Lease(ctx, e.identitiesOf(c)); err != nil {
 		return err
 	}
-	err = t.unlessAssumptionBroke(ctx, c.Run(ctx, t))
+	err = t.unlessAssumptionBroke(ctx, Recover(func() error { return c.Run(ctx, t) }))
 	if t.disturbed != nil && (err == nil || !AsStop(err).Shape) {
 		err = t.disturbed
 	}
@@ -166,25 +166,6 @@ func (e *Env) outcome(ctx context.Context, c *Check, t *T, err error) Outcome {
 
 func (s *Stop) aboutDraft() bool {
 	return s.Exchange != nil && s.Exchange.Operation.Lifecycle == contract.Draft
-}
-
-// record writes a stop into a result, masked.
-func (e *Env) record(result *results.Check, stop *Stop, log *exchange.Log) {
-	secrets := e.Client.Secrets
-	result.Outcome, result.Reason, result.Source = stop.Outcome, secrets.Mask(stop.Reason), cmp.Or(stop.Place, result.Source)
-	if stop.Outcome == results.Skip {
-		return
-	}
-	result.Request, result.Operation, result.Status, result.Violations = "", "", 0, nil
-	if about := stop.Exchange; about != nil {
-		result.Request, result.Operation, result.Status = secrets.Mask(about.Line()), about.Operation.Name, about.Status()
-	}
-	for _, v := range stop.Violations {
-		result.Violations = append(result.Violations, results.Violation{
-			Operation: v.Exchange.Operation.Name, Status: v.Exchange.Status(), Place: secrets.Mask(v.Where()), Kind: cmp.Or(v.Invariant, v.Kind),
-		})
-	}
-	result.Evidence, result.Omitted = log.Evidence(secrets, evidenceKept, stop.Exchange)
 }
 
 // worst keeps the first error, unless only the second blames the target.

@@ -56,6 +56,10 @@ type Stop struct {
 	RetryAfter time.Duration
 	// Violations are the pipeline's findings that the stop is for.
 	Violations []exchange.Violation
+	// Cause, if set, is the same for the stops that one mend would end, in any check.
+	Cause string
+	// Also holds the further failures of a check that went on after this one.
+	Also []*Stop
 
 	final bool // it has been tried as often as is worth while
 }
@@ -110,3 +114,6 @@ func (s Statuses) String() string { return strings.Join(s, " or ") }
 
 // ShapeID is the id of the check that answers for the shape of an operation's replies.
 func ShapeID(operation string) string { return "shape/" + operation }
+
+// ShapeRule is the promise that those checks hold.
+const ShapeRule = "Each reply has a documented status, and its media type, headers, body and frames match the contract."

@@ -38,7 +38,7 @@ func TestTheCleanUpOfASharedFixtureIsAudited(t *testing.T) {
 	t.Parallel()
 	for _, share := range []string{"result", "principal"} {
 		setup := apptest.Setup{Suite: fmt.Sprintf(sharedThing, share), Handler: misshapenRemoval}
-		got := setup.Check(t)
+		got := setup.Result(t, "shape/remove")
 		assert.Equal(t, results.Fail, got.Outcome, share)
 		assert.Equal(t, "DELETE /things", got.Request)
 
@@ -91,7 +91,7 @@ func TestAPooledAccountIsKeptUntilItsLastUse(t *testing.T) {
 
 func TestEveryViolationOfAReplyIsReported(t *testing.T) {
 	t.Parallel()
-	got := apptest.Setup{Suite: apptest.Steps("{call: list}"), Handler: apptest.Always(`{"kind": 1, "size": "big"}`)}.Check(t)
+	got := apptest.Setup{Suite: apptest.Steps("{call: list}"), Handler: apptest.Always(`{"kind": 1, "size": "big"}`)}.Result(t, "shape/list")
 	require.Len(t, got.Violations, 2)
 	assert.Contains(t, got.Reason, "body.kind")
 	assert.Contains(t, got.Reason, "body.size")

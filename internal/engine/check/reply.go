@@ -25,7 +25,8 @@ func (t *T) Inconclusive(reply *exchange.Reply) *Stop {
 	case reply.FromGateway && t.Env.Persistent || t.Env.Busy(reply):
 		stop := Undecidedf(about, "the target turned the request away with %s", t.Got(reply))
 		stop.Shed, stop.RetryAfter = true, retryAfter(reply)
-		if !t.Env.Persistent { // load is meant to find that limit
+		stop.final = reply.FromGateway // it has been ridden out already
+		if !t.Env.Persistent {         // load is meant to find that limit
 			stop.Reason += "; lower parallel or budget.active_runs, or raise its limits"
 		}
 		return stop

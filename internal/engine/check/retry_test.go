@@ -75,12 +75,11 @@ func TestTroubleThatLastsIsNoPass(t *testing.T) {
 			t.Run(name+" "+method, func(t *testing.T) {
 				t.Parallel()
 				var calls atomic.Int64
-				got := apptest.Setup{Suite: apptest.Steps("{call: " + call + "}"), Handler: troubled(method, 1000, trouble, "{}", &calls)}.Check(t)
-				want := results.Error
-				if name == "a gateway's JSON" { // every time, it is the target's own
-					want = results.Fail
-				}
-				assert.Equal(t, want, got.Outcome, got.Reason)
+				run, _ := apptest.Setup{Suite: apptest.Steps("{call: " + call + "}"), Handler: troubled(method, 1000, trouble, "{}", &calls)}.Run(t)
+				got := run.Checks[0]
+				assert.Equal(t, results.Error, got.Outcome, got.Reason)
+				own := name == "a gateway's JSON" // every time, it is the target's own, and fails its shape
+				assert.Equal(t, own, results.Count(run.Checks)[results.Fail] == 1)
 				assert.Less(t, calls.Load(), int64(20))
 				assert.Equal(t, name == "429" || name == "503", strings.Contains(got.Reason, "rate limit"), got.Reason)
 			})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"hash/fnv"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,16 +26,12 @@ type Plan struct {
 }
 
 // Run tries the checks in parallel, then those that run alone, and returns their results in the plan's order. A reply
-// that breaks its schema fails the operation's shape check, where that is planned, so that one defect reads as one
-// failure. An invariant's check is charged in the same way.
+// that breaks its schema fails the operation's shape check, which is added at the end if it is not planned, and the check
+// that met it goes on. An invariant's check is charged in the same way.
 func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.Note) {
 	position := make(map[string]int, len(plan.Checks))
 	for i, c := range plan.Checks {
 		position[c.ID] = i
-	}
-	planned := func(v exchange.Violation) bool {
-		_, has := position[Answerable(v)]
-		return has || v.Invariant != "" && v.Invariant != exchange.LeakID // leaving an invariant out turns it off
 	}
 	outcomes := make([]Outcome, len(plan.Checks))
 	var closed []Outcome
@@ -51,7 +48,7 @@ func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.No
 				continue
 			}
 			group.Go(func() error {
-				outcomes[i] = e.Decide(ctx, c, planned)
+				outcomes[i] = e.Decide(ctx, c, Anywhere)
 				if plan.Progress != nil {
 					reporting.Lock()
 					defer reporting.Unlock()
@@ -82,6 +79,9 @@ func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.No
 	var met Violations
 	for _, out := range outcomes {
 		met.Add(out)
+	}
+	for _, c := range met.unplanned(position) {
+		checks, outcomes = append(checks, c), slices.Insert(outcomes, len(checks), Outcome{})
 	}
 	for i := range checks {
 		if witnesses := met.charge(e, &checks[i], outcomes[i]); witnesses != nil {
@@ -128,7 +128,7 @@ func (e *Env) Decide(ctx context.Context, c *Check, planned func(exchange.Violat
 	var waited time.Duration
 	var early *Stop
 	for tries := 1; ; {
-		out := e.Try(ctx, c, options)
+		out := e.unlessUnavailable(ctx, e.Try(ctx, c, options))
 		met = append(met, out.elsewhere...)
 		out.elsewhere = met
 		switch {

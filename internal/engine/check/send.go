@@ -38,8 +38,9 @@ type Request struct {
 	Racing bool
 	// Once sends it a single time, and leaves a gateway's page or a lost connection for the caller to deal with.
 	Once bool
-	// Lazy is as in exchange.Request.
-	Lazy bool
+	// Lazy and Varied are as in exchange.Request.
+	Lazy   bool
+	Varied string
 }
 
 // WithHeader returns a copy that also sends the header, or does not send it if the value is nil.
@@ -101,7 +102,7 @@ func (t *T) Send(ctx context.Context, r Request) (*exchange.Reply, error) {
 		return nil, err
 	}
 	call := client.Call{
-		Operation: r.Operation, Under: r.Under, Caller: caller, Values: r.Values, Credentials: r.Credentials, Drop: r.Drop, Waived: r.Waived,
+		Operation: r.Operation, Under: r.Under, Caller: caller, Values: r.Values, Credentials: r.Credentials, Drop: r.Drop, Waived: r.Waived, Varied: r.Varied,
 		Lazy:     r.Lazy && t.Env.Config.Target.Busy == nil,
 		Timeout:  timeouts.Scaled(timeouts.Request),
 		Unlisted: func(status int) bool { return r.Unlisted.Has(status) || settings.Unlisted.Has(status) },

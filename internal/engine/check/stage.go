@@ -71,6 +71,7 @@ func (e *Env) Iterate(ctx context.Context, c *Check, stage *Stage, seed uint64) 
 			return err
 		}
 		switch {
+		case len(t.elsewhere) > 0: // it has failed, so it is not kept
 		case t.iteration.holds != nil:
 			held = stage.holdings.add(t)
 		case t.iteration.later != nil:
@@ -79,7 +80,7 @@ func (e *Env) Iterate(ctx context.Context, c *Check, stage *Stage, seed uint64) 
 		}
 		return nil
 	}
-	it := Iteration{Outcome: e.Try(ctx, &scenario, Attempt{Seed: seed, Stage: stage}), Ended: time.Now()}
+	it := Iteration{Outcome: e.Try(ctx, &scenario, Attempt{Seed: seed, Stage: stage, Elsewhere: isShape}), Ended: time.Now()}
 	if earlier != nil {
 		e.Client.Intake.Release(earlier.log)
 	}
@@ -96,6 +97,9 @@ func (e *Env) Iterate(ctx context.Context, c *Check, stage *Stage, seed uint64) 
 	}
 	return it
 }
+
+// isShape lets an iteration go on to its own question past a reply that breaks its schema. That fails it at its end.
+func isShape(v exchange.Violation) bool { return v.Invariant == "" }
 
 // spareCallers is how many iterations may be kept with their callers: half of the smallest pool, so that new
 // iterations always find one free.

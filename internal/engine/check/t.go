@@ -132,6 +132,9 @@ func (t *T) finish(ctx context.Context, err error) error {
 	err = worst(err, t.audit())
 	t.Log.Aside(func() { t.cleanUp(ctx) }) // evidence ends where the check did
 	err = worst(err, t.audit())
+	if t.options.Stage != nil && len(t.elsewhere) > 0 { // under load no other check answers for them
+		err = worst(err, stopFor(t.elsewhere...))
+	}
 	if t.release != nil {
 		t.release()
 		t.release = nil
@@ -153,7 +156,7 @@ func (t *T) cleanUp(ctx context.Context) {
 		next := t.cleanups[last]
 		t.cleanups = t.cleanups[:last]
 		t.mu.Unlock()
-		if err := next.undo(ctx); err != nil {
+		if err := Recover(func() error { return next.undo(ctx) }); err != nil && next.what != nil {
 			t.Env.leave(fmt.Sprintf("%s: %v", next.what(), err))
 		}
 	}
@@ -186,7 +189,9 @@ func (t *T) audit() error {
 			t.Warn(stopFor(v))
 		case t.options.Elsewhere != nil && t.options.Elsewhere(v):
 			t.mu.Lock()
-			t.elsewhere = append(t.elsewhere, v)
+			if !slices.ContainsFunc(t.elsewhere, v.SameAs) {
+				t.elsewhere = append(t.elsewhere, v)
+			}
 			t.mu.Unlock()
 		default:
 			own = append(own, v)

@@ -1,8 +1,10 @@
 package check
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/conform/conform/internal/outcome/results"
@@ -36,11 +38,30 @@ func (m *Violations) Add(out Outcome) {
 func (m *Violations) Checks(e *Env) []results.Check {
 	var checks []results.Check
 	for _, id := range slices.Sorted(maps.Keys(m.byCheck)) {
-		c := results.Check{ID: id}
+		c := unplannedCheck(id)
 		m.charge(e, &c, Outcome{})
 		checks = append(checks, c)
 	}
 	return checks
+}
+
+// unplanned gives the checks that are charged with something and were not run. Leaving an invariant out turns it off.
+func (m *Violations) unplanned(planned map[string]int) []results.Check {
+	var checks []results.Check
+	for _, id := range slices.Sorted(maps.Keys(m.byCheck)) {
+		invariant := m.byCheck[id][0].Invariant
+		if _, has := planned[id]; !has && (invariant == "" || invariant == exchange.LeakID) {
+			checks = append(checks, unplannedCheck(id))
+		}
+	}
+	return checks
+}
+
+func unplannedCheck(id string) results.Check {
+	if strings.HasPrefix(id, ShapeID("")) {
+		return results.Check{ID: id, Rule: ShapeRule}
+	}
+	return results.Check{ID: id}
 }
 
 // charge adds to a check's result the violations that it answers for. It names the checks that show them again, or
@@ -57,6 +78,10 @@ func (m *Violations) charge(e *Env, c *results.Check, own Outcome) (witnesses []
 	case c.Outcome == results.Fail:
 		var also results.Check
 		e.record(&also, stopFor(violations...), &exchange.Log{})
+		if c.Findings == nil {
+			c.Findings = []results.Finding{e.finding(cmp.Or(own.Stop, &Stop{Reason: c.Reason}))}
+		}
+		c.Findings = append(c.Findings, also.Findings...)
 		c.Reason, c.Violations = c.Reason+"; also: "+also.Reason, append(c.Violations, also.Violations...)
 		return nil
 	}

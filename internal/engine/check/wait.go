@@ -3,7 +3,11 @@ package check
 import (
 	"context"
 	"errors"
+	"fmt"
+	"path"
+	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,7 +42,7 @@ func Together(n int, job func(index int) error) error {
 	for i := range n {
 		group.Go(func() {
 			<-start
-			errs[i] = job(i)
+			errs[i] = Recover(func() error { return job(i) })
 		})
 	}
 	close(start)
@@ -57,5 +61,28 @@ func Pause(ctx context.Context, d time.Duration) error {
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
+	}
+}
+
+// Recover makes a panic the error of the check that it happened in, so that the others go on and reports are written.
+func Recover(run func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = Undecidedf(nil, "conform has a bug here: %v, in %s; report it, and leave this check out with --skip", cause, panicSite())
+		}
+	}()
+	return run()
+}
+
+// panicSite is the first line outside the runtime on the stack of a panic.
+func panicSite() string {
+	var callers [32]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])])
+	for {
+		frame, more := frames.Next()
+		wrapper := strings.HasPrefix(frame.Function, "runtime.") || strings.Contains(frame.Function, ".Try.")
+		if !wrapper || !more {
+			return fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line)
+		}
 	}
 }

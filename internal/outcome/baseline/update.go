@@ -25,24 +25,24 @@ func Update(path string, run *results.Run, selected func(id string) bool, partia
 		return err
 	}
 
-	// Checks in the run replace their entries, selected or not.
-	replaced := func(id string) bool {
-		return selected(id) || slices.ContainsFunc(run.Checks, func(c results.Check) bool { return c.ID == id && c.Outcome != results.Skip })
-	}
 	b := &Baseline{Format: Format, Known: map[string]string{}, Violations: map[string][]string{}, ByLuck: map[string]string{}}
 	b.Seen, b.Drift = pairsSeen(run), driftOf(run)
 	maps.Copy(b.Violations, old.Violations)
-	maps.DeleteFunc(b.Violations, func(id string, _ []string) bool { return replaced(id) || !old.knows(id) })
+	maps.DeleteFunc(b.Violations, func(id string, _ []string) bool { return selected(id) || !old.knows(id) })
 	maps.Copy(b.ByLuck, old.ByLuck)
 	maps.Copy(b.Known, old.Known)
-	maps.DeleteFunc(b.Known, func(id, _ string) bool { return replaced(id) })
-	b.Passed = slices.DeleteFunc(old.Passed, replaced)
+	maps.DeleteFunc(b.Known, func(id, _ string) bool { return selected(id) })
+	b.Passed = slices.DeleteFunc(old.Passed, selected)
 	for _, check := range run.Checks {
 		switch check.Outcome {
 		case results.Pass:
-			b.Passed = append(b.Passed, check.ID)
+			if selected(check.ID) {
+				b.Passed = append(b.Passed, check.ID)
+			}
 		case results.Fail, results.Known:
-			b.Known[check.ID], b.Violations[check.ID] = old.Known[check.ID], check.Signatures()
+			// One that was not selected has met only some of its operation's replies, and so adds to its entry.
+			b.Known[check.ID], b.Violations[check.ID] = old.Known[check.ID], sorted(slices.Concat(b.Violations[check.ID], check.Signatures()))
+			b.Passed = without(b.Passed, []string{check.ID})
 		}
 	}
 	if partial {

@@ -1,5 +1,7 @@
 package results
 
+import "strings"
+
 // Exploration is how much a search covered.
 type Exploration struct {
 	Histories int `json:"histories"`
@@ -24,3 +26,6 @@ type Call struct {
 	// Marked calls cannot all be true together.
 	Marked bool `json:"marked,omitempty"`
 }
+
+// IsExplored reports whether an id is that of one of explore's own checks.
+func IsExplored(id string) bool { return strings.HasPrefix(id, "explore.") }

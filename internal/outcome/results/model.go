@@ -142,9 +142,11 @@ type Check struct {
 	Status    int    `json:"status,omitempty"`
 	// Violations are the places at which replies broke their schemas or an invariant.
 	Violations []Violation `json:"violations,omitempty"`
-	Source     Place       `json:"source,omitzero"` // the suite's line, or the contract's
-	Again      string      `json:"again,omitempty"` // the command line that shows it again
-	Required   bool        `json:"required,omitempty"`
+	// Findings are the causes of its failure, where it has several or may share one with other operations.
+	Findings []Finding `json:"findings,omitempty"`
+	Source   Place     `json:"source,omitzero"` // the suite's line, or the contract's
+	Again    string    `json:"again,omitempty"` // the command line that shows it again
+	Required bool      `json:"required,omitempty"`
 	// KnownReason is why the baseline puts up with the failure.
 	KnownReason string  `json:"known_reason,omitempty"`
 	Seconds     float64 `json:"seconds"`
@@ -155,6 +157,16 @@ type Check struct {
 	// Evidence is kept under Runs only. Omitted counts the earlier exchanges that the cap left out.
 	Evidence []Exchange `json:"evidence,omitempty"`
 	Omitted  int        `json:"evidence_omitted,omitempty"`
+}
+
+// Finding is one cause of a check's failure. Its other fields are as in Check.
+type Finding struct {
+	Cause     string `json:"cause"` // the same for all that one mend would end
+	Reason    string `json:"reason"`
+	Request   string `json:"request,omitempty"`
+	Operation string `json:"operation,omitempty"`
+	Status    int    `json:"status,omitempty"`
+	Source    Place  `json:"source,omitzero"`
 }
 
 // Violation is one way in which an operation's replies are wrong, with no id or value of any one reply.

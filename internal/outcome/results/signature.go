@@ -22,6 +22,9 @@ func (v Violation) String() string {
 // Signatures name the ways in which a check failed, in words that are the same in every run. A violation of a schema
 // or an invariant goes by its place and kind; a rule's own assertion by the call, its status and what was expected.
 func (c Check) Signatures() []string {
+	if IsExplored(c.ID) && len(c.Findings) > 0 { // its reason tells of one history
+		return []string{c.Findings[0].Cause}
+	}
 	var signatures []string
 	for _, v := range c.Violations {
 		signatures = append(signatures, v.String())

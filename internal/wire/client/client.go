@@ -70,8 +70,9 @@ type Call struct {
 	Waived   []string
 	// Drop closes the connection once the request has left; the Reply is then empty.
 	Drop bool
-	// Lazy is as in exchange.Request.
-	Lazy bool
+	// Lazy and Varied are as in exchange.Request.
+	Lazy   bool
+	Varied string
 
 	prepared *prepared
 }
@@ -79,18 +80,22 @@ type Call struct {
 // Do sends the call, and once more if its token has expired. An error means that no whole reply came. What the reply
 // gets wrong goes to the log, unless it may be a gateway's: the caller decides what becomes of that.
 func (c *Client) Do(ctx context.Context, call Call, log *exchange.Log) (*exchange.Reply, error) {
-	for renewed := false; ; renewed = true {
+	for renewed := false; ; {
 		token, err := call.Caller.Bearer(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("identities.%s: %w", call.Caller.Name, err)
 		}
 		reply, err := c.roundTrip(ctx, call, token, log)
+		if errors.Is(err, errRetired) {
+			continue
+		}
 		if err != nil || reply.FromGateway {
 			return reply, err
 		}
 		if reply.Status != 0 && call.AsConfigured() {
 			c.tally(call, token, reply)
 			if reply.Status == http.StatusUnauthorized && reply.Stream == nil && !renewed && call.Caller.Expire(token) {
+				renewed = true
 				continue
 			}
 		}
@@ -113,11 +118,19 @@ func (c *Client) roundTrip(ctx context.Context, call Call, token string, log *ex
 	watch.length = req.ContentLength
 	e := c.Begin(log, exchange.Request{
 		Operation: call.Operation, HTTP: req, Body: sent, Identity: call.Caller.Name, Private: slices.Contains(c.Private, call.Caller.Name),
-		Unlisted: call.Unlisted, Waived: call.Waived, Lazy: call.Lazy,
+		Unlisted: call.Unlisted, Waived: call.Waived, Lazy: call.Lazy, Varied: call.Varied,
 	})
 	watch.exchange = e
 	var reply *exchange.Reply
 	response, err := c.send(req, call.prepared) //nolint:bodyclose // Receive closes it, or the stream that it makes
+	if err == nil && mayClose(response) {
+		watch.retire()
+	}
+	if err != nil && watch.gotRetired.Load() && ctx.Err() == nil {
+		cancel(nil)
+		log.Supersede(e)
+		return nil, errRetired
+	}
 	if err == nil {
 		c.Decode(response)
 		if c.Intercept != nil {

@@ -165,6 +165,10 @@ func (d *direct) exchange(conn *directConn, req *http.Request, wire []byte) (res
 	conn.allowance = math.MaxInt64
 	d.closes.Store(response.Close)
 	body.source, body.reusable = response.Body, !response.Close && !req.Close && response.StatusCode >= http.StatusOK
+	// A 503 is how a server sheds load, and a new connection for each would add to that load.
+	if mayClose(response) && response.StatusCode != http.StatusServiceUnavailable {
+		body.reusable = false
+	}
 	if response.Body == http.NoBody {
 		body.finish(true)
 	} else {

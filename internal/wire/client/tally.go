@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -77,17 +78,24 @@ func (c *Client) Admitted(name string) bool {
 
 // Expired reports whether credentials that were accepted no longer are: a read that they got through now gets 401.
 func (c *Client) Expired(ctx context.Context, caller *identity.Caller, log *exchange.Log) bool {
-	known, admitted := c.admitted.Load(caller.Name)
+	reply, _ := c.Repeat(ctx, caller.Name, caller, log) // with no reply, nothing shows it
+	return reply != nil && reply.Status == http.StatusUnauthorized
+}
+
+// Repeat sends a read that the identity was served again, as the given caller or else as the one that sent it.
+// The reply is nil if there was no such read.
+func (c *Client) Repeat(ctx context.Context, name string, caller *identity.Caller, log *exchange.Log) (*exchange.Reply, error) {
+	known, admitted := c.admitted.Load(name)
 	if !admitted || !known.(Call).Operation.Safe() {
-		return false
+		return nil, nil
 	}
 	call := known.(Call)
-	call.Caller, call.prepared, call.Unlisted = caller, nil, func(int) bool { return true }
+	call.Caller, call.prepared, call.Unlisted = cmp.Or(caller, call.Caller), nil, func(int) bool { return true }
 	reply, err := c.Do(ctx, call, log)
 	if err == nil && reply.Stream != nil {
 		reply.Stream.Close()
 	}
-	return err == nil && reply.Status == http.StatusUnauthorized
+	return reply, err
 }
 
 // noteContact records whether a request got any reply, and whether that was the target's own.

@@ -129,6 +129,7 @@ type conn struct {
 	closed  chan struct{}
 	once    sync.Once
 	written atomic.Int64
+	retired atomic.Bool // it takes no new request
 	onClose func()
 }
 
@@ -140,7 +141,19 @@ func dialWatched(ctx context.Context, address string) (*conn, error) {
 	return &conn{Conn: raw, closed: make(chan struct{}), onClose: func() {}}, nil
 }
 
+// errRetired has a request sent on another connection, by net/http or else by Do.
+var errRetired = errors.New("the connection was given up after a server error")
+
+// mayClose reports whether a server may close the connection after a reply without saying so, as uvicorn does after
+// a 500. The next request on it would be lost, and blamed on another operation.
+func mayClose(response *http.Response) bool {
+	return response.StatusCode >= http.StatusInternalServerError && response.ProtoMajor == 1
+}
+
 func (c *conn) Write(data []byte) (int, error) {
+	if c.retired.Load() {
+		return 0, errRetired
+	}
 	n, err := c.Conn.Write(data)
 	c.written.Add(int64(n))
 	if err != nil {

@@ -27,22 +27,23 @@ type writeWatch struct {
 	exchange *exchange.Exchange
 	// graceful says that a request is only sent again where the server said that it had not begun on it, as HTTP/2
 	// does when it retires a connection.
-	graceful bool
-	length   int64 // of the body
-	sent     atomic.Bool
-	conn     atomic.Pointer[conn]
-	before   atomic.Int64 // the bytes that the connection had carried
+	graceful   bool
+	length     int64 // of the body
+	sent       atomic.Bool
+	gotRetired atomic.Bool // so none of the request has left
+	conn       atomic.Pointer[conn]
+	before     atomic.Int64 // the bytes that the connection had carried
 }
 
 func (w *writeWatch) attach(ctx context.Context, drop bool, cancel context.CancelCauseFunc) context.Context {
 	w.trace.WroteHeaders = func() {
 		w.exchange.Written()
-		if w.sent.Swap(true) && !w.graceful {
+		if !w.gotRetired.Load() && w.sent.Swap(true) && !w.graceful {
 			w.log.Resends.Add(1)
 		}
 	}
+	w.trace.GotConn = w.gotConn
 	if drop {
-		w.trace.GotConn = w.gotConn
 		w.trace.WroteRequest = func(httptrace.WroteRequestInfo) {
 			go func() { cancel(w.awaitFlush(ctx)) }()
 		}
@@ -57,7 +58,15 @@ func (w *writeWatch) gotConn(info httptrace.GotConnInfo) {
 	}
 	if own, ok := raw.(*conn); ok {
 		w.conn.Store(own)
+		w.gotRetired.Store(own.retired.Load())
 		w.before.Store(own.written.Load())
+	}
+}
+
+// retire keeps later requests off the connection that this one used.
+func (w *writeWatch) retire() {
+	if c := w.conn.Load(); c != nil {
+		c.retired.Store(true)
 	}
 }
 

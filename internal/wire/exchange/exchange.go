@@ -29,6 +29,8 @@ type Request struct {
 	Waived []string
 	// Lazy lets the body or the frames of a success be given as a jsonvalue.Lazy, to the caller and to invariants.
 	Lazy bool
+	// Varied is the one place, such as query.limit, in which the request departs from a plain one.
+	Varied string
 }
 
 // Exchange is a request and the start of its reply, not yet masked.
@@ -36,6 +38,7 @@ type Exchange struct {
 	Operation *contract.Operation
 	Identity  string
 	Private   bool
+	Varied    string
 	Started   time.Time
 
 	request  *http.Request

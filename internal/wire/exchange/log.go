@@ -92,13 +92,15 @@ func (l *Log) TakeViolations() []Violation {
 	return violations
 }
 
-// Evidence gives the last `most` exchanges, masked, and the number left out. `about`, if set, is always among them.
-func (l *Log) Evidence(secrets *secret.Keeper, most int, about *Exchange) (evidence []results.Exchange, omitted int) {
+// Evidence gives the last `most` exchanges, masked, and the number left out. Those that it is about are always among them.
+func (l *Log) Evidence(secrets *secret.Keeper, most int, about ...*Exchange) (evidence []results.Exchange, omitted int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	kept := l.exchanges[max(0, len(l.exchanges)-most):]
-	if about != nil && !slices.Contains(kept, about) {
-		kept = append([]*Exchange{about}, kept...)
+	for _, e := range slices.Backward(about) {
+		if e != nil && !slices.Contains(kept, e) {
+			kept = append([]*Exchange{e}, kept...)
+		}
 	}
 	for _, e := range kept {
 		evidence = append(evidence, e.Masked(secrets))

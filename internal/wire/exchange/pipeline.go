@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -43,7 +44,8 @@ type Options struct {
 // Pipeline judges and counts the exchanges with one target. It is safe for concurrent use.
 type Pipeline struct {
 	Options
-	seen map[*contract.Response]*atomic.Int64
+	seen         map[*contract.Response]*atomic.Int64
+	serverErrors sync.Map // the first exchange of each operation that got one
 }
 
 // New returns a pipeline that has seen nothing.
@@ -58,7 +60,24 @@ func New(options Options) *Pipeline {
 }
 
 // Seen is the number of replies that matched a documented status.
-func (p *Pipeline) Seen(response *contract.Response) int { return int(p.seen[response].Load()) }
+func (p *Pipeline) Seen(response *contract.Response) int {
+	if response == nil {
+		return 0
+	}
+	return int(p.seen[response].Load())
+}
+
+// IsServerError leaves out 501 and 503, with which a target says that a surface is off, or that it is busy.
+func IsServerError(status int) bool {
+	return status >= http.StatusInternalServerError && status != http.StatusNotImplemented && status != http.StatusServiceUnavailable
+}
+
+// ServerError is the first exchange in which the operation answered with one, or nil.
+func (p *Pipeline) ServerError(op *contract.Operation) *Exchange {
+	stored, _ := p.serverErrors.Load(op)
+	e, _ := stored.(*Exchange)
+	return e
+}
 
 // Reply is what came back. Where it has a Stream, the caller closes it.
 type Reply struct {
@@ -79,7 +98,7 @@ type Reply struct {
 // Begin records a request that is about to be sent.
 func (p *Pipeline) Begin(log *Log, r Request) *Exchange {
 	e := &Exchange{
-		Operation: r.Operation, Identity: r.Identity, Private: r.Private, Started: time.Now(),
+		Operation: r.Operation, Identity: r.Identity, Private: r.Private, Varied: r.Varied, Started: time.Now(),
 		request: r.HTTP, unlisted: r.Unlisted, waived: r.Waived, lazy: r.Lazy, log: log,
 	}
 	e.sent.add(r.Body)
@@ -116,6 +135,9 @@ func (p *Pipeline) Receive(e *Exchange, response *http.Response, abort func(caus
 	}
 	if reply.Documented && !reply.FromGateway {
 		p.seen[judge.Response].Add(1)
+	}
+	if IsServerError(reply.Status) && !reply.FromGateway {
+		p.serverErrors.LoadOrStore(e.Operation, e)
 	}
 	return reply, nil
 }

@@ -39,7 +39,37 @@ func (v Violation) Where() string {
 // SameAs reports whether two violations break one operation in one way at one place.
 func (v Violation) SameAs(other Violation) bool {
 	return v.Exchange.Operation == other.Exchange.Operation && v.Position == other.Position && v.Kind == other.Kind &&
-		v.Invariant == other.Invariant && v.Warning == other.Warning && v.Where() == other.Where()
+		v.Invariant == other.Invariant && v.Warning == other.Warning && v.Where() == other.Where() && v.sameStatusCause(other)
+}
+
+// sameStatusCause tells apart an operation's undocumented statuses, which all have one place.
+func (v Violation) sameStatusCause(other Violation) bool {
+	return v.Kind != validate.KindStatus || v.Cause() == other.Cause()
+}
+
+// Cause is the same for violations that one mend would end, in any operation.
+func (v Violation) Cause() string {
+	status := v.Exchange.Status()
+	switch {
+	case v.Invariant != "":
+		return v.Invariant + " in " + v.Exchange.Operation.Name
+	case IsServerError(status):
+		return v.Exchange.ServerErrorCause()
+	case v.Kind == validate.KindStatus:
+		return fmt.Sprintf("%d is not documented", status)
+	}
+	// A schema that operations share has one line. In a minified document all have, so the member's name counts too.
+	where := v.Where()
+	member := strings.TrimSuffix(where[strings.LastIndex(where, ".")+1:], "[]")
+	return fmt.Sprintf("%s breaks %s at %s", member, v.Kind, v.Position)
+}
+
+// ServerErrorCause names the input that got a server error or, for a plain request, its operation.
+func (e *Exchange) ServerErrorCause() string {
+	if e.Varied != "" {
+		return fmt.Sprintf("%d for an odd %s", e.Status(), e.Varied)
+	}
+	return fmt.Sprintf("%s answers %d", e.Operation.Name, e.Status())
 }
 
 // Invariant is a rule that must hold of every reply and frame, wherever one is met.

@@ -1,0 +1,64 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/wire/exchange"
+)
+
+// maxFindings is the most causes that one result lists.
+const maxFindings = 20
+
+// record writes a stop into a result, masked.
+func (e *Env) record(result *results.Check, stop *Stop, log *exchange.Log) {
+	secrets := e.Client.Secrets
+	result.Outcome, result.Reason, result.Source = stop.Outcome, secrets.Mask(stop.Reason), cmp.Or(stop.Place, result.Source)
+	if stop.Outcome == results.Skip {
+		return
+	}
+	own := e.finding(stop)
+	result.Request, result.Operation, result.Status, result.Violations, result.Findings = own.Request, own.Operation, own.Status, nil, nil
+	for _, v := range stop.Violations {
+		result.Violations = append(result.Violations, results.Violation{
+			Operation: v.Exchange.Operation.Name, Status: v.Exchange.Status(), Place: secrets.Mask(v.Where()), Kind: cmp.Or(v.Invariant, v.Kind),
+		})
+	}
+	for _, also := range stop.Also {
+		result.Reason += "; also: " + secrets.Mask(also.Reason)
+	}
+	about := []*exchange.Exchange{stop.Exchange}
+	for _, cause := range stop.causes() {
+		result.Findings, about = append(result.Findings, e.finding(cause)), append(about, cause.Exchange)
+	}
+	result.Evidence, result.Omitted = log.Evidence(secrets, evidenceKept, about...)
+}
+
+func (e *Env) finding(stop *Stop) results.Finding {
+	mask := e.Client.Secrets.Mask
+	f := results.Finding{Cause: mask(stop.Cause), Reason: mask(stop.Reason), Source: stop.Place}
+	if about := stop.Exchange; about != nil {
+		f.Request, f.Operation, f.Status = mask(about.Line()), about.Operation.Name, about.Status()
+	}
+	return f
+}
+
+// causes gives a stop for each distinct cause of a failure, or none if it has one that names no cause.
+func (s *Stop) causes() []*Stop {
+	var all []*Stop
+	for _, v := range s.Violations {
+		all = append(all, &Stop{Cause: v.Cause(), Reason: v.Message, Exchange: v.Exchange, Place: results.Place(v.Position)})
+	}
+	if s.Violations == nil && (s.Cause != "" || s.Also != nil) {
+		all = append([]*Stop{s}, s.Also...)
+	}
+	var distinct []*Stop
+	for _, one := range all {
+		known := slices.ContainsFunc(distinct, func(other *Stop) bool { return other.Cause == one.Cause })
+		if !known && s.Outcome == results.Fail {
+			distinct = append(distinct, one)
+		}
+	}
+	return distinct[:min(len(distinct), maxFindings)]
+}
