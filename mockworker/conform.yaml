@@ -18,18 +18,18 @@ identities:
 
 recipes:
   quick: {body: {objective: "mock:quick"}}
-  chatty: {body: {objective: "mock:chatty"}}
-  long: {body: {objective: "mock:long"}}
-  approval: {body: {objective: "mock:approval"}, tool: shell}
-  irreversible: {body: {objective: "mock:irreversible"}, tool: publish}
-  question: {body: {objective: "mock:question"}}
-  plan_review: {body: {objective: "mock:plan_review"}}
-  resource_limit: {body: {objective: "mock:resource_limit"}}
-  subagent: {body: {objective: "mock:subagent"}, name: scout}
-  artifact: {body: {objective: "mock:artifact"}}
-  over_budget: {body: {objective: "mock:over_budget"}}
-  needs_review: {body: {objective: "mock:needs_review"}}
-  workflow: {body: {objective: "mock:workflow"}}
+  chatty: {body: {objective: "mock:chatty mock:maybe"}}
+  long: {body: {objective: "mock:long mock:maybe"}}
+  approval: {body: {objective: "mock:approval mock:maybe"}, tool: shell}
+  irreversible: {body: {objective: "mock:irreversible mock:maybe"}, tool: publish}
+  question: {body: {objective: "mock:question mock:maybe"}}
+  plan_review: {body: {objective: "mock:plan_review mock:maybe"}}
+  resource_limit: {body: {objective: "mock:resource_limit mock:maybe"}}
+  subagent: {body: {objective: "mock:subagent mock:maybe"}, name: scout}
+  artifact: {body: {objective: "mock:artifact mock:maybe"}}
+  over_budget: {body: {objective: "mock:over_budget mock:maybe"}}
+  needs_review: {body: {objective: "mock:needs_review mock:maybe"}}
+  workflow: {body: {objective: "mock:workflow mock:maybe"}}
 
 hooks:
   evict_events:

@@ -59,6 +59,8 @@ const (
 	subagentCall   = 1
 	answerText     = "All done: café ☕"
 	triggerPrefix  = "mock:"
+	// mayBeIgnored lets a seed ignore the trigger beside it, as a model may its instructions.
+	mayBeIgnored = "mock:maybe"
 )
 
 func (b *step) liveOnly() bool {
@@ -85,6 +87,7 @@ func scripts() map[string][]step {
 
 	return map[string][]step{
 		"quick":          play(),
+		"quick_tool":     play(toolCall(1, toolWriteFile, object{"path": "scratch.md", "content": "ok\n"}, "written"), turn),
 		"chatty":         paced(play(chatter()), 1500*time.Microsecond),
 		"long":           slices.Concat(opening, idle),
 		"approval":       play(turn, gatedCall(1, gateHuman, 2, "shell", object{"command": "echo hello"})),
@@ -159,11 +162,22 @@ func paced(steps []step, gap time.Duration) []step {
 
 // scriptFor picks the script of the first trigger in an objective.
 func (w *Worker) scriptFor(objective string) []step {
+	name := w.triggerIn(objective)
+	if w.varies(variantIgnoresRecipes) && strings.Contains(objective, mayBeIgnored) && w.roll(6) == 0 {
+		name = "quick"
+	}
+	if name == "quick" && w.varies(variantQuickUsesTool) {
+		name = "quick_tool"
+	}
+	return w.scripts[name]
+}
+
+func (w *Worker) triggerIn(objective string) string {
 	for word := range strings.FieldsSeq(objective) {
 		name, marked := strings.CutPrefix(strings.Trim(word, ".,;!?()\"'`"), triggerPrefix)
-		if script := w.scripts[name]; marked && script != nil {
-			return script
+		if marked && w.scripts[name] != nil {
+			return name
 		}
 	}
-	return w.scripts["quick"]
+	return "quick"
 }

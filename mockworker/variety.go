@@ -72,6 +72,8 @@ const (
 	variantSlowRuns
 	variantSlowerCancel
 	variantRunSurvivesRestart
+	variantQuickUsesTool
+	variantIgnoresRecipes
 )
 
 // variety takes the choices of one seed. It is safe without the worker's lock.

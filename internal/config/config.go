@@ -129,7 +129,7 @@ type Hook struct {
 func Default() *Config {
 	return &Config{
 		Parallel:    16,
-		RecipeTries: 2,
+		RecipeTries: 3,
 		Timeouts:    Timeouts{Request: 10 * time.Second, Settle: 5 * time.Second, Run: 30 * time.Second, Stream: 10 * time.Second, Scale: 1},
 		Target:      Target{Replicas: 1},
 		Identities:  map[string]*Identity{},

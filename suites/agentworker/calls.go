@@ -49,6 +49,13 @@ func retryUnless(f *scripted.Flow, holds bool, reason string) {
 	}
 }
 
+// skipIfItRecurs is for what a worker may never do, and a model may leave out now and then.
+func skipIfItRecurs(f *scripted.Flow, reason string) {
+	stop := check.Skipf("%s", reason)
+	stop.Retry = true
+	f.Must(stop)
+}
+
 func warnUnless(f *scripted.Flow, holds bool, reason string) {
 	if !holds {
 		f.Warnf("%s", reason)

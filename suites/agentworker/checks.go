@@ -20,14 +20,9 @@ func Native() scripted.Native {
 		},
 	}
 	reliedOn := scripted.Fixture{
-		Name: "relied_on", Params: []string{"run"}, Uses: scripted.Uses{Operations: []string{"runsGet"}},
+		Name: "relied_on", Params: []string{"run"},
 		Run: func(f *scripted.Flow, with jsonvalue.Node) any {
-			run := with.Get("run")
-			f.T.Assume(f.Steps(func(f *scripted.Flow) {
-				if !f.T.Sent("runsCancel", "assistantPreempt") { // after which no end is the run's own
-					stillGoing(f, run)
-				}
-			}))
+			reliesOn(f, with.Get("run"))
 			return nil
 		},
 	}

@@ -81,10 +81,15 @@ func droppedLiveRunEnds(f *scripted.Flow) {
 	f.Given("durable")
 	job := newJob()
 	stream := f.Recipe("long").Call("tasksStream", scripted.Args{Body: object{"jobId": job}})
-	running := func() bool {
-		return !list(f.Call("traceList", scripted.Args{Query: object{"jobId": job}}).JSON.Get("tasks")).find("status", "running").IsNil()
+	listedAs := func(status string) bool {
+		return !list(f.Call("traceList", scripted.Args{Query: object{"jobId": job}}).JSON.Get("tasks")).find("status", status).IsNil()
 	}
-	skipUnless(f, f.Within(f.T.Env.Settle(), running), "the worker does not list a run of tasksStream while it is going")
+	running := func() bool { return listedAs("running") }
+	listed := f.Within(f.T.Env.Settle(), func() bool {
+		retryUnless(f, !listedAs("completed"), didNotKeepGoing)
+		return running()
+	})
+	skipUnless(f, listed, "the worker does not list a run of tasksStream while it is going")
 	stream.Close()
 	f.Expect(f.Within(f.T.Env.RunTime(), func() bool { return !running() }), "the run is still running %s after its stream was dropped", f.T.Env.RunTime())
 }
@@ -92,8 +97,10 @@ func droppedLiveRunEnds(f *scripted.Flow) {
 func resumedRunHoldsLock(f *scripted.Flow) {
 	run := preempted(f)
 	resumed(f, run, func(f *scripted.Flow) {
+		if f.Within(briefly, func() bool { return statusOf(f, run) != "running" }) {
+			skipIfItRecurs(f, "the run of recipes.long does not keep going once it is resumed")
+		}
 		second := try(f, "runsCreate", scripted.Args{Body: object{"sessionId": run.Get("sessionId")}})
-		skipUnless(f, statusOf(f, run) == "running", "the run of recipes.long does not keep going once it is resumed")
 		f.Equal("activeTaskId", run.Get("taskId"), second.Expect(http.StatusConflict).JSON.Get("activeTaskId"))
 		f.Call("sessionsDelete", ofSession(run), http.StatusConflict)
 	})

@@ -71,7 +71,9 @@ fixtures:
     steps:
       # A session's lock may outlast its last run by a moment.
       - {poll: runsCreate, body: "{{ extra }}", until: "status != 409 || extra?.sessionId == nil", expect: status == 202}
-    gives: {taskId: "{{ body.taskId }}", sessionId: "{{ body.sessionId }}", jobId: "{{ sent.jobId }}"}
+      - let: {run: {taskId: "{{ body.taskId }}", sessionId: "{{ body.sessionId }}", jobId: "{{ sent.jobId }}"}}
+      - {if: "recipe.id in ['long', 'subagent']", do: relied_on, with: {run: "{{ run }}"}}
+    gives: "{{ run }}"
 
   # The run's record once it is no longer running.
   at_rest:
@@ -97,6 +99,9 @@ fixtures:
       - expect: record.status in terminal
         otherwise: retry
         because: "the run of recipes.{{ recipe.id }} did not end"
+      - expect: ["recipe.id != 'needs_review' || record.status == 'needs_review'", "recipe.id != 'over_budget' || record.status != 'completed' || record.errorCode != nil"]
+        otherwise: retry
+        because: "the run of recipes.{{ recipe.id }} ended in another way"
     gives: "{{ merge(run, {'record': record}) }}"
 
   # A run that has completed, with its record.
@@ -126,7 +131,6 @@ fixtures:
       - expect: body.status == "running"
         otherwise: retry
         because: "the run of recipes.{{ recipe.id }} did not keep going"
-      - {do: relied_on, with: {run: "{{ run }}"}}
     gives: "{{ run }}"
 
   # Fails unless the run has the wanted status, and gives its record.

@@ -88,7 +88,7 @@ checks:
     given: {view: fleet_view, run: running_run}
     steps:
       - {call: assistantPreempt, path: *task}
-      - {poll: runsGet, path: *task, until: body.status == "suspended", within: run, otherwise: error}
+      - {poll: runsGet, path: *task, until: body.status != "running", within: run, expect: body.status == "suspended", otherwise: error}
       - *waiting
       - together: # the reply to a resume may wait until the run stops, and this one never would
           - {call: assistantResume, path: *task}

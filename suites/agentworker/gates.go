@@ -232,7 +232,9 @@ func liveRunCheckpoints(f *scripted.Flow) {
 	live := submitWhenFree(f.Recipe("approval"), "tasksStream", earlier, nil).Expect()
 	got, _ := live.Read(f.T.Env.RunTime(), ofType("done", "failed", "suspended"))
 	last := events(got).last().Data
-	skipUnless(f, last.Get("type").Is("suspended") || last.Get("result", "status").Is("suspended"), "the run of recipes.approval does not suspend on the live stream")
+	if !last.Get("type").Is("suspended") && !last.Get("result", "status").Is("suspended") {
+		skipIfItRecurs(f, "the run of recipes.approval does not suspend on the live stream")
+	}
 	f.Eventually("the suspended run among the pending approvals", func() bool { return !pendingRow(f, earlier).IsNil() })
 }
 
@@ -260,7 +262,7 @@ func runningTaskNeedsNoAttention(f *scripted.Flow) {
 	if send(f, "assistantPreempt", ofRun(run)).Status != http.StatusAccepted {
 		return
 	}
-	f.SetUp(func() { awaitStatus(f, run, "suspended") })
+	f.SetUp(func() { awaitPreempt(f, run) })
 	f.Eventually("the preempted run among the assistant's tasks and in the task list, as suspended", func() bool {
 		task := assistantRow(f, run)
 		return task.Get("status").Is("suspended") && task.Get("gate", "kind").Is(nil, "resource_limit") && listRow(f, run, nil).Get("status").Is("suspended")

@@ -23,6 +23,7 @@ fixtures:
       - let: {key: "{{ uuid() }}"}
       - {poll: runsCreate, recipe: long, headers: {idempotency-key: "{{ key }}"}, body: {jobId: "{{ job }}", sessionId: "{{ session }}"}, until: status != 409, expect: status == 202}
       - save: {taskId: body.taskId, request: sent}
+      - {do: relied_on, with: {run: {taskId: "{{ taskId }}"}}}
       - for_each: 1..2 * config.replicas + 2
         together: true
         steps:

@@ -65,7 +65,6 @@ func runChecks() []scripted.Check {
 
 func needsReviewIsTerminal(f *scripted.Flow) {
 	run := f.Recipe("needs_review").Given("ended_run")
-	retryUnless(f, run.Get("record", "status").Is("needs_review"), "the run of recipes.needs_review did not end in needs_review")
 	ack := f.Call("runsCancel", ofRun(run), http.StatusAccepted).JSON
 	f.Equal("the status of a cancel after the end", "needs_review", ack.Get("status"))
 	f.Call("assistantPreempt", ofRun(run), http.StatusAccepted, http.StatusNotImplemented)
@@ -111,7 +110,7 @@ func preempted(f *scripted.Flow) node {
 	run := f.Given("running_run")
 	f.SetUp(func() {
 		f.Call("assistantPreempt", ofRun(run))
-		awaitStatus(f, run, "suspended")
+		awaitPreempt(f, run)
 	})
 	return run
 }
@@ -283,6 +282,9 @@ func (h heldRoute) uses() scripted.Uses { return starts("quick", h.recipe) }
 
 func blockingRunHoldsLock(f *scripted.Flow, route heldRoute) {
 	earlier, job := f.Given("finished_run"), newJob()
+	if route.recipe == "long" {
+		reliesOn(f, node{Value: object{"jobId": job}})
+	}
 	beside(f, func(f *scripted.Flow) {
 		submitWhenFree(f.Recipe(route.recipe), route.op, earlier, object{"jobId": job})
 	}, func(f *scripted.Flow) {
@@ -291,6 +293,7 @@ func blockingRunHoldsLock(f *scripted.Flow, route heldRoute) {
 			row = list(f.Call("traceList", scripted.Args{Query: object{"jobId": job}}).JSON.Get("tasks")).find("jobId", job)
 			return !row.IsNil() && (route.recipe == "long" || !row.Get("status").Is("running"))
 		})
+		retryUnless(f, !row.Get("status").Is("completed"), "the run of recipes."+route.recipe+" ended at once")
 		skipUnless(f, row.Get("status").Is("running", "suspended"), "the worker does not list a run of "+route.op+" that is going or waits at a gate")
 		sessionIsHeld(f, node{Value: object{"taskId": row.Get("id").Value, "sessionId": earlier.Get("sessionId").Value}})
 	})

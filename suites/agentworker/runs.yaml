@@ -3,10 +3,11 @@ fixtures:
   # A shared run, with its artifacts.
   run_with_artifacts:
     recipe: artifact
+    share: principal
     steps:
-      - {do: shared_run, name: run}
+      - {do: finished_run, name: run}
       - {call: traceArtifacts, path: {taskId: "{{ run.taskId }}"}}
-      - {expect: len(body.artifacts) > 0, otherwise: error, because: the run of recipes.artifact left no artifact}
+      - {expect: len(body.artifacts) > 0, otherwise: retry, because: the run of recipes.artifact left no artifact}
     gives: "{{ merge(run, body) }}"
 
   # Steers the run's subagent once it is live.
@@ -15,11 +16,12 @@ fixtures:
     params: [run]
     steps:
       - {expect: recipe.name != "", otherwise: skip, because: needs recipes.subagent.name in conform.yaml}
-      - poll: runsSteerSubagent
-        path: {taskId: "{{ run.taskId }}", target: "{{ recipe.name }}"}
-        body: {content: Carry on.}
-        until: status != 409
+      - repeat:
+          - {call: runsGet, path: {taskId: "{{ run.taskId }}"}, save: {over: body.status in terminal}}
+          - {call: runsSteerSubagent, path: {taskId: "{{ run.taskId }}", target: "{{ recipe.name }}"}, body: {content: Carry on.}, expect: []}
+        until: status != 409 || over
         within: run
+        expect: status != 409
         otherwise: retry
         because: "the run of recipes.subagent never had a live subagent named {{ recipe.name }}"
       - expect: status == 200

@@ -46,10 +46,11 @@ checks:
 
   - id: session.lock/race
     rule: Of several long runs sent at once to one session, one wins, and the others are told which.
-    given: {earlier: finished_run}
+    given: {earlier: finished_run, job: new_job}
     steps:
+      - {do: relied_on, with: {run: {jobId: "{{ job }}"}}}
       - probe: race
-        each: {call: runsCreate, recipe: long, body: {sessionId: "{{ earlier.sessionId }}"}}
+        each: {call: runsCreate, recipe: long, body: {sessionId: "{{ earlier.sessionId }}", jobId: "{{ job }}"}}
         copies: 8
         early: status == 409 && body.activeTaskId == earlier.taskId
         expect: all(losers, .body.activeTaskId in [body.taskId, earlier.taskId])

@@ -222,10 +222,20 @@ func artifactsMatch(f *scripted.Flow, run node, log nodes) {
 
 func artifactsFollowTheCalls(f *scripted.Flow) {
 	run := f.Recipe("artifact").Given("finished_run")
-	artifactsMatch(f, run, replayOf(f, run).data())
+	log := replayOf(f, run).data()
+	retryUnless(f, len(log.where("type", "tool_start")) > 0, "the run of recipes.artifact used no tool")
+	artifactsMatch(f, run, log)
 	next := f.Given("finished_run", object{"extra": object{"sessionId": run.Get("sessionId").Text(), "jobId": run.Get("jobId").Text()}})
-	retryUnless(f, len(replayOf(f, next).data().where("type", "tool_start")) == 0, "the run of recipes.quick used a tool")
-	f.Expect(len(list(f.Call("traceArtifacts", ofRun(next)).JSON.Get("artifacts"))) == 0, "a run that used no tool has the artifacts of another in its session and job")
+	calls := replayOf(f, next).data().where("type", "tool_start")
+	earlier := list(f.Call("traceArtifacts", ofRun(run)).JSON.Get("artifacts"))
+	for _, artifact := range list(f.Call("traceArtifacts", ofRun(next)).JSON.Get("artifacts")) {
+		// A quick run may use tools of its own, and even on the same file.
+		ref := artifact.Get("ref").Text()
+		mayBeOwn := slices.ContainsFunc(calls, func(call node) bool {
+			return earlier.find("ref", ref).IsNil() || call.Get("args").IsNil() || mentions(call, ref) || mentions(call, "git push")
+		})
+		f.Expect(mayBeOwn, "a run has the artifact %s of another in its session and job: none of its own calls made it", f.T.Show(ref))
+	}
 }
 
 func gatedCallLeavesNoArtifact(f *scripted.Flow) {

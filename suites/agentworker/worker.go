@@ -53,30 +53,8 @@ func hasStatus(f *scripted.Flow, run node, want string) {
 	f.Equal("the run's status", want, statusOf(f, run))
 }
 
-func awaitStatus(f *scripted.Flow, run node, want string) {
-	f.Expect(f.Within(stopTime(f), func() bool { return statusOf(f, run) == want }), "the run did not become %s within %s", want, stopTime(f))
-}
-
-func keepsRunning(f *scripted.Flow, run node) {
-	f.Within(stopWatch, func() bool {
-		status := stillGoing(f, run)
-		f.Expect(status == "running", "the attempt stopped the run: it is %s", status)
-		return false
-	})
-}
-
-// stillGoing gives the status of a long run, and starts the check again if the run has ended by itself.
-func stillGoing(f *scripted.Flow, run node) string {
-	record := recordOf(f, run)
-	status := record.Get("status").Text()
-	retryUnless(f, status != "completed", "the run of recipes.long did not keep going")
-	if code := record.Get("errorCode").Text(); status == "failed" && code != "" && code != "cancelled" {
-		// Its provider may have failed, which is unlikely to happen at each try.
-		stop := check.AsStop(f.Try(func() { f.Failf("the run of recipes.long was stopped, with %s", f.T.Show(code)) }))
-		stop.Retry = true
-		f.Must(stop)
-	}
-	return status
+func awaitPreempt(f *scripted.Flow, run node) {
+	f.Expect(f.Within(stopTime(f), func() bool { return stillGoing(f, run) == "suspended" }), "the run did not become suspended within %s", stopTime(f))
 }
 
 // listRow is the run's row in the task list, under its jobId and any other filters.

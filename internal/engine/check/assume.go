@@ -8,7 +8,7 @@ import (
 )
 
 // Assume names something that the check relies on and the target does not promise, such as that a model keeps to its
-// recipe. If the check fails, verify is run, and may ask for another try.
+// recipe. If the check fails or is undecided, verify is run, and may ask for another try.
 // Unless its stop is a failure too, that takes the failure's place.
 func (t *T) Assume(verify func(context.Context) error) {
 	t.mu.Lock()
@@ -30,7 +30,10 @@ func (t *T) Sent(operations ...string) bool {
 
 // unlessAssumptionBroke gives err, or why a failure shows nothing about the target.
 func (t *T) unlessAssumptionBroke(ctx context.Context, err error) error {
-	if err == nil || t.pairs == nil || AsStop(err).Shape || AsStop(err).Outcome != results.Fail {
+	if err == nil || t.pairs == nil {
+		return err
+	}
+	if stop := AsStop(err); stop.Shape || stop.Shed || stop.Disturbed || stop.Outcome == results.Skip {
 		return err
 	}
 	t.Log.Aside(func() {

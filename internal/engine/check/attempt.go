@@ -40,6 +40,7 @@ type Attempt struct {
 	// planned reports whether any check of the run answers for a violation, this one included.
 	planned func(exchange.Violation) bool
 	reruns  int
+	shed    bool // an earlier try was turned away, so this one asks again where it is
 	patient bool // it waits for the operations that may lag
 }
 
@@ -68,6 +69,8 @@ type Outcome struct {
 
 	suspect   bool // the path or a busy target may be why it did not pass
 	early     bool // or an operation that lags
+	recipes   []string
+	shed      *exchange.Exchange // the last that the target turned away, if it did not pass
 	elsewhere []exchange.Violation
 	log       *exchange.Log
 }
@@ -127,11 +130,17 @@ func (e *Env) outcome(ctx context.Context, c *Check, t *T, err error) Outcome {
 	out := Outcome{
 		Check:       results.Check{ID: c.ID, Rule: c.Rule, Source: c.Source, Required: c.Required, Outcome: results.Pass},
 		RunsStarted: t.started, Resends: t.Log.Resends.Load(), elsewhere: t.elsewhere, log: t.Log, Shares: t.shares, Pairs: t.pairs, early: t.early,
+		recipes: t.recipes,
 	}
 	if err != nil {
 		stop := AsStop(err)
 		t.mu.Lock()
 		turnedAway := stop.Outcome == results.Fail && slices.Contains(t.shed, stop.Exchange)
+		if stop.Shed {
+			out.shed = stop.Exchange
+		} else if len(t.shed) > 0 {
+			out.shed = t.shed[len(t.shed)-1]
+		}
 		t.mu.Unlock()
 		out.suspect = !stop.Shape && (stop.Disturbed || stop.Shed || t.Log.Breaks.Load() > 0 || turnedAway)
 		switch draft := stop.aboutDraft() && !stop.Disturbed; {

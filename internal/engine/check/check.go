@@ -61,7 +61,8 @@ type Stop struct {
 	// Also holds the further failures of a check that went on after this one.
 	Also []*Stop
 
-	final bool // it has been tried as often as is worth while
+	final       bool // it has been tried as often as is worth while
+	sharedRetry bool // a shared fixture has used up its tries
 }
 
 func (s *Stop) Error() string { return s.Reason }

@@ -42,6 +42,7 @@ type Env struct {
 	Webhooks *webhook.Listener
 
 	readsLag  atomic.Bool
+	sheds     atomic.Bool // the target has turned away a request that a check needed
 	mu        sync.Mutex
 	shared    map[string]*sharedValue
 	common    *identity.Caller // the owner of the shared fixtures

@@ -28,7 +28,8 @@ type Path struct {
 	slowed   time.Time
 	resumeAt time.Time
 	refusals map[*contract.Operation]int // in a row
-	counts   map[int]int                 // by status, or by one of the kinds below
+	served   map[*contract.Operation]bool
+	counts   map[int]int // by status, or by one of the kinds below
 }
 
 // What is counted beside a gateway's statuses.
@@ -95,13 +96,24 @@ func (p *Path) sent(gap time.Duration) {
 	}
 }
 
-func (p *Path) passed(op *contract.Operation) {
+// passed notes a request that reached the target, and whether the target took it.
+func (p *Path) passed(op *contract.Operation, served bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.served == nil {
+		p.served = map[*contract.Operation]bool{}
+	}
+	p.served[op] = p.served[op] || served
 	delete(p.refusals, op)
 	if p.interval = time.Duration(float64(p.interval) * speedup); p.interval < 100*time.Microsecond {
 		p.interval = 0
 	}
+}
+
+func (p *Path) hasServed(op *contract.Operation) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.served[op]
 }
 
 func (p *Path) slowDown(refused *exchange.Exchange, retryAfter time.Duration) {

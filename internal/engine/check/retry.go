@@ -37,7 +37,11 @@ func (t *T) deliver(ctx context.Context, r Request, call client.Call) (*exchange
 			if err == nil && cleaning && env.Busy(reply) && t.waitToClean(ctx, began, resends, retryAfter(reply)) {
 				continue
 			}
-			env.Path.passed(r.Operation)
+			shed := err == nil && env.Busy(reply)
+			env.Path.passed(r.Operation, err == nil && !shed)
+			if shed && t.waitForRoom(ctx, r, began, max(retryAfter(reply), backoff(resends))) {
+				continue
+			}
 			if err != nil || t.busy(r, reply) == nil {
 				return reply, err
 			}
@@ -137,6 +141,13 @@ func (e *Env) restartTime() time.Duration { return 2 * e.Settle() }
 func (t *T) waitToClean(ctx context.Context, began time.Time, resends int, asked time.Duration) bool {
 	pause, limit := max(asked, backoff(resends)), t.Env.restartTime()
 	return !t.Env.Impatient && time.Since(began)+pause < limit && t.Env.Client.DownFor() < limit && Pause(ctx, pause) == nil
+}
+
+// waitForRoom pauses before a request that the target turned away is sent again, and reports whether to send it. A first
+// try never does, since the refusal may be what the check is after.
+func (t *T) waitForRoom(ctx context.Context, r Request, began time.Time, pause time.Duration) bool {
+	worthWhile := t.options.shed && !r.Once && t.Env.Path.hasServed(r.Operation)
+	return worthWhile && time.Since(began)+pause <= t.Env.Settle() && Pause(ctx, pause) == nil
 }
 
 // worthWaiting bounds the waiting for one request or check, and for a target that serves nothing at all.

@@ -36,6 +36,13 @@ func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.No
 	outcomes := make([]Outcome, len(plan.Checks))
 	var closed []Outcome
 	var reporting sync.Mutex
+	report := func(i int) {
+		reporting.Lock()
+		defer reporting.Unlock()
+		if plan.Progress != nil {
+			plan.Progress(outcomes[i].Check)
+		}
+	}
 	for _, alone := range []bool{false, true} {
 		var group errgroup.Group
 		group.SetLimit(e.Config.Parallel)
@@ -49,15 +56,19 @@ func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.No
 			}
 			group.Go(func() error {
 				outcomes[i] = e.Decide(ctx, c, Anywhere)
-				if plan.Progress != nil {
-					reporting.Lock()
-					defer reporting.Unlock()
-					plan.Progress(outcomes[i].Check)
+				if !outcomes[i].open() {
+					report(i)
 				}
 				return nil
 			})
 		}
 		_ = group.Wait()
+		for i, c := range plan.Checks {
+			if c.Alone == alone && outcomes[i].open() {
+				outcomes[i] = e.tryFurther(ctx, outcomes[i], workingRecipes(outcomes), func(shed bool) Outcome { return e.decide(ctx, c, Anywhere, shed) })
+				report(i)
+			}
+		}
 		closed = append(closed, e.Close(ctx)...)
 	}
 
@@ -120,9 +131,13 @@ const maxReruns = 5
 // unless the target was seen to be still catching up.
 // planned reports whether some check of the run answers for a violation.
 func (e *Env) Decide(ctx context.Context, c *Check, planned func(exchange.Violation) bool) Outcome {
+	return e.decide(ctx, c, planned, false)
+}
+
+func (e *Env) decide(ctx context.Context, c *Check, planned func(exchange.Violation) bool, shed bool) Outcome {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(c.ID))
-	options := Attempt{Seed: hash.Sum64(), planned: planned}
+	options := Attempt{Seed: hash.Sum64(), planned: planned, shed: shed}
 	options.Elsewhere = func(v exchange.Violation) bool { return planned(v) && Answerable(v) != c.ID }
 	var met []exchange.Violation
 	var waited time.Duration
@@ -148,6 +163,10 @@ func (e *Env) Decide(ctx context.Context, c *Check, planned func(exchange.Violat
 				return out
 			}
 			options.reruns++
+			if out.shed != nil {
+				options.shed = true
+				e.sheds.Store(true)
+			}
 			e.Path.count(rerun)
 		default:
 			return out

@@ -66,6 +66,7 @@ func (t *T) RunBody(op *contract.Operation, recipe string) (any, error) {
 	if recipes[recipe] == nil {
 		return nil, Skipf("needs recipes.%s in conform.yaml", recipe)
 	}
+	t.usesRecipes(recipe)
 	var layers []*expression.Template
 	if base := recipes["default"]; base != nil {
 		layers = append(layers, base.Body)

@@ -15,8 +15,9 @@ type sharedValue struct {
 	value any
 	err   error
 	// What making it took.
-	shares map[string]int
-	pairs  map[Pair]bool
+	shares  map[string]int
+	pairs   map[Pair]bool
+	recipes []string
 }
 
 // Shared makes a fixture once for all the checks that ask for it by key. With ownPrincipal, what it made lasts until
@@ -49,6 +50,7 @@ func (t *T) Shared(ctx context.Context, key string, ownPrincipal bool, build fun
 			}
 		}
 	})
+	t.usesRecipes(shared.recipes...)
 	if shared.err == nil {
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -59,7 +61,7 @@ func (t *T) Shared(ctx context.Context, key string, ownPrincipal bool, build fun
 		return shared.value, nil
 	}
 	stop := AsStop(shared.err)
-	stop.Retry = false
+	stop.Retry, stop.sharedRetry = false, stop.Retry || stop.sharedRetry
 	if t.options.Stage != nil || stop.Disturbed || stop.Shed { // the trouble may pass, so the next to ask tries again
 		env.mu.Lock()
 		maps.DeleteFunc(env.shared, func(_ string, known *sharedValue) bool { return known == shared })
@@ -74,7 +76,7 @@ func (t *T) makeShared(ctx context.Context, key string, shared *sharedValue, cal
 		maker.options.Elsewhere = t.options.planned
 	}
 	value, err := build(maker)
-	err = worst(err, maker.audit())
+	err = worst(maker.unlessAssumptionBroke(ctx, err), maker.audit())
 	if err != nil && !AsStop(err).Shape && maker.Log.Breaks.Load() > 0 {
 		stop := AsStop(err)
 		stop.Disturbed = true
@@ -98,6 +100,7 @@ func (t *T) makeShared(ctx context.Context, key string, shared *sharedValue, cal
 		t.Env.mu.Unlock()
 	}
 	shared.value, shared.err, shared.shares, shared.pairs = value, err, maps.Clone(maker.shares), maps.Clone(maker.pairs)
+	shared.recipes = maker.recipes
 	if maker.started > 0 {
 		shared.shares[key] = maker.started
 	}
@@ -117,6 +120,13 @@ func (e *Env) slot(key string) (*sharedValue, *identity.Caller, error) {
 		e.shared[key] = &sharedValue{}
 	}
 	return e.shared[key], e.common, nil
+}
+
+// forgetFailedFixtures lets the next check that asks for one make it again. No check may be going.
+func (e *Env) forgetFailedFixtures() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	maps.DeleteFunc(e.shared, func(_ string, known *sharedValue) bool { return known.err != nil })
 }
 
 // Close ends the shared fixtures, and gives the outcome of each under the id of the check that made it.

@@ -31,6 +31,7 @@ type T struct {
 	elsewhere []exchange.Violation // those that another check answers for
 	cleanups  []cleanup
 	assumed   []func(context.Context) error
+	recipes   []string
 	runs      map[string]bool
 	started   int
 	shares    map[string]int // the runs of each shared fixture that it used
