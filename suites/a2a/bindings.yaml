@@ -14,7 +14,7 @@ checks:
     via: each
     given: {both: both_bindings, task: shared_task}
     steps:
-      - {call: GetTask, via: jsonrpc, params: &whole {id: "{{ task.id }}", historyLength: 10}, name: byRpc}
+      - {call: GetTask, via: jsonrpc, params: &whole {id: "{{ task.id }}"}, name: byRpc}
       - {call: GetTask, via: rest, params: *whole, name: byRest}
       - {save: {flaw: "difference(byRpc, byRest)"}}
       - {expect: flaw == nil}

@@ -174,9 +174,28 @@ func (c caller) start(mode string, params object) (a answer) {
 	return a
 }
 
+// wholeHistory is the historyLength that asks for all, since an agent's default may be less.
+const wholeHistory = 1000
+
+// withoutLength takes wholeHistory out of a call if that may be why it was refused, which a2a.history/large reports.
+func withoutLength(params object, a answer) (plain object, again bool) {
+	plain = maps.Clone(params)
+	delete(plain, "historyLength")
+	return plain, params["historyLength"] == wholeHistory && a.error() != "" && a.error() != notFound
+}
+
+// withHistory is call, but does without wholeHistory where the agent refuses that.
+func (c caller) withHistory(method string, params object) answer {
+	a := c.call(method, params)
+	if plain, again := withoutLength(params, a); again {
+		return c.call(method, plain)
+	}
+	return a
+}
+
 // look reads a task with all its history. It is nil if the agent does not know it.
 func (c caller) look(id string) node {
-	a := c.call("GetTask", object{"id": id, "historyLength": 1000})
+	a := c.withHistory("GetTask", object{"id": id, "historyLength": wholeHistory})
 	if a.error() == notFound {
 		return node{}
 	}
@@ -230,15 +249,6 @@ func (c caller) stopped(recipe string, params object) (task node, first answer) 
 		c.Retryf("the task of recipes.%s must stop in %s, and it is in %s", recipe, restsIn(recipe), state(task))
 	}
 	return task, first
-}
-
-// running gives a task of recipes.long.
-func (c caller) running() node {
-	task := c.of("long").start(immediate, nil).task()
-	if isAtRest(state(task)) {
-		c.Retryf("recipes.long must start a task that is still going when the agent answers")
-	}
-	return task
 }
 
 // cancel ends a task that is going or waits, and gives it as it then is.
@@ -307,7 +317,7 @@ func isSubsequence(part, whole []string) bool {
 func (c caller) list(params object, between func()) (rows, pages []node) {
 	params = maps.Clone(params)
 	for range maxPages {
-		page := c.must(c.call("ListTasks", params)).result
+		page := c.must(c.withHistory("ListTasks", params)).result
 		rows, pages = append(rows, page.Get("tasks").Items()...), append(pages, page)
 		if params["pageToken"] = page.Get("nextPageToken").Text(); params["pageToken"] == "" {
 			return rows, pages

@@ -65,6 +65,32 @@ checks:
             otherwise: warn
             because: "a message with {{ item }} lacks a required field, and should be refused (section 5.7)"
 
+  - id: a2a.validation/part
+    rule: A part that is null, or has no content, is refused as invalid (sections 3.3.2 and 4.1.6).
+    via: each
+    cases:
+      - {"null": {parts: "{{ [nil] }}"}, empty: {parts: [{}]}}
+    steps:
+      - call: SendMessage
+        params: {message: {parts: $parts}}
+        expect: error?.name in ["InvalidParams", "InvalidRequest", "ContentTypeNotSupported"]
+
+  # A parser of ProtoJSON may drop an enum's name that it does not know, so the message need not be refused.
+  - id: a2a.validation/unknown-role
+    rule: A message with an unknown role is refused as invalid, or at least is not kept with a role that A2A lacks (sections 3.3.2 and 4.1.5).
+    via: each
+    steps:
+      - call: SendMessage
+        params: {message: {role: ROLE_CONFORM_UNKNOWN}}
+        expect: error == nil || error.name in ["InvalidParams", "InvalidRequest"]
+        warn: error != nil
+        because: a message with an unknown role should be refused as invalid (section 5.7)
+      - if: result?.task != nil
+        call: GetTask
+        params: {id: "{{ result.task.id }}"}
+        expect: "all(map(result?.history ?? [], .role), # in ['ROLE_USER', 'ROLE_AGENT'])"
+        because: a message with an unknown role was accepted, and is kept with no valid one
+
   - id: a2a.validation/history-length
     rule: A negative historyLength is refused as invalid (sections 3.3.2, 3.2.4 and 6.5).
     via: each

@@ -2,6 +2,7 @@ package a2a
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,7 +44,20 @@ func updateOf(event any) object {
 	return at[object](event, "artifactUpdate")
 }
 
-// outOfOrder holds a stream to section 3.1.2, with the closing snapshot that section 11.7 allows.
+// wrapped reads an update of version 0.3 as one of 1.0, so that its form fails only the shape check.
+func wrapped(args ...any) (any, error) {
+	if len(args) != 1 {
+		return nil, errors.New("the function takes a result")
+	}
+	member := map[string]string{"status-update": "statusUpdate", "artifact-update": "artifactUpdate"}[at[string](args[0], "kind")]
+	if member == "" || updateOf(args[0]) != nil {
+		return args[0], nil
+	}
+	return object{member: args[0]}, nil
+}
+
+// outOfOrder holds a stream to section 3.1.2, with the closing snapshot that section 11.7 allows. A Task may also follow
+// an interruption: the stream of an answer must begin with one, and section 3.5.2 sends each event to every stream.
 func outOfOrder(events []any) string {
 	if len(events) == 0 || len(events) == 1 && at[object](events[0], "message") != nil {
 		return ""
@@ -62,8 +76,9 @@ func outOfOrder(events []any) string {
 		if snapshot != nil {
 			id, own = at[string](snapshot, "id"), cmp.Or(at[string](snapshot, "contextId"), context)
 		}
+		mayBeTask := i+2 == len(events) || state == inputRequired || state == authRequired
 		switch n, next := i+2, stateOf(event); {
-		case updateOf(event) == nil && (snapshot == nil || n < len(events)):
+		case updateOf(event) == nil && (snapshot == nil || !mayBeTask):
 			return fmt.Sprintf("event %d is not an update of the task", n)
 		case id != at[string](task, "id"):
 			return fmt.Sprintf("event %d is about another task", n)

@@ -24,6 +24,19 @@ fixtures:
         steps:
           - {if: receipt.jsonrpc != nil, via: jsonrpc, do: end_task, with: {id: "{{ receipt.result.task.id }}"}}
           - {if: receipt.jsonrpc == nil, via: rest, do: end_task, with: {id: "{{ receipt.task.id }}"}}
+      - {if: receipt == nil, do: end_by_message, with: {sent: "{{ sent }}", streamed: false}}
+
+  end_streamed_task:
+    params: [sent, receipt]
+    steps:
+      - {if: receipt == nil, do: end_by_message, with: {sent: "{{ sent }}", streamed: true}}
+      - {if: receipt != nil, do: end_sent_task, with: {sent: "{{ sent }}", receipt: "{{ receipt }}"}}
+
+  end_by_message:
+    params: [sent, streamed]
+    steps:
+      - {if: sent.jsonrpc != nil, via: jsonrpc, do: end_unnamed_task, with: {messageId: "{{ sent.params.message.messageId }}", streamed: "{{ streamed }}"}}
+      - {if: sent.jsonrpc == nil, via: rest, do: end_unnamed_task, with: {messageId: "{{ sent.message.messageId }}", streamed: "{{ streamed }}"}}
 
   # The task once it has ended or waits for its caller.
   at_rest:
@@ -91,14 +104,6 @@ fixtures:
   unknown_id:
     steps: [{do: first_task, name: task}]
     gives: "{{ task == nil ? uuid() : lookalike(task.id) }}"
-
-  started_task:
-    steps:
-      - {call: SendMessage, params: {configuration: {returnImmediately: true}}}
-      - expect: result.task != nil && result.task.status.state not in concat(terminal, interrupted)
-        otherwise: retry
-        because: "recipes.{{ recipe.id }} must start a task that is still going when the agent answers"
-    gives: "{{ result.task }}"
 
   waiting_task:
     recipe: input

@@ -22,6 +22,7 @@ func Functions() map[string]expression.Function {
 		"protectedHeader": expression.Unary(protectedHeader),
 		"rpcError":        aboutReply(rpcError),
 		"restError":       aboutReply(restError),
+		"wrapped":         wrapped,
 		"stateOf":         expression.Unary(func(event object) any { return orNil(stateOf(event)) }),
 		"lastState":       expression.Unary(func(events []any) any { return orNil(lastState(events)) }),
 		"atRest":          expression.Unary(atRest),

@@ -17,7 +17,7 @@ func Native() scripted.Native {
 	}
 	return scripted.Native{
 		Checks: append(checks, durableChecks()...), Busy: isBusy,
-		Fixtures: append(loadFixtures(), scripted.Fixture{Name: "relies_on", Params: []string{"ids"}, Run: func(f *scripted.Flow, with node) any {
+		Fixtures: append(slices.Concat(loadFixtures(), goingFixtures()), scripted.Fixture{Name: "relies_on", Params: []string{"ids"}, Run: func(f *scripted.Flow, with node) any {
 			caller{f}.relyOn(with.Get("ids").Texts()...)
 			return nil
 		}}),

@@ -272,6 +272,10 @@ components:
         configuration: {type: object, properties: {returnImmediately: {type: boolean}, historyLength: {type: integer, minimum: 0}}}
     SendResult:
       type: object
+      not: &bare
+        description: this is a 0.3 frame, which has a kind where 1.0 has a member such as task or statusUpdate around it
+        required: [kind]
+        properties: {kind: {enum: [task, message, status-update, artifact-update]}, task: false, message: false, statusUpdate: false, artifactUpdate: false}
       properties:
         task: &maybeTask {anyOf: [{$ref: "#/components/schemas/Task"}, {type: "null"}]}
         message: &maybeMessage {anyOf: [{$ref: "#/components/schemas/Message"}, {type: "null"}]}
@@ -280,13 +284,14 @@ components:
         - &hasMessage {required: [message], properties: {message: {type: object}}}
     StreamEvent:
       type: object
+      not: *bare
       properties:
         task: *maybeTask
         message: *maybeMessage
         statusUpdate:
           type: [object, "null"]
           required: [taskId, contextId, status]
-          properties: {taskId: &name {type: string, minLength: 1}, contextId: {type: string}, status: {$ref: "#/components/schemas/TaskStatus"}, metadata: {}}
+          properties: {taskId: &name {type: string, minLength: 1}, contextId: {type: string}, status: {$ref: "#/components/schemas/TaskStatus"}, metadata: &struct {type: [object, "null"]}}
         artifactUpdate:
           type: [object, "null"]
           required: [taskId, contextId, artifact]
@@ -296,7 +301,7 @@ components:
             artifact: {$ref: "#/components/schemas/Artifact"}
             append: &flag {type: [boolean, "null"]}
             lastChunk: *flag
-            metadata: {}
+            metadata: *struct
       oneOf:
         - *hasTask
         - *hasMessage
@@ -312,7 +317,7 @@ components:
         status: {$ref: "#/components/schemas/TaskStatus"}
         artifacts: {type: [array, "null"], items: {$ref: "#/components/schemas/Artifact"}}
         history: {type: [array, "null"], items: {$ref: "#/components/schemas/Message"}}
-        metadata: {}
+        metadata: *struct
     TaskStatus:
       type: object
       required: [state]
@@ -337,17 +342,23 @@ components:
         parts: &parts {type: array, minItems: 1, items: {$ref: "#/components/schemas/Part"}}
         contextId: *text
         taskId: *text
-        referenceTaskIds: {}
-        extensions: {}
-        metadata: {}
+        referenceTaskIds: &texts {type: [array, "null"], items: {type: string}}
+        extensions: *texts
+        metadata: *struct
     Artifact:
       type: object
       required: [artifactId, parts]
-      properties: {artifactId: *name, name: *text, parts: *parts, description: {}, extensions: {}, metadata: {}}
+      properties: {artifactId: *name, name: *text, parts: *parts, description: *text, extensions: *texts, metadata: *struct}
     Part:
       type: object
-      properties: {text: *text, raw: *text, url: *text, data: {}, mediaType: *text, filename: {}, metadata: {}}
-      anyOf: [{required: [text]}, {required: [raw]}, {required: [url]}, {required: [data]}]
+      properties: {text: *text, raw: *text, url: *text, data: {}, mediaType: *text, filename: *text, metadata: *struct}
+      oneOf:
+        - {title: text, required: [text], properties: {text: {type: string}}}
+        - {title: raw, required: [raw], properties: {raw: {type: string}}}
+        - {title: url, required: [url], properties: {url: {type: string}}}
+        - title: data # a null there is a value if it stands alone, and otherwise is taken for not set
+          required: [data]
+          anyOf: [{properties: {data: {not: &unset {type: "null"}}}}, {properties: {text: *unset, raw: *unset, url: *unset}}]
 
     PushConfig:
       type: object
@@ -364,8 +375,8 @@ components:
         name: {type: string}
         description: {type: string}
         version: {type: string}
-        documentationUrl: {}
-        iconUrl: {}
+        documentationUrl: *text
+        iconUrl: *text
         supportedInterfaces:
           type: array
           items:
@@ -375,9 +386,15 @@ components:
         provider: {type: [object, "null"], required: [url, organization], properties: {url: {type: string}, organization: {type: string}}}
         capabilities:
           type: object
-          properties: {streaming: *flag, pushNotifications: *flag, extendedAgentCard: *flag, extensions: {type: [array, "null"]}}
-        securitySchemes: {type: [object, "null"]}
-        securityRequirements: {type: [array, "null"]}
+          properties:
+            streaming: *flag
+            pushNotifications: *flag
+            extendedAgentCard: *flag
+            extensions: {type: [array, "null"], items: {type: object, properties: {uri: *text, description: *text, required: *flag, params: *struct}}}
+        securitySchemes: {type: [object, "null"], additionalProperties: {$ref: "#/components/schemas/SecurityScheme"}}
+        securityRequirements: &requirements
+          type: [array, "null"]
+          items: {type: object, properties: {schemes: {type: [object, "null"], additionalProperties: {type: object, properties: {list: *texts}}}}}
         defaultInputModes: &words {type: array, items: {type: string}}
         defaultOutputModes: *words
         skills:
@@ -387,7 +404,39 @@ components:
             required: [id, name, description, tags]
             properties:
               {id: {type: string}, name: {type: string}, description: {type: string}, tags: *words,
-                examples: {}, inputModes: {}, outputModes: {}, securityRequirements: {}}
+                examples: *texts, inputModes: *texts, outputModes: *texts, securityRequirements: *requirements}
         signatures:
           type: [array, "null"]
-          items: {type: object, required: [protected, signature], properties: {protected: {type: string}, signature: {type: string}, header: {}}}
+          items: {type: object, required: [protected, signature], properties: {protected: {type: string}, signature: {type: string}, header: *struct}}
+    SecurityScheme:
+      type: object
+      properties:
+        apiKeySecurityScheme: {type: [object, "null"], required: [location, name], properties: {location: *name, name: *name, description: *text}}
+        httpAuthSecurityScheme: {type: [object, "null"], required: [scheme], properties: {scheme: *name, bearerFormat: *text, description: *text}}
+        oauth2SecurityScheme:
+          type: [object, "null"]
+          required: [flows]
+          properties: {flows: {$ref: "#/components/schemas/OAuthFlows"}, oauth2MetadataUrl: *text, description: *text}
+        openIdConnectSecurityScheme: {type: [object, "null"], required: [openIdConnectUrl], properties: {openIdConnectUrl: *name, description: *text}}
+        mtlsSecurityScheme: {type: [object, "null"], properties: {description: *text}}
+      oneOf:
+        - {required: [httpAuthSecurityScheme], properties: {httpAuthSecurityScheme: {type: object}}}
+        - {required: [apiKeySecurityScheme], properties: {apiKeySecurityScheme: {type: object}}}
+        - {required: [oauth2SecurityScheme], properties: {oauth2SecurityScheme: {type: object}}}
+        - {required: [openIdConnectSecurityScheme], properties: {openIdConnectSecurityScheme: {type: object}}}
+        - {required: [mtlsSecurityScheme], properties: {mtlsSecurityScheme: {type: object}}}
+    OAuthFlows:
+      type: object
+      properties:
+        authorizationCode: {<<: &flow {type: [object, "null"], properties: {authorizationUrl: *text, deviceAuthorizationUrl: *text, tokenUrl: *text, refreshUrl: *text,
+          pkceRequired: *flag, scopes: {type: [object, "null"], additionalProperties: {type: string}}}}, required: [authorizationUrl, tokenUrl]}
+        clientCredentials: {<<: *flow, required: [tokenUrl]}
+        deviceCode: {<<: *flow, required: [deviceAuthorizationUrl, tokenUrl]}
+        implicit: *flow
+        password: *flow
+      oneOf:
+        - {required: [authorizationCode], properties: {authorizationCode: {type: object}}}
+        - {required: [clientCredentials], properties: {clientCredentials: {type: object}}}
+        - {required: [deviceCode], properties: {deviceCode: {type: object}}}
+        - {required: [implicit], properties: {implicit: {type: object}}}
+        - {required: [password], properties: {password: {type: object}}}

@@ -74,9 +74,9 @@ func givesUpWaiting(c caller) {
 	if timeouts := c.T.Env.Config.Timeouts; limit+c.T.Env.Settle() > c.T.Env.RunTime()+timeouts.Scaled(timeouts.Request) {
 		c.Skipf("raise timeouts.run above promises.blocking_limit")
 	}
-	p := c.of("long").begin()
+	p := c.of("long").begin(blocking, nil)
 	if !c.Within(limit+c.T.Env.Settle(), p.returned) {
-		c.Do("ends_later", object{"id": cmp.Or(idOf(c.taskOf(p)), "unknown")})
+		c.Do("ends_later", object{"id": cmp.Or(idOf(c.taskOf(p.message)), "unknown")})
 		c.Failf("a blocking send has not returned %s after its limit of %s", c.T.Env.Settle(), limit)
 	}
 	a := c.finish(p)

@@ -216,8 +216,11 @@ func (c caller) neverTold(h *hook, state, who string) {
 }
 
 func silentAfterDelete(c caller) {
-	inline := c.newHook("Bearer", http.StatusOK)
-	a := c.taken(c.of("long").send(immediate, inline.inline()))
+	var inline *hook
+	a := c.taken(c.of("long").going(func() object {
+		inline = c.newHook("Bearer", http.StatusOK)
+		return inline.inline()
+	}))
 	task := a.task()
 	if !isGoing(task) {
 		c.Retryf("recipes.long must start a task that is still going when the agent answers")

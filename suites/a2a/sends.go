@@ -3,7 +3,6 @@ package a2a
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
@@ -22,6 +21,9 @@ func sendRules() []rule {
 		id: "a2a.send/not-blocking", needs: []string{"chatty"}, atOnce: 2, run: neverWaits,
 		sentence: "With returnImmediately a send waits neither for its task, nor for another send (section 3.2.2).",
 	}, rule{
+		id: "a2a.send/return-immediately", needs: []string{"long"}, run: returnsImmediately,
+		sentence: "With returnImmediately a send answers while the task is still going, and the task can be read (sections 3.2.2 and 3.1.3).",
+	}, rule{
 		id: "a2a.send/cancelled", needs: []string{"long", "lists"}, run: returnsWhenCancelled,
 		sentence: "A blocking send returns when its task is cancelled (section 3.2.2).",
 	}, rule{
@@ -33,27 +35,32 @@ func sendRules() []rule {
 // pending is a send that is under way.
 type pending struct {
 	message string
+	stop    context.CancelFunc
 	done    chan struct{}
 	answer  answer
 	err     error
 }
 
-// begin makes a blocking send in the background. If the check ends first, so does the send.
-func (c caller) begin() *pending {
-	r := c.Method(sendArgs(blocking, object{}))
-	p := &pending{done: make(chan struct{}), message: answer{Reply: &scripted.Reply{Sent: node{Value: r.Values.Body}}}.messageID()}
+// begin makes a send in the background. If the check ends first, so does the send.
+func (c caller) begin(mode string, params object) *pending {
+	r := c.Method(sendArgs(mode, orEmpty(params)))
 	ctx, stop := context.WithCancel(c.Context())
+	p := &pending{stop: stop, done: make(chan struct{}), message: answer{Reply: &scripted.Reply{Sent: node{Value: r.Values.Body}}}.messageID()}
 	send := c.Steps(func(f *scripted.Flow) { p.answer = caller{f}.open(f.Send(r)) })
 	go func() {
 		defer close(p.done)
 		p.err = send(ctx)
 	}()
 	c.T.Defer(nil, func(context.Context) error {
-		stop()
-		<-p.done
+		p.giveUp()
 		return nil
 	})
 	return p
+}
+
+func (p *pending) giveUp() {
+	p.stop()
+	<-p.done
 }
 
 func (p *pending) returned() bool {
@@ -71,16 +78,6 @@ func (c caller) finish(p *pending) answer {
 	return c.must(p.answer)
 }
 
-// taskOf finds the task of a send that has not returned, among the newest. It is nil if none has that message.
-func (c caller) taskOf(p *pending) node {
-	for _, row := range c.must(c.call("ListTasks", object{"pageSize": 100, "historyLength": 100})).result.Get("tasks").Items() {
-		if slices.Contains(messageIDs(row), p.message) {
-			return row
-		}
-	}
-	return node{}
-}
-
 func took(a answer) time.Duration { return a.Exchange.Ended().Sub(a.Exchange.Started) }
 
 // gaveUp reports whether a blocking send returned at the limit that the agent promises.
@@ -90,11 +87,11 @@ func (c caller) gaveUp(a answer) bool {
 }
 
 func returnsAtRest(c caller, recipe string) {
-	p := c.of(recipe).begin()
+	p := c.of(recipe).begin(blocking, nil)
 	var task node
 	if !c.Within(c.T.Env.Settle()/5, p.returned) {
 		c.Within(c.T.Env.RunTime(), func() bool {
-			task = c.taskOf(p)
+			task = c.taskOf(p.message)
 			return p.returned() || isAtRest(state(task))
 		})
 	}
@@ -112,13 +109,13 @@ func returnsAtRest(c caller, recipe string) {
 func returnsWhenCancelled(c caller) {
 	// A task whose send never returns can be ended only if the list shows its message.
 	control := c.start(immediate, nil)
-	if c.rest(control.task()); c.taskOf(&pending{message: control.messageID()}).IsNil() {
+	if c.rest(control.task()); c.taskOf(control.messageID()).IsNil() {
 		c.Skipf("the list does not show which task a message started")
 	}
-	p := c.of("long").begin()
+	p := c.of("long").begin(blocking, nil)
 	var task node
 	if !c.Within(c.T.Env.RunTime(), func() bool {
-		task = c.taskOf(p)
+		task = c.taskOf(p.message)
 		return !task.IsNil() || p.returned()
 	}) || task.IsNil() {
 		c.Must(p.errIfReturned())
@@ -156,10 +153,10 @@ func neverWaits(c caller) {
 			c.Skipf("the task of recipes.chatty ends too soon to show a wait; make it last a second")
 		}
 		if isAtRest(state(alone.task())) && waited > work/2 {
-			reason = "it returned only when its task had stopped"
+			reason = "it returned only when its task had stopped: " + ignoresReturnImmediately
 			continue
 		}
-		other := chatty.begin()
+		other := chatty.begin(blocking, nil)
 		c.Must(check.Pause(c.Context(), work/8))
 		overlapped := !other.returned()
 		beside := c.start(immediate, nil)
@@ -182,13 +179,14 @@ func neverWaits(c caller) {
 const joins = 40
 
 func joinsAtAnyMoment(c caller) {
-	task := c.of("chatty").start(immediate, nil).task()
+	task := c.of("chatty").goingTask()
 	var heads [][]any
 	var last *feed
 	for range joins {
 		last.drop()
 		a := c.call("SubscribeToTask", object{"id": idOf(task)})
 		if last = a.feed; last == nil {
+			c.refuses("a subscription, only once its task has ended,", a, unsupported, notFound)
 			break
 		}
 		c.Within(c.T.Env.Settle(), func() bool { return len(last.events()) > 1 || last.over() })

@@ -23,7 +23,8 @@ checks:
               steps:
                 - {do: streams}
                 - {do: started_task, name: task}
-                - {call: SubscribeToTask, params: {id: "{{ task.id }}"}, until: len(events) > 0, otherwise: error}
+                - {call: SubscribeToTask, params: {id: "{{ task.id }}"}, until: len(events) > 0, expect: "error == nil || error.name == 'MethodNotFound'", otherwise: error}
+                - {expect: error == nil, otherwise: skip, because: "the agent has no SubscribeToTask, which a2a.subscribe reports"}
         CreateTaskPushNotificationConfig: {steps: [{do: push_config, otherwise: error}]}
         GetTaskPushNotificationConfig: &kept {steps: [{do: kept_config, otherwise: error}]}
         ListTaskPushNotificationConfigs: *kept

@@ -44,7 +44,7 @@ bindings:
       id: "{{ unique() }}"
       method: "{{ method }}"
       params: "{{ agent.jsonrpc.tenant == nil ? params : merge({'tenant': agent.jsonrpc.tenant}, params) }}"
-    result: body.result
+    result: wrapped(body.result)
     error: rpcError(status, body)
   rest:
     if: agent.absent.rest == nil
@@ -53,20 +53,20 @@ bindings:
     headers: *service
     media_type: "{{ agent.mediaType }}"
     instead: {SubscribeToTask: {if: agent.subscribeByGet, call: SubscribeToTaskByGet-rest}}
-    result: body
+    result: wrapped(body)
     error: restError(status, body)
 
 operations:
   SendMessage-jsonrpc: &send
     blocks: true
-    starts_run:
+    starts_run: &task
       mark: {message: {messageId: "conform-{{ unique }}", role: ROLE_USER}}
       id: (body.result ?? body).task.id
       label: "the task of message {{ (sent.params ?? sent).message.messageId }}"
       remove: end_sent_task
   SendMessage-rest: *send
-  SendStreamingMessage-jsonrpc: {<<: *send, frames: data}
-  SendStreamingMessage-rest: {<<: *send, frames: data}
+  SendStreamingMessage-jsonrpc: &stream {blocks: true, frames: data, starts_run: {<<: *task, remove: end_streamed_task}}
+  SendStreamingMessage-rest: *stream
   SubscribeToTask-jsonrpc: {frames: data}
   SubscribeToTask-rest: {frames: data}
   SubscribeToTaskByGet-rest: {frames: data, hints: {200: an agent that takes a subscription only by GET}}

@@ -70,14 +70,6 @@ checks:
         because: an agent's message has its role, and should have a contextId (section 4.1.4)
       - {do: nothing_lost, with: {told: ["{{ answer }}"]}}
 
-  - id: a2a.send/return-immediately
-    rule: With returnImmediately a send answers while the task is still going, and the task can be read (sections 3.2.2 and 3.1.3).
-    via: each
-    recipe: long
-    given: {task: started_task}
-    steps:
-      - {call: GetTask, params: {id: "{{ task.id }}"}, expect: [result.id == task.id, result.contextId == task.contextId]}
-
   - id: a2a.send/unknown-fields
     rule: A field that the agent does not know should be ignored (section 5.7).
     via: each
@@ -116,6 +108,18 @@ checks:
           - expect: "all(histories, len(# ?? []) <= most)"
             warn: "most > 0 || all(histories, # == nil)"
             because: "with historyLength {{ most }} (section 3.2.4)"
+
+  - id: a2a.history/large
+    rule: A historyLength is only an upper bound, so one beyond what the agent keeps or gives is no error (section 3.2.4).
+    via: each
+    given: {task: shared_task}
+    steps:
+      - {call: GetTask, params: {id: "{{ task.id }}"}, otherwise: error}
+      - call: GetTask
+        params: {id: "{{ task.id }}", historyLength: 1000}
+        because: &less the agent may give fewer messages than historyLength 1000 asks for, but it refuses the call
+      - {call: ListTasks, params: {pageSize: 1}, expect: []}
+      - {if: error == nil, call: ListTasks, params: {pageSize: 1, historyLength: 1000}, because: *less}
 
   - id: a2a.terminal/message
     rule: A message to a task that has ended is UnsupportedOperation, and changes nothing (sections 3.1.1 and 3.1.2).

@@ -22,7 +22,7 @@ func terminalRules() []rule {
 		sentence: "A cancelled task is still cancelled, and has nothing more, when its work would have ended (sections 3.1.5 and 3.1.2).",
 	}, rule{
 		id: "a2a.auth-required/status", needs: []string{"auth"}, run: asksForAuthorization,
-		sentence: "A task that needs authorization says why in its status, and can be subscribed to and cancelled (sections 7.6.1 and 3.1.6).",
+		sentence: "A task that needs authorization can be subscribed to and cancelled, and should say why in its status (sections 7.6.1 and 3.1.6).",
 	})
 }
 
@@ -62,7 +62,7 @@ func (c caller) refusesAll(task node) {
 
 // underWay gives a task of recipes.chatty that has had a moment to begin its work.
 func (c caller) underWay() node {
-	task := c.of("chatty").start(immediate, nil).task()
+	task := c.of("chatty").goingTask()
 	c.Within(noticeable, func() bool {
 		task = c.get(idOf(task))
 		return task.Has("artifacts") || !isGoing(task)
@@ -88,7 +88,9 @@ func noLateEffect(c caller) {
 
 func asksForAuthorization(c caller) {
 	task, _ := c.stopped("auth", nil)
-	c.Expect(len(task.Get("status", "message", "parts").Items()) > 0, "expected the status %s to have a message that explains it", authRequired)
+	if len(task.Get("status", "message", "parts").Items()) == 0 {
+		c.Warnf("the status %s has no message that explains it, which is right only if the details were agreed out of band (section 7.6.1)", authRequired)
+	}
 	var subscription answer
 	if c.has("streaming") {
 		subscription = c.must(c.call("SubscribeToTask", object{"id": idOf(task)}))

@@ -93,7 +93,11 @@ func (w *world) keep(t *tracked, f *feed) {
 }
 
 func (w *world) get(c caller, call *explore.Call, t *tracked) {
-	a := w.ask(c, call, "GetTask "+t.name, "GetTask", scripted.Args{Body: object{"id": t.id, "historyLength": 1000}})
+	params := object{"id": t.id, "historyLength": wholeHistory}
+	a := w.ask(c, call, "GetTask "+t.name, "GetTask", scripted.Args{Body: params})
+	if plain, again := withoutLength(params, a); again {
+		a = w.ask(c, call, "GetTask "+t.name, "GetTask", scripted.Args{Body: plain})
+	}
 	if a.error() != notFound {
 		c.must(a)
 	}
@@ -198,7 +202,7 @@ func (w *world) list(c caller, call *explore.Call, t *tracked) {
 	if call.Text = fmt.Sprintf("ListTasks of the context of %s, in pages of %d", t.name, size); contextID == "" {
 		return
 	}
-	params := object{"contextId": contextID, "pageSize": size, "historyLength": 1000}
+	params := object{"contextId": contextID, "pageSize": size, "historyLength": wholeHistory}
 	rows, pages := c.list(params, nil)
 	for _, page := range pages {
 		if !endedNewestFirst(page) {

@@ -73,7 +73,7 @@ fixtures:
       - {poll: runsCreate, body: "{{ extra }}", until: "status != 409 || extra?.sessionId == nil", expect: status == 202}
       - let: {run: {taskId: "{{ body.taskId }}", sessionId: "{{ body.sessionId }}", jobId: "{{ sent.jobId }}"}}
       - {if: "recipe.id in ['long', 'subagent']", do: relied_on, with: {run: "{{ run }}"}}
-    gives: "{{ run }}"
+    gives: {taskId: "{{ run.taskId }}", sessionId: "{{ run.sessionId }}", jobId: "{{ run.jobId }}"}
 
   # The run's record once it is no longer running.
   at_rest:

@@ -111,7 +111,7 @@ func (s *Suite) nativeChecks(source Source, written []Check) []*check.Check {
 // Needs works out what the config and the contract must offer to Go code of a built-in suite.
 func (s *Suite) Needs(uses Uses) check.Needs {
 	view := *s // checks may be running, so reading must leave the suite as it is
-	view.Known = map[string]bool{}
+	view.Known, view.Hooks = map[string]bool{}, map[string][]string{}
 	r, c := view.newReader(Source{BuiltIn: true}), &check.Check{}
 	r.declare(uses)
 	r.complete(c)

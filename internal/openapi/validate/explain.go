@@ -283,6 +283,9 @@ func describe(f *finding, s *contract.Schema, keyword string, k jsonschema.Error
 		f.want, f.got = "JSON", fmt.Sprintf("%s (%v)", f.got, k.Err)
 	case *kind.Not:
 		f.want, f.position = "a value that the schema under not refuses", s.At("not")
+		if why := s.Not.Description(); why != "" {
+			f.want, f.got = "another form", fmt.Sprintf("%s (%s)", f.got, why)
+		}
 	default:
 		f.want = "a value that fits " + keyword
 	}

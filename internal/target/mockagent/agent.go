@@ -134,6 +134,9 @@ func (a *Agent) serve(c *call) (any, *refusal) {
 	if refused := a.admit(c); refused != nil {
 		return nil, refused
 	}
+	if a.faults[refusesLargeHistory] && c.HistoryLength != nil && *c.HistoryLength > 10 {
+		return nil, invalid("historyLength is over 10")
+	}
 	switch c.method {
 	case "SendMessage":
 		return a.sendMessage(c)

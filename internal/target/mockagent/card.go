@@ -47,6 +47,9 @@ func (a *Agent) card(r *http.Request) object {
 		// Only the form is true: no key stands behind it.
 		"signatures": []object{{"protected": base64.RawURLEncoding.EncodeToString([]byte(protected)), "signature": "bW9jaw"}},
 	}
+	if a.faults[schemeNotProtoJSON] {
+		card["securitySchemes"] = object{"bearer": object{"type": "http", "scheme": "bearer"}}
+	}
 	if a.faults[cardWithoutSkills] {
 		delete(card, "skills")
 	}

@@ -70,7 +70,14 @@ const (
 	refusesPatchVersion         fault = "refuses-patch-version"
 	ignoresMinorVersion         fault = "ignores-minor-version"
 	listsForAnyone              fault = "lists-for-anyone"
-	authWithoutReason           fault = "auth-without-reason"
+	authNotSubscribable         fault = "auth-not-subscribable"
+	ignoresReturnImmediately    fault = "ignores-return-immediately"
+	refusesLargeHistory         fault = "refuses-large-history"
+	acceptsEmptyPart            fault = "accepts-empty-part"
+	keepsUnknownRole            fault = "keeps-unknown-role"
+	partWithTwoContents         fault = "part-with-two-contents"
+	oldFrames                   fault = "old-frames"
+	schemeNotProtoJSON          fault = "scheme-not-protojson"
 	blocksOnAuth                fault = "blocks-on-auth"
 	blocksPastCancel            fault = "blocks-past-cancel"
 	alwaysBlocks                fault = "always-blocks"
@@ -209,7 +216,14 @@ func Faults() []Fault {
 		refusesPatchVersion.breaks("a2a.version", "A version with a patch number is refused."),
 		ignoresMinorVersion.breaks("a2a.version", "Any version 1.x is served."),
 		listsForAnyone.breaks("a2a.auth", "ListTasks needs no credentials."),
-		authWithoutReason.breaks("a2a.auth-required", "A task asks for authorization with no message."),
+		authNotSubscribable.breaks("a2a.auth-required", "A task that needs authorization cannot be subscribed to."),
+		ignoresReturnImmediately.breaks("a2a.send", "A send with returnImmediately waits, even for a task that never stops."),
+		refusesLargeHistory.breaks("a2a.history", "A historyLength over 10 is refused."),
+		acceptsEmptyPart.breaks("a2a.validation", "A part that is null or empty is accepted."),
+		keepsUnknownRole.breaks("a2a.validation", "A message with an unknown role is kept as it is."),
+		partWithTwoContents.breaks("shape", "An artifact's part has both text and raw."),
+		oldFrames.breaks("shape", "A stream's updates have the form of version 0.3."),
+		schemeNotProtoJSON.breaks("a2a.card", "The card's security scheme is in the form of OpenAPI, not of ProtoJSON."),
 		blocksOnAuth.breaks("a2a.send", "A blocking send goes on waiting when its task asks for authorization."),
 		blocksPastCancel.breaks("a2a.send", "A blocking send goes on waiting when its task is cancelled."),
 		alwaysBlocks.breaks("a2a.send", "A send waits though returnImmediately is set."),

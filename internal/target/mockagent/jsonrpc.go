@@ -54,7 +54,7 @@ func (a *Agent) serveRPC(w http.ResponseWriter, r *http.Request) {
 	if refused != nil {
 		a.refuseRPC(w, c.method, response, refused)
 	} else if f, streams := result.(*feed); streams {
-		a.stream(w, r, f, func(e event) any {
+		a.stream(w, r, f, func(e any) any {
 			response.Result = e
 			return response
 		})
@@ -88,6 +88,9 @@ func (a *Agent) encode(value any) []byte {
 	data, _ := json.Marshal(value) // made of the agent's own plain types
 	if a.faults[snakeCase] {
 		data = bytes.ReplaceAll(data, []byte(`{"id":"`), []byte(`{"context_id":"","id":"`))
+	}
+	if a.faults[partWithTwoContents] {
+		data = bytes.ReplaceAll(data, []byte(`{"text":"part `), []byte(`{"raw":"b2s=","text":"part `))
 	}
 	return data
 }

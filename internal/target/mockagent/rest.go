@@ -56,7 +56,7 @@ func (a *Agent) serveREST(w http.ResponseWriter, c *call, id string) {
 	if refused != nil {
 		a.refuseREST(w, c.method, refused)
 	} else if f, streams := result.(*feed); streams {
-		a.stream(w, c.request, f, func(e event) any { return e })
+		a.stream(w, c.request, f, func(e any) any { return e })
 	} else {
 		a.writeJSON(w, http.StatusOK, ownMediaType, result)
 	}

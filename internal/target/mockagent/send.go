@@ -18,6 +18,7 @@ type receipt struct {
 
 func (a *Agent) sendMessage(c *call) (any, *refusal) {
 	blocks := (!c.Configuration.ReturnImmediately || a.faults[alwaysBlocks] && c.Message != nil && !strings.Contains(c.Message.text(), "mock:long")) && !a.faults[sendReturnsEarly]
+	blocks = blocks || a.faults[ignoresReturnImmediately]
 	for a.faults[sendsInTurn] && c.caller.blocked > 0 && c.request.Context().Err() == nil {
 		a.mu.Unlock()
 		a.wait(a.life, time.Millisecond)
@@ -45,7 +46,7 @@ func (a *Agent) sendMessage(c *call) (any, *refusal) {
 // block waits until the task has stopped.
 func (a *Agent) block(c *call, r *record) {
 	request := c.request
-	if strings.Contains(r.script, "mock:long") {
+	if strings.Contains(r.script, "mock:long") && !c.Configuration.ReturnImmediately {
 		ctx, cancel := context.WithTimeout(request.Context(), a.patience)
 		defer cancel()
 		request = request.WithContext(ctx)
@@ -121,12 +122,14 @@ func (a *Agent) accept(c *call) (*receipt, *refusal) {
 
 func (a *Agent) validate(c *call) *refusal {
 	switch m, length := c.Message, c.Configuration.HistoryLength; {
-	case m == nil, m.MessageID == "", m.Role != "ROLE_USER":
+	case m == nil, m.MessageID == "", m.Role != "ROLE_USER" && !a.faults[keepsUnknownRole]:
 		return invalid("a message needs a messageId, and the role ROLE_USER")
 	case len(m.Parts) == 0 && (a.faults[acceptsNoParts] || a.faults[answersUnvalidated] && m.TaskID != ""):
 		m.Parts = []part{{Text: "nothing"}}
-	case len(m.Parts) == 0:
-		return invalid("a message needs a part")
+	case slices.Contains(m.Parts, part{}) && a.faults[acceptsEmptyPart]:
+		m.Parts = []part{{Text: "nothing"}}
+	case len(m.Parts) == 0, slices.Contains(m.Parts, part{}):
+		return invalid("a message needs a part, and a part needs content")
 	case c.Configuration.Push != nil && a.minimal:
 		return specific(-32003, "PUSH_NOTIFICATION_NOT_SUPPORTED")
 	case length != nil && *length < 0:

@@ -113,7 +113,7 @@ func (a *Agent) setState(r *record, state string) {
 		return
 	}
 	var note *message
-	if state == inputRequired || state == completed || state == failed || state == authRequired && !a.faults[authWithoutReason] {
+	if state == inputRequired || state == completed || state == failed || state == authRequired {
 		note = &message{MessageID: a.newID("message"), TaskID: r.ID, ContextID: r.ContextID, Role: "ROLE_AGENT", Parts: []part{{Text: "Over to you."}}}
 		if state == failed && a.faults[showsPaths] {
 			note.Parts[0].Text = "cannot open /home/agent/prompt.txt"

@@ -46,7 +46,7 @@ func (a *Agent) subscribe(c *call) (any, *refusal) {
 	switch {
 	case refused != nil:
 		return nil, refused
-	case r.ended() && !a.faults[subscribesToEnded]:
+	case r.ended() && !a.faults[subscribesToEnded], r.Status.State == authRequired && a.faults[authNotSubscribable]:
 		return nil, unsupported()
 	case len(r.feeds) >= streamsPerTask && !a.faults[noTaskCap], c.caller.streams >= streamsPerCaller && !a.faults[noCallerCap]:
 		return nil, standard(-32000, "too many streams").withStatus(http.StatusTooManyRequests)
@@ -100,7 +100,7 @@ func (a *Agent) take(f *feed) (events []event, news <-chan struct{}, over bool) 
 }
 
 // stream writes a feed as server-sent events. An event's id is the number of the log's entries up to it.
-func (a *Agent) stream(w http.ResponseWriter, r *http.Request, f *feed, wrap func(event) any) {
+func (a *Agent) stream(w http.ResponseWriter, r *http.Request, f *feed, wrap func(any) any) {
 	startStream(w)
 	if f.record != nil {
 		defer a.detach(f)
@@ -114,13 +114,28 @@ func (a *Agent) stream(w http.ResponseWriter, r *http.Request, f *feed, wrap fun
 		for _, e := range events {
 			id++
 			for range a.copies(f, &e) {
-				a.writeEvent(w, id, wrap(e))
+				a.writeEvent(w, id, wrap(a.frame(e)))
 			}
 		}
 		if over || !a.await(r, news) {
 			return
 		}
 	}
+}
+
+// frame is an event as it is written.
+func (a *Agent) frame(e event) any {
+	type tagged struct {
+		*update
+		Kind string `json:"kind"`
+	}
+	switch {
+	case !a.faults[oldFrames] || e.Task != nil:
+		return e
+	case e.StatusUpdate != nil:
+		return tagged{e.StatusUpdate, "status-update"}
+	}
+	return tagged{e.ArtifactUpdate, "artifact-update"}
 }
 
 // copies is how many times an event is sent.
