@@ -37,7 +37,7 @@ func requireNoAlarm(t *testing.T, run finished) {
 func TestLoadScenariosPassOnEveryLegalMock(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"sse-resume", "idempotent-submit", "races", "open-streams", "mixed", "runsCreate", "tasksStream"} {
-		for _, mock := range []string{"--mock-seed 0", "--mock-seed 3", "--mock-seed 4 --mock-replicas 2"} {
+		for _, mock := range []string{"--mock-seed 0", "--mock-seed 3", "--mock-seed 10 --mock-replicas 2"} { // whose models keep to their recipes
 			t.Run(name+" "+mock, func(t *testing.T) {
 				t.Parallel()
 				run := runLine(t.Context(), t, "load "+name+" --rate 80 --duration 500ms "+mock)

@@ -89,6 +89,8 @@ checks:
         expect:
           - "all(['name', 'description', 'version', 'capabilities', 'defaultInputModes', 'defaultOutputModes', 'skills'], body[#] != nil)"
           - "all(body.supportedInterfaces, .protocolBinding not in ['JSONRPC', 'HTTP+JSON'] || .url matches '^(?i)https?://')"
+      - expect: "all(values(body.securitySchemes ?? {}), type(#) == 'map' && any(keys(#), # endsWith 'SecurityScheme'))"
+        because: in ProtoJSON a security scheme has one member that names its kind, such as httpAuthSecurityScheme (sections 4.5.1 and 5.5)
       # Section 5.7 wants an element in each required array, but the example of section 8.4.1 has no skill.
       - warn: [len(body.skills) > 0, "all(body.skills, len(.tags) > 0)", len(body.defaultInputModes) > 0, len(body.defaultOutputModes) > 0]
         because: a required array should not be empty (section 5.7)
