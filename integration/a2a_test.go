@@ -36,6 +36,9 @@ func sdkDepartures() map[string]string {
 		"a2a.list/invalid-page-size-101-jsonrpc":         "InvalidRequest",
 		"a2a.list/invalid-page-token-jsonrpc":            "JSONParse",
 		"a2a.list/invalid-timestamp-jsonrpc":             "JSONParse",
+		"a2a.validation/part-empty-jsonrpc":              "JSONParse",
+		"a2a.validation/part-null-jsonrpc":               "Internal",
+		"a2a.validation/part-null-rest":                  "HTTP 500",
 		"a2a.push/unknown-config-jsonrpc":                "Internal",
 		"a2a.push/unknown-config-rest":                   "HTTP 500",
 		"a2a.errors/before-stream-subscribe-rest":        "got 200",
@@ -43,6 +46,9 @@ func sdkDepartures() map[string]string {
 	}
 	for id, reason := range map[string]string{
 		"shape/ListTasks":                 "tasks: expected array, got null",
+		"shape/SendMessage":               "ROLE_CONFORM_UNKNOWN",
+		"shape/GetTask":                   "ROLE_CONFORM_UNKNOWN",
+		"a2a.validation/unknown-role":     "is kept with no valid one",
 		"a2a.list/invalid-page-size-0":    accepted,
 		"a2a.list/invalid-status":         accepted,
 		"a2a.list/invalid-history-length": accepted,
@@ -90,7 +96,7 @@ func TestA2AOnTheOfficialSDK(t *testing.T) {
 	assert.Empty(t, got.having("error"))
 	assert.ElementsMatch(t, []string{
 		"a2a.card/fields", "a2a.auth/missing-rest", "a2a.auth/wrong-rest", "a2a.history/order-jsonrpc", "a2a.history/order-rest", "a2a.jsonrpc/invalid-request-jsonrpc",
-		"a2a.validation/media-type-jsonrpc", "a2a.validation/media-type-rest",
+		"a2a.validation/media-type-jsonrpc", "a2a.validation/media-type-rest", "a2a.validation/unknown-role-jsonrpc", "a2a.validation/unknown-role-rest",
 	}, got.warned())
 	for id, reason := range got.having("skip") {
 		if !strings.Contains(reason, justStoppedCancel) {
@@ -126,7 +132,11 @@ func TestA2AExploreOnTheOfficialSDK(t *testing.T) {
 
 func TestA2AOnTheLeastSDKAgentWithNoConfig(t *testing.T) {
 	w := newWorkspace(t)
-	got := w.check(0, "run", "--suite", "a2a", "--skip", "a2a.version/patch-*", "--target", startSDKAgent(t, false).url)
+	got := w.check(1, "run", "--suite", "a2a", "--skip", "a2a.version/patch-*", "--skip", "a2a.validation/unknown-role-*", "--target", startSDKAgent(t, false).url)
+	assert.ElementsMatch(t, []string{"a2a.validation/part-empty-jsonrpc", "a2a.validation/part-null-jsonrpc", "a2a.validation/part-null-rest"},
+		slices.Collect(maps.Keys(got.having("fail"))))
+	assert.Contains(t, got.having("fail")["a2a.validation/part-null-jsonrpc"], "dropped the connection")
+	assert.Empty(t, got.having("error"))
 	for _, id := range []string{"a2a.send/quick", "a2a.capability/subscribe", "a2a.capability/push-create", "a2a.validation/media-type"} {
 		assert.Contains(t, got.having("pass"), id+"-jsonrpc")
 		assert.Contains(t, got.having("pass"), id+"-rest")

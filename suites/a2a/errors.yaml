@@ -65,16 +65,6 @@ checks:
             otherwise: warn
             because: "a message with {{ item }} lacks a required field, and should be refused (section 5.7)"
 
-  - id: a2a.validation/part
-    rule: A part that is null, or has no content, is refused as invalid (sections 3.3.2 and 4.1.6).
-    via: each
-    cases:
-      - {"null": {parts: "{{ [nil] }}"}, empty: {parts: [{}]}}
-    steps:
-      - call: SendMessage
-        params: {message: {parts: $parts}}
-        expect: error?.name in ["InvalidParams", "InvalidRequest", "ContentTypeNotSupported"]
-
   # A parser of ProtoJSON may drop an enum's name that it does not know, so the message need not be refused.
   - id: a2a.validation/unknown-role
     rule: A message with an unknown role is refused as invalid, or at least is not kept with a role that A2A lacks (sections 3.3.2 and 4.1.5).

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/client"
 )
@@ -24,6 +25,12 @@ func validationRules() []rule {
 	}, {
 		id: "a2a.validation/every-send", run: everySendIsValidated,
 		sentence: "A message is validated in the same way however it is sent, and whether it is the first or an answer (sections 3.3.2 and 5.7).",
+	}, {
+		id: "a2a.validation/part-null", run: func(c caller) { refusesPart(c, "a part that is null", nil) },
+		sentence: "A part that is null is refused as invalid (sections 3.3.2 and 4.1.6).",
+	}, {
+		id: "a2a.validation/part-empty", run: func(c caller) { refusesPart(c, "a part with no content", object{}) },
+		sentence: "A part with no content is refused as invalid (sections 3.3.2 and 4.1.6).",
 	}, {
 		id: "a2a.jsonrpc/ids", only: "jsonrpc", run: echoesIDs,
 		sentence: "A result or an error has its request's id, in its type, and null where that could not be read (section 9.3; JSON-RPC 2.0, 5).",
@@ -129,6 +136,24 @@ func everySendIsValidated(c caller) {
 		now := c.get(idOf(waiting))
 		c.Expect(change(waiting, now) == "" && len(messageIDs(now)) <= len(messageIDs(waiting)), "each answer was refused, and yet the task has changed")
 	}
+}
+
+// refusesPart also catches an agent whose handler crashes on the part, and so drops the connection each time.
+func refusesPart(c caller, what string, part any) {
+	var lost error
+	for range 3 {
+		r := c.Method(sendArgs(blocking, object{"message": object{"parts": []any{part}}}))
+		r.Once = true
+		lost = c.Try(func() {
+			c.refuses(what, c.open(c.Send(r)), "InvalidParams", "InvalidRequest", "ContentTypeNotSupported")
+		})
+		if !client.ConnectionLost(lost) {
+			c.Must(lost)
+			return
+		}
+	}
+	c.call("GetTask", object{"id": uuid.NewString()}) // if this is lost too, the path is to blame
+	c.Must(check.Failf(check.AsStop(lost).Exchange, "expected %s to be refused, and three times running the agent dropped the connection", what))
 }
 
 // raw sends a JSON-RPC body as it is.
