@@ -8,3 +8,26 @@ target:
   ready: /ok
 timeouts:
   stream: 1s
+
+job:
+  given:
+    thread: {call: create_thread_threads_post, body: {}}
+  submit:
+    call: create_run_threads__thread_id__runs_post
+    path: &thread {thread_id: "{{ thread.thread_id }}"}
+    body: {assistant_id: agent, input: {}, stream_resumable: true, stream_mode: [custom], multitask_strategy: reject}
+  id: body.run_id
+  get:
+    call: get_run_http_threads__thread_id__runs__run_id__get
+    path: &run {thread_id: "{{ thread.thread_id }}", run_id: "{{ id }}"}
+  state: body.status
+  states: {active: [pending, running], succeeded: [success], failed: [error, timeout], cancelled: [interrupted]}
+  events: {call: stream_run_http_threads__thread_id__runs__run_id__join_get, path: *run, headers: {Last-Event-ID: "-1"}, text: event.text}
+  cancel: {call: cancel_run_http_threads__thread_id__runs__run_id__cancel_post, path: *run}
+  list: {call: list_runs_http_threads__thread_id__runs_get, path: *thread, rows: body, id: row.run_id}
+  remove: {call: delete_run_threads__thread_id__runs__run_id__delete, path: *run}
+promises: {last_event_id: true, one_at_a_time: true}
+recipes:
+  chatty: {body: {input: {mode: chatty}}}
+  long: {body: {input: {mode: long}}}
+  failing: {body: {input: {mode: failing}}}

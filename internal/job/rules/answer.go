@@ -174,8 +174,8 @@ func oneAnswerWins(c *job.Client) {
 
 func lateAnswerRevivesNothing(c *job.Client) {
 	j, paused := pausedJob(c)
-	record := cancelledInPause.reach(c, j)
-	log := settledLog(c, j)
+	cancelledInPause.reach(c, j)
+	record, log := settled(c, j)
 	reply := c.Answer(j, paused, true)
 	c.Watch(func() { c.Unchanged(j, record, "after a late answer") })
 	sameLog(c, j, log, "a late answer")

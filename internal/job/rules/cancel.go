@@ -144,8 +144,8 @@ func cancelReachesReaders(c *job.Client) {
 }
 
 func lateCancelChangesNothing(c *job.Client, e ending) {
-	j, record := finished(c, e)
-	log := settledLog(c, j)
+	j, _ := finished(c, e)
+	record, log := settled(c, j)
 	c.Cancel(j)
 	c.Watch(func() { c.Unchanged(j, record, "after a late cancel") })
 	sameLog(c, j, log, "a late cancel")

@@ -81,8 +81,8 @@ func copyWhileUnfinished(c *job.Client, j *job.Job) {
 func copyOfAnEndedJob(c *job.Client, e ending) {
 	j := c.Start(e.recipe)
 	_, early := c.Submit(j.Submission)
-	record := e.reach(c, j)
-	log := settledLog(c, j)
+	e.reach(c, j)
+	record, log := settled(c, j)
 	receipt := sameJob(c, j, "once the job was "+record.Word)
 	if early.Accepted() && !receipt.Accepted() {
 		c.Failf("a copy of the submit of %s was accepted at first, and once the job is %q it is refused with %s", j, record.Word, c.Got(receipt.Reply))

@@ -119,10 +119,9 @@ func sameLog(c *job.Client, j *job.Job, log []job.Event, after string) {
 	}
 }
 
-// settledLog is logOf, once the events that may follow a job's end by a moment have been written.
-func settledLog(c *job.Client, j *job.Job) []job.Event {
-	if c.Has(job.Resume) {
-		c.Pause(c.Quiet() / 4)
-	}
-	return logOf(c, j)
+// settled gives an ended job's record and log a moment after its end, so that a change which comes by itself is not
+// laid to the call that a check makes next. job.final is the rule for that.
+func settled(c *job.Client, j *job.Job) (job.Record, []job.Event) {
+	c.Pause(c.Quiet() / 4)
+	return c.Read(j), logOf(c, j)
 }

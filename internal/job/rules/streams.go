@@ -182,7 +182,7 @@ const manyEvents = 20
 
 func noEventOfTheNextJob(c *job.Client) {
 	first, _ := finished(c, succeeded)
-	alone := settledLog(c, first)
+	_, alone := settled(c, first)
 	second := c.StartIn(first.Parent, wordy(c))
 	c.AtRest(second)
 	between := c.Replay(second)
