@@ -16,7 +16,7 @@ func initCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Write a commented conform.yaml to start from",
 		Long: "Write a commented conform.yaml to start from. For a contract with no built-in suite, also write a suite\n" +
-			"with the probes that the contract suggests. No file is overwritten.",
+			"with the probes that the contract suggests, and a job block if it seems to run jobs. No file is overwritten.",
 		Example: "  conform init\n  conform init --spec openapi.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -91,6 +91,7 @@ func (r *reader) job(v yamlfile.Value) *Job {
 	job.Submit = j.call("submit", fields.Need("submit"), nil, "prompt", "key")
 	job.ID = j.field("id", fields.Need("id"), "event", "frame", "key")
 	job.Get = j.call("get", fields.Need("get"), nil, "id", "job")
+	fields.Get("states") // which is no misspelling of state, nor state of it
 	job.State = j.field("state", fields.Need("state"), "id")
 	job.States = j.states(fields.Need("states").Fields())
 	job.Events = j.call("events", fields.Get("events"), func(own *yamlfile.Fields) {

@@ -52,3 +52,12 @@ func (m misshapenCatalog) Handler() http.Handler {
 	mux.HandleFunc("/v1/models", apptest.Always(`{"models": [{"name": "small"}], "default": 7}`))
 	return mux
 }
+
+func TestEachFaultOfTheJobMockFailsItsCheck(t *testing.T) {
+	t.Parallel()
+	report, err := Jobs(t.Context(), func(string) bool { return true })
+	require.NoError(t, err)
+	assert.NotEmpty(t, report.Faults)
+	assert.Empty(t, report.Survivors())
+	assert.Empty(t, report.Unproven)
+}

@@ -42,7 +42,7 @@ func Write(h *harness.Harness, path string) ([]string, error) {
 		config += string(own)
 	} else {
 		bindings := suggest(h.Contract)
-		if config += general(h.Contract, bindings); len(bindings) > 0 {
+		if config += general(h.Contract, bindings) + draftJob(h.Contract, h.Graph); len(bindings) > 0 {
 			files[filepath.Join(dir, suiteDir, "probes.yaml")] = suite(bindings)
 		}
 	}

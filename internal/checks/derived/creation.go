@@ -54,6 +54,9 @@ func (run *checkRun) linkedLists(ctx context.Context, r check.Request) listings 
 func (run *checkRun) recordCreation(ctx context.Context, r check.Request, reply *exchange.Reply, before []any, others listings) *creation {
 	op, parents, kind := r.Operation, run.idsOf(r), run.Graph.Subject(r.Operation)
 	made := newCreation(r, reply, kind)
+	if id, followed := run.followAccepted(context.WithoutCancel(ctx), r, reply, kind); followed {
+		made.id, made.source = id, ""
+	}
 	made.before, made.after = others, run.linkedLists(context.WithoutCancel(ctx), r)
 	isIt := func(id any) bool { return expression.Text(id) == expression.Text(made.id) }
 	switch {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
@@ -53,7 +51,7 @@ func (x *tester) tryIdempotency(op *contract.Operation) {
 		r, record, err := x.prepare(ctx, lenient(r))
 		x.f.Must(err)
 		return probe.Idempotency{
-			Request: r, Header: header.Name, Key: uuid.NewString(), Copies: copies,
+			Request: r, Header: header.Name, Key: x.data.Key(header), Copies: copies,
 			Busy: func(reply *exchange.Reply) bool {
 				return reply.Status == http.StatusConflict || reply.Status == http.StatusTooEarly
 			},
@@ -119,7 +117,7 @@ func (x *tester) reuseKey(keyed check.Request, first *thing, mustRefuse bool) {
 func (x *tester) repeatAction(op *contract.Operation, header *contract.Parameter) {
 	kind := x.Graph.Subject(op)
 	th := x.ready(op, kind, newScene(""))
-	keyed := x.request(op, th.scene).WithHeader(header.Name, uuid.NewString())
+	keyed := x.request(op, th.scene).WithHeader(header.Name, x.data.Key(header))
 	first := x.ask(keyed)
 	if !accepted(first) {
 		x.triedSome(0, op, first)
@@ -138,7 +136,7 @@ func (x *tester) repeatAction(op *contract.Operation, header *contract.Parameter
 		return shown["id"]
 	}
 	th = x.ready(op, kind, newScene(""))
-	keyed = x.request(op, th.scene).WithHeader(header.Name, uuid.NewString())
+	keyed = x.request(op, th.scene).WithHeader(header.Name, x.data.Key(header))
 	raced, _ := x.together(slices.Repeat([]check.Request{keyed}, copies)...)
 	for _, replies := range [][]*exchange.Reply{{first, again}, raced} {
 		replies = slices.DeleteFunc(replies, func(reply *exchange.Reply) bool { return !accepted(reply) || made(reply) == nil })

@@ -27,6 +27,18 @@ func (p Resume) ordered(r *reading) error {
 	return nil
 }
 
+// repeated names the first event that a reading has twice.
+func repeated(r *reading) error {
+	seen := map[string]bool{}
+	for _, event := range r.events {
+		if seen[event.ID] {
+			return check.Failf(r.exchange, "event %s was repeated %s, or two events have that id", event.ID, withCuts)
+		}
+		seen[event.ID] = true
+	}
+	return nil
+}
+
 func repeats(events []exchange.Frame) bool {
 	seen := make(map[string]bool, len(events))
 	for _, event := range events {

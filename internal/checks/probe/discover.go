@@ -39,5 +39,25 @@ func (p Resume) Discover(ctx context.Context, t *check.T) error {
 			}
 		}
 	}
+	return p.nothingSkipped(ctx, t, live)
+}
+
+// nothingSkipped resumes from the first event that the live reader got. What comes between two events that it got next
+// to each other was lost to it, as happens between a replay and the live events. An old id may rightly give less.
+func (p Resume) nothingSkipped(ctx context.Context, t *check.T, live *reading) error {
+	got, last := map[string]bool{}, live.events[len(live.events)-1].ID
+	for _, event := range live.events {
+		got[event.ID] = true
+	}
+	p.Last = func(frame exchange.Frame, _ int) bool { return frame.ID == last }
+	again := &reading{points: []point{{live.events[0].ID, 1}}}
+	if _, err := p.connect(ctx, t, again, cut{}, t.Env.Config.Timeouts.Scaled(3*quiet)); err != nil || !again.whole {
+		return context.Cause(ctx)
+	}
+	for i, event := range again.events {
+		if i > 0 && !got[event.ID] && got[again.events[i-1].ID] {
+			return check.Failf(live.exchange, "event %s was lost: a reader who was connected never got it, though a later resume has it after %s", event.ID, again.events[i-1].ID)
+		}
+	}
 	return nil
 }

@@ -3,8 +3,8 @@ package probe
 import (
 	"context"
 	"errors"
-
-	"github.com/google/uuid"
+	"fmt"
+	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/wire/client"
@@ -25,18 +25,57 @@ const (
 // thing.
 type Idempotency struct {
 	Request check.Request
-	Header  string
+	Header  string // with none, the key takes the place of KeyMark in the request
 	Key     string // a new one for each use
-	Copies  int
+	// NewKey makes the further keys that Distinct and Reused need.
+	NewKey func() string
+	Copies int
 	// ID names what a success made. It is "" for a reply that names nothing.
 	ID func(*exchange.Reply) string
 	// Busy recognises the reply that a copy may get while the first is still being handled.
 	Busy func(*exchange.Reply) bool
 }
 
+// KeyMark stands for the key in a request that has it elsewhere than in a header of its own.
+const KeyMark = "\x00key\x00"
+
+// HasKeyMark reports whether the request says where its key goes.
+func HasKeyMark(r check.Request) bool {
+	return strings.Contains(fmt.Sprint(r.Values), KeyMark)
+}
+
+func (p Idempotency) keyed(r check.Request, key string) check.Request {
+	if p.Header != "" {
+		return r.WithHeader(p.Header, key)
+	}
+	r.Values = r.Values.Clone()
+	for _, place := range []any{r.Values.Path, r.Values.Query, r.Values.Header} {
+		withKey(place, key)
+	}
+	r.Values.Body = withKey(r.Values.Body, key)
+	return r
+}
+
+// withKey changes the value in place.
+func withKey(value any, key string) any {
+	switch v := value.(type) {
+	case string:
+		return strings.ReplaceAll(v, KeyMark, key)
+	case map[string]any:
+		for name, member := range v {
+			v[name] = withKey(member, key)
+		}
+	case []any:
+		for i, item := range v {
+			v[i] = withKey(item, key)
+		}
+	}
+	return value
+}
+
 // Again sends a request, and a copy both before and after between.
 func (p Idempotency) Again(ctx context.Context, t *check.T, between func(id string) error) (string, error) {
-	keyed := p.Request.WithHeader(p.Header, p.Key)
+	keyed := p.keyed(p.Request, p.Key)
 	id, _, err := p.first(ctx, t, keyed)
 	if err != nil {
 		return "", err
@@ -52,7 +91,7 @@ func (p Idempotency) Again(ctx context.Context, t *check.T, between func(id stri
 
 // Race sends copies at once, and one more afterwards.
 func (p Idempotency) Race(ctx context.Context, t *check.T) (string, error) {
-	keyed := p.Request.WithHeader(p.Header, p.Key)
+	keyed := p.keyed(p.Request, p.Key)
 	replies := make([]*exchange.Reply, p.Copies)
 	if err := check.Together(p.Copies, func(i int) (err error) {
 		racing := keyed
@@ -92,7 +131,7 @@ const dropTries = 5
 
 // Dropped loses the first connection once its request is written, and then retries as a client would.
 func (p Idempotency) Dropped(ctx context.Context, t *check.T) (string, error) {
-	keyed := p.Request.WithHeader(p.Header, p.Key)
+	keyed := p.keyed(p.Request, p.Key)
 	lost := keyed
 	lost.Drop = true
 	reply, err := t.Send(ctx, lost)
@@ -118,11 +157,11 @@ func (p Idempotency) Dropped(ctx context.Context, t *check.T) (string, error) {
 
 // Distinct sends one request under two keys.
 func (p Idempotency) Distinct(ctx context.Context, t *check.T) (string, error) {
-	one, _, err := p.first(ctx, t, p.Request.WithHeader(p.Header, p.Key))
+	one, _, err := p.first(ctx, t, p.keyed(p.Request, p.Key))
 	if err != nil {
 		return "", err
 	}
-	other, reply, err := p.first(ctx, t, p.Request.WithHeader(p.Header, uuid.NewString()))
+	other, reply, err := p.first(ctx, t, p.keyed(p.Request, p.NewKey()))
 	if err == nil && one == other {
 		return "", check.Failf(reply.Exchange, "expected a new id for a new key, got %s again", one)
 	}
@@ -134,12 +173,12 @@ func (p Idempotency) Reused(ctx context.Context, t *check.T, other check.Request
 	if promise == Unstated {
 		return nil
 	}
-	key := uuid.NewString()
-	id, _, err := p.first(ctx, t, p.Request.WithHeader(p.Header, key))
+	key := p.NewKey()
+	id, _, err := p.first(ctx, t, p.keyed(p.Request, key))
 	if err != nil {
 		return err
 	}
-	other = other.WithHeader(p.Header, key)
+	other = p.keyed(other, key)
 	if promise == Replay {
 		return p.Copy(ctx, t, other, id, false)
 	}

@@ -30,6 +30,10 @@ const maxCuts = 12
 // Resume tries that a reader who reconnects with Last-Event-ID gets exactly the later events.
 type Resume struct {
 	Request check.Request
+	// Open, if set, gives each connection's request in place of Request with a Last-Event-ID. lastID is "" for the start.
+	Open func(lastID string) (check.Request, error)
+	// Read, if set, sees each frame first, and may give it the id that its data holds.
+	Read func(*exchange.Frame)
 	// Last recognises the event at which a reading is whole, from it and the count of events so far, itself included.
 	// Without it, the stream's end does.
 	Last func(frame exchange.Frame, count int) bool
@@ -154,6 +158,9 @@ func (p Resume) follow(ctx context.Context, t *check.T, r *reading, cuts bool) e
 			if err != nil || r.whole {
 				return r.whole, err
 			}
+			if repeats(r.events) { // so each further resume may get no further
+				return true, repeated(r)
+			}
 			if wasCut {
 				continue
 			}
@@ -211,14 +218,24 @@ func chooseCut(t *check.T, made int) cut {
 	return cut{bytes: int64(20 + t.Choose(500))}
 }
 
+func (p Resume) request(lastID string) (check.Request, error) {
+	switch {
+	case p.Open != nil:
+		return p.Open(lastID)
+	case lastID == "":
+		return p.Request, nil
+	}
+	return p.Request.WithHeader("Last-Event-ID", lastID), nil
+}
+
 // connect reads one connection into r.
 func (p Resume) connect(ctx context.Context, t *check.T, r *reading, at cut, within time.Duration) (wasCut bool, err error) {
-	request, started := p.Request, time.Now()
-	if id := r.lastID(); id != "" {
-		request = request.WithHeader("Last-Event-ID", id)
+	request, err := p.request(r.lastID())
+	if err != nil {
+		return false, err
 	}
-	step := r.step()
-	reply, err := t.Send(ctx, request)
+	started, step := time.Now(), r.step()
+	reply, err := t.Send(ctx, request.ForStream())
 	if err != nil {
 		return false, err
 	}
@@ -270,6 +287,9 @@ func (p Resume) connect(ctx context.Context, t *check.T, r *reading, at cut, wit
 
 // take records a frame, and reports whether it is an event that a replay must hold.
 func (p Resume) take(r *reading, frame exchange.Frame) bool {
+	if p.Read != nil && frame.HasData {
+		p.Read(&frame)
+	}
 	kept := frame.HasData && frame.HasID && (p.Ignore == nil || !p.Ignore(frame))
 	if kept {
 		r.events = append(r.events, frame)
@@ -321,7 +341,7 @@ func (p Resume) resumeFrom(ctx context.Context, t *check.T, from point, all []ex
 		} else if err != nil {
 			return err
 		}
-		more = !r.whole && len(r.events) > before
+		more = !r.whole && len(r.events) > before && !repeats(r.events)
 	}
 	if !p.Ends && len(r.events) > len(all) && !repeats(r.events) {
 		r.events = r.events[:len(all)] // a stream that goes on may have grown since the replay

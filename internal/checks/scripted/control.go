@@ -124,6 +124,18 @@ func (r *reader) repeat(v yamlfile.Value, fields *yamlfile.Fields, judge *judge)
 	}
 }
 
+// stays runs its steps again and again for a while. What they expect has to hold each time.
+func (r *reader) stays(v yamlfile.Value, fields *yamlfile.Fields, _ *judge) step {
+	steps, period := r.steps(v), duration(fields.Need("for"), "")
+	return func(ctx context.Context, s *state) error {
+		err := check.Await(ctx, period(s.t.Env), func() (bool, error) { return false, steps(ctx, s) })
+		if errors.Is(err, check.ErrDeadline) {
+			return nil
+		}
+		return err
+	}
+}
+
 // together runs each step on its own copy of the variables, and then keeps those that each one added.
 func (r *reader) together(v yamlfile.Value, _ *yamlfile.Fields, _ *judge) step {
 	var steps []step

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/google/uuid"
-
 	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/expression"
@@ -49,7 +47,7 @@ func (s *state) aside(steps step) func(context.Context) error {
 }
 
 func (r *reader) resume(fields *yamlfile.Fields) step {
-	stream := r.nested(fields.Need("stream"), nil)
+	opener := r.opener(fields)
 	last, ignore := r.with("event", "frame", "count").expr(fields.Get("last")), r.with("event", "frame").expr(fields.Get("ignore"))
 	meanwhile := r.with().steps(fields.Get("meanwhile"))
 	base := probe.Resume{
@@ -79,9 +77,7 @@ func (r *reader) resume(fields *yamlfile.Fields) step {
 		if ignore != nil {
 			p.Ignore = func(frame exchange.Frame) bool { return ignore.Holds(about(frame)) }
 		}
-		if p.Request, err = stream(s); err != nil {
-			return err
-		}
+		p.Open, p.Read = opener.bind(s)
 		p.Meanwhile = s.aside(meanwhile)
 		frames, err := p.Run(ctx, s.t)
 		values := make([]any, len(frames))
@@ -105,7 +101,8 @@ func (r *reader) prompt(fields *yamlfile.Fields) step {
 }
 
 func (r *reader) idempotency(fields *yamlfile.Fields) step {
-	submit := r.nested(fields.Need("submit"), nil)
+	keyed, marks := r.with("key"), !r.known["key"] // a suite's own variable of that name stays its own
+	submit := keyed.nested(fields.Need("submit"), nil)
 	id, busy := r.condition(fields.Need("id"), fields.Value, "nil"), r.condition(fields.Get("busy"), fields.Value, "status == 409")
 	between := r.with("id").steps(fields.Get("between"))
 	base := probe.Idempotency{Header: cmp.Or(fields.Get("header").Text(), "Idempotency-Key"), Copies: fields.Get("copies").Count(8)}
@@ -122,7 +119,7 @@ func (r *reader) idempotency(fields *yamlfile.Fields) step {
 	var promises []probe.Reuse
 	for _, key := range []string{"other_body", "other_call"} {
 		if other := fields.Get(key); other.Present() {
-			others = append(others, r.nested(other, func(own *yamlfile.Fields) {
+			others = append(others, keyed.nested(other, func(own *yamlfile.Fields) {
 				promises = append(promises, probe.Reuse(own.Need("expect").OneOf(string(probe.Unstated), string(probe.Refuse), string(probe.Replay))))
 			}))
 		}
@@ -137,11 +134,19 @@ func (r *reader) idempotency(fields *yamlfile.Fields) step {
 		if between != nil {
 			wait = func(id string) error { return between(ctx, s.with("id", id)) }
 		}
+		marked := s
+		if marks {
+			marked = s.with("key", probe.KeyMark)
+		}
+		p.NewKey = func() string { return r.suite.data.Key(p.Request.Operation.Parameter("header", p.Header)) }
 		for _, way := range ways {
-			if p.Request, err = submit(s); err != nil {
+			if p.Request, err = submit(marked); err != nil {
 				return err
 			}
-			p.Key = uuid.NewString()
+			if probe.HasKeyMark(p.Request) {
+				p.Header = ""
+			}
+			p.Key = p.NewKey()
 			s.vars["sent"], s.vars["sentKey"] = p.Request.Values.Body, p.Key
 			try := map[string]func(context.Context, *check.T) (string, error){
 				"replay": func(ctx context.Context, t *check.T) (string, error) { return p.Again(ctx, t, wait) },
@@ -152,10 +157,10 @@ func (r *reader) idempotency(fields *yamlfile.Fields) step {
 			}
 		}
 		for i, other := range others {
-			if p.Request, err = submit(s); err != nil {
+			if p.Request, err = submit(marked); err != nil {
 				return err
 			}
-			request, err := other(s)
+			request, err := other(marked)
 			if err == nil {
 				err = p.Reused(ctx, t, request, promises[i])
 			}

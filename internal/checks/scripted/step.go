@@ -30,7 +30,7 @@ func verbs() []verb {
 		{"probe", (*reader).probe}, {"call", (*reader).call}, {"poll", (*reader).poll},
 		{"read", (*reader).read}, {"close", (*reader).close}, {"do", (*reader).do}, {"hook", (*reader).hook},
 		{"for_each", (*reader).forEach}, {"together", (*reader).together}, {"finally", (*reader).finally},
-		{"repeat", (*reader).repeat}, {"let", (*reader).let}, {"steps", (*reader).block},
+		{"repeat", (*reader).repeat}, {"stays", (*reader).stays}, {"let", (*reader).let}, {"steps", (*reader).block},
 	}, loadVerbs()...)
 }
 

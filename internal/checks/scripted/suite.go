@@ -12,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/sample"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/yamlfile"
 )
@@ -45,6 +46,7 @@ type Suite struct {
 	dir      string // of the built-in source
 	contract *contract.Contract
 	compiler *expression.Compiler
+	data     *sample.Generator
 	fixtures map[string]*fixture
 	builtIn  map[*check.Check]bool
 	bindings []*binding
@@ -62,7 +64,7 @@ type document struct {
 // Read reads the sources against a contract. options is for the config that a suite gives as its defaults.
 func Read(sources []Source, spec *contract.Contract, options config.Options) (*Suite, error) {
 	s := &Suite{Settings: newSettings(), contract: spec, compiler: expression.NewCompiler(), fixtures: map[string]*fixture{}, builtIn: map[*check.Check]bool{}}
-	s.removals = map[string]step{}
+	s.removals, s.data = map[string]step{}, sample.New(spec, 1)
 	var documents []*document
 	for _, source := range sources {
 		found, err := parse(source)

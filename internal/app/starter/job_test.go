@@ -1,0 +1,56 @@
+package starter
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/conform/conform/internal/app/harness"
+	"github.com/conform/conform/internal/target/mockjob"
+)
+
+// drafted runs init on a contract, and loads what it wrote.
+func drafted(t *testing.T, contract string) (text string, h *harness.Harness) {
+	dir := t.TempDir()
+	options := harness.Options{NoConfig: true, Offline: true, Spec: filepath.Join(dir, "api.yaml"), LookupEnv: func(string) (string, bool) { return "", false }}
+	require.NoError(t, os.WriteFile(options.Spec, []byte(contract), 0o600))
+	h, err := harness.Load(t.Context(), options)
+	require.NoError(t, err)
+	options.NoConfig, options.Config = false, filepath.Join(dir, "conform.yaml")
+	_, err = Write(h, options.Config)
+	require.NoError(t, err)
+	h, err = harness.Load(t.Context(), options)
+	require.NoError(t, err)
+	written, err := os.ReadFile(options.Config)
+	require.NoError(t, err)
+	return string(written), h
+}
+
+func TestTheJobBlockIsDraftedFromTheContract(t *testing.T) {
+	text, h := drafted(t, strings.Replace(string(mockjob.Contract), "name: Last-Event-ID,", "name: Last-Event-ID, description: Set to -1 if you want all events.,", 1))
+	require.NotNil(t, h.Config.Job)
+	assert.Equal(t, map[string]string{
+		"queued": "active", "running": "active", "stopping": "active", "waiting": "paused", "done": "succeeded", "error": "failed", "stopped": "cancelled",
+	}, h.Config.Job.States)
+	var operations []string
+	for _, call := range h.Config.Job.Calls() {
+		operations = append(operations, call.Operation.Name)
+	}
+	assert.Equal(t, []string{"createFolder", "startExport", "getExport", "exportEvents", "cancelExport", "decide", "listExports", "deleteExport"}, operations)
+	for _, part := range []string{
+		`path: {folder: "{{ folder.id }}", export: "{{ id }}"}`, `body: {task: "{{ prompt }}"}} # guessed`, `{ok: "{{ approve }}", token: "{{ job.token }}"}`,
+		"rows: body.items, id: row.id, next: body.next", "key: {header: Idempotency-Key}", `headers: {Last-Event-ID: "-1"}`,
+	} {
+		assert.Contains(t, text, part)
+	}
+}
+
+func TestWhatOnlyEndsWellOrBadlyIsNoJob(t *testing.T) {
+	payments := strings.NewReplacer("queued, running, stopping", "pending", "text/event-stream", "text/plain").Replace(string(mockjob.Contract))
+	_, h := drafted(t, payments)
+	assert.Nil(t, h.Config.Job)
+}
