@@ -21,7 +21,7 @@ func weighed(weight int, id string) part { return part{weight, rules.Find(id)} }
 
 // All lists the scenarios.
 func All(suite *scripted.Suite, d job.Driver) []*check.Check {
-	resumes := []part{weighed(8, "job.resume/live"), weighed(1, "job.resume/replay-to-live")}
+	resumes := []part{weighed(6, "job.resume/live"), weighed(2, "job.resume/replay-to-live")}
 	copies := []part{weighed(3, "job.idempotency/at-once"), weighed(2, "job.idempotency/lost-reply")}
 	races := []part{weighed(2, "job.one-at-a-time/race"), weighed(1, "job.answer/race"), weighed(1, "job.answer/cancel-race"), weighed(1, "job.cancel/race")}
 	plain := []part{{12, rules.Case{Needs: rules.Of(job.Quick), Run: submitAndWait}}, weighed(3, "job.tenants/get"), weighed(1, "job.tenants/events")}
