@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -69,16 +70,28 @@ func TestARunThatEndsJustBeforeACallIsNotBlamedOnTheCall(t *testing.T) {
 func TestATargetThatShedsLeavesNothingUndecided(t *testing.T) {
 	t.Parallel()
 	var submits atomic.Int64
-	sheds := func(w http.ResponseWriter, r *http.Request, mock http.Handler) {
-		if !isSubmit(r) || submits.Add(1)%3 != 0 {
-			mock.ServeHTTP(w, r)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(http.StatusTooManyRequests)
-		_, _ = io.WriteString(w, `{"error": "too many runs"}`)
+	var admitted atomic.Int64 // the latest hundredth of a second in which one was
+	for name, full := range map[string]func() bool{
+		"one in three": func() bool { return submits.Add(1)%3 == 0 },
+		"over a rate": func() bool {
+			now := time.Now().UnixMilli() / 10
+			return admitted.Swap(now) == now
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			sheds := func(w http.ResponseWriter, r *http.Request, mock http.Handler) {
+				if !isSubmit(r) || !full() {
+					mock.ServeHTTP(w, r)
+					return
+				}
+				w.Header().Set("Content-Type", "application/json")
+				w.WriteHeader(http.StatusTooManyRequests)
+				_, _ = io.WriteString(w, `{"error": "too many runs"}`)
+			}
+			run := runLine(t.Context(), t, "run --only budget.* --only session.delete --only stream.resume --only approval.flow", servedWorker(t, "", sheds)...)
+			require.Equal(t, 0, run.status, run.output)
+			assert.Empty(t, run.Runs[0].Left)
+		})
 	}
-	run := runLine(t.Context(), t, "run", servedWorker(t, "", sheds)...)
-	require.Equal(t, 0, run.status, run.output)
-	assert.Empty(t, run.Runs[0].Left)
 }

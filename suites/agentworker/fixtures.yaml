@@ -88,6 +88,14 @@ fixtures:
       - expect: status == 200
     gives: "{{ body }}"
 
+  # Starts the check again unless the run ended as its recipe says.
+  ended_as_asked:
+    params: [record]
+    steps:
+      - expect: ["recipe.id != 'needs_review' || record.status == 'needs_review'", "recipe.id != 'over_budget' || record.status != 'completed' || record.errorCode != nil"]
+        otherwise: retry
+        because: "the run of recipes.{{ recipe.id }} ended in another way"
+
   # A run that has ended in any way, with its record.
   ended_run:
     params: [extra]
@@ -99,9 +107,7 @@ fixtures:
       - expect: record.status in terminal
         otherwise: retry
         because: "the run of recipes.{{ recipe.id }} did not end"
-      - expect: ["recipe.id != 'needs_review' || record.status == 'needs_review'", "recipe.id != 'over_budget' || record.status != 'completed' || record.errorCode != nil"]
-        otherwise: retry
-        because: "the run of recipes.{{ recipe.id }} ended in another way"
+      - {do: ended_as_asked, with: {record: "{{ record }}"}}
     gives: "{{ merge(run, {'record': record}) }}"
 
   # A run that has completed, with its record.

@@ -43,7 +43,8 @@ checks:
       tasks-failed: {op: tasksSubmit, recipe: over_budget}
       runs: {op: runsCreate, recipe: quick, between: [&rest {do: at_rest, with: {run: {taskId: "{{ id }}"}}}]}
       runs-going: {op: runsCreate, recipe: long, between: [{do: cancelled, with: {run: {taskId: "{{ id }}"}}}]}
-      runs-suspended: {op: runsCreate, recipe: approval, between: [*rest]}
+      runs-suspended: {op: runsCreate, recipe: approval, between: [{do: at_rest, with: {run: {taskId: "{{ id }}"}}, name: record},
+        {expect: "worker.caps.approvals == false || record.status == 'suspended'", otherwise: retry, because: the run of recipes.approval did not suspend}]}
     recipe: $recipe
     given: {replica: one_replica, job: new_job}
     steps:

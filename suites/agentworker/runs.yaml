@@ -34,6 +34,7 @@ fixtures:
       - {close: log, save: {ending: event}}
       - {poll: runsGet, path: *task, until: body.status != "running", name: record, because: the stream has ended the run}
       - {expect: record.status in terminal, otherwise: retry, because: "the run of recipes.{{ recipe.id }} did not end"}
+      - {do: ended_as_asked, with: {record: "{{ record }}"}}
       - expect: [record.taskId == run.taskId, record.sessionId == run.sessionId]
       - {if: ending.type == "failed", expect: [record.status == "failed", "(ending.errorCode ?? record.errorCode) == record.errorCode"]}
       - if: ending.type == "done"

@@ -78,6 +78,7 @@ checks:
           - $stop
       - {read: live, until: "any(events, .type in ['done', 'failed', 'suspended'])", otherwise: ignore}
       - {do: at_rest, with: {run: "{{ run }}"}, name: record}
+      - {do: ended_as_asked, with: {record: "{{ record }}"}}
       - {expect: "record.status in ['completed', 'failed']", otherwise: retry, because: "the run of recipes.$recipe did not end"}
       - {expect: "any(events, .type in endings)", because: the run has ended and its stream has not said so}
       - {read: live, within: $end, save: {seen: "filter(frames, .data.type not in liveOnly && .data.type != 'suggestions')"}}

@@ -164,7 +164,8 @@ func (w *sessions) noteDelete(m *move) {
 	survivors := false
 	for _, r := range s.runs {
 		earlier := r.submit.Before(m.call)
-		// A long run that raced with the delete came after it, or the delete would have been refused.
+		// A long run that raced with the delete came after it, unless it ignored its recipe and ended at once.
+		r.racedDelete = !earlier
 		r.mayBeGone = r.mayBeGone || earlier || r.recipe != "long" || m.Lost
 		r.mayCancel, r.loose, r.rests = r.mayCancel || r.mayBeGone, r.loose || m.Lost, r.synchronous
 		if earlier && m.accepted() && r.removal == nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
@@ -76,6 +77,8 @@ func (w *sessions) read(f *flow, r *run) (waitsFor string) {
 		w.h.Failf(f, kind, calls{cause, r.read}, format, args...)
 	}
 	switch {
+	case status == gone && !r.mayBeGone && r.racedDelete && earlier == nil && longMayEndAtOnce(f):
+		r.mayBeGone = true
 	case status == gone && !r.mayBeGone:
 		blame("lost run", r.submit, "%s was accepted, and is gone though nothing deleted it", r.name)
 	case status == gone:
@@ -97,6 +100,29 @@ func (w *sessions) read(f *flow, r *run) (waitsFor string) {
 	waitsFor = w.waitsFor(f, r)
 	r.rests = waitsFor == ""
 	return waitsFor
+}
+
+// A model that ignores one recipe in six keeps to it in all of these trials about one time in 250.
+const (
+	longTrials    = 30
+	longTrialTime = 50 * time.Millisecond
+)
+
+// longMayEndAtOnce finds out, once, whether a run of recipes.long sometimes ends as soon as it has begun.
+func longMayEndAtOnce(f *flow) bool {
+	ends, err := f.T.Shared(f.Context(), "whether recipes.long may end at once", false, func(t *check.T) (any, error) {
+		trial, ended := f.Fork(f.Context(), t).Recipe("long"), false
+		err := trial.Try(func() {
+			for n := 0; n < longTrials && !ended; n++ {
+				path := object{"taskId": trial.Given("started_run").Get("taskId").Text()}
+				ended = trial.Within(longTrialTime, func() bool { return isTerminal(trial.Call("runsGet", args{Path: path}).JSON.Get("status").Text()) })
+				trial.Given("end_task", path)
+			}
+		})
+		return ended, err
+	})
+	f.Must(err)
+	return ends.(bool)
 }
 
 // sameEnd compares what an ended run had said of its end. A member may be filled in later.

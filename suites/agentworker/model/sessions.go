@@ -78,6 +78,7 @@ type run struct {
 	cancelFirst              bool  // the cancel was acknowledged before any preempt was sent
 	// What may have been done to it, and so excuses an effect.
 	mayCancel, mayPreempt, mayBeGone bool
+	racedDelete                      bool // a delete came while it was submitted
 	loose                            bool // it may move at any time
 
 	outlivedRestart bool
