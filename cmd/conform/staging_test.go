@@ -144,7 +144,7 @@ func TestARecipeWithNoEffectIsRetriedAndThenAnError(t *testing.T) {
 		run := runLine(t.Context(), t, "run --only approval.flow/approve", s.flags...)
 		assert.Equal(t, 2, run.status, name)
 		assert.Contains(t, run.check(t, "approval.flow/approve").Reason, c.want)
-		assert.Equal(t, 2, run.Runs[0].RunsStarted)
+		assert.Equal(t, 3, run.Runs[0].RunsStarted)
 	}
 }
 
