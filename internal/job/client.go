@@ -241,9 +241,12 @@ func (c *Client) Reach(j *Job, state State) Record {
 
 var queued = regexp.MustCompile(`(?i)queue|pending|submitted|created|accepted|scheduled|waiting|^new$`)
 
+// Queued reports whether the state's word says that the job has yet to start.
+func (r Record) Queued() bool { return r.State == Active && queued.MatchString(r.Word) }
+
 // Running waits a while for a long job to leave its queue, and demands that it is active.
 func (c *Client) Running(j *Job) *Job {
-	record, _ := c.Await(j, c.T.Env.Settle(), func(r Record) bool { return r.State != Active || !queued.MatchString(r.Word) })
+	record, _ := c.Await(j, c.T.Env.Settle(), func(r Record) bool { return !r.Queued() })
 	if record.State != Active {
 		c.Retryf("%s of recipes.%s is %q already; it has to keep going", j, j.Recipe, record.Word)
 	}

@@ -109,16 +109,19 @@ func Mismatch(reading, log []Event, after string, partial bool) string {
 // distinctID is the length from which an id cannot stand in a text by chance.
 const distinctID = 8
 
+// Mentioned reports whether a JSON value holds the parent's id.
+func (p *Parent) Mentioned(value any) bool { return holdsID(expression.Text(value), p.ID) }
+
+func holdsID(text, id string) bool {
+	return len(id) >= distinctID && strings.Contains(text, id) || strings.Trim(id, "0123456789") != "" && strings.Contains(text, `"`+id+`"`)
+}
+
 // Quoted reports whether a JSON value holds the marker of the job's prompt.
 func (j *Job) Quoted(value any) bool { return strings.Contains(expression.Text(value), j.Marker) }
 
 // Mentions reports whether a JSON value holds the job's id, or the marker of its prompt.
 func (j *Job) Mentions(value any) bool {
-	text := expression.Text(value)
-	if strings.Contains(text, j.Marker) || len(j.ID) >= distinctID && strings.Contains(text, j.ID) {
-		return true
-	}
-	return strings.Trim(j.ID, "0123456789") != "" && strings.Contains(text, `"`+j.ID+`"`)
+	return j.Quoted(value) || holdsID(expression.Text(value), j.ID)
 }
 
 // Altered is a text with its last letter or digit replaced by another, so that it keeps its form.

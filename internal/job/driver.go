@@ -81,7 +81,8 @@ type Driver interface {
 
 // Parent is what jobs are submitted under, such as a thread or a folder.
 type Parent struct {
-	Value any // the Driver's own
+	ID    string // "" where it is not known
+	Value any    // the Driver's own
 }
 
 // Ref names a job for a call.
@@ -130,6 +131,14 @@ type Reply struct {
 
 // Accepted reports whether the call succeeded.
 func (r Reply) Accepted() bool { return r.Result == Accepted }
+
+// Found is the body of a success, or nil.
+func (r Reply) Found() any {
+	if !r.Accepted() {
+		return nil
+	}
+	return r.Body
+}
 
 // Receipt is the reply to a submit.
 type Receipt struct {

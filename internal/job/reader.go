@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
@@ -26,6 +25,8 @@ type Reading struct {
 	Opened *Stream
 	// Each, if set, is told of every event as it comes.
 	Each func(Event)
+
+	patient bool // a refusal of a new job's stream is tried again, though it is read only once
 }
 
 // Reader reads a job's stream in the background, as a client would.
@@ -127,11 +128,17 @@ func (r *Reader) update(change func(*Progress)) {
 }
 
 func (r *Reader) follow(c *Client, j *Job) {
-	after, stream := r.After, r.Opened
+	after, stream, began := r.After, r.Opened, time.Now()
 	for pause := 5 * time.Millisecond; ; stream = nil {
 		wasOver := j.isOver()
 		if stream == nil {
 			stream = new(c.Driver.Events(c.Flow, j.Ref(), after))
+		}
+		// A new job may have no stream yet.
+		early := stream.Next == nil && after == "" && !wasOver && (r.patient || !r.Once)
+		if early && time.Since(began) < c.T.Env.Settle() {
+			c.Pause(10 * pause)
+			continue
 		}
 		r.update(func(p *Progress) { p.Reply = stream.Reply })
 		if stream.Next == nil {
@@ -226,79 +233,8 @@ func (c *Client) Wait(r *Reader, idle time.Duration, met func(Progress) bool) Pr
 
 // Listen is Follow, and waits a moment for the connection. A server may hold back the head until its first event.
 func (c *Client) Listen(j *Job, how Reading) *Reader {
+	how.patient = true
 	r := c.Follow(j, how)
 	c.opened(j, c.Wait(r, c.Quiet(), Progress.Connected))
 	return r
-}
-
-// opened leaves the check undecided if the owner cannot read the stream from its start.
-func (c *Client) opened(j *Job, p Progress) {
-	if p.Refused() && len(p.Events) == 0 {
-		c.Must(check.Undecidedf(p.Reply.Exchange, "job.events of %s was refused with %s; check its values", j, c.Got(p.Reply)))
-	}
-}
-
-// StreamsEnd reports whether the server ends the stream of a job that has succeeded, live or in a replay.
-func (c *Client) StreamsEnd() bool {
-	return c.Has(OwnStream) && learn(c, "job streams end", func(c *Client) bool {
-		j := c.Start(Quick)
-		live := c.Listen(j, Reading{Once: true})
-		c.AtRest(j)
-		replay := c.Follow(j, Reading{Once: true})
-		return c.Within(c.T.Env.Settle(), func() bool { return len(live.Progress().Closes)+len(replay.Progress().Closes) > 0 })
-	})
-}
-
-// Replay reads all the stored events of a job that is at rest.
-func (c *Client) Replay(j *Job) []Event {
-	r := c.Follow(j, Reading{})
-	defer r.Leave()
-	p := c.Wait(r, c.T.Env.Settle(), func(p Progress) bool { return len(p.Events)+len(p.Closes) > 0 })
-	c.opened(j, p)
-	p = c.Wait(r, c.Quiet(), nil)
-	log := Stored(p.Events)
-	if len(log) == 0 && len(p.Events) > 0 && j.Recipe != Long {
-		c.Must(check.Undecidedf(p.Reply.Exchange, "no event of %s has an id, such as %s; say where it is with job.events.id, or set promises.last_event_id to false",
-			j, c.T.Show(p.Events[0].Data)))
-	}
-	if !p.Repeated {
-		return log
-	}
-	// What a resume repeats, after the server has ended the replay, is for the rules of resumption to judge.
-	if len(p.Closes) == 0 {
-		c.FailAt(p.Reply, "a replay of %s from the start has two events with the id %s", j, LastID(log))
-	}
-	return log[:len(log)-1]
-}
-
-// Whole demands that a reader gets exactly the events of the log after its starting point. who names the reader.
-func (c *Client) Whole(j *Job, r *Reader, log []Event, who string) {
-	defer r.Leave()
-	last := LastID(log)
-	p := c.Wait(r, c.T.Env.Settle(), func(p Progress) bool { return last == "" || LastID(p.Events) == last || p.Has(last) })
-	if p.Refused() && isEviction(p.Reply.Status) {
-		c.T.Untested("the server no longer keeps the events that a resume asked for (%d)", p.Reply.Status)
-		return
-	}
-	problem := Mismatch(p.Events, log, r.After, false)
-	if problem != "" { // the log may have been read a moment before its last event was written
-		problem = Mismatch(p.Events, append(slices.Clone(log), later(c.Replay(j), last)...), r.After, p.Has(last))
-	}
-	if problem != "" && p.Refused() {
-		c.FailAt(p.Reply, "for %s of %s, a resume from an id that the server sent was refused with %s", who, j, c.Got(p.Reply))
-	}
-	if problem != "" {
-		c.FailAt(p.Reply, "for %s of %s, %s", who, j, problem)
-	}
-}
-
-func isEviction(status int) bool { return status == 410 || status == 416 }
-
-// later are the events after the one with the id, or all of them after "".
-func later(log []Event, id string) []Event {
-	at := slices.IndexFunc(log, func(e Event) bool { return e.ID == id })
-	if at < 0 && id != "" {
-		return nil
-	}
-	return log[at+1:]
 }

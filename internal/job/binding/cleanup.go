@@ -17,11 +17,12 @@ import (
 
 var errNoRemoval = errors.New("the contract shows no way to delete it; name one under resources")
 
-// removeGivenLater deletes what a given made, by the contract's operation for that.
-func (b *Binding) removeGivenLater(f *scripted.Flow, call *config.Call, made check.Request, reply job.Reply, p *parent) {
+// removeGivenLater deletes what a given made, by the contract's operation for that. It gives its id, or "".
+func (b *Binding) removeGivenLater(f *scripted.Flow, call *config.Call, made check.Request, reply job.Reply, p *parent) string {
 	kind := b.graph.Made(made.Operation)
 	if kind == nil {
-		return
+		f.T.Defer(func() string { return "what " + made.Operation.Name + " made" }, func(context.Context) error { return errNoRemoval })
+		return ""
 	}
 	id := idOf(kind, reply.Body)
 	what := fmt.Sprintf("%s %s, made by %s", call.Name, expression.Text(id), made.Operation.Name)
@@ -29,7 +30,7 @@ func (b *Binding) removeGivenLater(f *scripted.Flow, call *config.Call, made che
 		if remove := b.block.Remove; !remove.Reads(call.Name) || namesJob(remove) { // otherwise job.remove takes it
 			f.T.Defer(func() string { return what }, func(context.Context) error { return errNoRemoval })
 		}
-		return
+		return expression.Text(id)
 	}
 	r := check.Request{Operation: kind.Remove, As: made.As, Unlisted: refusals}
 	r.Values.Path = map[string]any{}
@@ -39,6 +40,7 @@ func (b *Binding) removeGivenLater(f *scripted.Flow, call *config.Call, made che
 	p.removable = true
 	_, err := f.T.DeferRemoval(check.Deletion(what, r), f.Steps(func(f *scripted.Flow) { b.delete(f, r) }))
 	f.Must(err)
+	return expression.Text(id)
 }
 
 // idOf finds a new thing's id in the reply, or in its envelope.

@@ -3,6 +3,7 @@ package binding
 import (
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 )
 
 const lastEventIDHeader = "Last-Event-ID"
+
+var heartbeat = regexp.MustCompile(`(?i)^(ping|heartbeat|keep[-_]?alive)$`)
 
 // Events sends job.events.
 func (b *Binding) Events(f *scripted.Flow, j job.Ref, after string) job.Stream {
@@ -53,6 +56,9 @@ func (b *Binding) eventsOf(reply job.Reply) func() (job.Event, error) {
 		variables := expression.Scope{"event": event.Data, "body": event.Data, "frame": frameValue(event)}
 		if b.block.EventID != nil {
 			event.ID = expression.Text(read(b.block.EventID, variables))
+		}
+		if heartbeat.MatchString(event.Name) || heartbeat.MatchString(jsonvalue.Node{Value: event.Data}.Get("type").Text()) {
+			event.ID = "" // it may carry the latest id, and is not stored
 		}
 		event.Text, _ = read(b.block.EventText, variables).(string)
 		event.State, event.Named = b.stateIn(event.Data, 2), b.stateNamed(event)

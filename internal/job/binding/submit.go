@@ -64,7 +64,7 @@ func (b *Binding) Given(f *scripted.Flow) *job.Parent {
 		}
 		own.given[call.Name] = reply.Body
 		if !r.Operation.Safe() {
-			b.removeGivenLater(f, call, r, reply, own)
+			p.ID = b.removeGivenLater(f, call, r, reply, own)
 		}
 	}
 	return p

@@ -65,8 +65,8 @@ func answerAll(c *job.Client, j *job.Job, approve bool) job.Record {
 }
 
 // stillAnswerable demands that a job takes its own token, unless no job does.
-func stillAnswerable(c *job.Client, j *job.Job, paused job.Record, after string) {
-	if reply := c.Answer(j, paused, true); !reply.Accepted() {
+func stillAnswerable(c *job.Client, j *job.Job, after string) {
+	if reply := c.Answer(j, c.Read(j), true); !reply.Accepted() {
 		control, record := pausedJob(c)
 		answer(c, control, record, true)
 		c.FailAt(reply, "after %s, %s refuses its own token with %s", after, j, c.Got(reply))
@@ -80,7 +80,7 @@ func wrongTokenIsRefused(c *job.Client) {
 		c.Expect(!reply.Accepted(), "an answer to %s with a wrong token was accepted with %s", j, c.Got(reply))
 	}
 	c.Watch(func() { waitsOn(c, j, "answers with a wrong token, which were refused,") })
-	stillAnswerable(c, j, paused, "answers with a wrong token")
+	stillAnswerable(c, j, "answers with a wrong token")
 }
 
 // twoTokens skips the check where the token is, say, a count of the job's pauses.
@@ -101,7 +101,8 @@ func tokenIsPerJob(c *job.Client) {
 		waitsOn(c, j, "it refused the token of another job")
 		waitsOn(c, other, "its token was refused for another job")
 	})
-	stillAnswerable(c, j, own, "an answer with the token of another job")
+	own = c.Read(j)
+	stillAnswerable(c, j, "an answer with the token of another job")
 	movedOn(c, j, own)
 	waitsOn(c, other, "the answer to "+j.String())
 }

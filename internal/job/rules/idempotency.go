@@ -32,21 +32,29 @@ func sameJob(c *job.Client, j *job.Job, when string) job.Receipt {
 	return receipt
 }
 
-// onlyJobs demands that the list has no job of the submissions but these, where a list can show that.
-func onlyJobs(c *job.Client, after string, jobs ...*job.Job) {
+// neighbours is how many rows on each side of a job's are read, where a row does not say whose it is.
+const neighbours = 5
+
+// onlyJob demands that the list has no other job under this one's parent, where a list can show that.
+func onlyJob(c *job.Client, after string, j *job.Job) {
 	if !c.Has(job.List) || !c.Has(job.Siblings) {
 		return
 	}
-	first := jobs[0]
 	var rows []job.Row
-	if c.Has(job.OwnList) {
-		rows = c.Listed(first.Parent, jobs...).Rows
-	} else {
-		rows = c.Driver.List(c.Flow, first.Parent, nil, 0).Rows
+	switch {
+	case c.Has(job.OwnList):
+		rows = c.Listed(j.Parent, j).Rows
+	case c.T.Stage() == nil: // under load a list of all jobs is too long
+		rows = c.Walk(j.Parent, 0, nil).Rows
 	}
-	for _, row := range rows {
-		known := slices.ContainsFunc(jobs, func(j *job.Job) bool { return j.ID == row.ID })
-		if !known && (c.Has(job.OwnList) || first.Quoted(row.Data)) {
+	own := slices.IndexFunc(rows, func(row job.Row) bool { return row.ID == j.ID })
+	related := func(value any) bool { return j.Quoted(value) || j.Parent.Mentioned(value) }
+	for i, row := range rows {
+		shown := row.Data
+		if own >= 0 && i != own && !related(rows[own].Data) && max(i-own, own-i) <= neighbours {
+			shown = c.Driver.Get(c.Flow, job.Ref{ID: row.ID, Parent: j.Parent, Latest: row.Data}).Found()
+		}
+		if row.ID != j.ID && (c.Has(job.OwnList) || related(shown)) {
 			c.Failf("after %s the list has a job that no reply named: %s", after, c.T.Show(row.Data))
 		}
 	}
@@ -67,7 +75,7 @@ func copyOfAPausedJob(c *job.Client) {
 
 func copyWhileUnfinished(c *job.Client, j *job.Job) {
 	receipt := sameJob(c, j, "before the job had ended")
-	onlyJobs(c, "a copy of a submit", j)
+	onlyJob(c, "a copy of a submit", j)
 	if receipt.Accepted() || !c.Has(job.OneAtATime) {
 		return
 	}
@@ -95,7 +103,7 @@ func copyOfAnEndedJob(c *job.Client, e ending) {
 	if c.Has(job.OneAtATime) {
 		Freed(c, j, "had ended when a copy of its submit came")
 	} else {
-		onlyJobs(c, "a copy of a submit", j)
+		onlyJob(c, "a copy of a submit", j)
 		c.StartIn(j.Parent, job.Quick)
 	}
 	sameJob(c, j, "after a later job under its parent") // a server may remember only a parent's latest key
@@ -146,7 +154,7 @@ func copiesAtOnce(c *job.Client) {
 		}
 		finish(c, jobs[0])
 		sameJob(c, jobs[0], "after copies that were sent at once")
-		onlyJobs(c, "copies of a key that were sent at once", jobs[0])
+		onlyJob(c, "copies of a key that were sent at once", jobs[0])
 	})
 }
 
@@ -181,7 +189,7 @@ func copyAfterALostReply(c *job.Client) {
 		}
 		finish(c, j)
 		sameJob(c, j, "after a lost reply and a retry")
-		onlyJobs(c, "a lost reply and its retry", j)
+		onlyJob(c, "a lost reply and its retry", j)
 	})
 }
 

@@ -34,12 +34,24 @@ func unfinished(c *job.Client, jobs ...*job.Job) []*job.Job {
 	return jobs
 }
 
-// survivors is unfinished, after a wait for a server that takes a new job and ends the old one for it.
+// survivors is unfinished, for a server that takes every job: it may end the old one for the new, or keep the new one
+// queued behind the old.
 func survivors(c *job.Client, jobs ...*job.Job) (left []*job.Job) {
 	c.Within(c.Quiet(), func() bool {
 		left = unfinished(c, jobs...)
 		return len(left) <= 1
 	})
+	if len(left) <= 1 {
+		return left
+	}
+	var started []*job.Job
+	c.Within(c.T.Env.Settle()/2, func() bool {
+		started = slices.DeleteFunc(slices.Clone(left), func(j *job.Job) bool { return c.Read(j).Queued() })
+		return len(started) > 1
+	})
+	if len(started) == 1 {
+		return started
+	}
 	return left
 }
 
@@ -61,7 +73,7 @@ func refusesASecond(c *job.Client, holder *job.Job, when string) bool {
 // held is refusesASecond, for a check that cannot go on once the holder has made way.
 func held(c *job.Client, holder *job.Job, when string) {
 	if !refusesASecond(c, holder, when) {
-		c.Skipf("the API takes a second job and ends one of the two, so no place is ever held")
+		c.Skipf("the API takes a second job, and queues it or ends the first, so no submit is ever refused")
 	}
 }
 
@@ -97,7 +109,7 @@ func oneWinner(c *job.Client) {
 			c.FailAt(left[1].Receipt.Reply, "of %d submits sent at once under one parent, %d made jobs that are active together", racers, len(left))
 		}
 		if len(jobs) == 1 && refusesASecond(c, jobs[0], "once a race for the place was over") && !used {
-			onlyJobs(c, "submits that were refused", jobs[0])
+			onlyJob(c, "submits that were refused", jobs[0])
 		}
 		if c.Has(job.Cancel) {
 			c.Cancel(jobs[0])

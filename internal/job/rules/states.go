@@ -71,11 +71,13 @@ type streamEnd struct {
 
 var wordForAnEnd = regexp.MustCompile(`(?i)cancel|abort|stop|interrupt|kill|terminat|error|fail|\bend|done|finish|clos`)
 
+func speaksOfAnEnd(e job.Event) bool {
+	return e.State.Ended() || e.Named.Ended() || wordForAnEnd.MatchString(e.Name+" "+expression.Text(e.Data))
+}
+
 // silent reports whether the stream has nothing at its close that speaks of an end, in any words.
 func (end streamEnd) silent() bool {
-	return len(end.byData)+len(end.byName) == 0 && !slices.ContainsFunc(end.last, func(e job.Event) bool {
-		return wordForAnEnd.MatchString(e.Name) || wordForAnEnd.MatchString(expression.Text(e.Data))
-	})
+	return len(end.byData)+len(end.byName) == 0 && !slices.ContainsFunc(end.last, speaksOfAnEnd)
 }
 
 func readStreamEnd(c *job.Client, e ending) streamEnd {
@@ -88,6 +90,9 @@ func readStreamEnd(c *job.Client, e ending) streamEnd {
 		end.record = c.AtRest(j) // the stream may be the one that is right
 	}
 	p := c.Wait(reader, c.Quiet(), nil)
+	if hasAnID(p) { // the rest are greetings and heartbeats, unless they speak of an end
+		p.Events = slices.DeleteFunc(slices.Clone(p.Events), func(e job.Event) bool { return e.ID == "" && !speaksOfAnEnd(e) })
+	}
 	end.reply, end.last = p.Reply, p.Events[max(len(p.Events)-1, 0):]
 	for i, event := range p.Events {
 		if i < len(p.Events)-lastEvents {

@@ -72,28 +72,30 @@ func earlyCloses(p job.Progress) (count, missed int) {
 // streamEndsAfterItsLastEvent catches a stream that ends with its job, just before the last events. A server may also
 // end a stream at any time and have the reader resume, so it has to happen at that place each time, in jobs of two lengths.
 func streamEndsAfterItsLastEvent(c *job.Client) {
-	endsEarly := func(recipe string, end func(*job.Job) job.Record) (*job.Job, job.Progress, bool) {
-		j := c.Start(recipe)
+	var j *job.Job
+	var p job.Progress
+	endsEarly := func(e ending) bool {
+		j = c.Start(e.recipe)
 		r := c.Listen(j, job.Reading{})
-		end(j)
+		e.reach(c, j)
 		c.Whole(j, r, c.Replay(j), "a reader from the start")
-		count, missed := earlyCloses(r.Progress())
-		return j, r.Progress(), count == 1 && missed < lastEvents
+		p = r.Progress()
+		count, missed := earlyCloses(p)
+		return count == 1 && missed < lastEvents
 	}
-	j, p, early := endsEarly(wordy(c), c.AtRest)
-	for range 2 {
-		if early {
-			_, _, early = endsEarly(wordy(c), c.AtRest)
+	longer := succeeded
+	longer.recipe = wordy(c)
+	if endsEarly(longer) {
+		if (endsEarly(succeeded) || cancelled.possible(c) && endsEarly(cancelled)) && endsEarly(longer) {
+			c.FailAt(p.Reply, "the server ends the live stream of %s before its last event, which only a resume gives", j)
 		}
-	}
-	if early {
-		c.FailAt(p.Reply, "the server ends the live stream of %s before its last event, which only a resume gives", j)
-	}
-	if !cancelled.possible(c) {
 		return
 	}
-	for range 3 {
-		if j, p, early = endsEarly(job.Long, func(j *job.Job) job.Record { return cancelled.reach(c, j) }); !early {
+	if count, _ := earlyCloses(p); count > 0 || !cancelled.possible(c) {
+		return
+	}
+	for range rounds {
+		if !endsEarly(cancelled) {
 			return
 		}
 	}

@@ -11,7 +11,7 @@ func tenantRules() []Rule {
 		Cases: []Case{
 			{"get", Of(job.Quick), strangerCannotRead},
 			{"events", Of(job.Quick, job.Events), strangerCannotListen},
-			{"list", Of(job.Quick, job.List), strangerCannotList},
+			{"list", Of(job.Quick, job.List, job.Siblings).With(Needs{Walks: true}), strangerCannotList},
 			{"submit", Of(job.Quick, job.Parents), strangerCannotSubmit},
 			// An API may answer a stranger's write as it would one to a job that does not exist, and that may be a
 			// success. So these three judge by the effect.
@@ -111,23 +111,34 @@ func strangerCannotListen(c *job.Client) {
 }
 
 func strangerCannotList(c *job.Client) {
+	// The stranger has rows on both sides of the owner's, so that their own list has later pages in either order.
+	stranger := asStranger(c)
+	theirs := stranger.NewParent()
+	surround := func() {
+		for range 2 {
+			stranger.AtRest(stranger.StartIn(theirs, job.Quick))
+		}
+	}
+	surround()
 	p, jobs := filled(c, changes)
+	surround()
+	hidden := func(walk job.Walk) {
+		for _, j := range jobs {
+			row, found := walk.Find(j)
+			c.Expect(!found, "the stranger is shown the owner's %s in a list: %s", j, c.T.Show(row.Data))
+		}
+	}
+	hidden(stranger.Walk(theirs, 0, nil))
+	hidden(stranger.Walk(theirs, 1, nil))
 	cursors := []any{nil}
 	if next := c.Driver.List(c.Flow, p, nil, 1).Next; next != nil && next != "" {
 		cursors = append(cursors, next) // a later page may be read with no look at who is asking
 	}
-	trespass(c, jobs[0], func(stranger *job.Client, aimed *job.Job, who string) {
-		for _, cursor := range cursors {
-			walk := job.Walk{Rows: stranger.Driver.List(stranger.Flow, aimed.Parent, cursor, 0).Rows}
-			if cursor == nil && aimed.Parent != p {
-				walk = stranger.Walk(aimed.Parent, 0, nil)
-			}
-			for _, j := range jobs {
-				row, found := walk.Find(j)
-				c.Expect(!found, "%s is shown the owner's %s in a list: %s", who, j, c.T.Show(row.Data))
-			}
+	for _, cursor := range cursors {
+		for _, parent := range []*job.Parent{p, theirs} {
+			hidden(job.Walk{Rows: stranger.Driver.List(stranger.Flow, parent, cursor, 0).Rows})
 		}
-	})
+	}
 }
 
 func strangerCannotSubmit(c *job.Client) {
@@ -141,7 +152,7 @@ func strangerCannotSubmit(c *job.Client) {
 		c.Start(job.Quick)
 		c.FailAt(receipt.Reply, "after the stranger's submit was refused, the owner's is too, with %s", c.Got(receipt.Reply))
 	}
-	onlyJobs(c, "a stranger's submit that was refused", own)
+	onlyJob(c, "a stranger's submit that was refused", own)
 }
 
 func strangerCannotCancel(c *job.Client) {
@@ -162,7 +173,7 @@ func strangerCannotAnswer(c *job.Client) {
 		tellsNothing(c, j, stranger.Answer(aimed, paused, true), who)
 	})
 	untouched(c, j, paused, "the stranger's answer, with the right token,")
-	stillAnswerable(c, j, paused, "the stranger's answer")
+	stillAnswerable(c, j, "the stranger's answer")
 }
 
 func strangerCannotRemove(c *job.Client) {

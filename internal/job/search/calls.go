@@ -136,7 +136,7 @@ func (w *world) submission(call *explore.Call, p *parent) (s job.Submission, ver
 	return s, ""
 }
 
-func (w *world) submit(c *job.Client, call *explore.Call, p *parent, s job.Submission, verb string) {
+func (w *world) submit(c *job.Client, call *explore.Call, p *parent, s job.Submission, verb string) (accepted bool) {
 	number := slices.IndexFunc(p.drafts, func(draft job.Submission) bool { return draft.Marker == s.Marker })
 	call.Text = fmt.Sprintf("%s %s under parent %d with key %d", verb, s.Recipe, p.number+1, number+1)
 	s.Racing = call.Racing
@@ -155,6 +155,7 @@ func (w *world) submit(c *job.Client, call *explore.Call, p *parent, s job.Submi
 		p.jobs = append(p.jobs, &tracked{Job: j, name: j.String(), parent: p})
 		call.Text += ", " + j.String()
 	}
+	return j != nil
 }
 
 // accepted notes a call on a job and, if it was accepted, does something under the lock.
@@ -182,7 +183,7 @@ func (w *world) answer(c *job.Client, call *explore.Call, j *tracked, paused job
 	call.Text = map[bool]string{true: "approve ", false: "deny "}[approve] + j.name
 	approve = approve || !c.Has(job.Deny)
 	op := history.Op{Kind: history.Answer, Token: paused.Token, Approve: approve}
-	w.accepted(call, op, j, c.Answer(j.Job, paused, approve), func() { j.answer = call })
+	w.accepted(call, op, j, c.Answer(j.Job, paused, approve), func() { j.answer, j.spent = call, paused.Token })
 }
 
 func (w *world) forge(c *job.Client, call *explore.Call, j *tracked) {

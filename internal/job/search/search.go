@@ -4,6 +4,7 @@ package search
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -45,7 +46,7 @@ type parent struct {
 	*job.Parent
 	number int
 	drafts []job.Submission
-	lost   []job.Submission // whose replies were dropped, and that have not been sent again
+	lost   []job.Submission // whose replies were dropped, and of which no copy has been accepted
 	jobs   []*tracked
 }
 
@@ -56,6 +57,7 @@ type tracked struct {
 	parent *parent
 	latest job.Record
 	pause  job.Record // the latest in which it was paused
+	spent  string     // the token of the latest answer that it took
 	// The calls whose effects are due.
 	cancel, removal, answer *explore.Call
 	removed                 bool
@@ -149,12 +151,11 @@ func (w *world) judge(f *scripted.Flow) {
 func (w *world) Observe(f *scripted.Flow, hurry bool) {
 	c := w.client.On(f)
 	for _, p := range w.parents {
-		for _, s := range p.lost { // as a client would, and so that its job is known
+		p.lost = slices.DeleteFunc(p.lost, func(s job.Submission) bool { // retried as a client would, and so that its job is known
 			call := &explore.Call{Start: time.Now()}
-			w.submit(c, call, p, s, "retry")
-			call.End = time.Now()
-		}
-		p.lost = nil
+			defer func() { call.End = time.Now() }()
+			return w.submit(c, call, p, s, "retry")
+		})
 		for _, j := range p.jobs {
 			w.look(c, j)
 		}
@@ -191,7 +192,7 @@ func (w *world) awaitEffects(c *job.Client, j *tracked) {
 			w.story.Failf(c.Flow, "cancel", []*explore.Call{j.cancel}, "the cancel of %s was accepted, and it is still %q", j, j.latest.Word)
 		}
 	case j.answer != nil:
-		spent := j.pause.Token
+		spent := j.spent
 		if !await("answer", env.Settle(), func(r job.Record) bool { return r.State != job.Paused || r.Token != spent || spent == "" }) {
 			w.story.Failf(c.Flow, "answer", []*explore.Call{j.answer}, "%s took an answer, and still waits for one", j)
 		}
@@ -247,7 +248,7 @@ func (w *world) readerIsWhole(c *job.Client, r reader) {
 
 func (w *world) auditParent(c *job.Client, p *parent) {
 	var kept []*job.Job
-	idle := true
+	idle := len(p.lost) == 0
 	for _, j := range p.jobs {
 		if !j.removed {
 			kept, idle = append(kept, j.Job), idle && j.latest.State.Ended()

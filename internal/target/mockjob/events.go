@@ -47,6 +47,10 @@ func (s *Server) events(c *call) {
 	}
 	switch {
 	case e == nil:
+	case s.isHidden(e):
+		s.deny(c, false)
+	case after != "" && s.start(e, after) < s.oldest(e):
+		c.refuse(http.StatusGone, "those events are no longer kept")
 	case strings.Contains(c.Request.Header.Get("Accept"), "json"):
 		c.answer(http.StatusOK, []any{})
 	case e.ended() && after == e.log[len(e.log)-1].id && s.on("no-content-at-end"):
@@ -54,6 +58,14 @@ func (s *Server) events(c *call) {
 	default:
 		s.stream(c, e, after)
 	}
+}
+
+// oldest is the place in the log of the first event that is still kept.
+func (s *Server) oldest(e *export) int {
+	if s.on("evicts") && e.ended() {
+		return max(len(e.log)-50, 0)
+	}
+	return 0
 }
 
 // start is the place in the log at which a reader goes on.
@@ -75,7 +87,7 @@ func (s *Server) start(e *export, after string) int {
 // stream writes an export's events until it is over, or the reader leaves.
 func (s *Server) stream(c *call, e *export, after string) {
 	c.Header().Set("Content-Type", "text/event-stream")
-	next, boots, kicks := s.start(e, after), s.boots, e.kicks
+	next, boots, kicks := max(s.start(e, after), s.oldest(e)), s.boots, e.kicks
 	hangs := s.on("resume-at-end-hangs") && e.ended() && next == len(e.log)
 	text := s.preamble(e, after)
 	for sent, replayed := 0, false; ; replayed = true {
@@ -89,7 +101,7 @@ func (s *Server) stream(c *call, e *export, after string) {
 				text += s.frame(e.log[next])
 			}
 			sent++
-			tired = sent == 7 && s.on("closes-streams")
+			tired = sent == 7 && s.on("closes-streams") || sent == 112 && s.on("closes-streams-late")
 		}
 		over := s.isOver(e) && !hangs || tired || s.closed || e.kicks != kicks
 		changed := s.changed
@@ -131,7 +143,7 @@ func (s *Server) write(c *call, text string, over bool, changed <-chan struct{})
 
 func (s *Server) preamble(e *export, after string) (text string) {
 	if s.on("pings") {
-		text = "retry: 500\n\n: hello\n\nevent: ping\ndata: {}\n\n"
+		text = "retry: 500\n\n: hello\n\nevent: hello\ndata: {}\n\n" + s.frame(event{e.log[0].id, "ping", []byte("{}")})
 	}
 	for _, earlier := range s.exports[:max(slices.Index(s.exports, e), 0)] {
 		if earlier.folder == e.folder && after == "" && s.on("stream-has-earlier-job") {

@@ -92,7 +92,7 @@ func (s *Server) submit(c *call) {
 // claim reports whether the folder can take another export.
 func (s *Server) claim(f *folder) bool {
 	switch {
-	case s.on("many-at-a-time"):
+	case s.on("many-at-a-time"), s.on("queues"):
 	case f.holder == nil && s.on("place-taken-late"):
 		s.wait(window)
 	case f.holder != nil && s.on("supersedes"):
@@ -134,6 +134,9 @@ func (s *Server) work(e *export) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.wait(window / 2)
+	for s.on("queues") && s.goesOn(e) && s.isBehind(e) {
+		s.wait(window / 2)
+	}
 	if e.status == stopped && s.on("cancel-lost-in-queue") {
 		e.status = queued
 	}
@@ -165,6 +168,12 @@ func (s *Server) work(e *export) {
 		e.removed, e.status = false, running
 		s.end(e, done)
 	}
+}
+
+func (s *Server) isBehind(e *export) bool {
+	return slices.ContainsFunc(s.exports[:slices.Index(s.exports, e)], func(earlier *export) bool {
+		return earlier.folder == e.folder && !earlier.ended() && !earlier.removed
+	})
 }
 
 func (s *Server) goesOn(e *export) bool {

@@ -24,6 +24,7 @@ func Config(on ...string) string {
 		"streamed-start": {"id: body.id", "id: event?.export ?? body.id"},
 		"ids-in-data":    {"text: event.delta", `text: event.delta, query: {since: "{{ last_id }}"}, id: event.seq`},
 		"key-in-body":    {`task: "{{ prompt }}"`, `task: "{{ prompt }}", request: "{{ key }}"`, "  key: {header: Idempotency-Key}\n", ""},
+		"one-list":       {"listExports, path: *folder", "listExports, path: {folder: all}"},
 		"many-at-a-time": {"one_at_a_time: true", "one_at_a_time: false"},
 	}
 	text := config
@@ -39,7 +40,8 @@ func Variants() [][]string {
 		{"many-at-a-time", "location-only", "opaque-ids", "lists-lag", "forbids", "refuses-late-cancel", "pings", "keeps-active-jobs", "request-ids"},
 		{"ids-in-data", "key-in-body", "streams-never-end", "cancels-slowly", "refuses-paused-cancel", "repeats-answers", "oldest-first", "frees-late"},
 		{"streamed-start", "closes-streams", "no-content-at-end", "busy-keys", "pauses-twice", "deletes-quietly", "shows-late"},
-		{"supersedes", "repeats-last-event", "refuses-stale-cursors", "fails-on-restart"},
+		{"supersedes", "repeats-last-event", "refuses-stale-cursors", "fails-on-restart", "one-list"},
+		{"queues", "evicts", "closes-streams-late"},
 	}
 }
 
@@ -112,6 +114,7 @@ func Faults() []Fault {
 		"stranger-reads-via-own":     "job.tenants/get",
 		"stranger-resumes":           "job.tenants/events",
 		"stranger-lists":             "job.tenants/list",
+		"stranger-on-later-pages":    "job.tenants/list",
 		"stranger-submits":           "job.tenants/submit",
 		"refused-cancel-has-effect":  "job.tenants/cancel",
 		"stranger-answers":           "job.tenants/answer",

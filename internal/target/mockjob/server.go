@@ -168,12 +168,11 @@ func (s *Server) deleteFolder(c *call) {
 		return
 	}
 	delete(s.folders, f.id)
-	s.exports = slices.DeleteFunc(s.exports, func(e *export) bool {
+	for _, e := range s.exports {
 		if e.folder == f {
-			e.removed, e.halted = true, true
+			e.removed, e.halted, e.log = true, true, e.log[:1]
 		}
-		return e.folder == f
-	})
+	}
 	s.announce()
 	c.WriteHeader(http.StatusNoContent)
 }
@@ -182,12 +181,14 @@ func (s *Server) get(c *call) {
 	e := s.exportOf(c, "", "stranger-reads-via-own")
 	switch {
 	case e == nil:
-	case s.on("shows-late") && time.Since(e.made) < window:
+	case s.isHidden(e):
 		s.deny(c, false)
 	default:
 		c.answer(http.StatusOK, s.show(e))
 	}
 }
+
+func (s *Server) isHidden(e *export) bool { return s.on("shows-late") && time.Since(e.made) < window }
 
 func (s *Server) show(e *export) map[string]any {
 	shown := map[string]any{"id": e.id, "status": e.status, "task": e.task, "revision": e.revision}
@@ -204,17 +205,22 @@ func (s *Server) show(e *export) map[string]any {
 }
 
 func (s *Server) list(c *call) {
-	f := s.folderOf(c, "stranger-lists")
-	if f == nil {
-		return
+	var f *folder
+	if !s.on("one-list") {
+		if f = s.folderOf(c, "stranger-lists"); f == nil {
+			return
+		}
 	}
+	query := c.Request.URL.Query()
 	rows := slices.DeleteFunc(slices.Clone(s.exports), func(e *export) bool {
-		return e.folder != f && (!s.on("list-of-all-folders") || e.folder.owner != c.user)
+		if query.Has("after") && s.on("stranger-on-later-pages") {
+			return false
+		}
+		return e.folder != f && (f != nil && !s.on("list-of-all-folders") || e.folder.owner != c.user)
 	})
 	if !s.on("oldest-first") {
 		slices.Reverse(rows)
 	}
-	query := c.Request.URL.Query()
 	offset, _ := strconv.Atoi(query.Get("after"))
 	if at := slices.IndexFunc(rows, func(e *export) bool { return e.id == query.Get("after") }); at >= 0 {
 		switch {
