@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +20,19 @@ func checkOut(out string, inputs []string) error {
 		return fmt.Errorf("a report would overwrite %s, which this command reads; move that file, or choose another folder with --out", paths[i])
 	}
 	return nil
+}
+
+// checkWritable finds out before any traffic that the reports and the journal can be written. It leaves nothing behind.
+func checkWritable(out string) error {
+	dir := out
+	for _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir); _, err = os.Stat(dir) {
+		dir = filepath.Dir(dir)
+	}
+	probe, err := os.CreateTemp(dir, ".conform-")
+	if err != nil {
+		return fmt.Errorf("cannot write to %s: %w; choose another folder with --out", out, errors.Unwrap(err))
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
 // checkRaw refuses a --raw that would replace an input, or that a report would replace.

@@ -60,6 +60,13 @@ func (f *runFlags) showPlan(cmd *cobra.Command) error {
 		}
 	}
 	write("\n")
+	if writes := h.Writes(checks, f.selection); len(writes) > 0 {
+		write("write\twhy it may be sent\n")
+		for _, w := range writes {
+			write("%s\t%s\n", escape.Line(w.Operation.Method+" "+w.Operation.Path), escape.Line(w.Why))
+		}
+		write("\n")
+	}
 	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
 		write("%d left out: %s\n", skipped[reason], escape.Line(reason))
 	}

@@ -207,5 +207,5 @@ func TestANewerContract(t *testing.T) {
 	require.Equal(t, 0, run.status, run.output)
 	assert.Equal(t, "the contract has no operation assistantPreempt", run.check(t, "gate.preempt/running").Reason)
 	assert.Equal(t, results.Pass, run.check(t, "shape/usageRead").Outcome)
-	assert.Contains(t, run.check(t, "shape/assistantYield").Reason, "pass --writes")
+	assert.Contains(t, run.check(t, "shape/assistantYield").Reason, "name it under values.operations")
 }

@@ -81,7 +81,7 @@ func (f *targetFlags) add(cmd *cobra.Command) {
 func (f *targetFlags) load(cmd *cobra.Command, others ...string) (*harness.Harness, error) {
 	named := slices.Concat(others, f.Suites, []string{f.Spec, f.Config})
 	if f.out != "" {
-		if err := cmp.Or(reports.Clear(f.out, among(named)), checkOut(f.out, named)); err != nil {
+		if err := cmp.Or(reports.Clear(f.out, among(named)), checkOut(f.out, named), checkWritable(f.out)); err != nil {
 			return nil, err
 		}
 	}

@@ -90,7 +90,7 @@ func memoryIsCalledAnyway(f *scripted.Flow) {
 		call("memoryClear", "memory", scripted.Args{})
 	}
 	// An edit of an unknown note may store it, so it is forgotten again.
-	f.Finally("a note in the memory of "+f.Me(), func(f *scripted.Flow) { send(f, "memoryForget", madeUp) })
+	f.RemoveLater("a note in the memory of "+f.Me(), f.Request("memoryForget", madeUp))
 	call("memoryEdit", "memoryWrite", withBody(madeUp, object{"content": "conform note"}))
 }
 

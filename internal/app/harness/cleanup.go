@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/conform/conform/internal/checks/derived"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/engine/journal"
@@ -65,13 +66,20 @@ func (s *Session) sweep(ctx context.Context, j *journal.Journal, swept *Swept) {
 		owner := entry.Callers[config.Owner]
 		byOwner[owner] = append(byOwner[owner], entry)
 	}
+	generated := derived.Remover(s.generating(Selection{Writes: true}))
+	remove := func(ctx context.Context, t *check.T, entry journal.Entry) error {
+		if entry.Made != nil {
+			return generated(ctx, t, entry)
+		}
+		return s.Suite.Remove(ctx, t, entry)
+	}
 	var mu sync.Mutex
 	var group errgroup.Group
 	group.SetLimit(s.Config.Parallel)
 	for _, entries := range byOwner {
 		group.Go(func() error {
 			for i, entry := range entries {
-				err := s.Env.Remove(ctx, entry, s.Suite.Remove)
+				err := s.Env.Remove(ctx, entry, remove)
 				if err == nil && i == len(entries)-1 {
 					err = s.Env.Remove(ctx, journal.Entry{Callers: entry.Callers, Steps: &journal.Steps{}}, s.Suite.Sweep)
 				}
@@ -90,4 +98,9 @@ func (s *Session) sweep(ctx context.Context, j *journal.Journal, swept *Swept) {
 		})
 	}
 	_ = group.Wait()
+}
+
+// sweepStrays removes what generated writes made on the side. It goes on after an interrupt, as all clean-up does.
+func (s *Session) sweepStrays(ctx context.Context) {
+	s.Env.Try(context.WithoutCancel(ctx), derived.Sweep(s.generating(Selection{Writes: true})), check.Attempt{Elsewhere: check.Anywhere})
 }

@@ -38,6 +38,7 @@ func (s *Session) Explore(ctx context.Context, search Search) (run results.Run, 
 		return run, nil, err
 	}
 	s.Env.Close(ctx)
+	s.sweepStrays(ctx)
 	run = s.Record("explore")
 	run.Checks, run.Exploration = report.Checks, report.Exploration
 	for i := range run.Checks {
@@ -50,7 +51,7 @@ func (s *Session) Explore(ctx context.Context, search Search) (run results.Run, 
 	case noContact != nil:
 		run.Doubts = append(run.Doubts, noContact.Error())
 	case s.Env.Silent():
-		run.Doubts = append(run.Doubts, "the target stopped answering")
+		run.Gone = "the target stopped answering"
 	case report.Exploration.Histories == 0 && search.Only == nil && search.Replay == nil && len(report.Replays) == 0:
 		run.Doubts = append(run.Doubts, "no history was judged to its end; raise --duration or budget.runs")
 	}

@@ -11,14 +11,17 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/conform/conform/internal/app/builtin"
 	"github.com/conform/conform/internal/app/cost"
+	"github.com/conform/conform/internal/checks/derived"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
@@ -75,6 +78,7 @@ type Harness struct {
 	Config    *config.Config
 	Contract  *contract.Contract
 	Graph     *resource.Graph
+	Guard     *guard.Guard
 	Suite     *scripted.Suite
 	BuiltIn   *builtin.Suite // the one in use or lent from, or nil
 	Driver    job.Driver     // that of the config's job block, or nil
@@ -86,18 +90,20 @@ type Harness struct {
 	suiteNames []string
 	costs      cost.Record // of the built-in suite
 	target     *url.URL    // of one that was running already
+	learnt     *derived.Learnt
 	launched   launched
 }
 
 // Load reads and checks the config, the contract and the suites. A target that serves its own contract is started
 // for that, so call Stop afterwards.
 func Load(ctx context.Context, o Options) (*Harness, error) {
-	h := &Harness{Options: o, Secrets: &secret.Keeper{}}
-	for _, stage := range []func(context.Context) error{h.loadConfig, h.loadContract, h.markOperations, h.loadGraph, h.loadSuites, h.loadJob, h.completeConfig, h.checkMentions} {
+	h := &Harness{Options: o, Secrets: &secret.Keeper{}, learnt: &derived.Learnt{}}
+	for _, stage := range []func(context.Context) error{h.loadConfig, h.loadContract, h.markOperations, h.loadSuites, h.loadGraph, h.loadJob, h.completeConfig, h.checkMentions} {
 		if err := stage(ctx); err != nil {
 			return nil, errors.Join(h.masked(err), h.Stop(ctx))
 		}
 	}
+	h.Guard = guard.New(h.Contract, h.Graph, &h.Config.Values, h.Suite.Known)
 	options := h.Suite.Validate
 	options.Observe = o.Observe
 	h.Validator = validate.New(h.Contract, options)
@@ -136,6 +142,11 @@ func (h *Harness) loadConfig(context.Context) (err error) {
 	if _, err := os.Stat(DefaultConfig); path == "" && !o.NoConfig && !errors.Is(err, fs.ErrNotExist) {
 		path = DefaultConfig
 	}
+	if path == "" && !o.NoConfig {
+		if err := refuseMisnamedConfig(); err != nil {
+			return err
+		}
+	}
 	if path != "" {
 		h.configPath = path
 		options := h.configOptions()
@@ -166,6 +177,17 @@ func (h *Harness) loadConfig(context.Context) (err error) {
 	}
 	h.HTTP, err = client.NewHTTP(h.Config.Target.TLS)
 	return err
+}
+
+// refuseMisnamedConfig keeps a config that is nearly called conform.yaml from being passed over.
+func refuseMisnamedConfig() error {
+	files, _ := os.ReadDir(".") // a folder that cannot be listed shows none
+	for _, file := range files {
+		if misnamed, _ := regexp.MatchString(`(?i)^\.?conform\.ya?ml(\.txt)?$`, file.Name()); misnamed {
+			return fmt.Errorf("%s is not read by default; rename it to %s, or pass --config %[1]s", file.Name(), DefaultConfig)
+		}
+	}
+	return nil
 }
 
 func (h *Harness) configOptions() config.Options {
@@ -234,7 +256,7 @@ func (h *Harness) NewEnv(base *url.URL) (*check.Env, error) {
 		Contract: h.Contract, Validator: h.Validator, Secrets: h.Secrets, FindLeaks: h.Suite.FindLeaks, Invariants: h.Suite.Invariants,
 	})
 	env := &check.Env{
-		Client: client.New(client.Options{Pipeline: pipeline, Base: base, HTTP: h.HTTP, Private: h.Suite.Private}),
+		Client: client.New(client.Options{Pipeline: pipeline, Base: base, HTTP: h.HTTP, Guard: h.Guard, Private: h.Suite.Private}),
 		Roster: roster, Config: h.Config, Budget: check.NewBudget(h.Config.Budget), Target: base.String(),
 		Seed: h.Options.Seed, Operations: h.Suite.Operations, Globals: h.Suite.Globals(h.Config),
 	}

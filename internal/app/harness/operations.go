@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/conform/conform/internal/checks/derived"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/glob"
 )
@@ -102,7 +104,28 @@ func (h *Harness) expandExclusions() error {
 	return nil
 }
 
+// guessEffects finds the GETs that say that they change something, and the POSTs that only search. A POST to a
+// collection whose things have paths of their own is a create, whatever it is called.
+func (h *Harness) guessEffects() {
+	collections := map[string]bool{}
+	for _, op := range h.Contract.Operations {
+		if collection, isItem := strings.CutSuffix(resource.Form(op.Path), "/{}"); isItem && op.Method != http.MethodPost {
+			collections[collection] = true
+		}
+	}
+	for _, op := range h.Contract.Operations {
+		switch {
+		case op.Reads || h.Suite.Known[op.Name]:
+		case op.Method == http.MethodGet:
+			op.Changes = guess.Changes(op)
+		case !collections[resource.Form(op.Path)] || !op.Lists("201") && resource.Rows(op) != nil:
+			op.Reads = guess.OnlyReads(op)
+		}
+	}
+}
+
 func (h *Harness) loadGraph(context.Context) (err error) {
+	h.guessEffects()
 	var corrections []resource.Correction
 	for _, written := range h.Config.Resources {
 		c := resource.Correction{
@@ -126,7 +149,7 @@ func (h *Harness) loadGraph(context.Context) (err error) {
 func (h *Harness) generating(selection Selection) derived.Options {
 	off := h.checkMatcher(append(h.skipped(), selection.Skip...))
 	return derived.Options{
-		Contract: h.Contract, Graph: h.Graph, Config: h.Config, Suite: h.Suite, Seed: h.Options.Seed, Writes: selection.Writes, Known: h.Suite.Known,
+		Contract: h.Contract, Graph: h.Graph, Guard: h.Guard, Learnt: h.learnt, Config: h.Config, Suite: h.Suite, Seed: h.Options.Seed, Writes: selection.Writes, Known: h.Suite.Known,
 		Off: func(id string, op *contract.Operation) bool { return off(id, []string{op.Name}) },
 	}
 }

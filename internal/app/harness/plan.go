@@ -10,6 +10,7 @@ import (
 	"github.com/conform/conform/internal/checks/derived"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/glob"
 	"github.com/conform/conform/internal/text/yamlfile"
@@ -175,4 +176,36 @@ func (h *Harness) allChecks(selection Selection) []*check.Check {
 		}
 	}
 	return all
+}
+
+// Write is an operation that may change the target, with the reason why a run may send it.
+type Write struct {
+	Operation *contract.Operation
+	Why       string
+}
+
+// Writes lists all that the planned checks may send. A generated check may make any thing for another's sake.
+func (h *Harness) Writes(plan []*check.Check, selection Selection) (writes []Write) {
+	named, generated := map[string]bool{}, map[string]bool{}
+	for _, c := range derived.Checks(h.generating(selection)) {
+		generated[c.ID] = !slices.ContainsFunc(h.Suite.Checks, func(own *check.Check) bool { return own.ID == c.ID })
+	}
+	generates := false
+	for _, c := range plan {
+		generates = generates || c.Skip == "" && generated[c.ID] && selection.Writes
+		for _, name := range c.Needs.Operations {
+			named[name] = named[name] || c.Skip == "" && (!generated[c.ID] || h.Suite.Known[name])
+		}
+	}
+	for _, op := range h.Contract.Operations {
+		permit := h.Guard.Permit(op)
+		switch {
+		case op.Safe() || check.Lacks(check.Needs{Operations: []string{op.Name}}, h.Config, h.Contract) != "":
+		case permit.Allowed && (generates || h.Suite.Known[op.Name]):
+			writes = append(writes, Write{op, permit.Why})
+		case named[op.Name]:
+			writes = append(writes, Write{op, "the suite or the job block names it"})
+		}
+	}
+	return writes
 }

@@ -23,6 +23,7 @@ const maxVersion = 100
 // Run makes the planned checks. An error says why none of them could show anything; the results stand beside it.
 func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error) {
 	checks, warnings := s.Env.Run(ctx, plan)
+	s.sweepStrays(ctx)
 	run := s.Record("run")
 	run.Checks, run.Partial = checks, plan.Partial
 	planned := checks[:len(plan.Checks)]
@@ -59,6 +60,7 @@ func (s *Session) Record(command string) results.Run {
 		Started: s.started.UTC().Truncate(time.Second), Seconds: time.Since(s.started).Round(time.Millisecond).Seconds(),
 		RunsStarted: s.Env.Budget.Started(), Left: s.Env.Left(), Network: s.Env.Path.Summary(), Insecure: s.Config.Target.TLS.Insecure,
 	}
+	run.Replies, run.ServerErrors = s.Env.Client.Served()
 	run.BuiltInContract = s.Options.Spec == "" && s.Config.Spec == ""
 	if s.BuiltIn != nil {
 		run.TargetVersion = escape.Cut(s.Secrets.Mask(s.BuiltIn.TargetVersion(s.Env.Globals)), maxVersion)

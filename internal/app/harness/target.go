@@ -84,13 +84,27 @@ func (s *Session) Finish(ctx context.Context, run *results.Run) {
 		died := s.launched.Exited(ctx)
 		run.Logs = s.launched.Logs(ctx)
 		if died != nil {
-			run.Doubts = append(run.Doubts, died.Error())
+			run.Gone = died.Error()
 			run.Logs[len(run.Logs)-1].Died = true
 		}
+	}
+	if run.Gone == "" && !s.answers(ctx) {
+		run.Gone = "the target was gone at the end; look at its log"
 	}
 	if err := s.Close(ctx); err != nil {
 		run.Left = append(run.Left, err.Error())
 	}
+}
+
+// answers reports whether the target is still there. One that --chaos has just restarted gets the time to come back.
+func (s *Session) answers(ctx context.Context) bool {
+	var patience time.Duration
+	if s.Options.Chaos {
+		patience = s.Env.RunTime()
+	}
+	return check.Await(ctx, patience, func() (bool, error) {
+		return reach(ctx, s.Env.Client.Base) == nil && (s.Env.Client.DownFor() == 0 || s.Env.Recovered(ctx)), nil
+	}) == nil
 }
 
 func (s *Session) bringUp(ctx context.Context) (*url.URL, error) {

@@ -134,7 +134,7 @@ func plain(text string) string {
 }
 
 func idWay(s *contract.Schema, kind *resource.Kind) []string {
-	way, _ := find(s, regexp.QuoteMeta(cmp.Or(kind.IDField, kind.ID.Name))+"|id|"+regexp.QuoteMeta(resource.Stem(kind.Collection()))+"e?_?id|uuid|name", nil)
+	way, _ := find(s, regexp.QuoteMeta(cmp.Or(kind.IDField(), kind.ID.Name))+"|id|"+regexp.QuoteMeta(resource.Stem(kind.Collection()))+"e?_?id|uuid|name", nil)
 	return way
 }
 

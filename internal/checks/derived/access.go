@@ -39,7 +39,7 @@ func (plan *planner) privately(kind *resource.Kind) row {
 	set := row{}
 	for _, field := range plan.freeFields(plan.makerOf(kind)) {
 		switch name := resource.Plain(field.Name); {
-		case contract.Among(choicesOf(field.Schema), "private"):
+		case contract.Among(resource.Choices(field.Schema), "private"):
 			set[field.Name] = "private"
 		case isType(field.Schema, "boolean") && name != "published" && (openWord.MatchString(name) || closedWord.MatchString(name)):
 			set[field.Name] = closedWord.MatchString(name)

@@ -53,7 +53,9 @@ func (x *tester) intrude(identity string, op *contract.Operation, subject *thing
 	}
 	reply, made := x.call(as(identity, r))
 	if made != nil && made.id != nil && x.Graph.Made(op) != nil {
-		x.removeLater(as(subject.as, r), x.Graph.Made(op), append(x.idsOf(r), made.id))
+		if added := x.trackedAt(x.Graph.Made(op), made.keys); added != nil { // the parent's maker can be sure to remove it
+			added.as = subject.as
+		}
 		return reply, fmt.Sprintf("it added %v under %s", made.id, subject)
 	}
 	if before == nil {
@@ -105,7 +107,7 @@ func (x *tester) unevenRights(identity string, op *contract.Operation, kind *res
 	}
 	// One may be let to edit and not to delete, but hardly to delete and not to edit, or to edit one way and not the other.
 	certain := len(allowed) == 0 && len(barred) > 1 || slices.ContainsFunc(barred, func(other *contract.Operation) bool { return slices.Contains(kind.Updates(), other) })
-	if certain || lists(op, "403") {
-		x.judge(certain && lists(op, "403", "4XX", "DEFAULT"), reply, "%s is refused %s, and yet %s lets it in: %s", identity, barred[len(barred)-1].Name, op.Name, effect)
+	if certain || op.Lists("403") {
+		x.judge(certain && op.Lists("403", "4XX", "DEFAULT"), reply, "%s is refused %s, and yet %s lets it in: %s", identity, barred[len(barred)-1].Name, op.Name, effect)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/jsonvalue"
@@ -59,7 +60,7 @@ func alikeScalars(sent, got any) bool {
 		return x.Sub(y).Abs() < time.Minute || len(a) != len(b) && x.Sub(y).Abs() <= 24*time.Hour
 	}
 	a, b = letters(a), letters(b)
-	return a == b || len(a) >= shortestMadeUp && marker.MatchString(a) && strings.Contains(b, a)
+	return a == b || len(a) >= guard.ShortestMadeUp && guard.Marker.MatchString(a) && strings.Contains(b, a)
 }
 
 func numbers(a, b string) (x, y float64, both bool) {

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/request"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/sample"
@@ -24,7 +26,7 @@ const malformed = "body.malformed"
 func (plan *planner) boundsToTry(op *contract.Operation) []sample.Bound {
 	bounds := slices.DeleteFunc(plan.data.Bounds(op), func(b sample.Bound) bool { return !plan.safeToSend(op, b) })
 	for _, p := range op.Parameters {
-		if p.In != "query" || p.Required || !op.Safe() {
+		if p.In != "query" || p.Required || !op.Safe() || plan.isRisky(op, "query."+p.Name) {
 			continue
 		}
 		required, only := *p, *op
@@ -55,6 +57,38 @@ func (plan *planner) boundsToTry(op *contract.Operation) []sample.Bound {
 	return bounds
 }
 
+// isRisky reports whether a place such as body.hook.url is, or lies in, an optional one that makes the server call out
+// or wait, or a write reach further.
+func (plan *planner) isRisky(op *contract.Operation, place string) bool {
+	in, rest, _ := strings.Cut(place, ".")
+	names := strings.FieldsFunc(rest, func(c rune) bool { return strings.ContainsRune(".[]", c) })
+	risky := func(name string, s *contract.Schema, description string) bool {
+		return guess.CallsOutOrWaits(name, s, description) || !op.Safe() && guess.Sweeping(name)
+	}
+	if plan.Known[op.Name] || len(names) == 0 {
+		return false
+	}
+	if in != "body" {
+		p := op.Parameter(in, names[0])
+		return p != nil && !p.Required && risky(p.Name, p.Schema, p.Description)
+	}
+	s := op.Body.Preferred().Schema
+	for _, name := range names {
+		s = cmp.Or(resource.Items(s), s)
+		member := resource.Property(s, name)
+		if member != nil && !resource.Requires(s, name) && risky(name, member, "") {
+			return true
+		}
+		s = cmp.Or(member, s)
+	}
+	return false
+}
+
+// mayUpsert reports whether a create may answer with, or overwrite, a thing that is there.
+func (plan *planner) mayUpsert(op *contract.Operation) bool {
+	return plan.Graph.Made(op) != nil && op.Lists("200") && !plan.Known[op.Name]
+}
+
 // placeOf is the parameter or the field that a bound is of, as query.limit for query.limit.maximum.
 func placeOf(bound sample.Bound) string {
 	parts := strings.SplitN(bound.Name, ".", 3)
@@ -67,11 +101,17 @@ func (plan *planner) safeToSend(op *contract.Operation, b sample.Bound) bool {
 		return false
 	}
 	place := strings.Split(b.Name, ".")
-	if plan.restricted(op) && place[0] != "path" && slices.ContainsFunc(place[1:], plan.Graph.MayName) {
+	if plan.isRisky(op, b.Name) {
+		return false
+	}
+	if plan.mayUpsert(op) && strings.Contains(b.Name, ".minLength") { // so short a text may be the key of a row that is there
+		return false
+	}
+	if plan.Restricted(op) && place[0] != "path" && slices.ContainsFunc(place[1:], plan.Graph.MayName) {
 		// Its value would be replaced; and with no id in its query, a write may apply to all things.
 		return place[0] == "body" && b.Keyword == "required"
 	}
-	if plan.restricted(op) && place[0] == "query" && b.Keyword == "required" {
+	if plan.Restricted(op) && place[0] == "query" && b.Keyword == "required" {
 		return false // the same for any other selector
 	}
 	namesThing := place[0] == "path"
@@ -118,7 +158,7 @@ func (run *checkRun) tryBounds(ctx context.Context, op *contract.Operation, boun
 			continue
 		case err != nil:
 			return cmp.Or(broken, err)
-		case !bound.Valid && reply.Status/100 == 2 && lists(op, "400", "422"):
+		case !bound.Valid && reply.Status/100 == 2 && op.Lists("400", "422"):
 			accepted = append(accepted, bound.Name)
 		case run.namesNothing(op, bound):
 		case bound.Valid && bound.Keyword != "" && (reply.Status == http.StatusBadRequest || reply.Status == http.StatusUnprocessableEntity):
@@ -155,13 +195,13 @@ func (plan *planner) namesNothing(op *contract.Operation, bound sample.Bound) bo
 // harmless reports whether a write at a bound still names no real thing. A malformed id counts as made up, unless a
 // lax server could read a number from its start.
 func (run *checkRun) harmless(r, aimed check.Request) bool {
-	if !run.restricted(r.Operation) {
+	if !run.Restricted(r.Operation) {
 		return true
 	}
 	for name, id := range r.Values.Path {
 		text := expression.Text(id)
-		if text != expression.Text(aimed.Values.Path[name]) && len(text) >= shortestMadeUp && !strings.ContainsAny(text[:1], "+-0123456789") {
-			run.origins.madeUp[text] = true
+		if text != expression.Text(aimed.Values.Path[name]) && len(text) >= guard.ShortestMadeUp && !strings.ContainsAny(text[:1], "+-0123456789") {
+			run.ledger.MadeUp(nil, text)
 		}
 	}
 	return run.checkPath(r) == nil && run.secure(r) == nil

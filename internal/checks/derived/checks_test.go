@@ -30,8 +30,9 @@ func (c *recorder) before(handler http.HandlerFunc) http.HandlerFunc {
 
 func TestADestructivePostWaitsToBeNamed(t *testing.T) {
 	const document = `paths:
-  /series: {put: &plain {responses: &ok {201: {description: d}}}, post: {operationId: match, responses: *ok}}
-  /series/{id}: {get: {parameters: [{name: id, in: path, required: true, schema: {type: string}}], responses: *ok}}
+  /purges: {put: &plain {responses: &ok {201: {description: d}}}, post: {operationId: match, responses: *ok}}
+  /purges/{id}: &item {get: {parameters: [{name: id, in: path, required: true, schema: {type: string}}], responses: *ok}}
+  /presets/{id}: *item
   /admin/clean_tombstones: {post: *plain}
   /a: {post: {operationId: DBResetNow, responses: *ok}}
   /b: {post: {summary: Stops the world., responses: *ok}}
@@ -45,7 +46,7 @@ func TestADestructivePostWaitsToBeNamed(t *testing.T) {
 		return slices.Compact(slices.Sorted(slices.Values(writes)))
 	}
 	assert.Equal(t, []string{"POST /presets"}, posts(""))
-	assert.Equal(t, []string{"POST /a", "POST /presets", "POST /series"}, posts("values: {operations: {match: {}, DBResetNow: {}}}"))
+	assert.Equal(t, []string{"POST /a", "POST /presets", "POST /purges"}, posts("values: {operations: {match: {}, DBResetNow: {}}}"))
 }
 
 func TestALinkAimsWritesAtWhatWasCreated(t *testing.T) {

@@ -31,11 +31,11 @@ func (run *checkRun) compose(ctx context.Context, r check.Request, sc scene, l l
 	if run.Known[op.Name] {
 		return r, nil
 	}
-	if p := idempotencyKey(op); p != nil && r.Values.Header[p.Name] != nil && !run.pinned(op, p) {
+	if p := idempotencyKey(op); p != nil && r.Values.Header[p.Name] != nil && !run.Pinned(op, p) {
 		r.Values.Header[p.Name] = uuid.NewString()
 	}
 	ofKind := !op.Safe() && run.Graph.Subject(op).Form != ""
-	if fields := run.fieldsOf(r); fields != nil && ofKind && l.detail > example {
+	if fields := run.fieldsOf(r); fields != nil && ofKind {
 		run.vary(op, fields, l)
 	} else if fields != nil && l.named {
 		run.name(op, fields)
@@ -43,7 +43,7 @@ func (run *checkRun) compose(ctx context.Context, r check.Request, sc scene, l l
 	refs := &referrer{checkRun: run, op: op, scene: sc, lesson: l, taken: map[*resource.Kind]bool{}}
 	refs.mayBeReal = op.Safe() || (run.creates(op) || run.updates(op)) && !consuming.MatchString(op.Path)
 	for _, p := range op.Parameters {
-		if p.In == "query" && p.Required && !run.pinned(op, p) && !run.origins.isLinked(p, r.Values.Query[p.Name]) && (ofKind || op.Safe()) {
+		if p.In == "query" && p.Required && !run.Pinned(op, p) && !run.ledger.Refers(op, p.Name, r.Values.Query[p.Name]) && (ofKind || op.Safe()) {
 			refs.fill(ctx, r.Values.Query, resource.Field{Name: p.Name, Schema: p.Schema, Required: true}, 0)
 		}
 	}
@@ -61,12 +61,20 @@ func (run *checkRun) compose(ctx context.Context, r check.Request, sc scene, l l
 // vary gives fields values of their own, in the place of an example's.
 func (run *checkRun) vary(op *contract.Operation, fields row, l lesson) {
 	n := len(slices.DeleteFunc(slices.Clone(run.made), func(th *thing) bool { return th.kind != run.Graph.Subject(op) }))
+	mayUpsert := run.mayUpsert(op)
 	for _, field := range run.freeFields(op) {
 		_, present := fields[field.Name]
 		switch {
 		case l.avoid[field.Name] && !field.Required:
 			delete(fields, field.Name)
-		case l.avoid[field.Name], isGate(field.Name):
+		case present && identifying(field), l.detail == full && !l.avoid[field.Name] && mayUpsert && field.Required && isType(field.Schema, "string"):
+			// An example's value may be the key of a row that is there, which a create that also updates would overwrite.
+			if own := ownText(); run.data.Fits(field.Schema, own) && !sample.IsOwnText(field.Schema, field.Name) && mayUpsert && !sample.Leads(field.Schema, field.Name) && !hasFormat(field.Schema) {
+				fields[field.Name] = own
+			} else if value, ok := run.variant(field, n); ok {
+				fields[field.Name] = value
+			}
+		case l.avoid[field.Name], isGate(field.Name), l.detail == example:
 		case l.detail == full, present && sample.IsOwnText(field.Schema, field.Name):
 			if value, ok := run.variant(field, n); ok {
 				fields[field.Name] = value
@@ -166,6 +174,9 @@ func (refs *referrer) referent(ctx context.Context, reference resource.Reference
 	if th == nil && err == nil && required && refs.mayBeReal {
 		th, err = refs.existing(ctx, kind, sc.above(kind))
 	}
+	if th != nil && !th.own && !refs.op.Safe() && refs.mayUseUp(th) {
+		return nil, check.Skipf("%s may use up one of %s that this run did not make; pin %s under values.operations.%[1]s to one that may be", refs.op.Name, kind.Name, reference.Field)
+	}
 	if th == nil || err != nil {
 		return nil, err
 	}
@@ -173,6 +184,28 @@ func (refs *referrer) referent(ctx context.Context, reference resource.Reference
 		sc.things[kind] = th
 	}
 	return th, refs.advance(ctx, th, refs.lesson.advance)
+}
+
+// mayUseUp reports whether a write that names a row could take something from it. Only a row that is a mere label, with
+// nothing to count and no state, is safe to name, and only by a thing that takes no amount and can be deleted again.
+func (refs *referrer) mayUseUp(listed *thing) bool {
+	for name, value := range listed.row {
+		switch jsonvalue.Type(value) {
+		case "integer", "number", "boolean":
+			if !resource.IsID(name) && !volatile(name) {
+				return true
+			}
+		case "string":
+			if isGate(name) {
+				return true
+			}
+		}
+	}
+	takesAmount := false
+	refs.Graph.Input(refs.op).Schema.Walk(map[*contract.Schema]bool{}, func(s *contract.Schema) {
+		takesAmount = takesAmount || slices.ContainsFunc(s.Properties, func(p contract.Property) bool { return sample.IsTaken(p.Name) })
+	})
+	return takesAmount || !refs.callable(refs.Graph.Subject(refs.op).Remove)
 }
 
 // nameOf is the value by which a field names a thing.
@@ -187,8 +220,7 @@ func (run *checkRun) nameOf(op *contract.Operation, th *thing, reference resourc
 			value = candidate
 		}
 	}
-	run.origins.refer(op, reference.Field, value)
-	run.origins.borrowing[op] = run.origins.borrowing[op] || !th.own
+	run.ledger.Refer(op, reference.Field, value)
 	if one != s {
 		return []any{value}
 	}

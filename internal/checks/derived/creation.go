@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
@@ -18,7 +19,8 @@ import (
 // creation is a thing that a call is known to have created.
 type creation struct {
 	by       *contract.Operation
-	id       any    // nil where only location names it
+	id       any // nil where only location names it
+	keys     keys
 	source   string // where id was read, as a link's runtime expression
 	location string // the Location of a 201
 	// before and after hold the lists of the other kinds of thing that the call's links write to.
@@ -28,8 +30,10 @@ type creation struct {
 // listings are the ids in lists, by the form of a thing's path.
 type listings map[string][]any
 
-func (l listings) has(kind *resource.Kind, id any) bool {
-	return slices.ContainsFunc(l[kind.Form], func(listed any) bool { return expression.Text(listed) == expression.Text(id) })
+func (l listings) has(kind *resource.Kind, id any) bool { return hasSameID(l[kind.Form], id) }
+
+func hasSameID(ids []any, id any) bool {
+	return slices.ContainsFunc(ids, func(listed any) bool { return sameID(listed, id) })
 }
 
 // linkedLists reads the list of each other kind of thing that a POST links a write to.
@@ -41,7 +45,7 @@ func (run *checkRun) linkedLists(ctx context.Context, r check.Request) listings 
 			for _, p := range run.Graph.Parameters(op) {
 				kind := run.Graph.Named(op, p)
 				if _, read := lists[kind.Form]; !read && !op.Safe() && kind.Create != r.Operation {
-					lists[kind.Form], _ = run.listed(ctx, kind, r) // an unread list shows nothing
+					lists[kind.Form] = run.listed(ctx, kind, r.As, run.keysOf(r))
 				}
 			}
 		}
@@ -49,91 +53,94 @@ func (run *checkRun) linkedLists(ctx context.Context, r check.Request) listings 
 	return lists
 }
 
-// recordCreation works out what a POST to a collection made, and arranges for its removal. A service may answer with
-// a thing that it already had, so one counts as new only on a 201, with a made-up id, or if the list has gained it.
-func (run *checkRun) recordCreation(ctx context.Context, r check.Request, reply *exchange.Reply, before []any, others listings) *creation {
-	op, parents, kind := r.Operation, run.idsOf(r), run.Graph.Subject(r.Operation)
-	made := newCreation(r, reply, kind)
-	if id, followed := run.followAccepted(context.WithoutCancel(ctx), r, reply, kind); followed {
-		made.id, made.source = id, ""
-	}
-	made.before, made.after = others, run.linkedLists(context.WithoutCancel(ctx), r)
-	isIt := func(id any) bool { return expression.Text(id) == expression.Text(made.id) }
-	switch {
-	case made.id == nil:
-		run.leave("made by "+op.Name, errNoRemoval)
-		return nil
-	case slices.ContainsFunc(before, isIt):
-		return nil
-	case strings.Count(kind.Form, "{}") <= len(parents) && !run.origins.isMadeUp(made.id) && !run.hasOwnText(context.WithoutCancel(ctx), r, reply, made.id):
-		// It is made under a parent and has its own path elsewhere, so the call may only have linked a thing that was there.
-		if !run.goesWithParent(r) {
-			run.leave(expression.Text(made.id)+" returned by "+op.Name, errNotOurs)
-		}
-		return nil
-	case reply.Status != http.StatusCreated && !run.origins.isMadeUp(made.id):
-		// Asked even after an interrupt, since the answer decides what is removed.
-		after, _ := run.listed(context.WithoutCancel(ctx), kind, r)
-		if before == nil || !slices.ContainsFunc(after, isIt) {
-			run.leave(expression.Text(made.id)+" returned by "+op.Name, errNotOurs)
-			return nil
+// newMarkers gives, by field, the text of a request that no other thing of this check has.
+func (run *checkRun) newMarkers(r check.Request) map[string]string {
+	var known []any
+	for _, th := range run.made {
+		if th.kind != run.Graph.Subject(r.Operation) {
+			known = append(known, th.sent, th.id)
 		}
 	}
-	if kind.Remove != nil || !run.removeLinked(r, reply, made) {
-		run.removeLater(r, kind, append(parents, made.id))
+	seen := strings.ToLower(expression.Text(known))
+	markers := map[string]string{}
+	for name, value := range run.fieldsOf(r) {
+		text := strings.ToLower(guard.Marker.FindString(expression.Text(value)))
+		if text != "" && !strings.Contains(seen, text) && !isSecret(resource.Field{Name: name}) {
+			markers[name] = text
+		}
+	}
+	return markers
+}
+
+// recordCreation proves what an accepted create made, and arranges for its removal. It is nil without that proof.
+func (run *checkRun) recordCreation(ctx context.Context, r check.Request, reply *exchange.Reply, expected *tracked, others listings) *creation {
+	kind := expected.kind
+	found := run.prove(ctx, claim{tracked: expected, sent: run.fieldsOf(r), reply: reply})
+	if found == nil {
+		expected.accepted = true
+		return nil
+	}
+	made := &creation{by: r.Operation, id: found.keys[kind], keys: found.keys, source: found.source, before: others, after: run.linkedLists(ctx, r)}
+	if reply.Status == http.StatusCreated {
+		made.location = reply.Header.Get("Location")
+	}
+	if kind.Remove == nil && run.removeLinked(r, reply, made) {
+		run.forget(expected)
+	} else {
+		run.found(expected, found.keys)
 	}
 	return made
 }
 
-// hasOwnText reports whether a thing, read by its own path if it can be, has text that the request made up.
-func (run *checkRun) hasOwnText(ctx context.Context, r check.Request, reply *exchange.Reply, id any) bool {
-	if kind := run.Graph.Subject(r.Operation); run.callable(kind.Read) {
-		read, err := run.at(kind.Read, r.As, []any{id})
-		if err != nil {
-			return false
-		}
-		if own, err := run.t.Send(ctx, lenient(read)); err == nil && accepted(own) {
-			reply = own
+// recordByProduct deals with an action, such as a copy, that answers with another thing than the one that it acts on.
+// It reports whether it was one.
+func (run *checkRun) recordByProduct(ctx context.Context, r check.Request, reply *exchange.Reply) bool {
+	kind, given := run.Graph.Returned(r.Operation), run.keysOf(r)
+	shown, _ := rowIn(reply.Body, kind)
+	if idOf(shown, kind) == nil || sameID(idOf(shown, kind), given[kind]) || len(given) == 0 {
+		return false
+	}
+	// It is ours if it has text of the request, or of the thing that it was made from.
+	product := &tracked{kind: kind, by: r.Operation, as: r.As, keys: given.with(kind, nil), markers: run.newMarkers(r), onlyByMarker: true}
+	subject := run.Graph.Last(r.Operation)
+	if original := run.trackedAt(subject, given); original != nil && subject == kind {
+		for name := range original.markers {
+			if text := guard.Marker.FindString(expression.Text(shown[name])); text != "" {
+				product.markers[name] = strings.ToLower(text)
+			}
 		}
 	}
-	shown := strings.ToLower(string(reply.Raw))
-	return slices.ContainsFunc(marker.FindAllString(strings.ToLower(expression.Text(r.Values.Body)), -1), func(text string) bool { return strings.Contains(shown, text) })
+	found := run.prove(ctx, claim{tracked: product, reply: reply})
+	if found != nil {
+		run.found(product, found.keys)
+	}
+	return found != nil
 }
 
 // looseCreation is what a 201 outside any collection made. An id that the request's path gave is not the new thing's.
 func (run *checkRun) looseCreation(ctx context.Context, r check.Request, reply *exchange.Reply, others listings) *creation {
-	made := newCreation(r, reply, &resource.Kind{ID: &contract.Parameter{Name: "id"}})
-	made.before, made.after = others, run.linkedLists(context.WithoutCancel(ctx), r)
-	echoed := slices.ContainsFunc(run.idsOf(r), func(id any) bool { return expression.Text(id) == expression.Text(made.id) })
-	if echoed || !strings.HasPrefix(made.source, "$response.") {
-		made.id, made.source = nil, ""
+	made := &creation{by: r.Operation, location: reply.Header.Get("Location"), before: others, after: run.linkedLists(ctx, r)}
+	id, pointer := repliedID(reply, &resource.Kind{ID: &contract.Parameter{Name: "id"}})
+	echoed := false
+	for _, given := range r.Values.Path {
+		echoed = echoed || sameID(given, id)
+	}
+	if pointer != "" && !echoed {
+		made.id, made.source = id, "$response.body#"+pointer
 	}
 	return made
 }
 
-// newCreation reads the id from the reply's body, else its Location, else the request's body.
-func newCreation(r check.Request, reply *exchange.Reply, kind *resource.Kind) *creation {
-	made := &creation{by: r.Operation}
-	if reply.Status == http.StatusCreated {
-		made.location = reply.Header.Get("Location")
-	}
-	if pointer := ownIDPointer(reply.Body, kind); pointer != "" {
-		made.id, made.source = pointAt(reply.Body, pointer), "$response.body#"+pointer
-	} else if id := locatedID(reply.Header.Get("Location"), kind); id != "" {
-		made.id = id
-	} else if pointer := ownIDPointer(r.Values.Body, kind); pointer != "" {
-		made.id, made.source = pointAt(r.Values.Body, pointer), "$request.body#"+pointer
-	}
-	return made
-}
-
-// ownIDPointer finds a thing's id in a body, or is "".
-func ownIDPointer(body any, kind *resource.Kind) string {
-	object, envelope := rowIn(body, kind)
+// repliedID is the id that a create's reply gives, with its place in the body if it is there and not in Location.
+func repliedID(reply *exchange.Reply, kind *resource.Kind) (id any, pointer string) {
+	object, envelope := rowIn(reply.Body, kind)
 	if key := idKey(object, kind); key != "" {
-		return path.Join("/", envelope, key)
+		return object[key], path.Join("/", envelope, key)
 	}
-	return ""
+	if id := locatedID(reply.Header.Get("Location"), kind); id != "" {
+		return id, ""
+	}
+	return nil, ""
 }
 
 // locatedID is the id in a Location, if that is the address of a thing of this kind.

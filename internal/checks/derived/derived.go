@@ -3,14 +3,15 @@ package derived
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/oracle"
 	"github.com/conform/conform/internal/openapi/resource"
@@ -23,10 +24,13 @@ import (
 type Options struct {
 	Contract *contract.Contract
 	Graph    *resource.Graph
-	Config   *config.Config
-	Suite    *scripted.Suite
-	Seed     uint64
-	Writes   bool
+	*guard.Guard
+	// Learnt is shared by all that one command generates.
+	Learnt *Learnt
+	Config *config.Config
+	Suite  *scripted.Suite
+	Seed   uint64
+	Writes bool
 	// Known holds the operations that a built-in suite knows. They may be written to, and the suite's reading of the
 	// contract's prose makes failures of what would otherwise be warnings.
 	Known map[string]bool
@@ -44,7 +48,6 @@ type planner struct {
 	// referrers are the kinds whose things are made with a reference to one of each kind, or under one.
 	referrers map[*resource.Kind][]*resource.Kind
 	byScopes  map[string][]*contract.Operation
-	learnt    learnt
 }
 
 func newPlanner(o Options) *planner {
@@ -125,12 +128,23 @@ func (plan *planner) complete(c *check.Check, op *contract.Operation) {
 	c.Skip = plan.skipReason(op)
 }
 
-func hasPathParameter(op *contract.Operation) bool {
-	return slices.ContainsFunc(op.Parameters, func(p *contract.Parameter) bool { return p.In == "path" })
+// skipReason says why an operation may not be called, for its own checks or for another's sake, or "" if it may.
+func (plan *planner) skipReason(op *contract.Operation) string {
+	switch permit := plan.Permit(op); {
+	case !plan.Restricted(op):
+		return ""
+	case !permit.Allowed:
+		return permit.Why
+	case plan.Writes:
+		return ""
+	case op.Changes != "":
+		return fmt.Sprintf("this GET says that it changes something (%q); pass --writes to call it or, if it does not, list it under reads", op.Changes)
+	}
+	return op.Method + " may change the target; pass --writes to call it"
 }
 
-func lists(op *contract.Operation, statuses ...string) bool {
-	return slices.ContainsFunc(op.Responses, func(r *contract.Response) bool { return slices.Contains(statuses, strings.ToUpper(r.Status)) })
+func hasPathParameter(op *contract.Operation) bool {
+	return slices.ContainsFunc(op.Parameters, func(p *contract.Parameter) bool { return p.In == "path" })
 }
 
 // warnOfOddStatus warns of replies to bad input that are legal, but that the contract's readers would not expect.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
@@ -64,14 +65,14 @@ func (x *tester) queriesFor(op *contract.Operation, th *thing) []row {
 	var queries []row
 	for _, p := range openQueries(op) {
 		one := cmp.Or(resource.Items(p.Schema), p.Schema)
-		values := choicesOf(one)
+		values := resource.Choices(one)
 		values = append(values[:min(len(values), maxStates)], memberCalled(th.row, p.Name), memberCalled(th.row, p.Name+" id"))
 		if reference := x.Graph.Referent(op, p.Name, p.Schema); th.scene.things[reference.Kind] != nil {
 			values = append(values, th.scene.things[reference.Kind].id, memberCalled(th.scene.things[reference.Kind].row, reference.Key))
 		}
 		for _, name := range slices.Sorted(maps.Keys(th.row)) {
 			switch value := th.row[name]; {
-			case searchName.MatchString(resource.Plain(p.Name)) && marker.MatchString(expression.Text(value)),
+			case searchName.MatchString(resource.Plain(p.Name)) && guard.Marker.MatchString(expression.Text(value)),
 				person.MatchString(resource.Plain(p.Name)) && person.MatchString(resource.Plain(name)),
 				resource.Stem(p.Name) == resource.Stem(name):
 				items, _ := value.([]any)
@@ -79,7 +80,7 @@ func (x *tester) queriesFor(op *contract.Operation, th *thing) []row {
 			}
 		}
 		for i, value := range values {
-			if kind := jsonvalue.Type(value); value != nil && kind != "object" && kind != "array" && !contract.Among(values[:i], value) && x.data.Fits(one, value) && !x.pinned(op, p) {
+			if kind := jsonvalue.Type(value); value != nil && kind != "object" && kind != "array" && !contract.Among(values[:i], value) && x.data.Fits(one, value) && !x.Pinned(op, p) {
 				queries = append(queries, filter{parameter: p}.query(value))
 			}
 		}

@@ -16,7 +16,7 @@ const ifNoneMatch = "If-None-Match"
 func (plan *planner) takesTag(op *contract.Operation) bool {
 	kind := plan.Graph.Subject(op)
 	changes := slices.ContainsFunc(kind.Updates(), plan.updates) && kind.Read != nil
-	return changes && (op == kind.Read && lists(op, "304") || (plan.updates(op) || op == kind.Remove) && (op.Parameter("header", ifMatch) != nil || lists(op, "412")))
+	return changes && (op == kind.Read && op.Lists("304") || (plan.updates(op) || op == kind.Remove) && (op.Parameter("header", ifMatch) != nil || op.Lists("412")))
 }
 
 func (x *tester) tagOf(th *thing) string {

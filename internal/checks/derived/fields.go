@@ -7,6 +7,7 @@ import (
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/sample"
 )
@@ -30,7 +31,7 @@ func (plan *planner) fieldsOf(r check.Request) row {
 }
 
 func (plan *planner) pinnedField(op *contract.Operation, name string) bool {
-	body, _ := plan.pinnedBody(op).(row)
+	body, _ := plan.PinnedBody(op).(row)
 	if envelope := plan.Graph.Input(op).Envelope; envelope != "" {
 		body, _ = body[envelope].(row)
 	}
@@ -44,9 +45,10 @@ func (plan *planner) freeFields(op *contract.Operation) []resource.Field {
 	for _, field := range plan.Graph.Input(op).Fields {
 		name := resource.Plain(field.Name)
 		switch {
-		case plan.pinnedField(op, field.Name), resource.IsID(field.Name), sample.Sweeping(field.Name), privilege.MatchString(name), counter.MatchString(name):
+		case plan.pinnedField(op, field.Name), resource.IsID(field.Name), guess.Sweeping(field.Name), privilege.MatchString(name), counter.MatchString(name):
 		case plan.Graph.Referent(op, field.Name, field.Schema).Kind != nil:
 		case !field.Required && sample.Leads(field.Schema, field.Name) && !sample.IsOwnText(field.Schema, field.Name):
+		case !field.Required && guess.CallsOutOrWaits(field.Name, field.Schema, ""):
 		case isGate(field.Name):
 			gates = append(gates, field)
 		default:
@@ -92,4 +94,8 @@ func prose(op *contract.Operation, statuses ...int) string {
 func mentions(text, name string) bool {
 	spaced := func(s string) string { return " " + strings.Join(resource.Words(s), " ") }
 	return strings.Contains(spaced(text)+" ", spaced(name)+" ") || strings.Contains(spaced(text)+" ", spaced(name)+"s ")
+}
+
+func hasFormat(s *contract.Schema) bool {
+	return slices.ContainsFunc(s.Any(), func(part *contract.Schema) bool { return part.Format != "" })
 }

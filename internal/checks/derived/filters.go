@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
@@ -50,7 +51,7 @@ func (plan *planner) filtersOf(op *contract.Operation) []filter {
 	var filters []filter
 	for _, p := range op.Parameters {
 		name := strings.TrimPrefix(resource.Plain(p.Name), "filter")
-		if p.In != "query" || plan.pinned(op, p) || slices.ContainsFunc([]*regexp.Regexp{sizeName, cursorName, offsetName, numberName, sortName, directionName}, func(r *regexp.Regexp) bool { return r.MatchString(name) }) {
+		if p.In != "query" || plan.Pinned(op, p) || slices.ContainsFunc([]*regexp.Regexp{sizeName, cursorName, offsetName, numberName, sortName, directionName}, func(r *regexp.Regexp) bool { return r.MatchString(name) }) {
 			continue
 		}
 		if field, found := called(name, "id"); found {
@@ -113,7 +114,7 @@ func (f filter) matches(listed row, value any) bool {
 }
 
 func (f filter) equals(got, value any) bool {
-	if _, isText := got.(string); isText && !isEnumerated(f.field.Schema) && !resource.IsID(f.field.Name) {
+	if _, isText := got.(string); isText && !resource.IsEnumerated(f.field.Schema) && !resource.IsID(f.field.Name) {
 		return strings.Contains(letters(expression.Text(got)), letters(expression.Text(value))) || alike(value, got)
 	}
 	return alike(value, got)
@@ -134,7 +135,7 @@ func (f filter) needs(listed row, value any) bool {
 func (x *tester) valuesFor(f filter, rows []row) []any {
 	one := cmp.Or(resource.Items(f.parameter.Schema), f.parameter.Schema)
 	field := cmp.Or(resource.Items(f.field.Schema), f.field.Schema)
-	values := slices.DeleteFunc(choicesOf(one), func(value any) bool { return !contract.Among(choicesOf(field), value) })
+	values := slices.DeleteFunc(resource.Choices(one), func(value any) bool { return !contract.Among(resource.Choices(field), value) })
 	most := max(min(len(values), maxStates), 3)
 	for _, listed := range rows {
 		items, isList := listed[f.field.Name].([]any)
@@ -185,7 +186,7 @@ func (x *tester) tryFilters(op *contract.Operation) {
 			}
 		}
 	}
-	if p := queryCalled(op, searchName); p != nil && len(own) > 1 && !x.pinned(op, p) {
+	if p := queryCalled(op, searchName); p != nil && len(own) > 1 && !x.Pinned(op, p) {
 		decisive += x.trySearch(r, p, own)
 	}
 	if decisive == 0 {
@@ -206,7 +207,7 @@ func (x *tester) diversify(own []*thing) {
 	}
 	if th = own[2]; x.callable(kind.Patch) && x.readable(kind) {
 		for _, field := range x.editable(kind.Patch) {
-			if value, ok := x.another(field, th.row[field.Name]); ok && isGate(field.Name) && isEnumerated(field.Schema) {
+			if value, ok := x.another(field, th.row[field.Name]); ok && isGate(field.Name) && resource.IsEnumerated(field.Schema) {
 				x.ask(x.edit(th, kind.Patch, row{field.Name: value}))
 				break
 			}
@@ -267,7 +268,7 @@ func (x *tester) trySearch(r check.Request, p *contract.Parameter, own []*thing)
 	}
 	for _, name := range slices.Sorted(maps.Keys(own[0].sent)) {
 		text, _ := own[0].row[name].(string)
-		if !marker.MatchString(text) || !mentions(p.Description, name) || !x.data.Fits(p.Schema, text) {
+		if !guard.Marker.MatchString(text) || !mentions(p.Description, name) || !x.data.Fits(p.Schema, text) {
 			continue
 		}
 		if strings.Contains(strings.ToLower(p.Description), "insensitive") {

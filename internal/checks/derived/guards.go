@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/sample"
@@ -115,16 +116,16 @@ func (x *tester) foreign(field resource.Field, current any) (any, bool) {
 	if _, _, isTime := instants(expression.Text(current), expression.Text(current)); !isTime {
 		candidates = []any{777, 4}
 	}
-	if p := (&contract.Parameter{Name: field.Name, Schema: field.Schema}); x.Graph.MayName(field.Name) && !isEnumerated(field.Schema) {
+	if p := (&contract.Parameter{Name: field.Name, Schema: field.Schema}); x.Graph.MayName(field.Name) && !resource.IsEnumerated(field.Schema) {
 		id := x.data.UnknownID(p, identity.Unique())
-		return id, x.origins.noteMadeUp(p, id)
+		return id, x.ledger.MadeUp(p.Schema, id)
 	}
 	for _, value := range candidates {
 		if jsonvalue.Type(value) == jsonvalue.Type(current) && x.data.Fits(field.Schema, value) && !alike(value, current) {
 			return value, true
 		}
 	}
-	if choices := choicesOf(field.Schema); len(choices) > 1 && !alike(choices[len(choices)/2], current) {
+	if choices := resource.Choices(field.Schema); len(choices) > 1 && !alike(choices[len(choices)/2], current) {
 		return choices[len(choices)/2], true
 	}
 	return x.another(field, current)
@@ -132,7 +133,7 @@ func (x *tester) foreign(field resource.Field, current any) (any, bool) {
 
 func (plan *planner) writeOnlyFields(op *contract.Operation) []resource.Field {
 	return slices.DeleteFunc(plan.Graph.Input(op).Fields, func(field resource.Field) bool {
-		return !isType(field.Schema, "string") || isEnumerated(field.Schema) || plan.pinnedField(op, field.Name) ||
+		return !isType(field.Schema, "string") || resource.IsEnumerated(field.Schema) || plan.pinnedField(op, field.Name) ||
 			!field.Schema.IsWriteOnly() && !resource.Property(plan.Graph.Subject(op).Schema, field.Name).IsWriteOnly()
 	})
 }
@@ -175,7 +176,7 @@ func (x *tester) tryWriteOnly(op *contract.Operation) {
 		for _, name := range slices.Sorted(maps.Keys(set)) {
 			value := expression.Text(x.fieldsOf(r)[name])
 			shown, _ := rowIn(seen.Body, th.kind)
-			if accepted(seen) && (len(value) >= shortestMadeUp && strings.Contains(string(seen.Raw), value) || sameID(shown[name], value)) {
+			if accepted(seen) && (len(value) >= guard.ShortestMadeUp && strings.Contains(string(seen.Raw), value) || sameID(shown[name], value)) {
 				x.broke(seen, "%s is writeOnly, and %s returns what it was set to", name, seen.Exchange.Operation.Name)
 			}
 			for _, derived := range []string{name + " hash", name + " digest", "hashed " + name} {
@@ -201,7 +202,7 @@ func statedBounds() []string {
 }
 
 func (plan *planner) boundsFields(op *contract.Operation) bool {
-	return plan.writesFields(op) && lists(op, "400", "422", "4XX") && len(plan.invalidBodies(op, statedBounds()...)) > 0
+	return plan.writesFields(op) && op.Lists("400", "422", "4XX") && len(plan.invalidBodies(op, statedBounds()...)) > 0
 }
 
 func applying(bound sample.Bound) func(check.Request) check.Request {

@@ -56,8 +56,11 @@ func (x *tester) tryIdempotency(op *contract.Operation) {
 				return reply.Status == http.StatusConflict || reply.Status == http.StatusTooEarly
 			},
 			ID: func(reply *exchange.Reply) string {
-				record(reply)
-				return expression.Text(newCreation(r, reply, kind).id)
+				if made := record(reply); made != nil {
+					return expression.Text(made.id)
+				}
+				id, _ := repliedID(reply, kind)
+				return expression.Text(id)
 			},
 		}
 	}
@@ -88,8 +91,7 @@ func (x *tester) madeOnce(th *thing) {
 	list := x.list(as(th.as, x.request(th.kind.List, th.scene)), th.kind, nil)
 	for _, listed := range list.rows {
 		if id := idOf(listed, th.kind); id != nil && !sameID(id, th.id) && hasMarker(expression.Text(listed), th) {
-			r := as(th.as, x.request(th.kind.Create, th.scene))
-			x.removeLater(r, th.kind, append(x.idsOf(r), id))
+			x.removeListed(as(th.as, x.withFields(x.request(th.kind.Create, th.scene), th.sent)), listed)
 			x.broke(list.last, "each copy was answered with %s, and yet the list has %v too", th, id)
 		}
 	}
@@ -100,13 +102,13 @@ func (x *tester) reuseKey(keyed check.Request, first *thing, mustRefuse bool) {
 	header, kind := idempotencyKey(keyed.Operation).Name, first.kind
 	key := keyed.Values.Header[header]
 	other := x.draft(kind, first.scene.with(first), nil).WithHeader(header, key)
-	if reply := x.ask(other); accepted(reply) && mustRefuse && !jsonvalue.Equal(other.Values.Body, keyed.Values.Body) && lists(keyed.Operation, "409", "422", "400") {
+	if reply := x.ask(other); accepted(reply) && mustRefuse && !jsonvalue.Equal(other.Values.Body, keyed.Values.Body) && keyed.Operation.Lists("409", "422", "400") {
 		x.broke(reply, "expected a refusal of a key that came with another body, as the contract says, got %d", reply.Status)
 	}
 	for _, identity := range x.others(first.as) {
 		if reason := x.hidden(first, identity, keyed.Operation); reason != "" {
 			reply := x.ask(as(identity, keyed))
-			if sameID(newCreation(keyed, reply, kind).id, first.id) && accepted(reply) && strings.HasPrefix(newCreation(keyed, reply, kind).source, "$response") {
+			if id, pointer := repliedID(reply, kind); sameID(id, first.id) && accepted(reply) && pointer != "" {
 				x.broke(reply, "%s sent the owner's key and got the owner's reply, though %s", identity, reason)
 			}
 		}

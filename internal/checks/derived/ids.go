@@ -2,7 +2,6 @@ package derived
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,13 +14,10 @@ import (
 // row is one thing as a body shows it, outside any envelope.
 type row = map[string]any
 
-// marker finds text that a check made up, by which its things are known wherever they show.
-var marker = regexp.MustCompile(`(?i)conform[a-z]{8}`)
-
 // idKey finds the member of an object that holds a kind's id: the one that the config names, thingId, thing_id, or else id.
 func idKey(object row, kind *resource.Kind) string {
-	if kind.IDField != "" && object[kind.IDField] != nil {
-		return kind.IDField
+	if member := kind.IDField(); member != "" && object[member] != nil {
+		return member
 	}
 	wanted := resource.Plain(kind.ID.Name)
 	best, rank := "", 0
@@ -92,29 +88,6 @@ func listIn(value any, kind *resource.Kind, depth int) []any {
 		}
 	}
 	return longest
-}
-
-// hasManyValues reports whether a made-up value of the parameter is sure to name nothing.
-func hasManyValues(p *contract.Parameter) bool {
-	if isEnumerated(p.Schema) {
-		return false
-	}
-	return !slices.ContainsFunc(p.Schema.All(), func(s *contract.Schema) bool {
-		maximum, capped := s.Keywords["maximum"].(int)
-		length, short := s.Keywords["maxLength"].(int)
-		return capped && maximum < 1_000_000 || short && length < 8
-	})
-}
-
-func isEnumerated(s *contract.Schema) bool { return len(choicesOf(s)) > 0 }
-
-// choicesOf lists the values of an enum or a boolean, but for null.
-func choicesOf(s *contract.Schema) []any {
-	values, listed := resource.NotNull(s).Values()
-	if !listed && isType(s, "boolean") {
-		return []any{false, true}
-	}
-	return slices.DeleteFunc(slices.Clone(values), func(v any) bool { return v == nil })
 }
 
 func isType(s *contract.Schema, name string) bool { return resource.NotNull(s).Is(name) }

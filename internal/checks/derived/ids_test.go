@@ -90,7 +90,7 @@ func TestOnlySafeMethodsUntilWrites(t *testing.T) {
 
 func TestWritesTouchOnlyWhatTheRunMade(t *testing.T) {
 	books := map[int]string{1: "Theirs", 2: "Theirs too"}
-	run := setup{contract: shelves, handler: library(books), writes: true, config: "values: {parameters: {bookId: 2}, operations: {add: {}}}"}.run(t)
+	run := setup{contract: shelves, handler: library(books), writes: true, config: "values: {parameters: {bookId: 2}, operations: {add: {}, lend: {}}}"}.run(t)
 	assert.Empty(t, run.having(results.Fail, results.Error))
 	for _, operation := range []string{"add", "read", "change", "remove", "lend"} {
 		assert.True(t, run.succeeded(operation), operation)

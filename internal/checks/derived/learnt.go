@@ -8,15 +8,21 @@ import (
 	"github.com/conform/conform/internal/openapi/resource"
 )
 
-// learnt is what replies have shown, which spares later checks the calls and the waits.
-type learnt struct {
+// Learnt is what replies have shown, which spares later checks the calls and the waits. Its zero value is ready.
+type Learnt struct {
 	lessons  memo[*contract.Operation, lesson]
 	machines memo[*resource.Kind, *machine]
 	// unlisted holds the kinds whose new things were waited for in their list, and never came.
 	unlisted memo[*resource.Kind, bool]
 	// kept holds things that cannot be deleted, and so serve many checks, by their kind and their maker's identity.
 	kept memo[string, *thing]
-	left atomic.Int64 // counts all that were made and cannot be deleted
+	// makesNew holds the kinds whose create has been seen to make a new thing, and unreadable those whose new things
+	// were waited for at their paths, and never came.
+	makesNew, unreadable memo[*resource.Kind, bool]
+	// refusals holds the last reply of each create that was never accepted.
+	refusals  memo[*resource.Kind, string]
+	inventory inventory
+	left      atomic.Int64 // counts all that were made and cannot be deleted
 }
 
 // memo is a map that is safe for concurrent use.

@@ -39,7 +39,7 @@ func (l lesson) atMost(most detail) lesson {
 }
 
 func (plan *planner) lessonFor(op *contract.Operation) lesson {
-	if l, has := plan.learnt.lessons.get(op); has {
+	if l, has := plan.Learnt.lessons.get(op); has {
 		return l
 	}
 	return lesson{detail: full}
@@ -52,7 +52,7 @@ const maxAvoided, maxAdvance = 4, 3
 // set has the fields that the caller chose.
 func (run *checkRun) persist(ctx context.Context, located check.Request, sc scene, set row) (r check.Request, reply *exchange.Reply, made *creation, err error) {
 	op := located.Operation
-	l, taught := run.learnt.lessons.get(op)
+	l, taught := run.Learnt.lessons.get(op)
 	if !taught {
 		l.detail = full
 	}
@@ -64,7 +64,7 @@ func (run *checkRun) persist(ctx context.Context, located check.Request, sc scen
 		if reply, made, err = run.send(ctx, r); err != nil {
 			return r, reply, made, err
 		}
-		if as := run.privileged(); reply.Status == http.StatusForbidden && located.As == "" && as != "" && run.restricted(op) && run.Graph.Subject(op).Form != "" {
+		if as := run.privileged(); reply.Status == http.StatusForbidden && located.As == "" && as != "" && run.Restricted(op) && run.Graph.Subject(op).Form != "" {
 			located.As = as
 			continue
 		}
@@ -75,7 +75,7 @@ func (run *checkRun) persist(ctx context.Context, located check.Request, sc scen
 	}
 	if !taught && len(set) == 0 && (reply.Status/100 == 2 || run.creates(op) && sc.as == "" && reply.Status/100 == 4 && run.t.Inconclusive(reply) == nil) {
 		l.hopeless = reply.Status/100 != 2
-		run.learnt.lessons.set(op, l)
+		run.Learnt.lessons.set(op, l)
 	}
 	return r, reply, made, nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
@@ -69,7 +70,7 @@ func (x *tester) untouched(th *thing, since string) {
 		x.broke(reply, "%s is gone, since %s", th, since)
 	}
 	for _, name := range slices.Sorted(maps.Keys(th.sent)) {
-		if after != nil && marker.MatchString(expression.Text(before[name])) && !alike(before[name], after[name]) && !volatile(name) {
+		if after != nil && guard.Marker.MatchString(expression.Text(before[name])) && !alike(before[name], after[name]) && !volatile(name) {
 			x.broke(reply, "%s of %s went from %s to %s, since %s", name, th, x.t.Show(before[name]), x.t.Show(after[name]), since)
 		}
 	}
@@ -143,7 +144,7 @@ func (x *tester) leaveOut(th *thing, op *contract.Operation, field resource.Fiel
 	name, was := field.Name, th.row[field.Name]
 	members, _ := was.(row)
 	switch {
-	case op.Method == http.MethodPut && replaces(op) && strings.Contains(prose(op)+strings.ToLower(op.Name), "replace") && !field.Required && !identifying(field) && marker.MatchString(expression.Text(was)):
+	case op.Method == http.MethodPut && replaces(op) && strings.Contains(prose(op)+strings.ToLower(op.Name), "replace") && !field.Required && !identifying(field) && guard.Marker.MatchString(expression.Text(was)):
 		r := x.edit(th, op, nil)
 		delete(x.fieldsOf(r), name)
 		if reply := x.ask(r); accepted(reply) && !x.await(func() bool { return !jsonvalue.Equal(x.settled(th)[name], was) }) {

@@ -71,18 +71,18 @@ func (run *checkRun) applyLink(r, from check.Request, reply *exchange.Reply, mad
 				written = link.Parameters[p.Name]
 			}
 			value := linkValue(written, from, reply)
-			if value == nil || link.Operation != op.Name || run.pinned(op, p) {
+			if value == nil || link.Operation != op.Name || run.Pinned(op, p) {
 				continue
 			}
 			switch {
 			case op.Safe():
-				run.origins.linked[linkedID{p, expression.Text(value)}] = true
+				run.ledger.Refer(op, p.Name, value)
 			case run.namesCreation(op, p, written, value, made):
 				created = append(created, p)
 			case p.In != "path" || !run.sameParent(op, p, from, value):
 				continue
 			}
-			valuesIn(r.Values, p.In)[p.Name] = value
+			r.Values.In(p.In)[p.Name] = value
 			filled[p.Name] = true
 		}
 	}
@@ -99,20 +99,21 @@ func (run *checkRun) noteLinked(r, from check.Request, p *contract.Parameter, fi
 	parameters := run.Graph.Parameters(op)
 	at := slices.Index(parameters, p)
 	if at < 0 {
-		run.origins.linked[linkedID{p, expression.Text(valuesIn(r.Values, p.In)[p.Name])}] = true
+		run.ledger.Refer(op, p.Name, r.Values.In(p.In)[p.Name])
 		return
 	}
-	sent := run.idsOf(from)
-	for i, parent := range parameters[:at] {
-		if i >= len(sent) || !run.sameParent(op, parent, from, sent[i]) {
+	sent := run.keysOf(from)
+	for _, parent := range parameters[:at] {
+		id := sent[run.Graph.Named(op, parent)]
+		if id == nil {
 			delete(filled, p.Name)
 			run.inventPathID(r, p)
 			return
 		}
-		r.Values.Path[parent.Name] = sent[i]
+		r.Values.Path[parent.Name] = id
 		filled[parent.Name] = true
 	}
-	run.origins.created[run.thingKey(op, p, run.idsOf(r)[:at+1])] = true
+	run.ledger.Own(run.Address(op, p, r.Values))
 }
 
 // sameParent reports whether the linking request had that value at the same place in its path.
@@ -169,9 +170,8 @@ func (run *checkRun) removeLinked(from check.Request, reply *exchange.Reply, mad
 		if err != nil {
 			continue
 		}
-		before := len(run.origins.linked)
-		run.applyLink(r, from, reply, made)
-		if run.aimsAtCreation(r) && !run.aimsAtParent(r, from) || !hasPathParameter(op) && len(run.origins.linked) > before {
+		filled := run.applyLink(r, from, reply, made)
+		if run.aimsAtCreation(r) && !run.aimsAtParent(r, from) || !hasPathParameter(op) && len(filled) > 0 && run.Permit(op).Allowed {
 			_, _ = run.t.DeferRemoval(check.Deletion("what "+from.Operation.Name+" made", r), func(ctx context.Context) error { return run.remove(ctx, r) })
 			return true
 		}
@@ -181,7 +181,7 @@ func (run *checkRun) removeLinked(from check.Request, reply *exchange.Reply, mad
 
 func (run *checkRun) aimsAtCreation(r check.Request) bool {
 	parameters := run.Graph.Parameters(r.Operation)
-	return len(parameters) > 0 && run.origins.created[run.thingKey(r.Operation, parameters[len(parameters)-1], run.idsOf(r))]
+	return len(parameters) > 0 && run.ledger.Owns(run.Address(r.Operation, parameters[len(parameters)-1], r.Values))
 }
 
 func (run *checkRun) aimsAtParent(r, from check.Request) bool {
@@ -229,7 +229,7 @@ func evaluate(runtime string, from check.Request, reply *exchange.Reply) any {
 	}
 	place, name, _ := strings.Cut(strings.TrimPrefix(source, "$request."), ".")
 	if p := from.Operation.Parameter(place, name); p != nil {
-		return valuesIn(from.Values, place)[p.Name]
+		return from.Values.In(place)[p.Name]
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package derived
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -22,15 +23,23 @@ import (
 // gets its own idempotency key, and its own value of each expression that the config pins.
 func Requests(o Options, op *contract.Operation) workload.Requests {
 	plan := newPlanner(o)
-	requests := workload.Requests{Make: func(t *check.T) (check.Request, error) { return plan.generate(t, op) }}
+	requests := workload.Requests{Make: func(t *check.T) (check.Request, error) {
+		run := plan.start(t)
+		r, err := run.valid(op)
+		if err != nil {
+			return r, err
+		}
+		return r, cmp.Or(run.secure(r), plan.Allow(op, r.Values, r.Ledger))
+	}}
 	r := &renewal{plan: plan, as: check.IdentityFor("", o.Suite.Operations[op.Name])}
-	if own := plan.pins(op); own != nil && own.Varies() {
+	if own := plan.Pins(op); own != nil && own.Varies() {
 		generated, _ := plan.data.Valid(op) // Make reports what could not be made
 		r.own, r.body = own, generated.Body
 	}
 	for _, p := range op.Parameters {
-		switch pinned := plan.pinned(op, p); {
-		case pinned && o.Config.Values.Varying[p.Name] != nil && !pinsOwn(plan.pins(op), p):
+		_, own := plan.OwnPin(op, p)
+		switch pinned := plan.Pinned(op, p); {
+		case pinned && o.Config.Values.Varying[p.Name] != nil && !own:
 			r.shared = append(r.shared, p)
 		case !pinned && p.Required && p.In == "header" && isRequestKey(p.Name):
 			r.keys = append(r.keys, p)
@@ -45,13 +54,6 @@ func Requests(o Options, op *contract.Operation) workload.Requests {
 		}
 	}
 	return requests
-}
-
-func pinsOwn(own *config.Pinned, p *contract.Parameter) (pinned bool) {
-	if own != nil {
-		_, pinned = valuesIn(request.Values{Path: own.Path, Query: own.Query, Header: own.Header}, p.In)[p.Name]
-	}
-	return pinned
 }
 
 // isRequestKey recognises a header by which a server tells a new request from a repeated one.
@@ -77,7 +79,7 @@ func (r *renewal) renew(first request.Values, n uint64) (request.Values, error) 
 	}
 	for _, p := range r.shared {
 		var err error
-		if valuesIn(values, p.In)[p.Name], err = pins.Varying[p.Name].Render(scope); err != nil {
+		if values.In(p.In)[p.Name], err = pins.Varying[p.Name].Render(scope); err != nil {
 			return values, r.inRow(n, fmt.Errorf("values.parameters.%s: %w", p.Name, err))
 		}
 	}

@@ -20,7 +20,6 @@ type stage struct {
 
 // iterate sends an operation's request for things of the run's own. What it changes, it makes first.
 func (run *checkRun) iterate(ctx context.Context, op *contract.Operation, renewal renewal) (reply *exchange.Reply, err error) {
-	run.loading = true
 	var r check.Request
 	var record func(*exchange.Reply) *creation
 	err = run.t.SetUp(func() error {
@@ -37,7 +36,7 @@ func (run *checkRun) iterate(ctx context.Context, op *contract.Operation, renewa
 		if r, err = run.compose(ctx, as(cmp.Or(r.As, s.as), r), sc, run.lessonFor(op)); err != nil {
 			return err
 		}
-		if machine, known := run.learnt.machines.get(run.Graph.Subject(op)); known {
+		if machine, known := run.Learnt.machines.get(run.Graph.Subject(op)); known {
 			if err := run.play(ctx, sc, machine.before[op]); err != nil {
 				return err
 			}
@@ -52,7 +51,7 @@ func (run *checkRun) iterate(ctx context.Context, op *contract.Operation, renewa
 	if err != nil {
 		return nil, err
 	}
-	reply, err = run.t.Send(ctx, r)
+	reply, err = run.deliver(ctx, r)
 	_ = run.t.SetUp(func() error {
 		record(reply)
 		return nil
@@ -68,6 +67,9 @@ func (run *checkRun) setStage(ctx context.Context, op *contract.Operation) (stag
 		if err := x.f.Try(func() { x.mapStates(kind, false) }); err != nil {
 			return stage{}, err
 		}
+	}
+	if reason := run.skipReason(op); reason != "" {
+		return stage{}, check.Skipf("%s: %s", op.Name, reason)
 	}
 	r, guessed, err := run.aimIn(ctx, op, sc, 0)
 	if err != nil {

@@ -37,7 +37,7 @@ func Exploration(o Options) explore.Spec {
 			Weight: 2,
 			New: func(f *scripted.Flow, h *explore.History) explore.World {
 				w := &kindWorld{world: plan.newWorld(f, h), kind: kind, scene: newScene("")}
-				if plan.learnt.left.Load() >= maxLeft && !plan.callable(kind.Remove) {
+				if plan.Learnt.left.Load() >= maxLeft && !plan.callable(kind.Remove) {
 					f.Skipf("%d things that cannot be deleted have been made, which is the most that a search makes", maxLeft)
 				}
 				w.make(kind, w.scene) // which shows how, and makes the parents
@@ -93,7 +93,7 @@ func pick(inputs []input, n int) (chosen input) {
 	if n%3 != 0 || first.description == second.description {
 		return first
 	}
-	return input{first.description + " and " + second.description, first.field, func(r check.Request) check.Request {
+	return input{first.description + " and " + second.description, "", first.field, func(r check.Request) check.Request {
 		one := first.apply(r)
 		both := second.apply(one)
 		if both.Varied != one.Varied {
@@ -227,7 +227,7 @@ func (w *kindWorld) Prepare(call *explore.Call) func(*scripted.Flow) {
 }
 
 func (w *kindWorld) createIn(slot int, in input, odd bool) *exchange.Reply {
-	if w.learnt.left.Load() >= maxLeft && !w.callable(w.kind.Remove) {
+	if w.Learnt.left.Load() >= maxLeft && !w.callable(w.kind.Remove) {
 		return nil
 	}
 	w.input = in.description
@@ -280,7 +280,7 @@ func (w *kindWorld) change(th *thing, op *contract.Operation, in input, odd bool
 
 func (w *kindWorld) referring(call *explore.Call, th *thing, label string) func(*scripted.Flow) {
 	kinds := slices.DeleteFunc(slices.Clone(w.referrers[w.kind]), func(kind *resource.Kind) bool {
-		return w.makerOf(kind) == nil || w.learnt.left.Load() >= maxLeft && !w.callable(kind.Remove)
+		return w.makerOf(kind) == nil || w.Learnt.left.Load() >= maxLeft && !w.callable(kind.Remove)
 	})
 	if len(kinds) == 0 {
 		return nil

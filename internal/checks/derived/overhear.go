@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/exchange"
@@ -64,7 +65,7 @@ type sign struct {
 func (s sign) isIn(frame exchange.Frame, changing bool) bool {
 	text := expression.Text(frame.Data)
 	return frame.HasData && (slices.ContainsFunc(s.markers, func(own string) bool { return strings.Contains(strings.ToLower(text), own) }) ||
-		len(s.id) >= shortestMadeUp && strings.Contains(text, s.id) || s.inPath && frame.HasID || changing && hasID(frame.Data, s.id))
+		len(s.id) >= guard.ShortestMadeUp && strings.Contains(text, s.id) || s.inPath && frame.HasID || changing && hasID(frame.Data, s.id))
 }
 
 func hasID(value any, id string) bool {

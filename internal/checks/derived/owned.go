@@ -18,7 +18,7 @@ func (plan *planner) ownedParameters(op *contract.Operation) []*contract.Paramet
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(plan.Graph.Parameters(op)), func(p *contract.Parameter) bool {
-		return !slices.Contains(owned.Names, p.Name) || plan.pinned(op, p)
+		return !slices.Contains(owned.Names, p.Name) || plan.Pinned(op, p)
 	})
 }
 

@@ -192,7 +192,7 @@ func TestAThingThatWasOnlyLinkedIsNotDeleted(t *testing.T) {
 	assert.NotContains(t, c.calls, "DELETE /users/1")
 }
 
-func TestNoOddAmountIsTakenOfARowThatWasThere(t *testing.T) {
+func TestNothingIsTakenOfARowThatWasThere(t *testing.T) {
 	const document = `paths:
   /products: {get: {responses: &ok {200: {description: d}}}}
   /products/{id}: {parameters: &id [{name: id, in: path, required: true, schema: {type: integer}}], get: {responses: *ok}}
@@ -216,8 +216,8 @@ func TestNoOddAmountIsTakenOfARowThatWasThere(t *testing.T) {
 			w.WriteHeader(http.StatusBadRequest)
 		}
 	})}.run(t)
-	assert.NotEmpty(t, taken)
-	assert.Subset(t, []float64{0, 1, 2, 3, 4, 5}, taken, "0 is a quantity that was left out")
+	assert.Contains(t, c.calls, "GET /products")
+	assert.Empty(t, taken)
 }
 
 func TestNoRulePassesOnAnUpdateThatIsAlwaysRefused(t *testing.T) {

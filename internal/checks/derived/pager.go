@@ -202,16 +202,16 @@ const maxPages = 60
 
 // list reads a list to its end or, if until is set, to that thing.
 func (x *tester) list(r check.Request, kind *resource.Kind, until *thing) listing {
-	return x.walk(r, kind, until, x.ask)
+	return x.walk(r, kind, until, maxPages, x.ask)
 }
 
-func (x *tester) walk(r check.Request, kind *resource.Kind, until *thing, ask func(check.Request) *exchange.Reply) listing {
+func (plan *planner) walk(r check.Request, kind *resource.Kind, until *thing, pages int, ask func(check.Request) *exchange.Reply) listing {
 	p := pagerOf(r.Operation)
 	var list listing
 	var position any
 	var previous []string
 	seen := map[string]bool{}
-	for page := range maxPages {
+	for page := range pages {
 		reply := ask(p.page(r, position, p.largest()))
 		rows := rowsIn(reply.Body, kind)
 		ids := idsOfRows(rows, kind)

@@ -23,7 +23,7 @@ var (
 
 // identifying reports whether a field may be one that no two things share.
 func identifying(field resource.Field) bool {
-	return !isEnumerated(field.Schema) && isType(field.Schema, "string") && (identifier.MatchString(field.Name) || isUnique.MatchString(field.Schema.Description()))
+	return !resource.IsEnumerated(field.Schema) && isType(field.Schema, "string") && (identifier.MatchString(field.Name) || isUnique.MatchString(field.Schema.Description()))
 }
 
 // statedUnique reports whether the contract says that no two things share a field.
@@ -48,7 +48,7 @@ func (plan *planner) statedUnique(op *contract.Operation, field resource.Field) 
 }
 
 func (plan *planner) mayConflict(op *contract.Operation) bool {
-	return op == plan.Graph.Subject(op).Create && (lists(op, "409") || slices.ContainsFunc(plan.freeFields(op), func(field resource.Field) bool {
+	return op == plan.Graph.Subject(op).Create && (op.Lists("409") || slices.ContainsFunc(plan.freeFields(op), func(field resource.Field) bool {
 		return identifying(field) && plan.statedUnique(op, field)
 	}))
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/sample"
@@ -50,7 +51,9 @@ func (x *tester) lost(th *thing, w write, shown row) (reason string, certain boo
 		if wasSent && !w.odd && replaces(w.op) && appended(w.before[name], sent, got) {
 			return fmt.Sprintf("%s was given a new list of %s, and added it to the old one", w.op.Name, name), true
 		}
-		if !wasSent || !has && declared == nil && !had || field.Schema.IsWriteOnly() || declared.IsWriteOnly() || isSecret(field) ||
+		// A reply may leave out what its schema does not declare, unless that schema is one of any members.
+		mayLack := declared == nil && !had && (!resource.IsFreeForm(th.kind.Schema) || acknowledged[name] == nil)
+		if !wasSent || !has && mayLack || field.Schema.IsWriteOnly() || declared.IsWriteOnly() || isSecret(field) ||
 			counter.MatchString(resource.Plain(name)) || alike(sent, got) || idKey(row{name: ""}, th.kind) != "" {
 			continue
 		}
@@ -65,7 +68,7 @@ func (x *tester) lost(th *thing, w write, shown row) (reason string, certain boo
 		case echoed && alike(sent, echo) && (!isGate(name) || had && jsonvalue.Equal(got, w.before[name])) && (has || !w.odd):
 			return text + ", though the reply to the write had it", true
 		case w.odd, excused:
-		case isCut(sent, got) && len(expression.Text(got)) >= shortestMadeUp:
+		case isCut(sent, got) && len(expression.Text(got)) >= guard.ShortestMadeUp:
 			return text + ", cut short", true
 		case w.before == nil && isGate(name):
 		case w.before == nil && (isZero(got) || jsonvalue.Equal(got, field.Schema.Default())):
@@ -166,7 +169,7 @@ func (x *tester) restIsAlone(th *thing, w write, reply *exchange.Reply) {
 		text := fmt.Sprintf("%s did not name %s, which went from %s to %s", w.op.Name, name, x.t.Show(was), x.t.Show(now))
 		switch {
 		case mentions(prose(w.op), name):
-		case onlyText && (isZero(now) || !marker.MatchString(expression.Text(now))), marker.MatchString(expression.Text(was)) && isZero(now) && !x.movesGate(w):
+		case onlyText && (isZero(now) || !guard.Marker.MatchString(expression.Text(now))), guard.Marker.MatchString(expression.Text(was)) && isZero(now) && !x.movesGate(w):
 			x.failf(ruleUpdate, w.op, reply, "%s", text)
 		case !x.movesGate(w) && !isGate(name):
 			x.warnf(reply, "%s", text)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/wire/client"
 )
 
@@ -79,7 +80,7 @@ func (plan *planner) needsCredentials(op *contract.Operation) bool {
 func (plan *planner) unknownID(op *contract.Operation) *check.Check {
 	known := plan.Known[op.Name]
 	creates := op.Method == http.MethodPut || op.Method == http.MethodPost
-	if !slices.ContainsFunc(plan.Graph.Parameters(op), hasManyValues) || known && !lists(op, "404") || !known && creates {
+	if !slices.ContainsFunc(plan.Graph.Parameters(op), func(p *contract.Parameter) bool { return resource.HasManyValues(p.Schema) }) || known && !op.Lists("404") || !known && creates {
 		return nil
 	}
 	wanted := plan.Suite.Operations[op.Name].UnknownID
@@ -107,7 +108,7 @@ func (plan *planner) unknownID(op *contract.Operation) *check.Check {
 			return t.Unexpected(reply, wanted.String())
 		case !known && run.notReached(reply) != nil:
 			return run.notReached(reply)
-		case !known && reply.Status/100 == 2 && op.Safe() && lists(op, "404"):
+		case !known && reply.Status/100 == 2 && op.Safe() && op.Lists("404"):
 			t.Warn(check.Failf(reply.Exchange, "a made-up id gets %d, where the contract has 404", reply.Status))
 		}
 		plan.warnOfOddStatus(t, reply, "a made-up id")

@@ -3,6 +3,7 @@ package derived
 import (
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
@@ -74,10 +75,10 @@ func (x *tester) conflicts(op *contract.Operation, base *thing) []func(check.Req
 		case x.pinnedField(op, field.Name):
 		case reference.Kind != nil && resource.Items(field.Schema) == nil:
 			p := &contract.Parameter{Name: field.Name, Schema: field.Schema}
-			if id := x.data.UnknownID(p, identity.Unique()); x.origins.noteMadeUp(p, id) {
+			if id := x.data.UnknownID(p, identity.Unique()); x.ledger.MadeUp(p.Schema, id) {
 				breakers = append(breakers, x.setting(row{field.Name: id}))
 			}
-		case other != nil && lists(op, "409") && identifying(field) && other.sent[field.Name] != nil:
+		case other != nil && op.Lists("409") && identifying(field) && other.sent[field.Name] != nil:
 			breakers = append(breakers, x.setting(row{field.Name: other.sent[field.Name]}))
 		case len(resource.Fields(resource.Items(field.Schema))) > 0:
 			for _, member := range resource.Fields(resource.Items(field.Schema)) {
@@ -94,7 +95,7 @@ func (x *tester) conflicts(op *contract.Operation, base *thing) []func(check.Req
 func (x *tester) tooMuch(op *contract.Operation, member resource.Field) any {
 	p := &contract.Parameter{Name: member.Name, Schema: member.Schema}
 	if x.Graph.Referent(op, member.Name, member.Schema).Kind != nil {
-		if id := x.data.UnknownID(p, identity.Unique()); x.origins.noteMadeUp(p, id) {
+		if id := x.data.UnknownID(p, identity.Unique()); x.ledger.MadeUp(p.Schema, id) {
 			return id
 		}
 	} else if isType(member.Schema, "integer") && member.Required {
@@ -152,45 +153,37 @@ func (x *tester) noneMade(base *thing, refusals []check.Request) {
 		return
 	}
 	list := x.list(as(base.as, x.request(base.kind.List, base.scene)), base.kind, nil)
-	var first check.Request
-	var id any
+	var stored []row
 	for _, r := range refusals {
-		if found := x.adoptFrom(list, r); found != nil && id == nil {
-			first, id = r, found
-		}
-	}
-	if id != nil {
-		x.broke(list.last, "%s was refused, and yet the list has what it described, as %v", first.Operation.Name, id)
-	}
-}
-
-// adopt removes, when the check ends, what a create that failed made after all.
-func (x *tester) adopt(r check.Request) {
-	if kind := x.Graph.Made(r.Operation); kind != nil && x.callable(kind.List) {
-		list, err := x.at(kind.List, r.As, x.idsOf(r))
-		x.f.Must(err)
-		x.adoptFrom(x.walk(list, kind, nil, func(r check.Request) *exchange.Reply {
-			reply, _ := x.exchange(r)
-			return reply
-		}), r)
-	}
-}
-
-// adoptFrom gives the id of a listed thing that has text which only the request had, or nil.
-func (x *tester) adoptFrom(list listing, r check.Request) (id any) {
-	kind := x.Graph.Subject(r.Operation)
-	var known []any
-	for _, th := range x.made {
-		known = append(known, th.sent, th.row)
-	}
-	seen := strings.ToLower(expression.Text(known))
-	for _, text := range marker.FindAllString(strings.ToLower(expression.Text(x.fieldsOf(r))), -1) {
+		described := &tracked{markers: x.unusedMarkers(r)}
 		for _, listed := range list.rows {
-			if !strings.Contains(seen, text) && idOf(listed, kind) != nil && strings.Contains(strings.ToLower(expression.Text(listed)), text) {
-				id = idOf(listed, kind)
-				x.removeLater(r, kind, append(x.idsOf(r), id))
+			if described.isIn(listed) && idOf(listed, base.kind) != nil {
+				stored = append(stored, listed)
+				x.removeListed(r, listed)
 			}
 		}
 	}
-	return id
+	if len(stored) > 0 {
+		x.broke(list.last, "%s was refused, and yet the list has what it described, as %v", x.op.Name, idOf(stored[0], base.kind))
+	}
+}
+
+// unusedMarkers are those of a request that no accepted one had.
+func (x *tester) unusedMarkers(r check.Request) map[string]string {
+	markers := x.newMarkers(r)
+	maps.DeleteFunc(markers, func(_, marker string) bool {
+		return slices.ContainsFunc(x.made, func(th *thing) bool {
+			return strings.Contains(strings.ToLower(expression.Text([]any{th.sent, th.row})), marker)
+		})
+	})
+	return markers
+}
+
+// removeListed removes, when the check ends, a row that a request made though no reply said so.
+func (x *tester) removeListed(r check.Request, listed row) {
+	kind := x.Graph.Subject(r.Operation)
+	made := &tracked{kind: kind, by: r.Operation, as: r.As, keys: x.keysOf(r), markers: x.newMarkers(r)}
+	if proved := x.proveRow(x.f.Context(), made, listed); proved != nil {
+		x.found(made, proved.keys)
+	}
 }

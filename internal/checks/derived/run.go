@@ -2,8 +2,10 @@ package derived
 
 import (
 	"context"
+	"maps"
 
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/outcome/results"
@@ -15,12 +17,9 @@ type checkRun struct {
 	t *check.T
 	// before holds, by list, the ids that were there before the check made anything.
 	before  map[string][]any
-	origins origins
-	// undeleted holds the paths of what the check made and has not deleted, each with what strikes it from the journal.
-	undeleted map[string]func()
-	left      map[string]bool
-	loading   bool // it is an iteration of a load test
-	made      []*thing
+	ledger  *guard.Ledger
+	tracked []*tracked
+	made    []*thing
 	// making and finding hold the kinds that are under way, since kinds may lead to each other in a ring.
 	making, finding map[*resource.Kind]bool
 	sought          int // the things that were made or sought for the sake of the one in hand
@@ -28,8 +27,8 @@ type checkRun struct {
 
 func (plan *planner) start(t *check.T) *checkRun {
 	return &checkRun{
-		planner: plan, t: t, before: map[string][]any{}, origins: newOrigins(),
-		undeleted: map[string]func(){}, left: map[string]bool{}, making: map[*resource.Kind]bool{}, finding: map[*resource.Kind]bool{},
+		planner: plan, t: t, before: map[string][]any{}, ledger: &guard.Ledger{},
+		making: map[*resource.Kind]bool{}, finding: map[*resource.Kind]bool{},
 	}
 }
 
@@ -95,9 +94,9 @@ func (run *checkRun) aimIn(ctx context.Context, op *contract.Operation, sc scene
 func (run *checkRun) locate(ctx context.Context, r *check.Request, sc scene, known map[string]bool) (guessed bool, err error) {
 	op := r.Operation
 	r.As = sc.as
-	for i, p := range run.Graph.Parameters(op) {
+	for _, p := range run.Graph.Parameters(op) {
 		kind := run.Graph.Named(op, p)
-		given := known[p.Name] || run.pinned(op, p)
+		given := known[p.Name] || run.Pinned(op, p)
 		if sc.things[kind] == nil && !given {
 			if sc.things[kind], err = run.find(ctx, op, kind, sc); err != nil {
 				return false, err
@@ -109,22 +108,13 @@ func (run *checkRun) locate(ctx context.Context, r *check.Request, sc scene, kno
 		th := sc.things[kind]
 		r.Values.Path[p.Name], guessed = th.id, guessed || th.guessed
 		if th.own {
-			run.origins.created[run.thingKey(op, p, run.idsOf(*r)[:i+1])] = true
+			run.ledger.Own(run.Address(op, p, r.Values))
 		}
 		if th.own && kind == run.Graph.Subject(op) && !op.Safe() {
 			r.As = th.as
 		}
 	}
 	return guessed, nil
-}
-
-// changes reports whether the operation may change the thing that the parameter names. Adding to its collection does not.
-func (plan *planner) changes(op *contract.Operation, p *contract.Parameter) bool {
-	parameters := plan.Graph.Parameters(op)
-	if p.In != "path" && len(parameters) == 0 {
-		return plan.restricted(op) && plan.Graph.Made(op) == nil && (p.In == "query" && plan.Graph.MayName(p.Name))
-	}
-	return !op.Safe() && plan.Graph.Made(op) == nil && len(parameters) > 0 && parameters[len(parameters)-1] == p
 }
 
 // onlyFailure lets a check go on with a guess where a call for its sake got no answer.
@@ -150,22 +140,42 @@ func (plan *planner) available(op *contract.Operation) bool {
 	return op != nil && check.Lacks(check.Needs{Operations: []string{op.Name}}, plan.Config, plan.Contract) == ""
 }
 
-// at is a valid request whose path starts with the given ids.
-func (run *checkRun) at(op *contract.Operation, as string, ids []any) (check.Request, error) {
-	r, err := run.valid(op)
-	r.As = as
-	for i, p := range run.Graph.Parameters(op) {
-		if err == nil && i < len(ids) {
-			r.Values.Path[p.Name] = ids[i]
-		}
+// keys are the values of a path, by the kinds that they name.
+type keys map[*resource.Kind]any
+
+func (run *checkRun) keysOf(r check.Request) keys {
+	found := keys{}
+	for _, p := range run.Graph.Parameters(r.Operation) {
+		found[run.Graph.Named(r.Operation, p)] = r.Values.Path[p.Name]
 	}
-	return r, err
+	return found
 }
 
-func (run *checkRun) idsOf(r check.Request) []any {
-	var ids []any
-	for _, p := range run.Graph.Parameters(r.Operation) {
-		ids = append(ids, r.Values.Path[p.Name])
+// with is a copy that has one more.
+func (k keys) with(kind *resource.Kind, id any) keys {
+	more := keys{}
+	maps.Copy(more, k)
+	more[kind] = id
+	return more
+}
+
+// at is a valid request whose path has the given keys.
+func (run *checkRun) at(op *contract.Operation, as string, given keys) (check.Request, error) {
+	r, err := run.valid(op)
+	if err != nil {
+		return r, err
 	}
-	return ids
+	r.As = as
+	for _, p := range run.Graph.Parameters(op) {
+		if id := given[run.Graph.Named(op, p)]; id != nil {
+			r.Values.Path[p.Name] = id
+		} else if !run.Pinned(op, p) && !resource.IsEnumerated(p.Schema) {
+			return r, check.Skipf("nothing gives %s its %s", op.Name, p.Name)
+		}
+	}
+	return r, nil
+}
+
+func (run *checkRun) checkPath(r check.Request) error {
+	return run.CheckPath(r.Operation, r.Values, run.ledger)
 }

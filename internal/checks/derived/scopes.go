@@ -34,7 +34,7 @@ func (plan *planner) needsScope(op *contract.Operation) bool {
 	case !plan.needsCredentials(op):
 		return false
 	case scopeKey(op) == "":
-		return !op.Safe() && plan.Graph.Subject(op).Form != "" && lists(op, "403") && len(plan.Config.Identities) > 2
+		return !op.Safe() && plan.Graph.Subject(op).Form != "" && op.Lists("403") && len(plan.Config.Identities) > 2
 	case !op.Safe():
 		return true
 	}

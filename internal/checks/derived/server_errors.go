@@ -10,6 +10,7 @@ import (
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/sample"
 	"github.com/conform/conform/internal/outcome/results"
@@ -99,6 +100,7 @@ func takesInput(op *contract.Operation) bool { return len(op.Parameters) > 0 || 
 // input is one awkward change to a valid request.
 type input struct {
 	description string
+	place       string         // as in body.address.city
 	field       resource.Field // of the body, where that is what it changes
 	apply       func(check.Request) check.Request
 }
@@ -110,10 +112,11 @@ const maxInputs = 200
 func (x *tester) awkwardInputs(op *contract.Operation) []input {
 	inputs := x.awkwardParameters(op)
 	for _, field := range x.Graph.Input(op).Fields {
-		if !x.pinnedField(op, field.Name) && !sample.Sweeping(field.Name) && !privilege.MatchString(resource.Plain(field.Name)) && (op.Safe() || x.Graph.Subject(op).Form != "") && !streams(op) {
+		if !x.pinnedField(op, field.Name) && !guess.Sweeping(field.Name) && !privilege.MatchString(resource.Plain(field.Name)) && (op.Safe() || x.Graph.Subject(op).Form != "") && !streams(op) {
 			inputs = append(inputs, x.awkwardValues(op, field, field, nil)...)
 		}
 	}
+	inputs = slices.DeleteFunc(inputs, func(in input) bool { return x.isRisky(op, in.place) })
 	for _, bound := range x.boundsToTry(op) {
 		// A stream that is asked for nothing may send not even a head.
 		if !strings.HasPrefix(bound.Name, "path.") && (!streams(op) || !bound.Valid || op.Body == nil) {
@@ -134,16 +137,16 @@ func (x *tester) awkwardParameters(op *contract.Operation) []input {
 	var inputs []input
 	for _, p := range op.Parameters {
 		// A service that documents no 404 may well have chosen its 500 for an id that names nothing.
-		if !op.Safe() || x.pinned(op, p) || p.In != "query" && (p.In != "path" || lists(op, "500") && !lists(op, "404")) {
+		if !op.Safe() || x.Pinned(op, p) || p.In != "query" && (p.In != "path" || op.Lists("500") && !op.Lists("404")) {
 			continue
 		}
 		for _, oddity := range sample.Oddities(p.Schema, p.Name, ownText()) {
 			if text := expression.Text(oddity.Value); oddity.Value == nil || p.In == "path" && (isEmpty(oddity.Value) || strings.ContainsAny(text, "/\x00\n")) {
 				continue
 			}
-			inputs = append(inputs, input{description: oddity.Description + " in " + p.Name, apply: func(r check.Request) check.Request {
+			inputs = append(inputs, input{description: oddity.Description + " in " + p.Name, place: p.In + "." + p.Name, apply: func(r check.Request) check.Request {
 				r.Values, r.Varied = r.Values.Clone(), p.In+"."+p.Name
-				valuesIn(r.Values, p.In)[p.Name] = oddity.Value
+				r.Values.In(p.In)[p.Name] = oddity.Value
 				return r
 			}})
 		}
@@ -155,7 +158,8 @@ func (x *tester) awkwardParameters(op *contract.Operation) []input {
 func (x *tester) awkwardValues(op *contract.Operation, top, field resource.Field, path []string) []input {
 	var inputs []input
 	add := func(description string, change func(old any) any) {
-		inputs = append(inputs, input{description + " in " + strings.Join(append([]string{top.Name}, path...), "."), top, func(r check.Request) check.Request {
+		place := strings.Join(append([]string{top.Name}, path...), ".")
+		inputs = append(inputs, input{description + " in " + place, "body." + x.Graph.Input(op).Envelope + "." + place, top, func(r check.Request) check.Request {
 			r.Varied = "body." + top.Name
 			return x.withFields(r, row{top.Name: replaceAt(jsonvalue.Clone(x.fieldsOf(r)[top.Name]), path, change)})
 		}})
@@ -170,7 +174,7 @@ func (x *tester) awkwardValues(op *contract.Operation, top, field resource.Field
 	if p := (&contract.Parameter{Name: field.Name, Schema: cmp.Or(resource.Items(field.Schema), field.Schema)}); names {
 		add("an id that names nothing", func(any) any {
 			id := x.data.UnknownID(p, identity.Unique())
-			x.origins.noteMadeUp(p, id)
+			x.ledger.MadeUp(p.Schema, id)
 			if p.Schema != field.Schema {
 				return []any{id}
 			}
@@ -184,7 +188,7 @@ func (x *tester) awkwardValues(op *contract.Operation, top, field resource.Field
 		})
 	}
 	for _, member := range slices.Concat(resource.Fields(field.Schema), resource.Fields(resource.Items(field.Schema))) {
-		if len(path) < 2 && !member.Schema.IsReadOnly() && !sample.Sweeping(member.Name) {
+		if len(path) < 2 && !member.Schema.IsReadOnly() && !guess.Sweeping(member.Name) {
 			inputs = append(inputs, x.awkwardValues(op, top, member, append(slices.Clone(path), member.Name))...)
 		}
 	}
@@ -263,7 +267,7 @@ func (x *tester) duplicates(op *contract.Operation, base *thing) []input {
 	other, _ := x.tryMake(base.kind, base.scene.above(base.kind), nil)
 	for _, field := range x.freeFields(op) {
 		if other != nil && identifying(field) && other.sent[field.Name] != nil {
-			inputs = append(inputs, input{"another thing's " + field.Name, field, x.setting(row{field.Name: other.sent[field.Name]})})
+			inputs = append(inputs, input{"another thing's " + field.Name, "", field, x.setting(row{field.Name: other.sent[field.Name]})})
 		}
 	}
 	return inputs
@@ -293,7 +297,7 @@ func (x *tester) writeAwkward(op *contract.Operation, base *thing, in input) {
 	for name := range x.fieldsOf(r) {
 		if value, has := was[name]; has && !counter.MatchString(resource.Plain(name)) {
 			restored[name] = value
-			x.origins.refer(op, name, value)
+			x.ledger.Refer(op, name, value)
 		}
 	}
 	x.ask(x.edit(th, op, restored))

@@ -58,7 +58,7 @@ func (plan *planner) toleratedStatuses(r check.Request, guessed bool) check.Stat
 	if plan.needsCredentials(op) {
 		statuses = append(statuses, "401", "403")
 	}
-	if plan.pins(op) == nil && (guessed || r.Values.HasBody || len(r.Values.Query)+len(r.Values.Header)+len(r.Values.Cookie) > 0) {
+	if plan.Pins(op) == nil && (guessed || r.Values.HasBody || len(r.Values.Query)+len(r.Values.Header)+len(r.Values.Cookie) > 0) {
 		statuses = append(statuses, "400", "404", "409", "422")
 	}
 	return statuses

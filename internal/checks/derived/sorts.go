@@ -43,9 +43,9 @@ func (plan *planner) ordersOf(op *contract.Operation) []sorting {
 	fields := resource.Fields(cmp.Or(resource.Rows(op), kind.Schema))
 	var by, direction *contract.Parameter
 	for _, p := range op.Parameters {
-		name, choices := resource.Plain(p.Name), choicesOf(p.Schema)
+		name, choices := resource.Plain(p.Name), resource.Choices(p.Schema)
 		switch {
-		case p.In != "query" || plan.pinned(op, p):
+		case p.In != "query" || plan.Pinned(op, p):
 		case len(choices) > 0 && directionOf(expression.Text(choices[0])) != 0 && (directionName.MatchString(name) || sortName.MatchString(name)):
 			direction = p
 		case sortName.MatchString(name):
@@ -67,14 +67,14 @@ func (plan *planner) ordersOf(op *contract.Operation) []sorting {
 			continue
 		}
 		s := sorting{query: filter{parameter: by}.query(value), field: field, direction: cmp.Or(directionOf(parts[1]), directionOf(parts[3]))}
-		if s.direction == 0 && direction == nil && len(choicesOf(by.Schema)) > 0 && contract.Among(values, "-"+parts[2]) {
+		if s.direction == 0 && direction == nil && len(resource.Choices(by.Schema)) > 0 && contract.Among(values, "-"+parts[2]) {
 			s.direction = 1
 		}
 		if direction == nil || s.direction != 0 {
 			orders = append(orders, s)
 			continue
 		}
-		for _, way := range choicesOf(direction.Schema) {
+		for _, way := range resource.Choices(direction.Schema) {
 			s.query, s.direction = maps.Clone(s.query), directionOf(expression.Text(way))
 			s.query[direction.Name] = way
 			orders = append(orders, s)
@@ -85,13 +85,13 @@ func (plan *planner) ordersOf(op *contract.Operation) []sorting {
 
 // sortValues are those of the parameter's enum, or else the fields that its description or pattern names.
 func sortValues(by *contract.Parameter, fields []resource.Field) []any {
-	values := choicesOf(cmp.Or(resource.Items(by.Schema), by.Schema))
+	values := resource.Choices(cmp.Or(resource.Items(by.Schema), by.Schema))
 	said := by.Description + " " + by.Schema.Description()
 	if by.Schema != nil {
 		said += " " + expression.Text(by.Schema.Keywords["pattern"])
 	}
 	for _, field := range fields {
-		if len(choicesOf(by.Schema)) > 0 || !slices.Contains(strings.FieldsFunc(said, func(c rune) bool { return c != '_' && !unicode.IsLetter(c) }), field.Name) {
+		if len(resource.Choices(by.Schema)) > 0 || !slices.Contains(strings.FieldsFunc(said, func(c rune) bool { return c != '_' && !unicode.IsLetter(c) }), field.Name) {
 			continue
 		}
 		values = append(values, field.Name)
@@ -153,7 +153,7 @@ func (s sorting) keys(rows []row) []any {
 		_, comparable := order(value, value)
 		text, isText := value.(string)
 		isAmount := comparable && (!isText || strings.ContainsAny(text, ".-") && s.field.Name != "version")
-		if isAmount || isText && (isEnumerated(s.field.Schema) || plainText.MatchString(text)) {
+		if isAmount || isText && (resource.IsEnumerated(s.field.Schema) || plainText.MatchString(text)) {
 			values = append(values, value)
 		}
 	}
@@ -173,7 +173,7 @@ func (s sorting) holds(values []any) bool {
 	in := func(direction int, compare func(a, b any) int) bool {
 		return slices.IsSortedFunc(values, func(a, b any) int { return direction * compare(a, b) })
 	}
-	if choices := choicesOf(s.field.Schema); len(choices) > 0 && !isType(s.field.Schema, "integer") {
+	if choices := resource.Choices(s.field.Schema); len(choices) > 0 && !isType(s.field.Schema, "integer") {
 		// The enum need not be written in its order, so all that is sure is that equal values stand together.
 		runs := slices.CompactFunc(slices.Clone(values), jsonvalue.Equal)
 		return len(runs) <= len(slices.CompactFunc(slices.SortedFunc(slices.Values(runs), byValue), jsonvalue.Equal))

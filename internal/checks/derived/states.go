@@ -26,7 +26,7 @@ const maxStates = 12
 func stateOf(th *thing) string {
 	var parts []string
 	for _, field := range resource.Fields(th.kind.Schema) {
-		if _, chosen := th.sent[field.Name]; th.row[field.Name] != nil && (isGate(field.Name) && !strings.HasSuffix(resource.Plain(field.Name), "at") || isEnumerated(field.Schema) && !chosen) {
+		if _, chosen := th.sent[field.Name]; th.row[field.Name] != nil && (isGate(field.Name) && !strings.HasSuffix(resource.Plain(field.Name), "at") || resource.IsEnumerated(field.Schema) && !chosen) {
 			parts = append(parts, field.Name+" "+expression.Text(th.row[field.Name]))
 		}
 	}
@@ -36,7 +36,7 @@ func stateOf(th *thing) string {
 func (plan *planner) hasStates(op *contract.Operation) bool {
 	kind := plan.Graph.Subject(op)
 	return plan.creates(op) && (len(kind.Actions) > 0 || slices.ContainsFunc(kind.Updates(), func(update *contract.Operation) bool {
-		return slices.ContainsFunc(plan.editable(update), func(field resource.Field) bool { return isEnumerated(field.Schema) })
+		return slices.ContainsFunc(plan.editable(update), func(field resource.Field) bool { return resource.IsEnumerated(field.Schema) })
 	}))
 }
 
@@ -49,7 +49,7 @@ func (x *tester) tryStates(op *contract.Operation) {
 		}
 		th := x.make(kind, newScene(""))
 		for _, field := range x.editable(update) {
-			choices := choicesOf(field.Schema)
+			choices := resource.Choices(field.Schema)
 			for _, value := range choices[:min(len(choices), maxStates)] {
 				x.settled(th)
 				if accepted(x.ask(x.edit(th, update, row{field.Name: value}))) {
@@ -107,7 +107,7 @@ func (x *tester) after(kind *resource.Kind, sc scene, actions []*contract.Operat
 
 // mapStates tries each action in each state, breadth first. With judging, it also holds them to the rule.
 func (x *tester) mapStates(kind *resource.Kind, judging bool) *machine {
-	if known, has := x.learnt.machines.get(kind); has && !judging {
+	if known, has := x.Learnt.machines.get(kind); has && !judging {
 		return known
 	}
 	m := &machine{before: map[*contract.Operation][]*contract.Operation{}}
@@ -141,7 +141,7 @@ func (x *tester) mapStates(kind *resource.Kind, judging bool) *machine {
 			}
 		}
 	}
-	x.learnt.machines.set(kind, m)
+	x.Learnt.machines.set(kind, m)
 	for _, op := range actions {
 		// A thing may move by itself, so only a move to where the action leads is the action's doing.
 		if s, has := slipped[op]; has && judging && s.to == leadsTo[op] {

@@ -13,6 +13,7 @@ import (
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
@@ -90,7 +91,6 @@ func (x *tester) exchange(r check.Request) (*exchange.Reply, *creation) {
 	reply, made, err := x.send(x.f.Context(), lenient(r))
 	if stop, _ := errors.AsType[*check.Stop](err); r.Once && stop != nil && stop.Disturbed {
 		if status := stop.Exchange.Status(); status == 0 && !client.NeverSent(err) || status == http.StatusBadGateway {
-			x.adopt(r)
 			return &exchange.Reply{Exchange: stop.Exchange, Status: status}, nil // many servers answer a panic so
 		}
 		r.Once = false
@@ -99,9 +99,6 @@ func (x *tester) exchange(r check.Request) (*exchange.Reply, *creation) {
 	x.f.Must(err)
 	if stop := x.t.Inconclusive(reply); stop != nil {
 		x.f.Must(stop)
-	}
-	if reply.Status/100 == 5 {
-		x.adopt(r)
 	}
 	return reply, made
 }
@@ -134,7 +131,7 @@ func (x *tester) together(requests ...check.Request) (replies []*exchange.Reply,
 	}
 	replies = make([]*exchange.Reply, len(requests))
 	err := check.Together(len(requests), func(i int) (err error) {
-		replies[i], err = x.t.Send(ctx, requests[i])
+		replies[i], err = x.deliver(ctx, requests[i])
 		return err
 	})
 	for i, reply := range replies {
@@ -193,7 +190,7 @@ func (x *tester) make(kind *resource.Kind, sc scene) *thing {
 	case reply == nil:
 		x.f.Skipf("nothing could be called to make one of %s; if an operation does, name it under resources.%[1]s.create", kind.Name)
 	case accepted(reply):
-		x.f.Skipf("the reply of %s does not show a new thing's id; if it has one, name it under resources.%s.id", reply.Exchange.Operation.Name, kind.Name)
+		x.f.Skipf("no path shows what %s made; if its reply has the id, name that member under resources.%s.id", reply.Exchange.Operation.Name, kind.Name)
 	default:
 		x.f.Skipf("%s refuses each generated request, the last with %s; pin values.operations.%[1]s to one that works", reply.Exchange.Operation.Name, x.t.Got(reply))
 	}
@@ -234,10 +231,10 @@ func (x *tester) edit(th *thing, op *contract.Operation, set row) check.Request 
 			delete(fields, field.Name)
 		case wasSent && !counter.MatchString(resource.Plain(field.Name)) && (!shown || alike(sent, current)) && x.data.Fits(field.Schema, sent):
 			fields[field.Name] = jsonvalue.Clone(sent)
-			x.origins.refer(op, field.Name, sent)
+			x.ledger.Refer(op, field.Name, sent)
 		case shown && x.data.Fits(field.Schema, current):
 			fields[field.Name] = jsonvalue.Clone(current)
-			x.origins.refer(op, field.Name, current)
+			x.ledger.Refer(op, field.Name, current)
 		}
 	}
 	x.latest = th
@@ -316,7 +313,7 @@ func sharesFields(shown, known row) bool {
 
 // markersOf lists the made-up text that a thing has, and that no other thing in its scene has.
 func markersOf(th *thing) []string {
-	return slices.DeleteFunc(marker.FindAllString(strings.ToLower(expression.Text(th.sent)), -1), func(text string) bool {
+	return slices.DeleteFunc(guard.Marker.FindAllString(strings.ToLower(expression.Text(th.sent)), -1), func(text string) bool {
 		for _, other := range th.scene.things {
 			if other.kind != th.kind && strings.Contains(strings.ToLower(expression.Text([]any{other.sent, other.id})), text) {
 				return true

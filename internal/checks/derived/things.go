@@ -1,6 +1,7 @@
 package derived
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -43,6 +44,16 @@ func (sc scene) with(th *thing) scene {
 	return sc
 }
 
+// withKeys adds, in place, the parents that only a thing's own path names.
+func (sc scene) withKeys(given keys) scene {
+	for kind, id := range given {
+		if known := sc.things[kind]; id != nil && (known == nil || kind.PartOf != nil) {
+			sc.things[kind] = &thing{kind: kind, id: id, scene: sc}
+		}
+	}
+	return sc
+}
+
 // above is a new scene with only the parents that a thing of the kind has here.
 func (sc scene) above(kind *resource.Kind) scene {
 	parents := newScene(sc.as)
@@ -60,6 +71,10 @@ func (run *checkRun) find(ctx context.Context, op *contract.Operation, kind *res
 	}
 	defer delete(run.finding, kind)
 	switch maker := run.makerOf(kind); {
+	case kind.PartOf != nil:
+		return run.firstPart(ctx, op, kind, sc)
+	case kind.AliasOf != nil:
+		return run.alias(ctx, op, kind, kind.AliasOf, sc)
 	case kind.Lender != nil && (maker == nil || maker == op):
 		return run.borrow(ctx, kind, sc)
 	case maker == op:
@@ -67,13 +82,32 @@ func (run *checkRun) find(ctx context.Context, op *contract.Operation, kind *res
 		th, _, err = run.create(ctx, kind, sc, nil)
 	case maker != nil:
 		th, err = run.obtain(ctx, kind, sc)
-	case kind.List == nil && len(run.shows[op]) > 0 && run.shows[op][0] != kind:
-		return run.alias(ctx, op, kind, sc)
+	case kind.List != nil || !op.Safe():
+	case len(run.shows[op]) > 0 && run.shows[op][0] != kind:
+		return run.alias(ctx, op, kind, run.shows[op][0], sc)
+	default:
+		if named := run.Graph.Referent(op, kind.ID.Name, kind.ID.Schema).Kind; named != nil {
+			return run.alias(ctx, op, kind, named, sc)
+		}
 	}
 	if th != nil || err != nil || !op.Safe() {
 		return th, err
 	}
 	return run.existing(ctx, kind, sc)
+}
+
+// firstPart gives the owner of /repos/{owner}/{repo}, by finding a whole thing of that kind.
+func (run *checkRun) firstPart(ctx context.Context, op *contract.Operation, kind *resource.Kind, sc scene) (*thing, error) {
+	whole, err := run.find(ctx, op, kind.PartOf, sc)
+	if whole == nil {
+		return nil, err
+	}
+	sc.things[kind.PartOf] = whole
+	first := *cmp.Or(whole.scene.things[kind], &thing{})
+	if first.id == nil {
+		return nil, nil
+	}
+	return &first, nil
 }
 
 // borrow gives a link, such as a task's label, the id of the thing that it links to.
@@ -85,28 +119,29 @@ func (run *checkRun) borrow(ctx context.Context, kind *resource.Kind, sc scene) 
 	return nil, err
 }
 
-// alias serves a read by another key, such as /products/by-sku/{sku}.
-func (run *checkRun) alias(ctx context.Context, op *contract.Operation, kind *resource.Kind, sc scene) (th *thing, err error) {
-	if run.making[kind] { // what the read shows lies under the kind itself
-		return nil, nil
-	}
-	run.making[kind] = true
-	defer delete(run.making, kind)
-	shown := run.shows[op][0]
+// alias reaches a thing by another key, as /products/by-sku/{sku} does. That is the run's own only if the key has its marker.
+func (run *checkRun) alias(ctx context.Context, op *contract.Operation, kind, shown *resource.Kind, sc scene) (th *thing, err error) {
 	if th = sc.things[shown]; th == nil {
 		th, err = run.find(ctx, op, shown, sc)
 	}
-	if th == nil || memberCalled(th.row, kind.ID.Name) == nil {
+	if th == nil {
 		return nil, err
 	}
+	key := memberCalled(th.row, kind.ID.Name)
+	if key == nil && resource.IsID(kind.ID.Name) {
+		key = th.id
+	}
+	if key == nil || !op.Safe() && !run.ledger.IsMadeUp(key) {
+		return nil, nil
+	}
 	sc.things[shown] = th
-	return &thing{kind: kind, id: memberCalled(th.row, kind.ID.Name), scene: sc}, nil
+	return &thing{kind: kind, id: key, as: th.as, scene: sc}, nil
 }
 
 // makerOf is the operation that may be called to make a thing of the kind, or nil.
 func (plan *planner) makerOf(kind *resource.Kind) *contract.Operation {
 	maker := kind.Create
-	if maker == nil && kind.ID != nil && hasManyValues(kind.ID) {
+	if maker == nil && kind.AliasOf == nil && kind.ID != nil && resource.HasManyValues(kind.ID.Schema) {
 		maker = kind.Replace
 	}
 	if !plan.callable(maker) || plan.Known[maker.Name] {
@@ -118,12 +153,12 @@ func (plan *planner) makerOf(kind *resource.Kind) *contract.Operation {
 // obtain gives a thing of the run's own that is only there for another's sake. One that cannot be deleted is made once.
 func (run *checkRun) obtain(ctx context.Context, kind *resource.Kind, sc scene) (*thing, error) {
 	key := kind.Form + " " + sc.as
-	if kept, has := run.learnt.kept.get(key); has {
+	if kept, has := run.Learnt.kept.get(key); has {
 		return new(*kept), nil
 	}
 	th, _, err := run.create(ctx, kind, sc, nil)
 	if th != nil && !run.callable(kind.Remove) && kind.Parent == nil && len(run.Graph.References(run.makerOf(kind))) == 0 {
-		run.learnt.kept.set(key, new(*th))
+		run.Learnt.kept.set(key, new(*th))
 	}
 	return th, err
 }
@@ -170,7 +205,7 @@ func (run *checkRun) thingFrom(r check.Request, reply *exchange.Reply, made *cre
 		return nil
 	}
 	th.row, _ = rowIn(reply.Body, th.kind)
-	th.scene = sc.with(th)
+	th.scene = sc.with(th).withKeys(made.keys)
 	run.made = append(run.made, th)
 	return th
 }
@@ -187,42 +222,62 @@ func (run *checkRun) existing(ctx context.Context, kind *resource.Kind, sc scene
 	if err != nil {
 		return nil, onlyFailure(err)
 	}
-	rows, err := run.firstPage(ctx, kind, r)
-	at := slices.IndexFunc(rows, func(listed row) bool { return idOf(listed, kind) != nil })
-	if at < 0 {
-		return nil, err
-	}
-	th := &thing{kind: kind, id: idOf(rows[at], kind), as: sc.as, row: rows[at]}
-	th.scene = sc.with(th)
-	return th, nil
-}
-
-// listed returns the ids in the list that stands beside a request. It is nil only where no list could be read.
-func (run *checkRun) listed(ctx context.Context, kind *resource.Kind, beside check.Request) ([]any, error) {
-	if !run.callable(kind.List) {
-		return nil, nil
-	}
-	r, err := run.at(kind.List, beside.As, run.idsOf(beside))
-	if err != nil {
-		return nil, nil
-	}
-	rows, err := run.firstPage(ctx, kind, r)
-	if rows == nil {
-		return nil, err
-	}
-	ids := []any{}
-	for _, listed := range rows {
-		ids = append(ids, idOf(listed, kind))
-	}
-	return ids, nil
-}
-
-func (run *checkRun) firstPage(ctx context.Context, kind *resource.Kind, r check.Request) ([]row, error) {
 	reply, err := run.t.Send(ctx, lenient(r))
-	if err != nil || reply.Status/100 != 2 {
+	if err != nil || !accepted(reply) {
 		return nil, onlyFailure(err)
 	}
-	return append([]row{}, rowsIn(reply.Body, kind)...), nil
+	for _, listed := range rowsIn(reply.Body, kind) {
+		if candidates := candidatesIn(listed, kind, run.keysOf(r), ""); len(candidates) > 0 {
+			at := run.pathOf(ctx, kind, sc.as, candidates)
+			th := &thing{kind: kind, id: at[kind], as: sc.as, row: listed}
+			th.scene = sc.with(th).withKeys(at)
+			return th, nil
+		}
+	}
+	return nil, nil
+}
+
+// pathOf finds out, once for each kind, which member of a listed row its path takes.
+func (run *checkRun) pathOf(ctx context.Context, kind *resource.Kind, as string, candidates []candidate) keys {
+	if len(candidates) == 1 || kind.IDField() != "" && (kind.Parent == nil || kind.Parent.PartOf == nil) {
+		return candidates[0].keys
+	}
+	for _, one := range candidates[:min(len(candidates), maxCandidates)] {
+		reply := run.look(ctx, kind.Read, as, one.keys)
+		if shown, _ := rowIn(reply.Body, kind); accepted(reply) && isSameThing(shown, one, kind) {
+			kind.SetIDField(one.member)
+			return one.keys
+		}
+	}
+	return candidates[0].keys
+}
+
+// pagesBefore is how much of a list is read to learn what was there before a create.
+const pagesBefore = 2
+
+// listed returns the ids at the start of a list. It is nil only where no list could be read.
+func (run *checkRun) listed(ctx context.Context, kind *resource.Kind, as string, given keys) []any {
+	list := run.rows(ctx, kind, as, given, pagesBefore)
+	if list.first == nil || !accepted(list.first) {
+		return nil
+	}
+	ids := []any{}
+	for _, listed := range list.rows {
+		ids = append(ids, idOf(listed, kind))
+	}
+	return ids
+}
+
+// rows reads a kind's list for another call's sake.
+func (run *checkRun) rows(ctx context.Context, kind *resource.Kind, as string, given keys, pages int) listing {
+	if !run.callable(kind.List) {
+		return listing{}
+	}
+	r, err := run.at(kind.List, as, given)
+	if err != nil {
+		return listing{}
+	}
+	return run.walk(r, kind, nil, pages, func(r check.Request) *exchange.Reply { return run.quietly(ctx, r) })
 }
 
 // memberCalled finds a member by its name in any case style, or by the end of that name, as sku for productSku.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
@@ -28,7 +29,7 @@ func (x *tester) viewRequest(view resource.View, th *thing) (check.Request, bool
 	for _, p := range x.Graph.Parameters(op) {
 		named := x.Graph.Named(op, p)
 		isAlias := named.List == nil && x.makerOf(named) == nil && memberCalled(th.row, p.Name) != nil && x.shows[op][0] == th.kind
-		if th.scene.things[named] == nil && !isAlias && !x.pinned(op, p) {
+		if th.scene.things[named] == nil && !isAlias && !x.Pinned(op, p) {
 			return check.Request{}, false
 		}
 	}
@@ -41,11 +42,11 @@ func (x *tester) viewRequest(view resource.View, th *thing) (check.Request, bool
 // searching has a read that must be given something to search for ask for the thing's own text.
 func (x *tester) searching(r check.Request, th *thing) check.Request {
 	p := queryCalled(r.Operation, searchName)
-	if p == nil || !p.Required || x.pinned(r.Operation, p) {
+	if p == nil || !p.Required || x.Pinned(r.Operation, p) {
 		return r
 	}
 	for _, name := range slices.Concat([]string{"name", "title"}, slices.Sorted(maps.Keys(th.sent))) {
-		if text, isText := th.sent[name].(string); isText && marker.MatchString(text) && x.data.Fits(p.Schema, text) {
+		if text, isText := th.sent[name].(string); isText && guard.Marker.MatchString(text) && x.data.Fits(p.Schema, text) {
 			return withQuery(r, row{p.Name: text})
 		}
 	}
@@ -140,7 +141,7 @@ func (x *tester) awaitListed(th *thing, demand bool) bool {
 		fallback := f.parameter.Schema.Default()
 		return f.parameter.Required && f.reference.Kind == nil || fallback != nil && !f.matches(th.row, fallback)
 	})
-	missed, _ := x.learnt.unlisted.get(kind)
+	missed, _ := x.Learnt.unlisted.get(kind)
 	var list listing
 	look := func() bool {
 		list = x.list(r, kind, th)
@@ -157,7 +158,7 @@ func (x *tester) awaitListed(th *thing, demand bool) bool {
 	if list.find(th) != nil {
 		return true
 	}
-	x.learnt.unlisted.set(kind, true)
+	x.Learnt.unlisted.set(kind, true)
 	if demand && list.whole && !excuse {
 		x.failf(ruleCreate, x.makerOf(kind), list.last, "%s was created, and %s still lacks it after %s", th, kind.List.Name, x.t.Env.Settle())
 	}

@@ -6,104 +6,153 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/exchange"
+	"github.com/conform/conform/internal/wire/identity"
 )
 
-// secure keeps the ids of real things out of a write's query, headers and body. It may be called again.
+// secure takes the ids that may be somebody else's out of a write's query, headers and body, or makes up others.
 func (run *checkRun) secure(r check.Request) error {
 	op, kind := r.Operation, run.Graph.Subject(r.Operation)
-	in := run.Graph.Input(op)
-	body, key := run.fieldsOf(r), ""
+	if !run.Restricted(op) {
+		return nil
+	}
 	if kind.ID != nil && op.Body.Preferred() != nil {
-		key = idKey(body, kind)
+		if err := run.secureOwnID(r, kind); err != nil {
+			return err
+		}
 	}
-	if key == "" || run.pinnedField(op, key) || op.Safe() {
-		return run.replaceIDs(r)
-	}
-	schema := in.Schema
-	switch ids := run.idsOf(r); {
-	case kind.Create != op && strings.HasSuffix(strings.TrimSuffix(op.Path, "/"), "}"):
-		// The body repeats the id in the path. It is put back last, so as not to be replaced.
-		delete(body, key)
-		defer func() { body[key] = ids[len(ids)-1] }()
-	case kind.Create != op, run.origins.isMadeUp(body[key]), run.origins.referred[referredID{op, key, expression.Text(body[key])}]:
-	case requires(schema, key):
-		own := &contract.Parameter{Name: key, Schema: cmp.Or(resource.Property(schema, key), kind.ID.Schema)}
-		id, err := run.makeUpID(op, own, body[key])
+	for _, id := range run.ForeignIDs(op, r.Values, run.ledger) {
+		if id.Drop != nil {
+			id.Drop()
+			continue
+		}
+		made, err := run.makeUpID(op, id.Name, id.Schema, id.Value)
 		if err != nil {
 			return err
 		}
-		body[key] = id
+		id.Set(made)
+	}
+	return nil
+}
+
+// secureOwnID deals with the member of a body that holds the id of the very thing that is written.
+func (run *checkRun) secureOwnID(r check.Request, kind *resource.Kind) (err error) {
+	op, body := r.Operation, run.fieldsOf(r)
+	key, schema := idKey(body, kind), run.Graph.Input(op).Schema
+	switch {
+	case key == "" || run.pinnedField(op, key):
+	case slices.Contains(kind.Updates(), op):
+		body[key] = run.keysOf(r)[kind]
+		run.ledger.Refer(op, key, body[key])
+	case run.Graph.Made(op) == nil, run.ledger.IsMadeUp(body[key]), run.ledger.Refers(op, key, body[key]):
+	case resource.Requires(schema, key):
+		body[key], err = run.makeUpID(op, key, cmp.Or(resource.Property(schema, key), kind.ID.Schema), body[key])
 	default:
 		delete(body, key)
 	}
-	return run.replaceIDs(r)
+	return err
 }
 
-// send makes a call, unless it is a write that could reach a real thing. What the call created is removed when the
-// check ends.
+// makeUpID invents an id. Where there is no room for one, only an operation that the config names may go on.
+func (run *checkRun) makeUpID(op *contract.Operation, name string, s *contract.Schema, like any) (any, error) {
+	_, isText := like.(string)
+	if s == nil && !isText {
+		s = &contract.Schema{Types: []string{"integer"}}
+	}
+	var id any = ownText()
+	if resource.IsID(name) || !isText || !run.data.Fits(s, id) {
+		id = run.data.UnknownID(&contract.Parameter{Name: name, Schema: s}, identity.Unique())
+	}
+	if !run.ledger.MadeUp(s, id) && run.Pins(op) == nil {
+		return like, guard.MayBeReal(op, name)
+	}
+	run.ledger.Refer(op, name, id)
+	return id, nil
+}
+
+// send makes a call. What it created is removed when the check ends.
 func (run *checkRun) send(ctx context.Context, r check.Request) (*exchange.Reply, *creation, error) {
 	r, record, err := run.prepare(ctx, r)
 	if err != nil {
 		return nil, nil, err
 	}
-	reply, err := run.t.Send(ctx, r)
+	reply, err := run.deliver(ctx, r)
 	return reply, record(reply), err
 }
 
-// prepare does all that comes before a request is sent. record is to be told of each reply to it.
+// deliver awaits a write's reply even after an interrupt, since that says what to remove.
+func (run *checkRun) deliver(ctx context.Context, r check.Request) (*exchange.Reply, error) {
+	if run.Restricted(r.Operation) && !streams(r.Operation) && ctx.Err() == nil {
+		ctx = context.WithoutCancel(ctx)
+	}
+	return run.t.Send(ctx, r)
+}
+
+// prepare does all that comes before a request is sent. record is to be told of each reply to it, which may be nil.
 func (run *checkRun) prepare(ctx context.Context, r check.Request) (_ check.Request, record func(*exchange.Reply) *creation, err error) {
 	op := r.Operation
-	if !run.restricted(op) {
+	if !run.Restricted(op) {
 		return r, func(*exchange.Reply) *creation { return nil }, nil
 	}
-	if err := cmp.Or(run.checkPath(r), run.secure(r)); err != nil {
+	if err := cmp.Or(context.Cause(ctx), run.secure(r), run.Allow(op, r.Values, run.ledger)); err != nil {
 		return r, nil, err
 	}
-	kind := run.Graph.Subject(op)
-	listing := fmt.Sprint(op.Name, r.As, run.idsOf(r))
-	if _, looked := run.before[listing]; kind.Create == op && !looked {
-		if run.before[listing], err = run.listed(ctx, kind, r); err != nil {
-			return r, nil, err
-		}
-	}
+	run.takeInventory(ctx, r)
 	others := run.linkedLists(ctx, r)
-	return run.withCurrentTag(ctx, r), func(reply *exchange.Reply) *creation {
-		if reply == nil || reply.Status/100 != 2 {
+	r = run.withCurrentTag(ctx, r)
+	expected, err := run.expect(ctx, r)
+	return r, func(reply *exchange.Reply) *creation {
+		if reply != nil && refused(reply) {
+			run.forget(expected)
+		}
+		if reply == nil || !accepted(reply) {
 			return nil
 		}
-		return run.record(ctx, r, reply, run.before[listing], others)
-	}, nil
+		return run.record(context.WithoutCancel(ctx), r, reply, expected, others)
+	}, err
+}
+
+// expect writes down what a request may make, before it is sent. It is nil for one that makes nothing.
+func (run *checkRun) expect(ctx context.Context, r check.Request) (_ *tracked, err error) {
+	op, kind, given := r.Operation, run.Graph.Subject(r.Operation), run.keysOf(r)
+	expected := &tracked{kind: kind, by: op, as: r.As, keys: given, markers: run.newMarkers(r)}
+	if run.Graph.Made(op) != nil {
+		listing := fmt.Sprint(op.Name, r.As, r.Values.Path)
+		if _, looked := run.before[listing]; !looked {
+			run.before[listing] = run.listed(ctx, kind, r.As, given)
+		}
+		expected.before = run.before[listing]
+	} else if op != kind.Replace || kind.Lender != nil || !run.ledger.IsMadeUp(given[kind]) || run.trackedAt(kind, given) != nil {
+		return nil, nil
+	}
+	return expected, run.track(expected)
 }
 
 // record notes what an accepted write made, renamed or removed.
-func (run *checkRun) record(ctx context.Context, r check.Request, reply *exchange.Reply, before []any, others listings) (made *creation) {
-	op, ids, kind := r.Operation, run.idsOf(r), run.Graph.Subject(r.Operation)
+func (run *checkRun) record(ctx context.Context, r check.Request, reply *exchange.Reply, expected *tracked, others listings) (made *creation) {
+	op, given, kind := r.Operation, run.keysOf(r), run.Graph.Subject(r.Operation)
 	switch {
+	case run.Graph.Made(op) != nil:
+		made = run.recordCreation(ctx, r, reply, expected, others)
 	case op == kind.Remove:
-		if gone := run.undeleted[fmt.Sprint(op.Name, r.As, ids)]; gone != nil { // another identity's success may have done nothing
-			gone()
-			delete(run.undeleted, fmt.Sprint(op.Name, r.As, ids))
+		if known := run.trackedAt(kind, given); known != nil && known.as == r.As { // another identity's success may have done nothing
+			run.forget(known)
 		}
-	case op == kind.Replace && kind.Lender != nil:
-		return &creation{by: op, id: ids[len(ids)-1]}
-	case op == kind.Replace && run.origins.isMadeUp(ids[len(ids)-1]):
-		made = &creation{by: op, id: ids[len(ids)-1]}
-		run.removeLater(r, kind, ids)
-		fallthrough
+	case op == kind.Replace && (kind.Lender != nil || run.ledger.IsMadeUp(given[kind])):
+		made = &creation{by: op, id: given[kind], keys: given}
+		run.followRename(r, reply)
 	case op == kind.Replace, op == kind.Patch:
 		run.followRename(r, reply)
-	case op == kind.Create:
-		made = run.recordCreation(ctx, r, reply, before, others)
+	case run.Graph.Returned(op) != nil && run.recordByProduct(ctx, r, reply):
 	case reply.Status == http.StatusCreated:
 		made = run.looseCreation(ctx, r, reply, others)
-		if !run.removeLinked(r, reply, made) && !run.goesWithParent(r) {
+		if !run.removeLinked(r, reply, made) && !run.goesWithParent(given) {
 			run.leave("what "+op.Name+" made", errNoRemoval)
 		}
 	case kind.Form == "" && isAdding(op) && len(run.fieldsOf(r)) > 0:
@@ -114,14 +163,14 @@ func (run *checkRun) record(ctx context.Context, r check.Request, reply *exchang
 
 // followRename keeps hold of a thing whose id, such as a slug, follows a field that was changed.
 func (run *checkRun) followRename(r check.Request, reply *exchange.Reply) {
-	kind, ids := run.Graph.Subject(r.Operation), run.idsOf(r)
+	kind, given := run.Graph.Subject(r.Operation), run.keysOf(r)
 	shown, _ := rowIn(reply.Body, kind)
-	old, id := ids[len(ids)-1], idOf(shown, kind)
-	if sameID(old, id) || !marker.MatchString(expression.Text(id)) || !marker.MatchString(expression.Text(old)) {
+	old, id := given[kind], idOf(shown, kind)
+	known := run.trackedAt(kind, given)
+	if known == nil || sameID(old, id) || !guard.Marker.MatchString(expression.Text(id)) {
 		return
 	}
-	ids[len(ids)-1] = id
-	run.removeLater(r, kind, ids)
+	run.place(known, known.keys.with(kind, id))
 	for _, th := range run.made {
 		if th.kind == kind && sameID(th.id, old) {
 			th.id = id
@@ -134,21 +183,36 @@ const ifMatch, anyVersion = "If-Match", "*"
 
 func (run *checkRun) withCurrentTag(ctx context.Context, r check.Request) check.Request {
 	p, kind := r.Operation.Parameter("header", ifMatch), run.Graph.Last(r.Operation)
-	if p == nil || r.Values.Header[p.Name] != anyVersion || kind == nil || !run.callable(kind.Read) {
+	if p == nil || r.Values.Header[p.Name] != anyVersion || kind == nil || r.Varied == "header."+p.Name {
 		return r
 	}
-	as := r.As
-	if ids := run.idsOf(r); len(ids) > 0 {
-		if at := slices.IndexFunc(run.made, func(th *thing) bool { return th.kind == kind && sameID(th.id, ids[len(ids)-1]) }); at >= 0 {
-			as = run.made[at].as
-		}
+	as, given := r.As, run.keysOf(r)
+	if known := run.trackedAt(kind, given); known != nil {
+		as = known.as
 	}
-	read, err := run.at(kind.Read, as, run.idsOf(r))
-	if err != nil {
-		return r
-	}
-	if reply, err := run.t.Send(ctx, lenient(read)); err == nil && reply.Header.Get("ETag") != "" {
+	if reply := run.look(ctx, kind.Read, as, given); reply.Header.Get("ETag") != "" {
 		return r.WithHeader(p.Name, reply.Header.Get("ETag"))
 	}
 	return r
+}
+
+// look makes a read for another call's sake. The reply's status is 0 where none could be had.
+func (run *checkRun) look(ctx context.Context, op *contract.Operation, as string, given keys) *exchange.Reply {
+	if !run.callable(op) {
+		return &exchange.Reply{}
+	}
+	r, err := run.at(op, as, given)
+	if err != nil {
+		return &exchange.Reply{}
+	}
+	return run.quietly(ctx, r)
+}
+
+// quietly sends a read whose trouble is its own check's to report.
+func (run *checkRun) quietly(ctx context.Context, r check.Request) *exchange.Reply {
+	reply, _ := run.t.Send(ctx, lenient(r))
+	if reply != nil && reply.Stream != nil {
+		reply.Stream.Close()
+	}
+	return cmp.Or(reply, &exchange.Reply{})
 }

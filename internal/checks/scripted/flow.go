@@ -207,7 +207,15 @@ func (f *Flow) Hook(name string, with Object) {
 	f.Must(f.T.Hook(f.ctx, name, variables))
 }
 
-// Finally runs steps when the check has ended. If they fail, what is listed as left behind.
+// RemoveLater sends a request when the check has ended, or `conform cleanup` does after a kill. Call it before the
+// thing is made.
+func (f *Flow) RemoveLater(what string, r check.Request) {
+	_, err := f.T.DeferRemoval(check.Deletion(what, r), f.Steps(func(f *Flow) { f.Send(r) }))
+	f.Must(err)
+}
+
+// Finally runs steps when the check has ended. If they fail, what is listed as left behind. No journal can hold them,
+// so they are only for things that the journal lists in another way.
 func (f *Flow) Finally(what string, steps func(*Flow)) {
 	f.T.Defer(func() string { return what }, f.Steps(steps))
 }

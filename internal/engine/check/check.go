@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/wire/exchange"
 )
@@ -94,6 +95,9 @@ func Undecidedf(about *exchange.Exchange, format string, args ...any) *Stop {
 func AsStop(err error) *Stop {
 	if stop, ok := errors.AsType[*Stop](err); ok {
 		return new(*stop)
+	}
+	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
+		return Skipf("%s", refusal.Reason)
 	}
 	stop := Undecidedf(nil, "%v", err)
 	if failure, ok := errors.AsType[*exchange.Failure](err); ok {

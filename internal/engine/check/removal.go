@@ -11,8 +11,8 @@ import (
 	"github.com/conform/conform/internal/wire/identity"
 )
 
-// note writes in the journal how to remove a thing, as the check's callers.
-func (t *T) note(entry journal.Entry) (number int, err error) {
+// Note writes in the journal how to remove a thing, as the check's callers.
+func (t *T) Note(entry journal.Entry) (number int, err error) {
 	if t.Env.Journal == nil {
 		return 0, nil
 	}
@@ -30,7 +30,7 @@ func (t *T) note(entry journal.Entry) (number int, err error) {
 // DeferRemoval is Defer with an entry in the journal, which stays until undo succeeds or gone is called.
 // undo runs even where the journal could not be written.
 func (t *T) DeferRemoval(entry journal.Entry, undo func(context.Context) error) (gone func(), err error) {
-	number, err := t.note(entry)
+	number, err := t.Note(entry)
 	gone = func() { t.Env.Journal.Removed(number) }
 	t.Defer(func() string { return entry.What }, func(ctx context.Context) error {
 		err := undo(ctx)
@@ -41,6 +41,9 @@ func (t *T) DeferRemoval(entry journal.Entry, undo func(context.Context) error) 
 	})
 	return gone, err
 }
+
+// Leave lists something as left on the target.
+func (t *T) Leave(what string) { t.Env.leave(what) }
 
 // Deletion is the journal's entry for a thing that the request deletes.
 func Deletion(what string, r Request) journal.Entry {
@@ -53,7 +56,7 @@ func Deleted(status int) bool {
 	return status/100 == 2 || status == http.StatusNotFound || status == http.StatusGone
 }
 
-// Remove carries out an entry that an earlier command left. steps runs those of a suite.
+// Remove carries out an entry that an earlier command left. steps removes what a suite's steps, or a generated request, made.
 func (e *Env) Remove(ctx context.Context, entry journal.Entry, steps func(context.Context, *T, journal.Entry) error) (err error) {
 	callers := make(map[string]*identity.Caller, len(entry.Callers))
 	for name, seat := range entry.Callers {
@@ -67,7 +70,7 @@ func (e *Env) Remove(ctx context.Context, entry journal.Entry, steps func(contex
 	switch {
 	case entry.Incomplete:
 		return fmt.Errorf("its removal needs a secret, which no journal holds; %w", ErrByHand)
-	case entry.Steps != nil:
+	case entry.Steps != nil, entry.Made != nil:
 		return steps(ctx, t, entry)
 	case entry.Run != nil:
 		if run := e.Operations[entry.Run.Operation].Run; run != nil && run.Remove != nil {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/engine/journal"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/request"
@@ -30,6 +31,7 @@ type Request struct {
 	Under       *url.URL // as in client.Call
 	As          string   // "" is the identity that the suite gives the operation, or else the owner
 	Values      request.Values
+	Ledger      *guard.Ledger // as in client.Call
 	Credentials client.Credentials
 	Unlisted    Statuses // legal for this call, though the contract does not list them
 	Waived      []string // places in the reply, such as body.kind, whose schema does not hold for this call
@@ -103,7 +105,7 @@ func (t *T) Send(ctx context.Context, r Request) (*exchange.Reply, error) {
 		return nil, err
 	}
 	call := client.Call{
-		Operation: r.Operation, Under: r.Under, Caller: caller, Values: r.Values, Credentials: r.Credentials, Drop: r.Drop, Waived: r.Waived, Varied: r.Varied,
+		Operation: r.Operation, Under: r.Under, Caller: caller, Values: r.Values, Ledger: r.Ledger, Credentials: r.Credentials, Drop: r.Drop, Waived: r.Waived, Varied: r.Varied,
 		Lazy:     r.Lazy && t.Env.Config.Target.Busy == nil,
 		Timeout:  timeouts.Scaled(timeouts.Request),
 		Unlisted: func(status int) bool { return r.Unlisted.Has(status) || settings.Unlisted.Has(status) },

@@ -28,7 +28,7 @@ func (t *T) announce(ctx context.Context, settings *RunSettings, caller *identit
 		As:   caller.Name, Run: &journal.Run{Operation: r.Operation.Name, Sent: r.Values.Body},
 	}
 	if settings.Remove != nil {
-		if entry.Number, err = t.note(entry); err != nil {
+		if entry.Number, err = t.Note(entry); err != nil {
 			t.Env.Budget.refund()
 			t.Env.Budget.answered()
 		}

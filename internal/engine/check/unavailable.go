@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"net/http"
 
 	"github.com/conform/conform/internal/config"
@@ -35,4 +36,23 @@ func (e *Env) unlessUnavailable(ctx context.Context, out Outcome) Outcome {
 func (e *Env) serves(ctx context.Context) bool {
 	reply, _ := e.Client.Repeat(ctx, config.Owner, nil, &exchange.Log{}) // with no reply, it does not
 	return reply != nil && !reply.FromGateway && reply.Status < http.StatusInternalServerError
+}
+
+// Recovered reports whether a target whose last reply was a gateway's page, or none, is there all the same. With no read
+// to repeat, it goes by how long that has lasted.
+func (e *Env) Recovered(ctx context.Context) bool {
+	for tries := range maxResends {
+		reply, err := e.Client.Repeat(ctx, config.Owner, nil, &exchange.Log{})
+		if reply == nil && err == nil {
+			return e.Client.DownFor() < e.Settle()/5
+		}
+		limited := reply != nil && reply.Status == http.StatusTooManyRequests
+		if limited || reply != nil && !reply.FromGateway {
+			return true
+		}
+		if errors.Is(err, exchange.ErrTimeout) || Pause(ctx, backoff(tries+2)) != nil {
+			break
+		}
+	}
+	return false
 }

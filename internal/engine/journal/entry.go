@@ -7,7 +7,7 @@ import (
 	"github.com/conform/conform/internal/wire/identity"
 )
 
-// Entry says how to remove one thing. Exactly one of Run, Steps and Request is set.
+// Entry says how to remove one thing. Exactly one of Run, Steps, Request and Made is set.
 type Entry struct {
 	Number  int                      `json:"n"`
 	Removed bool                     `json:"removed,omitempty"`
@@ -21,6 +21,17 @@ type Entry struct {
 	Run     *Run     `json:"run,omitempty"`
 	Steps   *Steps   `json:"steps,omitempty"`
 	Request *Request `json:"request,omitempty"`
+	Made    *Made    `json:"made,omitempty"`
+}
+
+// Made is what a generated request made, or was about to. Kinds go by the forms of their paths.
+type Made struct {
+	Operation string `json:"operation"`
+	Kind      string `json:"kind"`
+	// Keys are the values of its path. Its own is lacking until a reply has given it.
+	Keys map[string]any `json:"keys"`
+	// Markers are the texts by which it can be found, by the fields that they were sent in.
+	Markers map[string]string `json:"markers,omitempty"`
 }
 
 // Run is a submit, which the suite knows how to undo. Receipt is nil until a reply has described the run.
@@ -71,6 +82,8 @@ func (e Entry) with(change func(any) any) Entry {
 		e.Run = &Run{e.Run.Operation, change(e.Run.Sent), change(e.Run.Receipt)}
 	case e.Steps != nil:
 		e.Steps = &Steps{e.Steps.Digest, e.Steps.Via, object(e.Steps.Variables)}
+	case e.Made != nil:
+		e.Made = &Made{e.Made.Operation, e.Made.Kind, object(e.Made.Keys), e.Made.Markers}
 	case e.Request != nil:
 		r := e.Request
 		e.Request = &Request{r.Operation, object(r.Path), object(r.Query), object(r.Header), change(r.Body)}

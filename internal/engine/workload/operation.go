@@ -74,7 +74,7 @@ func (o Operation) Workload(ctx context.Context, env *check.Env) (Workload, erro
 		return nil, err
 	}
 	call := client.Call{
-		Operation: request.Operation, Values: request.Values, Unlisted: o.unlisted(request.Operation).Has,
+		Operation: request.Operation, Values: request.Values, Ledger: request.Ledger, Unlisted: o.unlisted(request.Operation).Has,
 		Timeout: env.Config.Timeouts.Scaled(env.Config.Timeouts.Request), Lazy: env.Config.Target.Busy == nil,
 	}
 	if o.settings.Blocks {

@@ -37,7 +37,8 @@ func drain(stage *check.Stage, reply *exchange.Reply, within time.Duration, keep
 			last = append(slices.Delete(last, 0, max(0, len(last)+1-keep)), frame.Data)
 		case err == nil:
 		case errors.Is(err, exchange.ErrTimeout):
-			if now-previous > longestGap { // a stream that fell silent would otherwise look quick
+			if now-previous > longestGap && (step == results.StepEventGap || stage.Events.Load() > 0) {
+				// A stream that fell silent would otherwise look quick. Where none has had an event, nothing was measured.
 				stage.Timed(step, now-previous)
 			}
 			return last, nil

@@ -53,7 +53,7 @@ func idOf(kind *resource.Kind, body any) any {
 		}
 	}
 	for _, place := range places {
-		for _, wanted := range []string{kind.IDField, kind.ID.Name, "id"} {
+		for _, wanted := range []string{kind.IDField(), kind.ID.Name, "id"} {
 			for _, name := range place.Names() {
 				if value := place.Get(name).Value; resource.Plain(name) == resource.Plain(wanted) && isScalar(value) {
 					return value

@@ -34,7 +34,7 @@ func (l *loader) schema(n *node) *Schema {
 	default:
 		for _, member := range n.members() {
 			if !l.applicator(s, member) && !l.assertion(s, member) && !l.annotation(s, member) {
-				l.strayKey(member, "a schema")
+				l.strayKey(member, "a schema", schemaKeys)
 			}
 		}
 		l.nullable(s, n)

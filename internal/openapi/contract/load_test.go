@@ -195,7 +195,7 @@ func TestUnusableContracts(t *testing.T) {
 func TestDefectsHaveLines(t *testing.T) {
 	for schema, want := range map[string]string{
 		`{description: one, two}`:                   `stray key "two"`,
-		`{maxlength: 1}`:                            `unknown key "maxlength"`,
+		`{maxLenght: 1}`:                            `unknown key "maxLenght"`,
 		`{enum: [off]}`:                             "unquoted off",
 		`{type: string, type: number}`:              "appears twice",
 		`{type: string, nullable: true}`:            "nullable means nothing",

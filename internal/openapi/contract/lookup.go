@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"mime"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -62,11 +63,16 @@ func (p *Parameter) is(in, name string) bool {
 	return p.In == in && (p.Name == name || in == "header" && strings.EqualFold(p.Name, name))
 }
 
-// Safe reports whether the method, or the config, promises that it changes nothing.
+// Lists reports whether the operation documents one of the statuses in that very form, such as 404 or 4XX.
+func (o *Operation) Lists(statuses ...string) bool {
+	return slices.ContainsFunc(o.Responses, func(r *Response) bool { return slices.Contains(statuses, strings.ToUpper(r.Status)) })
+}
+
+// Safe reports whether it changes nothing: by its method, unless its description or the config says otherwise.
 func (o *Operation) Safe() bool {
 	switch o.Method {
 	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace, "QUERY":
-		return true
+		return o.Changes == ""
 	}
 	return o.Reads
 }

@@ -70,9 +70,10 @@ type Operation struct {
 	Scopes      [][]string // what each of those alternatives asks of a token
 	Position    Position
 
-	// What only the config can say. Both are set before the first request.
-	Reads   bool // it changes nothing, whatever its method
-	Streams bool // a success is a stream of JSON values, though its media type is that of one
+	// What its method and media type do not say. These are set before the first request.
+	Reads   bool   // it changes nothing, whatever its method
+	Changes string // the word by which a GET says that it changes something
+	Streams bool   // a success is a stream of JSON values, though its media type is that of one
 }
 
 // Parameter is a path, query, header or cookie parameter, or a reply's header.

@@ -34,6 +34,19 @@ func (v Values) Clone() Values {
 	return v
 }
 
+// In gives the parameters of one place: path, header, cookie, or else the query.
+func (v Values) In(place string) map[string]any {
+	switch place {
+	case "path":
+		return v.Path
+	case "header":
+		return v.Header
+	case "cookie":
+		return v.Cookie
+	}
+	return v.Query
+}
+
 // Build returns the request and the body that it sends. base already holds any base path.
 func Build(ctx context.Context, base *url.URL, op *contract.Operation, v Values) (*http.Request, []byte, error) {
 	u, err := buildURL(base, op, v)

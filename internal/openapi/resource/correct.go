@@ -3,6 +3,7 @@ package resource
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/conform/conform/internal/openapi/contract"
@@ -57,7 +58,10 @@ func (g *Graph) correct(corrections []Correction) error {
 				g.byForm[formUpTo(op, g.parameters[op][len(g.parameters[op])-1])] = kind
 			}
 		}
-		kind.IDField = c.IDField
+		kind.SetIDField(c.IDField)
+		if _, given := c.Operations["create"]; given {
+			maps.DeleteFunc(g.alsoMakes, func(_ *contract.Operation, made *Kind) bool { return made == kind })
+		}
 		for _, field := range c.ReferredBy {
 			g.referredBy[field] = kind
 		}

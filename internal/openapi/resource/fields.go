@@ -73,7 +73,7 @@ func (k *Kind) Wraps(member string) bool {
 func unwrap(s *contract.Schema, kind *Kind) (inner *contract.Schema, envelope string) {
 	fields := Fields(s)
 	for _, field := range fields {
-		if kind.Wraps(field.Name) && len(Fields(field.Schema)) > 0 && !hasID(s) && len(fields) <= 4 {
+		if kind.Wraps(field.Name) && (len(Fields(field.Schema)) > 0 || IsFreeForm(field.Schema)) && !hasID(s) && len(fields) <= 4 {
 			return field.Schema, field.Name
 		}
 	}
@@ -139,15 +139,38 @@ func (g *Graph) Input(op *contract.Operation) Input {
 		return Input{}
 	}
 	in := Input{Schema: media.Schema}
-	if len(Fields(media.Schema)) == 1 {
-		in.Schema, in.Envelope = unwrap(media.Schema, g.Subject(op))
+	kind, outer := g.Subject(op), Fields(media.Schema)
+	for _, field := range outer {
+		// Beside the envelope there may stand a little that is not the thing's own, such as its permissions.
+		alone := len(outer) == 1 || field.Name == "data" && len(outer) == 2 && !slices.ContainsFunc(outer, isScalar)
+		if alone && kind.Wraps(field.Name) && (len(Fields(field.Schema)) > 0 || IsFreeForm(field.Schema)) {
+			in.Schema, in.Envelope = field.Schema, field.Name
+		}
 	}
 	in.Fields = slices.DeleteFunc(Fields(in.Schema), func(field Field) bool {
 		return field.Schema.IsReadOnly() || slices.ContainsFunc(in.Schema.Any(), func(part *contract.Schema) bool {
 			return part.Discriminator != nil && part.Discriminator.Property == field.Name
 		})
 	})
+	takesText := slices.ContainsFunc(in.Fields, func(field Field) bool { return NotNull(field.Schema).Is("string") && !IsID(field.Name) })
+	if !takesText && !op.Safe() && kind.Form != "" && IsFreeForm(in.Schema) {
+		text := &contract.Schema{Types: []string{"string"}}
+		in.Fields = append(in.Fields, Field{Name: "title", Schema: text}, Field{Name: "note", Schema: text})
+	}
 	return in
+}
+
+func isScalar(field Field) bool { return !NotNull(field.Schema).Is("object") }
+
+// IsFreeForm reports whether an object is said to take members of any name and type.
+func IsFreeForm(s *contract.Schema) bool {
+	parts := NotNull(s).All()
+	declared := slices.IndexFunc(parts, func(part *contract.Schema) bool { return part.AdditionalProperties != nil })
+	if declared < 0 {
+		return NotNull(s).Is("object") && len(Fields(s)) == 0 && len(NotNull(s).Arms()) == 0
+	}
+	others := parts[declared].AdditionalProperties
+	return !others.Never && len(others.Types) == 0 && others.Ref == nil && len(others.Arms()) == 0
 }
 
 // Members is the object in a body that holds the fields. It is nil where the body has none.
@@ -161,4 +184,30 @@ func (in Input) Members(body any) map[string]any {
 	}
 	inner, _ := object[in.Envelope].(map[string]any)
 	return inner
+}
+
+// Choices lists the values of an enum or a boolean, but for null.
+func Choices(s *contract.Schema) []any {
+	values, listed := NotNull(s).Values()
+	if !listed && NotNull(s).Is("boolean") {
+		return []any{false, true}
+	}
+	return slices.DeleteFunc(slices.Clone(values), func(v any) bool { return v == nil })
+}
+
+// IsEnumerated reports whether a schema lists its values.
+func IsEnumerated(s *contract.Schema) bool { return len(Choices(s)) > 0 }
+
+// HasManyValues reports whether a made-up value of the schema is sure to name nothing.
+func HasManyValues(s *contract.Schema) bool {
+	return !IsEnumerated(s) && !slices.ContainsFunc(s.All(), func(part *contract.Schema) bool {
+		maximum, capped := part.Keywords["maximum"].(int)
+		length, short := part.Keywords["maxLength"].(int)
+		return capped && maximum < 1_000_000 || short && length < 8
+	})
+}
+
+// Requires reports whether any reading of an object's schema demands the member.
+func Requires(s *contract.Schema, name string) bool {
+	return slices.ContainsFunc(s.Any(), func(part *contract.Schema) bool { return slices.Contains(part.Required, name) })
 }

@@ -4,21 +4,22 @@ package resource
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/conform/conform/internal/openapi/contract"
 )
 
 // Kind is the operations on one kind of thing. Any may be nil.
 type Kind struct {
-	Name string // its collection's; with its parent's before it, where two would clash
-	Form string // of the path up to and with its id
-	ID   *contract.Parameter
-	// IDField is the member of a reply that holds the id, where the config says.
-	IDField string
+	Name    string // its collection's; with its parent's before it, where two would clash
+	Form    string // of the path up to and with its id
+	ID      *contract.Parameter
+	idField atomic.Pointer[string]
 
 	Create, List, Read, Replace, Patch, Remove *contract.Operation
 	// Actions are the other writes under one thing's path.
@@ -30,12 +31,22 @@ type Kind struct {
 	Children []*Kind
 	// Lender is the kind whose ids this one's path takes, as labels is for /tasks/{id}/labels/{label}.
 	Lender *Kind
+	// AliasOf is the kind that this one's path reaches by another key, as /users/by-name/{name} does.
+	AliasOf *Kind
+	// PartOf is set where the id is only the first part of another kind's, as in /repos/{owner}/{repo}.
+	PartOf *Kind
 	// Schema describes one thing in a reply, outside any envelope.
 	Schema *contract.Schema
 }
 
+// IDField is the member of a reply that its path takes, where the config says or a read has shown. Otherwise it is "".
+func (k *Kind) IDField() string { return *cmp.Or(k.idField.Load(), new("")) }
+
+// SetIDField is safe for concurrent use.
+func (k *Kind) SetIDField(member string) { k.idField.Store(&member) }
+
 // Collection is the segment before the id.
-func (k *Kind) Collection() string { return path.Base(path.Dir(k.Form)) }
+func (k *Kind) Collection() string { return path.Base(strings.TrimRight(path.Dir(k.Form), "/{}")) }
 
 // Updates are its Patch and its Replace, those that it has.
 func (k *Kind) Updates() []*contract.Operation {
@@ -54,6 +65,9 @@ type Graph struct {
 	made       map[*contract.Operation]*Kind
 	listed     map[*contract.Operation]*Kind
 	parameters map[*contract.Operation][]*contract.Parameter
+	bySchema   map[*contract.Schema]*Kind // by that of the reply which reads one
+	// alsoMakes holds the operations that make a kind beside its Create.
+	alsoMakes map[*contract.Operation]*Kind
 }
 
 // New infers the graph, and corrects it.
@@ -61,7 +75,7 @@ func New(c *contract.Contract, corrections ...Correction) (*Graph, error) {
 	g := &Graph{
 		routes: map[string]*contract.Operation{}, byForm: map[string]*Kind{}, byStem: map[string][]*Kind{}, byIDName: map[string][]*Kind{},
 		referredBy: map[string]*Kind{}, made: map[*contract.Operation]*Kind{}, listed: map[*contract.Operation]*Kind{},
-		parameters: map[*contract.Operation][]*contract.Parameter{},
+		parameters: map[*contract.Operation][]*contract.Parameter{}, bySchema: map[*contract.Schema]*Kind{}, alsoMakes: map[*contract.Operation]*Kind{},
 	}
 	for _, op := range c.Operations {
 		g.routes[op.Method+" "+Form(op.Path)] = op
@@ -80,6 +94,7 @@ func New(c *contract.Contract, corrections ...Correction) (*Graph, error) {
 	for _, op := range c.Operations {
 		g.addCollection(op)
 	}
+	g.addElsewhere(c.Operations)
 	g.name()
 	if err := g.correct(corrections); err != nil {
 		return nil, err
@@ -99,6 +114,11 @@ func (g *Graph) Named(op *contract.Operation, p *contract.Parameter) *Kind {
 
 // Made is the kind that the operation adds to its collection, or nil.
 func (g *Graph) Made(op *contract.Operation) *Kind { return g.made[op] }
+
+// Returned is the kind of the one thing that the operation's reply is, or nil.
+func (g *Graph) Returned(op *contract.Operation) *Kind {
+	return g.bySchema[shown(op, g.Subject(op)).Target()]
+}
 
 // Listed is the kind whose collection the operation reads, or nil.
 func (g *Graph) Listed(op *contract.Operation) *Kind { return g.listed[op] }
@@ -134,9 +154,19 @@ func (g *Graph) addItem(op *contract.Operation, p *contract.Parameter) {
 			Form: form, ID: p, Read: g.Route(http.MethodGet, form), Replace: g.Route(http.MethodPut, form),
 			Patch: g.Route(http.MethodPatch, form), Remove: g.Route(http.MethodDelete, form),
 		})
+		if kind.Read != nil && !kind.Read.Safe() {
+			kind.Read = nil
+		}
 		parent := strings.TrimSuffix(strings.TrimSuffix(form, "{}"), "/")
+		if strings.HasSuffix(parent, "{}") && g.Route(http.MethodGet, parent) == nil {
+			g.byForm[parent].PartOf = kind
+			parent = strings.TrimRight(parent, "/{}")
+		}
 		for _, collection := range []string{parent, parent + "s", parent + "es", strings.TrimSuffix(parent, "y") + "ies"} {
-			kind.List = cmp.Or(kind.List, g.Route(http.MethodGet, collection))
+			kind.List = cmp.Or(kind.List, g.listAt(collection))
+			if put := g.Route(http.MethodPut, collection); sameReply(put, kind.Read) && len(Fields(successSchema(put))) > 0 && Rows(put) == nil {
+				kind.Create = cmp.Or(kind.Create, g.Route(http.MethodPost, collection), put)
+			}
 			if create := g.Route(http.MethodPost, collection); create != nil && !create.Reads && !g.repeatsGet(create) {
 				kind.Create = cmp.Or(kind.Create, create)
 			}
@@ -145,6 +175,24 @@ func (g *Graph) addItem(op *contract.Operation, p *contract.Parameter) {
 	if name := Plain(p.Name); !slices.Contains(g.byIDName[name], kind) && len(g.byIDName[name]) < 2 { // two are as vague as more
 		g.byIDName[name] = append(g.byIDName[name], kind)
 	}
+}
+
+// listAt finds the read of a collection: its GET, or a POST that searches it.
+func (g *Graph) listAt(collection string) *contract.Operation {
+	candidates := []*contract.Operation{g.Route(http.MethodGet, collection)}
+	for _, suffix := range []string{"/search", "/filter", "/list", "/query", ":search", ":list", ""} {
+		if post := g.Route(http.MethodPost, collection+suffix); Rows(post) != nil {
+			candidates = append(candidates, post)
+		}
+	}
+	if at := slices.IndexFunc(candidates, func(op *contract.Operation) bool { return op != nil && op.Safe() }); at >= 0 {
+		return candidates[at]
+	}
+	return nil
+}
+
+func sameReply(a, b *contract.Operation) bool {
+	return successSchema(a) != nil && successSchema(a).Target() == successSchema(b).Target()
 }
 
 // repeatsGet reports whether a POST is another way to send the GET on its path, with the query in the body.
@@ -166,6 +214,7 @@ func (g *Graph) add(kind *Kind) *Kind {
 func (g *Graph) index() {
 	clear(g.made)
 	clear(g.listed)
+	maps.Copy(g.made, g.alsoMakes)
 	for _, kind := range g.Kinds {
 		if known := g.made[kind.Create]; kind.Create != nil && (known == nil || known.Remove == nil) {
 			g.made[kind.Create] = kind
@@ -191,7 +240,7 @@ func (g *Graph) addCollection(op *contract.Operation) {
 	}
 	create, list := g.Route(http.MethodPost, form), g.Route(http.MethodGet, form)
 	switch {
-	case op != create && op != list:
+	case op != create && op != list, list != nil && !list.Safe():
 	case flat != nil && create != nil && !create.Reads && create.Response(http.StatusCreated) != nil:
 		flat.Create, flat.List = create, cmp.Or(list, flat.List)
 		g.made[create], g.listed[flat.List] = flat, flat
@@ -228,11 +277,14 @@ func (g *Graph) relate(operations []*contract.Operation) {
 				kind.Parent = named
 			}
 		}
+		if first := g.byForm[strings.TrimSuffix(kind.Form, "/{}")]; first != nil && first.PartOf == kind && len(g.parameters[kind.Create]) == 0 {
+			kind.Parent = first
+		}
 		if kind.Parent != nil {
 			kind.Parent.Children = append(kind.Parent.Children, kind)
 		}
 		for _, other := range g.byStem[Stem(kind.Collection())] {
-			if kind.Create == nil && kind.Parent != nil && other.Create != nil {
+			if kind.Create == nil && kind.Parent != nil && other.Create != nil && kind.PartOf == nil {
 				kind.Lender = cmp.Or(kind.Lender, other)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 )
 
 // Oddity is a harmless value that code often fails to expect.
@@ -51,9 +52,9 @@ func wholeOddities() []Oddity {
 func textOddities(s shape, name, own string) []Oddity {
 	oddities := []Oddity{{"empty text", ""}}
 	switch format := s.format(); {
-	case riskOf(name, format) == email:
+	case guess.RiskOf(name, format) == guess.Email:
 		return append(oddities, Oddity{"an address with no @", own}, Oddity{"an address with punctuation", own + "+o'k@conform.invalid"})
-	case riskOf(name, format) != harmless:
+	case guess.RiskOf(name, format) != guess.Harmless:
 		return oddities
 	case format == "date" || format == "date-time":
 		clock := map[string]string{"date-time": "T23:59:59.5+14:00"}[format]

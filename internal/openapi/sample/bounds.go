@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/request"
 	"github.com/conform/conform/internal/text/jsonvalue"
 )
@@ -145,7 +146,7 @@ func (b *bounder) add(p *place, label string, e edge, edit func(old any) any) bo
 			if in == "body" {
 				v.Body, v.HasBody = g.set(p, v.Body, edit), true
 			} else {
-				group(&v, in)[root.name] = g.set(p, group(&v, in)[root.name], edit)
+				v.In(in)[root.name] = g.set(p, v.In(in)[root.name], edit)
 			}
 			return v
 		},
@@ -248,9 +249,9 @@ func (b *bounder) lengthBounds(p *place, part *contract.Schema) {
 	if _, isText := p.sample.(string); !isText {
 		return
 	}
-	m, r := b.makerAt(p), riskOf(p.name, p.shape.format())
+	m, r := b.makerAt(p), guess.RiskOf(p.name, p.shape.format())
 	text := func(n int) string {
-		if r != harmless && len(inert(r, n)) == n {
+		if r != guess.Harmless && len(inert(r, n)) == n {
 			return inert(r, n)
 		}
 		if v, ok := m.sized(p.shape, p.schemas, n, true); ok {
@@ -259,7 +260,7 @@ func (b *bounder) lengthBounds(p *place, part *contract.Schema) {
 		return m.letters(n)
 	}
 	// Filler is no email address, nor any other format, whether or not that is asserted.
-	free := r == harmless && (p.shape.format() == "" || p.shape.format() == "password")
+	free := r == guess.Harmless && (p.shape.format() == "" || p.shape.format() == "password")
 	for i, keyword := range []string{"minLength", "maxLength"} {
 		n, ok := part.Keywords[keyword].(int)
 		if !ok || n < 0 || n > maxText {
@@ -268,7 +269,7 @@ func (b *bounder) lengthBounds(p *place, part *contract.Schema) {
 		what := func(n int, where string) string {
 			return fmt.Sprintf("has %d characters, %s its %s", n, where, keyword)
 		}
-		if free || r == link && len(inert(r, n)) == n {
+		if free || r == guess.Link && len(inert(r, n)) == n {
 			b.put(p, edge{part, keyword, ".at", what(n, "at"), true}, text(n))
 		}
 		if free && n > 0 && keyword == "maxLength" {

@@ -64,7 +64,7 @@ func (g *Generator) Valid(op *contract.Operation) (request.Values, error) {
 		}
 		v, ok := g.parameter(op, p)
 		if ok {
-			group(&values, p.In)[p.Name] = v
+			values.In(p.In)[p.Name] = v
 		} else if err == nil {
 			err = fmt.Errorf("%s: found no value that fits the %s parameter %s of %s; give it an example, or pin a value", p.Position, p.In, p.Name, op.Name)
 		}
@@ -78,18 +78,6 @@ func (g *Generator) Valid(op *contract.Operation) (request.Values, error) {
 		err = fmt.Errorf("%s: found no %s body that fits %s; give it an example, or pin a body", media.Position, media.Type, op.Name)
 	}
 	return values, err
-}
-
-func group(v *request.Values, in string) map[string]any {
-	switch in {
-	case "path":
-		return v.Path
-	case "header":
-		return v.Header
-	case "cookie":
-		return v.Cookie
-	}
-	return v.Query
 }
 
 func (g *Generator) parameter(op *contract.Operation, p *contract.Parameter) (any, bool) {

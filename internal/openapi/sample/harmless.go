@@ -6,57 +6,26 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 )
 
 // A service may act on what it is sent: run a command, call a URL, write to an address. Such a value is left out
 // where the schema allows, and otherwise lies under .invalid, which never resolves.
 
-type risk int
-
-const (
-	harmless risk = iota
-	email
-	host
-	link
-	command
-)
-
 var (
-	nameWords   = regexp.MustCompile(`[A-Z]+s?\b|[A-Z]?[a-z]+|[A-Z]+`)
 	linkInText  = regexp.MustCompile(`(?i)\b[a-z][a-z0-9+.-]*://`)
 	invalidLink = regexp.MustCompile(`^[a-z][a-z0-9+.-]*://[a-zA-Z0-9.-]+\.invalid(:[0-9]+)?(/[^:]*)?$`)
 )
 
-func riskOf(name, format string) risk {
-	words := nameWords.FindAllString(name, -1)
-	last := ""
-	if len(words) > 0 {
-		last = strings.TrimSuffix(strings.ToLower(words[len(words)-1]), "s")
-	}
-	for _, word := range []string{format, last} {
-		switch word {
-		case "command", "cmd", "script", "shell", "exec", "executable", "entrypoint", "argv":
-			return command
-		case "url", "uri", "iri", "uri-reference", "href", "endpoint", "webhook", "callback", "link":
-			return link
-		case "host", "hostname", "idn-hostname", "domain":
-			return host
-		case "email", "idn-email":
-			return email
-		}
-	}
-	return harmless
-}
-
 // inert returns a value of a risky kind that leads nowhere, padded to at least length.
-func inert(r risk, length int) string {
+func inert(r guess.Risk, length int) string {
 	pad := func(before, after string) string {
 		return before + strings.Repeat("a", max(0, length-len(before)-len(after))) + after
 	}
 	switch r {
-	case link:
+	case guess.Link:
 		return pad("https://conform.invalid/", "")
-	case email:
+	case guess.Email:
 		return pad("conform", "@conform.invalid")
 	default:
 		return pad("conform", ".invalid")
@@ -68,7 +37,7 @@ func scrub(s *contract.Schema, name string, example any) (any, bool) {
 	parts := shape(s.Any())
 	switch example := example.(type) {
 	case string:
-		return example, riskOf(name, parts.format()) == harmless && !linkInText.MatchString(example)
+		return example, guess.RiskOf(name, parts.format()) == guess.Harmless && !linkInText.MatchString(example)
 	case []any:
 		items := make([]any, len(example))
 		for i, item := range example {
@@ -83,9 +52,13 @@ func scrub(s *contract.Schema, name string, example any) (any, bool) {
 		members := map[string]any{}
 		for key, member := range example {
 			inner := shape(contract.Properties(parts, key)).whole()
+			required := slices.Contains(flatten(list(s)).required(), key)
+			if !required && guess.CallsOutOrWaits(key, inner, "") {
+				continue
+			}
 			if v, ok := scrub(inner, key, member); ok && !inner.IsReadOnly() {
 				members[key] = v
-			} else if !inner.IsReadOnly() && slices.Contains(flatten(list(s)).required(), key) {
+			} else if !inner.IsReadOnly() && required {
 				return nil, false
 			}
 		}

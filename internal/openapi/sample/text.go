@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 )
 
 func (m *maker) text(s shape, schemas []*contract.Schema, name string, attempt int) (any, bool) {
@@ -21,7 +22,7 @@ func (m *maker) text(s shape, schemas []*contract.Schema, name string, attempt i
 	if v, ok := m.formatted(s, name); ok && m.fits(schemas, v) {
 		return v, true
 	}
-	if r := riskOf(name, s.format()); r != harmless {
+	if r := guess.RiskOf(name, s.format()); r != guess.Harmless {
 		for _, v := range []string{inert(r, least), strings.Replace(inert(r, least+1), "https", "http", 1), "a.invalid"} {
 			if m.fits(schemas, v) {
 				return v, true

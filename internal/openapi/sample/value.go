@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
@@ -144,11 +145,11 @@ func reluctance(arm *contract.Schema) int {
 	if typeOf(s) == "null" {
 		return 3
 	}
-	worst := harmless
+	worst := guess.Harmless
 	for _, name := range s.required() {
-		worst = max(worst, riskOf(name, ""))
+		worst = max(worst, guess.RiskOf(name, ""))
 	}
-	return min(int(worst), 1) + int(worst/command)
+	return min(int(worst), 1) + int(worst/guess.Command)
 }
 
 func (m *maker) build(s shape, schemas []*contract.Schema, name string, attempt int) (any, bool) {
@@ -235,7 +236,7 @@ func (m *maker) object(s shape, attempt int) (map[string]any, bool) {
 		}
 	}
 	for _, name := range optional {
-		if _, done := object[name]; !done && len(object) < least && !s.readOnly(name) && riskOf(name, flatten(s.member(name)).format()) == harmless {
+		if _, done := object[name]; !done && len(object) < least && !s.readOnly(name) && guess.RiskOf(name, flatten(s.member(name)).format()) == guess.Harmless {
 			if v, ok := m.value(s.member(name), name, nil); ok {
 				object[name] = v
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
@@ -37,7 +38,7 @@ func choosePlain(s shape) shape { return (&maker{}).choose(s, 0) }
 
 // Leads reports whether a service may act on a field's value: call it, write to it or run it.
 func Leads(s *contract.Schema, name string) bool {
-	return riskOf(name, shape(s.Any()).format()) != harmless
+	return guess.RiskOf(name, shape(s.Any()).format()) != guess.Harmless
 }
 
 // Variant returns the nth of a series of values that fit the schema, with their optional members. The first is not the
@@ -138,7 +139,7 @@ func (m *maker) objectVariants(s shape, schemas []*contract.Schema, name string,
 		isTag := slices.ContainsFunc(s, func(part *contract.Schema) bool {
 			return part.Discriminator != nil && part.Discriminator.Property == key
 		})
-		if _, has := object[key]; s.readOnly(key) || isTag || !has && (Leads(member, key) || Sweeping(key) || m.depth > maxFilled) {
+		if _, has := object[key]; s.readOnly(key) || isTag || !has && (Leads(member, key) || guess.CallsOutOrWaits(key, member, "") || guess.Sweeping(key) || m.depth > maxFilled) {
 			continue
 		}
 		if v, ok := m.variant(s.member(key), key, n); ok {
@@ -153,14 +154,14 @@ func (m *maker) textVariants(s shape, schemas []*contract.Schema, name string, n
 		return []any{offered[n%len(offered)]}
 	}
 	own := fmt.Sprintf("%cconform%s", "mcxarfuk"[n%8], m.letters(8))
-	switch r := riskOf(name, s.format()); {
-	case r == email:
+	switch r := guess.RiskOf(name, s.format()); {
+	case r == guess.Email:
 		return []any{own + "@conform.invalid"}
-	case r == link:
-		return []any{inert(link, 0) + own}
-	case r == host:
+	case r == guess.Link:
+		return []any{inert(guess.Link, 0) + own}
+	case r == guess.Host:
 		return []any{own + ".invalid"}
-	case r != harmless:
+	case r != guess.Harmless:
 		return nil
 	}
 	text, ok := m.text(s, schemas, name, 0)
@@ -173,12 +174,4 @@ func (m *maker) textVariants(s shape, schemas []*contract.Schema, name string, n
 		return []any{own, strings.ToUpper(own), text}
 	}
 	return []any{text}
-}
-
-var sweeping = regexp.MustCompile(`^(force|overwrite|replace|upsert|cascade|recursive|all|default|primary|notify|send|dry|prune|purge|delete|deleted|remove|reset)$`)
-
-// Sweeping reports whether an optional field, by its name, may make a write reach beyond the thing that it is for, or
-// not happen at all.
-func Sweeping(name string) bool {
-	return slices.ContainsFunc(nameWords.FindAllString(name, -1), func(word string) bool { return sweeping.MatchString(strings.ToLower(word)) })
 }

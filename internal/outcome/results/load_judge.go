@@ -155,6 +155,8 @@ func (l *Load) Judge() (faults, doubts []string) {
 	switch unknown := l.Errors + l.Unverified; {
 	case l.Right == 0 && l.Violations == 0 && (l.Shard == nil || l.Scheduled() > 0):
 		doubts = append(doubts, "no iteration passed"+l.commonestCause())
+	case nextToNothing(l.Right+l.Violations, l.Iterations):
+		doubts = append(doubts, fmt.Sprintf("only %d of %d iterations were served%s; lower the rate, or mend the target", l.Right, l.Iterations, l.commonestCause()))
 	case unknown > 0 && !l.allowsErrors() && l.LostAt == nil:
 		doubts = append(doubts, fmt.Sprintf("%d of %d iterations ended in an error or could not be verified%s; "+
 			"to put up with some, add a threshold such as --slo 'error_rate<1%%'", unknown, l.Iterations, l.commonestCause()))

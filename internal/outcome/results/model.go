@@ -99,6 +99,12 @@ type Run struct {
 	Exploration *Exploration `json:"exploration,omitempty"`
 	Comparison  *Comparison  `json:"comparison,omitempty"`
 
+	// Replies counts those that were no 4xx, 501 or 503, and ServerErrors the 5xx among them.
+	Replies      int64 `json:"replies,omitempty"`
+	ServerErrors int64 `json:"server_errors,omitempty"`
+	// Gone says how the target was found to be missing at the end.
+	Gone string `json:"target_gone,omitempty"`
+
 	// NeverSucceeded names the live operations that were called, and only ever refused.
 	NeverSucceeded []string `json:"never_succeeded,omitempty"`
 	// Network says what was ridden out on the way to the target, and Insecure that its certificate was not verified.

@@ -38,7 +38,7 @@ func (r *Run) Judge() (Verdict, []string) {
 	if r.Load != nil {
 		faults, doubts = r.Load.Judge()
 	}
-	doubts = append(doubts, r.Doubts...)
+	doubts = slices.Concat(doubts, r.Doubts, r.unserved())
 	// Under load the checks are samples of what the iterations showed, and those are already counted.
 	if counts[Fail] > 0 && (r.Load == nil || r.Load.Violations == 0) {
 		faults = append(faults, fmt.Sprintf("%d of %d checks failed", counts[Fail], len(r.Checks)))
@@ -64,4 +64,18 @@ func (r *Run) Judge() (Verdict, []string) {
 		return Inconclusive, doubts
 	}
 	return Conforms, nil
+}
+
+// nextToNothing reports whether so small a part was served that a pass would say nothing of the target.
+func nextToNothing(served, all int64) bool { return 10*served < all }
+
+// unserved gives the doubts, for any command, of a target that was gone at the end or that answered with little but errors.
+func (r *Run) unserved() (doubts []string) {
+	if r.Gone != "" {
+		doubts = append(doubts, r.Gone)
+	}
+	if r.Load == nil && nextToNothing(r.Replies-r.ServerErrors, r.Replies) {
+		doubts = append(doubts, fmt.Sprintf("%d of %d replies were server errors, so next to nothing was tested; look at the target's log", r.ServerErrors, r.Replies))
+	}
+	return doubts
 }

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/request"
 	"github.com/conform/conform/internal/wire/exchange"
@@ -23,6 +24,8 @@ type Options struct {
 	*exchange.Pipeline
 	Base *url.URL // the target, with the contract's base path or without
 	HTTP *http.Client
+	// Guard sees every request before it is built.
+	Guard *guard.Guard
 	// Private names the identities that see other tenants' rows: their replies stay out of evidence.
 	Private []string
 	// Intercept, if set, may replace a reply before it is read. The selftest breaks replies with it.
@@ -60,9 +63,11 @@ func New(options Options) *Client {
 type Call struct {
 	Operation *contract.Operation
 	// Under, if set, takes the place of the base path. Only its path and query count: the host is always the target's.
-	Under       *url.URL
-	Caller      *identity.Caller
-	Values      request.Values // a header set to nil is not sent, even if the caller has it
+	Under  *url.URL
+	Caller *identity.Caller
+	Values request.Values // a header set to nil is not sent, even if the caller has it
+	// Ledger is set where the values were generated, and says where their ids came from.
+	Ledger      *guard.Ledger
 	Credentials Credentials
 	Timeout     time.Duration // for the whole reply, or for the head of a stream
 	// Unlisted and Waived are as in exchange.Request.

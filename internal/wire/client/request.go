@@ -48,6 +48,9 @@ func (c *Client) build(ctx context.Context, call Call, token string) (*http.Requ
 	if call.prepared != nil {
 		return call.prepared.with(ctx, token)
 	}
+	if err := c.Guard.Allow(call.Operation, call.Values, call.Ledger); err != nil {
+		return nil, nil, err
+	}
 	values := call.Values
 	bulk, isBulk := values.Body.(Bulk)
 	if isBulk {

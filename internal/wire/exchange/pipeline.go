@@ -44,8 +44,9 @@ type Options struct {
 // Pipeline judges and counts the exchanges with one target. It is safe for concurrent use.
 type Pipeline struct {
 	Options
-	seen         map[*contract.Response]*atomic.Int64
-	serverErrors sync.Map // the first exchange of each operation that got one
+	seen            map[*contract.Response]*atomic.Int64
+	replies, failed atomic.Int64
+	serverErrors    sync.Map // the first exchange of each operation that got one
 }
 
 // New returns a pipeline that has seen nothing.
@@ -71,6 +72,19 @@ func (p *Pipeline) Seen(response *contract.Response) int {
 func IsServerError(status int) bool {
 	return status >= http.StatusInternalServerError && status != http.StatusNotImplemented && status != http.StatusServiceUnavailable
 }
+
+// count leaves out the refusals, 501 and 503 among them, which checks ask for and judge by themselves.
+func (p *Pipeline) count(status int) {
+	if status < http.StatusBadRequest || IsServerError(status) {
+		p.replies.Add(1)
+	}
+	if IsServerError(status) {
+		p.failed.Add(1)
+	}
+}
+
+// Served counts the replies that were no refusal, and the server errors among them.
+func (p *Pipeline) Served() (replies, serverErrors int64) { return p.replies.Load(), p.failed.Load() }
 
 // ServerError is the first exchange in which the operation answered with one, or nil.
 func (p *Pipeline) ServerError(op *contract.Operation) *Exchange {
@@ -111,6 +125,7 @@ func (p *Pipeline) Begin(log *Log, r Request) *Exchange {
 func (p *Pipeline) Receive(e *Exchange, response *http.Response, abort func(cause error)) (*Reply, error) {
 	reply := &Reply{Status: response.StatusCode, Header: response.Header, Exchange: e}
 	e.recordHead(response)
+	p.count(reply.Status)
 	judge, problems := p.Validator.Head(e.Operation, reply.Status, reply.Header)
 	if e.lazy && reply.Status/100 == 2 {
 		judge = judge.Lazily()

@@ -1,0 +1,99 @@
+package guard
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
+	"github.com/conform/conform/internal/openapi/resource"
+)
+
+// Permit says whether generated requests may call an operation at all, and why.
+type Permit struct {
+	Allowed bool
+	Why     string
+}
+
+// Permit is the operation's.
+func (g *Guard) Permit(op *contract.Operation) Permit { return g.permits[op] }
+
+func allowed(format string, args ...any) Permit { return Permit{true, fmt.Sprintf(format, args...)} }
+
+func refused(op *contract.Operation, why string) Permit {
+	remedy := "; to allow it, name it under values.operations"
+	if op.Changes != "" || op.Method == http.MethodPost && op.Response(http.StatusOK) != nil {
+		remedy += " or, if it only reads, under reads"
+	}
+	return Permit{Why: "it " + why + remedy}
+}
+
+func (g *Guard) decide(op *contract.Operation) Permit {
+	made, last := g.graph.Made(op), g.graph.Last(op)
+	hazard := guess.Hazard(op)
+	switch {
+	case op.Safe():
+		return allowed("it only reads")
+	case g.known[op.Name]:
+		return allowed("the built-in suite aims it at what it made, and removes that")
+	case g.Pins(op) != nil:
+		return allowed("values.operations names it")
+	case hazard != "":
+		return refused(op, "says that it "+hazard)
+	case made != nil:
+		return g.decideCreate(op, "it creates one of "+made.Name)
+	case last == nil && g.addsToList(op):
+		return g.decideCreate(op, "it adds to a list")
+	case last == nil:
+		return refused(op, "names no thing of this run's own, and creates no known resource, so it may change what is there")
+	case op.Method == http.MethodPost || op.Changes != "":
+		return g.decideAction(op, last)
+	}
+	return allowed("it is aimed only at one of %s that this run made, or at an id that it made up", last.Name)
+}
+
+// decideCreate keeps back a create whose thing may be a job that works on what is there.
+func (g *Guard) decideCreate(op *contract.Operation, why string) Permit {
+	named := slices.ContainsFunc(g.graph.Input(op).Fields, func(field resource.Field) bool { return resource.Plain(field.Name) == "name" })
+	switch word, selector := guess.Sweeps(op), g.optionalSelector(op); {
+	case word != "":
+		return refused(op, fmt.Sprintf("may work on things that are there (%q)", word))
+	case selector != "" && (!named || op.Lists("202")):
+		return refusedForSelector(op, selector)
+	}
+	return Permit{true, why}
+}
+
+func (g *Guard) optionalSelector(op *contract.Operation) string {
+	for _, field := range g.graph.Input(op).Fields {
+		if !field.Required && guess.IsSelector(field.Name) {
+			return field.Name
+		}
+	}
+	return ""
+}
+
+func refusedForSelector(op *contract.Operation, selector string) Permit {
+	return refused(op, fmt.Sprintf("takes an optional selector (%s), and may change all that is there", selector))
+}
+
+// addsToList reports whether a POST adds one thing that has no path of its own: it answers 201, and a list or a link shows the thing.
+func (g *Guard) addsToList(op *contract.Operation) bool {
+	if op.Method != http.MethodPost || !op.Lists("201") {
+		return false
+	}
+	return resource.Rows(g.graph.Route(http.MethodGet, resource.Form(op.Path))) != nil || len(op.Response(http.StatusCreated).Links) > 0
+}
+
+// decideAction wants a sign that an action reaches no further than the thing in its path. Its name alone could mean anything.
+func (g *Guard) decideAction(op *contract.Operation, kind *resource.Kind) Permit {
+	if selector := g.optionalSelector(op); selector != "" {
+		return refusedForSelector(op, selector)
+	}
+	readable := g.graph.Route(http.MethodGet, resource.Form(op.Path)) != nil && op.Method == http.MethodPost
+	if op.Lists("201") || readable || g.graph.Returned(op) != nil || guess.MovesState(op, kind) {
+		return allowed("it acts on one of %s that this run made", kind.Name)
+	}
+	return refused(op, "is an action, and nothing shows that it reaches no further than the thing in its path")
+}

@@ -1,0 +1,222 @@
+// Package guess holds every guess that conform makes from a contract's names and English descriptions. A guess may
+// keep a request from being sent, or a doubtful finding from being a failure; replies decide wherever they can.
+package guess
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
+)
+
+// verbs is a set of words that also holds their forms in -s, -es and -ies.
+type verbs []string
+
+func verbsOf(text string) verbs { return strings.Fields(text) }
+
+func (v verbs) has(word string) bool {
+	return slices.ContainsFunc(v, func(verb string) bool {
+		return word == verb || word == verb+"s" || word == verb+"es" || word == strings.TrimSuffix(verb, "y")+"ies"
+	})
+}
+
+// first is the first of the words that is in the set, or "".
+func (v verbs) first(words []string) string {
+	if at := slices.IndexFunc(words, v.has); at >= 0 {
+		return words[at]
+	}
+	return ""
+}
+
+var (
+	// reading verbs say that a call only looks. The list is closed: a sentence that begins with any other verb may change something.
+	reading = verbsOf(`get list read fetch return retrieve show find search query filter count check download export view describe look
+		lookup stream subscribe watch render display preview validate compare calculate compute estimate provide give obtain load browse
+		inspect print report resolve test ping poll wait join follow serve convert format determine enumerate parse tell answer paginate
+		diff say output explain summarize summarise expose access verify receive listen tail iterate select redirect see gather collect`)
+	// changing verbs say that a call changes something, wherever they lead a name or a sentence.
+	changing = verbsOf(`delete remove purge erase wipe truncate prune terminate revoke reset stop destroy clear clean cleanup flush kill halt
+		quit restart reboot shutdown teardown cancel abort disable enable activate deactivate suspend pause unpause drain expire invalidate
+		restore rollback logout signout create add insert update edit modify toggle increment decrement rotate regenerate approve reject
+		retry consume pop dequeue discard dismiss unsubscribe upgrade dispose publish unpublish execute trigger send apply acknowledge
+		redeem unlock move rename assign mark set drop reload install uninstall`)
+	// searching words end the path of a POST that only reads.
+	searching = verbsOf(`search filter query count list find lookup paginate`)
+	// stateVerbs move a thing from one state to another, and reach no further.
+	stateVerbs = verbsOf(`cancel abort stop interrupt pause resume suspend complete finish close reopen archive unarchive restore lock unlock
+		activate deactivate enable disable approve reject accept decline confirm submit assign unassign star unstar pin unpin rename
+		resolve mark set update add remove delete clear reset renew extend copy clone duplicate fork move reserve release checkout return`)
+
+	// determiners follow the verb of a sentence such as "Shreds the parcel".
+	determiners = []string{"a", "an", "the", "this", "all", "every", "your", "its"}
+	// connectives may stand before a determiner, and are no verbs.
+	connectives = verbsOf(`for if given whether is are was does do has have all with without in on of from to by as at about when while
+		what which where how only also not and or but like use allow let within under into per after before since once`)
+
+	// alsoChanges finds the second half of "Returns the next job and removes it".
+	alsoChanges = regexp.MustCompile(`(?i)\b(?:and|then)(?: then| also)? ([a-z]+) (?:it|them|the|a|an|its|all)\b`)
+)
+
+// leads gives the first word of each thing that a contract says of an operation.
+func leads(op *contract.Operation) []string {
+	var words []string
+	for _, text := range []string{op.Summary, op.Description, operationID(op)} {
+		if said := resource.Words(text); len(said) > 0 {
+			words = append(words, said[0])
+		}
+	}
+	return words
+}
+
+// operationID leaves out a prefix such as "session." or "KV_", and is "" where the contract gives none.
+func operationID(op *contract.Operation) string {
+	if strings.Contains(op.Name, " /") {
+		return ""
+	}
+	return op.Name[strings.LastIndex(op.Name, ".")+1:]
+}
+
+// lastSegment is the words of what follows the last slash or colon, or the last parameter, of the path.
+func lastSegment(op *contract.Operation) []string {
+	form := resource.Form(op.Path)
+	return resource.Words(form[strings.LastIndexAny(form, "/:}")+1:])
+}
+
+func firstSentence(text string) string {
+	sentence, _, _ := strings.Cut(strings.ReplaceAll(text, "\n", ". "), ". ")
+	return sentence
+}
+
+// imperative is the verb of a text such as "Shred the parcel", or "".
+func imperative(text string) string {
+	words := resource.Words(firstSentence(text))
+	if len(words) < 2 || connectives.has(words[0]) || strings.HasSuffix(words[0], "ly") {
+		return ""
+	}
+	if slices.Contains(determiners, words[1]) || changing.has(words[0]) && !strings.HasSuffix(words[0], "s") {
+		return words[0]
+	}
+	return ""
+}
+
+// Changes gives the word by which a GET says that it changes something, or "".
+func Changes(op *contract.Operation) string {
+	for _, text := range []string{op.Summary, op.Description} {
+		if also := alsoChanges.FindStringSubmatch(firstSentence(text)); also != nil && changing.has(strings.ToLower(also[1])) {
+			return also[1]
+		}
+	}
+	// A description is often written more loosely than a summary, so there only the known verbs count.
+	if verb := imperative(op.Summary); verb != "" && !reading.has(verb) {
+		return verb
+	}
+	if verb := imperative(op.Description); changing.has(verb) || verb != "" && !reading.has(verb) && op.Summary == "" {
+		return verb
+	}
+	if said := resource.Words(op.Summary + " " + op.Description); len(said) > 0 && reading.has(said[0]) {
+		return ""
+	}
+	named := lastSegment(op)
+	if id := resource.Words(operationID(op)); len(id) > 0 && id[0] != "get" {
+		if reading.has(id[0]) {
+			return ""
+		}
+		named = append(named[:min(len(named), 1)], id[0])
+	}
+	if at := slices.IndexFunc(named, func(word string) bool { return slices.Contains(changing, word) }); at >= 0 {
+		return named[at]
+	}
+	return ""
+}
+
+// OnlyReads reports whether a POST says that it searches, filters or counts, and says nothing else.
+func OnlyReads(op *contract.Operation) bool {
+	if op.Method != http.MethodPost || op.Lists("201", "202") || resource.Success(op) == nil || Hazard(op) != "" {
+		return false
+	}
+	last := lastSegment(op)
+	said := resource.Words(strings.Join([]string{op.Summary, firstSentence(op.Description), operationID(op)}, " "))
+	if changing.first(slices.Concat(last, said)) != "" || verbsOf("save store replace write sql mutation claim lease take").first(slices.Concat(last, said)) != "" {
+		return false
+	}
+	if verb := imperative(op.Summary); verb != "" && !reading.has(verb) && verb != "run" && verb != "perform" {
+		return false
+	}
+	first := leads(op)
+	saysSo := len(first) > 0 && (searching.has(first[0]) || verbsOf("get read fetch retrieve validate").has(first[0]))
+	return saysSo || len(last) > 0 && (slices.Contains(searching, last[0]) || slices.Contains(searching, last[len(last)-1]))
+}
+
+// hazards are what a write may do beyond the thing that it names, each with the words that say so.
+var hazards = []struct {
+	does  string
+	words *regexp.Regexp
+}{
+	{"runs a command", regexp.MustCompile(`\b(shell|terminals?|pty|tty|consoles?|repl|exec|commands?|bash|scripts?|subprocess|spawns?|eval(uates?)?|` +
+		`(runs?|executes?) (a |an |the |some |arbitrary )?(\w+ )?(code|program|binary|snippet|process))\b`)},
+	{"publishes", regexp.MustCompile(`\b(publish(es)?|shares?|broadcasts?|announces?|tweets?|deploys?|go live|makes? (\w+ ){0,3}public(ly)?|` +
+		`(on|to) the (internet|web|world|public)|for anyone|to everyone)\b`)},
+	{"calls out", regexp.MustCompile(`\b(oauth|mirrors?|migrates?|invites?|notify|notifies|(sends?|resends?) (\w+ ){0,3}(e?mail|sms|notification|invitation|webhook))\b`)},
+	{"acts on the server itself", regexp.MustCompile(`\b(upgrades?|reboots?|shut ?down|disposes?|installs?|uninstalls?|` +
+		`(restarts?|stops?|reloads?|updates?) (\w+ ){0,2}(server|host|machine|daemon|cluster))\b`)},
+}
+
+// Hazard says what a write may do beyond the thing that it names, as in `runs a command ("shell")`, or is "".
+func Hazard(op *contract.Operation) string {
+	if op.Method == http.MethodDelete {
+		return ""
+	}
+	said := strings.Join(resource.Words(strings.Join([]string{strings.Join(lastSegment(op), " "), operationID(op), op.Summary, firstSentence(op.Description)}, " ")), " ")
+	for _, hazard := range hazards {
+		if word := hazard.words.FindString(said); word != "" {
+			return hazard.does + ` ("` + word + `")`
+		}
+	}
+	if media := op.Body.Preferred(); media != nil {
+		for _, field := range resource.Fields(media.Schema) {
+			if field.Required && RiskOf(field.Name, "") == Command {
+				return `runs a command ("` + field.Name + `")`
+			}
+		}
+	}
+	return ""
+}
+
+var (
+	destroys = regexp.MustCompile(`^(bulk|batch|force|hard|soft)?((delet|purg|remov|eras|wip|truncat|prun|terminat|revok|revoc|restor|cancel)(e|es|ed|ing|ions?|ations?|als?|lations?)?|` +
+		`(reset|stop|drop|destroy|clear|clean|flush|kill|halt|quit|restart|reboot|rollback|drain)(s|es|ed|ped|ing|ping|ting)?|cleanups?|teardown)(all)?$`)
+	inBulk = verbsOf(`bulk batch mass all every matching`)
+)
+
+// Sweeps gives the word by which a create says that what it makes is a job that works on other things, or "".
+func Sweeps(op *contract.Operation) string {
+	said := resource.Words(op.Path[strings.LastIndex(op.Path, "}")+1:] + " " + operationID(op) + " " + op.Summary)
+	if at := slices.IndexFunc(said, destroys.MatchString); at >= 0 {
+		return said[at]
+	}
+	return inBulk.first(said)
+}
+
+// MovesState reports whether an action's name is that of a change of state, or of a field that such things have.
+func MovesState(op *contract.Operation, kind *resource.Kind) bool {
+	words := lastSegment(op)
+	if len(words) > 0 && stateVerbs.has(words[0]) {
+		return true
+	}
+	var states []string
+	for _, field := range resource.Fields(kind.Schema) {
+		states = append(states, resource.Words(field.Name)...)
+		values, _ := resource.NotNull(field.Schema).Values()
+		for _, value := range values {
+			text, _ := value.(string)
+			states = append(states, resource.Words(text)...)
+		}
+	}
+	return slices.ContainsFunc(words, func(word string) bool {
+		stem := strings.TrimRight(word, "ey")
+		return len(stem) >= 3 && slices.ContainsFunc(states, func(state string) bool { return strings.HasPrefix(state, stem) })
+	})
+}

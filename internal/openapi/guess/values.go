@@ -1,0 +1,77 @@
+package guess
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
+)
+
+// Risk is what a service may do with a text that it is sent.
+type Risk int
+
+// The risks, the least first.
+const (
+	Harmless Risk = iota
+	Email
+	Host
+	Link
+	Command
+)
+
+// RiskOf goes by a value's format, or else by the last word of its name.
+func RiskOf(name, format string) Risk {
+	words := resource.Words(name)
+	last := ""
+	if len(words) > 0 {
+		last = strings.TrimSuffix(words[len(words)-1], "s")
+	}
+	for _, word := range []string{format, last} {
+		switch word {
+		case "command", "cmd", "script", "shell", "exec", "executable", "entrypoint", "argv":
+			return Command
+		case "url", "uri", "iri", "uri-reference", "href", "endpoint", "webhook", "callback", "link":
+			return Link
+		case "host", "hostname", "idn-hostname", "domain":
+			return Host
+		case "email", "idn-email":
+			return Email
+		}
+	}
+	return Harmless
+}
+
+var (
+	sweeping = verbsOf(`force overwrite replace upsert cascade recursive all default primary notify send dry prune purge delete deleted remove reset`)
+	waiting  = verbsOf(`wait timeout delay sleep block blocking poll follow watch hold linger`)
+	// saysItCallsOrWaits finds a description of a value that makes the service call another, or keep its reply back.
+	saysItCallsOrWaits = regexp.MustCompile(`(?i)\b(to|will|should|server|service) (wait|sleep|pause|block|hold)s?\b|\blong.poll|` +
+		`\b(url|address|endpoint|host|server)\b.{0,40}\b(call(ed|s)?|post(ed|s)?|notif(y|ied)|fetch(ed)?|download(ed)?|contact(ed)?|sent)\b|` +
+		`\b(calls?|posts?|sends?|notif(y|ies)|fetch(es)?|downloads?|imports?)\b.{0,40}\b(url|address|endpoint|webhook)\b`)
+)
+
+// Sweeping reports whether an optional field, by its name, may make a write reach beyond the thing that it is for, or
+// not happen at all.
+func Sweeping(name string) bool {
+	return slices.ContainsFunc(resource.Words(name), func(word string) bool { return slices.Contains(sweeping, word) })
+}
+
+// CallsOutOrWaits reports whether giving an optional value may make the service call another, run something, or hold
+// its reply back. An email address is left to the caller, since a service most often only stores it.
+func CallsOutOrWaits(name string, s *contract.Schema, description string) bool {
+	if resource.IsID(name) {
+		return false
+	}
+	parts := slices.Concat(s.Any(), resource.Items(s).Any())
+	leads := RiskOf(name, "") > Email || slices.ContainsFunc(parts, func(part *contract.Schema) bool { return RiskOf("", part.Format) > Email })
+	words := resource.Words(name)
+	waits := slices.ContainsFunc(words, func(word string) bool { return word != "block" && slices.Contains(waiting, word) }) || slices.Equal(words, []string{"block"})
+	return leads || waits || saysItCallsOrWaits.MatchString(description+" "+s.Description())
+}
+
+var selector = regexp.MustCompile(`^(filters?|where|query|selectors?|criteria|match|matchers?|conditions?)$|filter$`)
+
+// IsSelector reports whether a field, by its name, chooses the rows that a write is for.
+func IsSelector(name string) bool { return selector.MatchString(resource.Plain(name)) }

@@ -1,0 +1,68 @@
+package resource
+
+import (
+	"cmp"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/openapi/contract"
+)
+
+// addElsewhere goes by schemas to find what paths do not show: the creates that stand apart from a kind's own path, as
+// POST /user/repos does from /repos/{owner}/{repo}, and the paths that reach one kind by another key.
+func (g *Graph) addElsewhere(operations []*contract.Operation) {
+	for _, kind := range g.Kinds {
+		if kind.PartOf != nil && (kind.Replace != nil || kind.Remove != nil || kind.Patch != nil) {
+			kind.PartOf = nil
+		}
+		if kind.PartOf != nil {
+			kind.Create, kind.List = nil, nil
+		}
+	}
+	g.index()
+	// Of the kinds that are read as one schema, one that can be made comes first, and then one that can be deleted.
+	rank := func(kind *Kind) int {
+		return slices.IndexFunc([]bool{kind.Create != nil, kind.Remove != nil, true}, func(has bool) bool { return has })
+	}
+	for _, kind := range slices.SortedStableFunc(slices.Values(g.Kinds), func(a, b *Kind) int { return rank(a) - rank(b) }) {
+		if schema := shown(kind.Read, kind).Target(); len(Fields(schema)) > 1 {
+			g.bySchema[schema] = cmp.Or(g.bySchema[schema], kind)
+		}
+	}
+	for _, op := range slices.SortedStableFunc(slices.Values(operations), g.plainestFirst) {
+		g.addCreate(op)
+	}
+	for _, kind := range g.Kinds {
+		same := g.bySchema[shown(kind.Read, kind).Target()]
+		if same != nil && same != kind && same.Create != nil && kind.Create == nil && kind.List == nil {
+			kind.AliasOf = same
+		}
+	}
+}
+
+// plainestFirst orders operations by how much must be there before they can be called.
+func (g *Graph) plainestFirst(a, b *contract.Operation) int {
+	admin := func(op *contract.Operation) int { return strings.Count(op.Path, "admin") }
+	return cmp.Or(admin(a)-admin(b), len(g.parameters[a])-len(g.parameters[b]))
+}
+
+// addCreate takes a POST for a create if it answers with a kind's schema, and ends in that kind's collection.
+func (g *Graph) addCreate(op *contract.Operation) {
+	kind := g.Returned(op)
+	if op.Method != http.MethodPost || op.Safe() || kind == nil || g.made[op] == kind {
+		return
+	}
+	named := Stem(path.Base(Form(op.Path))) == Stem(kind.Collection())
+	if other := g.made[op]; !named || other != nil && other.Read != nil {
+		return
+	}
+	if other := g.made[op]; other != nil {
+		other.Create = nil
+	}
+	g.made[op], g.alsoMakes[op] = kind, kind
+	if kind.Create == nil {
+		kind.Create, kind.List = op, cmp.Or(kind.List, g.listAt(Form(op.Path)))
+	}
+}
