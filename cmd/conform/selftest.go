@@ -35,6 +35,13 @@ func selftestCommand() *cobra.Command {
 			case selftest.ServicesName:
 				return proveServices(cmd, selftest.Services, only, verbose)
 			case selftest.JobsName:
+				if record != "" {
+					measured, err := selftest.RecordJobs(cmd.Context())
+					if err != nil {
+						return err
+					}
+					return textfile.Write(record, measured.Lines())
+				}
 				return proveServices(cmd, selftest.Jobs, only, verbose)
 			}
 			suite, err := findSuite(name)
@@ -77,7 +84,7 @@ func selftestCommand() *cobra.Command {
 
 func proveServices(cmd *cobra.Command, prove func(context.Context, func(string) bool) (selftest.Report, error), only []string, verbose bool) error {
 	if cmd.Flags().Changed("record") || cmd.Flags().Changed("max-runs") {
-		return errors.New("--record and --max-runs count runs, and only a built-in suite has a record of those")
+		return errors.New("--record and --max-runs count runs; use them with a built-in suite")
 	}
 	var chosen func(string) bool
 	if len(only) > 0 {

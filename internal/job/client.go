@@ -47,6 +47,9 @@ func (c *Client) Together(n int, step func(c *Client, index int)) {
 // Has reports whether the API has a feature.
 func (c *Client) Has(feature Feature) bool { return c.Driver.Lacks(feature) == "" }
 
+// HasRecipe reports whether the config has one of the five recipes.
+func (c *Client) HasRecipe(name string) bool { return c.Flow.HasRecipe(c.Driver.Recipe(name)) }
+
 // FailAt says that the target broke the rule, in the given reply.
 func (c *Client) FailAt(r Reply, format string, args ...any) {
 	if r.Reply == nil {
@@ -177,7 +180,7 @@ func (c *Client) Get(j *Job) Record {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if record.Accepted() {
-		j.latest, j.seen = record.Body, true
+		j.latest, j.seen = record.Data, true
 	}
 	j.over = j.over || record.State.Ended() || j.seen && record.Result == NotFound
 	return record
@@ -225,7 +228,7 @@ func (c *Client) Await(j *Job, within time.Duration, met func(Record) bool) (rec
 func (c *Client) AtRest(j *Job) Record {
 	record, ok := c.Await(j, c.T.Env.RunTime(), func(r Record) bool { return r.State != Active })
 	if !ok {
-		c.Undecidedf("%s of recipes.%s is still %q after %s; raise timeouts.run if it is slow, or check job.states", j, j.Recipe, record.Word, c.T.Env.RunTime())
+		c.Undecidedf("%s of recipes.%s is still %q after %s; raise timeouts.run if it is slow, or check job.states", j, c.Driver.Recipe(j.Recipe), record.Word, c.T.Env.RunTime())
 	}
 	return record
 }
@@ -234,7 +237,7 @@ func (c *Client) AtRest(j *Job) Record {
 func (c *Client) Reach(j *Job, state State) Record {
 	record := c.AtRest(j)
 	if record.State != state {
-		c.Retryf("%s of recipes.%s is %q, which is not under job.states.%s; check the recipe", j, j.Recipe, record.Word, state)
+		c.Retryf("%s of recipes.%s is %q, which is not under job.states.%s; check the recipe", j, c.Driver.Recipe(j.Recipe), record.Word, state)
 	}
 	return record
 }
@@ -248,7 +251,7 @@ func (r Record) Queued() bool { return r.State == Active && queued.MatchString(r
 func (c *Client) Running(j *Job) *Job {
 	record, _ := c.Await(j, c.T.Env.Settle(), func(r Record) bool { return !r.Queued() })
 	if record.State != Active {
-		c.Retryf("%s of recipes.%s is %q already; it has to keep going", j, j.Recipe, record.Word)
+		c.Retryf("%s of recipes.%s is %q already; it has to keep going", j, c.Driver.Recipe(j.Recipe), record.Word)
 	}
 	return j
 }
@@ -261,7 +264,7 @@ func (c *Client) Remove(j *Job) Reply { return c.Driver.Remove(c.Flow, j.Ref()) 
 
 // Answer answers the job with the token of a record.
 func (c *Client) Answer(j *Job, with Record, approve bool) Reply {
-	return c.Driver.Answer(c.Flow, j.Ref(), Decision{Approve: approve, Record: with.Body})
+	return c.Driver.Answer(c.Flow, j.Ref(), Decision{Approve: approve, Record: with.Data})
 }
 
 // Stop cancels a job that is going, and waits for its end.
@@ -286,7 +289,7 @@ func (c *Client) Stopped(j *Job) Record {
 func (c *Client) Unchanged(j *Job, was Record, when string) {
 	now := c.Read(j)
 	c.Expect(now.State == was.State, "%s had ended as %q, and %s it is %q", j, was.Word, when, now.Word)
-	change := Difference(was.Body, now.Body)
+	change := Difference(was.Data, now.Data)
 	c.Expect(change == "", "%s had ended as %q, and %s its record has changed: %s", j, was.Word, when, change)
 }
 

@@ -62,6 +62,8 @@ const (
 type Driver interface {
 	// Lacks says what would turn a feature on, or "" if it is on.
 	Lacks(Feature) string
+	// Recipe is the config's name for one of the five recipes.
+	Recipe(name string) string
 	// NewKey gives an idempotency key that has never been used.
 	NewKey() string
 
@@ -89,7 +91,7 @@ type Parent struct {
 type Ref struct {
 	ID     string
 	Parent *Parent
-	Latest any // the body of its latest record, or else of its receipt
+	Latest any // the data of its latest record, or else the body of its receipt
 }
 
 // Submission is one submit. Copies of it are the same request.
@@ -106,7 +108,7 @@ type Submission struct {
 // Decision is an answer to a paused job.
 type Decision struct {
 	Approve bool
-	// Record is the body of the record whose token is presented.
+	// Record is the data of the record whose token is presented.
 	Record any
 	// Forged alters that token, and Borrowed says that the record is another job's.
 	Forged, Borrowed bool
@@ -132,14 +134,6 @@ type Reply struct {
 // Accepted reports whether the call succeeded.
 func (r Reply) Accepted() bool { return r.Result == Accepted }
 
-// Found is the body of a success, or nil.
-func (r Reply) Found() any {
-	if !r.Accepted() {
-		return nil
-	}
-	return r.Body
-}
-
 // Receipt is the reply to a submit.
 type Receipt struct {
 	Reply
@@ -151,6 +145,7 @@ type Receipt struct {
 // Record is a job as a read shows it.
 type Record struct {
 	Reply
+	Data  any // the job, out of any envelope
 	State State
 	Word  string // the API's own for the state
 	// Unknown says that the Driver does not know the word. State is then Active.

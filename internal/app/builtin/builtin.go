@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"github.com/conform/conform/internal/app/refclient"
+	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
@@ -28,6 +29,8 @@ type Suite struct {
 	Promises     []results.Promise
 	// BindClient, if set, adds what the contract's prose asks of a client.
 	BindClient func(*clientrules.Binding)
+	// Exploration is what conform explore can do on the suite's API.
+	Exploration func() explore.Spec
 	// ClientFaults are those of its reference client, if it has one.
 	ClientFaults []refclient.Fault
 

@@ -12,8 +12,13 @@ import (
 var costs embed.FS
 
 // Costs is selftest's record of the suite's checks.
-func (s Suite) Costs() (cost.Record, error) {
-	data, err := costs.ReadFile("costs/" + s.Name + ".jsonl")
+func (s Suite) Costs() (cost.Record, error) { return readCosts(s.Name) }
+
+// JobCosts is its record of the checks of a job block.
+func JobCosts() (cost.Record, error) { return readCosts("job") }
+
+func readCosts(name string) (cost.Record, error) {
+	data, err := costs.ReadFile("costs/" + name + ".jsonl")
 	if err != nil {
 		return nil, err
 	}

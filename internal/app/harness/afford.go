@@ -99,7 +99,7 @@ func (h *Harness) pooled(name string) bool {
 func (h *Harness) usersChecks() map[string]bool {
 	ids := map[string]bool{}
 	for _, c := range h.Suite.Checks {
-		if !h.Suite.BuiltIn(c) {
+		if !h.Suite.BuiltIn(c) && c.Source != h.jobPlace() {
 			ids[c.ID] = true
 		}
 	}

@@ -3,9 +3,11 @@ package harness
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/conform/conform/internal/app/builtin"
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/config"
@@ -20,15 +22,19 @@ import (
 
 // loadJob adds the checks and the load scenarios of the config's job block to the suite.
 func (h *Harness) loadJob(context.Context) error {
-	block := h.Config.Job
-	if block == nil {
+	if h.Config.Job == nil {
 		return nil
 	}
 	driver, err := binding.New(h.Config, h.Contract, h.Graph)
 	if err != nil {
 		return err
 	}
-	h.Driver = driver
+	costs, err := builtin.JobCosts()
+	if err != nil {
+		return err
+	}
+	maps.Copy(costs, h.costs)
+	h.Driver, h.costs = driver, costs
 	h.Suite.Promises[binding.LastEventID], h.Suite.Promises[binding.OneAtATime] = false, false
 	if _, known := h.Suite.Hooks[check.RestartHook]; !known && len(h.Suite.Hooks) > 0 {
 		h.Suite.Hooks[check.RestartHook] = nil
@@ -42,7 +48,7 @@ func (h *Harness) loadJob(context.Context) error {
 			return slices.ContainsFunc(own, func(other *check.Check) bool { return other.ID == c.ID })
 		})
 		for _, c := range shared {
-			c.Source, c.Needs.Operations = results.Place{File: block.File, Line: block.Line}, driver.Essential()
+			c.Source, c.Needs.Operations = h.jobPlace(), driver.Essential()
 		}
 		return append(shared, own...)
 	}
@@ -50,6 +56,14 @@ func (h *Harness) loadJob(context.Context) error {
 	h.Suite.Load = add(h.Suite.Load, scenarios.All(h.Suite, driver))
 	h.Suite.Timed = append(h.Suite.Timed, rules.StepEnd)
 	return nil
+}
+
+// jobPlace is the source of the job block's checks.
+func (h *Harness) jobPlace() results.Place {
+	if block := h.Config.Job; block != nil {
+		return results.Place{File: block.File, Line: block.Line}
+	}
+	return results.Place{}
 }
 
 // withJobs adds the model of the job block to an exploration. Without --writes it is the only one.

@@ -7,10 +7,12 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/conform/conform/internal/app/cost"
 	"github.com/conform/conform/internal/app/harness"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/job/rules"
@@ -72,6 +74,33 @@ func legalJobMocksPass(ctx context.Context) error {
 		})
 	}
 	return group.Wait()
+}
+
+// RecordJobs measures how many jobs each check starts on the mock, and notes the faults that are named for it.
+func RecordJobs(ctx context.Context) (cost.Record, error) {
+	var mu sync.Mutex
+	record := cost.Record{}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(faultsAtOnce)
+	for _, rule := range rules.All() {
+		for _, c := range rule.Cases {
+			group.Go(func() error {
+				measured := cost.Check{ID: rule.ID + "/" + c.Name}
+				run, err := checkJobMock(ctx, measured.ID)
+				measured.Runs = run.RunsStarted
+				for _, fault := range mockjob.Faults() {
+					if fault.Check == measured.ID {
+						measured.Faults = append(measured.Faults, fault.Name)
+					}
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				record[measured.ID] = measured
+				return err
+			})
+		}
+	}
+	return record, group.Wait()
 }
 
 func checkJobMock(ctx context.Context, what string, on ...string) (run results.Run, err error) {

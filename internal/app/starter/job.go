@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -56,7 +57,7 @@ func asJob(c *contract.Contract, g *resource.Graph, kind *resource.Kind) *jobDra
 			d.cancel = cmp.Or(d.cancel, op)
 		case own && op.Body != nil && !op.Safe() && matches(`.*[/:](answers?|approv(e|als?)|deci(de|sions?)|respond|reply|confirm)/?`, op.Path):
 			d.answer = cmp.Or(d.answer, op)
-		case !own && op.Method == "POST" && success(op).Name() != "" && success(op).Target() == success(kind.Read).Target():
+		case !own && op.Method == http.MethodPost && success(op).Name() != "" && success(op).Target() == success(kind.Read).Target():
 			d.submit = cmp.Or(d.submit, op)
 		}
 	}

@@ -150,6 +150,9 @@ func (b *Binding) resumes() bool {
 	return events.Reads("last_id") || b.operations[events].Parameter("header", lastEventIDHeader) != nil
 }
 
+// Recipe keeps the names as they are.
+func (b *Binding) Recipe(name string) string { return name }
+
 // NewKey fits the schema of the key's header, if it has one.
 func (b *Binding) NewKey() string {
 	return b.data.Key(b.operations[b.block.Submit].Parameter("header", b.block.KeyHeader))

@@ -98,7 +98,7 @@ func (b *Binding) removeJob(f *scripted.Flow, j job.Ref) {
 		if !ended {
 			record := b.Get(f, j)
 			if ended = !record.Accepted() || record.State.Ended(); record.Accepted() {
-				j.Latest = record.Body
+				j.Latest = record.Data
 			}
 		}
 		return ended
@@ -123,7 +123,7 @@ func (b *Binding) stop(f *scripted.Flow, j job.Ref) {
 	}
 	_ = f.Try(func() { // whether it ended is looked at next
 		if record := b.Get(f, j); record.State == job.Paused {
-			b.Answer(f, j, job.Decision{Record: record.Body})
+			b.Answer(f, j, job.Decision{Record: record.Data})
 		}
 	})
 }

@@ -21,7 +21,7 @@ func (b *Binding) Get(f *scripted.Flow, j job.Ref) job.Record {
 	if !record.Accepted() {
 		return record
 	}
-	variables = check.Variables(variables, record.Reply.Reply)
+	record.Data, variables = record.Body, check.Variables(variables, record.Reply.Reply)
 	word := read(b.block.State, variables)
 	if !isScalar(word) {
 		misfit(f, b.block.State, record.Reply.Reply, "state")
@@ -33,9 +33,9 @@ func (b *Binding) Get(f *scripted.Flow, j job.Ref) job.Record {
 		record.Usage = new(jsonvalue.Node{Value: tokens}.Int())
 	}
 	if state == job.Paused && b.lacks[job.Token] == "" {
-		record.Token = b.tokenOf(j.Parent, record.Body)
+		record.Token = b.tokenOf(j.Parent, record.Data)
 	}
-	parentOf(j.Parent).note(j.ID, func(known *submitted) { known.latest, known.ended = record.Body, state.Ended() })
+	parentOf(j.Parent).note(j.ID, func(known *submitted) { known.latest, known.ended = record.Data, state.Ended() })
 	return record
 }
 

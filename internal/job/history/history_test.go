@@ -31,16 +31,16 @@ func with(o op, change func(*op)) op {
 
 func refused(o op) op  { return with(o, func(o *op) { o.Result = job.Refused }) }
 func stranger(o op) op { return with(o, func(o *op) { o.Stranger = true }) }
-func missing(id string) op {
-	return op{Kind: history.Get, Job: id, Result: job.NotFound}
+func missing() op {
+	return op{Kind: history.Get, Job: "a", Result: job.NotFound}
 }
 
-func ended(id string, record map[string]any) op {
-	return with(see(id, job.Succeeded), func(o *op) { o.Record = record })
+func ended(record map[string]any) op {
+	return with(see("a", job.Succeeded), func(o *op) { o.Record = record })
 }
 
-func answer(id, token string, approve bool) op {
-	return op{Kind: history.Answer, Job: id, Token: token, Approve: approve}
+func answer(token string, approve bool) op {
+	return op{Kind: history.Answer, Job: "a", Token: token, Approve: approve}
 }
 
 func TestJudge(t *testing.T) {
@@ -52,8 +52,8 @@ func TestJudge(t *testing.T) {
 		"a job ends":                     {"", []op{at(1, submit("a", "k")), at(2, see("a", job.Active)), at(3, see("a", job.Succeeded))}},
 		"an ended job is active again":   {"final", []op{at(1, see("a", job.Failed)), at(2, see("a", job.Active))}},
 		"reads that overlap may differ":  {"", []op{during(1, 5, see("a", job.Failed)), during(4, 6, see("a", job.Active))}},
-		"an ended job's field changes":   {"final", []op{at(1, ended("a", map[string]any{"n": 1})), at(2, ended("a", map[string]any{"n": 2}))}},
-		"a reply's own id changes":       {"", []op{at(1, ended("a", map[string]any{"request_id": 1})), at(2, ended("a", map[string]any{"request_id": 2}))}},
+		"an ended job's field changes":   {"final", []op{at(1, ended(map[string]any{"n": 1})), at(2, ended(map[string]any{"n": 2}))}},
+		"a reply's own id changes":       {"", []op{at(1, ended(map[string]any{"request_id": 1})), at(2, ended(map[string]any{"request_id": 2}))}},
 		"a cancel is accepted":           {"", []op{at(1, do(history.Cancel, "a")), at(2, see("a", job.Cancelled))}},
 		"a cancel is still on its way":   {"", []op{during(1, 9, do(history.Cancel, "a")), during(2, 3, see("a", job.Cancelled))}},
 		"a cancel comes afterwards":      {"cancel", []op{at(1, see("a", job.Cancelled)), at(2, do(history.Cancel, "a"))}},
@@ -63,15 +63,15 @@ func TestJudge(t *testing.T) {
 		"a restart cancels":              {"", []op{at(1, do(history.Restart, "")), at(2, see("a", job.Cancelled))}},
 		"a new job ends the old":         {"", []op{at(1, submit("a", "k")), at(2, submit("b", "l")), at(3, see("a", job.Cancelled))}},
 		"a pause ends by itself":         {"answer", []op{at(1, see("a", job.Paused)), at(2, see("a", job.Succeeded))}},
-		"a pause is answered":            {"", []op{at(1, see("a", job.Paused)), at(2, answer("a", "t", true)), at(3, see("a", job.Succeeded))}},
-		"an answer is repeated":          {"", []op{at(1, answer("a", "t", true)), at(2, answer("a", "t", true))}},
-		"both answers win":               {"answer", []op{during(1, 3, answer("a", "t", true)), during(2, 4, answer("a", "t", false))}},
-		"each pause has its answer":      {"", []op{at(1, answer("a", "t", true)), at(2, answer("a", "u", false))}},
-		"a forged token is taken":        {"answer", []op{at(1, with(answer("a", "t", true), func(o *op) { o.Forged = true }))}},
-		"a new job shows late":           {"", []op{at(1, submit("a", "k")), at(2, missing("a")), at(3, see("a", job.Active))}},
-		"a job vanishes":                 {"removal", []op{at(1, see("a", job.Active)), at(2, missing("a"))}},
-		"a removal takes a moment":       {"", []op{at(1, do(history.Remove, "a")), at(2, see("a", job.Active)), at(3, missing("a"))}},
-		"a removed job is back":          {"removal", []op{at(1, do(history.Remove, "a")), at(2, missing("a")), at(3, see("a", job.Succeeded))}},
+		"a pause is answered":            {"", []op{at(1, see("a", job.Paused)), at(2, answer("t", true)), at(3, see("a", job.Succeeded))}},
+		"an answer is repeated":          {"", []op{at(1, answer("t", true)), at(2, answer("t", true))}},
+		"both answers win":               {"answer", []op{during(1, 3, answer("t", true)), during(2, 4, answer("t", false))}},
+		"each pause has its answer":      {"", []op{at(1, answer("t", true)), at(2, answer("u", false))}},
+		"a forged token is taken":        {"answer", []op{at(1, with(answer("t", true), func(o *op) { o.Forged = true }))}},
+		"a new job shows late":           {"", []op{at(1, submit("a", "k")), at(2, missing()), at(3, see("a", job.Active))}},
+		"a job vanishes":                 {"removal", []op{at(1, see("a", job.Active)), at(2, missing())}},
+		"a removal takes a moment":       {"", []op{at(1, do(history.Remove, "a")), at(2, see("a", job.Active)), at(3, missing())}},
+		"a removed job is back":          {"removal", []op{at(1, do(history.Remove, "a")), at(2, missing()), at(3, see("a", job.Succeeded))}},
 		"a key gives its job again":      {"", []op{at(1, submit("a", "k")), at(2, submit("a", "k"))}},
 		"a key gives two jobs":           {"idempotency", []op{at(1, submit("a", "k")), at(2, submit("b", "k"))}},
 		"a key goes with its job":        {"", []op{at(1, submit("a", "k")), at(2, do(history.Remove, "a")), at(3, submit("b", "k"))}},

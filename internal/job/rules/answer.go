@@ -39,13 +39,13 @@ func answer(c *job.Client, j *job.Job, paused job.Record, approve bool) {
 }
 
 func forge(c *job.Client, j *job.Job, paused job.Record, approve bool) job.Reply {
-	return c.Driver.Answer(c.Flow, j.Ref(), job.Decision{Approve: approve, Record: paused.Body, Forged: true})
+	return c.Driver.Answer(c.Flow, j.Ref(), job.Decision{Approve: approve, Record: paused.Data, Forged: true})
 }
 
 // movedOn waits until a job that took an answer has ended, or paused anew.
 func movedOn(c *job.Client, j *job.Job, paused job.Record) job.Record {
 	record, moved := c.Await(j, c.T.Env.Settle(), func(r job.Record) bool { return r.State != job.Paused || r.Token != paused.Token })
-	if !moved && (c.Has(job.Token) || job.Difference(paused.Body, record.Body) == "") {
+	if !moved && (c.Has(job.Token) || job.Difference(paused.Data, record.Data) == "") {
 		c.Failf("%s took an answer, and %s later it still waits for one", j, c.T.Env.Settle())
 	}
 	return c.AtRest(j)
@@ -95,7 +95,7 @@ func tokenIsPerJob(c *job.Client) {
 	j := c.StartIn(near(c, other), job.Approval)
 	own := c.Reach(j, job.Paused)
 	twoTokens(c, own, theirs)
-	reply := c.Driver.Answer(c.Flow, j.Ref(), job.Decision{Approve: true, Record: theirs.Body, Borrowed: true})
+	reply := c.Driver.Answer(c.Flow, j.Ref(), job.Decision{Approve: true, Record: theirs.Data, Borrowed: true})
 	c.Expect(!reply.Accepted(), "an answer to %s with the token of %s was accepted with %s", j, other, c.Got(reply))
 	c.Watch(func() {
 		waitsOn(c, j, "it refused the token of another job")
@@ -112,7 +112,7 @@ func tokenIsNotInherited(c *job.Client) {
 	answerAll(c, earlier, true)
 	j := c.StartIn(earlier.Parent, job.Approval)
 	twoTokens(c, c.Reach(j, job.Paused), spent)
-	reply := c.Driver.Answer(c.Flow, j.Ref(), job.Decision{Approve: true, Record: spent.Body, Borrowed: true})
+	reply := c.Driver.Answer(c.Flow, j.Ref(), job.Decision{Approve: true, Record: spent.Data, Borrowed: true})
 	c.Expect(!reply.Accepted(), "%s took an answer with the spent token of the earlier %s: %s", j, earlier, c.Got(reply))
 	c.Answer(earlier, spent, true)
 	c.Watch(func() { waitsOn(c, j, "a late answer to the earlier "+earlier.String()) })

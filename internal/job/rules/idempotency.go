@@ -52,7 +52,7 @@ func onlyJob(c *job.Client, after string, j *job.Job) {
 	for i, row := range rows {
 		shown := row.Data
 		if own >= 0 && i != own && !related(rows[own].Data) && max(i-own, own-i) <= neighbours {
-			shown = c.Driver.Get(c.Flow, job.Ref{ID: row.ID, Parent: j.Parent, Latest: row.Data}).Found()
+			shown = c.Driver.Get(c.Flow, job.Ref{ID: row.ID, Parent: j.Parent, Latest: row.Data}).Data
 		}
 		if row.ID != j.ID && (c.Has(job.OwnList) || related(shown)) {
 			c.Failf("after %s the list has a job that no reply named: %s", after, c.T.Show(row.Data))
@@ -233,7 +233,7 @@ func keysArePerTenant(c *job.Client) {
 		c.FailAt(receipt.Reply, "the stranger's submit is refused with %s, because the owner has used its key", c.Got(receipt.Reply))
 	case other.ID == j.ID:
 		// Tenants may number their jobs apart, so the stranger has to lack a job of that id, or read the owner's.
-		if own := stranger.Get(other); !own.Accepted() || job.Difference(own.Body, c.Read(j).Body) == "" {
+		if own := stranger.Get(other); !own.Accepted() || job.Difference(own.Data, c.Read(j).Data) == "" {
 			c.FailAt(receipt.Reply, "the stranger sent the owner's key, and got the owner's %s", j)
 		}
 	}

@@ -68,6 +68,14 @@ func (n Needs) Lacks(d job.Driver) (reason string) {
 	return reason
 }
 
+// RecipesOf gives the recipes by the config's names for them.
+func (n Needs) RecipesOf(d job.Driver) (names []string) {
+	for _, recipe := range n.Recipes {
+		names = append(names, d.Recipe(recipe))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
 // Met reports whether a check that is running can do what has these needs.
 func (n Needs) Met(c *job.Client) bool {
 	lacksRecipe := slices.ContainsFunc(n.Recipes, func(recipe string) bool { return !c.HasRecipe(recipe) })
@@ -112,7 +120,7 @@ func Check(suite *scripted.Suite, d job.Driver, needs Needs, steps func(*job.Cli
 		f := suite.NewFlow(ctx, t)
 		return f.Try(func() { job.Run(f, d, steps) })
 	}}
-	c.Needs.Recipes = slices.Compact(slices.Sorted(slices.Values(needs.Recipes)))
+	c.Needs.Recipes = needs.RecipesOf(d)
 	if needs.Stranger {
 		c.Needs.Identities = []string{Stranger}
 	}

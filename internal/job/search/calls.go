@@ -188,7 +188,7 @@ func (w *world) answer(c *job.Client, call *explore.Call, j *tracked, paused job
 
 func (w *world) forge(c *job.Client, call *explore.Call, j *tracked) {
 	call.Text = "approve " + j.name + " with a wrong token"
-	reply := c.Driver.Answer(c.Flow, j.Ref(), job.Decision{Approve: true, Record: j.pause.Body, Forged: true})
+	reply := c.Driver.Answer(c.Flow, j.Ref(), job.Decision{Approve: true, Record: j.pause.Data, Forged: true})
 	// An answer to a job that is over may be accepted and ignored, whatever its token.
 	w.accepted(call, history.Op{Kind: history.Answer, Forged: j.latest.State == job.Paused && !call.Racing, Approve: true}, j, reply, nil)
 }

@@ -107,7 +107,7 @@ func (w *world) get(c *job.Client, call *explore.Call, j *tracked) job.Record {
 	if rules.Gone(record) {
 		record.Result = job.NotFound
 	}
-	w.note(call, history.Op{Kind: history.Get, Parent: j.parent.number, Job: j.ID, State: record.State, Record: record.Body}, record.Reply)
+	w.note(call, history.Op{Kind: history.Get, Parent: j.parent.number, Job: j.ID, State: record.State, Record: record.Data}, record.Reply)
 	if record.Accepted() {
 		call.Text += ", " + record.Word
 	}
