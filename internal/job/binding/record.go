@@ -125,7 +125,9 @@ func (b *Binding) Answer(f *scripted.Flow, j job.Ref, d job.Decision) job.Reply 
 	r := b.request(f, call, variables)
 	if (d.Forged || d.Borrowed) && config.Reads("job", call.Query, call.Headers, call.Body) {
 		variables["job"] = j.Latest
-		r.Values.Path = b.request(f, call, variables).Values.Path
+		path, err := call.Path.RenderMap(variables)
+		f.Must(err)
+		r.Values.Path = path
 	}
 	r.Racing = true
 	return b.send(f, r)

@@ -174,7 +174,11 @@ func cancelRacesTheEnd(c *job.Client) {
 	inRounds(c, func(n int) {
 		j := c.Start(job.Quick)
 		c.Pause(usual * time.Duration(n) / rounds)
-		c.Together(2, func(c *job.Client, _ int) { c.Cancel(j) })
+		var accepted [2]bool
+		c.Together(len(accepted), func(c *job.Client, i int) { accepted[i] = c.Cancel(j).Accepted() })
+		if accepted[0] || accepted[1] {
+			c.Stopped(j)
+		}
 		jobs, records = append(jobs, j), append(records, c.AtRest(j))
 	})
 	c.Watch(func() {

@@ -167,7 +167,12 @@ func finish(c *job.Client, j *job.Job) {
 
 func copyAfterALostReply(c *job.Client) {
 	inRounds(c, func(n int) {
-		s := c.Draft(c.NewParent(), job.Quick)
+		// A long job that its key does not find holds its parent, which shows even where no list does.
+		recipe, patience := job.Quick, c.T.Env.Settle()
+		if n >= rounds/2 && c.T.Stage() == nil && Of(job.Long, job.OneAtATime, job.Cancel).Met(c) {
+			recipe, patience = job.Long, patience/2
+		}
+		s := c.Draft(c.NewParent(), recipe)
 		lost := s
 		lost.Drop = true
 		first, receipt := c.Submit(lost)
@@ -175,22 +180,35 @@ func copyAfterALostReply(c *job.Client) {
 		if n%2 == 1 && c.T.Stage() == nil { // the first may have ended by then
 			c.Pause(c.Quiet() / 2)
 		}
-		j, receipt := c.Insist(s, c.T.Env.Settle())
+		j, receipt := c.Insist(s, patience)
 		if j == nil {
-			control, _ := finished(c, succeeded)
-			if sameJob(c, control, "once the job had ended").Accepted() {
-				unlessShed(c, receipt.Reply)
-				c.FailAt(receipt.Reply, "after a lost reply, each retry for %s is refused with %s, though other copies are accepted", c.T.Env.Settle(), c.Got(receipt.Reply))
-			}
+			retryRefused(c, recipe, receipt)
 			return
 		}
 		if first != nil && first.ID != j.ID {
 			c.Failf("the key of %s gave %s on a retry", first, j)
 		}
+		if recipe == job.Long {
+			c.Stop(c.Running(j))
+		}
 		finish(c, j)
 		sameJob(c, j, "after a lost reply and a retry")
 		onlyJob(c, "a lost reply and its retry", j)
 	})
+}
+
+// retryRefused fails unless the API refuses every copy, whether or not a reply was lost.
+func retryRefused(c *job.Client, recipe string, receipt job.Receipt) {
+	if c.T.Stage() != nil {
+		unlessShed(c, receipt.Reply)
+	}
+	control := c.Start(recipe)
+	if recipe == job.Quick {
+		c.AtRest(control)
+	}
+	if sameJob(c, control, "with no reply lost").Accepted() {
+		c.FailAt(receipt.Reply, "after a lost reply, each retry is refused with %s, though other copies are accepted", c.Got(receipt.Reply))
+	}
 }
 
 func nearKeysMakeTwoJobs(c *job.Client) {
