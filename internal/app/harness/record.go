@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/conform/conform/internal/checks/derived"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
@@ -34,7 +35,7 @@ func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error)
 	for _, note := range unserved {
 		run.NeverSucceeded = append(run.NeverSucceeded, note.Operation)
 	}
-	run.Warnings = slices.Concat(run.Warnings, warnings, unserved)
+	run.Warnings = slices.Concat(run.Warnings, warnings, s.byObstacle(unserved))
 	run.Notices, run.Arms = s.drift(run), s.arms()
 	s.hint(run.Coverage, plan, planned)
 	if ctx.Err() != nil {
@@ -74,6 +75,9 @@ func (s *Session) Record(command string) results.Run {
 		run.Warnings = append(run.Warnings, results.Note{ID: "contract/defect", Reason: defect.Message, Source: results.Place(defect.Position)})
 	}
 	for _, op := range c.Operations {
+		if s.Env.Client.Succeeded(op) {
+			run.Succeeded = append(run.Succeeded, op.Name)
+		}
 		for _, response := range op.Responses {
 			run.Coverage = append(run.Coverage, results.Coverage{
 				Operation: op.Name, Route: op.Method + " " + op.Path, Status: response.Status,
@@ -116,6 +120,31 @@ func (s *Session) neverSucceeded(plan []*check.Check, checks []results.Check) []
 		}
 	}
 	return warnings
+}
+
+// byObstacle makes one warning of those whose operations all lacked the same thing.
+func (s *Session) byObstacle(unserved []results.Note) (warnings []results.Note) {
+	obstacleOf := derived.Obstacles(s.generating(Selection{Writes: s.learnt.Wrote()}))
+	blocked, first := map[string][]string{}, map[string]int{}
+	for _, note := range unserved {
+		op, _ := s.Contract.Operation(note.Operation)
+		obstacle := obstacleOf(op)
+		if obstacle == "" || blocked[obstacle] == nil {
+			first[obstacle], warnings = len(warnings), append(warnings, note)
+		}
+		if obstacle != "" {
+			blocked[obstacle] = append(blocked[obstacle], op.Name)
+			warnings[first[obstacle]].Reason = fmt.Sprintf("%s never succeeded: %s", andOthers(blocked[obstacle]), obstacle)
+		}
+	}
+	return warnings
+}
+
+func andOthers(names []string) string {
+	if len(names) <= 2 {
+		return strings.Join(names, " and ")
+	}
+	return fmt.Sprintf("%s and %d other operations", names[0], len(names)-1)
 }
 
 // drift lists what the target does that the contract has not caught up with.

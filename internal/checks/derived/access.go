@@ -23,6 +23,12 @@ func (x *tester) others(maker string) []string {
 	})
 }
 
+// tellsCallersApart reports whether an operation may show one identity what it hides from another. Some contracts do not
+// mention credentials at all, and then only the config shows that there are any.
+func (plan *planner) tellsCallersApart(op *contract.Operation) bool {
+	return plan.needsCredentials(op) || len(op.Security) == 0 && len(plan.Config.Identities) > 1
+}
+
 func (x *tester) needOthers() {
 	if len(x.others("")) == 0 {
 		x.f.Skipf("needs identities.%s in conform.yaml", stranger)
@@ -137,7 +143,7 @@ func (plan *planner) exposed(op *contract.Operation) []*resource.Kind {
 func (plan *planner) touchesThings(op *contract.Operation) bool {
 	last := plan.Graph.Last(op)
 	named := last != nil && (last.List != nil || last.Create != nil || last.Replace != nil || len(plan.shows[op]) > 0)
-	return plan.needsCredentials(op) && (named || last == nil && len(plan.exposed(op)) > 0) && len(plan.ownedParameters(op)) == 0
+	return plan.tellsCallersApart(op) && (named || last == nil && len(plan.exposed(op)) > 0) && len(plan.ownedParameters(op)) == 0
 }
 
 func (x *tester) tryAccess(op *contract.Operation) {

@@ -133,15 +133,19 @@ func holds(sent, got any) bool {
 	return jsonvalue.Equal(sent, got)
 }
 
-var volatileName = regexp.MustCompile(`updated|modified|^last|accessed|viewed|version|revision|etag|views|hits|token|url|links|href|age$|elapsed|remaining|progress`)
+var volatileName = regexp.MustCompile(`\b(updated?|modified|accessed|viewed|version|revision|etag|views|hits|token|urls?|links|href|age|elapsed|remaining|progress)\b|` +
+	`^last (seen|used|active|login|run|polled|heartbeat)`)
 
 // volatile reports whether a field may change with no write, or with any.
-func volatile(name string) bool { return volatileName.MatchString(resource.Plain(name)) }
+func volatile(name string) bool {
+	return volatileName.MatchString(strings.Join(resource.Words(name), " "))
+}
 
 // difference names a field that is not as it was, or is "".
 func difference(before, after row) string {
 	for _, name := range slices.Sorted(maps.Keys(before)) {
-		if !volatile(name) && !jsonvalue.Equal(before[name], after[name]) {
+		marked := guard.Marker.MatchString(expression.Text(before[name])) && jsonvalue.Type(before[name]) == "string"
+		if (!volatile(name) || marked && !strings.Contains(expression.Text(before[name]), "://")) && !jsonvalue.Equal(before[name], after[name]) {
 			return name
 		}
 	}

@@ -101,7 +101,7 @@ func (plan *planner) safeToSend(op *contract.Operation, b sample.Bound) bool {
 		return false
 	}
 	place := strings.Split(b.Name, ".")
-	if plan.isRisky(op, b.Name) {
+	if plan.isRisky(op, b.Name) || plan.mustBeAsPinned(op) && b.Name != malformed {
 		return false
 	}
 	if plan.mayUpsert(op) && strings.Contains(b.Name, ".minLength") { // so short a text may be the key of a row that is there
@@ -142,7 +142,7 @@ func (run *checkRun) tryBounds(ctx context.Context, op *contract.Operation, boun
 	var last *exchange.Reply
 	var broken error
 	reached := run.Known[op.Name]
-	for _, bound := range bounds {
+	for _, bound := range evenly(bounds, maxBounds, run.Known[op.Name]) {
 		r, err := run.compose(ctx, aimed, sc, run.lessonFor(op).atMost(fresh)) // anew, since the name of what a request makes must be its own
 		if err != nil {
 			return err
@@ -183,6 +183,22 @@ func (run *checkRun) tryBounds(ctx context.Context, op *contract.Operation, boun
 		run.t.Warn(check.Failf(last.Exchange, "input that fits the schema is refused: %s", strings.Join(refused, ", ")))
 	}
 	return broken
+}
+
+// maxBounds is the most that a run sends to one operation. A filter's schema can have thousands, and explore has them all.
+const maxBounds = 60
+
+// evenly takes the first half of its share from the shallow places, and spreads the rest over the deep ones.
+func evenly(bounds []sample.Bound, most int, all bool) []sample.Bound {
+	if all || len(bounds) <= most {
+		return bounds
+	}
+	ordered := slices.SortedStableFunc(slices.Values(bounds), func(a, b sample.Bound) int { return strings.Count(a.Name, ".") - strings.Count(b.Name, ".") })
+	chosen, rest := ordered[:most/2:most/2], ordered[most/2:]
+	for i := range most / 2 {
+		chosen = append(chosen, rest[i*len(rest)/(most/2)])
+	}
+	return chosen
 }
 
 // namesNothing reports whether a value at a bound stands where a thing must be named, and so is rightly refused.

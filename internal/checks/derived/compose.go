@@ -9,9 +9,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/sample"
+	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/identity"
 )
@@ -28,6 +31,9 @@ func (run *checkRun) compose(ctx context.Context, r check.Request, sc scene, l l
 	}
 	r.Values = r.Values.Clone()
 	r.Values.Body = plain.Values.Body
+	if given, has := run.data.Example(op); has && l.detail == example && run.PinnedBody(op) == nil && r.Values.HasBody {
+		r.Values.Body = given
+	}
 	if run.Known[op.Name] {
 		return r, nil
 	}
@@ -76,8 +82,28 @@ func (run *checkRun) vary(op *contract.Operation, fields row, l lesson) {
 			}
 		case l.avoid[field.Name], isGate(field.Name), l.detail == example:
 		case l.detail == full, present && sample.IsOwnText(field.Schema, field.Name):
-			if value, ok := run.variant(field, n); ok {
+			if value, ok := run.variant(field, n); ok && (present || sample.CountLeads(value) == 0) {
 				fields[field.Name] = value
+			}
+		}
+	}
+	if run.Graph.Made(op) != nil && l.detail > example && !guard.Marker.MatchString(expression.Text(fields)) {
+		run.mark(op, fields, l)
+	}
+}
+
+// mark gives a new thing that has no text of its own an optional field with some, so that it can be known again.
+func (run *checkRun) mark(op *contract.Operation, fields row, l lesson) {
+	for _, suits := range []func(resource.Field) bool{
+		func(field resource.Field) bool { return sample.IsOwnText(field.Schema, field.Name) && !isSecret(field) },
+		func(field resource.Field) bool {
+			return resource.IsFreeForm(field.Schema) && guess.IsMetadata(field.Name)
+		},
+	} {
+		for _, field := range run.freeFields(op) {
+			if value, ok := run.variant(field, 0); ok && suits(field) && !l.avoid[field.Name] && guard.Marker.MatchString(expression.Text(value)) {
+				fields[field.Name] = value
+				return
 			}
 		}
 	}

@@ -2,8 +2,10 @@
 package derived
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"net/http"
 	"slices"
@@ -43,6 +45,7 @@ type planner struct {
 	Options
 	data   *sample.Generator
 	oracle oracle.Judge
+	cache  memo[*contract.Operation, []input]
 	links  map[string][]*contract.Operation
 	shows  map[*contract.Operation][]*resource.Kind // the kinds that each read may show
 	// referrers are the kinds whose things are made with a reference to one of each kind, or under one.
@@ -102,8 +105,12 @@ func (plan *planner) safely(kind func(*contract.Operation) *check.Check, op *con
 	return c
 }
 
-// writesTurn has checks run one at a time where they may write, so that what one sees change is its own doing.
-const writesTurn = "writes"
+// writers is how many checks that may write run at once. Those of one kind take turns.
+const writers = 4
+
+func turnOf(kind *resource.Kind) string {
+	return fmt.Sprint("writer ", crc32.ChecksumIEEE([]byte(kind.Form))%writers)
+}
 
 // identities names those of the config, the owner first.
 func (plan *planner) identities() []string {
@@ -122,7 +129,7 @@ func (plan *planner) complete(c *check.Check, op *contract.Operation) {
 	if !plan.Known[op.Name] {
 		c.Needs.Optional = plan.identities()
 		if plan.Writes {
-			c.Exclusive = writesTurn
+			c.Exclusive = turnOf(cmp.Or(plan.Graph.Listed(op), plan.Graph.Subject(op)))
 		}
 	}
 	c.Skip = plan.skipReason(op)

@@ -15,14 +15,14 @@ import (
 )
 
 func (plan *planner) filtersThings(op *contract.Operation) bool {
-	return op.Safe() && plan.needsCredentials(op) && len(plan.exposed(op)) > 0 && !streams(op) && len(openQueries(op)) > 0
+	return op.Safe() && plan.tellsCallersApart(op) && len(plan.exposed(op)) > 0 && !streams(op) && len(plan.openQueries(op)) > 0
 }
 
 // openQueries are the parameters of a list that may change which rows it has.
-func openQueries(op *contract.Operation) []*contract.Parameter {
-	p := pagerOf(op)
-	return slices.DeleteFunc(slices.Clone(op.Parameters), func(q *contract.Parameter) bool {
-		return q.In != "query" || q == p.size || q == p.cursor || q == p.offset || q == p.number
+func (plan *planner) openQueries(op *contract.Operation) []*contract.Parameter {
+	p := plan.pagerOf(op)
+	return slices.DeleteFunc(slices.Clone(plan.Graph.Selectors(op)), func(q *contract.Parameter) bool {
+		return q == p.size || q == p.cursor || q == p.offset || q == p.number
 	})
 }
 
@@ -63,7 +63,7 @@ func (x *tester) tryAccessByFilter(op *contract.Operation) {
 // queriesFor lists the values of each parameter that could choose a thing: its own fields, and each of an enum.
 func (x *tester) queriesFor(op *contract.Operation, th *thing) []row {
 	var queries []row
-	for _, p := range openQueries(op) {
+	for _, p := range x.openQueries(op) {
 		one := cmp.Or(resource.Items(p.Schema), p.Schema)
 		values := resource.Choices(one)
 		values = append(values[:min(len(values), maxStates)], memberCalled(th.row, p.Name), memberCalled(th.row, p.Name+" id"))
@@ -95,7 +95,7 @@ var (
 )
 
 func (plan *planner) refersToThings(op *contract.Operation) bool {
-	return !op.Safe() && plan.needsCredentials(op) && plan.Graph.Subject(op).Form != "" && len(plan.Graph.References(op)) > 0
+	return !op.Safe() && plan.tellsCallersApart(op) && plan.Graph.Subject(op).Form != "" && len(plan.Graph.References(op)) > 0
 }
 
 func (x *tester) tryAccessByReference(op *contract.Operation) {

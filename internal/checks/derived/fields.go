@@ -48,6 +48,7 @@ func (plan *planner) freeFields(op *contract.Operation) []resource.Field {
 		case plan.pinnedField(op, field.Name), resource.IsID(field.Name), guess.Sweeping(field.Name), privilege.MatchString(name), counter.MatchString(name):
 		case plan.Graph.Referent(op, field.Name, field.Schema).Kind != nil:
 		case !field.Required && sample.Leads(field.Schema, field.Name) && !sample.IsOwnText(field.Schema, field.Name):
+		case !field.Required && guess.ChoosesAnEffect(field.Schema):
 		case !field.Required && guess.CallsOutOrWaits(field.Name, field.Schema, ""):
 		case isGate(field.Name):
 			gates = append(gates, field)

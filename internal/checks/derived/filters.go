@@ -49,9 +49,9 @@ func (plan *planner) filtersOf(op *contract.Operation) []filter {
 		return resource.Field{}, false
 	}
 	var filters []filter
-	for _, p := range op.Parameters {
+	for _, p := range plan.Graph.Selectors(op) {
 		name := strings.TrimPrefix(resource.Plain(p.Name), "filter")
-		if p.In != "query" || plan.Pinned(op, p) || slices.ContainsFunc([]*regexp.Regexp{sizeName, cursorName, offsetName, numberName, sortName, directionName}, func(r *regexp.Regexp) bool { return r.MatchString(name) }) {
+		if plan.Pinned(op, p) || slices.ContainsFunc([]*regexp.Regexp{sizeName, cursorName, offsetName, numberName, sortName, directionName}, func(r *regexp.Regexp) bool { return r.MatchString(name) }) {
 			continue
 		}
 		if field, found := called(name, "id"); found {
@@ -85,7 +85,7 @@ func jsonTypeOf(s *contract.Schema) string {
 }
 
 func (plan *planner) filters(op *contract.Operation) bool {
-	return len(plan.filtersOf(op)) > 0 || plan.rowKind(op) != nil && queryCalled(op, searchName) != nil
+	return len(plan.filtersOf(op)) > 0 || plan.rowKind(op) != nil && plan.queryCalled(op, searchName) != nil
 }
 
 // order compares two numbers or two times.
@@ -174,7 +174,7 @@ func (x *tester) tryFilters(op *contract.Operation) {
 		for _, value := range x.valuesFor(f, known) {
 			if x.tryFilter(r, kind, known, choice{f, value}) && slices.ContainsFunc(all.rows, func(listed row) bool { return !f.matches(listed, value) }) {
 				decisive++
-				if p, size := pagerOf(op), max(len(all.rows)/8, 1); p.position() != nil && p.size != nil && x.data.Fits(p.size.Schema, size) && !x.Off(inferredID("paging", op), op) {
+				if p, size := x.pagerOf(op), max(len(all.rows)/8, 1); p.position() != nil && p.size != nil && x.data.Fits(p.size.Schema, size) && !x.Off(inferredID("paging", op), op) {
 					x.turnPages(r, f.query(value), kind, nil, size)
 				}
 			}
@@ -186,7 +186,7 @@ func (x *tester) tryFilters(op *contract.Operation) {
 			}
 		}
 	}
-	if p := queryCalled(op, searchName); p != nil && len(own) > 1 && !x.Pinned(op, p) {
+	if p := x.queryCalled(op, searchName); p != nil && len(own) > 1 && !x.Pinned(op, p) {
 		decisive += x.trySearch(r, p, own)
 	}
 	if decisive == 0 {

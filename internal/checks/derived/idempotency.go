@@ -9,6 +9,7 @@ import (
 	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
@@ -28,8 +29,48 @@ func idempotencyKey(op *contract.Operation) *contract.Parameter {
 	return nil
 }
 
+// keyField is the field of the body that holds an idempotency key, or "".
+func (plan *planner) keyField(op *contract.Operation) string {
+	for _, field := range plan.Graph.Input(op).Fields {
+		if resource.Plain(field.Name) == "idempotencykey" && !plan.pinnedField(op, field.Name) {
+			return field.Name
+		}
+	}
+	return ""
+}
+
+// tryKeyInBody holds copies of a create whose key is in its body to one thing, in turn and at once.
+func (x *tester) tryKeyInBody(kind *resource.Kind, field string) {
+	sc := newScene("")
+	x.make(kind, sc)
+	for round := range rounds {
+		r := x.draft(kind, sc, row{field: ownText()})
+		var replies []*exchange.Reply
+		how := "in turn"
+		if round == 0 {
+			replies = []*exchange.Reply{x.ask(r), x.ask(r)}
+		} else {
+			replies, _ = x.together(slices.Repeat([]check.Request{r}, copies)...)
+			how = "at once"
+		}
+		replies = slices.DeleteFunc(replies, func(reply *exchange.Reply) bool { return !accepted(reply) })
+		if len(replies) == 0 {
+			x.f.Skipf("%s refuses a request with %s", kind.Create.Name, field)
+		}
+		first, _ := repliedID(replies[0], kind)
+		for _, reply := range replies {
+			if id, _ := repliedID(reply, kind); id != nil && !sameID(id, first) {
+				x.broke(reply, "copies with one %s, sent %s, made %v and %v", field, how, first, id)
+			}
+		}
+	}
+}
+
 func (plan *planner) takesKey(op *contract.Operation) bool {
 	kind := plan.Graph.Subject(op)
+	if op == kind.Create && plan.keyField(op) != "" {
+		return true
+	}
 	return idempotencyKey(op) != nil && (op == kind.Create || slices.Contains(kind.Actions, op))
 }
 
@@ -40,6 +81,10 @@ var (
 
 func (x *tester) tryIdempotency(op *contract.Operation) {
 	header, kind := idempotencyKey(op), x.Graph.Subject(op)
+	if header == nil {
+		x.tryKeyInBody(kind, x.keyField(op))
+		return
+	}
 	if op != kind.Create {
 		x.repeatAction(op, header)
 		return

@@ -11,6 +11,7 @@ import (
 // Learnt is what replies have shown, which spares later checks the calls and the waits. Its zero value is ready.
 type Learnt struct {
 	lessons  memo[*contract.Operation, lesson]
+	leads    memo[*contract.Operation, int]
 	machines memo[*resource.Kind, *machine]
 	// unlisted holds the kinds whose new things were waited for in their list, and never came.
 	unlisted memo[*resource.Kind, bool]
@@ -19,11 +20,14 @@ type Learnt struct {
 	// makesNew holds the kinds whose create has been seen to make a new thing, and unreadable those whose new things
 	// were waited for at their paths, and never came.
 	makesNew, unreadable memo[*resource.Kind, bool]
-	// refusals holds the last reply of each create that was never accepted.
+	// refusals says, of each kind whose create was never accepted, what is in the way.
 	refusals  memo[*resource.Kind, string]
 	inventory inventory
 	left      atomic.Int64 // counts all that were made and cannot be deleted
 }
+
+// Wrote reports whether a generated write has been sent.
+func (l *Learnt) Wrote() bool { return l.inventory.before != nil }
 
 // memo is a map that is safe for concurrent use.
 type memo[K comparable, V any] struct {

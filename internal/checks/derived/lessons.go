@@ -1,6 +1,7 @@
 package derived
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -53,8 +54,11 @@ const maxAvoided, maxAdvance = 4, 3
 func (run *checkRun) persist(ctx context.Context, located check.Request, sc scene, set row) (r check.Request, reply *exchange.Reply, made *creation, err error) {
 	op := located.Operation
 	l, taught := run.Learnt.lessons.get(op)
+	if !taught && run.Graph.Made(op) != nil && len(set) == 0 && !run.Known[op.Name] {
+		l, taught = run.learnFromPlainest(ctx, located, sc)
+	}
 	if !taught {
-		l.detail = full
+		l = lesson{detail: full}
 	}
 	for more := true; more; {
 		if r, err = run.compose(ctx, located, sc, l); err != nil {
@@ -78,6 +82,48 @@ func (run *checkRun) persist(ctx context.Context, located check.Request, sc scen
 		run.Learnt.lessons.set(op, l)
 	}
 	return r, reply, made, nil
+}
+
+// maxOptional bounds the optional fields of a create that are tried one at a time.
+const maxOptional = 24
+
+// learnFromPlainest starts from a create's plainest request and, if that makes a thing, finds the optional fields that
+// can be added to it. It reports whether it did.
+func (run *checkRun) learnFromPlainest(ctx context.Context, located check.Request, sc scene) (lesson, bool) {
+	op, fields := located.Operation, run.Graph.Input(located.Operation).Fields
+	makes := func(l lesson) bool {
+		r, err := run.compose(ctx, located, sc, l)
+		if err != nil {
+			return false
+		}
+		_, made, _ := run.send(ctx, lenient(r))
+		if made != nil && run.callable(run.Graph.Made(op).Remove) { // only one such thing may be allowed at a time
+			run.removeTracked(ctx, cmp.Or(run.trackedAt(run.Graph.Made(op), made.keys), &tracked{gone: true}))
+		}
+		return made != nil
+	}
+	// Each try leaves a thing behind where none can be deleted.
+	if !run.callable(run.Graph.Made(op).Remove) || !slices.ContainsFunc(fields, func(field resource.Field) bool { return !field.Required }) || !makes(lesson{detail: fresh}) {
+		return lesson{}, false
+	}
+	best := lesson{detail: full}
+	if !makes(best) {
+		best.avoid = map[string]bool{}
+		for _, field := range fields {
+			best.avoid[field.Name] = !field.Required
+		}
+		if !makes(best) {
+			best, fields = lesson{detail: fresh}, nil
+		}
+		for _, field := range fields[:min(len(fields), maxOptional)] {
+			if best.avoid[field.Name] {
+				best.avoid[field.Name] = false
+				best.avoid[field.Name] = !makes(best)
+			}
+		}
+	}
+	run.Learnt.lessons.set(op, best)
+	return best, true
 }
 
 // next is the way to try after a refusal, if there is one.

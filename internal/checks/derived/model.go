@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math/bits"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/outcome/results"
@@ -22,7 +25,7 @@ func Exploration(o Options) explore.Spec {
 	plan := newPlanner(o)
 	topic := func(name, rule string) explore.Topic {
 		t := explore.Topic{Name: name, Rule: rule, Uses: scripted.Uses{Identities: plan.identities()}}
-		if o.Writes { // a history judges only its own things, so those of other kinds can go beside it
+		if o.Writes && name != readsModel { // a history judges only its own things, so those of other kinds can go beside it
 			t.Exclusive = name
 		}
 		return t
@@ -50,7 +53,8 @@ func Exploration(o Options) explore.Spec {
 	})
 	if len(reads) > 0 {
 		spec.Models = append(spec.Models, explore.Model{
-			Topic: topic("reads", "No mix of awkward parameters causes a server error."),
+			Topic:  topic(readsModel, "No mix of awkward parameters causes a server error."),
+			Weight: max(len(spec.Models), 1),
 			New: func(f *scripted.Flow, h *explore.History) explore.World {
 				return &readWorld{world: plan.newWorld(f, h), reads: reads, scene: newScene("")}
 			},
@@ -58,6 +62,8 @@ func Exploration(o Options) explore.Spec {
 	}
 	return spec
 }
+
+const readsModel = "reads"
 
 // world is what the models share. Their calls go one at a time, and each is judged as it is made.
 type world struct{ *tester }
@@ -76,6 +82,7 @@ func (w world) playing(call *explore.Call, op *contract.Operation, text string, 
 		err := f.Try(func() {
 			if reply := do(); reply != nil {
 				call.Text += fmt.Sprintf(": %d", reply.Status)
+				call.Reply = replyKind(reply)
 			}
 		})
 		if err != nil && check.AsStop(err).Outcome != results.Skip {
@@ -84,16 +91,26 @@ func (w world) playing(call *explore.Call, op *contract.Operation, text string, 
 	}
 }
 
+// replyKind is the same for replies that the same code is likely to have made.
+func replyKind(reply *exchange.Reply) string {
+	kind := strconv.Itoa(reply.Status)
+	if !accepted(reply) {
+		said := resource.Words(guard.Marker.ReplaceAllString(string(reply.Raw[:min(len(reply.Raw), 60)]), ""))
+		return kind + strings.Join(said[:min(len(said), 5)], " ")
+	}
+	return fmt.Sprint(kind, " ", bits.Len(uint(len(reply.Raw))))
+}
+
 // pick takes up to two inputs by a step's number.
 func pick(inputs []input, n int) (chosen input) {
 	if len(inputs) == 0 {
 		return input{description: "plain values", apply: func(r check.Request) check.Request { return r }}
 	}
 	first, second := inputs[n%len(inputs)], inputs[n*7/3%len(inputs)]
-	if n%3 != 0 || first.description == second.description {
+	if n%5 != 0 || first.description == second.description {
 		return first
 	}
-	return input{first.description + " and " + second.description, "", first.field, func(r check.Request) check.Request {
+	return input{description: first.description + " and " + second.description, field: first.field, apply: func(r check.Request) check.Request {
 		one := first.apply(r)
 		both := second.apply(one)
 		if both.Varied != one.Varied {
@@ -126,7 +143,7 @@ func (w *readWorld) Prepare(call *explore.Call) func(*scripted.Flow) {
 }
 
 func (w world) reading(call *explore.Call, op *contract.Operation, sc scene) func(*scripted.Flow) {
-	in := pick(w.awkwardInputs(op), call.Arg)
+	in := pick(w.allInputs(op), call.Arg)
 	return w.playing(call, op, op.Name+" with "+in.description, func() *exchange.Reply {
 		w.input = in.description
 		return w.ask(in.apply(w.request(op, sc)))
@@ -200,7 +217,7 @@ func (w *kindWorld) Prepare(call *explore.Call) func(*scripted.Flow) {
 	op, _ := w.Contract.Operation(name)
 	in := pick(nil, 0)
 	if odd {
-		in = pick(w.awkwardInputs(op), call.Arg)
+		in = pick(w.allInputs(op), call.Arg)
 	}
 	label := fmt.Sprintf("%s #%d", kind.Name, call.Thing+1)
 	text := fmt.Sprintf("%s on %s, with %s", name, label, in.description)

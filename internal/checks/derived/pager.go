@@ -32,19 +32,20 @@ var (
 type pager struct {
 	op                           *contract.Operation
 	size, cursor, offset, number *contract.Parameter
+	asked                        int // the size of the page in hand, or 0
 }
 
-func queryCalled(op *contract.Operation, name *regexp.Regexp) *contract.Parameter {
-	for _, p := range op.Parameters {
-		if p.In == "query" && name.MatchString(resource.Plain(p.Name)) {
+func (plan *planner) queryCalled(op *contract.Operation, name *regexp.Regexp) *contract.Parameter {
+	for _, p := range plan.Graph.Selectors(op) {
+		if name.MatchString(resource.Plain(p.Name)) {
 			return p
 		}
 	}
 	return nil
 }
 
-func pagerOf(op *contract.Operation) pager {
-	return pager{op, queryCalled(op, sizeName), queryCalled(op, cursorName), queryCalled(op, offsetName), queryCalled(op, numberName)}
+func (plan *planner) pagerOf(op *contract.Operation) pager {
+	return pager{op, plan.queryCalled(op, sizeName), plan.queryCalled(op, cursorName), plan.queryCalled(op, offsetName), plan.queryCalled(op, numberName), 0}
 }
 
 func (p pager) position() *contract.Parameter { return cmp.Or(p.cursor, p.offset, p.number) }
@@ -122,8 +123,10 @@ func (p pager) next(reply *exchange.Reply, position any, rows []row, kind *resou
 	if link := nextLink.FindStringSubmatch(strings.Join(reply.Header.Values("Link"), ",")); link != nil && !saysNext {
 		given, saysNext = link[1], true
 	}
-	if header := reply.Header.Get("X-Next-Cursor"); header != "" {
-		given, saysNext = header, true
+	for name := range reply.Header {
+		if nextName.MatchString(strings.TrimPrefix(resource.Plain(name), "x")) {
+			given, saysNext = reply.Header.Get(name), true
+		}
 	}
 	if address, err := url.Parse(expression.Text(given)); err == nil && at != nil && address.Query().Has(at.Name) {
 		given = address.Query().Get(at.Name)
@@ -138,7 +141,7 @@ func (p pager) next(reply *exchange.Reply, position any, rows []row, kind *resou
 	case len(rows) == 0:
 		return nil, true
 	case at == p.cursor:
-		return p.cursorAfter(reply, rows, kind)
+		return p.cursorAfter(reply, rows, kind, position != nil)
 	case at == p.offset:
 		return jsonvalue.Node{Value: position}.Int() + len(rows), true
 	case position == nil:
@@ -147,8 +150,8 @@ func (p pager) next(reply *exchange.Reply, position any, rows []row, kind *resou
 	return jsonvalue.Node{Value: position}.Int() + 1, true
 }
 
-// cursorAfter is the cursor of a page that has no member called next.
-func (p pager) cursorAfter(reply *exchange.Reply, rows []row, kind *resource.Kind) (next any, sure bool) {
+// cursorAfter is the cursor of a page that has no member called next. followed says that an earlier page had one.
+func (p pager) cursorAfter(reply *exchange.Reply, rows []row, kind *resource.Kind, followed bool) (next any, sure bool) {
 	declared := false
 	cmp.Or(resource.Success(p.op), &contract.Media{}).Schema.Walk(map[*contract.Schema]bool{}, func(s *contract.Schema) {
 		declared = declared || slices.ContainsFunc(s.Properties, func(member contract.Property) bool { return nextName.MatchString(resource.Plain(member.Name)) })
@@ -166,7 +169,7 @@ func (p pager) cursorAfter(reply *exchange.Reply, rows []row, kind *resource.Kin
 	if name := resource.Plain(p.cursor.Name); name == "startingafter" || name == "afterid" || mentions(p.cursor.Description, "id") {
 		return idOf(rows[len(rows)-1], kind), true
 	}
-	return nil, !mayBeCapped(len(rows))
+	return nil, !mayBeCapped(len(rows)) && (p.asked == 0 || len(rows) < p.asked || followed)
 }
 
 // mayBeCapped reports whether so many rows look like a service's own limit.
@@ -176,6 +179,7 @@ func mayBeCapped(rows int) bool { return rows >= 10 && (rows%5 == 0 || rows&(row
 type listing struct {
 	rows  []row
 	whole bool // it was read to its end
+	ended bool // no page showed a way to a next, though the service may have cut the list short
 	last  *exchange.Reply
 	first *exchange.Reply
 }
@@ -206,7 +210,7 @@ func (x *tester) list(r check.Request, kind *resource.Kind, until *thing) listin
 }
 
 func (plan *planner) walk(r check.Request, kind *resource.Kind, until *thing, pages int, ask func(check.Request) *exchange.Reply) listing {
-	p := pagerOf(r.Operation)
+	p := plan.pagerOf(r.Operation)
 	var list listing
 	var position any
 	var previous []string
@@ -233,6 +237,7 @@ func (plan *planner) walk(r check.Request, kind *resource.Kind, until *thing, pa
 		}
 		position, list.whole = p.next(reply, position, rows, kind)
 		if position == nil {
+			list.ended = true
 			return list
 		}
 		list.whole = false

@@ -56,14 +56,14 @@ func (x *tester) populate(op *contract.Operation, n int) (r check.Request, own [
 }
 
 func (plan *planner) pages(op *contract.Operation) bool {
-	return plan.rowKind(op) != nil && pagerOf(op).position() != nil
+	return plan.rowKind(op) != nil && plan.pagerOf(op).position() != nil
 }
 
 // The things that are made for a list: enough for three short pages, or for two of a size that cannot be chosen.
 const fewRows, manyRows = 5, 26
 
 func (x *tester) tryPaging(op *contract.Operation) {
-	kind, p := x.rowKind(op), pagerOf(op)
+	kind, p := x.rowKind(op), x.pagerOf(op)
 	wanted := fewRows
 	if p.size == nil && x.callable(kind.Remove) {
 		wanted = manyRows
@@ -135,19 +135,19 @@ func (x *tester) turnPages(r check.Request, query row, kind *resource.Kind, own 
 
 // paging binds the probe to a list that has the wanted ids.
 func (x *tester) paging(r check.Request, kind *resource.Kind, want []string, whole bool) probe.Paging {
-	p := pagerOf(r.Operation)
+	p := x.pagerOf(r.Operation)
 	var position any
 	seen := 0
 	return probe.Paging{
 		Want: want,
 		Request: func(cursor any, limit int) (check.Request, error) {
-			position = cursor
+			position, p.asked = cursor, limit%math.MaxInt
 			return lenient(p.page(r, cursor, limit%math.MaxInt)), nil
 		},
 		Page: func(reply *exchange.Reply) (items []any, ids []string, next any, err error) {
 			rows := rowsIn(reply.Body, kind)
 			next, sure := p.next(reply, position, rows, kind)
-			if !sure {
+			if tooLong := p.asked > 0 && len(rows) > p.asked; !sure && !tooLong {
 				return nil, nil, nil, check.Skipf("the reply of %s does not show how to ask for the next page", r.Operation.Name)
 			}
 			if seen += len(rows); seen >= len(want) && (p.cursor == nil || !whole) { // what lies past the end is the service's to choose
@@ -163,7 +163,7 @@ func (x *tester) countRows(r check.Request, kind *resource.Kind) {
 	var total any
 	var all listing
 	var short *exchange.Reply
-	p := pagerOf(r.Operation)
+	p := x.pagerOf(r.Operation)
 	if !x.await(func() bool {
 		all = x.list(r, kind, nil)
 		short = x.ask(p.page(r, nil, max(len(all.rows)/2, 1)))

@@ -47,6 +47,14 @@ func (plan *planner) statedUnique(op *contract.Operation, field resource.Field) 
 	return taken.MatchString(said) && mentions(said, field.Name) && !strings.Contains(said, "idempotency "+field.Name) && (len(named) == 1 || !strings.Contains(said, " and "))
 }
 
+// namesUniquely finds "a unique identifier for the task", which says what a value stands for, and not that no two things share it.
+var namesUniquely = regexp.MustCompile(`(?i)\bunique (\w+ )?(identifier|id|key|name|reference)\b`)
+
+// demandsUnique reports whether a second thing with the same value admits no legal reading.
+func (plan *planner) demandsUnique(op *contract.Operation, field resource.Field) bool {
+	return op.Lists("409") || !namesUniquely.MatchString(field.Schema.Description()+resource.Property(plan.Graph.Subject(op).Schema, field.Name).Description())
+}
+
 func (plan *planner) mayConflict(op *contract.Operation) bool {
 	return op == plan.Graph.Subject(op).Create && (op.Lists("409") || slices.ContainsFunc(plan.freeFields(op), func(field resource.Field) bool {
 		return identifying(field) && plan.statedUnique(op, field)
@@ -73,7 +81,7 @@ func (x *tester) tryUnique(op *contract.Operation) {
 		}
 		twin, reply := x.submit(x.draft(kind, sc, row{name: value}), sc)
 		if sharing(twin) && x.statedUnique(op, field) {
-			x.broke(reply, "the contract says that %s is unique, and %s and %s both have %s", name, first, twin, x.t.Show(value))
+			x.judge(x.demandsUnique(op, field), reply, "the contract says that %s is unique, and %s and %s both have %s", name, first, twin, x.t.Show(value))
 		}
 		if !refused(reply) || denied(reply) {
 			continue

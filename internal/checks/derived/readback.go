@@ -58,14 +58,14 @@ func (x *tester) lost(th *thing, w write, shown row) (reason string, certain boo
 			continue
 		}
 		echo, echoed := acknowledged[name]
-		excused := conditional.MatchString(field.Schema.Description()) || privilege.MatchString(resource.Plain(name)) ||
+		excused := conditional.MatchString(field.Schema.Description()+" "+declared.Description()) || privilege.MatchString(resource.Plain(name)) ||
 			mentions(prose(w.op), name) && conditional.MatchString(prose(w.op))
 		text := fmt.Sprintf("%s accepted %s = %s, and it is read back as %s", w.op.Name, name, x.t.Show(sent), x.t.Show(got))
 		if !has {
 			text = fmt.Sprintf("%s accepted %s = %s, and what is read back lacks it", w.op.Name, name, x.t.Show(sent))
 		}
 		switch {
-		case echoed && alike(sent, echo) && (!isGate(name) || had && jsonvalue.Equal(got, w.before[name])) && (has || !w.odd):
+		case echoed && alike(sent, echo) && (!isGate(name) || had && jsonvalue.Equal(got, w.before[name])) && (has || !w.odd && !excused):
 			return text + ", though the reply to the write had it", true
 		case w.odd, excused:
 		case isCut(sent, got) && len(expression.Text(got)) >= guard.ShortestMadeUp:
@@ -225,7 +225,9 @@ func (x *tester) unmoved(th *thing, before row, r check.Request, refusal *exchan
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		value, named := sent[name]
 		_, ours := th.sent[name]
-		if after != nil && !volatile(name) && !jsonvalue.Equal(before[name], after[name]) && (named && alike(value, after[name]) || ours && !isGate(name)) {
+		_, counts := order(before[name], after[name]) // a count or a time may move by itself
+		changed := after != nil && !volatile(name) && !jsonvalue.Equal(before[name], after[name])
+		if changed && (named && alike(value, after[name]) || ours && !isGate(name) && (!counts || isZero(after[name]))) {
 			x.failf(ruleRefused, r.Operation, reply, "%s was refused with %d, and yet %s went from %s to %s",
 				r.Operation.Name, refusal.Status, name, x.t.Show(before[name]), x.t.Show(after[name]))
 		}

@@ -89,13 +89,13 @@ func (run *checkRun) found(expected *tracked, at keys) {
 	case !placed && !expected.gone && slices.Contains(run.tracked, expected):
 		run.place(expected, at)
 	default:
-		another := &tracked{kind: expected.kind, by: expected.by, as: expected.as, keys: at, markers: expected.markers}
+		another := &tracked{kind: expected.kind, by: expected.by, as: expected.as, keys: at, markers: expected.markers, accepted: true}
 		_ = run.track(another) // the thing is made already, so a journal that cannot be written stops nothing
 	}
 }
 
 func (run *checkRun) place(t *tracked, at keys) {
-	t.keys = at
+	t.keys, t.accepted = at, true
 	_ = run.note(t) // as in found
 }
 
@@ -148,7 +148,7 @@ func (run *checkRun) search(ctx context.Context, t *tracked) {
 	list := run.rows(ctx, t.kind, t.as, t.keys, maxPages)
 	at := slices.IndexFunc(list.rows, t.isIn)
 	if at < 0 {
-		if list.whole && !t.accepted {
+		if (list.whole || list.ended) && !t.accepted {
 			run.forget(t)
 		}
 		return
@@ -212,7 +212,8 @@ func (run *checkRun) isAbsent(ctx context.Context, t *tracked) bool {
 		return run.goesWithParent(t.keys) || !t.accepted && len(t.markers) == 0
 	}
 	if read := run.look(ctx, t.kind.Read, t.as, t.keys); read.Status != 0 {
-		return read.Status == http.StatusNotFound || read.Status == http.StatusGone || denied(read) && run.goesWithParent(t.keys.with(t.kind, nil))
+		hidden := denied(read) && (!t.accepted || run.goesWithParent(t.keys.with(t.kind, nil)))
+		return read.Status == http.StatusNotFound || read.Status == http.StatusGone || hidden
 	}
 	if list := run.rows(ctx, t.kind, t.as, t.keys, maxPages); list.whole {
 		return list.find(&thing{kind: t.kind, id: t.keys[t.kind]}) == nil

@@ -9,6 +9,7 @@ import (
 	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/request"
+	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
@@ -24,6 +25,9 @@ func (plan *planner) generate(t *check.T, op *contract.Operation) (check.Request
 	}
 	if plan.Restricted(op) {
 		values.Body = withNewMarkers(values.Body)
+	}
+	if body, _ := values.Body.(row); op.Reads && plan.Graph.Listed(op) != nil { // an example's filter would hide rows
+		maps.DeleteFunc(body, func(name string, _ any) bool { return !resource.Requires(op.Body.Preferred().Schema, name) })
 	}
 	plan.pin(&values, op)
 	settings := plan.Suite.Operations[op.Name]

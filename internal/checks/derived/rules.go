@@ -2,6 +2,8 @@ package derived
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
@@ -23,6 +25,11 @@ const (
 	rulePastBound   = "past-bound"
 	ruleServerError = "server-error"
 )
+
+// judgesWholeLists reports whether a rule goes by what a list or a stream lacks, which other checks' writes would disturb.
+func judgesWholeLists(rule string) bool {
+	return strings.HasPrefix(rule, "access") || slices.Contains([]string{"paging", "filter", "sort", "resume", "scope", "race"}, rule)
+}
 
 func inferredID(rule string, op *contract.Operation) string {
 	return "inferred." + rule + "/" + op.Name
@@ -61,7 +68,7 @@ func (plan *planner) inferred(r rule) func(*contract.Operation) *check.Check {
 		if plan.Known[op.Name] || op.Lifecycle == contract.Planned || !r.applies(op) {
 			return nil
 		}
-		return &check.Check{ID: inferredID(r.name, op), Rule: r.sentence, Run: plan.run(func(ctx context.Context, run *checkRun) error {
+		return &check.Check{ID: inferredID(r.name, op), Rule: r.sentence, Alone: plan.Writes && judgesWholeLists(r.name), Run: plan.run(func(ctx context.Context, run *checkRun) error {
 			x := &tester{checkRun: run, f: plan.Suite.NewFlow(ctx, run.t), rule: r.name, op: op}
 			return x.f.Try(func() { r.try(x, op) })
 		})}

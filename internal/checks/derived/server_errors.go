@@ -1,23 +1,14 @@
 package derived
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
-	"strings"
-
-	"github.com/google/uuid"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
-	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/resource"
-	"github.com/conform/conform/internal/openapi/sample"
 	"github.com/conform/conform/internal/outcome/results"
-	"github.com/conform/conform/internal/text/expression"
-	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
-	"github.com/conform/conform/internal/wire/identity"
 )
 
 // repeats is how often in a row an input must get a server error, and a plain request must not, between them.
@@ -97,119 +88,6 @@ func (x *tester) describe(r check.Request) string {
 
 func takesInput(op *contract.Operation) bool { return len(op.Parameters) > 0 || op.Body != nil }
 
-// input is one awkward change to a valid request.
-type input struct {
-	description string
-	place       string         // as in body.address.city
-	field       resource.Field // of the body, where that is what it changes
-	apply       func(check.Request) check.Request
-}
-
-// maxInputs bounds those of one operation, which are taken evenly from all that there are.
-const maxInputs = 200
-
-// awkwardInputs lists harmless values that code often fails to expect, and each bound, for each parameter and field.
-func (x *tester) awkwardInputs(op *contract.Operation) []input {
-	inputs := x.awkwardParameters(op)
-	for _, field := range x.Graph.Input(op).Fields {
-		if !x.pinnedField(op, field.Name) && !guess.Sweeping(field.Name) && !privilege.MatchString(resource.Plain(field.Name)) && (op.Safe() || x.Graph.Subject(op).Form != "") && !streams(op) {
-			inputs = append(inputs, x.awkwardValues(op, field, field, nil)...)
-		}
-	}
-	inputs = slices.DeleteFunc(inputs, func(in input) bool { return x.isRisky(op, in.place) })
-	for _, bound := range x.boundsToTry(op) {
-		// A stream that is asked for nothing may send not even a head.
-		if !strings.HasPrefix(bound.Name, "path.") && (!streams(op) || !bound.Valid || op.Body == nil) {
-			inputs = append(inputs, input{description: bound.Name + " (" + bound.Description + ")", apply: applying(bound)})
-		}
-	}
-	for i := 0; len(inputs) > maxInputs; i = (i + 7) % len(inputs) {
-		inputs = slices.Delete(inputs, i, i+1)
-	}
-	return inputs
-}
-
-func ownText() string {
-	return "conform" + strings.Map(func(c rune) rune { return 'a' + c%26 }, uuid.NewString()[:8])
-}
-
-func (x *tester) awkwardParameters(op *contract.Operation) []input {
-	var inputs []input
-	for _, p := range op.Parameters {
-		// A service that documents no 404 may well have chosen its 500 for an id that names nothing.
-		if !op.Safe() || x.Pinned(op, p) || p.In != "query" && (p.In != "path" || op.Lists("500") && !op.Lists("404")) {
-			continue
-		}
-		for _, oddity := range sample.Oddities(p.Schema, p.Name, ownText()) {
-			if text := expression.Text(oddity.Value); oddity.Value == nil || p.In == "path" && (isEmpty(oddity.Value) || strings.ContainsAny(text, "/\x00\n")) {
-				continue
-			}
-			inputs = append(inputs, input{description: oddity.Description + " in " + p.Name, place: p.In + "." + p.Name, apply: func(r check.Request) check.Request {
-				r.Values, r.Varied = r.Values.Clone(), p.In+"."+p.Name
-				r.Values.In(p.In)[p.Name] = oddity.Value
-				return r
-			}})
-		}
-	}
-	return inputs
-}
-
-// awkwardValues lists those of a field, or of a member that path leads to inside it, through the first item of each list.
-func (x *tester) awkwardValues(op *contract.Operation, top, field resource.Field, path []string) []input {
-	var inputs []input
-	add := func(description string, change func(old any) any) {
-		place := strings.Join(append([]string{top.Name}, path...), ".")
-		inputs = append(inputs, input{description + " in " + place, "body." + x.Graph.Input(op).Envelope + "." + place, top, func(r check.Request) check.Request {
-			r.Varied = "body." + top.Name
-			return x.withFields(r, row{top.Name: replaceAt(jsonvalue.Clone(x.fieldsOf(r)[top.Name]), path, change)})
-		}})
-	}
-	names := !op.Safe() && (x.Graph.MayName(field.Name) && !sample.IsOwnText(field.Schema, field.Name) || x.Graph.Referent(op, field.Name, field.Schema).Kind != nil)
-	for i, oddity := range sample.Oddities(field.Schema, field.Name, "") {
-		if names && !isEmpty(oddity.Value) { // a small number is some real thing's id
-			continue
-		}
-		add(oddity.Description, func(any) any { return sample.Oddities(field.Schema, field.Name, ownText())[i].Value })
-	}
-	if p := (&contract.Parameter{Name: field.Name, Schema: cmp.Or(resource.Items(field.Schema), field.Schema)}); names {
-		add("an id that names nothing", func(any) any {
-			id := x.data.UnknownID(p, identity.Unique())
-			x.ledger.MadeUp(p.Schema, id)
-			if p.Schema != field.Schema {
-				return []any{id}
-			}
-			return id
-		})
-	}
-	if resource.Items(field.Schema) != nil {
-		add("the same item twice", func(old any) any {
-			items, _ := old.([]any)
-			return append(items, jsonvalue.Clone(items[:min(len(items), 1)]).([]any)...)
-		})
-	}
-	for _, member := range slices.Concat(resource.Fields(field.Schema), resource.Fields(resource.Items(field.Schema))) {
-		if len(path) < 2 && !member.Schema.IsReadOnly() && !guess.Sweeping(member.Name) {
-			inputs = append(inputs, x.awkwardValues(op, top, member, append(slices.Clone(path), member.Name))...)
-		}
-	}
-	return inputs
-}
-
-func replaceAt(value any, path []string, change func(any) any) any {
-	if len(path) == 0 {
-		return change(value)
-	}
-	switch value := value.(type) {
-	case []any:
-		if len(value) > 0 {
-			value[0] = replaceAt(value[0], path, change)
-		}
-	case row:
-		value[path[0]] = replaceAt(value[path[0]], path[1:], change)
-	}
-	return value
-}
-
 // tryAwkwardInput goes on after an input has caused a server error, so that it hides no other.
 func (x *tester) tryAwkwardInput(op *contract.Operation) {
 	x.crashes = map[string]bool{}
@@ -226,7 +104,7 @@ func (x *tester) tryAwkwardInput(op *contract.Operation) {
 }
 
 func (x *tester) sendAwkwardInputs(op *contract.Operation) {
-	inputs := x.awkwardInputs(op)
+	inputs := x.listedInputs(op)
 	if x.writesFields(op) && x.makerOf(x.Graph.Subject(op)) != nil {
 		if base, _ := x.tryMake(x.Graph.Subject(op), newScene(""), nil); base != nil {
 			for _, in := range append(inputs, x.duplicates(op, base)...) {
@@ -267,7 +145,7 @@ func (x *tester) duplicates(op *contract.Operation, base *thing) []input {
 	other, _ := x.tryMake(base.kind, base.scene.above(base.kind), nil)
 	for _, field := range x.freeFields(op) {
 		if other != nil && identifying(field) && other.sent[field.Name] != nil {
-			inputs = append(inputs, input{"another thing's " + field.Name, "", field, x.setting(row{field.Name: other.sent[field.Name]})})
+			inputs = append(inputs, input{description: "another thing's " + field.Name, field: field.Name, apply: x.setting(row{field.Name: other.sent[field.Name]})})
 		}
 	}
 	return inputs
@@ -306,8 +184,8 @@ func (x *tester) writeAwkward(op *contract.Operation, base *thing, in input) {
 // filled has an update carry the field that an input changes a part of.
 func (x *tester) filled(op *contract.Operation, base *thing, in input) func(check.Request) check.Request {
 	return func(r check.Request) check.Request {
-		if _, has := x.fieldsOf(r)[in.field.Name]; !has && base.sent[in.field.Name] != nil && x.updates(op) {
-			r = x.withFields(r, row{in.field.Name: base.sent[in.field.Name]})
+		if _, has := x.fieldsOf(r)[in.field]; !has && base.sent[in.field] != nil && x.updates(op) {
+			r = x.withFields(r, row{in.field: base.sent[in.field]})
 		}
 		return in.apply(r)
 	}

@@ -59,7 +59,7 @@ func (plan *planner) toleratedStatuses(r check.Request, guessed bool) check.Stat
 		statuses = append(statuses, "401", "403")
 	}
 	if plan.Pins(op) == nil && (guessed || r.Values.HasBody || len(r.Values.Query)+len(r.Values.Header)+len(r.Values.Cookie) > 0) {
-		statuses = append(statuses, "400", "404", "409", "422")
+		statuses = append(statuses, "400", "403", "404", "409", "410", "422")
 	}
 	return statuses
 }

@@ -42,10 +42,10 @@ func (plan *planner) ordersOf(op *contract.Operation) []sorting {
 	}
 	fields := resource.Fields(cmp.Or(resource.Rows(op), kind.Schema))
 	var by, direction *contract.Parameter
-	for _, p := range op.Parameters {
+	for _, p := range plan.Graph.Selectors(op) {
 		name, choices := resource.Plain(p.Name), resource.Choices(p.Schema)
 		switch {
-		case p.In != "query" || plan.Pinned(op, p):
+		case plan.Pinned(op, p):
 		case len(choices) > 0 && directionOf(expression.Text(choices[0])) != 0 && (directionName.MatchString(name) || sortName.MatchString(name)):
 			direction = p
 		case sortName.MatchString(name):

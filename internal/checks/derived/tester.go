@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -161,9 +160,17 @@ func as(name string, r check.Request) check.Request {
 	return r
 }
 
+// withQuery sets what chooses a read's rows, in its query or, for a search by POST, in its body.
 func withQuery(r check.Request, query row) check.Request {
 	r.Values = r.Values.Clone()
-	maps.Copy(r.Values.Query, query)
+	body, _ := r.Values.Body.(row)
+	for name, value := range query {
+		if body != nil && r.Operation.Reads && r.Operation.Parameter("query", name) == nil {
+			body[name] = value
+		} else {
+			r.Values.Query[name] = value
+		}
+	}
 	return r
 }
 
@@ -187,12 +194,12 @@ func (x *tester) make(kind *resource.Kind, sc scene) *thing {
 	case th != nil:
 	case !x.Writes:
 		x.f.Skipf("it needs one of %s of its own; pass --writes", kind.Name)
+	case x.obstacle(kind) != "":
+		x.f.Skipf("%s", x.obstacle(kind))
 	case reply == nil:
 		x.f.Skipf("nothing could be called to make one of %s; if an operation does, name it under resources.%[1]s.create", kind.Name)
-	case accepted(reply):
-		x.f.Skipf("no path shows what %s made; if its reply has the id, name that member under resources.%s.id", reply.Exchange.Operation.Name, kind.Name)
 	default:
-		x.f.Skipf("%s refuses each generated request, the last with %s; pin values.operations.%[1]s to one that works", reply.Exchange.Operation.Name, x.t.Got(reply))
+		x.f.Skipf("%s", x.whyNotMade(kind, reply))
 	}
 	return th
 }

@@ -135,7 +135,7 @@ func (run *checkRun) alias(ctx context.Context, op *contract.Operation, kind, sh
 		return nil, nil
 	}
 	sc.things[shown] = th
-	return &thing{kind: kind, id: key, as: th.as, scene: sc}, nil
+	return &thing{kind: kind, id: key, as: th.as, scene: sc, guessed: kind.AliasOf == nil && run.shows[op] == nil}, nil
 }
 
 // makerOf is the operation that may be called to make a thing of the kind, or nil.
@@ -174,6 +174,9 @@ func (run *checkRun) create(ctx context.Context, kind *resource.Kind, sc scene, 
 		return nil, nil, onlyFailure(err)
 	}
 	r, reply, made, err := run.persist(ctx, lenient(r), sc, set)
+	if len(set) == 0 && sc.as == "" {
+		run.noteObstacle(kind, reply, made, err)
+	}
 	return run.thingFrom(r, reply, made, sc), reply, onlyFailure(err)
 }
 
@@ -191,6 +194,10 @@ func (run *checkRun) creating(ctx context.Context, kind *resource.Kind, sc scene
 	defer delete(sc.things, kind)
 	if _, err := run.locate(ctx, &r, sc, nil); err != nil {
 		return r, err
+	}
+	// Some services take a child of a parent that does not exist, and then cannot show it.
+	if parent := sc.things[kind.Parent]; parent != nil && parent.guessed && run.obstacle(kind.Parent) != "" {
+		return r, check.Skipf("%s", run.obstacle(kind.Parent))
 	}
 	return r, run.checkPath(r)
 }

@@ -41,7 +41,7 @@ func (x *tester) viewRequest(view resource.View, th *thing) (check.Request, bool
 
 // searching has a read that must be given something to search for ask for the thing's own text.
 func (x *tester) searching(r check.Request, th *thing) check.Request {
-	p := queryCalled(r.Operation, searchName)
+	p := x.queryCalled(r.Operation, searchName)
 	if p == nil || !p.Required || x.Pinned(r.Operation, p) {
 		return r
 	}
@@ -159,10 +159,31 @@ func (x *tester) awaitListed(th *thing, demand bool) bool {
 		return true
 	}
 	x.Learnt.unlisted.set(kind, true)
-	if demand && list.whole && !excuse {
+	if demand && list.whole && !excuse && !x.plainOneIsListed(th) {
 		x.failf(ruleCreate, x.makerOf(kind), list.last, "%s was created, and %s still lacks it after %s", th, kind.List.Name, x.t.Env.Settle())
 	}
 	return false
+}
+
+// plainOneIsListed reports whether the list shows a thing with none of the optional fields, one of which may hide it.
+func (x *tester) plainOneIsListed(th *thing) bool {
+	ctx, sc := x.f.Context(), th.scene.above(th.kind)
+	r, err := x.creating(ctx, th.kind, sc)
+	if err == nil {
+		r, err = x.compose(ctx, as(th.as, r), sc, lesson{detail: fresh})
+	}
+	if err != nil || len(x.fieldsOf(r)) >= len(th.sent) {
+		return false
+	}
+	plain, _ := x.submit(r, sc)
+	if plain == nil {
+		return false
+	}
+	listed, reply := x.findListed(plain, plain.as)
+	if listed != nil {
+		x.warnf(reply, "%s is not listed, though one without its optional fields is; it was given %s", th, x.t.Show(th.sent))
+	}
+	return listed != nil
 }
 
 // findListed looks for a thing in its list, as an identity.

@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/openapi/sample"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/exchange"
 	"github.com/conform/conform/internal/wire/identity"
@@ -19,6 +22,9 @@ import (
 // secure takes the ids that may be somebody else's out of a write's query, headers and body, or makes up others.
 func (run *checkRun) secure(r check.Request) error {
 	op, kind := r.Operation, run.Graph.Subject(r.Operation)
+	if sample.CountLeads([]any{r.Values.Query, r.Values.Header, r.Values.Body}) > run.leadsNeeded(op) && !run.Known[op.Name] {
+		return check.Skipf("the request would fill in an optional address or command of %s", op.Name)
+	}
 	if !run.Restricted(op) {
 		return nil
 	}
@@ -39,6 +45,17 @@ func (run *checkRun) secure(r check.Request) error {
 		id.Set(made)
 	}
 	return nil
+}
+
+// leadsNeeded counts the addresses and commands that an operation cannot do without.
+func (plan *planner) leadsNeeded(op *contract.Operation) int {
+	n, counted := plan.Learnt.leads.get(op)
+	if !counted {
+		values, _ := plan.data.Valid(op) // with an error, it gives what it could make
+		n = sample.CountLeads([]any{values.Query, values.Header, values.Body, plan.PinnedBody(op)})
+		plan.Learnt.leads.set(op, n)
+	}
+	return n
 }
 
 // secureOwnID deals with the member of a body that holds the id of the very thing that is written.
@@ -97,6 +114,9 @@ func (run *checkRun) deliver(ctx context.Context, r check.Request) (*exchange.Re
 // prepare does all that comes before a request is sent. record is to be told of each reply to it, which may be nil.
 func (run *checkRun) prepare(ctx context.Context, r check.Request) (_ check.Request, record func(*exchange.Reply) *creation, err error) {
 	op := r.Operation
+	if asksForPart(r) {
+		r.Waived = []string{"body"}
+	}
 	if !run.Restricted(op) {
 		return r, func(*exchange.Reply) *creation { return nil }, nil
 	}
@@ -116,6 +136,12 @@ func (run *checkRun) prepare(ctx context.Context, r check.Request) (_ check.Requ
 		}
 		return run.record(context.WithoutCancel(ctx), r, reply, expected, others)
 	}, err
+}
+
+// asksForPart reports whether a request chooses the members of its reply, which then need not fit the schema of the whole.
+func asksForPart(r check.Request) bool {
+	_, name, _ := strings.Cut(r.Varied, ".")
+	return guess.IsProjection(name)
 }
 
 // expect writes down what a request may make, before it is sent. It is nil for one that makes nothing.
@@ -146,6 +172,7 @@ func (run *checkRun) record(ctx context.Context, r check.Request, reply *exchang
 		}
 	case op == kind.Replace && (kind.Lender != nil || run.ledger.IsMadeUp(given[kind])):
 		made = &creation{by: op, id: given[kind], keys: given}
+		cmp.Or(expected, &tracked{}).accepted = true
 		run.followRename(r, reply)
 	case op == kind.Replace, op == kind.Patch:
 		run.followRename(r, reply)

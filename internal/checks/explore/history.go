@@ -67,6 +67,7 @@ func (h *History) play(f *scripted.Flow, round Round, scriptedRound bool) {
 		defer func() { call.End = time.Now() }()
 		sends[i](f)
 	})
+	h.search.coverage.answered(calls)
 	h.world.Observe(f, round.Hurry)
 }
 

@@ -104,7 +104,9 @@ const restartOp = "restart"
 // Call is a step as it was made, or something that the model looked at.
 type Call struct {
 	Step
-	Text       string // what was asked, and then what came of it
+	Text string // what was asked, and then what came of it
+	// Reply, if set, is the same for replies that are alike. Calls that get new ones are made more often.
+	Reply      string
 	Racing     bool
 	Lost       bool // it got no reply, so it may or may not have happened
 	Start, End time.Time

@@ -16,6 +16,8 @@ type coverage struct {
 	mu                                      sync.Mutex
 	states, races                           map[string]int // as reported
 	sequences, stateRaces                   map[string]int // finer, for steering alone
+	replies                                 map[string]bool
+	stale, tried                            map[string]int // by call: how many in a row got no new reply, and how many were made
 	volumes                                 map[string]int
 	waits                                   map[string]wait
 	histories, calls, restarts, disruptions int
@@ -29,6 +31,7 @@ type wait struct {
 func newCoverage() *coverage {
 	return &coverage{
 		states: map[string]int{}, races: map[string]int{}, sequences: map[string]int{}, stateRaces: map[string]int{},
+		replies: map[string]bool{}, stale: map[string]int{}, tried: map[string]int{},
 		volumes: map[string]int{}, waits: map[string]wait{},
 	}
 }
@@ -38,6 +41,23 @@ func (c *coverage) count(counter *int) {
 	defer c.mu.Unlock()
 	*counter++
 }
+
+func (c *coverage) answered(calls []*Call) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, call := range calls {
+		if call.Reply == "" {
+			continue
+		}
+		c.stale[call.Op]++
+		if key := call.Op + " " + call.Reply; !c.replies[key] && len(c.replies) < maxReplies {
+			c.replies[key], c.stale[call.Op] = true, 0
+		}
+	}
+}
+
+// maxReplies bounds the kinds of reply that are remembered.
+const maxReplies = 20_000
 
 func (c *coverage) waited(kind string, took time.Duration) {
 	c.mu.Lock()
@@ -74,6 +94,7 @@ const (
 type chooser struct {
 	model    string
 	rarity   func(op string) float64
+	seed     uint64
 	random   *rand.Rand
 	coverage *coverage
 	chaos    bool
@@ -113,8 +134,12 @@ func (c *chooser) round(choices []Choice) Round {
 	return round
 }
 
+// A call's Arg goes up by a prime, so that it takes every variation before any comes again, and in no plain order.
+const stride, maxArg = 7919, 1 << 30
+
 func (c *chooser) step(choice Choice, rival bool) Step {
-	step := Step{Op: choice.Op, Thing: choice.Thing, Arg: c.random.IntN(1000)}
+	step := Step{Op: choice.Op, Thing: choice.Thing, Arg: (int(c.seed%stride) + c.coverage.tried[choice.Op]) * stride % maxArg}
+	c.coverage.tried[choice.Op]++
 	if rival && c.chance(staggered) {
 		step.Delay = 1 + c.random.IntN(3000)
 	}
@@ -133,7 +158,7 @@ func (c *chooser) pick(choices []Choice, bonus func(Choice) float64) Choice {
 	weights := make([]float64, len(choices))
 	total := 0.0
 	for i, choice := range choices {
-		weights[i] = (cmp.Or(choice.Weight, 1) + bonus(choice)) * c.rarity(choice.Op)
+		weights[i] = (cmp.Or(choice.Weight, 1) + bonus(choice)) * c.rarity(choice.Op) / (1 + float64(c.coverage.stale[choice.Op])/16)
 		if choice.Thing == c.focus {
 			weights[i] *= 8
 		}

@@ -38,6 +38,9 @@ func (g *Guard) PinnedValue(op *contract.Operation, p *contract.Parameter) (valu
 
 // Pinned reports whether the config gives the parameter a value.
 func (g *Guard) Pinned(op *contract.Operation, p *contract.Parameter) bool {
+	if body, _ := g.PinnedBody(op).(map[string]any); p.In == "body" {
+		return body[p.Name] != nil
+	}
 	if own := op.Parameter(p.In, p.Name); own != nil {
 		p = own
 	}

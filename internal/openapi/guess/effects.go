@@ -113,7 +113,9 @@ func Changes(op *contract.Operation) string {
 	if verb := imperative(op.Summary); verb != "" && !reading.has(verb) {
 		return verb
 	}
-	if verb := imperative(op.Description); changing.has(verb) || verb != "" && !reading.has(verb) && op.Summary == "" {
+	verb := imperative(op.Description)
+	builds := verbsOf("create").has(verb) && op.Summary != "" && reading.has(leads(op)[0]) // as in "Creates a report of"
+	if changing.has(verb) && !builds || verb != "" && !reading.has(verb) && op.Summary == "" {
 		return verb
 	}
 	if said := resource.Words(op.Summary + " " + op.Description); len(said) > 0 && reading.has(said[0]) {
@@ -134,7 +136,7 @@ func Changes(op *contract.Operation) string {
 
 // OnlyReads reports whether a POST says that it searches, filters or counts, and says nothing else.
 func OnlyReads(op *contract.Operation) bool {
-	if op.Method != http.MethodPost || op.Lists("201", "202") || resource.Success(op) == nil || Hazard(op) != "" {
+	if op.Method != http.MethodPost || op.Lists("201", "202") || Hazard(op) != "" {
 		return false
 	}
 	last := lastSegment(op)
@@ -145,9 +147,12 @@ func OnlyReads(op *contract.Operation) bool {
 	if verb := imperative(op.Summary); verb != "" && !reading.has(verb) && verb != "run" && verb != "perform" {
 		return false
 	}
-	first := leads(op)
-	saysSo := len(first) > 0 && (searching.has(first[0]) || verbsOf("get read fetch retrieve validate").has(first[0]))
-	return saysSo || len(last) > 0 && (slices.Contains(searching, last[0]) || slices.Contains(searching, last[len(last)-1]))
+	if verbsOf("validate").first(leads(op)) != "" {
+		return true
+	}
+	saysSo := slices.Concat(searching, verbsOf("get read fetch retrieve")).first(leads(op)) != ""
+	endsSo := len(last) > 0 && (slices.Contains(searching, last[0]) || slices.Contains(searching, last[len(last)-1]))
+	return resource.Success(op) != nil && (saysSo || endsSo)
 }
 
 // hazards are what a write may do beyond the thing that it names, each with the words that say so.

@@ -75,3 +75,35 @@ var selector = regexp.MustCompile(`^(filters?|where|query|selectors?|criteria|ma
 
 // IsSelector reports whether a field, by its name, chooses the rows that a write is for.
 func IsSelector(name string) bool { return selector.MatchString(resource.Plain(name)) }
+
+// Example is a value for text whose form a schema seldom states, or "".
+func Example(name string, s *contract.Schema) string {
+	plain, said := resource.Plain(name), strings.ToLower(s.Description())
+	switch {
+	case plain == "cron" || strings.HasSuffix(plain, "schedule") && strings.Contains(said, "cron"):
+		return "0 0 29 2 *" // seldom due
+	case plain == "timezone" || plain == "tz":
+		return "UTC"
+	case plain == "color" || plain == "colour":
+		return "#336699"
+	}
+	return ""
+}
+
+var projection = regexp.MustCompile(`^(fields|select|only|projection|columns|exclude(fields)?|omit)$`)
+
+// IsProjection reports whether a parameter chooses the members of a reply, which may then lack required ones.
+func IsProjection(name string) bool { return projection.MatchString(resource.Plain(name)) }
+
+// IsMetadata reports whether a field is one in which a service keeps whatever it is given.
+func IsMetadata(name string) bool {
+	return slices.Contains([]string{"metadata", "meta", "labels", "annotations", "attributes", "properties", "data"}, resource.Plain(name))
+}
+
+// ChoosesAnEffect reports whether an enum, such as one of reject, interrupt and rollback, says what a write does to other things.
+func ChoosesAnEffect(s *contract.Schema) bool {
+	return slices.ContainsFunc(resource.Choices(s), func(value any) bool {
+		text, _ := value.(string)
+		return slices.Contains([]string{"delete", "rollback", "interrupt", "overwrite", "replace", "cancel", "purge"}, resource.Plain(text))
+	})
+}

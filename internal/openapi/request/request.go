@@ -23,6 +23,8 @@ type Values struct {
 	Body                        any
 	HasBody                     bool
 	MediaType                   string // default: the operation's first JSON type, else its first
+	// Rewrite, if set, changes the body once it is encoded.
+	Rewrite func([]byte) []byte `json:"-"`
 }
 
 // Clone returns a copy that shares no map or list with v. Its four maps are never nil.
@@ -63,6 +65,9 @@ func Build(ctx context.Context, base *url.URL, op *contract.Operation, v Values)
 		var contentType string
 		if body, contentType, err = encodeBody(op, v); err != nil {
 			return nil, nil, fmt.Errorf("%s: cannot write the body: %w", op.Name, err)
+		}
+		if v.Rewrite != nil {
+			body = v.Rewrite(body)
 		}
 		req.Header["Content-Type"] = []string{contentType}
 		setBody(req, body)
@@ -169,16 +174,21 @@ func expand(template string, op *contract.Operation, values map[string]any) (str
 	}
 }
 
-// acceptable lists the documented media types, those of a success first.
+// acceptable lists the documented media types, those of a success first. Where a success can be JSON, it leaves out
+// those that cannot be judged, which a server may prefer.
 func acceptable(op *contract.Operation) string {
 	types := make([]string, 0, 4)
 	for _, success := range [2]bool{true, false} {
 		for _, r := range op.Responses {
 			for _, m := range r.Content {
-				if (r.Status[0] == '2') == success && !slices.Contains(types, m.ContentType()) {
+				unjudged := !success && !isJSON(m.Type) && slices.ContainsFunc(types, isJSON)
+				if (r.Status[0] == '2') == success && !unjudged && !slices.Contains(types, m.ContentType()) {
 					types = append(types, m.ContentType())
 				}
 			}
+		}
+		if success && slices.ContainsFunc(types, isJSON) {
+			types = slices.DeleteFunc(types, func(t string) bool { return !isJSON(t) && !isStream(t) })
 		}
 		// Where a success has no body, to name only the errors' types would invite a 406.
 		if len(types) == 0 {
@@ -186,4 +196,11 @@ func acceptable(op *contract.Operation) string {
 		}
 	}
 	return strings.Join(types, ", ")
+}
+
+func isJSON(contentType string) bool { return contract.IsJSON(contract.MediaType(contentType)) }
+
+func isStream(contentType string) bool {
+	mediaType := contract.MediaType(contentType)
+	return contract.IsEvents(mediaType) || contract.IsLines(mediaType)
 }

@@ -65,6 +65,7 @@ type Graph struct {
 	made       map[*contract.Operation]*Kind
 	listed     map[*contract.Operation]*Kind
 	parameters map[*contract.Operation][]*contract.Parameter
+	selectors  map[*contract.Operation][]*contract.Parameter
 	bySchema   map[*contract.Schema]*Kind // by that of the reply which reads one
 	// alsoMakes holds the operations that make a kind beside its Create.
 	alsoMakes map[*contract.Operation]*Kind
@@ -75,10 +76,11 @@ func New(c *contract.Contract, corrections ...Correction) (*Graph, error) {
 	g := &Graph{
 		routes: map[string]*contract.Operation{}, byForm: map[string]*Kind{}, byStem: map[string][]*Kind{}, byIDName: map[string][]*Kind{},
 		referredBy: map[string]*Kind{}, made: map[*contract.Operation]*Kind{}, listed: map[*contract.Operation]*Kind{},
-		parameters: map[*contract.Operation][]*contract.Parameter{}, bySchema: map[*contract.Schema]*Kind{}, alsoMakes: map[*contract.Operation]*Kind{},
+		parameters: map[*contract.Operation][]*contract.Parameter{}, selectors: map[*contract.Operation][]*contract.Parameter{},
+		bySchema: map[*contract.Schema]*Kind{}, alsoMakes: map[*contract.Operation]*Kind{},
 	}
 	for _, op := range c.Operations {
-		g.routes[op.Method+" "+Form(op.Path)] = op
+		g.routes[op.Method+" "+Form(op.Path)], g.selectors[op] = op, selectorsOf(op)
 		for _, written := range placeholder.FindAllString(op.Path, -1) {
 			if p := op.Parameter("path", strings.Trim(written, "{}")); p != nil {
 				g.parameters[op] = append(g.parameters[op], p)
@@ -106,6 +108,21 @@ func New(c *contract.Contract, corrections ...Correction) (*Graph, error) {
 
 // Parameters are the operation's path parameters, from left to right.
 func (g *Graph) Parameters(op *contract.Operation) []*contract.Parameter { return g.parameters[op] }
+
+// Selectors are what chooses the rows of a read: its query parameters and, for a search by POST, the fields of its body.
+func (g *Graph) Selectors(op *contract.Operation) []*contract.Parameter { return g.selectors[op] }
+
+func selectorsOf(op *contract.Operation) []*contract.Parameter {
+	selectors := slices.DeleteFunc(slices.Clone(op.Parameters), func(p *contract.Parameter) bool { return p.In != "query" })
+	if media := op.Body.Preferred(); media != nil && op.Reads {
+		for _, field := range Fields(media.Schema) {
+			selectors = append(selectors, &contract.Parameter{
+				Name: field.Name, In: "body", Required: field.Required, Schema: field.Schema, Description: field.Schema.Description(),
+			})
+		}
+	}
+	return selectors
+}
 
 // Named is the kind that a path parameter of the operation names.
 func (g *Graph) Named(op *contract.Operation, p *contract.Parameter) *Kind {

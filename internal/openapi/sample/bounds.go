@@ -82,6 +82,20 @@ func (b *bounder) omission(label string, at contract.Position, remove func(*requ
 }
 
 func (b *bounder) walk(root *place) {
+	b.visit(root, func(p *place) {
+		b.typeBound(p)
+		for _, part := range p.shape[p.known:] {
+			b.choices(p, part)
+			b.numberBounds(p, part)
+			b.lengthBounds(p, part)
+			b.countBounds(p, part)
+			b.memberBounds(p, part)
+		}
+	})
+}
+
+// visit calls do for each place that a valid value can be made for, shallow ones first.
+func (b *bounder) visit(root *place, do func(*place)) {
 	b.root, root.shape = root, flatten(root.schemas)
 	queue := []*place{root}
 	for i := 0; i < min(len(queue), maxPlaces); i++ {
@@ -92,14 +106,7 @@ func (b *bounder) walk(root *place) {
 		if !ok {
 			continue
 		}
-		b.typeBound(p)
-		for _, part := range p.shape[p.known:] {
-			b.choices(p, part)
-			b.numberBounds(p, part)
-			b.lengthBounds(p, part)
-			b.countBounds(p, part)
-			b.memberBounds(p, part)
-		}
+		do(p)
 		if len(queue) < maxPlaces {
 			queue = append(queue, p.inner()...)
 		}

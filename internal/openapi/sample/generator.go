@@ -12,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/request"
 	"github.com/conform/conform/internal/openapi/validate"
+	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
 // Generator makes data for one contract. It is safe for concurrent use.
@@ -78,6 +79,16 @@ func (g *Generator) Valid(op *contract.Operation) (request.Values, error) {
 		err = fmt.Errorf("%s: found no %s body that fits %s; give it an example, or pin a body", media.Position, media.Type, op.Name)
 	}
 	return values, err
+}
+
+// Example is the contract's own example of the body, even if that does not fit its schema, less what is risky in it.
+func (g *Generator) Example(op *contract.Operation) (any, bool) {
+	if media := op.Body.Preferred(); media != nil {
+		if given := g.maker().given(flatten(list(media.Schema)), "", media.Examples); len(given) > 0 {
+			return jsonvalue.Clone(given[0]), true
+		}
+	}
+	return nil, false
 }
 
 func (g *Generator) parameter(op *contract.Operation, p *contract.Parameter) (any, bool) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/guess"
+	"github.com/conform/conform/internal/text/expression"
 )
 
 // A service may act on what it is sent: run a command, call a URL, write to an address. Such a value is left out
@@ -65,4 +66,10 @@ func scrub(s *contract.Schema, name string, example any) (any, bool) {
 		return members, true
 	}
 	return example, true
+}
+
+// CountLeads counts the addresses and commands in a generated value, which a service might call or run.
+func CountLeads(value any) int {
+	text := expression.Text(value)
+	return strings.Count(text, ".invalid") - strings.Count(text, "@conform.invalid")
 }

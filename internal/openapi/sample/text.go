@@ -22,6 +22,9 @@ func (m *maker) text(s shape, schemas []*contract.Schema, name string, attempt i
 	if v, ok := m.formatted(s, name); ok && m.fits(schemas, v) {
 		return v, true
 	}
+	if v := guess.Example(name, s.whole()); v != "" && m.fits(schemas, v) {
+		return v, true
+	}
 	if r := guess.RiskOf(name, s.format()); r != guess.Harmless {
 		for _, v := range []string{inert(r, least), strings.Replace(inert(r, least+1), "https", "http", 1), "a.invalid"} {
 			if m.fits(schemas, v) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/guess"
+	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
@@ -134,6 +135,9 @@ func (m *maker) objectVariants(s shape, schemas []*contract.Schema, name string,
 	if len(names) == 0 && len(s.member("conform")) > 0 {
 		names = []string{"conform"}
 	}
+	if len(names) == 0 || resource.IsFreeForm(s.whole()) && len(s.names()) == 0 {
+		return []any{map[string]any{"conform": "conform" + m.letters(8)}, object}
+	}
 	for _, key := range names {
 		member := shape(s.member(key)).whole()
 		isTag := slices.ContainsFunc(s, func(part *contract.Schema) bool {
@@ -152,6 +156,9 @@ func (m *maker) objectVariants(s shape, schemas []*contract.Schema, name string,
 func (m *maker) textVariants(s shape, schemas []*contract.Schema, name string, n int) []any {
 	if offered := m.given(s, name, nil); len(offered) > 0 && !ownText.MatchString(name) && s.format() == "" {
 		return []any{offered[n%len(offered)]}
+	}
+	if v := guess.Example(name, s.whole()); v != "" {
+		return []any{v}
 	}
 	own := fmt.Sprintf("%cconform%s", "mcxarfuk"[n%8], m.letters(8))
 	switch r := guess.RiskOf(name, s.format()); {

@@ -105,6 +105,8 @@ type Run struct {
 	// Gone says how the target was found to be missing at the end.
 	Gone string `json:"target_gone,omitempty"`
 
+	// Succeeded names the operations that were served at least once.
+	Succeeded []string `json:"succeeded,omitempty"`
 	// NeverSucceeded names the live operations that were called, and only ever refused.
 	NeverSucceeded []string `json:"never_succeeded,omitempty"`
 	// Network says what was ridden out on the way to the target, and Insecure that its certificate was not verified.
