@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/conform/conform/internal/checks/derived"
+	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/engine/journal"
@@ -66,7 +66,7 @@ func (s *Session) sweep(ctx context.Context, j *journal.Journal, swept *Swept) {
 		owner := entry.Callers[config.Owner]
 		byOwner[owner] = append(byOwner[owner], entry)
 	}
-	generated := derived.Remover(s.generating(Selection{Writes: true}))
+	generated := setup.Remover(s.generating(Selection{Writes: true}))
 	remove := func(ctx context.Context, t *check.T, entry journal.Entry) error {
 		if entry.Made != nil {
 			return generated(ctx, t, entry)
@@ -102,5 +102,5 @@ func (s *Session) sweep(ctx context.Context, j *journal.Journal, swept *Swept) {
 
 // sweepStrays removes what generated writes made on the side. It goes on after an interrupt, as all clean-up does.
 func (s *Session) sweepStrays(ctx context.Context) {
-	s.Env.Try(context.WithoutCancel(ctx), derived.Sweep(s.generating(Selection{Writes: true})), check.Attempt{Elsewhere: check.Anywhere})
+	s.Env.Try(context.WithoutCancel(ctx), setup.Sweep(s.generating(Selection{Writes: true})), check.Attempt{Elsewhere: check.Anywhere})
 }

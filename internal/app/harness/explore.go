@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/conform/conform/internal/checks/derived"
+	"github.com/conform/conform/internal/checks/derived/rules"
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/outcome/results"
 )
@@ -24,7 +24,7 @@ func (h *Harness) Exploration(selection Selection) explore.Spec {
 	if h.BuiltIn != nil {
 		return h.BuiltIn.Exploration()
 	}
-	return h.withJobs(derived.Exploration(h.generating(selection)), selection)
+	return h.withJobs(rules.Exploration(h.generating(selection)), selection)
 }
 
 // Explore searches the target, and describes the session. The replays are those of its failures, by their places among its checks.

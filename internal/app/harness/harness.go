@@ -17,7 +17,7 @@ import (
 
 	"github.com/conform/conform/internal/app/builtin"
 	"github.com/conform/conform/internal/app/cost"
-	"github.com/conform/conform/internal/checks/derived"
+	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
@@ -90,14 +90,14 @@ type Harness struct {
 	suiteNames []string
 	costs      cost.Record // of the built-in suite
 	target     *url.URL    // of one that was running already
-	learnt     *derived.Learnt
+	learnt     *setup.Learnt
 	launched   launched
 }
 
 // Load reads and checks the config, the contract and the suites. A target that serves its own contract is started
 // for that, so call Stop afterwards.
 func Load(ctx context.Context, o Options) (*Harness, error) {
-	h := &Harness{Options: o, Secrets: &secret.Keeper{}, learnt: &derived.Learnt{}}
+	h := &Harness{Options: o, Secrets: &secret.Keeper{}, learnt: &setup.Learnt{}}
 	for _, stage := range []func(context.Context) error{h.loadConfig, h.loadContract, h.markOperations, h.loadSuites, h.loadGraph, h.loadJob, h.completeConfig, h.checkMentions} {
 		if err := stage(ctx); err != nil {
 			return nil, errors.Join(h.masked(err), h.Stop(ctx))

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/conform/conform/internal/checks/derived"
+	derivedrules "github.com/conform/conform/internal/checks/derived/rules"
 	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
@@ -52,7 +52,7 @@ func (h *Harness) Job(name string) (*Job, error) {
 				name, cmp.Or(strings.Join(scenarios, ", "), "none"))
 		}
 		options := h.generating(Selection{Writes: h.Options.LoadWrites})
-		job.plain = workload.NewOperation(op, h.Suite.Operations[op.Name], derived.Requests(options, op))
+		job.plain = workload.NewOperation(op, h.Suite.Operations[op.Name], derivedrules.Requests(options, op))
 		if job.Check, job.Operation = job.plain.Check, op; job.Demand.Runs == 0 {
 			job.steps = []string{op.Name}
 		}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/conform/conform/internal/checks/derived"
+	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/guess"
@@ -146,9 +146,9 @@ func (h *Harness) loadGraph(context.Context) (err error) {
 }
 
 // generating is what the generated checks are made from.
-func (h *Harness) generating(selection Selection) derived.Options {
+func (h *Harness) generating(selection Selection) setup.Options {
 	off := h.checkMatcher(append(h.skipped(), selection.Skip...))
-	return derived.Options{
+	return setup.Options{
 		Contract: h.Contract, Graph: h.Graph, Guard: h.Guard, Learnt: h.learnt, Config: h.Config, Suite: h.Suite, Seed: h.Options.Seed, Writes: selection.Writes, Known: h.Suite.Known,
 		Off: func(id string, op *contract.Operation) bool { return off(id, []string{op.Name}) },
 	}

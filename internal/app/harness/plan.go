@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/conform/conform/internal/checks/derived"
+	derivedplan "github.com/conform/conform/internal/checks/derived/plan"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
@@ -162,7 +162,7 @@ func (h *Harness) allChecks(selection Selection) []*check.Check {
 	}
 	without := matcher(h.Suite.Without)
 	var all []*check.Check
-	for _, c := range derived.Checks(h.generating(selection)) {
+	for _, c := range derivedplan.Checks(h.generating(selection)) {
 		if replacement := own[c.ID]; replacement != nil {
 			all = append(all, replacement)
 			delete(own, c.ID)
@@ -187,7 +187,7 @@ type Write struct {
 // Writes lists all that the planned checks may send. A generated check may make any thing for another's sake.
 func (h *Harness) Writes(plan []*check.Check, selection Selection) (writes []Write) {
 	named, generated := map[string]bool{}, map[string]bool{}
-	for _, c := range derived.Checks(h.generating(selection)) {
+	for _, c := range derivedplan.Checks(h.generating(selection)) {
 		generated[c.ID] = !slices.ContainsFunc(h.Suite.Checks, func(own *check.Check) bool { return own.ID == c.ID })
 	}
 	generates := false

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/conform/conform/internal/checks/derived"
+	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
@@ -124,7 +124,7 @@ func (s *Session) neverSucceeded(plan []*check.Check, checks []results.Check) []
 
 // byObstacle makes one warning of those whose operations all lacked the same thing.
 func (s *Session) byObstacle(unserved []results.Note) (warnings []results.Note) {
-	obstacleOf := derived.Obstacles(s.generating(Selection{Writes: s.learnt.Wrote()}))
+	obstacleOf := setup.Obstacles(s.generating(Selection{Writes: s.learnt.Wrote()}))
 	blocked, first := map[string][]string{}, map[string]int{}
 	for _, note := range unserved {
 		op, _ := s.Contract.Operation(note.Operation)

@@ -1,0 +1,233 @@
+// Package inputs chooses the awkward and the invalid input that an operation is sent. All of it is harmless.
+package inputs
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/checks/derived/setup"
+	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
+	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/openapi/sample"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/text/secret"
+	"github.com/conform/conform/internal/wire/client"
+)
+
+// Source gives the inputs of a contract's operations.
+type Source struct {
+	*setup.Planner
+	cache setup.Memo[*contract.Operation, []Input]
+}
+
+// Input is one awkward change to a valid request.
+type Input struct {
+	Description string
+	Field       string // of the body, where that is what it changes
+	// rank orders inputs by how likely they are to find something, from 0.
+	rank  int
+	Apply func(check.Request) check.Request
+}
+
+// maxInputs bounds those that a run sends to one operation. explore goes on to the rest.
+const maxInputs = 120
+
+// ListedInputs takes the likeliest inputs of an operation, evenly from those that are alike.
+func (plan *Source) ListedInputs(op *contract.Operation) []Input {
+	inputs := plan.AllInputs(op)
+	if len(inputs) <= maxInputs {
+		return slices.Clone(inputs)
+	}
+	cut := inputs[maxInputs].rank
+	from := slices.IndexFunc(inputs, func(in Input) bool { return in.rank == cut })
+	alike := slices.DeleteFunc(slices.Clone(inputs), func(in Input) bool { return in.rank != cut })
+	chosen := slices.Clone(inputs[:from])
+	for i := range maxInputs - from {
+		chosen = append(chosen, alike[i*len(alike)/(maxInputs-from)])
+	}
+	return chosen
+}
+
+// AllInputs lists harmless changes that code often fails to expect, by rank.
+func (plan *Source) AllInputs(op *contract.Operation) []Input {
+	if inputs, made := plan.cache.Get(op); made {
+		return inputs
+	}
+	var inputs []Input
+	if !plan.mustBeAsPinned(op) {
+		inputs = slices.Concat(plan.framings(op), plan.variations(op))
+	}
+	for _, bound := range plan.BoundsToTry(op) {
+		// A stream that is asked for nothing may send not even a head.
+		if !strings.HasPrefix(bound.Name, "path.") && bound.Keyword != "type" && (!setup.Streams(op) || !bound.Valid || op.Body == nil) {
+			inputs = append(inputs, Input{Description: bound.Name + " (" + bound.Description + ")", rank: 2 * strings.Count(bound.Name, "."), Apply: Applying(bound)})
+		}
+	}
+	slices.SortStableFunc(inputs, func(a, b Input) int { return a.rank - b.rank })
+	plan.cache.Set(op, inputs)
+	return inputs
+}
+
+// mustBeAsPinned reports whether only the config's body keeps a write from changing all that is there.
+func (plan *Source) mustBeAsPinned(op *contract.Operation) bool {
+	return plan.Restricted(op) && plan.Graph.Subject(op).Form == "" && plan.PinnedBody(op) != nil
+}
+
+func (plan *Source) variations(op *contract.Operation) (inputs []Input) {
+	for _, v := range plan.Data.Variations(op) {
+		if !plan.mayVary(op, v) {
+			continue
+		}
+		names := v.Names
+		if envelope := plan.Graph.Input(op).Envelope; v.In == "body" && len(names) > 1 && names[0] == envelope {
+			names = names[1:]
+		}
+		in := Input{Description: v.Description + " in " + cmp.Or(strings.Join(v.Names, "."), "place of the body"), rank: max(len(names), 1)}
+		varied := v.In
+		if len(names) > 0 {
+			in.Field, varied = names[0], v.In+"."+names[0]
+		}
+		if v.WrongType && len(names) > 0 || v.Value == nil && len(names) > 1 { // a framework refuses most of these
+			in.rank += 2
+		}
+		in.Apply = func(r check.Request) check.Request {
+			r.Values, r.Varied = v.Apply(r.Values, setup.WithNewMarkers(jsonvalue.Clone(v.Value))), varied
+			return r
+		}
+		inputs = append(inputs, in)
+		if v.WrongType && len(v.Names) <= 1 && v.In == "body" && plan.hasCredentials() {
+			inputs = append(inputs, anonymous(in))
+		}
+	}
+	return inputs
+}
+
+// hasCredentials reports whether the owner sends anything by which it is known.
+func (plan *Source) hasCredentials() bool {
+	owner := plan.Config.Identities[config.Owner]
+	if owner == nil || len(owner.Entries) == 0 {
+		return false
+	}
+	own := owner.Entries[0]
+	return len(own.Headers)+len(own.Query) > 0 || own.OAuth2 != nil || own.TokenCommand != nil
+}
+
+// anonymous sends an input with no credentials, since a service may read a body before it knows the caller.
+func anonymous(in Input) Input {
+	signed := in.Apply
+	in.Description, in.rank = in.Description+", with no credentials", in.rank+1
+	in.Apply = func(r check.Request) check.Request {
+		r.Credentials = client.Missing
+		return signed(r)
+	}
+	return in
+}
+
+// mayVary keeps a variation off what the config pins, what is risky, and what may name or choose somebody else's thing.
+func (plan *Source) mayVary(op *contract.Operation, v sample.Variation) bool {
+	if plan.isRisky(op, v.Place()) || v.In == "body" && setup.Streams(op) {
+		return false
+	}
+	if v.In != "body" {
+		return plan.mayVaryParameter(op, op.Parameter(v.In, v.Names[0]), v)
+	}
+	if slices.ContainsFunc(v.Names[:min(len(v.Names), 2)], func(name string) bool { return plan.PinnedField(op, name) }) {
+		return false
+	}
+	if op.Safe() {
+		return true
+	}
+	if kind := plan.Graph.Made(op); kind != nil && len(v.Names) > 0 && takesAsKey(kind, v.Names[len(v.Names)-1]) {
+		if text, isText := v.Value.(string); isText && (setup.IsEmpty(text) || strings.ContainsAny(text, "/\n\x00")) {
+			return false // no path could reach the thing, so it could not be deleted
+		}
+	}
+	harmless := v.AddsNothing() || guard.Marker.MatchString(expression.Text(v.Value))
+	return plan.Graph.Subject(op).Form != "" && !slices.ContainsFunc(v.Names, func(name string) bool {
+		names := plan.Graph.MayName(name) || plan.Graph.Referent(op, name, v.Schema).Kind != nil // a small number is some real thing's id
+		return guess.Privilege.MatchString(resource.Plain(name)) || guess.IsSelector(name) || names && !harmless && !v.WrongType
+	})
+}
+
+// takesAsKey reports whether a field may be the one by which a thing's path names it.
+func takesAsKey(kind *resource.Kind, field string) bool {
+	return field == kind.IDField() || setup.IDKey(setup.Row{field: ""}, kind) != "" || resource.Plain(field) == "name" && !resource.IsID(kind.ID.Name)
+}
+
+func (plan *Source) mayVaryParameter(op *contract.Operation, p *contract.Parameter, v sample.Variation) bool {
+	switch {
+	case plan.Pinned(op, p):
+		return false
+	case p.In == "header":
+		return !secret.IsCredential(p.Name) && !slices.Contains([]string{"host", "content-length", "transfer-encoding"}, strings.ToLower(p.Name))
+	case p.In == "path":
+		// A service that documents no 404 may well have chosen its 500 for an id that names nothing.
+		return op.Safe() && (op.Lists("404") || !op.Lists("500"))
+	}
+	// Of a write's query, only a choice is safe: other text may be a selector, or a place on the server.
+	return op.Safe() || v.Choice && resource.IsEnumerated(p.Schema) && plan.Graph.Subject(op).Form != ""
+}
+
+// framings are the ways to send a valid body otherwise than plainly, and to ask for each kind of reply.
+func (plan *Source) framings(op *contract.Operation) (inputs []Input) {
+	add := func(place, description string, change func(check.Request) check.Request) {
+		inputs = append(inputs, Input{Description: description, Apply: func(r check.Request) check.Request {
+			r.Values, r.Varied = r.Values.Clone(), place
+			return change(r)
+		}})
+	}
+	if op.Response(http.StatusOK) != nil && len(op.Response(http.StatusOK).Content) > 1 && !setup.Streams(op) {
+		for _, media := range op.Response(http.StatusOK).Content {
+			if !contract.IsEvents(media.Type) {
+				add("header.Accept", "Accept: "+media.ContentType(), func(r check.Request) check.Request { return r.WithHeader("Accept", media.ContentType()) })
+			}
+		}
+	}
+	if op.Body.Preferred() == nil || setup.Streams(op) {
+		return inputs
+	}
+	for _, media := range op.Body.Content {
+		if media != op.Body.Preferred() && media.Schema.Target() == op.Body.Preferred().Schema.Target() && isWritable(media.Type) {
+			add("header.Content-Type", "a body as "+media.Type, func(r check.Request) check.Request {
+				r.Values.MediaType = media.ContentType()
+				return r
+			})
+		}
+	}
+	if !op.Safe() && plan.Graph.Subject(op).Form == "" { // a body that is not read would select nothing, and so all
+		return inputs
+	}
+	for _, contentType := range []string{"multipart/form-data", "application/json; charset=conform", "conform"} {
+		add("header.Content-Type", "Content-Type: "+contentType, func(r check.Request) check.Request { return r.WithHeader("Content-Type", contentType) })
+	}
+	if contract.IsJSON(op.Body.Preferred().Type) {
+		for description, mangle := range map[string]string{"bytes that are not UTF-8": "\xff", "half of a surrogate pair": `\ud83d`} {
+			add("body.encoding", description+" in the body", func(r check.Request) check.Request { return mangled(r, mangle) })
+		}
+	}
+	slices.SortStableFunc(inputs, func(a, b Input) int { return strings.Compare(a.Description, b.Description) })
+	return inputs
+}
+
+func isWritable(mediaType string) bool {
+	return contract.IsJSON(mediaType) || mediaType == "application/x-www-form-urlencoded" || mediaType == "multipart/form-data"
+}
+
+// mangled has what no JSON encoder writes after the first marker of the body.
+func mangled(r check.Request, text string) check.Request {
+	r.Values.Rewrite = func(body []byte) []byte {
+		at := guard.Marker.FindIndex(body)
+		if at == nil {
+			return body
+		}
+		return slices.Concat(body[:at[1]], []byte(text), body[at[1]:])
+	}
+	return r
+}

@@ -1,0 +1,232 @@
+package rules
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/checks/derived/setup"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
+	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/wire/exchange"
+)
+
+// statedUnique reports whether the contract says that no two things share a field.
+func (plan *planner) statedUnique(op *contract.Operation, field resource.Field) bool {
+	for _, said := range []string{field.Schema.Description(), resource.Property(plan.Graph.Subject(op).Schema, field.Name).Description()} {
+		if guess.SaysUnique.MatchString(said) {
+			return !guess.SaysNotUnique.MatchString(said)
+		}
+	}
+	said := ""
+	if conflict := op.Response(http.StatusConflict); conflict != nil {
+		said = strings.ToLower(conflict.Description)
+	}
+	for sentence := range strings.SplitSeq(setup.Prose(op), ".") {
+		if guess.SaysUnique.MatchString(sentence) && !guess.SaysNotUnique.MatchString(sentence) && !strings.Contains(sentence, "idempotency") {
+			said += ". " + sentence
+		}
+	}
+	// Where two fields are named, it may be the pair that is unique.
+	named := slices.DeleteFunc(plan.FreeFields(op), func(other resource.Field) bool { return !setup.Mentions(said, other.Name) })
+	return guess.SaysTaken.MatchString(said) && setup.Mentions(said, field.Name) && !strings.Contains(said, "idempotency "+field.Name) && (len(named) == 1 || !strings.Contains(said, " and "))
+}
+
+// demandsUnique reports whether a second thing with the same value admits no legal reading.
+func (plan *planner) demandsUnique(op *contract.Operation, field resource.Field) bool {
+	return op.Lists("409") || !guess.SaysUniqueName.MatchString(field.Schema.Description()+resource.Property(plan.Graph.Subject(op).Schema, field.Name).Description())
+}
+
+func (plan *planner) mayConflict(op *contract.Operation) bool {
+	return op == plan.Graph.Subject(op).Create && (op.Lists("409") || slices.ContainsFunc(plan.FreeFields(op), func(field resource.Field) bool {
+		return setup.Identifying(field) && plan.statedUnique(op, field)
+	}))
+}
+
+func (x *tester) tryUnique(op *contract.Operation) {
+	kind, fixtures := x.Graph.Subject(op), setup.NewFixtures("")
+	first := x.make(kind, fixtures)
+	x.settled(first)
+	second, reply := x.submit(x.draft(kind, fixtures, nil), fixtures)
+	if reply.Status == http.StatusConflict { // one for each parent, or for each thing that it refers to
+		x.raceToCreate(kind, func(setup.Fixtures) setup.Row { return nil }, "for the same things")
+		return
+	}
+	judged := false
+	for _, field := range x.FreeFields(op) {
+		name, value := field.Name, first.Sent[field.Name]
+		if second == nil || !setup.Identifying(field) || value == nil || !setup.Alike(value, first.Row[name]) || setup.Alike(value, second.Sent[name]) {
+			continue
+		}
+		sharing := func(inst *setup.Instance) bool {
+			return inst != nil && !setup.SameID(inst.ID, first.ID) && jsonvalue.Equal(x.settled(inst)[name], first.Row[name])
+		}
+		duplicated, reply := x.submit(x.draft(kind, fixtures, setup.Row{name: value}), fixtures)
+		if sharing(duplicated) && x.statedUnique(op, field) {
+			x.judge(x.demandsUnique(op, field), reply, "the contract says that %s is unique, and %s and %s both have %s", name, first, duplicated, x.T.Show(value))
+		}
+		if !setup.Refused(reply) || setup.Denied(reply) {
+			continue
+		}
+		judged = true
+		if shouted := strings.ToUpper(expression.Text(value)); x.Data.Fits(field.Schema, shouted) {
+			if duplicated, reply = x.submit(x.draft(kind, fixtures, setup.Row{name: shouted}), fixtures); sharing(duplicated) {
+				x.broke(reply, "a %s that is taken is refused, and yet in upper case it is accepted, and kept as the same value", name)
+			}
+		}
+		x.renameTo(first, field, sharing)
+		x.raceToCreate(kind, func(fixtures setup.Fixtures) setup.Row {
+			return setup.Row{name: x.FieldsOf(x.draft(kind, fixtures, nil))[name]}
+		}, "with one "+name)
+	}
+	if !judged {
+		x.f.Skipf("%s takes the same value twice in each field that was tried, so none is known to be unique", op.Name)
+	}
+}
+
+// renameTo gives another thing, by each update, a value that a create would have refused.
+func (x *tester) renameTo(first *setup.Instance, field resource.Field, sharing func(*setup.Instance) bool) {
+	for _, op := range first.Kind.Updates() {
+		if !x.Callable(op) || !slices.ContainsFunc(x.Editable(op), func(own resource.Field) bool { return own.Name == field.Name }) {
+			continue
+		}
+		other, _ := x.tryMake(first.Kind, first.Fixtures.With(first), nil)
+		if other == nil {
+			return
+		}
+		x.settled(other)
+		if reply := x.ask(x.edit(other, op, setup.Row{field.Name: first.Sent[field.Name]})); setup.Accepted(reply) && sharing(other) {
+			x.broke(reply, "a create refuses a %s that is taken, and yet %s gives %s that of %s", field.Name, op.Name, other, first)
+		}
+	}
+}
+
+// raceToCreate sends at once some creates of which, in turn, only one would be accepted.
+func (x *tester) raceToCreate(kind *resource.Kind, shared func(setup.Fixtures) setup.Row, how string) {
+	for range rounds {
+		fixtures := setup.NewFixtures("")
+		set := shared(fixtures)
+		var requests []check.Request
+		for range copies {
+			requests = append(requests, x.draft(kind, fixtures, set))
+		}
+		replies, made := x.together(requests...)
+		var ids []any
+		for i, one := range made {
+			if one != nil && !slices.ContainsFunc(ids, func(id any) bool {
+				return setup.SameID(id, one.ID) && replies[i].Status != http.StatusCreated
+			}) {
+				ids = append(ids, one.ID)
+			}
+			if len(ids) > 1 {
+				x.broke(replies[i], "in turn, a second create %s is refused; of %d sent at once, more than one is accepted", how, copies)
+			}
+		}
+	}
+}
+
+func (plan *planner) mayRace(op *contract.Operation) bool {
+	kind := plan.Graph.Subject(op)
+	return op == kind.Create || op == kind.Patch && len(plan.Editable(op)) > 1 || kind.Create != nil && op.Method == http.MethodPost && slices.Contains(kind.Actions, op)
+}
+
+func (x *tester) tryRace(op *contract.Operation) {
+	switch kind := x.Graph.Subject(op); op {
+	case kind.Create:
+		x.raceCreates(kind)
+	case kind.Patch:
+		x.racePatches(kind)
+	default:
+		x.raceAction(kind, op)
+	}
+}
+
+// raceCreates demands that each thing made at one instant has its own id, and its own fields.
+func (x *tester) raceCreates(kind *resource.Kind) {
+	fixtures := setup.NewFixtures("")
+	x.make(kind, fixtures)
+	var requests []check.Request
+	for range copies {
+		requests = append(requests, x.draft(kind, fixtures, nil))
+	}
+	replies, made := x.together(requests...)
+	var instances []*setup.Instance
+	for i, reply := range replies {
+		inst := x.InstanceFrom(requests[i], reply, made[i], fixtures)
+		if inst == nil {
+			continue
+		}
+		if reply.Status == http.StatusCreated && len(markersOf(inst)) > 0 && slices.ContainsFunc(instances, func(other *setup.Instance) bool { return setup.SameID(other.ID, inst.ID) }) {
+			x.broke(reply, "two creates that differ, sent at once, both got the id %v", inst.ID)
+		}
+		instances = append(instances, inst)
+	}
+	if len(instances) < 2 {
+		x.f.Skipf("fewer than two of %d creates sent at once were accepted", copies)
+	}
+	for _, inst := range instances {
+		x.created(inst, false)
+	}
+}
+
+// racePatches demands that no update is lost, where each names a field of its own.
+func (x *tester) racePatches(kind *resource.Kind) {
+	inst, op, overlapped := x.make(kind, setup.NewFixtures("")), kind.Patch, false
+	if slices.ContainsFunc(x.Graph.Input(op).Fields, func(field resource.Field) bool { return field.Required }) {
+		x.f.Skipf("each %s names the same required fields, so the last one wins", op.Name)
+	}
+	x.settled(inst)
+	var fields []resource.Field
+	for _, field := range x.Editable(op) {
+		if value, ok := x.Another(field, inst.Row[field.Name]); ok && !setup.IsStateField(field.Name) && len(fields) < copies && !setup.Identifying(field) || ok && len(fields) == 0 {
+			if setup.Accepted(x.ask(x.edit(inst, op, setup.Row{field.Name: value}))) && setup.Alike(value, x.settled(inst)[field.Name]) {
+				fields = append(fields, field)
+			}
+		}
+	}
+	for round := 0; round < rounds && len(fields) > 1; round++ {
+		var requests []check.Request
+		for _, field := range fields {
+			value, _ := x.Another(field, inst.Row[field.Name])
+			requests = append(requests, x.edit(inst, op, setup.Row{field.Name: value}))
+		}
+		before := inst.Row
+		replies, _ := x.together(requests...)
+		for i, reply := range replies {
+			name := fields[i].Name
+			if !setup.Accepted(reply) {
+				continue
+			}
+			overlapped = true
+			if !x.await(func() bool { return !jsonvalue.Equal(x.settled(inst)[name], before[name]) }) {
+				x.broke(reply, "%d updates, each of a field of its own, were sent at once; that of %s was accepted, and is lost", len(replies), name)
+			}
+		}
+	}
+	if !overlapped {
+		x.f.Skipf("%s has no two fields that can be set each by itself", op.Name)
+	}
+}
+
+// raceAction demands one winner of an action that, in turn, is accepted once.
+func (x *tester) raceAction(kind *resource.Kind, op *contract.Operation) {
+	inst := x.ready(op, kind, setup.NewFixtures(""))
+	if first, second := x.act(inst, op), x.ask(x.request(op, inst.Fixtures)); !setup.Accepted(first) || !setup.Refused(second) {
+		x.f.Skipf("%s is not one that is accepted once, and then refused", op.Name)
+	}
+	for range rounds / 2 {
+		inst = x.ready(op, kind, setup.NewFixtures(""))
+		var requests []check.Request
+		for range copies {
+			requests = append(requests, x.request(op, inst.Fixtures))
+		}
+		replies, _ := x.together(requests...)
+		if won := slices.DeleteFunc(replies, func(reply *exchange.Reply) bool { return !setup.Accepted(reply) }); len(won) > 1 {
+			x.broke(won[1], "in turn, a second %s is refused; of %d sent at once, %d are accepted", op.Name, copies, len(won))
+		}
+	}
+}

@@ -1,0 +1,195 @@
+package rules
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/conform/conform/internal/checks/derived/inputs"
+	"github.com/conform/conform/internal/checks/derived/setup"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
+	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/wire/exchange"
+)
+
+// repeats is how often in a row an input must get a server error, and a plain request must not, between them.
+const repeats = 5
+
+// crashed reports whether a reply is a 500, or stands for a connection that the target dropped.
+func crashed(reply *exchange.Reply) bool {
+	return slices.Contains([]int{0, http.StatusInternalServerError, http.StatusBadGateway}, reply.Status)
+}
+
+func (x *tester) crash(reply *exchange.Reply) string {
+	if reply.Status == 0 {
+		return "a dropped connection"
+	}
+	return x.T.Got(reply)
+}
+
+// examine finds out whether a request is the cause of its server error. It returns the reply to go on with.
+func (x *tester) examine(r check.Request, first *exchange.Reply) (*exchange.Reply, *setup.Creation) {
+	op := r.Operation
+	if x.crashes[first.Exchange.ServerErrorCause()] {
+		return first, nil
+	}
+	for range repeats {
+		again, made := x.exchange(r)
+		if !crashed(again) {
+			if first.Status == http.StatusInternalServerError {
+				x.warnf(first, "a request got a server error, %s, and then %d when it was sent again", x.T.Got(first), again.Status)
+			}
+			return again, made
+		}
+		if x.plainly(op).Status/100 == 5 {
+			x.examineStored(r, first)
+		}
+	}
+	stop := x.failure(ruleServerError, op, first, "%s gets %s each time for %s, and no server error for a plain request", op.Name, x.crash(first), x.describe(r))
+	if stop == nil {
+		return first, nil
+	}
+	stop.Cause = first.Exchange.ServerErrorCause()
+	if x.crashes == nil || op != x.op {
+		x.f.Must(stop)
+	}
+	x.crashes[stop.Cause], x.failures = true, append(x.failures, stop)
+	return first, nil
+}
+
+// plainly calls an operation on new things, with its plainest valid request.
+func (x *tester) plainly(op *contract.Operation) *exchange.Reply {
+	latest := x.latest
+	reply, _ := x.exchange(x.request(op, setup.NewFixtures("")))
+	x.latest = latest
+	return reply
+}
+
+// examineStored deals with an operation that fails for any request: the cause may be the last thing that was written.
+func (x *tester) examineStored(r check.Request, first *exchange.Reply) {
+	op, inst := r.Operation, x.latest
+	if inst != nil && !inst.Deleted && op.Safe() {
+		x.discard(inst)
+		if inst.Deleted && x.await(func() bool { return x.plainly(op).Status/100 != 5 }) {
+			x.failf(ruleServerError, op, first, "%s gets %s while %s is there, which was given %s, and works again once that is deleted",
+				op.Name, x.T.Got(first), inst, x.T.Show(inst.Sent))
+		}
+	}
+	x.warnf(first, "a plain request gets a server error too, %s", x.T.Got(first))
+	x.f.Skipf("%s gets a server error for a plain request too; pin values.operations.%[1]s to one that works", op.Name)
+}
+
+// describe names the input of a request, for a reason.
+func (x *tester) describe(r check.Request) string {
+	if x.input != "" && r.Operation == x.op {
+		return x.input
+	}
+	return "this request"
+}
+
+func takesInput(op *contract.Operation) bool { return len(op.Parameters) > 0 || op.Body != nil }
+
+// tryAwkwardInput goes on after an input has caused a server error, so that it hides no other.
+func (x *tester) tryAwkwardInput(op *contract.Operation) {
+	x.crashes = map[string]bool{}
+	err := x.f.Try(func() { x.sendAwkwardInputs(op) })
+	if len(x.failures) == 0 {
+		x.f.Must(err)
+		return
+	}
+	if err != nil && check.AsStop(err).Outcome == results.Fail {
+		x.failures = append(x.failures, check.AsStop(err))
+	}
+	x.failures[0].Also = x.failures[1:]
+	x.f.Must(x.failures[0])
+}
+
+func (x *tester) sendAwkwardInputs(op *contract.Operation) {
+	all := x.ListedInputs(op)
+	if x.WritesFields(op) && x.MakerOf(x.Graph.Subject(op)) != nil {
+		if base, _ := x.tryMake(x.Graph.Subject(op), setup.NewFixtures(""), nil); base != nil {
+			for _, in := range append(all, x.duplicates(op, base)...) {
+				x.writeAwkward(op, base, in)
+			}
+			x.mustWork(op, base)
+			return
+		}
+	}
+	fixtures := setup.NewFixtures("")
+	if kind := x.Graph.Listed(op); kind != nil && x.MakerOf(kind) != nil { // a filter that meets no row may never be worked out
+		x.tryMake(kind, fixtures, nil)
+	}
+	if kind := x.Graph.Last(op); kind != nil && slices.Contains(kind.Actions, op) && x.MakerOf(kind) != nil {
+		fixtures = x.ready(op, kind, fixtures).Fixtures
+	}
+	reached := false
+	for _, in := range append(all, inputs.Input{Apply: x.setting(nil)}) {
+		r := in.Apply(x.request(op, fixtures))
+		if x.CheckPath(r) != nil || x.Secure(r) != nil {
+			continue
+		}
+		x.input = in.Description
+		reply := x.ask(r)
+		if reply.Stream != nil {
+			reply.Stream.Close()
+		}
+		reached = reached || !setup.Denied(reply)
+	}
+	if !reached {
+		x.f.Skipf("every request got 401, 403 or 404, so no input was judged; pin values.operations.%s to a request that works", op.Name)
+	}
+}
+
+// duplicates gives each field that may identify a thing the value that another has.
+func (x *tester) duplicates(op *contract.Operation, base *setup.Instance) []inputs.Input {
+	var all []inputs.Input
+	other, _ := x.tryMake(base.Kind, base.Fixtures.Above(base.Kind), nil)
+	for _, field := range x.FreeFields(op) {
+		if other != nil && setup.Identifying(field) && other.Sent[field.Name] != nil {
+			all = append(all, inputs.Input{Description: "another thing's " + field.Name, Field: field.Name, Apply: x.setting(setup.Row{field.Name: other.Sent[field.Name]})})
+		}
+	}
+	return all
+}
+
+// writeAwkward sends an awkward create or update, and reads what it left by every route.
+func (x *tester) writeAwkward(op *contract.Operation, base *setup.Instance, in inputs.Input) {
+	x.input = in.Description
+	defer func() { x.input = "" }()
+	if x.readable(base.Kind) && x.Updates(op) {
+		x.read(base)
+	}
+	was := base.Row
+	inst, r, _ := x.attempt(op, base, x.filled(op, base, in))
+	if inst == nil || !x.readable(inst.Kind) {
+		return
+	}
+	kept := inst.Sent
+	inst.Sent = x.FieldsOf(r)
+	x.lookEverywhere(inst)
+	if inst != base {
+		x.discard(inst)
+		return
+	}
+	inst.Sent = kept
+	restored := setup.Row{} // so that the next input is the only odd one
+	for name := range x.FieldsOf(r) {
+		if value, has := was[name]; has && !guess.VersionField.MatchString(resource.Plain(name)) {
+			restored[name] = value
+			x.Ledger.Refer(op, name, value)
+		}
+	}
+	x.ask(x.edit(inst, op, restored))
+}
+
+// filled has an update carry the field that an input changes a part of.
+func (x *tester) filled(op *contract.Operation, base *setup.Instance, in inputs.Input) func(check.Request) check.Request {
+	return func(r check.Request) check.Request {
+		if _, has := x.FieldsOf(r)[in.Field]; !has && base.Sent[in.Field] != nil && x.Updates(op) {
+			r = x.WithFields(r, setup.Row{in.Field: base.Sent[in.Field]})
+		}
+		return in.Apply(r)
+	}
+}

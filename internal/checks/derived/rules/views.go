@@ -1,0 +1,182 @@
+package rules
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/checks/derived/setup"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
+	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/wire/exchange"
+)
+
+// viewRequest aims a view at a thing. It reports whether the thing's fixtures have all that the path needs.
+func (x *tester) viewRequest(view resource.View, inst *setup.Instance) (check.Request, bool) {
+	op := view.Operation
+	for _, p := range x.Graph.Parameters(op) {
+		named := x.Graph.Named(op, p)
+		isAlias := named.List == nil && x.MakerOf(named) == nil && setup.MemberCalled(inst.Row, p.Name) != nil && x.Shows[op][0] == inst.Kind
+		if inst.Fixtures.Instances[named] == nil && !isAlias && !x.Pinned(op, p) {
+			return check.Request{}, false
+		}
+	}
+	if !x.Callable(op) || x.Known[op.Name] || setup.Streams(op) {
+		return check.Request{}, false
+	}
+	return x.searching(setup.As(inst.As, x.request(op, inst.Fixtures.With(inst))), inst), true
+}
+
+// searching has a read that must be given something to search for ask for the thing's own text.
+func (x *tester) searching(r check.Request, inst *setup.Instance) check.Request {
+	p := x.QueryCalled(r.Operation, guess.Search)
+	if p == nil || !p.Required || x.Pinned(r.Operation, p) {
+		return r
+	}
+	for _, name := range slices.Concat([]string{"name", "title"}, slices.Sorted(maps.Keys(inst.Sent))) {
+		if text, isText := inst.Sent[name].(string); isText && guard.Marker.MatchString(text) && x.Data.Fits(p.Schema, text) {
+			return setup.WithQuery(r, setup.Row{p.Name: text})
+		}
+	}
+	return r
+}
+
+// inView finds a thing in a view.
+func (x *tester) inView(view resource.View, r check.Request, inst *setup.Instance) (shown setup.Row, reply *exchange.Reply) {
+	if view.Path == nil {
+		list := x.list(r, inst.Kind, inst)
+		return list.Find(inst), list.Last
+	}
+	reply = x.ask(r)
+	values := []any{reply.Body}
+	for _, key := range view.Path {
+		var inner []any
+		for _, value := range values {
+			member := jsonvalue.Node{Value: value}.Get(key).Value
+			items, isList := member.([]any)
+			if !isList {
+				items = []any{member}
+			}
+			inner = append(inner, items...)
+		}
+		values = inner
+	}
+	for _, value := range values {
+		if object, _ := value.(setup.Row); setup.Accepted(reply) && setup.SameID(setup.IDOf(object, inst.Kind), inst.ID) {
+			return object, reply
+		}
+	}
+	return nil, reply
+}
+
+// current reports whether a view is meant to show a thing as it is now. A copy inside a thing that is not its parent,
+// such as a product in an order, may be meant to stay as it was.
+func (x *tester) current(view resource.View, inst *setup.Instance) bool {
+	last := x.Graph.Last(view.Operation)
+	return view.Path == nil || last != nil && (last == inst.Kind.Parent || last == inst.Kind || last.Create == nil && last.List == nil)
+}
+
+// agreeWithViews holds every view that shows a thing to its own read, and its list to having it.
+func (x *tester) agreeWithViews(rule string, op *contract.Operation, inst *setup.Instance) {
+	for _, view := range setup.ViewsOf(inst.Kind) {
+		r, aimed := x.viewRequest(view, inst)
+		if !aimed || !x.current(view, inst) {
+			continue
+		}
+		if view.Operation == inst.Kind.List && !x.awaitListed(inst, rule == ruleCreate) {
+			continue
+		}
+		var shown setup.Row
+		var reply *exchange.Reply
+		name := ""
+		if x.await(func() bool {
+			if shown, reply = x.inView(view, r, inst); x.stale(inst, shown) != "" {
+				x.read(inst) // it may be the read that is behind
+			}
+			name = x.stale(inst, shown)
+			return name == ""
+		}) {
+			continue
+		}
+		x.failf(rule, op, reply, "%s shows %s with %s = %s, where it was given %s", view.Operation.Name, inst, name, x.T.Show(shown[name]), x.T.Show(inst.Row[name]))
+	}
+}
+
+// stale names a field that was written, and that a view has otherwise. A view may leave one out, mask it or cut it short.
+func (x *tester) stale(inst *setup.Instance, shown setup.Row) string {
+	for _, name := range slices.Sorted(maps.Keys(inst.Sent)) {
+		want, got := inst.Row[name], shown[name]
+		if setup.Alike(inst.Sent[name], want) && !setup.Volatile(name) && jsonvalue.Type(want) == jsonvalue.Type(got) && !setup.IsEmpty(got) &&
+			!setup.Alike(want, got) && !setup.Alike(got, want) && !setup.IsCut(want, got) && !strings.ContainsAny(expression.Text(got), "*•") {
+			return name
+		}
+	}
+	return ""
+}
+
+// awaitListed waits for a thing to show in its own list. With demand, one that has no reason to be missing fails.
+func (x *tester) awaitListed(inst *setup.Instance, demand bool) bool {
+	kind := inst.Kind
+	if !x.Callable(kind.List) {
+		return false
+	}
+	r := setup.As(inst.As, x.request(kind.List, inst.Fixtures))
+	excuse := x.mayBeHidden(inst) != "" || guess.SaysPartialList.MatchString(setup.Prose(kind.List)) || slices.ContainsFunc(x.filtersOf(kind.List), func(f filter) bool {
+		fallback := f.parameter.Schema.Default()
+		return f.parameter.Required && f.reference.Kind == nil || fallback != nil && !f.matches(inst.Row, fallback)
+	})
+	missed, _ := x.Learnt.Unlisted.Get(kind)
+	var list setup.Listing
+	look := func() bool {
+		list = x.list(r, kind, inst)
+		return list.Find(inst) != nil || !list.Whole
+	}
+	switch {
+	case missed && (excuse || !demand):
+		look()
+	case excuse:
+		x.f.Within(x.T.Env.Settle()/5, look)
+	default:
+		x.await(look)
+	}
+	if list.Find(inst) != nil {
+		return true
+	}
+	x.Learnt.Unlisted.Set(kind, true)
+	if demand && list.Whole && !excuse && !x.plainOneIsListed(inst) {
+		x.failf(ruleCreate, x.MakerOf(kind), list.Last, "%s was created, and %s still lacks it after %s", inst, kind.List.Name, x.T.Env.Settle())
+	}
+	return false
+}
+
+// plainOneIsListed reports whether the list shows a thing with none of the optional fields, one of which may hide it.
+func (x *tester) plainOneIsListed(inst *setup.Instance) bool {
+	ctx, fixtures := x.f.Context(), inst.Fixtures.Above(inst.Kind)
+	r, err := x.Creating(ctx, inst.Kind, fixtures)
+	if err == nil {
+		r, err = x.Compose(ctx, setup.As(inst.As, r), fixtures, setup.RequestStrategy{Detail: setup.OwnText})
+	}
+	if err != nil || len(x.FieldsOf(r)) >= len(inst.Sent) {
+		return false
+	}
+	plain, _ := x.submit(r, fixtures)
+	if plain == nil {
+		return false
+	}
+	listed, reply := x.findListed(plain, plain.As)
+	if listed != nil {
+		x.warnf(reply, "%s is not listed, though one without its optional fields is; it was given %s", inst, x.T.Show(inst.Sent))
+	}
+	return listed != nil
+}
+
+// findListed looks for a thing in its list, as an identity.
+func (x *tester) findListed(inst *setup.Instance, identity string) (setup.Row, *exchange.Reply) {
+	list := x.list(setup.As(identity, x.request(inst.Kind.List, inst.Fixtures)), inst.Kind, inst)
+	return list.Find(inst), list.Last
+}

@@ -1,0 +1,33 @@
+package guess
+
+import "regexp"
+
+// These find, in a description, the words that make a behaviour legal or that promise one.
+var (
+	SaysPublic = regexp.MustCompile(`\b(public(ly)?|anyone|everyone|any (authenticated |signed-in )?(user|caller))\b`)
+	// SaysSoftDelete finds that what is deleted stays.
+	SaysSoftDelete = regexp.MustCompile(`soft|archiv|deactivat|disabl|mark|trash|expir|cancel|retain|kept|schedul|queue`)
+	SaysCascade    = regexp.MustCompile(`cascad|(and|with) (all )?(of )?its`)
+	SaysTaken      = regexp.MustCompile(`exist|taken|duplicate|in use|already|unique`)
+	SaysUnique     = regexp.MustCompile(`(?i)\bunique\b`)
+	SaysNotUnique  = regexp.MustCompile(`(?i)(not|non|n't)[ -](\w+ ){0,3}unique|unique (among|within|per) (\w+ )?(active|open|published)`)
+	// SaysUniqueName finds "a unique identifier for the task", which says what a value stands for, not that no two things share it.
+	SaysUniqueName = regexp.MustCompile(`(?i)\bunique (\w+ )?(identifier|id|key|name|reference)\b`)
+	// SaysMayBeIgnored finds that a field may not be kept as it is given.
+	SaysMayBeIgnored  = regexp.MustCompile(`(?i)ignor|immutable|cannot|can't|\bonly\b|deprecated|overrid|overwrit|comput|derived|unless|no effect`)
+	SaysKeepsOldValue = regexp.MustCompile(`keep|kept|unchanged|retain|preserv|left as|append|merge`)
+	// SaysOnlyInStates finds a sentence that names all the states in which an action is allowed.
+	SaysOnlyInStates   = regexp.MustCompile(`\bonly\b.*\b(can|may)\b|\b(can|may|allowed|possible|valid) only\b|\bonly (allowed|possible|valid|from|when|while|if)\b|\bmust be\b|\bis not\b`)
+	SaysReplay         = regexp.MustCompile(`(same|original|first|stored|earlier) (\w+ )?(response|reply|result|answer)|replay|returns the`)
+	SaysKeyBoundToBody = regexp.MustCompile(`(different|another|other) (request|body|payload|param)|mismatch`)
+	// SaysPartialList finds that a list leaves some things out.
+	SaysPartialList = regexp.MustCompile(`(?i)\b(only|except|exclud\w*|unless)\b.*\b(published|active|approved|verified|confirmed|paid|featured|popular|stock)|` +
+		`\b(published|active|approved|verified|confirmed|featured|popular)\b`)
+	// SaysLooseFilter finds that a filter takes in more than the rows that equal it.
+	SaysLooseFilter = regexp.MustCompile(`(?i)include|including|\balso\b|at least|at most|minimum|maximum|or (higher|lower|more|less|above|below|later|earlier)|exclud|\bnot\b|descendant|sub-?categor|ignor|boost|\bshow\b`)
+	SaysInclusive   = regexp.MustCompile(`(?i)inclusive|at least|at most|or equal|at or|on or|>=|<=|or (more|less|above|below|higher|lower)|(gte|lte)\b`)
+	SaysRanked      = regexp.MustCompile(`(?i)semantic|similar|rank|relevan|nearest|vector|fuzzy`)
+	SaysEstimate    = regexp.MustCompile(`(?i)estimat|approx|cached|roughly|regardless|unfiltered|this page|sum of`)
+	SaysMinusSorts  = regexp.MustCompile("[`'\"^ (]-")
+	SaysPinnedFirst = regexp.MustCompile(`pinned|sticky|featured|grouped|\bfirst\b.*\bthen\b`)
+)
