@@ -35,4 +35,4 @@ job:
   remove: {call: session.delete, path: *session}
 recipes: {chatty: {}, long: {}, failing: {}}
 # A prompt that is interrupted before its first step leaves no message, so nothing shows that it has ended.
-skip: [job.cancel/at-once, job.cancel/midway, job.cancel/race]
+skip: [job.cancel/at-once, job.cancel/early, job.cancel/race]

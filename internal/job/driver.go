@@ -39,6 +39,7 @@ const (
 	Events    Feature = iota
 	Resume            // a stream goes on from an event's id
 	OwnStream         // a stream is one job's, not its parent's
+	Ends              // a stream is known to end with its job; otherwise that is found out
 	Text              // events hold the model's words
 	Cancel
 	Answer

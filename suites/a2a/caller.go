@@ -81,11 +81,13 @@ func (a answer) error() string { return a.refusal.Get("name").Text() }
 func (a answer) task() node { return a.result.Get("task") }
 
 // params are those that were sent.
-func (a answer) params() node {
-	if a.Sent.Has("jsonrpc") {
-		return a.Sent.Get("params")
+func (a answer) params() node { return paramsOf(a.Sent) }
+
+func paramsOf(body node) node {
+	if body.Has("jsonrpc") {
+		return body.Get("params")
 	}
-	return a.Sent
+	return body
 }
 
 func (a answer) messageID() string { return a.params().Get("message", "messageId").Text() }

@@ -76,10 +76,7 @@ var busyWords = regexp.MustCompile(`(?i)\bbusy|too many|at capacity|concurren|ov
 // isBusy recognises a message that was turned away for want of room. The specification has no error for that, so an
 // agent says it in words, or refuses as unsupported the very message that it serves at other times.
 func isBusy(r check.Refusal) bool {
-	params := node{Value: r.Sent}
-	if params.Has("jsonrpc") {
-		params = params.Get("params")
-	}
+	params := paramsOf(node{Value: r.Sent})
 	name, message := at[string](r.Error, "name"), params.Get("message")
 	if !slices.Contains([]string{unsupported, "Custom", "Internal", "HTTP 409", "HTTP 429", "HTTP 503"}, name) || message.IsNil() {
 		return false

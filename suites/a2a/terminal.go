@@ -3,7 +3,6 @@ package a2a
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/conform/conform/internal/engine/check"
 )
@@ -18,7 +17,7 @@ func terminalRules() []rule {
 	}
 	slices.SortFunc(rules, func(a, b rule) int { return strings.Compare(a.id, b.id) })
 	return append(rules, rule{
-		id: "a2a.terminal/late", needs: []string{"chatty"}, atOnce: 2, run: noLateEffect,
+		id: "a2a.terminal/late", needs: []string{"chatty"}, atOnce: 2, run: shared("job.cancel/midway"),
 		sentence: "A cancelled task is still cancelled, and has nothing more, when its work would have ended (sections 3.1.5 and 3.1.2).",
 	}, rule{
 		id: "a2a.auth-required/status", needs: []string{"auth"}, run: asksForAuthorization,
@@ -68,22 +67,6 @@ func (c caller) underWay() node {
 		return task.Has("artifacts") || !isGoing(task)
 	})
 	return task
-}
-
-func noLateEffect(c caller) {
-	victim := c.underWay()
-	began := time.Now()
-	a := c.call("CancelTask", object{"id": idOf(victim)})
-	twin := c.of("chatty").start(immediate, nil).task()
-	first := c.rest(victim)
-	if a.error() != "" || state(first) != canceled && state(a.result) != canceled {
-		c.Skipf("the task of recipes.chatty ended before it was cancelled; make it last longer")
-	}
-	c.Expect(state(first) == canceled, "a cancel answered with %s, and then the task is in %s", canceled, state(first))
-	c.rest(twin)
-	c.Must(check.Pause(c.Context(), min(time.Since(began)/4, time.Second))) // the twin shows only about when the work would have ended
-	later := c.get(idOf(victim))
-	c.Expect(change(first, later) == "", "after the task was cancelled, %s", change(first, later))
 }
 
 func asksForAuthorization(c caller) {

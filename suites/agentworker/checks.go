@@ -37,8 +37,9 @@ func Native() scripted.Native {
 	}
 	return scripted.Native{
 		Checks: slices.Concat(
-			invariantChecks(), runChecks(), streamChecks(), gateChecks(), sessionChecks(), policyChecks(), accountChecks(), syncChecks(),
-			stateChecks(), cornerChecks(), durableChecks(),
+			invariantChecks(), runChecks(), submitChecks(), cancelChecks(), lockChecks(), idempotencyChecks(), secretChecks(),
+			streamChecks(), gateChecks(), sessionChecks(), policyChecks(), accountChecks(), syncChecks(),
+			stateChecks(), durableChecks(),
 		),
 		Load: loadScenarios(), Fixtures: append(loadFixtures(), watch, reliedOn, aged), Timed: timedSteps(), Sweep: deleteOwnSessions,
 	}

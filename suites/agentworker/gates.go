@@ -52,6 +52,8 @@ func gateChecks() []scripted.Check {
 				Rule: "Granting again keeps one row with its first time, and a grant leaves the policy alone."},
 			{ID: "exemptions/asks-again", Uses: exempting, RunsAtOnce: 2, Run: revokedToolAsksAgain,
 				Rule: "A tool asks in a session that has no exemption for it, or whose exemption was revoked, whatever other sessions have."},
+			{ID: "inbox/later-run", Uses: starts("quick", "approval"), Run: gateNamesItsOwnRun,
+				Rule: "The gate of a session's later run has that run's id and objective."},
 			{ID: "respond/question-shapes", Run: malformedAnswers("questionRespond",
 				object{}, object{"answers": "yes"}, object{"answers": []any{object{"selected": []any{"a"}}}},
 				object{"answers": []any{object{"header": "h", "selected": "a"}}}, object{"answers": []any{object{"header": "h", "selected": []any{7}}}},
@@ -316,4 +318,15 @@ func malformedAnswers(op string, bodies ...object) func(*scripted.Flow) {
 			f.Because("for "+f.T.Show(body), func() { f.Call(op, scripted.Args{Path: object{"id": newID()}, Body: body}, http.StatusBadRequest) })
 		}
 	}
+}
+
+func gateNamesItsOwnRun(f *scripted.Flow) {
+	mark := newJob()
+	earlier := f.Given("finished_run", object{"extra": object{"objective": mark + ": reply with the one word ok. Use no tool."}})
+	run := f.Given("parked_run", inSession(earlier))
+	f.Eventually("the suspended run in the inbox and among the approvals", func() bool { return !inboxRow(f, run).IsNil() && !pendingRow(f, run).IsNil() })
+	f.Expect(pendingRow(f, run).Get("taskId").Is(nil, run.Get("taskId").Text()), "the approval names another run than the one that waits")
+	f.Expect(!mentions(inboxRow(f, run).Get("objective"), mark), "the inbox row has the objective of the session's earlier run")
+	f.Expect(assistantRow(f, earlier).IsNil(), "a run that has ended is among the assistant's tasks, with its session's gate")
+	hasStatus(f, earlier, "completed")
 }

@@ -37,6 +37,12 @@ func policyChecks() []scripted.Check {
 			{ID: "policy.cas/per-session", Uses: starts("quick"), Run: policyIsPerSession,
 				Rule: "A policy is its session's alone, outlasts a run, and is not changed by a write to a fork."},
 		},
+		each(scripted.Check{ID: "policy.tighten-only/emptied", Uses: starts("quick"), Rule: "An allow list that may be emptied is then the tightest, and may not be filled again."},
+			policyRules()[2:], emptiedListStaysEmpty),
+		[]scripted.Check{
+			{ID: "policy.cas/stamped", Uses: with(starts("quick"), "operator"), Run: revIsStamped,
+				Rule: "The store stamps rev whatever a write says, and holds an operator to expectedRev too."},
+		},
 	)
 }
 
@@ -91,5 +97,22 @@ func policyIsPerSession(f *scripted.Flow) {
 		tighter := merged(policy.Get("rules"), object{"toolDeny": []string{"write_file", "bash", "edit_file"}})
 		f.Call("sessionsPutPolicy", withBody(ofSession(fork.JSON), object{"rules": tighter}))
 		f.Because("after a write to its fork", func() { hasRules(f, policy) })
+	}
+}
+
+func emptiedListStaysEmpty(f *scripted.Flow, rule policyRule) {
+	policy := f.Given("ruled_session")
+	// A worker that takes an empty list for no limit must refuse this as a loosening.
+	if putRules(f, policy, object{rule.name: []string{}}, nil).Expect(http.StatusOK, http.StatusForbidden).Status == http.StatusOK {
+		isRefusal(f, putRules(f, policy, object{rule.name: rule.looser[0]}, nil), http.StatusForbidden, "loosen_forbidden")
+	}
+}
+
+func revIsStamped(f *scripted.Flow) {
+	f = f.As("operator")
+	policy := f.Given("ruled_session")
+	isRefusal(f, putRules(f, policy, nil, policy.Get("first")), http.StatusConflict, "conflict")
+	if reply := putRules(f, policy, object{"rev": 0}, nil).Expect(http.StatusOK, http.StatusBadRequest); reply.Status == http.StatusOK {
+		f.Expect(reply.JSON.Get("rules", "rev").Float() > policy.Get("rev").Float(), "a rev in the written rules was stored")
 	}
 }

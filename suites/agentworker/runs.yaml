@@ -81,14 +81,6 @@ checks:
       - {save: {before: len(events)}, expect: event.type == "failed" || event.result.status in terminal}
       - {read: live, within: settle, expect: "all(events[before:], .type == 'suggestions')"}
 
-  - id: run.detached/durable
-    rule: Dropping the event stream does not stop a durable run.
-    given: {run: running_run}
-    steps:
-      - {call: runsEvents, path: *task, for: 20ms, save: {newest: "findLast(frames, .id != nil)?.id"}}
-      - {call: runsEvents, path: *task, headers: {Last-Event-ID: "{{ newest ?? '0' }}"}, for: 20ms}
-      - {do: keeps_running, with: {run: "{{ run }}"}}
-
   - id: run.detached/live-stream
     rule: Dropping the live stream aborts its run, so that its session takes a new submit.
     given: {session: idle_session}

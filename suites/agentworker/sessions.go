@@ -44,6 +44,8 @@ func sessionChecks() []scripted.Check {
 			Rule: "A run is not served to a call with no principal, or with an empty one."},
 		{ID: "auth.bad-token/near-miss", Run: nearTokenIsRefused,
 			Rule: "The whole of a token is compared: the right one with a character more, or its first character alone, gets 401."},
+		{ID: "session.delete/pushed", Run: pushedSessionIsDeleted,
+			Rule: "A session with no run is deleted like any other, and then is fresh; one that never existed is not reported as deleted."},
 	}
 }
 
@@ -292,4 +294,14 @@ func nearTokenIsRefused(f *scripted.Flow) {
 	for _, near := range []string{right + "x", right[:len("Bearer x")]} {
 		f.Call("modelsList", scripted.Args{Header: object{"Authorization": near}}, http.StatusUnauthorized)
 	}
+}
+
+func pushedSessionIsDeleted(f *scripted.Flow) {
+	session := syncedSession(f, "a", "b")
+	f.Equal("deleted", true, f.Call("sessionsDelete", inPath(session)).JSON.Get("deleted"))
+	f.Equal("the relation to a deleted session", "fresh", planSync(f, session, "a").Get("relation"))
+	f.Because("after the delete", func() { push(f, session, []string{"x"}, nil) })
+	holdsEntries(f, session, "x")
+	never := f.Call("sessionsDelete", inPath(newID()), http.StatusOK, http.StatusNotFound)
+	f.Expect(!never.JSON.Get("deleted").Is(true), "a session that never existed is reported as deleted")
 }

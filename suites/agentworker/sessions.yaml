@@ -58,17 +58,6 @@ checks:
       - {warn: "all(losers, .body.activeTaskId == run.taskId)", because: a loser was told of the run that had ended}
       - {call: runsCreate, body: {sessionId: "{{ earlier.sessionId }}"}, expect: *locked}
 
-  - id: session.lock/free-after
-    rule: The lock is free once the run has ended.
-    cases:
-      completion: {holder: {do: finished_run}}
-      failure: {holder: {do: ended_run, recipe: over_budget}}
-      cancel: {holder: {do: running_run}, end: {do: cancelled, with: {run: "{{ run }}"}}}
-      denial: {holder: {do: parked_run}, end: {do: end_task, with: {taskId: "{{ run.taskId }}"}}}
-    given: {run: $holder, end: $end}
-    steps:
-      - {poll: runsCreate, body: {sessionId: "{{ run.sessionId }}"}, until: status != 409, expect: status == 202}
-
   - id: session.lock/free-after-expiry
     rule: The lock is free once a run whose approval expired has ended.
     given: {run: parked_run}

@@ -10,14 +10,20 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
-
+	"github.com/conform/conform/internal/job"
+	"github.com/conform/conform/internal/job/rules"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
 const buffering = "most likely a proxy buffers the stream; turn its buffering off for this route (nginx: proxy_buffering off)"
 
 func streamChecks() []scripted.Check {
+	const resumes = "Resuming from any event id yields exactly the later events, with none lost, repeated or changed."
 	return slices.Concat([]scripted.Check{
+		shared("stream.resume/quick", resumes, rules.Resumes(job.Quick)),
+		shared("stream.resume/chatty", resumes, rules.Resumes(job.Chatty)),
+		shared("stream.resume/running", resumes, rules.Find("job.resume/cancelled")),
+		shared("stream.resume/across-approval", resumes, rules.Find("job.resume/paused")),
 		{ID: "stream.prompt/running", Uses: starts("long"), Run: durableStreamIsPrompt,
 			Rule: "Events arrive while the run is going, not in one piece at its end."},
 		{ID: "stream.prompt/live", Uses: starts("long"), Run: liveStreamIsPrompt,
@@ -50,6 +56,8 @@ func streamChecks() []scripted.Check {
 			Rule: "A reader that sends Last-Event-ID gets meta and a snapshot like any other, and a run that has ended is not active in it."},
 		{ID: "fleet/subagent", Uses: with(starts("subagent", "quick"), "stranger"), Run: subagentRowIsAChild,
 			Rule: "A subagent's row names its parent, and is its owner's alone."},
+		{ID: "workflows/fleet-stranger", Uses: with(starts("workflow", "quick"), "stranger"), Exclusive: "workflows", Run: workflowRowIsTheOwners,
+			Rule: "A workflow's rows are not sent to another principal's fleet stream; if it is seen running, its owner's snapshot has one."},
 	},
 		each(scripted.Check{ID: "fleet/parked", Rule: "A suspended run's row in the snapshot says what it waits for."},
 			recipes("approval", "plan_review", "resource_limit"), parkedRowSaysWhy),
@@ -279,4 +287,15 @@ func summaryTakesAWindow(f *scripted.Flow) {
 		return len(rows) > 0
 	})
 	f.Expect(distinct(rows.texts("source")), "the summary has two rows for one source and status")
+}
+
+func workflowRowIsTheOwners(f *scripted.Flow) {
+	f.Given("apart")
+	stranger := f.As("stranger")
+	skipUnless(f, stranger.Given("fleet_view").Get("scoped").Is(true), "identities.stranger has the fleet-wide view")
+	stream, _ := openFleet(stranger, scripted.Args{})
+	var id string
+	beside(f, runningWorkflowIsInSnapshot, func(f *scripted.Flow) { id = f.Given("workflow_run").Get("id").Text() })
+	got, _ := stream.Read(briefly, func(e scripted.Event) bool { return mentions(e.Data, id) })
+	f.Expect(!mentions(events(got).last().Data, id), "another principal's stream has the workflow")
 }

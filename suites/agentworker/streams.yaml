@@ -130,16 +130,12 @@ checks:
       - save: {strays: "filter(map(events, .type), # in ['text', 'reasoning'])"}
       - expect: len(strays) == 0
 
-  - id: stream.resume
+  - id: stream.resume/trace
     rule: &resume Resuming from any event id yields exactly the later events, with none lost, repeated or changed.
-    cases:
-      quick: {op: runsEvents, recipe: quick}
-      chatty: {op: runsEvents, recipe: chatty}
-      trace: {op: traceStream, recipe: chatty}
-    given: {run: {do: started_run, recipe: $recipe}}
+    given: {run: {do: started_run, recipe: chatty}}
     steps:
       - probe: resume
-        stream: {call: $op, path: *task}
+        stream: {call: traceStream, path: *task}
         last: event.type in endings
         ends: true
         ignore: &unkept event.type in liveOnly || event.type == "suggestions"
@@ -149,33 +145,7 @@ checks:
     rule: *resume
     given: {run: parked_run}
     steps:
-      - {probe: resume, stream: &events {call: runsEvents, path: *task}, last: event.type == "suspended", ignore: *unkept, ids: increasing}
-
-  - id: stream.resume/running
-    rule: *resume
-    given: {run: running_run}
-    steps:
-      - {call: runsEvents, path: *task, for: 100ms, save: {newest: "findLast(frames, .id != nil && .data.type not in liveOnly)?.id"}}
-      - {if: newest != nil, probe: resume, stream: *events, last: frame.id == newest, ignore: *unkept, ids: increasing}
-      - probe: resume
-        stream: *events
-        meanwhile: [{call: runsCancel, path: *task}]
-        last: event.type in endings
-        ends: true
-        ignore: *unkept
-        ids: increasing
-
-  - id: stream.resume/across-approval
-    rule: *resume
-    given: {run: parked_run}
-    steps:
-      - probe: resume
-        stream: *events
-        meanwhile: [{do: end_task, with: *task}]
-        last: event.type in endings
-        ends: true
-        ignore: *unkept
-        ids: increasing
+      - {probe: resume, stream: {call: runsEvents, path: *task}, last: event.type == "suspended", ignore: *unkept, ids: increasing}
 
   - id: stream.resume/before-the-first
     rule: Resuming from just before the first id, which may be 0, yields every event.

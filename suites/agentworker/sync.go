@@ -54,6 +54,10 @@ func syncChecks() []scripted.Check {
 				Rule: "A blob that is larger than a read buffer is stored and served whole."},
 			{ID: "sync.blob/empty", Run: emptyBlobRoundTrips,
 				Rule: "An empty file is a blob like any other, and storing a blob again is harmless."},
+			{ID: "sync.round-trip/records", Run: everyRecordRoundTrips,
+				Rule: "Each file of each snapshot is pulled back, and the leaf of a chain is its last entry."},
+			{ID: "owner.no-oracle/staged", Uses: with(starts("quick"), "stranger"), Run: stagedSessionLooksAbsent,
+				Rule: "Another principal's session gets 404 before any conflict or refusal that would tell of it."},
 		},
 	)
 }
@@ -298,4 +302,38 @@ func importCannotLoosen(f *scripted.Flow, rule policyRule) {
 	ids := []string{"a", "b"}
 	isRefusal(f, commitPush(f, session, stagePush(f, session, ids, object{"policy": pushed}), logOf(ids...)), http.StatusForbidden, "loosen_forbidden")
 	f.Equal("the rule after the refusal", written.Get(rule.name), f.Call("sessionsGetPolicy", inPath(session)).JSON.Get("rules").Get(rule.name))
+}
+
+func everyRecordRoundTrips(f *scripted.Flow) {
+	session := f.Given("fresh_session").Text()
+	one, two := f.Given("stored_blob", object{"session": session}), f.Given("stored_blob", object{"session": session})
+	files := []any{[]any{"z", one.Get("hash")}, []any{"a/b", two.Get("hash")}, []any{"copy", one.Get("hash")}}
+	records := []object{
+		{"rules": object{"toolDeny": []any{"bash"}, "rev": 1}},
+		{"principal": "user:conform-elsewhere", "rules": object{"toolDeny": []any{"bash", "grep"}, "rev": 1}},
+	}
+	push(f, session, []string{"a", "b"}, object{"snapshots": []object{{"key": "a", "manifest": []any{}}, {"key": "b", "manifest": files}}, "policy": records})
+	manifest := manifestOf(f, session)
+	f.Equal("the number of files of a snapshot", len(files), len(list(list(manifest.Get("snapshots")).find("key", "b").Get("manifest"))))
+	blobIsServed(f, session, "b", two.Get("bytes").Text())
+	// A worker may keep one policy for a session, which the contract does not rule out.
+	warnUnless(f, len(list(manifest.Get("policy"))) == len(records), "the manifest does not have each policy record that was pushed")
+	f.Expect(manifest.Get("leafId").Is(nil, "b"), "leafId is not the last entry of a chain")
+	push(f, session, []string{"a", "b", "c"}, nil)
+	f.Expect(manifestOf(f, session).Get("leafId").Is(nil, "c"), "leafId did not move with a fast-forward")
+}
+
+func stagedSessionLooksAbsent(f *scripted.Flow) {
+	f.Given("apart")
+	session := syncedSession(f, "a", "b")
+	f.Call("sessionsPutPolicy", withBody(inPath(session), object{"rules": object{"toolDeny": []any{"bash"}}}))
+	staged := stagePush(f, session, []string{"a", "b", "c"}, nil).Expect()
+	stranger := f.As("stranger")
+	for _, ids := range [][]string{{"a", "b"}, {"a"}, {"a", "x"}} {
+		stagePush(stranger, session, ids, nil).Expect(http.StatusNotFound)
+	}
+	stagePush(stranger, session, []string{"a", "b", "c"}, object{"snapshots": snapshotOf("a", hashOf(newID()))}).Expect(http.StatusNotFound)
+	looksAbsent(f, "sessionsPutPolicy", "sessionId", node{Value: object{"sessionId": session}}, object{"rules": object{"toolDeny": []any{}}})
+	refusesStranger(f, "sessionsDelete", inPath(session))
+	f.Because("after the stranger's calls", func() { commitPush(f, session, staged, logOf("a", "b", "c")).Expect() })
 }

@@ -11,8 +11,8 @@ func a2aAgent() Suite {
 		ContractName: "suites/a2a/openapi.yaml", Contract: a2a.Contract(),
 		marks:      []string{"GetAgentCard", "SendMessage-jsonrpc", "SendMessage-rest"},
 		MockConfig: mockagent.Config(), MockToken: mockagent.Token, Profiles: mockagent.Profiles(),
-		Exploration: a2a.Exploration,
-		Promises:    a2aPromises(), versionAt: []string{"agent", "card", "version"},
+		Exploration: a2a.Exploration, NewDriver: a2a.NewDriver,
+		Promises: a2aPromises(), versionAt: []string{"agent", "card", "version"},
 		NewMock: func(o MockOptions) (Mock, error) {
 			return mockagent.New(mockagent.Options{Profile: o.Profile, Faults: o.Faults, Seed: o.Seed, TimeScale: o.TimeScale})
 		},

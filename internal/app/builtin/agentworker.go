@@ -14,8 +14,8 @@ func agentWorker() Suite {
 		ContractName: "openapi.yaml", Contract: conform.Contract(),
 		marks:      []string{"tasksSubmit", "tasksStream", "runsCreate", "runsEvents", "approvalsDecide", "traceList", "sessionSyncPlan"},
 		MockConfig: mockworker.Config(), MockToken: mockworker.DefaultToken, Profiles: []string{"full", "minimal"},
-		Exploration: model.Spec,
-		Promises:    workerPromises(), versionAt: []string{"worker", "caps", "version"},
+		Exploration: model.Spec, NewDriver: agentworker.NewDriver,
+		Promises: workerPromises(), versionAt: []string{"worker", "caps", "version"},
 		BindClient: agentworker.BindClient, ClientFaults: refclient.Faults(),
 		NewMock: func(o MockOptions) (Mock, error) {
 			return mockworker.New(mockworker.Options{Profile: o.Profile, Faults: o.Faults, Seed: o.Seed, TimeScale: o.TimeScale})

@@ -9,6 +9,8 @@ import (
 	"github.com/conform/conform/internal/app/refclient"
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/expression"
@@ -31,6 +33,8 @@ type Suite struct {
 	BindClient func(*clientrules.Binding)
 	// Exploration is what conform explore can do on the suite's API.
 	Exploration func() explore.Spec
+	// NewDriver binds the rules of any job API to the suite's.
+	NewDriver func(*config.Config) job.Driver
 	// ClientFaults are those of its reference client, if it has one.
 	ClientFaults []refclient.Fault
 

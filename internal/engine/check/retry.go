@@ -1,8 +1,10 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"strconv"
 	"strings"
@@ -19,76 +21,122 @@ const (
 	racingReruns = 2
 )
 
+// delivery is one request, over all the times that it is sent.
+type delivery struct {
+	*T
+	request  Request
+	cleaning bool
+	began    time.Time
+	resends  int
+}
+
+// errResend is the outcome of a try after which the request is sent again.
+var errResend = errors.New("send it again")
+
 // deliver sends a request, and rides out what the path does to it. One that is safe to repeat is sent again. After
 // any other is lost, nothing more is sent for the check but its clean-up, and Run starts it again.
 func (t *T) deliver(ctx context.Context, r Request, call client.Call) (*exchange.Reply, error) {
-	env, cleaning := t.Env, t.isCleaning()
-	began := time.Now()
-	for resends := 0; ; resends++ {
-		if err := t.maySend(r, cleaning); err != nil {
-			return nil, err
+	for d := (delivery{T: t, request: r, cleaning: t.isCleaning(), began: time.Now()}); ; d.resends++ {
+		reply, err := d.try(ctx, call)
+		if !errors.Is(err, errResend) {
+			return reply, err
 		}
-		racing := r.Racing && resends == 0 && t.options.reruns < racingReruns
-		if err := env.Path.pace(ctx, racing); err != nil {
-			return nil, err
-		}
-		reply, err := t.sendOnce(ctx, r, call)
-		if !client.ConnectionLost(err) && (err != nil || !reply.FromGateway) {
-			if err == nil && cleaning && env.Busy(reply) && t.waitToClean(ctx, began, resends, retryAfter(reply)) {
-				continue
-			}
-			shed := err == nil && env.Busy(reply)
-			env.Path.passed(r.Operation, err == nil && !shed)
-			if shed && t.waitForRoom(ctx, r, began, max(retryAfter(reply), backoff(resends))) {
-				continue
-			}
-			if err != nil || t.busy(r, reply) == nil {
-				return reply, err
-			}
-			busy := t.busy(r, reply) // nothing was started, so it is safe to ask again
-			pause := max(busy.RetryAfter, backoff(resends))
-			if waited := time.Since(began) + pause; env.Persistent || waited > env.Settle() || Pause(ctx, pause) != nil {
-				busy.final = true
-				return nil, busy
-			}
-			continue
-		}
-		if err == nil && reply.Status == http.StatusRequestEntityTooLarge { // which no second try would change
-			return nil, Undecidedf(reply.Exchange, "a gateway seems to have refused the body, with a 413 page that is not the contract's; "+
-				"raise its limit above the target's (nginx: client_max_body_size)")
-		}
-		stop := t.disturbance(r, reply, err)
-		switch {
-		case cleaning && t.waitToClean(ctx, began, resends, stop.RetryAfter):
-			continue
-		case cleaning, r.Once:
-			return nil, stop
-		case env.Persistent && err == nil:
-			return nil, t.Inconclusive(reply)
-		case env.Persistent:
-			return nil, err
-		}
-		if err == nil && reply.Documented && looksOwn(reply) && len(reply.Violations) > 0 {
-			t.Warn(Failf(reply.Exchange, "a %d was taken for a gateway's and ridden out, but it may be the target's own: %s", reply.Status, reply.Violations[0].Message))
-		}
-		repeatable := r.Operation.Safe() || client.NeverSent(err) || err == nil && reply.Status == http.StatusTooManyRequests
-		pause := max(stop.RetryAfter, backoff(resends))
-		if repeatable && resends < maxResends && env.worthWaiting(time.Since(began)+pause) {
-			if err := Pause(ctx, pause); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		stop.final = repeatable
-		if err == nil && (repeatable || t.options.reruns == maxReruns || env.Impatient) && looksOwn(reply) {
-			t.Log.Report(reply.Violations...)
-			return reply, nil
-		}
-		t.mu.Lock()
-		t.disturbed = stop
-		t.mu.Unlock()
-		return nil, stop
 	}
+}
+
+func (d delivery) try(ctx context.Context, call client.Call) (*exchange.Reply, error) {
+	if err := d.maySend(d.request, d.cleaning); err != nil {
+		return nil, err
+	}
+	racing := d.request.Racing && d.resends == 0 && d.options.reruns < racingReruns
+	if err := d.Env.Path.pace(ctx, racing); err != nil {
+		return nil, err
+	}
+	reply, err := d.sendOnce(ctx, d.request, call)
+	switch {
+	case client.ConnectionLost(err):
+		return d.notAnswered(ctx, nil, err)
+	case err != nil:
+		d.Env.Path.passed(d.request.Operation, false)
+		return reply, err
+	case !reply.FromGateway:
+		return d.answered(ctx, reply)
+	case reply.Status == http.StatusRequestEntityTooLarge: // which no second try would change
+		return nil, Undecidedf(reply.Exchange, "a gateway seems to have refused the body, with a 413 page that is not the contract's; "+
+			"raise its limit above the target's (nginx: client_max_body_size)")
+	}
+	return d.notAnswered(ctx, reply, nil)
+}
+
+// answered deals with the target's own reply, which may say that it is busy.
+func (d delivery) answered(ctx context.Context, reply *exchange.Reply) (*exchange.Reply, error) {
+	env, r := d.Env, d.request
+	shed := d.sheds(r, reply)
+	if shed && d.cleaning && d.waitToClean(ctx, d.began, d.resends, retryAfter(reply)) {
+		return nil, errResend
+	}
+	env.Path.passed(r.Operation, !shed)
+	if shed && d.waitForRoom(ctx, r, d.began, d.pause(retryAfter(reply))) {
+		return nil, errResend
+	}
+	busy := d.busy(r, reply)
+	if busy == nil {
+		return reply, nil
+	}
+	pause := d.pause(busy.RetryAfter) // nothing was started, so it is safe to ask again
+	if !env.Persistent && time.Since(d.began)+pause <= env.Settle() && Pause(ctx, pause) == nil {
+		return nil, errResend
+	}
+	busy.final = true
+	return nil, busy
+}
+
+// notAnswered deals with a gateway's page or, with no page, a lost connection.
+func (d delivery) notAnswered(ctx context.Context, page *exchange.Reply, lost error) (*exchange.Reply, error) {
+	stop := d.disturbance(d.request, page, lost)
+	switch {
+	case d.cleaning && d.waitToClean(ctx, d.began, d.resends, stop.RetryAfter):
+		return nil, errResend
+	case d.cleaning, d.request.Once:
+		return nil, stop
+	case d.Env.Persistent && page != nil:
+		return nil, d.Inconclusive(page)
+	case d.Env.Persistent:
+		return nil, lost
+	}
+	return d.rideOut(ctx, page, lost, stop)
+}
+
+// rideOut sends the request again if that is safe. A page that comes every time is the target's own after all.
+func (d delivery) rideOut(ctx context.Context, page *exchange.Reply, lost error, stop *Stop) (*exchange.Reply, error) {
+	own := page != nil && looksOwn(page)
+	if own && page.Documented && len(page.Violations) > 0 {
+		d.Warn(Failf(page.Exchange, "a %d was taken for a gateway's and ridden out, but it may be the target's own: %s", page.Status, page.Violations[0].Message))
+	}
+	limited := page != nil && page.Status == http.StatusTooManyRequests
+	repeatable := d.request.Operation.Safe() || client.NeverSent(lost) || limited
+	pause := d.pause(stop.RetryAfter)
+	if repeatable && d.resends < maxResends && d.Env.worthWaiting(time.Since(d.began)+pause) {
+		return nil, cmp.Or(Pause(ctx, pause), errResend)
+	}
+	stop.final = repeatable
+	lastTry := repeatable || d.options.reruns == maxReruns || d.Env.Impatient
+	if own && lastTry {
+		d.Log.Report(page.Violations...)
+		return page, nil
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.disturbed = stop
+	return nil, stop
+}
+
+// pause is how long to wait before the next try, given what the target asked for.
+func (d delivery) pause(asked time.Duration) time.Duration { return max(asked, backoff(d.resends)) }
+
+// sheds reports whether the target turned the request away for now.
+func (t *T) sheds(r Request, reply *exchange.Reply) bool {
+	return t.Env.Busy(reply) && (!r.MayBeLimited || reply.Status != http.StatusTooManyRequests)
 }
 
 // looksOwn reports whether a page that comes every time is the target's, and so breaks the contract: it is JSON, and

@@ -38,6 +38,8 @@ type Request struct {
 	Drop        bool     // close the connection once the request is written
 	// Racing requests are not spaced out by the cap on requests a second, unless a gateway keeps refusing them.
 	Racing bool
+	// MayBeLimited says that a 429 is an answer that the check judges, not a sign of load.
+	MayBeLimited bool
 	// Once sends it a single time, and leaves a gateway's page or a lost connection for the caller to deal with.
 	Once bool
 	// Lazy and Varied are as in exchange.Request.
@@ -132,7 +134,7 @@ func (t *T) Send(ctx context.Context, r Request) (*exchange.Reply, error) {
 	}
 	t.noteLag(r, reply)
 	t.private = t.private || reply.Exchange.Private
-	if call.AsConfigured() && t.Env.Busy(reply) {
+	if call.AsConfigured() && t.sheds(r, reply) {
 		t.shed = append(t.shed, reply.Exchange)
 	}
 	t.mu.Unlock()

@@ -110,6 +110,7 @@ func (b *Binding) features() map[job.Feature]string {
 	need(job.Events, block.Events != nil, "job.events")
 	need(job.Resume, b.resumes(), "promises."+LastEventID, job.Events)
 	need(job.OwnStream, namesJob(block.Events), "a job.events that reads {{ id }}", job.Events)
+	lacks[job.Ends] = "a job block does not say whether streams end"
 	need(job.Text, block.EventText != nil, "job.events.text", job.Events)
 	need(job.Cancel, block.Cancel != nil, "job.cancel")
 	need(job.Answer, block.Answer != nil, "job.answer")

@@ -73,29 +73,17 @@ func (b *Binding) showRead(f *scripted.Flow, call *config.Call, variables expres
 // send makes a call, and sorts its reply. Outside a load test it waits for a target that is busy.
 func (b *Binding) send(f *scripted.Flow, r check.Request) job.Reply {
 	env := f.T.Env
-	// A parent that is taken may say so with 429.
-	mayBeTaken := r.Operation == b.operations[b.block.Submit] && b.lacks[job.OneAtATime] == ""
 	for began := time.Now(); ; {
 		reply := f.Send(r).Reply
-		stop := f.T.Inconclusive(reply)
-		switch status := reply.Status; {
-		case status == 0:
-			return job.Reply{Reply: reply, Result: job.Lost}
-		case status == http.StatusTooManyRequests && mayBeTaken:
+		if reply.Status == http.StatusTooManyRequests && r.MayBeLimited {
 			return job.Reply{Reply: reply, Result: job.Refused}
-		case stop != nil && stop.Shed && !env.Persistent && time.Since(began)+stop.RetryAfter < env.Settle():
-			f.Must(check.Pause(f.Context(), max(stop.RetryAfter, 50*time.Millisecond)))
-		case stop != nil:
-			f.Must(stop)
-		case status == http.StatusNotFound, status == http.StatusGone:
-			return job.Reply{Reply: reply, Result: job.NotFound}
-		case status >= 500:
-			f.Failf("%s got a server error, %s", r.Operation.Name, f.T.Got(reply))
-		case status >= 400:
-			return job.Reply{Reply: reply, Result: job.Refused}
-		default:
-			return job.Reply{Reply: reply, Result: job.Accepted}
 		}
+		stop := f.T.Inconclusive(reply)
+		busy := stop != nil && stop.Shed && !env.Persistent
+		if !busy || time.Since(began)+stop.RetryAfter > env.Settle() {
+			return job.Sort(f, reply)
+		}
+		f.Must(check.Pause(f.Context(), max(stop.RetryAfter, 50*time.Millisecond)))
 	}
 }
 

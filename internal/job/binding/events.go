@@ -1,7 +1,6 @@
 package binding
 
 import (
-	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -28,42 +27,24 @@ func (b *Binding) Events(f *scripted.Flow, j job.Ref, after string) job.Stream {
 		r = r.WithHeader(lastEventIDHeader, after)
 	}
 	r.Unlisted = append(r.Unlisted, "204")
-	stream := job.Stream{Reply: b.send(f, r)}
-	switch {
-	case !stream.Accepted():
-	case stream.Status == http.StatusNoContent: // the standard's way to say that nothing more will come
-		stream.Next = func() (job.Event, error) { return job.Event{}, io.EOF }
-	case stream.Stream == nil:
+	reply := b.send(f, r)
+	if reply.Accepted() && reply.Stream == nil && reply.Status != http.StatusNoContent {
 		f.Undecidedf("%s: job.events got %s as %q, which is no stream; name the operation that streams, or list this one under streams",
-			call.Operation.At, f.T.Got(stream.Reply.Reply), stream.Header.Get("Content-Type"))
-	default:
-		stream.Next = b.eventsOf(stream.Reply)
+			call.Operation.At, f.T.Got(reply.Reply), reply.Header.Get("Content-Type"))
 	}
-	return stream
+	return job.NewStream(reply, b.describe)
 }
 
-// eventsOf reads a reply's frames as events.
-func (b *Binding) eventsOf(reply job.Reply) func() (job.Event, error) {
-	return func() (job.Event, error) {
-		frame, err := reply.Stream.Next()
-		for err == nil && !frame.HasData {
-			frame, err = reply.Stream.Next()
-		}
-		if err != nil {
-			return job.Event{}, err
-		}
-		event := job.Event{ID: frame.ID, Name: frame.Name, Data: frame.Data}
-		variables := expression.Scope{"event": event.Data, "body": event.Data, "frame": frameValue(event)}
-		if b.block.EventID != nil {
-			event.ID = expression.Text(read(b.block.EventID, variables))
-		}
-		if heartbeat.MatchString(event.Name) || heartbeat.MatchString(jsonvalue.Node{Value: event.Data}.Get("type").Text()) {
-			event.ID = "" // it may carry the latest id, and is not stored
-		}
-		event.Text, _ = read(b.block.EventText, variables).(string)
-		event.State, event.Named = b.stateIn(event.Data, 2), b.stateNamed(event)
-		return event, nil
+func (b *Binding) describe(event *job.Event) {
+	variables := expression.Scope{"event": event.Data, "body": event.Data, "frame": frameValue(*event)}
+	if b.block.EventID != nil {
+		event.ID = expression.Text(read(b.block.EventID, variables))
 	}
+	if heartbeat.MatchString(event.Name) || heartbeat.MatchString(jsonvalue.Node{Value: event.Data}.Get("type").Text()) {
+		event.ID = "" // it may carry the latest id, and is not stored
+	}
+	event.Text, _ = read(b.block.EventText, variables).(string)
+	event.State, event.Named = b.stateIn(event.Data, 2), b.stateNamed(*event)
 }
 
 func frameValue(e job.Event) map[string]any {

@@ -62,10 +62,7 @@ func (b *Binding) tokenOf(p *job.Parent, record any) string {
 
 // Answers sends job.get once.
 func (b *Binding) Answers(f *scripted.Flow, j job.Ref) bool {
-	r := b.request(f, b.block.Get, jobScope(j))
-	r.Once, r.Unlisted = true, check.Statuses{"4XX", "5XX"}
-	reply, err := f.T.Send(f.Context(), r)
-	return err == nil && reply.Status < 500
+	return job.Answers(f, b.request(f, b.block.Get, jobScope(j)))
 }
 
 func (b *Binding) stateOf(word any) job.State {

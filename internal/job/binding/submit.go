@@ -77,6 +77,7 @@ const dropTries = 5
 func (b *Binding) Submit(f *scripted.Flow, s job.Submission) (receipt job.Receipt) {
 	r := b.submitRequest(f, s)
 	r.Racing, r.Drop = s.Racing, s.Drop
+	r.MayBeLimited = b.lacks[job.OneAtATime] == "" // a parent that is taken may say so with 429
 	var failed error
 	f.Must(f.T.CountRun(f.Context(), func() (started bool) {
 		for range dropTries {
@@ -151,13 +152,13 @@ const eventsBeforeID = 20
 
 // idInStream reads the stream that a submit answers with until it has the id. The stream that it gives is whole.
 func (b *Binding) idInStream(f *scripted.Flow, reply job.Reply, variables expression.Scope) (any, *job.Stream) {
-	next := b.eventsOf(reply)
+	stream := job.NewStream(reply, b.describe)
 	var seen []job.Event
 	reply.Stream.SetTimeout(f.T.Env.RunTime())
 	defer reply.Stream.SetTimeout(0)
 	id := read(b.block.ID, variables)
 	for !isScalar(id) && len(seen) < eventsBeforeID {
-		event, err := next()
+		event, err := stream.Next()
 		if err != nil {
 			break
 		}
@@ -165,13 +166,7 @@ func (b *Binding) idInStream(f *scripted.Flow, reply job.Reply, variables expres
 		variables["body"], variables["event"], variables["frame"] = event.Data, event.Data, frameValue(event)
 		id = read(b.block.ID, variables)
 	}
-	return id, &job.Stream{Reply: reply, Next: func() (event job.Event, err error) {
-		if len(seen) == 0 {
-			return next()
-		}
-		event, seen = seen[0], seen[1:]
-		return event, nil
-	}}
+	return id, new(stream.After(seen...))
 }
 
 // idInLink takes the id out of a link such as a Location, by its place in the path of job.get, counted from the end.

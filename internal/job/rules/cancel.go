@@ -16,7 +16,8 @@ func cancelRules() []Rule {
 		Cases: append([]Case{
 			{"active", Of(job.Long), cancelsARunningJob},
 			{"at-once", Of(job.Long), cancelsANewJob},
-			{"midway", Of(job.Chatty), cancelStopsTheWork},
+			{"early", Of(job.Chatty), func(c *job.Client) { cancelStopsTheWork(c, c.Start(job.Chatty)) }},
+			{"midway", Of(job.Chatty), func(c *job.Client) { cancelStopsTheWork(c, underWay(c, c.Start(job.Chatty))) }},
 			{"paused", Of(job.Approval), cancelsAPausedJob},
 			{"open-stream", Of(job.Long, job.Events), cancelReachesReaders},
 			{"other-job", Of(job.Long).AtOnce(3), cancelsOnlyItsJob},
@@ -62,36 +63,23 @@ func cancelsANewJob(c *job.Client) {
 }
 
 // cancelStopsTheWork cancels a job that would end by itself, and looks again once it would have.
-func cancelStopsTheWork(c *job.Client) {
-	var jobs []*job.Job
-	var records []job.Record
-	var written []int
-	for _, wait := range []bool{false, true} {
-		j := c.Start(job.Chatty)
-		if wait {
-			underWay(c, j)
-		}
-		if !c.Cancel(j).Accepted() {
-			c.AtRest(j)
-		} else if record := c.Stopped(j); record.State != job.Succeeded {
-			jobs, records, written = append(jobs, j), append(records, record), append(written, len(logOf(c, j)))
-		}
+func cancelStopsTheWork(c *job.Client, j *job.Job) {
+	if !c.Cancel(j).Accepted() {
+		c.Skipf("%s", endsTooSoon)
 	}
-	if len(jobs) == 0 {
-		c.Skipf("a job of recipes.chatty ends before it can be cancelled; make it last longer")
+	record := c.Stopped(j)
+	if record.State == job.Succeeded {
+		c.Skipf("%s", endsTooSoon)
 	}
+	written := len(logOf(c, j))
 	outlast(c, job.Chatty)
-	c.Watch(func() {
-		for i, j := range jobs {
-			c.Unchanged(j, records[i], "by the time that it would have ended by itself")
-		}
-	})
-	for i, j := range jobs {
-		log := logOf(c, j)
-		c.Expect(len(log)-written[i] <= lastEvents, "%s went on to write %d more events after it had ended as %q", j, len(log)-written[i], records[i].Word)
-		afterItsEnd(c, j, records[i], log)
-	}
+	c.Watch(func() { c.Unchanged(j, record, "by the time that it would have ended by itself") })
+	log := logOf(c, j)
+	c.Expect(len(log)-written <= lastEvents, "%s went on to write %d more events after it had ended as %q", j, len(log)-written, record.Word)
+	afterItsEnd(c, j, record, log)
 }
+
+const endsTooSoon = "a job of recipes.chatty ends before it can be cancelled; make it last longer"
 
 // afterItsEnd demands that a log which says that its job was cancelled has next to nothing after that.
 func afterItsEnd(c *job.Client, j *job.Job, record job.Record, log []job.Event) {
@@ -104,14 +92,15 @@ func afterItsEnd(c *job.Client, j *job.Job, record job.Record, log []job.Event) 
 }
 
 // underWay waits a moment for a job to have done some of its work.
-func underWay(c *job.Client, j *job.Job) {
-	if !c.Has(job.Events) {
-		c.Pause(c.Quiet() / 10)
-		return
+func underWay(c *job.Client, j *job.Job) *job.Job {
+	if !c.Has(job.Resume) {
+		c.Pause(c.Quiet() / 20)
+		return j
 	}
 	r := c.Follow(j, job.Reading{})
 	defer r.Leave()
 	c.Wait(r, c.Quiet(), func(p job.Progress) bool { return len(p.Events) > lastEvents })
+	return j
 }
 
 func cancelsAPausedJob(c *job.Client) {

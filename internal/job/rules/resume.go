@@ -51,8 +51,24 @@ func resumeFromEach(c *job.Client, j *job.Job, log []job.Event) {
 	}
 }
 
+// Resumes is the rule's cases for the start, the middle and the end of a stream, on one job of the recipe.
+func Resumes(recipe string) Case {
+	return Case{recipe, Of(recipe, job.Resume), func(c *job.Client) {
+		j, log, _ := readWithCuts(c, recipe)
+		resumeFromEach(c, j, log)
+		resumeFromTheLast(c, j, log)
+	}}
+}
+
 func resumesWhileWritten(c *job.Client) {
-	j, began := c.Start(wordy(c)), time.Now()
+	if j, _, live := readWithCuts(c, wordy(c)); !live && c.T.Stage() == nil {
+		c.T.Untested("a job of recipes.%s ends before its stream can be cut; give a recipes.chatty that lasts a second", j.Recipe)
+	}
+}
+
+// readWithCuts gives a job that has ended, with its log, and reports whether a reader was cut while it was active.
+func readWithCuts(c *job.Client, recipe string) (*job.Job, []job.Event, bool) {
+	j, began := c.Start(recipe), time.Now()
 	readers := []*job.Reader{c.Follow(j, job.Reading{Opened: j.Receipt.Opened, Cut: func() int { return 1 + c.T.Choose(12) }})}
 	if c.T.Stage() == nil {
 		readers = append(readers, c.Follow(j, job.Reading{Cut: func() int { return 1 }}))
@@ -66,9 +82,7 @@ func resumesWhileWritten(c *job.Client) {
 	for _, r := range readers {
 		c.Whole(j, r, log, "a reader who resumes after each cut")
 	}
-	if !live && c.T.Stage() == nil {
-		c.T.Untested("a job of recipes.%s ends before its stream can be cut; give a recipes.chatty that lasts a second", j.Recipe)
-	}
+	return j, log, live
 }
 
 // joiners is how many readers join one job's stream, one after another.
@@ -102,36 +116,39 @@ func joinsWhileWritten(c *job.Client) {
 }
 
 func resumeFromTheLastEventEnds(c *job.Client) {
-	patience := c.Quiet()
-	if c.StreamsEnd() {
-		patience = c.T.Env.Settle()
-	} else if c.Has(job.OwnStream) {
+	if c.Has(job.OwnStream) && !c.StreamsEnd() {
 		c.Warnf("the stream of a job that has ended stays open, so only its events can tell a reader to stop")
 	}
 	for _, e := range []ending{succeeded, failed, cancelled} {
-		if !e.possible(c) {
-			continue
+		if e.possible(c) {
+			j, _ := finished(c, e)
+			resumeFromTheLast(c, j, c.Replay(j))
 		}
-		j, record := finished(c, e)
-		log := c.Replay(j)
-		if len(log) == 0 {
-			continue
-		}
-		p := c.Wait(c.Follow(j, job.Reading{After: job.LastID(log), Once: true}), patience, nil)
-		what := fmt.Sprintf("a resume from the last event of %s, which is %q,", j, record.Word)
-		// The last event may come again, to tell the reader that it is the last.
-		if at := slices.IndexFunc(log[:len(log)-1], func(e job.Event) bool { return p.Has(e.ID) }); at >= 0 {
-			c.FailAt(p.Reply, "%s repeats event %s", what, log[at].ID)
-		}
-		if !p.Done && c.StreamsEnd() {
-			c.FailAt(p.Reply, "%s is still open after %s, though nothing more can come", what, patience)
-		}
+	}
+}
+
+func resumeFromTheLast(c *job.Client, j *job.Job, log []job.Event) {
+	if len(log) == 0 {
+		return
+	}
+	patience := c.Quiet()
+	if c.StreamsEnd() {
+		patience = c.T.Env.Settle()
+	}
+	p := c.Wait(c.Follow(j, job.Reading{After: job.LastID(log), Once: true}), patience, nil)
+	what := fmt.Sprintf("a resume from the last event of %s, of recipes.%s,", j, c.Driver.Recipe(j.Recipe))
+	// The last event may come again, to tell the reader that it is the last.
+	if at := slices.IndexFunc(log[:len(log)-1], func(e job.Event) bool { return p.Has(e.ID) }); at >= 0 {
+		c.FailAt(p.Reply, "%s repeats event %s", what, log[at].ID)
+	}
+	if !p.Done && c.StreamsEnd() {
+		c.FailAt(p.Reply, "%s is still open after %s, though nothing more can come", what, patience)
 	}
 }
 
 func resumesAcrossAPause(c *job.Client) {
 	j, _ := pausedJob(c)
-	resumeAcross(c, j, func() { answerAll(c, j, true) })
+	resumeAcross(c, j, func() { answerAll(c, j, !c.Has(job.Deny)) }) // a denial lets nothing loose
 }
 
 func resumesAcrossACancel(c *job.Client) {

@@ -1,0 +1,55 @@
+package agentworker
+
+import (
+	"strings"
+
+	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/wire/identity"
+)
+
+func secretChecks() []scripted.Check {
+	return []scripted.Check{
+		{ID: "secrets/preview", Uses: starts("quick"), Run: previewsAreRedacted,
+			Rule: "A preview is redacted before it is cut short, in both lists. What counts as a secret is the worker's choice."},
+		{ID: "secrets/suspended-receipt", Uses: starts("approval"), Run: receiptHidesToken,
+			Rule: "Neither the replayed receipt nor the record of a suspended run holds its resume token."},
+	}
+}
+
+func previewsAreRedacted(f *scripted.Flow) {
+	secret := "sk-" + identity.Unique() + identity.Unique()
+	previews := func(padding int) (task, session string) {
+		text := "Reply with the one word ok. Use no tool." + strings.Repeat(".", padding) + " " + secret
+		run := f.Given("finished_run", object{"extra": object{"objective": text}})
+		return listRow(f, run, nil).Get("objectivePreview").Text(), sessionRow(f, run).Get("objectivePreview").Text()
+	}
+	task, session := previews(0)
+	leaks := func(preview string) bool { return strings.Contains(preview, secret[:12]) }
+	redacts := func(preview string) bool {
+		return strings.Contains(preview, "Use no tool. ") && !leaks(preview) && len(preview) < 70
+	}
+	skipUnless(f, task != "" || session != "", "the worker gives no preview of an objective")
+	f.Expect(!leaks(task) || !redacts(session), "the task list shows a secret that the session list redacts")
+	f.Expect(!leaks(session) || !redacts(task), "the session list shows a secret that the task list redacts")
+	warnUnless(f, !leaks(task) && !leaks(session), "a preview shows what looks like an API key")
+	if !leaks(task) && !leaks(session) {
+		task, session = previews(64) // the cut at 120 characters falls inside the secret
+		f.Expect(!leaks(task) && !leaks(session), "a preview shows the start of a secret: it was cut short before it was redacted")
+	}
+}
+
+func receiptHidesToken(f *scripted.Flow) {
+	f.Given("one_replica")
+	skipUnless(f, !f.Global("worker").Get("caps", "approvals").Is(false), "needs a worker with approvals on (capabilities.approvals)")
+	keyed := scripted.Args{Header: object{"Idempotency-Key": newID()}, Body: object{"jobId": newJob()}}
+	run := f.Recipe("approval").Call("runsCreate", keyed).JSON
+	retryUnless(f, f.Given("at_rest", object{"run": run}).Get("status").Is("suspended"), "the run of recipes.approval did not suspend")
+	var token string
+	f.Eventually("the suspended run in the inbox", func() bool {
+		token = inboxRow(f, run).Get("token").Text()
+		return token != ""
+	})
+	skipUnless(f, len(token) >= 16 && !mentions(run, token), "the resume token is short, or is one of the run's ids")
+	f.Expect(!mentions(f.Recipe("approval").Call("runsCreate", keyed).JSON, token), "the replayed receipt holds the resume token")
+	f.Expect(!mentions(recordOf(f, run), token), "the run's record holds the resume token")
+}

@@ -1,0 +1,142 @@
+package agentworker
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/checks/scripted"
+)
+
+func submitChecks() []scripted.Check {
+	return slices.Concat([]scripted.Check{
+		{ID: "submit.options/verify", Uses: starts("quick"), Run: verifyGivesVerification,
+			Rule: "A result has a verification only behind the verify gate, and then on either route."},
+		{ID: "submit.options/bypass", Uses: starts("approval"), Run: bypassStillAsks,
+			Rule: "A permissionMode that loosens is not honoured: the gate still asks."},
+		{ID: "submit.resume-at/keeps-history", Uses: starts("quick"), Run: rewindKeepsHistory,
+			Rule: "resumeAt branches a session and destroys nothing; an anchor of another session is unknown."},
+	},
+		each(scripted.Check{ID: "submit.options/unknown", Uses: starts("quick"),
+			Rule: "An unknown scenario, model or member, an empty list and a ceiling above the worker's are accepted, and the run has its jobId and source.",
+		}, submitRoutes(), unknownOptionsAreAccepted),
+		each(scripted.Check{ID: "submit.exclusive/empty-object", Uses: starts("quick"),
+			Rule: "The object form of suggestNextPrompts excludes verify and cascade even when it is empty.",
+		}, submitRoutes()[:2], emptySuggestionsExclude),
+		each(scripted.Check{ID: "submit.resume-at/refused", Uses: starts("quick"),
+			Rule: "A submit with an unknown resumeAt is refused on each route, starts no run and leaves the session free.",
+		}, submitRoutes(), unknownAnchorIsRefused),
+		each(scripted.Check{ID: "budget.result-level/ceiling", Uses: starts("quick"),
+			Rule: "A ceiling that is too low for any work is not an HTTP error.",
+		}, submitRoutes(), lowCeilingIsNoRefusal),
+	)
+}
+
+// submitRoutes names the three ways to start a run.
+func submitRoutes() []variant[string] {
+	return []variant[string]{{"tasks", "tasksSubmit"}, {"runs", "runsCreate"}, {"stream", "tasksStream"}}
+}
+
+// asksFirst starts a run of the approval recipe, which must stop at its gate.
+func asksFirst(f *scripted.Flow, extra object, when string) {
+	run := f.Recipe("approval").Given("started_run", object{"extra": extra})
+	if f.Given("at_rest", object{"run": run}).Get("status").Is("suspended") {
+		return
+	}
+	tool := f.T.Env.Config.Recipes["approval"].Tool
+	ran := slices.ContainsFunc(replayOf(f, run).data().where("type", "tool_end"), func(event node) bool {
+		return strings.EqualFold(event.Get("toolName").Text(), tool) && event.Get("isError").Is(false)
+	})
+	f.Expect(!ran, "%s the tool ran with no approval", when)
+	f.Retryf("the run of recipes.approval did not suspend")
+}
+
+func verifyGivesVerification(f *scripted.Flow) {
+	plain := f.Given("shared_run")
+	f.Expect(plain.Get("record", "result", "verification").IsNil(), "a run with no verify has a verification")
+	task := submitAndFinish(f, "tasksSubmit", object{"verify": true})
+	run := submitAndFinish(f, "runsCreate", object{"verify": true})
+	if task.Get("result", "status").Is("completed") && run.Get("result", "status").Is("completed") {
+		f.Expect(!task.Get("result", "verification").IsNil() == !run.Get("result", "verification").IsNil(), "only one of /v1/tasks and /v1/runs gives a verification")
+		warnUnless(f, !task.Get("result", "verification").IsNil(), "a result from behind the verify gate has no verification")
+	}
+}
+
+func bypassStillAsks(f *scripted.Flow) {
+	f.Given("suspended_run") // shows that the recipe asks
+	for _, mode := range []string{"bypassPermissions", "acceptEdits"} {
+		asksFirst(f, object{"permissionMode": mode}, "under permissionMode "+mode)
+	}
+}
+
+func rewindKeepsHistory(f *scripted.Flow) {
+	skipUnless(f, !f.Global("worker").Get("caps", "resumeAt").Is(false), "needs a worker that can rewind (capabilities.resumeAt)")
+	first := f.Given("finished_run")
+	second := f.Given("finished_run", inSession(first))
+	entries := list(f.Given("pulled_entries", object{"session": first.Get("sessionId").Text()}))
+	// The contract names two anchors: a user message's entry, and the eventId of a text event.
+	anchors := slices.Concat(entries.where("message.role", "user").texts("id"), entries.where("role", "user").texts("id"),
+		replayOf(f, first).data().where("type", "text").having("eventId").texts("eventId"), entries.texts("id"))
+	skipUnless(f, len(anchors) > 0, "needs a worker whose runs add entries to their session")
+	var rewound *scripted.Reply
+	var anchor string
+	for _, anchor = range anchors[:min(len(anchors), 6)] {
+		rewound = submitWhenFree(f, "tasksSubmit", first, object{"resumeAt": anchor})
+		if rewound.Status/100 != 4 {
+			break
+		}
+	}
+	f.Expect(rewound.Status != http.StatusNotImplemented || !f.Global("worker").Get("caps", "resumeAt").Is(true), "resumeAt is reported as on, and gets 501")
+	skipUnless(f, rewound.Status == http.StatusOK, "needs a worker that rewinds to an entry of a session's log, or to a text event")
+	f.Equal("the session of the rewound run", first.Get("sessionId").Text(), rewound.JSON.Get("sessionId"))
+	after := list(f.Do("pulled_entries", object{"session": first.Get("sessionId").Text()}))
+	for _, entry := range entries {
+		f.Expect(!after.find("id", entry.Get("id").Text()).IsNil(), "the entry %s is gone after a rewind", f.T.Show(entry.Get("id").Text()))
+	}
+	hasStatus(f, second, "completed")
+
+	if !f.Global("worker").Get("caps", "resumeAt").Is(true) { // such a worker may ignore the member
+		return
+	}
+	other := f.Given("finished_run")
+	if !mentions(manifestOf(f, other.Get("sessionId").Text()), `"`+anchor+`"`) { // ids need be unique only within a session
+		foreign := submitWhenFree(f, "tasksSubmit", other, object{"resumeAt": anchor})
+		f.Expect(foreign.Status/100 == 4, "expected a 4xx for the anchor of another session, got %d", foreign.Status)
+	}
+}
+
+func unknownOptionsAreAccepted(f *scripted.Flow, op string) {
+	run := submitAndFinish(f, op, object{
+		"scenario": "conform-unknown", "model": "conform-unknown", "conformUnknown": object{"nested": true}, "source": "conform-forged",
+		"maxCostUsd": 1_000_000, "maxTokens": 1_000_000_000, "permissionMode": "default", "reasoningEffort": "low",
+		"skills": []any{}, "mcpServers": []any{}, "images": []any{},
+	})
+	if f.Global("worker").Get("durable").Is(true) {
+		f.Eventually("the run to be listed under its jobId", func() bool { return !listRow(f, run, nil).IsNil() })
+		row := listRow(f, run, nil)
+		f.Expect(!row.Get("source").Is("conform-forged"), "the source in the body was believed")
+		// A row may give the scenario as it was asked for.
+		f.Expect(row.Get("scenario").Is(nil, "default", "conform-unknown"), "an unknown scenario became %s, not default", f.T.Show(row.Get("scenario").Value))
+	}
+}
+
+func emptySuggestionsExclude(f *scripted.Flow, op string) {
+	for _, option := range []string{"verify", "cascade"} {
+		f.Call(op, scripted.Args{Body: object{option: true, "suggestNextPrompts": object{}}}, http.StatusBadRequest)
+	}
+}
+
+func unknownAnchorIsRefused(f *scripted.Flow, op string) {
+	skipUnless(f, !f.Global("worker").Get("caps", "resumeAt").IsNil(), "the worker does not report capabilities.resumeAt")
+	earlier := f.Given("finished_run")
+	job := newJob()
+	refusal := submitWhenFree(f, op, earlier, object{"resumeAt": newID(), "jobId": job})
+	off := refusal.Status == http.StatusNotImplemented && f.Global("worker").Get("caps", "resumeAt").Is(false)
+	f.Expect(refusal.Status/100 == 4 && refusal.Status != http.StatusConflict || off, "expected a 4xx for an unknown resumeAt, got %d", refusal.Status)
+	f.Do("no_run_of_job", object{"jobId": job})
+	sessionIsFree(f, earlier)
+}
+
+func lowCeilingIsNoRefusal(f *scripted.Flow, op string) {
+	submitAndFinish(f, op, object{"maxCostUsd": 0.000001, "maxTokens": 1})
+}
