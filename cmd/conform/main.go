@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"strings"
 
@@ -19,6 +20,7 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() {
+	log.SetOutput(unquoted{os.Stderr})
 	root := rootCommand()
 	os.Exit(execute(interruptible(), root, os.Args[1:]))
 }
@@ -39,7 +41,7 @@ func execute(ctx context.Context, root *cobra.Command, args []string) int {
 		err = errors.New("interrupted before there was anything to report")
 	}
 	prefix := "conform: "
-	for line := range strings.Lines(err.Error()) {
+	for line := range strings.Lines(withoutStrayHeaders(err.Error(), args)) {
 		root.PrintErrln(prefix + escape.Line(strings.TrimRight(strings.ReplaceAll(line, "\t", " "), "\r\n")))
 		prefix = ""
 	}

@@ -8,12 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/conform/conform/internal/app/harness"
+	program "github.com/conform/conform/internal/target/process"
 	"github.com/conform/conform/reports"
 )
 
@@ -104,17 +104,30 @@ func (f *proxyFlags) checkRecord(h *harness.Harness) error {
 // runClient runs the command to its end. failure says how it failed, and err why it could not start.
 func runClient(cmd *cobra.Command, args []string, ready readyLine) (failure, err error) {
 	ctx := cmd.Context()
-	client := exec.CommandContext(ctx, args[0], args[1:]...)
+	client := exec.Command(args[0], args[1:]...) //nolint:noctx // its whole group is ended below
 	client.Env = append(os.Environ(), "CONFORM_URL="+ready.URL)
 	if ready.Token != "" {
 		client.Env = append(client.Env, "CONFORM_TOKEN="+ready.Token)
 	}
 	client.Stdin, client.Stdout, client.Stderr = cmd.InOrStdin(), unguarded(cmd.OutOrStdout()), unguarded(cmd.ErrOrStderr())
-	client.Cancel, client.WaitDelay = func() error { return client.Process.Signal(syscall.SIGTERM) }, stopGrace
-	if err := client.Start(); err != nil {
+	client.WaitDelay = time.Second // for output that a process which it left still holds open
+	group, err := program.StartForeground(client)
+	if err != nil {
 		return nil, fmt.Errorf("the command cannot start: %w", err)
 	}
-	switch err := client.Wait(); {
+	defer group.Kill()
+	ended := make(chan error, 1)
+	go func() { ended <- client.Wait() }()
+	select {
+	case err = <-ended:
+	case <-ctx.Done():
+		group.Terminate()
+		select {
+		case err = <-ended:
+		case <-time.After(stopGrace):
+		}
+	}
+	switch {
 	case errors.Is(ctx.Err(), context.Canceled):
 		return errors.New("interrupted before the command had ended"), nil
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):

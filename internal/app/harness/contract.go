@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -45,7 +47,40 @@ func (h *Harness) loadContract(ctx context.Context) (err error) {
 		}
 	}
 	h.Contract, err = contract.Parse(ctx, suite.ContractName, suite.Contract, options)
-	return err
+	if err != nil || h.Options.NoConfig {
+		return err
+	}
+	return h.refuseOwnCopy(ctx)
+}
+
+// refuseOwnCopy keeps a team's own version of the built-in contract from being passed over.
+func (h *Harness) refuseOwnCopy(ctx context.Context) error {
+	for _, folder := range slices.Compact([]string{".", filepath.Dir(h.configPath)}) {
+		files, _ := os.ReadDir(folder) // a folder that cannot be listed shows none
+		for _, file := range files {
+			if !slices.Contains([]string{"openapi.yaml", "openapi.yml", "openapi.json"}, strings.ToLower(file.Name())) {
+				continue
+			}
+			path := filepath.Join(folder, file.Name())
+			own, err := contract.Load(ctx, path, contract.Options{})
+			if err == nil && own.Digest != h.Contract.Digest && sameAPI(own, h.Contract) {
+				return fmt.Errorf("%s differs from the built-in contract, which is the default; to use it, pass --spec %[1]s "+
+					"or set spec in %s; to use the built-in one, rename the file", path, DefaultConfig)
+			}
+		}
+	}
+	return nil
+}
+
+// sameAPI reports whether two contracts have one title, or own has most of the other's routes.
+func sameAPI(own, builtIn *contract.Contract) bool {
+	shared := 0
+	for _, op := range builtIn.Operations {
+		if slices.ContainsFunc(own.Operations, func(other *contract.Operation) bool { return other.Method == op.Method && other.Path == op.Path }) {
+			shared++
+		}
+	}
+	return own.Title == builtIn.Title || 2*shared > len(builtIn.Operations)
 }
 
 // onTarget resolves "{{ target }}/openapi.json", for which it starts a target that is conform's to start.

@@ -113,6 +113,7 @@ func Load(ctx context.Context, o Options) (*Harness, error) {
 	}
 	h.hideSchemeHeaders()
 	h.hideGivenHeaders()
+	h.hidePinnedCredentials()
 	return h, nil
 }
 
@@ -245,6 +246,9 @@ func (h *Harness) completeConfig(context.Context) error {
 	return h.Config.DropUnusable()
 }
 
+// checksInHand is the most memory that replies may take while they are read, and again while they are decoded.
+const checksInHand = 64 << 20
+
 // NewEnv returns an environment for checks on the target at base, with nothing yet seen or spent.
 func (h *Harness) NewEnv(base *url.URL) (*check.Env, error) {
 	roster, err := identity.NewRoster(h.Config.Identities, h.login(base), h.Secrets)
@@ -255,6 +259,9 @@ func (h *Harness) NewEnv(base *url.URL) (*check.Env, error) {
 	pipeline := exchange.New(exchange.Options{
 		Contract: h.Contract, Validator: h.Validator, Secrets: h.Secrets, FindLeaks: h.Suite.FindLeaks, Invariants: h.Suite.Invariants,
 	})
+	if !h.Options.Watching { // a proxy that held one reply back for another could block its client
+		pipeline.Intake = exchange.NewIntake(checksInHand)
+	}
 	env := &check.Env{
 		Client: client.New(client.Options{Pipeline: pipeline, Base: base, HTTP: h.HTTP, Guard: h.Guard, Private: h.Suite.Private}),
 		Roster: roster, Config: h.Config, Budget: check.NewBudget(h.Config.Budget), Target: base.String(),

@@ -3,7 +3,9 @@ package guard
 import (
 	"fmt"
 	"net/http"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/guess"
@@ -45,6 +47,8 @@ func (g *Guard) decide(op *contract.Operation) Permit {
 		return g.decideCreate(op, "it creates one of "+made.Name)
 	case last == nil && g.addsToList(op):
 		return g.decideCreate(op, "it adds to a list")
+	case last == nil && saysItAdds(op):
+		return g.decideCreate(op, "it is named for adding one thing to the collection in its path")
 	case last == nil:
 		return refused(op, "names no thing of this run's own, and creates no known resource, so it may change what is there")
 	case op.Method == http.MethodPost || op.Changes != "":
@@ -84,6 +88,19 @@ func (g *Guard) addsToList(op *contract.Operation) bool {
 		return false
 	}
 	return resource.Rows(g.graph.Route(http.MethodGet, resource.Form(op.Path))) != nil || len(op.Response(http.StatusCreated).Links) > 0
+}
+
+// saysItAdds reports whether a POST with a body is named as addBoat is on /boats.
+func saysItAdds(op *contract.Operation) bool {
+	if op.Method != http.MethodPost || op.Body == nil || !op.Body.Required {
+		return false
+	}
+	words, collection := resource.Words(op.Name), path.Base(op.Path)
+	if len(words) < 2 || !slices.Contains([]string{"add", "create", "upload"}, words[0]) {
+		return false
+	}
+	thing := strings.Join(words[1:], "")
+	return thing != resource.Plain(collection) && resource.Stem(thing) == resource.Stem(collection)
 }
 
 // decideAction wants a sign that an action reaches no further than the thing in its path. Its name alone could mean anything.

@@ -6,17 +6,8 @@ import (
 	"strings"
 )
 
-// schema reads a schema, once, into draft 2020-12's terms.
-func (l *loader) schema(n *node) *Schema {
-	if n == nil {
-		return nil
-	}
-	if s := l.schemas[n]; s != nil {
-		return s
-	}
-	s := &Schema{Location: n.doc.name + n.pointer(), Position: n.position(), source: n}
-	l.schemas[n] = s
-	l.order = append(l.order, s)
+// keywords reads a schema into draft 2020-12's terms.
+func (l *loader) keywords(s *Schema, n *node) {
 	switch allows, isBool := n.scalar.(bool); {
 	case isBool:
 		s.Never = !allows
@@ -44,7 +35,6 @@ func (l *loader) schema(n *node) *Schema {
 			s.Examples = append(s.Examples, fallback.value())
 		}
 	}
-	return s
 }
 
 func (l *loader) fault(s *Schema, n *node, format string, args ...any) {
@@ -80,11 +70,7 @@ func (l *loader) applicator(s *Schema, n *node) bool {
 	case "$ref":
 		l.reference(s, n)
 	case "$dynamicRef":
-		if _, anchor, _ := strings.Cut(n.str(), "#"); l.dynamic[anchor] > 1 {
-			l.fault(s, n, "$dynamicRef with several anchors named %q is not supported; use $ref", anchor)
-		} else {
-			l.reference(s, n)
-		}
+		l.dynamicReference(s, n)
 	case "allOf":
 		s.AllOf = l.schemaList(s, n)
 	case "anyOf":

@@ -46,9 +46,10 @@ type loader struct {
 	version  version
 	main     *document
 	docs     map[string]*document
+	external map[string][]byte // the files of examples
 	missing  map[string]error
 	named    map[string]*node // by the URL that an $id or an anchor gives
-	dynamic  map[string]int   // how many schemas declare each $dynamicAnchor
+	dynamic  dynamicScopes
 	schemas  map[*node]*Schema
 	order    []*Schema
 	defects  map[Defect]bool
@@ -78,8 +79,8 @@ func Parse(ctx context.Context, name string, data []byte, o Options) (*Contract,
 		return nil, err
 	}
 	l := &loader{
-		ctx: ctx, options: o, digest: sha256.New(),
-		docs: map[string]*document{}, missing: map[string]error{}, named: map[string]*node{}, dynamic: map[string]int{},
+		ctx: ctx, options: o, digest: sha256.New(), external: map[string][]byte{},
+		docs: map[string]*document{}, missing: map[string]error{}, named: map[string]*node{}, dynamic: newDynamicScopes(),
 		schemas: map[*node]*Schema{}, defects: map[Defect]bool{}, tagsSeen: map[string]bool{},
 	}
 	if l.main, err = l.addDocument(displayName(name, u), u, data); err != nil {
@@ -94,6 +95,9 @@ func Parse(ctx context.Context, name string, data []byte, o Options) (*Contract,
 		return nil, l.err
 	}
 	l.untangle()
+	for _, op := range c.Operations {
+		alignExamples(op)
+	}
 	c.Digest = fmt.Sprintf("sha256:%x", l.digest.Sum(nil))
 	c.Defects = slices.SortedFunc(maps.Keys(l.defects), CompareDefects)
 	return c, nil

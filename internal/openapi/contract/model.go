@@ -89,6 +89,8 @@ type Parameter struct {
 	Schema        *Schema
 	Examples      []any
 	Position      Position
+
+	exampleNames []string
 }
 
 // RequestBody is what an operation accepts.
@@ -116,6 +118,8 @@ type Media struct {
 	Encoding   map[string]Encoding // by property, for a form
 	Examples   []any
 	Position   Position
+
+	exampleNames []string
 }
 
 // Link says how a reply supplies another operation's parameters.

@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
 var (
@@ -259,7 +257,7 @@ func (l *loader) content(n *node) []*Media {
 		l.checkKeys(media, "a media type", mediaKeys)
 		m := newMedia(member.key, member.position())
 		m.Schema, m.ItemSchema = l.schema(media.get("schema")), l.schema(media.get("itemSchema"))
-		m.Examples = l.examples(media)
+		m.Examples, m.exampleNames = l.examples(media, m.Type)
 		for _, property := range media.get("encoding").members() {
 			e := Encoding{ContentType: property.get("contentType").str(), Headers: l.headers(property)}
 			if property.get("style") != nil || property.get("explode") != nil {
@@ -273,29 +271,4 @@ func (l *loader) content(n *node) []*Media {
 		content = append(content, m)
 	}
 	return content
-}
-
-func (l *loader) examples(n *node) []any {
-	var values []any
-	if example := cmp.Or(n.get("example"), n.get("x-example")); example != nil {
-		values = append(values, example.value())
-	}
-	for _, example := range slices.Concat(n.get("examples").items(), n.get("x-examples").members()) { // bare values
-		values = append(values, cmp.Or(example.get("value"), example).value())
-	}
-	for _, example := range n.get("examples").members() {
-		// An example is only a hint, so one that is out of reach does not stop the load.
-		if ref := example.get("$ref"); ref != nil && !strings.Contains(ref.str(), "://") {
-			var err error
-			if example, err = l.resolve(ref); err != nil {
-				l.defect(ref, "%v", err)
-			}
-		}
-		if value := cmp.Or(example.get("dataValue"), example.get("value")); value != nil {
-			values = append(values, value.value())
-		} else if value, err := jsonvalue.Decode([]byte(example.get("serializedValue").str())); err == nil {
-			values = append(values, value)
-		}
-	}
-	return values
 }

@@ -49,10 +49,11 @@ func (l *loader) parameters(op *Operation, operation *node, written []*node) {
 
 func (l *loader) parameter(n *node, name, in string) *Parameter {
 	p := &Parameter{
-		Name: name, In: in, Description: n.get("description").str(), Position: n.position(), Examples: l.examples(n),
+		Name: name, In: in, Description: n.get("description").str(), Position: n.position(),
 		Required:      in == "path" || n.get("required").isTrue(),
 		AllowReserved: n.get("allowReserved").isTrue() && (in == "query" || l.reservedAnywhere()),
 	}
+	p.Examples, p.exampleNames = l.examples(n, "")
 	if l.version == swagger2 {
 		p.Style, p.Explode = swaggerStyle(n, in)
 		p.Schema = l.swaggerSchema(n)
@@ -63,7 +64,7 @@ func (l *loader) parameter(n *node, name, in string) *Parameter {
 	p.Schema = l.schema(n.get("schema"))
 	if content := l.content(n.get("content")); len(content) > 0 {
 		p.MediaType, p.Schema = content[0].Type, content[0].Schema
-		p.Examples = append(p.Examples, content[0].Examples...)
+		p.Examples, p.exampleNames = append(p.Examples, content[0].Examples...), append(p.exampleNames, content[0].exampleNames...)
 	}
 	return p
 }

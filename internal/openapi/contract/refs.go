@@ -39,8 +39,14 @@ func (l *loader) resolve(ref *node) (*node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("$ref %q is not a URL: %w", ref.str(), errors.Unwrap(err))
 	}
-	if target := l.inResource(l.baseOf(ref).ResolveReference(relative), fragment); target != nil {
+	meant := l.baseOf(ref).ResolveReference(relative)
+	if target := l.inResource(meant, fragment); target != nil {
 		return target, nil
+	}
+	if file != "" && l.permit(ref, meant) == nil {
+		if doc, err := l.open(ref, meant); err == nil {
+			return l.inDocument(ref, doc, fragment)
+		}
 	}
 	// Authors who set $id still write references as if it were not there.
 	doc := ref.doc
@@ -49,6 +55,10 @@ func (l *loader) resolve(ref *node) (*node, error) {
 			return nil, err
 		}
 	}
+	return l.inDocument(ref, doc, fragment)
+}
+
+func (l *loader) inDocument(ref *node, doc *document, fragment string) (*node, error) {
 	if target := cmp.Or(doc.root.at(fragment), l.inResource(l.baseOf(doc.root), fragment)); target != nil {
 		return target, nil
 	}
@@ -68,13 +78,10 @@ func (l *loader) inResource(u *url.URL, fragment string) *node {
 // baseOf returns the URL that references at n are relative to: the nearest $id, else the document's.
 func (l *loader) baseOf(n *node) *url.URL {
 	base := n.doc.url
-	if l.version < openAPI31 {
-		return base
-	}
 	if n.parent != nil {
 		base = l.baseOf(n.parent)
 	}
-	if id := cmp.Or(n.get("$id").str(), n.get("$self").str()); id != "" {
+	if id := l.idOf(n); id != "" {
 		if u, err := base.Parse(id); err == nil {
 			u.Fragment = ""
 			return u
@@ -83,23 +90,34 @@ func (l *loader) baseOf(n *node) *url.URL {
 	return base
 }
 
+// idOf gives the address that a schema claims. Before OpenAPI 3.1 only a file of draft 4 schemas can, with id.
+func (l *loader) idOf(n *node) string {
+	switch {
+	case l.version >= openAPI31:
+		return cmp.Or(n.get("$id").str(), n.get("$self").str())
+	case n.doc == l.main || n.get("$ref") != nil:
+		return ""
+	}
+	return n.get("id").str()
+}
+
 // indexNames records the schemas that have an $id or an anchor.
 func (l *loader) indexNames(n *node) {
-	if l.version < openAPI31 {
-		return
+	if id := l.idOf(n); id != "" {
+		name := l.baseOf(n).String()
+		if _, anchor, _ := strings.Cut(id, "#"); anchor != "" {
+			name += "#" + anchor
+		}
+		l.named[name] = cmp.Or(l.named[name], n)
 	}
 	for _, child := range n.children {
-		if child.str() == "" {
+		if child.str() == "" || l.version < openAPI31 {
 			l.indexNames(child)
 			continue
 		}
 		switch child.key {
-		case "$id", "$self":
-			if id := l.baseOf(n).String(); l.named[id] == nil {
-				l.named[id] = n
-			}
 		case "$dynamicAnchor":
-			l.dynamic[child.str()]++
+			l.dynamic.declare(l.baseOf(n).String(), child.str(), n)
 			fallthrough
 		case "$anchor":
 			l.named[l.baseOf(n).String()+"#"+child.str()] = n

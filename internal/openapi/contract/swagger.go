@@ -37,7 +37,8 @@ func (l *loader) swaggerBody(parameter, operation *node) *RequestBody {
 	body := &RequestBody{Required: parameter.get("required").isTrue()}
 	for _, mediaType := range l.mediaTypes(operation, "consumes", "application/json") {
 		m := newMedia(mediaType, parameter.position())
-		m.Schema, m.Examples = l.schema(parameter.get("schema")), l.examples(parameter)
+		m.Schema = l.schema(parameter.get("schema"))
+		m.Examples, m.exampleNames = l.examples(parameter, m.Type)
 		body.Content = append(body.Content, m)
 	}
 	return body

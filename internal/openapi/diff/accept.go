@@ -36,7 +36,7 @@ func ReadAccepted(path string) ([]string, error) {
 // Accept lets the listed breaks through. An id that matches nothing is no error: once a break is merged, it is gone.
 func (r *Report) Accept(ids []string) {
 	for _, id := range ids {
-		switch at := slices.IndexFunc(r.Changes, func(c Change) bool { return c.ID == id }); {
+		switch at := r.indexOf(id); {
 		case at < 0:
 			r.Unused = append(r.Unused, id)
 		case r.Changes[at].Level == Breaking:
@@ -47,4 +47,17 @@ func (r *Report) Accept(ids []string) {
 		r.Unused = r.acceptEarlier(ids)
 	}
 	r.settle()
+}
+
+// indexOf finds the one change that an id stands for. It is -1 if there is none, or more than one.
+func (r *Report) indexOf(id string) int {
+	if at := slices.IndexFunc(r.Changes, func(c Change) bool { return c.ID == id }); at >= 0 {
+		return at
+	}
+	matches := func(c Change) bool { return c.shortID == id }
+	at := slices.IndexFunc(r.Changes, matches)
+	if slices.ContainsFunc(r.Changes[at+1:], matches) {
+		return -1
+	}
+	return at
 }

@@ -41,8 +41,10 @@ type Change struct {
 	File string `json:"file"`
 	Line int    `json:"line"`
 
-	edit  string
-	texts []string // how a break reads in each place where it shows
+	edit    string
+	texts   []string // how a break reads in each place where it shows
+	direct  []string // the routes in which it reads as Text
+	shortID string   // ID without direct, as older accept files have it
 }
 
 // Operation is where a change shows. The place is in the new contract, unless the operation is gone.
@@ -122,7 +124,10 @@ func (c *collection) add(f finding, where Operation) {
 	change := &c.changes[c.index[key]]
 	// The shortest sentence has the most direct path, and does not depend on the order of the operations.
 	if cmp.Or(len(f.text)-len(change.Text), strings.Compare(f.text, change.Text)) < 0 {
-		change.Rule, change.Text = f.rule, f.text
+		change.Rule, change.Text, change.direct = f.rule, f.text, nil
+	}
+	if f.text == change.Text && !slices.Contains(change.direct, where.Route) {
+		change.direct = append(change.direct, where.Route)
 	}
 	if f.level == Breaking {
 		change.texts = append(change.texts, f.text)
@@ -151,8 +156,16 @@ func (c *Change) identify() {
 	for _, op := range c.Operations {
 		facts = append(facts, op.Route)
 	}
-	sum := sha256.Sum256([]byte(strings.Join(facts, "\n")))
-	c.ID = fmt.Sprintf("%s/%x", c.Rule, sum[:5])
+	digest := func(facts []string) string {
+		sum := sha256.Sum256([]byte(strings.Join(facts, "\n")))
+		return fmt.Sprintf("%s/%x", c.Rule, sum[:5])
+	}
+	c.shortID = digest(facts)
+	// In its other operations, the same sentence would be about another field.
+	if len(c.direct) < len(c.Operations) {
+		facts = append(facts, slices.Sorted(slices.Values(c.direct))...)
+	}
+	c.ID = digest(facts)
 }
 
 func (r *Report) settle() {

@@ -80,6 +80,6 @@ func (r *Report) acceptEarlier(ids []string) (unused []string) {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
-		return slices.ContainsFunc(slices.Concat(earlier, r.Changes), func(c Change) bool { return c.ID == id })
+		return r.indexOf(id) >= 0 || slices.ContainsFunc(earlier, func(c Change) bool { return c.ID == id })
 	})
 }

@@ -113,6 +113,7 @@ func TestFormats(t *testing.T) {
 	var again Report
 	require.NoError(t, json.Unmarshal([]byte(written("json")), &again))
 	report.comparison, report.Changes[0].edit, report.Changes[0].texts = comparison{}, "", nil
+	report.Changes[0].direct, report.Changes[0].shortID = nil, ""
 	assert.Equal(t, *report, again)
 	_, err := Writer("pdf")
 	assert.ErrorContains(t, err, "use text, json or markdown")

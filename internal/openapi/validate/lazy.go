@@ -13,6 +13,12 @@ func (r Reply) Lazily() Reply {
 	return r
 }
 
+// Unobserved is Lazily for a body that is too large to decode only for its drift.
+func (r Reply) Unobserved() Reply {
+	r.lazy = true
+	return r
+}
+
 // passesUnread reports whether a body or a line needs no decoding to be passed.
 func (r Reply) passesUnread(data []byte) bool {
 	if !r.lazy {

@@ -30,9 +30,13 @@ func (h Histogram) Reset() { h.hdr.Reset() }
 // Count is the number of latencies recorded.
 func (h Histogram) Count() int64 { return h.hdr.TotalCount() }
 
-// At is the latency at a percentile, in milliseconds.
+// At is the least latency, in milliseconds, that at least this share of the samples did not exceed.
 func (h Histogram) At(percent float64) float64 {
-	return float64(h.hdr.ValueAtPercentile(percent)) / 1000
+	// The library rounds the rank to the nearest sample, so it is given the share of a whole one.
+	const floatError = 1e-6
+	count := float64(max(h.Count(), 1))
+	rank := math.Ceil(percent*count/100 - floatError)
+	return float64(h.hdr.ValueAtPercentile(100*rank/count)) / 1000
 }
 
 // Timing encodes the histogram and reads its figures.

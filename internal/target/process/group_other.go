@@ -15,6 +15,9 @@ func StartGroup(command *exec.Cmd) (*Group, error) {
 	return &Group{command}, command.Start()
 }
 
+// StartForeground is StartGroup, since the command shares the console.
+func StartForeground(command *exec.Cmd) (*Group, error) { return StartGroup(command) }
+
 // Terminate is Kill, since Windows has no signal that asks.
 func (g *Group) Terminate() { g.Kill() }
 

@@ -27,6 +27,28 @@ func IsCredential(name string) bool {
 			func(word string) bool { return strings.Contains(name, word) })
 }
 
+// NamesCredential is a stricter IsCredential, for the names in a user's data, where author or sort_key is none.
+func NamesCredential(name string) bool {
+	name = strings.ToLower(name)
+	ends := func(suffix string) bool { return strings.HasSuffix(name, suffix) }
+	return slices.ContainsFunc(credentialEndings, ends) && !notCredential.MatchString(name) || ends("key") && credentialKey.MatchString(name) ||
+		slices.Contains([]string{"auth", "x-auth", "sig", "pass", "pin", "otp"}, name)
+}
+
+var (
+	credentialEndings = []string{"password", "passwd", "pwd", "passphrase", "secret", "token", "jwt", "credential", "credentials", "authorization", "cookie", "signature"}
+	notCredential     = regexp.MustCompile(`page|next|cursor|continuation|sync|idempotency`)
+	credentialKey     = regexp.MustCompile(`(?:^|api|access|secret|private|auth|app|subscription|licen[cs]e|consumer|client|signing|session|master)[_.-]?key$`)
+)
+
+// AddValue records a value that is a credential, and what a server may take out of it, unless any text may hold it by chance.
+func (k *Keeper) AddValue(value string) {
+	if !trivial.MatchString(value) {
+		k.Add(value, "")
+		k.addParts("", value)
+	}
+}
+
 // AddHeader records the credential in a header, if the header is named like one that carries credentials.
 func (k *Keeper) AddHeader(name, value string) {
 	if !IsCredential(name) {

@@ -2,6 +2,8 @@ package secret
 
 import (
 	"html"
+	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -17,14 +19,30 @@ const longestEntity = 18
 // reading is a text with some layers of escapes decoded. A plus reads as a space, since a form writes one so.
 type reading struct {
 	text   string
-	starts []int // where each byte, and the end, lies in the original; nil where nothing was decoded
+	layers [][]escape // what each layer decoded, the first one first
 }
 
+// escape is the place of a decoded escape, in the text that came of it and in the one that had it.
+type escape struct {
+	at, from      int32
+	size, written uint8
+}
+
+// origin is where a byte, or the end, lies in the original.
 func (r reading) origin(at int) int {
-	if r.starts == nil {
-		return at
+	for _, escapes := range slices.Backward(r.layers) {
+		after := sort.Search(len(escapes), func(i int) bool { return int(escapes[i].at) > at })
+		if after == 0 {
+			continue
+		}
+		last := escapes[after-1]
+		past := at - int(last.at) - int(last.size)
+		at = int(last.from)
+		if past >= 0 {
+			at += int(last.written) + past
+		}
 	}
-	return r.starts[at]
+	return at
 }
 
 // readings gives the text as it stands, and after each layer of escapes is taken off.
@@ -44,22 +62,29 @@ func readings(text string) []reading {
 }
 
 func (r reading) decoded() (reading, bool) {
-	if !strings.ContainsAny(r.text, `\%&`) {
-		return r, false
-	}
-	text, starts := make([]byte, 0, len(r.text)), make([]int, 0, len(r.text)+1)
+	var text strings.Builder
+	var escapes []escape
+	copied := 0
 	for at := 0; at < len(r.text); {
 		meant, size := unescape(r.text[at:])
 		if size == 0 {
-			meant, size = r.text[at:at+1], 1
+			at++
+			continue
 		}
-		text = append(text, meant...)
-		for range len(meant) {
-			starts = append(starts, r.origin(at))
+		if escapes == nil {
+			text.Grow(len(r.text))
 		}
+		text.WriteString(r.text[copied:at])
+		escapes = append(escapes, escape{int32(text.Len()), int32(at), uint8(len(meant)), uint8(size)})
+		text.WriteString(meant)
 		at += size
+		copied = at
 	}
-	return reading{string(text), append(starts, r.origin(len(r.text)))}, string(text) != r.text
+	if escapes == nil {
+		return r, false
+	}
+	text.WriteString(r.text[copied:])
+	return reading{text.String(), append(slices.Clip(r.layers), escapes)}, true
 }
 
 // unescape decodes the escape at the start of text. Its size is 0 where there is none.

@@ -23,10 +23,11 @@ type Keeper struct {
 	mu      sync.RWMutex
 	secrets []entry
 	known   map[string]bool
+	byStart map[string][]int    // places in secrets, by the first bytes, up to distinctive
 	headers map[string][]string // by canonical name, the values that are hidden only as that header
 	tokens  [][]byte
 	fields  *regexp.Regexp
-	logins  []*regexp.Regexp // each matches a value, with what comes before it as its group
+	logins  bool
 }
 
 // Add records a secret. variable names the environment variable that holds it, or is empty.
@@ -38,12 +39,14 @@ func (k *Keeper) Add(value, variable string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.known == nil {
-		k.known = map[string]bool{"": true}
+		k.known, k.byStart = map[string]bool{"": true}, map[string][]int{}
 	}
 	// A secret may hold escapes of its own, as a cookie does, and come back with them decoded.
 	for _, form := range readings(value) {
 		if !k.known[form.text] {
 			k.known[form.text] = true
+			start := form.text[:min(len(form.text), distinctive)]
+			k.byStart[start] = append(k.byStart[start], len(k.secrets))
 			k.secrets = append(k.secrets, newEntry(form.text, mask))
 		}
 	}
@@ -87,7 +90,7 @@ func (k *Keeper) Mask(text string) string {
 	defer k.mu.RUnlock()
 	var found []span
 	for _, r := range readings(text) {
-		for _, s := range k.secrets {
+		for _, s := range k.candidates(r.text) {
 			found = s.find(r, found)
 		}
 	}
@@ -95,10 +98,33 @@ func (k *Keeper) Mask(text string) string {
 	if k.fields != nil {
 		text = k.fields.ReplaceAllString(text, "${1}$"+Unnamed)
 	}
-	for _, login := range k.logins {
-		text = login.ReplaceAllString(text, "${1}$"+Unnamed)
+	if k.logins {
+		text = replace(text, findLogins(text))
 	}
 	return text
+}
+
+// candidates leaves out the secrets that do not start anywhere in the text, where there are too many to look for each.
+func (k *Keeper) candidates(text string) []entry {
+	const few = 512
+	if len(k.secrets) <= few {
+		return k.secrets
+	}
+	var found []entry
+	seen := map[string]bool{}
+	for at := range len(text) {
+		for end := at + 1; end <= min(at+distinctive, len(text)); end++ {
+			start := text[at:end]
+			if k.byStart[start] == nil || seen[start] {
+				continue
+			}
+			seen[start] = true
+			for _, i := range k.byStart[start] {
+				found = append(found, k.secrets[i])
+			}
+		}
+	}
+	return found
 }
 
 // AddUserinfo records the password of a URL, or its lone token, as it stands and as a Basic header carries it.

@@ -1,11 +1,12 @@
 package har
 
 import (
-	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -21,6 +22,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/route"
 	"github.com/conform/conform/internal/text/secret"
 )
 
@@ -35,45 +37,92 @@ type Masks struct {
 type Writer struct {
 	masks Masks
 
-	mu        sync.Mutex
-	file      *os.File
-	out       *bufio.Writer
-	separator string
-	err       error
+	head string
+
+	mu      sync.Mutex
+	file    *os.File
+	regular bool // it can be written over, as a pipe cannot
+	entries int
+	err     error
 }
 
-// Create starts a file. version is conform's own. The file is whole once the writer is closed.
+const tail = "\n]}}\n"
+
+// Create opens a file. version is conform's own. What the file holds stays until the first entry, and after each entry
+// it is a whole archive, so nothing is lost if the process is killed.
 func Create(path, version string, masks Masks) (*Writer, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{masks: masks, file: file, out: bufio.NewWriterSize(file, 64<<10), separator: "\n"}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
 	quoted, _ := jsontext.AppendQuote(nil, version)
-	fmt.Fprintf(w.out, `{"log":{"version":"1.2","creator":{"name":"conform","version":%s},"entries":[`, quoted)
+	w := &Writer{masks: masks, file: file, regular: info.Mode().IsRegular()}
+	w.head = fmt.Sprintf(`{"log":{"version":"1.2","creator":{"name":"conform","version":%s},"entries":[`, quoted)
+	switch {
+	case !w.regular:
+		_, w.err = file.WriteString(w.head)
+	case info.Size() == 0:
+		_, w.err = file.WriteString(w.head + tail)
+	}
 	return w, nil
 }
 
 // Write adds an entry. Close reports any error.
 func (w *Writer) Write(x *Exchange) {
-	data, err := json.Marshal(w.entry(x), jsontext.AllowInvalidUTF8(true))
+	entry := w.entry(x)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.err = cmp.Or(w.err, err); err == nil {
-		fmt.Fprintf(w.out, "%s%s", w.separator, data) // Flush reports an error
-		w.separator = ",\n"
+	if w.err == nil {
+		w.err = w.add(entry)
 	}
+}
+
+func (w *Writer) add(e entry) (err error) {
+	before, after := ",\n", tail
+	switch first := w.entries == 0; {
+	case !w.regular && first:
+		before, after = "\n", ""
+	case !w.regular:
+		after = ""
+	case first:
+		before = w.head + "\n"
+		_, err = w.file.Seek(0, io.SeekStart)
+		err = errors.Join(err, w.file.Truncate(0))
+	default:
+		_, err = w.file.Seek(-int64(len(tail)), io.SeekCurrent)
+	}
+	if err != nil {
+		return err
+	}
+	w.entries++
+	// One write leaves the least time in which the file is not whole. The buffer has room for escapes, and for the
+	// quarter that the encoder wants free.
+	const headers = 4 << 10
+	data := bytes.NewBuffer(make([]byte, 0, headers+int(e.Response.Content.Size*1.75)))
+	data.WriteString(before)
+	if err := json.MarshalWrite(data, e, jsontext.AllowInvalidUTF8(true)); err != nil {
+		return err
+	}
+	data.WriteString(after)
+	_, err = data.WriteTo(w.file)
+	return err
 }
 
 // Close ends the file.
 func (w *Writer) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	fmt.Fprint(w.out, "\n]}}\n")
-	return errors.Join(w.err, w.out.Flush(), w.file.Close())
+	if !w.regular && w.err == nil {
+		_, w.err = w.file.WriteString(tail)
+	}
+	return errors.Join(w.err, w.file.Close())
 }
 
 func (w *Writer) entry(x *Exchange) entry {
@@ -93,7 +142,7 @@ func (w *Writer) entry(x *Exchange) entry {
 		},
 	}
 	if _, query, found := strings.Cut(e.Request.URL, "?"); found {
-		values, _ := url.ParseQuery(query) // what it cannot read is still in the URL
+		values := route.Query(query) // what it cannot read is still in the URL
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			for _, value := range values[name] {
 				e.Request.QueryString = append(e.Request.QueryString, pair{name, value})

@@ -5,6 +5,7 @@ package judge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"sync"
@@ -69,6 +70,8 @@ type Call struct {
 	faults []exchange.Violation
 	// Of a recorded reply: novel says that conform added to it, and madeUp that it is not the server's at all.
 	novel, madeUp bool
+	// withheld, if set, takes what the reply gets wrong only if its recording was not sanitized.
+	withheld *[]exchange.Violation
 }
 
 // Request is what a client sent.
@@ -93,7 +96,7 @@ func (j *Judge) Begin(r Request) *Call {
 
 func (j *Judge) begin(r Request) *Call {
 	op, path := j.router.Find(r.HTTP.Method, r.HTTP.URL.EscapedPath())
-	query := r.HTTP.URL.Query()
+	query := route.Query(r.HTTP.URL.RawQuery)
 	j.learnCredentials(op, r.HTTP.Header, query)
 	if op == nil {
 		return nil
@@ -107,7 +110,7 @@ func (j *Judge) begin(r Request) *Call {
 	// The exchange outlives the call, so it is given no more than it needs.
 	settings, faulty := j.Settings.Operations[op.Name], new(bool)
 	c.Exchange = j.pipeline.Begin(c.log, exchange.Request{
-		Operation: op, HTTP: r.HTTP, Body: r.Body,
+		Operation: op, HTTP: r.HTTP, Body: r.Body, LazyIfLarge: true,
 		Unlisted: func(status int) bool {
 			return settings.Unlisted.Has(status) || j.mayRefuse(op, r.HTTP.Header, status, *faulty)
 		},
@@ -155,6 +158,9 @@ func (j *Judge) Receive(c *Call, response *http.Response, abort context.CancelCa
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		j.answered[c.Operation]++
+		if reply.Body != nil && len(reply.Raw) > exchange.LargeBody {
+			j.note(check.ShapeID(c.Operation.Name), c.Operation, fmt.Sprintf("a reply of over %d MiB was held to its schema, and not searched for drift", exchange.LargeBody>>20))
+		}
 	}
 	return reply, nil
 }
@@ -168,6 +174,10 @@ func (j *Judge) chargeServer(c *Call, violations []exchange.Violation) {
 	for _, v := range violations {
 		lifecycle := c.Operation.Lifecycle
 		v.Warning = v.Warning || lifecycle == contract.Draft || lifecycle == contract.Planned
+		if c.withheld != nil && mayBeSanitized(v) {
+			*c.withheld = addViolation(*c.withheld, v)
+			continue
+		}
 		j.charge(check.Answerable(v), v)
 	}
 }

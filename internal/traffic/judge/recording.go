@@ -37,13 +37,14 @@ const (
 // recording is the judging of one HAR file.
 type recording struct {
 	*Judge
-	steps    steps
-	serial   int
-	weight   int
-	origins  map[string]bool // that served an operation
-	strays   map[string][]*http.Request
-	withheld []exchange.Violation // for a lack of credentials, which the recorder may have taken out
-	trusted  bool                 // it kept credentials
+	steps   steps
+	serial  int
+	weight  int
+	origins map[string]bool // that served an operation
+	strays  map[string][]*http.Request
+	// These are the client's and the server's, for a lack of headers that the recorder may have taken out.
+	withheld, withheldReplies []exchange.Violation
+	trusted                   bool // it kept credentials
 }
 
 // Verify judges a recording. With a target, only the entries for its host count.
@@ -73,7 +74,7 @@ func hostOf(u *url.URL) string {
 
 func (r *recording) judge(e *har.Exchange) {
 	host := hostOf(e.Request.URL)
-	r.trusted = r.trusted || e.Own || e.Request.Header.Get("Authorization") != "" || e.Request.Header.Get("Cookie") != ""
+	r.trusted = r.trusted || e.Own || hasSensitiveHeader(e.Request.Header) || hasSensitiveHeader(e.Header)
 	c := r.begin(Request{HTTP: e.Request, Body: e.Sent, Unread: e.SentUnread, At: e.Started})
 	switch {
 	case c == nil && (r.origins[host] || e.Own):
@@ -88,11 +89,14 @@ func (r *recording) judge(e *har.Exchange) {
 		r.origins[host] = true
 	}
 	for _, v := range c.faults {
-		if v.Kind != clientrules.KindCredentials || e.Own {
+		if !mayBeSanitized(v) || e.Own {
 			r.charge(clientrules.RequestID(c.Operation.Name), v)
 		} else if e.Status != 0 { // of a request that failed, a browser has only some headers
 			r.withheld = addViolation(r.withheld, v)
 		}
+	}
+	if !e.Own {
+		c.withheld = &r.withheldReplies
 	}
 	c.novel, c.madeUp = e.Novel(), e.Own && e.Header.Get(provoke.Header) != ""
 	r.later(e.Started, len(e.Sent), func() { r.Rules.Request(c.Call) })
@@ -109,6 +113,20 @@ func (r *recording) judge(e *har.Exchange) {
 	if answer.Stream {
 		r.later(e.Ended, len(e.Sent), func() { r.Rules.End(c.Call, ending) })
 	}
+}
+
+// sensitiveHeaders are those that Chrome leaves out of an export by default.
+var sensitiveHeaders = []string{"Authorization", "Cookie", "Set-Cookie"}
+
+func hasSensitiveHeader(header http.Header) bool {
+	return slices.ContainsFunc(sensitiveHeaders, func(name string) bool { return header.Get(name) != "" })
+}
+
+// mayBeSanitized reports whether a violation is for the lack of one of the sensitive headers.
+func mayBeSanitized(v exchange.Violation) bool {
+	in, name, _ := strings.Cut(v.Place.Part, " ")
+	sensitive := in == "cookie" || in == "header" && slices.Contains(sensitiveHeaders, http.CanonicalHeaderKey(name))
+	return v.Kind == clientrules.KindCredentials || v.Kind == "required" && sensitive
 }
 
 // reply passes a recorded reply through the pipeline, and returns what the client had of it.
@@ -181,10 +199,13 @@ func (r *recording) finish() {
 		for _, v := range r.withheld {
 			r.charge(clientrules.RequestID(v.Exchange.Operation.Name), v)
 		}
+		for _, v := range r.withheldReplies {
+			r.charge(check.Answerable(v), v)
+		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.trusted && len(r.withheld) > 0 {
+	if !r.trusted && len(r.withheld)+len(r.withheldReplies) > 0 {
 		r.note(recordingID, nil, "no request has credentials, which browsers leave out of a recording, so those were not judged")
 	}
 	if len(r.origins) > 1 {

@@ -4,11 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"math/rand/v2"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/route"
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/traffic/clientrules"
 	"github.com/conform/conform/internal/wire/exchange"
@@ -81,7 +81,7 @@ func (p *Provoker) plainCursor(c *clientrules.Call) string {
 	if !odd {
 		return c.Request.URL.RawQuery
 	}
-	query, _ := url.ParseQuery(c.Request.URL.RawQuery)
+	query := route.Query(c.Request.URL.RawQuery)
 	query.Set(name, cursor)
 	return query.Encode()
 }

@@ -1,12 +1,16 @@
 package proxy
 
 import (
+	"runtime"
 	"bytes"
 	"context"
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptrace"
+	"net/textproto"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/conform/conform/internal/openapi/contract"
@@ -34,6 +38,9 @@ type passage struct {
 	call    *judge.Call // nil where no operation fits
 	// seen is the exchange as the client had it. Its bodies are kept only for a recorder.
 	seen har.Exchange
+	// pieces are the reply's body, of size bytes. One slice that grew would leave several times that as garbage.
+	pieces [][]byte
+	size   int
 }
 
 func (p *passage) run(ctx context.Context, r *http.Request) error {
@@ -53,6 +60,7 @@ func (p *passage) run(ctx context.Context, r *http.Request) error {
 		out.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body), r.Body))
 	} else if len(body) > 0 {
 		out.Body = io.NopCloser(bytes.NewReader(body))
+		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	}
 	if p.Recorder != nil {
 		p.seen.Sent, p.seen.SentUnread = body, unread
@@ -70,7 +78,7 @@ func (p *passage) run(ctx context.Context, r *http.Request) error {
 	if plan.Refusal != nil {
 		return p.standIn(plan.Refusal, nil)
 	}
-	response, err := p.Transport.RoundTrip(out)
+	response, err := p.forward(out)
 	if err != nil {
 		return p.unanswered(ctx, err)
 	}
@@ -80,6 +88,28 @@ func (p *passage) run(ctx context.Context, r *http.Request) error {
 		return p.provoke(ctx, response, plan)
 	}
 	return p.relay(ctx, response)
+}
+
+// forward sends the request to the target, and passes on the interim replies that come before the final one.
+func (p *passage) forward(out *http.Request) (*http.Response, error) {
+	var mu sync.Mutex // the transport may still report one after it has given up
+	waiting := true
+	defer func() {
+		mu.Lock()
+		defer mu.Unlock()
+		waiting = false
+	}()
+	trace := &httptrace.ClientTrace{Got1xxResponse: func(status int, header textproto.MIMEHeader) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if waiting && status != http.StatusContinue { // net/http sends its own 100 as the body is read
+			endToEnd(p.w.Header(), http.Header(header))
+			p.w.WriteHeader(status)
+			clear(p.w.Header())
+		}
+		return nil
+	}}
+	return client.Forward(p.Transport, out.WithContext(httptrace.WithClientTrace(out.Context(), trace)))
 }
 
 // readAhead reads what the judge needs of a request's body. unread is as in judge.Request.
@@ -167,9 +197,10 @@ func (p *passage) writeHead(status int, header http.Header) {
 }
 
 func (p *passage) write(data []byte, flush bool) error {
-	if p.Recorder != nil && !p.seen.Unseen {
-		if p.seen.Received = append(p.seen.Received, data...); len(p.seen.Received) > exchange.MaxBody {
-			p.seen.Received, p.seen.Unseen = nil, true
+	if p.Recorder != nil && !p.seen.Unseen && len(data) > 0 {
+		p.pieces, p.size = append(p.pieces, bytes.Clone(data)), p.size+len(data)
+		if p.size > exchange.MaxBody {
+			p.pieces, p.seen.Unseen = nil, true
 		}
 	}
 	if len(data) > 0 {
@@ -190,6 +221,10 @@ func (p *passage) record() {
 	seen := &p.seen
 	if p.Recorder == nil || seen.Request == nil {
 		return
+	}
+	seen.Received, p.pieces = bytes.Join(p.pieces, nil), nil
+	if p.size > exchange.LargeBody {
+		runtime.GC() // frees the pieces and the judge's copy, before masking and quoting make theirs
 	}
 	if seen.Ended.IsZero() {
 		seen.Ended = time.Now()

@@ -57,6 +57,8 @@ func (p *passage) alter(ctx context.Context, response *http.Response, drop bool)
 		p.answer(clientrules.Answer{})
 		p.provoked(provoke.DropReply)
 		return errBreak
+	case err == nil && len(reply.Raw) > exchange.LargeBody: // it was not decoded, so nothing can be added to it
+		answer.Body = jsonvalue.Node{Value: reply.Body}
 	case err == nil:
 		if changed := p.Provoker.Alter(p.call.Call, reply); changed != nil {
 			return p.standIn(changed, response.Header)

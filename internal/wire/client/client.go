@@ -99,7 +99,7 @@ func (c *Client) Do(ctx context.Context, call Call, log *exchange.Log) (*exchang
 		}
 		if reply.Status != 0 && call.AsConfigured() {
 			c.tally(call, token, reply)
-			if reply.Status == http.StatusUnauthorized && reply.Stream == nil && !renewed && call.Caller.Expire(token) {
+			if !renewed && c.refusesToken(ctx, call, token, reply) && call.Caller.Expire(token) {
 				renewed = true
 				continue
 			}
@@ -107,6 +107,29 @@ func (c *Client) Do(ctx context.Context, call Call, log *exchange.Log) (*exchang
 		log.Report(reply.Violations...)
 		return reply, nil
 	}
+}
+
+// refusesToken reports whether a reply turns away a fetched token, and not this one request. Some servers answer an
+// expired token with 403, which shows in that a read that the identity was served is now refused too.
+func (c *Client) refusesToken(ctx context.Context, call Call, token string, reply *exchange.Reply) bool {
+	if token == "" || reply.Stream != nil {
+		return false
+	}
+	if reply.Status != http.StatusForbidden {
+		return reply.Status == http.StatusUnauthorized
+	}
+	read, known := c.servedRead(call.Caller.Name, call.Caller)
+	if !known {
+		return true
+	}
+	again, err := c.roundTrip(ctx, read, token, &exchange.Log{})
+	if err != nil {
+		return false
+	}
+	if again.Stream != nil {
+		again.Stream.Close()
+	}
+	return again.Status == http.StatusForbidden || again.Status == http.StatusUnauthorized
 }
 
 func (c *Client) roundTrip(ctx context.Context, call Call, token string, log *exchange.Log) (*exchange.Reply, error) {
@@ -148,7 +171,8 @@ func (c *Client) roundTrip(ctx context.Context, call Call, token string, log *ex
 		cancel(nil)
 	}
 	if response != nil || cause == nil || errors.Is(cause, exchange.ErrTimeout) {
-		c.noteContact(response != nil, reply != nil && !reply.FromGateway)
+		oversized := isOversized(err)
+		c.noteContact(response != nil || oversized, reply != nil && !reply.FromGateway || oversized)
 	}
 	switch {
 	case err == nil:

@@ -21,8 +21,6 @@ const (
 	maxDirectBody = 32 << 10
 	// A connection reads with smallBuffer, which is what an idle stream holds, until it has carried a longer reply.
 	smallBuffer, largeBuffer = 2 << 10, 8 << 10
-	// justUsed is how long a connection is taken to be open with no look at it, for a request that can be repeated.
-	justUsed = 100 * time.Millisecond
 	// busyTurn is the time between a connection's turns above which Spread.Fewer opens no more.
 	busyTurn = time.Second
 	// A body that is closed early is read to its end only within these.
@@ -96,7 +94,7 @@ func (d *direct) suits(req *http.Request) bool {
 
 func (d *direct) send(req *http.Request, wire []byte) (*http.Response, error) {
 	repeatable := req.Body == nil && (req.Method == http.MethodGet || req.Method == http.MethodHead)
-	if conn := d.take(req.Context(), repeatable); conn != nil {
+	if conn := d.take(req.Context()); conn != nil {
 		// A server may close a connection just as it is used again, which is no fault of the server's.
 		response, unanswered, err := d.exchange(conn, req, wire)
 		if !unanswered || !repeatable || req.Context().Err() != nil {
@@ -198,13 +196,14 @@ func (d *direct) write(conn *directConn, req *http.Request, wire []byte) error {
 }
 
 // take gives the connection whose turn it is. With nil, the caller is to open one, which is already counted.
-func (d *direct) take(ctx context.Context, repeatable bool) *directConn {
+func (d *direct) take(ctx context.Context) *directConn {
 	for {
 		conn, age := d.nextIdle()
 		if conn == nil {
-			conn, age = d.queue(ctx), 0
+			return d.queue(ctx)
 		}
-		if conn == nil || repeatable && age < justUsed || age < d.standard.IdleConnTimeout && isQuiet(conn.socket) {
+		// What a server wrote on an idle connection, such as a 408, is no reply to the next request.
+		if age < d.standard.IdleConnTimeout && isQuiet(conn.socket) {
 			return conn
 		}
 		d.close(conn)

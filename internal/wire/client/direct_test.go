@@ -175,3 +175,28 @@ func TestDirectKeepsTheConnectionOfABodyThatHadAllCome(t *testing.T) {
 	opened, _ := client.Transport.(*Pool).Connections()
 	assert.EqualValues(t, 1, opened)
 }
+
+func TestDirectTakesNothingWrittenOnAnIdleConnectionForAReply(t *testing.T) {
+	answered, idle := make(chan struct{}), make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/second" {
+			_, _ = io.WriteString(w, "second")
+			return
+		}
+		conn, _, _ := w.(http.Hijacker).Hijack()
+		_, _ = io.WriteString(conn, "HTTP/1.1 204 No Content\r\n\r\n")
+		<-answered
+		_, _ = io.WriteString(conn, "HTTP/1.1 408 Request Timeout\r\nContent-Length: 0\r\n\r\n")
+		_ = conn.Close()
+		close(idle)
+	}))
+	defer server.Close()
+	client := loadClient(t, server.URL)
+	_, err := fetchText(t.Context(), client, http.MethodGet, server.URL, "")
+	require.NoError(t, err)
+	close(answered)
+	<-idle
+	got, err := fetchText(t.Context(), client, http.MethodGet, server.URL+"/second", "")
+	require.NoError(t, err)
+	assert.Equal(t, "second", got)
+}

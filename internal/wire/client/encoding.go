@@ -2,6 +2,7 @@ package client
 
 import (
 	"compress/zlib"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +13,8 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 const (
@@ -39,18 +42,46 @@ func (c *Client) Decode(response *http.Response) {
 		}
 	}
 	if len(codings) > 0 && response.Body != http.NoBody {
-		response.Body, response.ContentLength = &decoder{ReadCloser: response.Body, codings: codings, gzips: &c.gzips}, -1
+		d := &decoder{source: source{ReadCloser: response.Body}, codings: codings, gzips: &c.gzips}
+		if response.Request != nil {
+			d.accepted = strings.ToLower(response.Request.Header.Get("Accept-Encoding"))
+		}
+		response.Body, response.ContentLength = d, -1
 	}
+}
+
+// source remembers a failure of the connection, which is not one of the encoding.
+type source struct {
+	io.ReadCloser
+	broken bool
+}
+
+func (s *source) Read(data []byte) (int, error) {
+	n, err := s.ReadCloser.Read(data)
+	s.broken = s.broken || err != nil && !errors.Is(err, io.EOF)
+	return n, err
+}
+
+// errUnsupported marks a coding that the request asked for, and that is not read here.
+var errUnsupported = errors.New("only gzip, deflate, br and zstd are read")
+
+// blame marks an error as the encoding's, if the bytes came as they were sent.
+func (d *decoder) blame(err error) error {
+	if err == nil || errors.Is(err, io.EOF) || errors.Is(err, errUnsupported) || d.broken {
+		return err
+	}
+	return fmt.Errorf("%w: the body cannot be read as %s: %s", exchange.ErrEncoding, strings.Join(d.codings, ", "), err.Error())
 }
 
 // decoder starts on the first read, since a stream's first bytes may come long after its head.
 type decoder struct {
-	io.ReadCloser
-	codings []string // in the order in which they were applied
-	plain   io.Reader
-	err     error
-	gzips   *sync.Pool // of readers, each of which takes longer to make than a reply takes to read
-	gzip    *gzip.Reader
+	source
+	accepted string   // the request's Accept-Encoding
+	codings  []string // in the order in which they were applied
+	plain    io.Reader
+	err      error
+	gzips    *sync.Pool // of readers, each of which takes longer to make than a reply takes to read
+	gzip     *gzip.Reader
 }
 
 func (d *decoder) Read(data []byte) (int, error) {
@@ -58,17 +89,17 @@ func (d *decoder) Read(data []byte) (int, error) {
 		d.plain, d.err = d.decompressAll()
 	}
 	if d.err != nil {
-		return 0, d.err
+		return 0, d.blame(d.err)
 	}
 	n, err := d.plain.Read(data)
 	if d.err = err; err != nil && d.gzip != nil {
 		d.gzips.Put(d.gzip)
 	}
-	return n, err
+	return n, d.blame(err)
 }
 
 func (d *decoder) decompressAll() (body io.Reader, err error) {
-	body, codings := d.ReadCloser, d.codings
+	body, codings := &d.source, d.codings
 	if len(codings) > maxCodings {
 		return nil, fmt.Errorf("the body is encoded %d times over, and at most %d are undone", len(codings), maxCodings)
 	}
@@ -95,5 +126,8 @@ func (d *decoder) decompress(body io.Reader, coding string) (io.Reader, error) {
 		// With a concurrency of 1 it starts no goroutine, and so needs no Close.
 		return zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	}
-	return nil, fmt.Errorf("the body is encoded as %q, and only gzip, deflate, br and zstd are read", coding)
+	if strings.Contains(d.accepted, coding) || strings.Contains(d.accepted, "*") {
+		return nil, fmt.Errorf("the body is encoded as %q, and %w", coding, errUnsupported)
+	}
+	return nil, fmt.Errorf("%q is no coding that was asked for", coding)
 }

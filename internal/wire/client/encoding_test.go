@@ -13,6 +13,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 type compressor interface {
@@ -85,4 +87,5 @@ func TestEncodedBodiesAreReadAsTheyArrive(t *testing.T) {
 func TestUnknownEncodingIsAnError(t *testing.T) {
 	_, err := io.ReadAll(encodedBody(t, "compress", nil))
 	assert.ErrorContains(t, err, `encoded as "compress"`)
+	assert.NotErrorIs(t, err, exchange.ErrEncoding, "the request asked for it")
 }

@@ -87,9 +87,9 @@ func TestARequestAmidManyHandshakesTakesAConnectionThatComesFree(t *testing.T) {
 		d.handshakes.Store(manyHandshakes)
 		freed := &directConn{allowance: math.MaxInt64}
 		time.AfterFunc(queueTime/2, func() { d.put(freed) })
-		assert.Same(t, freed, d.take(t.Context(), true))
+		assert.Same(t, freed, d.take(t.Context()))
 		began := time.Now()
-		assert.Nil(t, d.take(t.Context(), true), "it opens its own in the end")
+		assert.Nil(t, d.take(t.Context()), "it opens its own in the end")
 		assert.Equal(t, queueTime, time.Since(began))
 		assert.Equal(t, 1, d.count)
 	})

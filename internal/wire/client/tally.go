@@ -85,17 +85,25 @@ func (c *Client) Expired(ctx context.Context, caller *identity.Caller, log *exch
 // Repeat sends a read that the identity was served again, as the given caller or else as the one that sent it.
 // The reply is nil if there was no such read.
 func (c *Client) Repeat(ctx context.Context, name string, caller *identity.Caller, log *exchange.Log) (*exchange.Reply, error) {
-	known, admitted := c.admitted.Load(name)
-	if !admitted || !known.(Call).Operation.Safe() {
+	call, known := c.servedRead(name, caller)
+	if !known {
 		return nil, nil
 	}
-	call := known.(Call)
-	call.Caller, call.prepared, call.Unlisted = cmp.Or(caller, call.Caller), nil, func(int) bool { return true }
 	reply, err := c.Do(ctx, call, log)
 	if err == nil && reply.Stream != nil {
 		reply.Stream.Close()
 	}
 	return reply, err
+}
+
+func (c *Client) servedRead(name string, caller *identity.Caller) (Call, bool) {
+	known, admitted := c.admitted.Load(name)
+	if !admitted || !known.(Call).Operation.Safe() {
+		return Call{}, false
+	}
+	call := known.(Call)
+	call.Caller, call.prepared, call.Unlisted = cmp.Or(caller, call.Caller), nil, func(int) bool { return true }
+	return call, true
 }
 
 // noteContact records whether a request got any reply, and whether that was the target's own.

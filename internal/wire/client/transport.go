@@ -65,13 +65,21 @@ func NeverSent(err error) bool {
 	return isNetwork && failure.Op == "dial" || errors.Is(err, errHostThroughProxy)
 }
 
+// isOversized reports whether the target did answer, with more than is read. net/http's error for a head has no type.
+func isOversized(err error) bool {
+	if err == nil {
+		return false
+	}
+	return errors.Is(err, exchange.ErrTooLarge) || errors.Is(err, errLongHead) || strings.Contains(err.Error(), "response headers exceeded")
+}
+
 // connectionError tells a lost connection from the errors that every try would meet. HTTP/2's have no exported types.
 func connectionError(err error) error {
 	if inner, ok := errors.AsType[*url.Error](err); ok {
 		err = inner.Err
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if untrusted || errors.Is(err, exchange.ErrTooLarge) || errors.Is(err, errHostThroughProxy) || errors.Is(err, http.ErrSchemeMismatch) {
+	if untrusted || isOversized(err) || errors.Is(err, errHostThroughProxy) || errors.Is(err, http.ErrSchemeMismatch) {
 		return err
 	}
 	return lostConnection{err}

@@ -29,6 +29,8 @@ type Request struct {
 	Waived []string
 	// Lazy lets the body or the frames of a success be given as a jsonvalue.Lazy, to the caller and to invariants.
 	Lazy bool
+	// LazyIfLarge does so for a body over LargeBody, which is then not searched for drift.
+	LazyIfLarge bool
 	// Varied is the one place, such as query.limit, in which the request departs from a plain one.
 	Varied string
 }
@@ -41,11 +43,11 @@ type Exchange struct {
 	Varied    string
 	Started   time.Time
 
-	request  *http.Request
-	unlisted func(status int) bool
-	waived   []string
-	lazy     bool
-	log      *Log
+	request           *http.Request
+	unlisted          func(status int) bool
+	waived            []string
+	lazy, lazyIfLarge bool
+	log               *Log
 
 	mu                       sync.Mutex
 	sent, received           excerpt

@@ -1,12 +1,15 @@
 package exchange
 
 import (
+	"context"
 	"errors"
 	"io"
 	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -20,21 +23,23 @@ const (
 // ErrNoRoom marks a reply whose time ran out after it had waited for room in an Intake, which is not the target's doing.
 var ErrNoRoom = errors.New("the reply had to wait for memory on this side, and its time ran out")
 
-// Intake caps the bytes of replies that are in hand at once, for a command that sends whether or not it keeps up.
-// A nil Intake has no cap.
+// Intake caps the bytes of replies that are in hand at once. A nil Intake has no cap.
 type Intake struct {
 	Limit int64
 
 	reading, kept atomic.Int64
 	waiting       atomic.Int64
-	overdraft     chan struct{} // one body at a time may pass the limit, so that those half read cannot block each other
-	spare         sync.Pool     // of *[]byte, each the buffer of a reply that was recycled
-	judging       chan struct{} // more at once than there are cores would only hold more decoded bodies
+	overdraft     chan struct{}       // one body at a time may pass the limit, so that those half read cannot block each other
+	spare         sync.Pool           // of *[]byte, each the buffer of a reply that was recycled
+	judging       chan struct{}       // more at once than there are cores would only hold more decoded bodies
+	decoding      *semaphore.Weighted // the bytes of the bodies that are being decoded
 }
 
 // NewIntake returns an intake with nothing in hand.
 func NewIntake(limit int64) *Intake {
-	return &Intake{Limit: limit, overdraft: make(chan struct{}, 1), judging: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	return &Intake{
+		Limit: limit, overdraft: make(chan struct{}, 1), judging: make(chan struct{}, runtime.GOMAXPROCS(0)), decoding: semaphore.NewWeighted(limit),
+	}
 }
 
 // Full reports whether nothing more should be sent for now.
@@ -88,7 +93,7 @@ func (in *Intake) keep(log *Log, size int) {
 type claim struct {
 	intake                     *Intake
 	exchange                   *Exchange
-	size                       int64
+	size, decoded              int64
 	waited, overdrawn, judging bool
 }
 
@@ -134,6 +139,9 @@ func (c *claim) read(body io.Reader, length int64) (data []byte, err error) {
 				return data, err
 			}
 			data, size = append(make([]byte, 0, size), data...), min(4*size, MaxBody+1)
+			if length >= int64(cap(data)) {
+				size = min(size, int(min(length, MaxBody))+1)
+			}
 		}
 		var n int
 		n, err = body.Read(data[len(data):cap(data)])
@@ -155,10 +163,15 @@ func (c *claim) awaitCore() {
 	if c.judging = c.size > 0; c.judging {
 		c.intake.judging <- struct{}{}
 	}
+	if c.judging && !c.exchange.lazy {
+		c.decoded = min(c.size*decodedSize, c.intake.Limit)
+		_ = c.intake.decoding.Acquire(context.Background(), c.decoded) // those ahead of it wait for nothing
+	}
 }
 
 func (c *claim) release() {
 	if c.judging {
+		c.intake.decoding.Release(c.decoded)
 		<-c.intake.judging
 	}
 	if c.overdrawn {

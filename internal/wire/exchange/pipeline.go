@@ -22,9 +22,14 @@ const (
 	MaxFrame = 16 << 20
 )
 
+// LargeBody is the size from which a decoded body takes over 100 MiB.
+const LargeBody = 12 << 20
+
 var (
 	// ErrTimeout marks a deadline that passed with no answer.
 	ErrTimeout = errors.New("timed out")
+	// ErrEncoding marks a body that came whole, and is not encoded as its head says.
+	ErrEncoding = errors.New("header Content-Encoding is wrong")
 	// ErrTooLarge marks a body that was not read to its end.
 	ErrTooLarge = fmt.Errorf("the body is over the limit of %d MiB, or has no end", MaxBody>>20)
 )
@@ -113,7 +118,7 @@ type Reply struct {
 func (p *Pipeline) Begin(log *Log, r Request) *Exchange {
 	e := &Exchange{
 		Operation: r.Operation, Identity: r.Identity, Private: r.Private, Varied: r.Varied, Started: time.Now(),
-		request: r.HTTP, unlisted: r.Unlisted, waived: r.Waived, lazy: r.Lazy, log: log,
+		request: r.HTTP, unlisted: r.Unlisted, waived: r.Waived, lazy: r.Lazy, lazyIfLarge: r.LazyIfLarge, log: log,
 	}
 	e.sent.add(r.Body)
 	log.add(e)
@@ -167,11 +172,20 @@ func (p *Pipeline) receiveBody(reply *Reply, response *http.Response, judge vali
 		reply.Raw, err = room.read(response.Body, response.ContentLength)
 	}
 	e.recordWhole(reply.Raw)
+	if errors.Is(err, ErrEncoding) {
+		e.end(nil)
+		reply.Violations = append(reply.Violations, e.wrongEncoding(err))
+		reply.FromGateway = fromGateway(reply, judge)
+		return nil
+	}
 	if err != nil {
 		return err
 	}
 	e.end(nil)
 	var problems []validate.Problem
+	if e.lazyIfLarge && len(reply.Raw) > LargeBody && reply.Status/100 == 2 {
+		judge = judge.Unobserved()
+	}
 	room.awaitCore()
 	reply.Body, problems = judge.Body(reply.Raw)
 	if !e.lazy {

@@ -117,6 +117,9 @@ func (s *Stream) explain(err error) error {
 		e.log.Report(Violation{Problem: problem, Exchange: e, Warning: true})
 		e.end(nil)
 		return io.EOF
+	case errors.Is(err, ErrEncoding):
+		e.log.Report(e.wrongEncoding(err))
+		return e.Fail(err)
 	case errors.Is(err, stream.ErrTooLarge):
 		return e.Fail(fmt.Errorf("%w of %d MiB", err, MaxFrame>>20))
 	}

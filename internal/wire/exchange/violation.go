@@ -132,3 +132,8 @@ func (p *Pipeline) checkInvariants(reply *Reply, body any, frame *Frame) []Viola
 	}
 	return violations
 }
+
+func (e *Exchange) wrongEncoding(err error) Violation {
+	place := validate.Place{Part: "header Content-Encoding"}
+	return Violation{Exchange: e, Problem: validate.Problem{Message: err.Error(), Place: place, Kind: validate.KindSyntax, Position: e.Operation.Position}}
+}

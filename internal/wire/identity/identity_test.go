@@ -104,3 +104,18 @@ func TestATokenIsRenewedWithNoCallWaiting(t *testing.T) {
 	close(answer)
 	assert.Eventually(t, func() bool { return bearer() == "token-2" }, 10*time.Second, time.Millisecond)
 }
+
+func TestARefusedPasswordOrScopeIsSentOnce(t *testing.T) {
+	for code, want := range map[string]int{"invalid_grant": 1, "invalid_scope": 1, "invalid_client": 2} {
+		var logins atomic.Int64
+		caller := loginAt(t, time.Minute, func(w http.ResponseWriter, _ *http.Request) {
+			logins.Add(1)
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(http.StatusUnauthorized)
+			_, _ = w.Write([]byte(`{"error": "` + code + `"}`))
+		})
+		_, err := caller.Bearer(t.Context())
+		require.ErrorContains(t, err, code)
+		assert.EqualValues(t, want, logins.Load(), code)
+	}
+}

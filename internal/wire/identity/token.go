@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -52,7 +53,10 @@ func newTokenCache(credentials *config.Credentials, login Login, secrets *secret
 	cache := &tokenCache{secrets: secrets, timeout: login.Timeout}
 	switch {
 	case credentials.OAuth2 != nil:
-		cache.fetch = func(ctx context.Context) (*oauth2.Token, error) { return login.grant(ctx, credentials.OAuth2, secrets) }
+		style := oauth2.AuthStyleInHeader
+		cache.fetch = func(ctx context.Context) (*oauth2.Token, error) {
+			return login.grant(ctx, credentials.OAuth2, &style, secrets)
+		}
 	case credentials.TokenCommand != nil:
 		cache.fetch = func(ctx context.Context) (*oauth2.Token, error) {
 			token, err := credentials.TokenCommand.Output(ctx, nil)
@@ -67,7 +71,8 @@ func newTokenCache(credentials *config.Credentials, login Login, secrets *secret
 	return cache
 }
 
-func (l Login) grant(ctx context.Context, grant *config.OAuth2, secrets *secret.Keeper) (*oauth2.Token, error) {
+// grant keeps in style how the endpoint takes the client's secret.
+func (l Login) grant(ctx context.Context, grant *config.OAuth2, style *oauth2.AuthStyle, secrets *secret.Keeper) (*oauth2.Token, error) {
 	address, err := grant.TokenURL.RenderURL(expression.Scope{"target": l.Target}, "target")
 	if err != nil {
 		return nil, err
@@ -83,7 +88,26 @@ func (l Login) grant(ctx context.Context, grant *config.OAuth2, secrets *secret.
 	for name, value := range grant.Params {
 		flow.EndpointParams.Set(name, value)
 	}
-	return flow.Token(context.WithValue(ctx, oauth2.HTTPClient, l.HTTP))
+	// Left to detect the style, the library would send every refused login twice, and each try counts towards a lock.
+	ctx, flow.AuthStyle = context.WithValue(ctx, oauth2.HTTPClient, l.HTTP), *style
+	token, err := flow.Token(ctx)
+	if *style == oauth2.AuthStyleInHeader && refusesClient(err) {
+		flow.AuthStyle = oauth2.AuthStyleInParams
+		token, err = flow.Token(ctx)
+	}
+	if err == nil {
+		*style = flow.AuthStyle
+	}
+	return token, err
+}
+
+// refusesClient reports whether a token endpoint may not have found the client's credentials (RFC 6749, section 5.2).
+func refusesClient(err error) bool {
+	refusal, refused := errors.AsType[*oauth2.RetrieveError](err)
+	if !refused || refusal.Response.StatusCode == http.StatusTooManyRequests {
+		return false
+	}
+	return !slices.Contains([]string{"invalid_grant", "invalid_scope", "unsupported_grant_type"}, refusal.ErrorCode)
 }
 
 // get waits only where there is no token that is still good. One that will soon expire is renewed in the background.

@@ -55,6 +55,9 @@ func (x *tester) lost(inst *setup.Instance, w write, shown setup.Row) (reason st
 			guess.VersionField.MatchString(resource.Plain(name)) || setup.Alike(sent, got) || setup.IDKey(setup.Row{name: ""}, inst.Kind) != "" {
 			continue
 		}
+		if sent == nil && x.isDefault(inst.Kind, field, got) { // a null may remove the member, which then shows its default
+			continue
+		}
 		echo, echoed := acknowledged[name]
 		excused := guess.SaysMayBeIgnored.MatchString(field.Schema.Description()+" "+declared.Description()) || guess.Privilege.MatchString(resource.Plain(name)) ||
 			setup.Mentions(setup.Prose(w.op), name) && guess.SaysMayBeIgnored.MatchString(setup.Prose(w.op))
@@ -80,6 +83,15 @@ func (x *tester) lost(inst *setup.Instance, w write, shown setup.Row) (reason st
 		}
 	}
 	return reason, false
+}
+
+// isDefault reports whether the contract gives the value as a field's default: in the update, the reply or the create.
+func (x *tester) isDefault(kind *resource.Kind, field resource.Field, value any) bool {
+	fields := append(resource.Fields(kind.Schema), field)
+	if kind.Create != nil {
+		fields = append(fields, x.Graph.Input(kind.Create).Fields...)
+	}
+	return slices.ContainsFunc(fields, func(f resource.Field) bool { return f.Name == field.Name && jsonvalue.Equal(value, f.Schema.Default()) })
 }
 
 func mergesPatch(op *contract.Operation) bool {
