@@ -3,11 +3,8 @@ package job
 import (
 	"slices"
 
-	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/checks/probe"
 )
-
-// maxPages bounds one walk over a list that holds other jobs than the check's.
-const maxPages = 500
 
 // Walk is the rows that following a list's cursor gave.
 type Walk struct {
@@ -30,28 +27,22 @@ func (w Walk) Find(j *Job) (Row, bool) {
 // Walk follows the list to its end, or to a refusal of a later page. between, if set, runs after each page but the last.
 func (c *Client) Walk(p *Parent, limit int, between func(Page)) Walk {
 	var walk Walk
-	cursors := map[string]bool{}
-	for cursor := any(nil); walk.Pages < maxPages; {
-		page := c.Driver.List(c.Flow, p, cursor, limit)
-		walk.Rows, walk.Pages, walk.Last = append(walk.Rows, page.Rows...), walk.Pages+1, page.Reply
-		if !page.Accepted() {
-			if cursor == nil {
-				c.Undecidedf("job.list was refused with %s; check its values", c.Got(page.Reply))
-			}
-			break
-		}
-		// Some lists give a cursor with every page, and end with an empty one.
-		text := expression.Text(page.Next)
-		if text == "" || len(page.Rows) == 0 && cursors[text] {
-			walk.Whole = c.Has(Paging) || c.Has(OwnList)
-			break
-		}
-		c.Expect(!cursors[text], "the list gives the cursor %s a second time, so following it never ends", c.T.Show(page.Next))
-		cursors[text], cursor = true, page.Next
-		if between != nil {
+	var page Page
+	pages, end := probe.FollowCursor(func(cursor any) any {
+		if cursor != nil && between != nil {
 			between(page)
 		}
-	}
+		page = c.Driver.List(c.Flow, p, cursor, limit)
+		if !page.Accepted() && cursor == nil {
+			c.Undecidedf("job.list was refused with %s; check its values", c.Got(page.Reply))
+		}
+		walk.Rows = append(walk.Rows, page.Rows...)
+		return page.Next
+	})
+	// Some lists give a cursor with every page, and end with an empty one.
+	c.Expect(end != probe.RepeatedCursor || len(page.Rows) == 0, "the list gives the cursor %s a second time, so following it never ends", c.T.Show(page.Next))
+	walk.Pages, walk.Last = pages, page.Reply
+	walk.Whole = end != probe.TooManyPages && page.Accepted() && (c.Has(Paging) || c.Has(OwnList))
 	return walk
 }
 

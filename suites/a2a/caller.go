@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/expression"
@@ -315,24 +316,35 @@ func isSubsequence(part, whole []string) bool {
 	return len(part) == 0
 }
 
-// list follows a list to its end, or for some pages. between is called after each page.
-func (c caller) list(params object, between func()) (rows, pages []node) {
+// pages follows a list's token to its end.
+func (c caller) pages(params object, read func(params object) answer) (pages []node) {
 	params = maps.Clone(params)
-	for range maxPages {
-		page := c.must(c.withHistory("ListTasks", params)).result
-		rows, pages = append(rows, page.Get("tasks").Items()...), append(pages, page)
-		if params["pageToken"] = page.Get("nextPageToken").Text(); params["pageToken"] == "" {
-			return rows, pages
+	count, end := probe.FollowCursor(func(token any) any {
+		if token != nil {
+			params["pageToken"] = token
 		}
-		if between != nil {
-			between()
-		}
+		pages = append(pages, c.must(read(params)).result)
+		return pages[len(pages)-1].Get("nextPageToken").Value
+	})
+	if end != probe.LastPage {
+		c.Undecidedf("the list has no end in %d pages", count)
 	}
-	c.Undecidedf("the list runs past %d pages", maxPages)
-	return nil, nil
+	return pages
 }
 
-const maxPages = 200
+// list reads all the tasks that match. between, if set, is called before each page but the first.
+func (c caller) list(params object, between func()) (rows, pages []node) {
+	pages = c.pages(params, func(params object) answer {
+		if params["pageToken"] != nil && between != nil {
+			between()
+		}
+		return c.withHistory("ListTasks", params)
+	})
+	for _, page := range pages {
+		rows = append(rows, page.Get("tasks").Items()...)
+	}
+	return rows, pages
+}
 
 func idsOf(tasks []node) []string {
 	ids := make([]string, len(tasks))

@@ -96,13 +96,8 @@ func (c caller) register(task node, h *hook) *hook {
 
 // configURLs are those of all the task's configs.
 func (c caller) configURLs(taskID string) (urls []string) {
-	params := object{"taskId": taskID}
-	for range maxPages {
-		page := c.must(c.call("ListTaskPushNotificationConfigs", params)).result
+	for _, page := range c.pages(object{"taskId": taskID}, func(params object) answer { return c.call("ListTaskPushNotificationConfigs", params) }) {
 		urls = append(urls, page.Get("configs").Texts("url")...)
-		if params["pageToken"] = page.Get("nextPageToken").Text(); params["pageToken"] == "" {
-			break
-		}
 	}
 	return urls
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
@@ -200,16 +201,18 @@ func forkHasEveryEntry(f *scripted.Flow) {
 
 // walkPages follows a list's cursor to its end, and gives the ids of its rows.
 func walkPages(f *scripted.Flow, op, key, id string, query object) (ids []string) {
-	for range 1000 {
+	pages, end := probe.FollowCursor(func(cursor any) any {
+		if cursor != nil {
+			query = merged(query, object{"cursor": cursor, "limit": 100})
+		}
 		page := f.Call(op, scripted.Args{Query: query}).JSON
 		ids = append(ids, list(page.Get(key)).texts(id)...)
-		if page.Get("nextCursor").IsNil() {
-			return ids
-		}
-		query = merged(query, object{"cursor": page.Get("nextCursor"), "limit": 100})
+		return page.Get("nextCursor").Value
+	})
+	if end != probe.LastPage {
+		f.Undecidedf("the list has no end in %d pages", pages)
 	}
-	f.Undecidedf("the list has not ended after 1,000 pages")
-	return nil
+	return ids
 }
 
 func cursorOutlivesItsRow(f *scripted.Flow) {

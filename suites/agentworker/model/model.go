@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/checks/explore"
+	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/jsonvalue"
@@ -86,23 +87,21 @@ func optional(f *flow, operation string, a args) (body node, on bool) {
 	return reply.JSON, reply.Status == 200
 }
 
-// maxPages bounds the walk of a list that others may have filled.
-const maxPages = 200
-
 // walk follows a list's cursor to its end. whole is false if the list is off, or too long.
 func walk(f *flow, operation, member string, query object) (rows []node, whole bool) {
 	query = maps.Clone(query)
-	for range maxPages {
-		page, on := optional(f, operation, args{Query: query})
-		if !on {
-			return nil, false
-		}
+	on := true
+	_, end := probe.FollowCursor(func(cursor any) any {
+		var page node
+		query["cursor"] = cursor
+		page, on = optional(f, operation, args{Query: query})
 		rows = append(rows, page.Get(member).Items()...)
-		if query["cursor"] = page.Get("nextCursor").Text(); query["cursor"] == "" {
-			return rows, true
-		}
+		return page.Get("nextCursor").Value
+	})
+	if !on {
+		return nil, false
 	}
-	return rows, false
+	return rows, end == probe.LastPage
 }
 
 // having are the rows whose member has one of the values.
