@@ -170,3 +170,15 @@ func TestProxyEndsAllThatItsCommandStarted(t *testing.T) {
 		_ = proxy.Wait() // it saw no traffic, or was killed
 	}
 }
+
+func TestARecordedFormIsJudgedButForWhatIsMasked(t *testing.T) {
+	t.Parallel()
+	spec := writeTemp(t, "api.yaml", `{openapi: 3.1.0, info: {title: t, version: v}, paths: {/a: {post: {operationId: a, responses: {204: {description: d}},
+requestBody: {content: {application/x-www-form-urlencoded: {schema: {properties: {key_id: {type: integer}, size: {type: integer}}}}}}}}}}`)
+	for form, status := range map[string]int{"key_id=${SECRET}&size=1": 0, "key_id=${SECRET}&size=big": 1} {
+		har := `{"log": {"entries": [{"startedDateTime": "2025-01-01T00:00:00Z", "response": {"status": 204}, "request": {"method": "POST",
+"url": "http://h/a", "postData": {"mimeType": "application/x-www-form-urlencoded", "text": "` + form + `"}}}]}}`
+		run := runLine(t.Context(), t, "verify --spec", spec, writeTemp(t, "a.har", har))
+		assert.Equal(t, status, run.status, run.output)
+	}
+}

@@ -87,6 +87,7 @@ type Credentials struct {
 	Query        map[string]*expression.Template
 	OAuth2       *OAuth2
 	TokenCommand *Command
+	Login        *Login
 	Fresh        bool // it reads `unique`, so each check is a new principal
 	// Unset holds, for each header of a suite's default, the environment variable that it lacks.
 	Unset map[string]string

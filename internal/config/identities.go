@@ -97,6 +97,11 @@ func (r *reader) credentials(fields *yamlfile.Fields) *Credentials {
 	if c.OAuth2 != nil && c.TokenCommand != nil {
 		fields.Errorf("an identity takes oauth2 or token_command, not both")
 	}
+	others := c.LogsIn()
+	c.Login = r.login(fields.Get("login").Fields())
+	if c.Login != nil && others {
+		fields.Errorf("an identity with login takes neither oauth2 nor token_command")
+	}
 	fields.Done()
 	return c
 }
@@ -139,7 +144,7 @@ func (c *Config) AddHeaders(flags []string, secrets *secret.Keeper) error {
 		owners := c.Identities[Owner].Entries[0].header(name, Owner)
 		for who, identity := range c.Identities {
 			for _, entry := range identity.Entries {
-				fetches := name == "Authorization" && (entry.OAuth2 != nil || entry.TokenCommand != nil)
+				fetches := name == "Authorization" && entry.LogsIn()
 				if own := entry.header(name, who); who == Owner || entry.Unset[name] != "" || !fetches && (own == "" || own == owners) {
 					entry.setHeader(name, value)
 				}
@@ -162,6 +167,9 @@ func (c *Credentials) setHeader(name, value string) {
 	delete(c.Unset, name)
 	if name == "Authorization" {
 		c.OAuth2, c.TokenCommand = nil, nil
+		if c.Login != nil && c.Login.Token != nil {
+			c.Login = nil
+		}
 	}
 }
 

@@ -173,9 +173,8 @@ func (h *Harness) authorize(ctx context.Context, req *http.Request) error {
 	if errors.Is(err, identity.ErrNoTarget) {
 		return nil
 	}
-	if token != "" {
-		req.Header.Set("Authorization", "Bearer "+token)
-	}
+	caller.SetToken(req.Header, token)
+	caller.SendCookies(req, nil)
 	return err
 }
 

@@ -251,7 +251,11 @@ const checksInHand = 64 << 20
 
 // NewEnv returns an environment for checks on the target at base, with nothing yet seen or spent.
 func (h *Harness) NewEnv(base *url.URL) (*check.Env, error) {
-	roster, err := identity.NewRoster(h.Config.Identities, h.login(base), h.Secrets)
+	login := h.login(base)
+	for _, scheme := range h.Contract.Schemes {
+		login.Cookies = login.Cookies || scheme.In == "cookie"
+	}
+	roster, err := identity.NewRoster(h.Config.Identities, login, h.Secrets)
 	if err != nil {
 		return nil, err
 	}

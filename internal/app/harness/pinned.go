@@ -17,6 +17,13 @@ func (h *Harness) hidePinnedCredentials() {
 	for _, pinned := range values.Operations {
 		finder.search("", []any{pinned.Path, pinned.Query, pinned.Header, pinned.Body}, false)
 	}
+	for _, who := range h.Config.Identities {
+		for _, entry := range who.Entries {
+			if login := entry.Login; login != nil {
+				finder.search("", []any{login.Headers, login.Form, login.Body}, false)
+			}
+		}
+	}
 	if values.Data != nil {
 		// The pins were worked out with the first row, so it shows which columns a credential is made of.
 		for column, cell := range values.Data.Row(0) {

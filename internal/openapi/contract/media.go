@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"fmt"
 	"mime"
 	"strings"
@@ -46,4 +47,39 @@ func Charset(contentType string) (encoding.Encoding, error) {
 // IsSequence reports whether a media type holds JSON values that each start with 0x1E (RFC 7464).
 func IsSequence(mediaType string) bool {
 	return mediaType == "application/json-seq" || strings.HasSuffix(mediaType, "+json-seq")
+}
+
+// The media types of a form.
+const (
+	URLEncoded = "application/x-www-form-urlencoded"
+	Multipart  = "multipart/form-data"
+)
+
+// IsXML reports whether a media type is XML, or is built on it.
+func IsXML(mediaType string) bool {
+	return mediaType == "application/xml" || mediaType == "text/xml" || strings.HasSuffix(mediaType, "+xml")
+}
+
+// IsDocument reports whether a body of the media type is read whole, as one value for its schema.
+func IsDocument(mediaType string) bool {
+	return IsJSON(mediaType) || IsXML(mediaType) || mediaType == URLEncoded || mediaType == Multipart
+}
+
+// XML says how a value is written in XML.
+type XML struct {
+	Name, Namespace          string
+	Attribute, Wrapped, Text bool
+}
+
+// XML gathers the XML Objects of the schema and of those in All, the nearest first.
+func (s *Schema) XML() (x XML) {
+	for _, part := range s.All() {
+		n := part.source.get("xml")
+		kind := n.get("nodeType").str()
+		x.Name, x.Namespace = cmp.Or(x.Name, n.get("name").str()), cmp.Or(x.Namespace, n.get("namespace").str())
+		x.Attribute = x.Attribute || n.get("attribute").isTrue() || kind == "attribute"
+		x.Wrapped = x.Wrapped || n.get("wrapped").isTrue() || kind == "element"
+		x.Text = x.Text || n.get("x-text").isTrue() || kind == "text" || kind == "cdata"
+	}
+	return x
 }

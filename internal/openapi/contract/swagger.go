@@ -45,14 +45,13 @@ func (l *loader) swaggerBody(parameter, operation *node) *RequestBody {
 }
 
 func (l *loader) swaggerForm(fields []*node, operation *node) *RequestBody {
-	const urlencoded, multipart = "application/x-www-form-urlencoded", "multipart/form-data"
 	schema := &Schema{Position: fields[0].position(), Types: []string{"object"}}
-	m := &Media{Type: urlencoded, Schema: schema, Encoding: map[string]Encoding{}, Position: schema.Position}
+	m := &Media{Type: URLEncoded, Schema: schema, Encoding: map[string]Encoding{}, Position: schema.Position}
 	consumes := func(wanted string) bool {
-		return slices.ContainsFunc(l.mediaTypes(operation, "consumes", urlencoded), func(written string) bool { return MediaType(written) == wanted })
+		return slices.ContainsFunc(l.mediaTypes(operation, "consumes", URLEncoded), func(written string) bool { return MediaType(written) == wanted })
 	}
-	if consumes(multipart) && !consumes(urlencoded) {
-		m.Type = multipart
+	if consumes(Multipart) && !consumes(URLEncoded) {
+		m.Type = Multipart
 	}
 	for _, field := range fields {
 		name := field.get("name").str()
@@ -62,7 +61,7 @@ func (l *loader) swaggerForm(fields []*node, operation *node) *RequestBody {
 		}
 		switch field.get("type").str() {
 		case "file":
-			m.Type = multipart
+			m.Type = Multipart
 		case "array":
 			style, explode := swaggerStyle(field, "query")
 			m.Encoding[name] = Encoding{Style: style, Explode: explode}

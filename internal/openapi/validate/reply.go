@@ -109,6 +109,10 @@ func (r Reply) Body(data []byte) (any, []Problem) {
 		}
 		return value, r.check("body", value)
 	case Opaque:
+		if readsAsDocument(r.Media) {
+			_, problems := r.validator.checkDocument(r.Media, r.contentType, data)
+			return nil, problems
+		}
 		return nil, r.checkText(data)
 	case SSE, NDJSON:
 	}

@@ -22,7 +22,7 @@ type Sent struct {
 	Unread bool
 }
 
-// Request checks a request's parameters and body, and returns the body's value where it is JSON.
+// Request checks a request's parameters and body, and returns the body's value where it is JSON, a form or XML.
 // The validator needs Options.Requests.
 func (v *Validator) Request(op *contract.Operation, sent Sent) (any, []Problem) {
 	var problems []Problem
@@ -100,12 +100,14 @@ func (v *Validator) requestBody(op *contract.Operation, sent Sent) (any, []Probl
 	isJSON := contract.IsJSON(contract.MediaType(contentType))
 	body := Place{Part: "body"}
 	switch empty := len(sent.Body) == 0 && !sent.Unread; {
-	case empty && (!op.Body.Required || media != nil && !isJSON): // an empty file is a body
+	case empty && (!op.Body.Required || media != nil && !isJSON && !readsAsDocument(media)): // an empty file is a body
 		return nil, nil
-	case empty:
+	case empty && (media == nil || media.Type != contract.URLEncoded): // a form with no fields is empty
 		return nil, []Problem{{Message: "body: expected this required body, got none", Place: body, Kind: "required", Position: op.Body.Content[0].Position}}
 	case media == nil:
 		return nil, []Problem{wrongMediaType(op.Body.Content, contract.MediaType(contentType))}
+	case !sent.Unread && !isJSON && readsAsDocument(media):
+		return v.checkDocument(media, contentType, sent.Body)
 	case sent.Unread || !isJSON:
 		return nil, nil
 	}

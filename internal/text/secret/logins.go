@@ -66,7 +66,7 @@ func valueAfter(before, name string, next byte) *regexp.Regexp {
 	switch {
 	case next == '=' && isLogin(name):
 		escaped := strings.HasSuffix(before, `\`) && strings.HasPrefix(name, "u0026")
-		if before == "" || escaped || strings.Contains("?&#", before[len(before)-1:]) {
+		if before == "" || escaped || strings.ContainsAny(before[len(before)-1:], "?&#") {
 			return pairValue
 		}
 	case next != '"' || !strings.HasSuffix(before, `"`):

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/route"
 	"github.com/conform/conform/internal/openapi/validate"
+	"github.com/conform/conform/internal/text/secret"
 	"github.com/conform/conform/internal/traffic/clientrules"
 	"github.com/conform/conform/internal/wire/exchange"
 )
@@ -105,6 +107,9 @@ func (j *Judge) begin(r Request) *Call {
 	unread := r.Unread != 0 || r.HTTP.Header.Get("Content-Encoding") != ""
 	var problems []validate.Problem
 	c.Body.Value, problems = j.requests.Request(op, validate.Sent{Path: path, Query: query, Header: r.HTTP.Header, Body: r.Body, Unread: unread})
+	if contract.MediaType(r.HTTP.Header.Get("Content-Type")) == contract.URLEncoded { // a mask there hides the type too
+		problems = slices.DeleteFunc(problems, func(p validate.Problem) bool { return strings.Contains(p.Message, secret.Unnamed) })
+	}
 	j.Binding.Identify(c.Call, r.Body, r.Unread)
 
 	// The exchange outlives the call, so it is given no more than it needs.
@@ -122,7 +127,7 @@ func (j *Judge) begin(r Request) *Call {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.called[op]++
-	if unread && contract.IsJSON(contract.MediaType(r.HTTP.Header.Get("Content-Type"))) {
+	if unread && contract.IsDocument(contract.MediaType(r.HTTP.Header.Get("Content-Type"))) {
 		j.note(clientrules.RequestID(op.Name), op, "a request's body was not judged: it is over the limit of 64 MiB, compressed, or not in the recording")
 	}
 	return c

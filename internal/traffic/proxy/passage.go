@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"runtime"
 	"bytes"
 	"context"
 	"errors"
@@ -9,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
+	"runtime"
 	"strconv"
 	"sync"
 	"time"
@@ -23,7 +23,7 @@ import (
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
-// maxOpaque is how much is read ahead of a request's body that is not JSON, to know the request if it comes again.
+// maxOpaque is how much is read ahead of a request's body that is not judged, to know the request if it comes again.
 const maxOpaque = 1 << 20
 
 // errBreak asks for the client's connection to be broken.
@@ -115,7 +115,7 @@ func (p *passage) forward(out *http.Request) (*http.Response, error) {
 // readAhead reads what the judge needs of a request's body. unread is as in judge.Request.
 func readAhead(r *http.Request) (body []byte, unread int64, err error) {
 	limit := int64(maxOpaque)
-	if contract.IsJSON(contract.MediaType(r.Header.Get("Content-Type"))) && r.ContentLength <= exchange.MaxBody {
+	if contract.IsDocument(contract.MediaType(r.Header.Get("Content-Type"))) && r.ContentLength <= exchange.MaxBody {
 		limit = exchange.MaxBody
 	} else if r.ContentLength < 0 {
 		return nil, -1, nil // it may be a stream

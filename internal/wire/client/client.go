@@ -110,12 +110,13 @@ func (c *Client) Do(ctx context.Context, call Call, log *exchange.Log) (*exchang
 }
 
 // refusesToken reports whether a reply turns away a fetched token, and not this one request. Some servers answer an
-// expired token with 403, which shows in that a read that the identity was served is now refused too.
+// expired token with 403 or a redirect, which shows in that a read that the identity was served is now refused too.
 func (c *Client) refusesToken(ctx context.Context, call Call, token string, reply *exchange.Reply) bool {
 	if token == "" || reply.Stream != nil {
 		return false
 	}
-	if reply.Status != http.StatusForbidden {
+	toLoginPage := !reply.Documented && (reply.Status == http.StatusFound || reply.Status == http.StatusSeeOther)
+	if reply.Status != http.StatusForbidden && !toLoginPage {
 		return reply.Status == http.StatusUnauthorized
 	}
 	read, known := c.servedRead(call.Caller.Name, call.Caller)
@@ -129,7 +130,7 @@ func (c *Client) refusesToken(ctx context.Context, call Call, token string, repl
 	if again.Stream != nil {
 		again.Stream.Close()
 	}
-	return again.Status == http.StatusForbidden || again.Status == http.StatusUnauthorized
+	return again.Status == reply.Status || again.Status == http.StatusUnauthorized
 }
 
 func (c *Client) roundTrip(ctx context.Context, call Call, token string, log *exchange.Log) (*exchange.Reply, error) {
@@ -142,6 +143,9 @@ func (c *Client) roundTrip(ctx context.Context, call Call, token string, log *ex
 	if err != nil {
 		cancel(nil)
 		return nil, fmt.Errorf("cannot build the request for %s: %w", call.Operation.Name, err)
+	}
+	if call.Credentials == Valid && !setsHeader(call.Values, "Cookie") {
+		call.Caller.SendCookies(req, call.Values.Cookie)
 	}
 	watch.length = req.ContentLength
 	e := c.Begin(log, exchange.Request{
@@ -160,6 +164,9 @@ func (c *Client) roundTrip(ctx context.Context, call Call, token string, log *ex
 		return nil, errRetired
 	}
 	if err == nil {
+		if call.keepsSession() {
+			call.Caller.KeepCookies(req.URL, response)
+		}
 		c.Decode(response)
 		if c.Intercept != nil {
 			c.Intercept(ctx, call.Operation, response)

@@ -5,13 +5,15 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+
+	"github.com/conform/conform/internal/wire/identity"
 )
 
 // prepared is a request that was built once, to be sent many times.
 type prepared struct {
 	request *http.Request
 	body    []byte
-	wire    []byte // all of it in HTTP/1.1; nil if its token changes, or it is too long to be sent so
+	wire    []byte // all of it in HTTP/1.1; nil if its credentials change, or it is too long to be sent so
 }
 
 // Prepare returns the call with its request built, for a call that is made again and again with no change.
@@ -21,11 +23,11 @@ func (c *Client) Prepare(call Call) (Call, error) {
 		return call, fmt.Errorf("cannot build the request for %s: %w", call.Operation.Name, err)
 	}
 	call.prepared = &prepared{request: request, body: body}
-	if call.Caller.FetchesToken() || request.ContentLength > maxDirectBody {
+	if call.Caller.FetchesToken() || call.Caller.KeepsCookies() || request.ContentLength > maxDirectBody {
 		return call, nil
 	}
 	var wire bytes.Buffer
-	if request, _, err = call.prepared.with(context.Background(), ""); err == nil {
+	if request, _, err = call.prepared.with(context.Background(), call.Caller, ""); err == nil {
 		err = request.Write(&wire)
 	}
 	call.prepared.wire = wire.Bytes()
@@ -33,11 +35,11 @@ func (c *Client) Prepare(call Call) (Call, error) {
 }
 
 // with shares the URL and the headers among its copies, which no transport changes.
-func (p *prepared) with(ctx context.Context, token string) (request *http.Request, body []byte, err error) {
+func (p *prepared) with(ctx context.Context, caller *identity.Caller, token string) (request *http.Request, body []byte, err error) {
 	request = p.request.WithContext(ctx)
 	if token != "" {
 		request.Header = request.Header.Clone()
-		request.Header.Set("Authorization", "Bearer "+token)
+		caller.SetToken(request.Header, token)
 	}
 	if request.GetBody != nil {
 		request.Body, err = request.GetBody()

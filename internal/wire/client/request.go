@@ -46,7 +46,7 @@ func (filler) Read(data []byte) (int, error) {
 
 func (c *Client) build(ctx context.Context, call Call, token string) (*http.Request, []byte, error) {
 	if call.prepared != nil {
-		return call.prepared.with(ctx, token)
+		return call.prepared.with(ctx, call.Caller, token)
 	}
 	if err := c.Guard.Allow(call.Operation, call.Values, call.Ledger); err != nil {
 		return nil, nil, err
@@ -76,9 +76,7 @@ func (c *Client) build(ctx context.Context, call Call, token string) (*http.Requ
 	if host := req.Header.Get("Host"); host != "" {
 		req.Host = host
 	}
-	if token != "" {
-		req.Header.Set("Authorization", "Bearer "+token)
-	}
+	call.Caller.SetToken(req.Header, token)
 	if call.Credentials != Missing {
 		for _, name := range slices.Sorted(maps.Keys(call.Caller.Query)) {
 			value := call.Caller.Query[name]
@@ -125,6 +123,17 @@ func (call Call) AsConfigured() bool {
 		}
 	}
 	return call.Credentials == Valid
+}
+
+// keepsSession reports whether the reply's cookies are the caller's. A generated sign-up or login would make a caller
+// that has a session into somebody else.
+func (call Call) keepsSession() bool {
+	if !call.Caller.KeepsCookies() || !call.AsConfigured() {
+		return false
+	}
+	hasSession := call.Caller.FetchesToken() || call.Caller.Header["Cookie"] != nil
+	mayLogIn := call.Ledger != nil && !call.Operation.Safe() && !needsCredentials(call.Operation)
+	return !hasSession || !mayLogIn
 }
 
 func setsHeader(values request.Values, name string) bool {

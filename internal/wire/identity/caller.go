@@ -23,6 +23,7 @@ type Caller struct {
 	Fresh     bool   // nothing else has used this principal, or will
 	Seat      Seat
 	tokens    *tokenCache
+	jar       http.CookieJar // nil where cookies are not kept
 }
 
 // Seat tells a caller from the others of its identity. With the config it gives the caller again, and it holds no secret.

@@ -23,6 +23,7 @@ type Roster struct {
 
 	identities map[string]*config.Identity
 	tokens     map[*config.Credentials]*tokenCache
+	jars       map[*config.Credentials]http.CookieJar
 	accounts   map[*config.Credentials]string // the same account may stand in two pools
 
 	mu       sync.Mutex
@@ -35,13 +36,17 @@ func NewRoster(identities map[string]*config.Identity, login Login, secrets *sec
 	r := &Roster{
 		identities: identities,
 		tokens:     map[*config.Credentials]*tokenCache{},
+		jars:       map[*config.Credentials]http.CookieJar{},
 		accounts:   map[*config.Credentials]string{},
 		leased:     map[string]bool{},
 		released:   make(chan struct{}),
 	}
 	for name, identity := range identities {
 		for _, entry := range identity.Entries {
-			r.tokens[entry] = newTokenCache(entry, login, secrets)
+			if login.Cookies || entry.Login != nil {
+				r.jars[entry] = newJar()
+			}
+			r.tokens[entry] = newTokenCache(entry, login, r.jars[entry], secrets)
 			sample, err := r.caller(name, entry, "")
 			if err != nil {
 				return nil, err
@@ -52,7 +57,7 @@ func NewRoster(identities map[string]*config.Identity, login Login, secrets *sec
 			for _, value := range sample.Query {
 				secrets.Add(value, "")
 			}
-			r.accounts[entry] = fmt.Sprintf("%v %v %p %p", sample.Header, sample.Query, entry.OAuth2, entry.TokenCommand)
+			r.accounts[entry] = fmt.Sprintf("%v %v %p %p %p", sample.Header, sample.Query, entry.OAuth2, entry.TokenCommand, entry.Login)
 		}
 	}
 	return r, nil
@@ -84,6 +89,10 @@ func (r *Roster) Recall(name string, seat Seat, secrets *secret.Keeper) (*Caller
 
 func (r *Roster) caller(name string, entry *config.Credentials, unique string) (*Caller, error) {
 	caller := &Caller{Name: name, Header: make(http.Header, len(entry.Headers)), Query: map[string]string{}, Fresh: entry.Fresh, tokens: r.tokens[entry]}
+	caller.jar = r.jars[entry]
+	if caller.jar != nil && entry.Fresh && entry.Login == nil {
+		caller.jar = newJar() // a new principal has no session yet
+	}
 	caller.Seat = Seat{Account: slices.Index(r.identities[name].Entries, entry), Unique: unique}
 	scope := expression.Scope{"unique": unique}
 	for header, template := range entry.Headers {

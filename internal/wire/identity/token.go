@@ -25,10 +25,12 @@ type Login struct {
 	HTTP    *http.Client
 	Target  string        // the URL that token_url calls `target`, or "" while there is none
 	Timeout time.Duration // for one fetch
+	// Cookies has every identity keep its cookies, and not only those that log in by a call.
+	Cookies bool
 }
 
 // ErrNoTarget means that a token comes from a target that has not been started.
-var ErrNoTarget = errors.New("token_url is on the target, which is not up yet")
+var ErrNoTarget = errors.New("the login is on the target, which is not up yet")
 
 // A fetch that failed is not repeated for some time, and a login that was refused not for much longer, since an
 // account may be locked for it.
@@ -39,6 +41,8 @@ type tokenCache struct {
 	fetch   func(context.Context) (*oauth2.Token, error)
 	timeout time.Duration
 	secrets *secret.Keeper
+	// inCookies says that the token only stands for a session.
+	inCookies bool
 
 	mu               sync.Mutex
 	token            string
@@ -49,13 +53,18 @@ type tokenCache struct {
 	retryAt          time.Time
 }
 
-func newTokenCache(credentials *config.Credentials, login Login, secrets *secret.Keeper) *tokenCache {
+func newTokenCache(credentials *config.Credentials, login Login, jar http.CookieJar, secrets *secret.Keeper) *tokenCache {
 	cache := &tokenCache{secrets: secrets, timeout: login.Timeout}
 	switch {
 	case credentials.OAuth2 != nil:
 		style := oauth2.AuthStyleInHeader
 		cache.fetch = func(ctx context.Context) (*oauth2.Token, error) {
 			return login.grant(ctx, credentials.OAuth2, &style, secrets)
+		}
+	case credentials.Login != nil:
+		cache.inCookies = credentials.Login.Token == nil
+		cache.fetch = func(ctx context.Context) (*oauth2.Token, error) {
+			return login.call(ctx, credentials.Login, jar, secrets)
 		}
 	case credentials.TokenCommand != nil:
 		cache.fetch = func(ctx context.Context) (*oauth2.Token, error) {
@@ -71,17 +80,34 @@ func newTokenCache(credentials *config.Credentials, login Login, secrets *secret
 	return cache
 }
 
-// grant keeps in style how the endpoint takes the client's secret.
-func (l Login) grant(ctx context.Context, grant *config.OAuth2, style *oauth2.AuthStyle, secrets *secret.Keeper) (*oauth2.Token, error) {
-	address, err := grant.TokenURL.RenderURL(expression.Scope{"target": l.Target}, "target")
+func (l Login) locate(template *expression.Template, secrets *secret.Keeper) (string, error) {
+	address, err := template.RenderURL(expression.Scope{"target": l.Target}, "target")
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	if l.Target == "" && strings.HasPrefix(address, "/") {
-		return nil, ErrNoTarget
+		return "", ErrNoTarget
 	}
 	if parsed, err := url.Parse(address); err == nil {
 		secrets.AddUserinfo(parsed.User)
+	}
+	return address, nil
+}
+
+// isRefusal reports whether a login was turned away for what it sent.
+func isRefusal(err error) bool {
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		return refusal.Response.StatusCode/100 == 4 && refusal.Response.StatusCode != http.StatusTooManyRequests
+	}
+	_, refused := errors.AsType[refusedLogin](err)
+	return refused
+}
+
+// grant keeps in style how the endpoint takes the client's secret.
+func (l Login) grant(ctx context.Context, grant *config.OAuth2, style *oauth2.AuthStyle, secrets *secret.Keeper) (*oauth2.Token, error) {
+	address, err := l.locate(grant.TokenURL, secrets)
+	if err != nil {
+		return nil, err
 	}
 	secrets.AddUserinfo(url.UserPassword(url.QueryEscape(grant.ClientID), url.QueryEscape(grant.ClientSecret)))
 	flow := clientcredentials.Config{ClientID: grant.ClientID, ClientSecret: grant.ClientSecret, TokenURL: address, Scopes: grant.Scopes, EndpointParams: url.Values{}}
@@ -146,7 +172,7 @@ func (c *tokenCache) renew(ctx context.Context) {
 	if err != nil {
 		c.err = fmt.Errorf("cannot get a token: %w", err)
 		c.retryAt = time.Now().Add(afterFailure)
-		if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.Response.StatusCode/100 == 4 && refusal.Response.StatusCode != http.StatusTooManyRequests {
+		if isRefusal(err) {
 			c.retryAt = time.Now().Add(afterRefusal)
 		}
 		return

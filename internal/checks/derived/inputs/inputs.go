@@ -116,7 +116,7 @@ func (plan *Source) hasCredentials() bool {
 		return false
 	}
 	own := owner.Entries[0]
-	return len(own.Headers)+len(own.Query) > 0 || own.OAuth2 != nil || own.TokenCommand != nil
+	return len(own.Headers)+len(own.Query) > 0 || own.LogsIn()
 }
 
 // anonymous sends an input with no credentials, since a service may read a body before it knows the caller.
