@@ -174,4 +174,5 @@ func resumeAcross(c *job.Client, j *job.Job, end func()) {
 		}
 	}
 	resumeFromEach(c, j, log)
+	resumeFromTheLast(c, j, log)
 }
