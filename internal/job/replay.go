@@ -61,7 +61,7 @@ func (c *Client) Whole(j *Job, r *Reader, log []Event, who string) {
 		return
 	}
 	problem := Mismatch(p.Events, log, r.After, false)
-	if problem != "" && c.evicted(j, cmp.Or(r.After, firstID(p.Events)), log) {
+	if problem != "" && c.Evicted(j, cmp.Or(r.After, FirstID(p.Events)), log) {
 		p.Events = slices.DeleteFunc(slices.Clone(p.Events), func(e Event) bool { return !Progress{Events: log}.Has(e.ID) })
 		problem = Mismatch(p.Events, log, "", false)
 	}
@@ -76,15 +76,16 @@ func (c *Client) Whole(j *Job, r *Reader, log []Event, who string) {
 	}
 }
 
-func firstID(events []Event) string {
+// FirstID is that of the first event that has one, or "".
+func FirstID(events []Event) string {
 	if stored := Stored(events); len(stored) > 0 {
 		return stored[0].ID
 	}
 	return ""
 }
 
-// evicted reports whether the log lacks an id because the server keeps only the latest events, and says so to a resume.
-func (c *Client) evicted(j *Job, id string, log []Event) bool {
+// Evicted reports whether the log lacks an id because the server keeps only the latest events, and says so to a resume.
+func (c *Client) Evicted(j *Job, id string, log []Event) bool {
 	if id == "" || (Progress{Events: log}).Has(id) {
 		return false
 	}

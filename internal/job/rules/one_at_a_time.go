@@ -7,20 +7,23 @@ import (
 )
 
 func oneAtATimeRules() []Rule {
+	pastEarlier := eachEnding("held-past-", heldPastAnEarlierJob, succeeded, cancelled, approved)
+	for i := range pastEarlier {
+		pastEarlier[i].Needs = pastEarlier[i].Needs.With(Of(job.Long, job.Siblings))
+	}
 	return []Rule{{
 		ID: "job.one-at-a-time", Text: "A parent has one active job at most. Every kind of ending frees its place, and nothing else does.",
 		Needs: Of("", job.OneAtATime),
-		Cases: append([]Case{
+		Cases: slices.Concat([]Case{
 			{"race", Of(job.Long), oneWinner},
 			{"held-active", Of(job.Long), heldWhileActive},
 			{"held-paused", Of(job.Approval), heldWhilePaused},
-			{"held-past-earlier-job", Of(job.Long, job.Siblings), heldPastAnEarlierJob},
-			{"held-past-cancelled-job", Of(job.Long, job.Siblings, job.Cancel).With(Of(job.Chatty)).AtOnce(2), heldPastACancelledJob},
+			{"held-past-cancelled-work", Of(job.Long, job.Siblings, job.Cancel).With(Of(job.Chatty)).AtOnce(2), heldPastACancelledJob},
 			{"held-while-stopping", Of(job.Long, job.Cancel), heldUntilStopped},
 			{"other-parent", Of(job.Long).AtOnce(2), placeIsPerParent},
 			{"freed-removed", Of(job.Long, job.Remove, job.Siblings), freedByRemoval},
 			{"freed-cancelled-at-once", Of(job.Long, job.Cancel), freedByAnEarlyCancel},
-		}, eachEnding("freed-", freedByEnding, succeeded, failed, cancelled, cancelledInPause, approved, denied)...),
+		}, eachEnding("freed-", freedByEnding, succeeded, failed, cancelled, cancelledInPause, approved, denied), pastEarlier),
 	}}
 }
 
@@ -167,14 +170,23 @@ func heldUntilStopped(c *job.Client) {
 }
 
 // heldPastAnEarlierJob does to an ended job all that frees a place when it is done to the active one.
-func heldPastAnEarlierJob(c *job.Client) {
-	earlier, _ := finished(c, succeeded)
+func heldPastAnEarlierJob(c *job.Client, e ending) {
+	earlier := c.Start(e.recipe)
+	var paused job.Record
+	if e.recipe == job.Approval {
+		paused = c.Reach(earlier, job.Paused)
+	}
+	e.reach(c, earlier)
 	j := c.Running(c.StartIn(earlier.Parent, job.Long))
 	held(c, j, "while the second job of a parent was active")
 	if c.Has(job.Cancel) {
 		c.Cancel(earlier)
 		goesOn(c, j, "a cancel of an earlier job")
 		held(c, j, "after a cancel of an earlier job that had ended")
+	}
+	if paused.State == job.Paused {
+		c.Answer(earlier, paused, !c.Has(job.Deny))
+		held(c, j, "after a late answer to an earlier job")
 	}
 	if c.Has(job.Key) {
 		c.Submit(earlier.Submission)

@@ -104,8 +104,9 @@ func activeJobEnds(c *job.Client) {
 	}
 	record, ended := c.Await(j, c.T.Env.RunTime(), func(r job.Record) bool { return r.State != job.Active })
 	c.Expect(ended, "%s was active at a restart, and %s later it has neither gone on to its end nor failed: it is %q", j, c.T.Env.RunTime(), record.Word)
-	problem := job.Mismatch(before, logOf(c, j), "", true)
-	c.Expect(problem == "", "of the events that a reader of %s got before a restart, %s", j, problem)
+	log := logOf(c, j)
+	problem := job.Mismatch(before, log, "", true)
+	c.Expect(problem == "" || c.Evicted(j, job.FirstID(before), log), "of the events that a reader of %s got before a restart, %s", j, problem)
 	if c.Has(job.OneAtATime) && record.State.Ended() {
 		Freed(c, j, "ended after a restart")
 	}

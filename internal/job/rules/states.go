@@ -4,7 +4,9 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/job"
+	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/expression"
 )
 
@@ -14,7 +16,8 @@ func stateRules() []Rule {
 			Cases: append(eachEnding("", staysAsItEnded, succeeded, failed, cancelled, approved, denied),
 				Case{"next-job", Of(job.Quick, job.Siblings), outlivesTheNextJob})},
 		{ID: "job.ending", Text: "The record, the list and the stream agree on how a job ended.",
-			Cases: append(eachEnding("list-", listAgrees, succeeded.needing(job.List), failed.needing(job.List), cancelled.needing(job.List)),
+			Cases: append(eachEnding("list-", listAgrees, succeeded.needing(job.List), failed.needing(job.List), cancelled.needing(job.List),
+				cancelledInPause.needing(job.List), denied.needing(job.List)),
 				Case{"stream", Of(job.Quick, job.Events), streamAgrees})},
 	}
 }
@@ -84,7 +87,7 @@ func readStreamEnd(c *job.Client, e ending) streamEnd {
 	j := c.Start(e.recipe)
 	reader := c.Listen(j, job.Reading{})
 	end := streamEnd{job: j}
-	if e.recipe == job.Long {
+	if e.recipe == job.Long || e.recipe == job.Approval {
 		end.record = e.reach(c, j)
 	} else {
 		end.record = c.AtRest(j) // the stream may be the one that is right
@@ -135,17 +138,38 @@ func streamAgrees(c *job.Client) {
 			continue
 		}
 		judged = true
-		if !slices.Contains(states, end.record.State) {
-			c.FailAt(end.reply, "the record of %s says %q, and its stream says that it %s", end.job, end.record.Word, states[len(states)-1])
-		}
+		agree(c, end, states)
 	}
 	if !judged {
 		c.Skipf("no stream says how its job ended, in a word that job.states has")
 	}
 	toldOfSuccess := len(all[0].byData) > 0 && !ofSteps
+	if !toldOfSuccess || !c.Has(job.Resume) { // a reader who cannot resume may be sent away before the end
+		return
+	}
+	// The stream of a job that succeeds says so in its data, so each has to, after a pause too.
+	for _, e := range []ending{denied, cancelledInPause} {
+		err := c.Try(func() {
+			if e.possible(c) {
+				all = append(all, readStreamEnd(c, e))
+			}
+		})
+		if err != nil && check.AsStop(err).Outcome != results.Skip {
+			c.Must(err)
+		}
+	}
 	for _, end := range all[1:] {
-		if toldOfSuccess && end.silent() {
+		if end.silent() {
 			c.FailAt(end.reply, "the stream of a job that succeeds says so, but that of %s, which is %q, never says how it ended", end.job, end.record.Word)
 		}
+		if len(end.byData) > 0 {
+			agree(c, end, end.byData[len(end.byData)-1:])
+		}
+	}
+}
+
+func agree(c *job.Client, end streamEnd, told []job.State) {
+	if !slices.Contains(told, end.record.State) {
+		c.FailAt(end.reply, "the record of %s says %q, and its stream says that it %s", end.job, end.record.Word, told[len(told)-1])
 	}
 }

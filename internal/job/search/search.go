@@ -197,9 +197,16 @@ func (w *world) awaitEffects(c *job.Client, j *tracked) {
 			w.story.Failf(c.Flow, "answer", []*explore.Call{j.answer}, "%s took an answer, and still waits for one", j)
 		}
 		j.answer = nil
+	case j.latest.Queued() && j.isBehindAnother():
 	case j.Recipe != job.Long && j.Recipe != job.Chatty:
 		await("rest", env.RunTime(), func(r job.Record) bool { return r.Accepted() && r.State != job.Active })
 	}
+}
+
+// isBehindAnother reports whether an earlier job of its parent is unfinished, which it may have to wait for.
+func (j *tracked) isBehindAnother() bool {
+	earlier := j.parent.jobs[:slices.Index(j.parent.jobs, j)]
+	return slices.ContainsFunc(earlier, func(other *tracked) bool { return !other.removed && !other.latest.State.Ended() })
 }
 
 // Restarted notes the restart. What a reader had got before it is not judged.

@@ -92,7 +92,7 @@ func Faults() []Fault {
 		"place-taken-late":           "job.one-at-a-time/race",
 		"loser-frees-place":          "job.one-at-a-time/held-active",
 		"pause-frees-place":          "job.one-at-a-time/held-paused",
-		"earlier-removal-frees":      "job.one-at-a-time/held-past-earlier-job",
+		"earlier-removal-frees":      "job.one-at-a-time/held-past-succeeded",
 		"cancel-frees-early":         "job.one-at-a-time/held-while-stopping",
 		"failure-keeps-place":        "job.one-at-a-time/freed-failed",
 		"paused-cancel-keeps-place":  "job.one-at-a-time/freed-cancelled-paused",
