@@ -15,7 +15,7 @@ job:
   submit:
     call: create_run_threads__thread_id__runs_post
     path: &thread {thread_id: "{{ thread.thread_id }}"}
-    body: {assistant_id: agent, input: {}, stream_resumable: true, stream_mode: [custom], multitask_strategy: reject}
+    body: {assistant_id: agent, input: {mode: quick}, stream_resumable: true, stream_mode: [custom], multitask_strategy: reject}
   id: body.run_id
   get:
     call: get_run_http_threads__thread_id__runs__run_id__get

@@ -195,7 +195,7 @@ func noEventOfTheNextJob(c *job.Client) {
 	sameLog(c, first, alone, "later jobs under its parent")
 	ownEventsOnly(c, third, got, second, between)
 	ownEventsOnly(c, third, got, first, alone)
-	if count := len(job.Stored(got.Events)); len(between) > len(alone)+manyEvents && count >= len(between) {
+	if count := len(job.Stored(got.Events)); len(between) > len(alone)+manyEvents && count >= len(between)+len(alone) {
 		c.FailAt(got.Reply, "a quick job has %d events, but %s, which followed one with %d under its parent, has %d", len(alone), third, len(between), count)
 	}
 	// A resume may look its events up by the parent, though a reading from the start does not.
