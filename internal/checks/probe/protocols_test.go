@@ -64,7 +64,7 @@ func TestAReaderWhoGetsNoFurtherGivesUp(t *testing.T) {
 
 func TestEventsLostBetweenTheReplayAndTheLiveStreamAreFound(t *testing.T) {
 	t.Parallel()
-	contract := strings.Replace(apptest.Things, "operationId: feed", "operationId: feed\n      parameters: [{name: Last-Event-ID, in: header, schema: {type: string}}]", 1)
+	contract := strings.Replace(apptest.Things, "operationId: feed", "operationId: feed\n      description: Replays the stored events.\n      parameters: [{name: Last-Event-ID, in: header, schema: {type: string}}]", 1)
 	for lost, want := range map[int]results.Outcome{0: results.Pass, 3: results.Fail} {
 		got, _ := apptest.Setup{Contract: contract, Handler: func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Type", "text/event-stream")

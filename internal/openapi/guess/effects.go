@@ -3,6 +3,7 @@
 package guess
 
 import (
+	"cmp"
 	"net/http"
 	"regexp"
 	"slices"
@@ -109,6 +110,9 @@ func Changes(op *contract.Operation) string {
 			return also[1]
 		}
 	}
+	if describesItsStream(op) {
+		return ""
+	}
 	// A description is often written more loosely than a summary, so there only the known verbs count.
 	if verb := imperative(op.Summary); verb != "" && !reading.has(verb) {
 		return verb
@@ -132,6 +136,13 @@ func Changes(op *contract.Operation) string {
 		return named[at]
 	}
 	return ""
+}
+
+// describesItsStream reports whether the operation answers with events, and its first verb says how it sends them.
+func describesItsStream(op *contract.Operation) bool {
+	ok := op.Response(http.StatusOK)
+	streams := ok != nil && slices.ContainsFunc(ok.Content, func(m *contract.Media) bool { return contract.IsEvents(m.Type) })
+	return streams && verbsOf("replay send emit push deliver tail follow").has(imperative(cmp.Or(op.Summary, op.Description)))
 }
 
 // OnlyReads reports whether a POST says that it searches, filters or counts, and says nothing else.
