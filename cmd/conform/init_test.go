@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -80,7 +81,7 @@ func TestInitSuggestsBindingsThatRunOnceUncommented(t *testing.T) {
 	frames, orders := []string{"id: 1\ndata: a\n\n", "id: 2\ndata: b\n\n", "id: 3\ndata: c\n\n"}, till(true)
 	target := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/feed" {
-			replayer(frames, func(id string) int { return int(id[0] - '0') })(w, r)
+			replayer(frames, func(id string) int { return slices.Index([]string{"1", "2", "3"}, id) + 1 })(w, r)
 		} else {
 			orders(w, r)
 		}
