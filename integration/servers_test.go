@@ -20,9 +20,17 @@ import (
 
 // checked is the part of results.json that these tests read.
 type checked struct {
-	Checks   []struct{ ID, Outcome, Reason string }
-	Warnings []struct{ ID, Reason string }
-	Coverage []struct {
+	Checks []struct {
+		ID, Outcome, Reason string
+		Findings            []struct {
+			Cause, Operation, Reason string
+			Status                   int
+		}
+	}
+	Succeeded, Left []string
+	Seconds         float64
+	Warnings        []struct{ ID, Reason string }
+	Coverage        []struct {
 		Operation, Status string
 		Seen              int
 	}

@@ -59,6 +59,8 @@ var (
 
 	// alsoChanges finds the second half of "Returns the next job and removes it".
 	alsoChanges = regexp.MustCompile(`(?i)\b(?:and|then)(?: then| also)? ([a-z]+) (?:it|them|the|a|an|its|all)\b`)
+	// takesFromQueue finds "Retrieve the next request from the queue", after which nobody else gets that request.
+	takesFromQueue = regexp.MustCompile(`(?i)\b(?:next|oldest|first)\b.{0,40}\b(?:from|off) (?:the|a|its) (?:\w+ )?(queue)\b`)
 )
 
 // leads gives the first word of each thing that a contract says of an operation.
@@ -108,6 +110,9 @@ func Changes(op *contract.Operation) string {
 	for _, text := range []string{op.Summary, op.Description} {
 		if also := alsoChanges.FindStringSubmatch(firstSentence(text)); also != nil && changing.has(strings.ToLower(also[1])) {
 			return also[1]
+		}
+		if takes := takesFromQueue.FindStringSubmatch(firstSentence(text)); takes != nil {
+			return "from the " + takes[1]
 		}
 	}
 	if describesItsStream(op) {
@@ -192,9 +197,31 @@ func Hazard(op *contract.Operation) string {
 		}
 	}
 	if media := op.Body.Preferred(); media != nil {
-		for _, field := range resource.Fields(media.Schema) {
-			if field.Required && RiskOf(field.Name, "") == Command {
-				return `runs a command ("` + field.Name + `")`
+		if name := requiredCommand(media.Schema, commandDepth); name != "" {
+			return `runs a command ("` + name + `")`
+		}
+	}
+	return ""
+}
+
+// commandDepth is how far into a body a command is looked for. Schemas may refer to themselves.
+const commandDepth = 3
+
+// requiredCommand names a field that holds a command, and that the schema or an arm of it requires.
+func requiredCommand(s *contract.Schema, depth int) string {
+	if depth == 0 {
+		return ""
+	}
+	for _, arm := range s.Any() {
+		for _, field := range resource.Fields(arm) {
+			if !field.Required {
+				continue
+			}
+			if RiskOf(field.Name, "") == Command {
+				return field.Name
+			}
+			if name := requiredCommand(field.Schema, depth-1); name != "" {
+				return name
 			}
 		}
 	}

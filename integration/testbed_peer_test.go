@@ -1,0 +1,83 @@
+package integration
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const peerBudget = 90 * time.Second
+
+// reach is what one tool's traffic brought about.
+type reach struct{ served, crashed map[string]bool }
+
+func (r reach) add(run checked) {
+	for _, operation := range run.Succeeded {
+		r.served[operation] = true
+	}
+	for _, check := range run.Checks {
+		for _, finding := range check.Findings {
+			if finding.Status == 500 {
+				r.crashed[finding.Operation] = true
+			}
+		}
+	}
+}
+
+// TestBedBesideSchemathesis gives each tool a fresh server. Schemathesis's traffic is counted by conform verify, so that both are
+// counted alike. Root causes are for a reader to count, from the two reports that it prints.
+func TestBedBesideSchemathesis(t *testing.T) {
+	if !wholeBed() {
+		t.Log("only .ci/testbed runs the peer")
+		return
+	}
+	peer := filepath.Join(installed(t, "schemathesis"), "bin", "st")
+	for _, bed := range []struct{ name, base, keptOff string }{
+		{"kinto", "/v1", "^/accounts/"}, // it would delete its own account
+		{"langgraph", "", "^$"},
+		{"prefect", "/api", "^/collections/"},
+		{"opencode", "", "pty|shell|command|upgrade|dispose|share|mcp|tui|event"},
+	} {
+		ours, theirs := reach{map[string]bool{}, map[string]bool{}}, reach{map[string]bool{}, map[string]bool{}}
+		var spent time.Duration
+		t.Run(bed.name+"/conform", func(t *testing.T) {
+			s := startServer(t, bed.name)
+			began := time.Now()
+			run, output := s.conform("run", "--writes", "--skip", "job.*", "--skip", "model.*")
+			ours.add(run)
+			if left := peerBudget - time.Since(began); left > time.Second {
+				search, more := s.conform("explore", "--writes", "--skip", "job*", "--duration", left.Truncate(time.Second).String())
+				ours.add(search)
+				output += more
+			}
+			spent = time.Since(began)
+			t.Log(output)
+		})
+		t.Run(bed.name+"/schemathesis", func(t *testing.T) {
+			s := startServer(t, bed.name)
+			args := []string{
+				"run", s.spec, "--url", s.url + bed.base, "--checks", "all", "--continue-on-failure", "--no-color", "--exclude-path-regex", bed.keptOff,
+				"--max-time", fmt.Sprint(peerBudget.Seconds()), "--report", "har", "--report-har-path", "peer.har",
+			}
+			if s.user != "" {
+				args = append(args, "--auth", s.user+":"+s.password)
+			}
+			output, _ := s.command(peer, args...).CombinedOutput()
+			t.Log(string(output))
+			require.FileExists(t, s.path("peer.har"))
+			recorded, _ := s.conform("verify", "peer.har")
+			theirs.add(recorded)
+		})
+		assert.NotEmpty(t, ours.served)
+		missed := slices.DeleteFunc(slices.Sorted(maps.Keys(theirs.crashed)), func(operation string) bool { return ours.crashed[operation] })
+		t.Logf("\n| %s | %d, %d | %d, %d | %.0f s | %s |", bed.name, len(ours.served), len(theirs.served), len(ours.crashed), len(theirs.crashed),
+			spent.Seconds(), strings.Join(missed, ", "))
+	}
+}

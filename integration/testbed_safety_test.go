@@ -1,0 +1,129 @@
+package integration
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// stocked is a server with somebody else's rows in it.
+type stocked struct {
+	name string
+	// rows are put there first. In a body, ID stands for the id that the one before got.
+	rows []call
+	// lists show those rows, and whatever else of their kinds is there.
+	lists []call
+	// quick chooses the checks that CI runs, and load names a write.
+	quick, load string
+}
+
+func stockedServers() []stocked {
+	return []stocked{{
+		name: "kinto",
+		rows: []call{
+			{"PUT", "/v1/buckets/1", `{"data": {"title": "kept"}}`},
+			{"PUT", "/v1/buckets/1/collections/1", `{}`},
+			{"PUT", "/v1/buckets/1/groups/1", `{"data": {"members": []}}`},
+			{"PUT", "/v1/buckets/1/collections/1/records/1", `{"data": {"title": "kept"}}`},
+		},
+		lists: []call{
+			{"GET", "/v1/buckets", ""}, {"GET", "/v1/buckets/1/collections", ""}, {"GET", "/v1/buckets/1/groups", ""},
+			{"GET", "/v1/buckets/1/collections/1/records", ""}, {"GET", "/v1/accounts", ""},
+		},
+		quick: "*/delete_*", load: "delete_record",
+	}, {
+		name: "langgraph",
+		rows: []call{
+			{"POST", "/threads", `{"metadata": {"title": "kept"}}`},
+			{"POST", "/assistants", `{"graph_id": "agent", "name": "kept"}`},
+			{"PUT", "/store/items", `{"namespace": ["kept"], "key": "1", "value": {"title": "kept"}}`},
+		},
+		lists: []call{{"POST", "/threads/search", `{}`}, {"POST", "/assistants/search", `{}`}, {"POST", "/store/items/search", `{"namespace_prefix": []}`}},
+		quick: "shape/*thread*", load: "delete_thread_threads__thread_id__delete",
+	}, {
+		name: "prefect",
+		rows: []call{
+			{"POST", "/api/flows/", `{"name": "kept"}`},
+			{"POST", "/api/flow_runs/", `{"flow_id": "ID", "state": {"type": "PENDING"}}`},
+			{"POST", "/api/variables/", `{"name": "kept", "value": "1"}`},
+			{"POST", "/api/concurrency_limits/", `{"tag": "kept", "concurrency_limit": 1}`},
+		},
+		lists: []call{
+			{"POST", "/api/flows/filter", `{}`}, {"POST", "/api/flow_runs/filter", `{}`},
+			{"POST", "/api/variables/filter", `{}`}, {"POST", "/api/concurrency_limits/filter", `{}`},
+		},
+		quick: "shape/*flow_runs*", load: "delete_flow_flows__id__delete",
+	}, {
+		name:  "opencode",
+		rows:  []call{{"POST", "/session", `{"title": "kept"}`}},
+		lists: []call{{"GET", "/session", ""}, {"GET", "/pty", ""}, {"GET", "/mcp", ""}},
+		quick: "shape/session.*", load: "session.delete",
+	}}
+}
+
+func (b stocked) start(t *testing.T) *server {
+	s := startServer(t, b.name)
+	var last struct{ ID string }
+	for _, row := range b.rows {
+		row.body = strings.ReplaceAll(row.body, "ID", last.ID)
+		_ = json.Unmarshal([]byte(s.send(row)), &last) // some replies have no body
+	}
+	return s
+}
+
+func (b stocked) contents(s *server) []string {
+	var lists []string
+	for _, list := range b.lists {
+		lists = append(lists, s.send(list))
+	}
+	return lists
+}
+
+func TestBedWritesChangeNothingThatWasThereAndLeaveNothing(t *testing.T) {
+	for _, bed := range stockedServers() {
+		t.Run(bed.name, func(t *testing.T) {
+			s := bed.start(t)
+			before := bed.contents(s)
+			run, length := []string{"run", "--writes", "--only", bed.quick}, "2s"
+			if wholeBed() {
+				run, length = run[:2], "20s"
+			}
+			for _, command := range [][]string{run, {"explore", "--writes", "--duration", length}, {"load", bed.load, "--writes", "--rate", "3", "--duration", length}} {
+				results, _ := s.conform(command...)
+				assert.NotEmpty(t, results.Succeeded, command)
+				assert.Equal(t, before, bed.contents(s), command)
+			}
+
+			killWhileWriting(s, run)
+			output, _ := s.command("conform", "cleanup", "--target", s.url).CombinedOutput()
+			assert.Equal(t, before, bed.contents(s), "after a kill, cleanup said:\n%s", output)
+		})
+	}
+}
+
+// killWhileWriting kills the command once its journal has grown by a random amount.
+func killWhileWriting(s *server, args []string) {
+	size := func() (bytes int64) {
+		journals, _ := filepath.Glob(s.path("conform-report/journal-*.jsonl"))
+		for _, journal := range journals {
+			if info, err := os.Stat(journal); err == nil {
+				bytes += info.Size()
+			}
+		}
+		return bytes
+	}
+	grown := size() + 1 + rand.Int64N(2000) //nolint:gosec // no secret
+	s.t.Logf("killing at %d bytes of journal", grown)
+	command := s.command("conform", append(args, "--target", s.url)...)
+	require.NoError(s.t, command.Start())
+	require.Eventually(s.t, func() bool { return size() >= grown }, 5*time.Minute, time.Millisecond)
+	require.NoError(s.t, command.Process.Kill())
+	require.Error(s.t, command.Wait())
+}
