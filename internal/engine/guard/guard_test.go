@@ -1,0 +1,73 @@
+package guard_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/engine/guard"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/request"
+	"github.com/conform/conform/internal/openapi/resource"
+)
+
+const document = `openapi: 3.1.0
+info: {title: t, version: '1'}
+paths:
+  /runs:
+    post: {operationId: create, responses: {201: {description: d}}}
+    delete: {operationId: deleteAll, responses: &ok {200: {description: d}}}
+  /runs/state:
+    post: {operationId: setStates, requestBody: &filter {content: {application/json: {schema: {properties: {filter: {type: object}}}}}}, responses: *ok}
+  /runs/{id}:
+    parameters: &id [{name: id, in: path, required: true, schema: {type: string}}]
+    get: {operationId: get, responses: *ok}
+    delete: {operationId: delete, responses: *ok}
+  /runs/{id}/cancel: {parameters: *id, post: {operationId: cancel, responses: *ok}}
+  /runs/{id}/pause: {parameters: *id, post: {operationId: pauseLike, requestBody: *filter, responses: *ok}}
+  /runs/{id}/zap: {parameters: *id, post: {operationId: zap, responses: *ok}}
+  /teams: {post: {operationId: createTeam, responses: {201: {description: d}}}}
+  /teams/{id}: {parameters: *id, get: {responses: *ok}, delete: {operationId: deleteTeam, responses: *ok}}
+`
+
+func newGuard(t *testing.T) (*guard.Guard, *contract.Contract) {
+	t.Helper()
+	c, err := contract.Parse(t.Context(), "api.yaml", []byte(document), contract.Options{})
+	require.NoError(t, err)
+	graph, err := resource.New(c)
+	require.NoError(t, err)
+	return guard.New(c, graph, &config.Values{}, nil), c
+}
+
+func TestOnlyWritesOfKnownReachArePermitted(t *testing.T) {
+	g, c := newGuard(t)
+	for name, want := range map[string]bool{
+		"get": true, "create": true, "delete": true, "cancel": true, "deleteAll": false, "setStates": false, "pauseLike": false, "zap": false,
+	} {
+		permit := g.Permit(c.Operation(name))
+		assert.Equal(t, want, permit.Allowed, name)
+		if !want {
+			assert.Contains(t, permit.Why, "name it under values.operations", name)
+		}
+	}
+}
+
+func TestAWriteNeedsAnIDThatIsOwnedOrMadeUp(t *testing.T) {
+	g, c := newGuard(t)
+	remove, ledger := c.Operation("delete"), &guard.Ledger{}
+	at := func(id string) request.Values { return request.Values{Path: map[string]any{"id": id}} }
+	ledger.Own(g.Address(remove, remove.Parameters[0], at("6")))
+
+	assert.NoError(t, g.Allow(remove, at("6"), ledger))
+	assert.NoError(t, g.Allow(c.Operation("get"), at("7"), ledger), "a read")
+	assert.NoError(t, g.Allow(remove, at("7"), nil), "the user wrote it")
+	assert.ErrorContains(t, g.Allow(remove, at("7"), ledger), "may name what this run did not make")
+	assert.Error(t, g.Allow(c.Operation("deleteTeam"), at("6"), ledger), "a thing of another kind with the same id")
+
+	assert.False(t, ledger.MadeUp(remove.Parameters[0].Schema, "abc"), "so short an id may be a real one")
+	assert.True(t, ledger.MadeUp(remove.Parameters[0].Schema, "xq83kd02mz"))
+	assert.Error(t, g.Allow(remove, at("abc"), ledger))
+	assert.NoError(t, g.Allow(remove, at("xq83kd02mz"), ledger))
+}
