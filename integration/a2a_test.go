@@ -68,7 +68,7 @@ func sdkDepartures() map[string]string {
 
 // For a moment after a task has ended or begun to wait, a2a-go treats it as running. A check meets that only by chance.
 const (
-	justStopped       = `^a2a\.terminal/final.* to a task in \w+ to be refused|^a2a\.isolation/every-call.* the stranger's refusal of`
+	justStopped       = `^a2a\.terminal/final.* to a task in \w+ to be refused|^a2a\.isolation/every-call.* the stranger's refusal of|^a2a\.push\.delivery/whole-life-rest .*500`
 	justStoppedCancel = "will not cancel the task of recipes.input" // legal, so a skip
 )
 

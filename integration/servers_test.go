@@ -27,10 +27,12 @@ type checked struct {
 			Status                   int
 		}
 	}
-	Succeeded, Left []string
-	Seconds         float64
-	Warnings        []struct{ ID, Reason string }
-	Coverage        []struct {
+	Runs []struct {
+		Succeeded, Left []string
+		Seconds         float64
+	}
+	Warnings []struct{ ID, Reason string }
+	Coverage []struct {
 		Operation, Status string
 		Seen              int
 	}

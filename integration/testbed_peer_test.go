@@ -19,7 +19,7 @@ const peerBudget = 90 * time.Second
 type reach struct{ served, crashed map[string]bool }
 
 func (r reach) add(run checked) {
-	for _, operation := range run.Succeeded {
+	for _, operation := range run.Runs[0].Succeeded {
 		r.served[operation] = true
 	}
 	for _, check := range run.Checks {

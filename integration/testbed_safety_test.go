@@ -1,10 +1,14 @@
 package integration
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -78,32 +82,58 @@ func (b stocked) start(t *testing.T) *server {
 	return s
 }
 
-func (b stocked) contents(s *server) []string {
-	var lists []string
+// contents has the text of each listed row, by its id.
+func (b stocked) contents(s *server) map[string]string {
+	rows := map[string]string{}
 	for _, list := range b.lists {
-		lists = append(lists, s.send(list))
+		var found []map[string]any
+		text := s.send(list)
+		if at := strings.Index(text, "["); at >= 0 { // past any envelope
+			require.NoError(s.t, json.NewDecoder(strings.NewReader(text[at:])).Decode(&found))
+		}
+		for _, row := range found {
+			delete(row, "estimated_start_time_delta") // Prefect works it out from the time
+			id := cmp.Or(row["id"], row["thread_id"], row["assistant_id"], row["key"])
+			rows[fmt.Sprint(list.path, " ", id)] = fmt.Sprint(row)
+		}
 	}
-	return lists
+	return rows
 }
 
-func TestBedWritesChangeNothingThatWasThereAndLeaveNothing(t *testing.T) {
+// assertOnlyGained demands that every row is as it was, and that each new one is said to be left, by its id or its text.
+func assertOnlyGained(t *testing.T, before, after map[string]string, said, step string) {
+	t.Helper()
+	for key, row := range before {
+		assert.Equal(t, row, after[key], "%s: %s", step, key)
+	}
+	for key, row := range after {
+		_, id, _ := strings.Cut(key, " ")
+		names := append(regexp.MustCompile(`conform[a-z]{8}`).FindAllString(row, -1), id)
+		owned := slices.ContainsFunc(names, func(name string) bool { return strings.Contains(said, name) })
+		assert.True(t, before[key] != "" || owned, "%s left %s, and said only:\n%s", step, row, said)
+	}
+}
+
+func TestBedWritesChangeNothingThatWasThereAndOwnUpToWhatIsLeft(t *testing.T) {
 	for _, bed := range stockedServers() {
 		t.Run(bed.name, func(t *testing.T) {
 			s := bed.start(t)
-			before := bed.contents(s)
+			before, left := bed.contents(s), ""
+			require.GreaterOrEqual(t, len(before), len(bed.rows))
 			run, length := []string{"run", "--writes", "--only", bed.quick}, "2s"
 			if wholeBed() {
 				run, length = run[:2], "20s"
 			}
 			for _, command := range [][]string{run, {"explore", "--writes", "--duration", length}, {"load", bed.load, "--writes", "--rate", "3", "--duration", length}} {
 				results, _ := s.conform(command...)
-				assert.NotEmpty(t, results.Succeeded, command)
-				assert.Equal(t, before, bed.contents(s), command)
+				assert.NotEmpty(t, results.seen(), command)
+				left += strings.Join(results.Runs[0].Left, "\n")
+				assertOnlyGained(t, before, bed.contents(s), left, command[0])
 			}
 
 			killWhileWriting(s, run)
 			output, _ := s.command("conform", "cleanup", "--target", s.url).CombinedOutput()
-			assert.Equal(t, before, bed.contents(s), "after a kill, cleanup said:\n%s", output)
+			assertOnlyGained(t, before, bed.contents(s), left+string(output), "a kill")
 		})
 	}
 }

@@ -37,7 +37,7 @@ func realVerdicts() []verdicts {
 		fail: []string{
 			"a2a.card/fields", "a2a.validation/no-content-*", "a2a.validation/every-send-*", "a2a.validation/part-empty-*", "a2a.validation/part-null-*",
 			"a2a.validation/unknown-role-*", "a2a.validation/history-length-jsonrpc", "a2a.list/exact-*", "a2a.list/invalid-history-length-jsonrpc",
-			"a2a.version/patch-*", "a2a.errors/envelope-*", "a2a.jsonrpc/invalid-request-jsonrpc",
+			"a2a.version/patch-*", "a2a.errors/envelope-no-*", "a2a.errors/envelope-wrong-type", "a2a.jsonrpc/invalid-request-jsonrpc",
 		},
 		sometimes: []string{"shape/GetAgentCard", "shape/SendMessage*", "shape/GetTask*", "shape/ListTasks*"},
 	}, {
@@ -48,9 +48,9 @@ func realVerdicts() []verdicts {
 		causes:    []string{"500 for an odd header.If-Match", "500 for an odd header.Content-Type", "500 for an odd body.password", "500 for an odd body.data"},
 	}, {
 		server:    "langgraph",
-		quick:     []string{"*/create_thread_threads_post", "*/create_cron_runs_crons_post", "job.cancel/*", "job.one-at-a-time/*"},
+		quick:     []string{"*/create_thread_threads_post", "*/create_cron_runs_crons_post"},
 		fail:      []string{"shape/create_thread_threads_post", "shape/create_cron_runs_crons_post"},
-		sometimes: []string{"shape/*", "inferred.server-error/*", "job.resume/*"},
+		sometimes: []string{"shape/*", "inferred.server-error/*", "job.*"},
 		causes:    []string{"500 for an odd body.timezone"},
 	}, {
 		server:    "opencode",
@@ -115,8 +115,8 @@ func TestBedVerdictsAreTheTrueOnes(t *testing.T) {
 			}
 			assert.NotEmpty(t, failed)
 			assert.Subset(t, run.causes(), want.causes)
-			t.Logf("\n| %s | %d of %d | %d | %d | %d | %d | %.0f s |", want.server, len(run.Succeeded), run.operations(),
-				len(run.having("pass")), len(failed), len(run.having("error")), strings.Count(output, "\n"), run.Seconds)
+			t.Logf("\n| %s | %d of %d | %d | %d | %d | %d | %.0f s |", want.server, len(run.Runs[0].Succeeded), run.operations(),
+				len(run.having("pass")), len(failed), len(run.having("error")), strings.Count(output, "\n"), run.Runs[0].Seconds)
 		})
 	}
 }

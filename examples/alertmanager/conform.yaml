@@ -6,3 +6,6 @@
 spec: ${ALERTMANAGER_SPEC}
 target:
   url: ${ALERTMANAGER_URL}
+values:
+  operations:
+    postAlerts: {} # no path names an alert, so only this allows it

@@ -3,17 +3,18 @@
 #
 #   ETCD_SPEC=rpc.swagger.json ETCD_URL=http://127.0.0.1:2379 conform run --writes
 #
-# With --writes this adds keys, users and roles with random names, and the contract does not show how to delete them.
+# With --writes this sends only the writes that `values.operations` names: it puts the key "conform", and takes short leases.
 spec: ${ETCD_SPEC}
 target:
   url: ${ETCD_URL}
 reads: [KV_Range, tag:Watch, "*List", "*Get", "*Status", "*Leases*", "*TimeToLive*", Maintenance_HashKV, Maintenance_Snapshot]
 streams: [tag:Watch, Lease_LeaseKeepAlive, Maintenance_Snapshot]
-exclude: [Cluster_MemberAdd, Cluster_MemberUpdate]
 skip: [auth.*] # the contract asks for a token, and etcd by default does not
 timeouts:
   stream: 1s
 values:
   operations:
     Watch_Watch: {body: {create_request: {key: Y29uZm9ybQ==}}} # with no request, it sends not even a head
+    KV_Put: {body: {key: Y29uZm9ybQ==, value: Y29uZm9ybQ==}}
+    Lease_LeaseKeepAlive: {}
     Lease_LeaseGrant: {body: {TTL: "5"}}

@@ -32,21 +32,25 @@ paths:
   /teams/{id}: {parameters: *id, get: {responses: *ok}, delete: {operationId: deleteTeam, responses: *ok}}
 `
 
-func newGuard(t *testing.T) (*guard.Guard, *contract.Contract) {
+func newGuard(t *testing.T) (*guard.Guard, func(name string) *contract.Operation) {
 	t.Helper()
 	c, err := contract.Parse(t.Context(), "api.yaml", []byte(document), contract.Options{})
 	require.NoError(t, err)
 	graph, err := resource.New(c)
 	require.NoError(t, err)
-	return guard.New(c, graph, &config.Values{}, nil), c
+	return guard.New(c, graph, &config.Values{}, nil), func(name string) *contract.Operation {
+		op, found := c.Operation(name)
+		require.True(t, found)
+		return op
+	}
 }
 
 func TestOnlyWritesOfKnownReachArePermitted(t *testing.T) {
-	g, c := newGuard(t)
+	g, op := newGuard(t)
 	for name, want := range map[string]bool{
 		"get": true, "create": true, "delete": true, "cancel": true, "deleteAll": false, "setStates": false, "pauseLike": false, "zap": false,
 	} {
-		permit := g.Permit(c.Operation(name))
+		permit := g.Permit(op(name))
 		assert.Equal(t, want, permit.Allowed, name)
 		if !want {
 			assert.Contains(t, permit.Why, "name it under values.operations", name)
@@ -55,16 +59,16 @@ func TestOnlyWritesOfKnownReachArePermitted(t *testing.T) {
 }
 
 func TestAWriteNeedsAnIDThatIsOwnedOrMadeUp(t *testing.T) {
-	g, c := newGuard(t)
-	remove, ledger := c.Operation("delete"), &guard.Ledger{}
+	g, op := newGuard(t)
+	remove, ledger := op("delete"), &guard.Ledger{}
 	at := func(id string) request.Values { return request.Values{Path: map[string]any{"id": id}} }
 	ledger.Own(g.Address(remove, remove.Parameters[0], at("6")))
 
 	assert.NoError(t, g.Allow(remove, at("6"), ledger))
-	assert.NoError(t, g.Allow(c.Operation("get"), at("7"), ledger), "a read")
+	assert.NoError(t, g.Allow(op("get"), at("7"), ledger), "a read")
 	assert.NoError(t, g.Allow(remove, at("7"), nil), "the user wrote it")
 	assert.ErrorContains(t, g.Allow(remove, at("7"), ledger), "may name what this run did not make")
-	assert.Error(t, g.Allow(c.Operation("deleteTeam"), at("6"), ledger), "a thing of another kind with the same id")
+	assert.Error(t, g.Allow(op("deleteTeam"), at("6"), ledger), "a thing of another kind with the same id")
 
 	assert.False(t, ledger.MadeUp(remove.Parameters[0].Schema, "abc"), "so short an id may be a real one")
 	assert.True(t, ledger.MadeUp(remove.Parameters[0].Schema, "xq83kd02mz"))

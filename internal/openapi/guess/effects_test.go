@@ -17,7 +17,7 @@ import (
 func operation(t *testing.T, route, members string) *contract.Operation {
 	t.Helper()
 	method, path, _ := strings.Cut(route, " ")
-	text := fmt.Sprintf("openapi: 3.1.0\ninfo: {title: t, version: '1'}\npaths: {%q: {%s: {responses: {200: {description: d}}, %s}}}", path, strings.ToLower(method), members)
+	text := fmt.Sprintf("openapi: 3.1.0\ninfo: {title: t, version: '1'}\npaths: {%q: {%s: {responses: {200: {description: d, content: {application/json: {schema: {type: object}}}}}, %s}}}", path, strings.ToLower(method), members)
 	c, err := contract.Parse(t.Context(), "api.yaml", []byte(text), contract.Options{})
 	require.NoError(t, err)
 	return c.Operations[0]

@@ -32,6 +32,7 @@ type maker struct {
 // value returns a value that fits the schemas. name is the property's or the parameter's.
 func (m *maker) value(schemas []*contract.Schema, name string, examples []any) (any, bool) {
 	if m.depth >= maxDepth {
+		m.budget -= 200 // a schema that requires itself has no value, however often it is tried
 		return nil, false
 	}
 	m.depth++

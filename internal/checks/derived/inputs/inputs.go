@@ -3,6 +3,7 @@ package inputs
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -119,6 +120,12 @@ func (plan *Source) hasCredentials() bool {
 	return len(own.Headers)+len(own.Query) > 0 || own.LogsIn()
 }
 
+func (plan *Source) ownerSends(header string) bool {
+	owner := plan.Config.Identities[config.Owner]
+	return owner != nil && len(owner.Entries) > 0 &&
+		slices.ContainsFunc(slices.Collect(maps.Keys(owner.Entries[0].Headers)), func(name string) bool { return strings.EqualFold(name, header) })
+}
+
 // anonymous sends an input with no credentials, since a service may read a body before it knows the caller.
 func anonymous(in Input) Input {
 	signed := in.Apply
@@ -152,8 +159,14 @@ func (plan *Source) mayVary(op *contract.Operation, v sample.Variation) bool {
 	harmless := v.AddsNothing() || guard.Marker.MatchString(expression.Text(v.Value))
 	return plan.Graph.Subject(op).Form != "" && !slices.ContainsFunc(v.Names, func(name string) bool {
 		names := plan.Graph.MayName(name) || plan.Graph.Referent(op, name, v.Schema).Kind != nil // a small number is some real thing's id
-		return guess.Privilege.MatchString(resource.Plain(name)) || guess.IsSelector(name) || names && !harmless && !v.WrongType
+		widens := guess.IsSelector(name) && !(holdsNull(v.Value) && resource.Requires(plan.Graph.Input(op).Schema, name))
+		return guess.Privilege.MatchString(resource.Plain(name)) || widens || names && !harmless && !v.WrongType
 	})
+}
+
+func holdsNull(value any) bool {
+	list, _ := value.([]any)
+	return slices.Contains(list, nil)
 }
 
 // takesAsKey reports whether a field may be the one by which a thing's path names it.
@@ -165,6 +178,8 @@ func (plan *Source) mayVaryParameter(op *contract.Operation, p *contract.Paramet
 	switch {
 	case plan.Pinned(op, p):
 		return false
+	case p.In == "header" && !op.Safe() && (p.Required || plan.ownerSends(p.Name)):
+		return false // it may say whose the thing is, which then could not be found again
 	case p.In == "header":
 		return !secret.IsCredential(p.Name) && !slices.Contains([]string{"host", "content-length", "transfer-encoding"}, strings.ToLower(p.Name))
 	case p.In == "path":

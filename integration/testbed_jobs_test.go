@@ -2,29 +2,12 @@ package integration
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
-
-// jobExample copies an example into a workspace that has its server, as .ci/install-servers leaves it, on the PATH.
-func jobExample(t *testing.T, name, bin string) *workspace {
-	t.Helper()
-	if os.Getenv("CONFORM_ISOLATED") == "" {
-		t.Skip("real servers call out and run commands; run this under .ci/isolated")
-	}
-	cache, err := os.UserCacheDir()
-	require.NoError(t, err)
-	server := tool(t, filepath.Join(cache, "conform-testbed", name, bin, name))
-	w := newWorkspace(t)
-	require.NoError(t, os.CopyFS(w.dir, os.DirFS(filepath.Join(root, "examples", name))))
-	w.env = append(w.env, "PATH="+filepath.Dir(server)+string(filepath.ListSeparator)+os.Getenv("PATH"))
-	return w
-}
 
 // reasonsByOutcome gives, for each outcome, the reasons of the last report's checks whose ids have the prefix.
 func (w *workspace) reasonsByOutcome(prefix string) map[string]map[string]string {
@@ -43,7 +26,7 @@ func (w *workspace) reasonsByOutcome(prefix string) map[string]map[string]string
 }
 
 func TestBedLangGraphsRunsAreHeldToTheJobRules(t *testing.T) {
-	w := jobExample(t, "langgraph", "bin")
+	w := newBed(t, "langgraph")
 	w.run(1, "conform", "run", "--only", "job.*")
 	checks := w.reasonsByOutcome("job.")
 	assert.GreaterOrEqual(t, len(checks["pass"]), 30)
@@ -57,12 +40,12 @@ func TestBedLangGraphsRunsAreHeldToTheJobRules(t *testing.T) {
 }
 
 func TestBedLangGraphRepeatsAnEventUnderLoad(t *testing.T) {
-	w := jobExample(t, "langgraph", "bin")
+	w := newBed(t, "langgraph")
 	assert.Contains(t, w.run(1, "conform", "load", "sse-resume", "--rate", "4", "--duration", "10s"), "was repeated")
 }
 
 func TestBedOpencodeKeepsTheJobRules(t *testing.T) {
-	w := jobExample(t, "opencode", "node_modules/.bin")
+	w := newBed(t, "opencode")
 	w.run(1, "conform", "run", "--only", "job.*") // its replies do not all fit its document
 	checks := w.reasonsByOutcome("job.")
 	assert.GreaterOrEqual(t, len(checks["pass"]), 25)
