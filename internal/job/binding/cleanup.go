@@ -26,17 +26,20 @@ func (b *Binding) removeGivenLater(f *scripted.Flow, call *config.Call, made che
 	}
 	id := idOf(kind, reply.Body)
 	what := fmt.Sprintf("%s %s, made by %s", call.Name, expression.Text(id), made.Operation.Name)
-	if kind.Remove == nil || id == nil {
-		if remove := b.block.Remove; !remove.Reads(call.Name) || namesJob(remove) { // otherwise job.remove takes it
-			f.T.Defer(func() string { return what }, func(context.Context) error { return errNoRemoval })
-		}
+	var r check.Request
+	switch remove := b.block.Remove; {
+	case kind.Remove != nil && id != nil:
+		r = check.Request{Operation: kind.Remove, As: made.As, Unlisted: refusals}
+		r.Values.Path = map[string]any{}
+		maps.Copy(r.Values.Path, made.Values.Path)
+		parameters := b.graph.Parameters(kind.Remove)
+		r.Values.Path[parameters[len(parameters)-1].Name] = id
+	case remove.Reads(call.Name) && !namesJob(remove): // it takes the parent, which may never get a job
+		r = b.request(f, remove, scope(&job.Parent{Value: p}, nil))
+	default:
+		f.T.Defer(func() string { return what }, func(context.Context) error { return errNoRemoval })
 		return expression.Text(id)
 	}
-	r := check.Request{Operation: kind.Remove, As: made.As, Unlisted: refusals}
-	r.Values.Path = map[string]any{}
-	maps.Copy(r.Values.Path, made.Values.Path)
-	parameters := b.graph.Parameters(kind.Remove)
-	r.Values.Path[parameters[len(parameters)-1].Name] = id
 	p.removable = true
 	_, err := f.T.DeferRemoval(check.Deletion(what, r), f.Steps(func(f *scripted.Flow) { b.delete(f, r) }))
 	f.Must(err)

@@ -11,8 +11,10 @@ import (
 
 // Derive works out the rates, percentiles and thresholds from the counts and histograms.
 func (l *Load) Derive() {
-	whole := NewHistogram().add(l.Timing)
-	l.Timing, l.Curve = whole.Timing(), whole.curve()
+	if l.Curve == nil { // a stored run keeps the figures that it reported
+		whole := NewHistogram().add(l.Timing)
+		l.Timing, l.Curve = whole.Timing(), whole.curve()
+	}
 	l.AchievedRate, l.RunsPerSecond = l.perSecond(l.Right), l.perSecond(l.RunsCompleted)
 	l.EventsPerSecond = l.perSecond(l.Events)
 	offered := l.Scheduled() - l.HeldBack + l.Resends

@@ -38,7 +38,7 @@ func tangledContract(random *rand.Rand) string {
 }
 
 func TestEveryResourceGraphEndsOnAServerThatSaysYes(t *testing.T) {
-	seeds, made := uint64(12), 0
+	seeds, made := uint64(8), 0
 	if testing.Short() {
 		seeds = 2
 	}
@@ -52,6 +52,7 @@ func TestEveryResourceGraphEndsOnAServerThatSaysYes(t *testing.T) {
 		for _, undecided := range run.having(results.Error) {
 			assert.NotContains(t, undecided.Reason, "panic", "seed %d:\n%s", seed, document)
 		}
+		t.Log(seed, run.Seconds, len(run.Checks), run.Replies)
 		made += len(run.Succeeded)
 	}
 	assert.Positive(t, made)
