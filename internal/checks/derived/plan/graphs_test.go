@@ -52,7 +52,6 @@ func TestEveryResourceGraphEndsOnAServerThatSaysYes(t *testing.T) {
 		for _, undecided := range run.having(results.Error) {
 			assert.NotContains(t, undecided.Reason, "panic", "seed %d:\n%s", seed, document)
 		}
-		t.Log(seed, run.Seconds, len(run.Checks), run.Replies)
 		made += len(run.Succeeded)
 	}
 	assert.Positive(t, made)
