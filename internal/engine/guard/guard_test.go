@@ -28,6 +28,13 @@ paths:
   /runs/{id}/cancel: {parameters: *id, post: {operationId: cancel, responses: *ok}}
   /runs/{id}/pause: {parameters: *id, post: {operationId: pauseLike, requestBody: *filter, responses: *ok}}
   /runs/{id}/zap: {parameters: *id, post: {operationId: zap, responses: *ok}}
+  /audits:
+    post:
+      operationId: audit
+      description: The runs that are given, or all, start again.
+      requestBody: {content: {application/json: {schema: {properties: {run_ids: {type: array, items: {type: string}}}}}}}
+      responses: {201: {description: d}}
+  /audits/{id}: {parameters: *id, get: {responses: *ok}}
   /teams: {post: {operationId: createTeam, responses: {201: {description: d}}}}
   /teams/{id}: {parameters: *id, get: {responses: *ok}, delete: {operationId: deleteTeam, responses: *ok}}
 `
@@ -48,7 +55,7 @@ func newGuard(t *testing.T) (*guard.Guard, func(name string) *contract.Operation
 func TestOnlyWritesOfKnownReachArePermitted(t *testing.T) {
 	g, op := newGuard(t)
 	for name, want := range map[string]bool{
-		"get": true, "create": true, "delete": true, "cancel": true, "deleteAll": false, "setStates": false, "pauseLike": false, "zap": false,
+		"get": true, "create": true, "delete": true, "cancel": true, "deleteAll": false, "setStates": false, "pauseLike": false, "zap": false, "audit": false,
 	} {
 		permit := g.Permit(op(name))
 		assert.Equal(t, want, permit.Allowed, name)

@@ -43,6 +43,8 @@ func (g *Guard) decide(op *contract.Operation) Permit {
 		return allowed("values.operations names it")
 	case hazard != "":
 		return refused(op, "says that it "+hazard)
+	case g.widening(op) != "":
+		return refusedForSelector(op, g.widening(op))
 	case made != nil:
 		return g.decideCreate(op, "it creates one of "+made.Name)
 	case last == nil && g.addsToList(op):
@@ -72,6 +74,30 @@ func (g *Guard) decideCreate(op *contract.Operation, why string) Permit {
 func (g *Guard) optionalSelector(op *contract.Operation) string {
 	for _, field := range g.graph.Input(op).Fields {
 		if !field.Required && guess.IsSelector(field.Name) {
+			return field.Name
+		}
+	}
+	return ""
+}
+
+// widening names an optional value without which, the contract says, the write is for all things.
+func (g *Guard) widening(op *contract.Operation) string {
+	optional := slices.DeleteFunc(slices.Clone(g.graph.Input(op).Fields), func(field resource.Field) bool { return field.Required })
+	for _, p := range op.Parameters {
+		if p.In == "query" && !p.Required {
+			optional = append(optional, resource.Field{Name: p.Name, Schema: p.Schema})
+		}
+	}
+	for _, field := range optional {
+		said := field.Schema.Description()
+		if p := op.Parameter("query", field.Name); p != nil {
+			said += ". " + p.Description
+		}
+		chooses := g.graph.MayName(field.Name) || guess.IsSelector(field.Name) || g.graph.Referent(op, field.Name, field.Schema).Kind != nil
+		if resource.Items(field.Schema) != nil || guess.IsSelector(field.Name) { // a lone id is seldom what the operation's own text is about
+			said += ". " + op.Summary + ". " + op.Description
+		}
+		if chooses && guess.SaysOtherwiseAll.MatchString(said) {
 			return field.Name
 		}
 	}

@@ -59,6 +59,10 @@ var (
 
 	// alsoChanges finds the second half of "Returns the next job and removes it".
 	alsoChanges = regexp.MustCompile(`(?i)\b(?:and|then)(?: then| also)? ([a-z]+) (?:it|them|the|a|an|its|all)\b`)
+	// usesUp finds that what a call gives cannot be had again.
+	usesUp = regexp.MustCompile(`(?i)\b(only once|once only|at most once|single.use|one.time|used up|burn(s|ed|t)? after|(never|not|n't|cannot) (be )?(\w+ ){1,2}(again|twice))\b`)
+	// describesDelivery finds a text about a list or a stream, in which "only once" promises no repeats.
+	describesDelivery = regexp.MustCompile(`(?i)\b(pages?|paging|paginat\w+|cursors?|events?|streams?|list(s|ed)?|appears?|secrets?|count(s|ed))\b`)
 	// takesFromQueue finds "Retrieve the next request from the queue", after which nobody else gets that request.
 	takesFromQueue = regexp.MustCompile(`(?i)\b(?:next|oldest|first)\b.{0,40}\b(?:from|off) (?:the|a|its) (?:\w+ )?(queue)\b`)
 )
@@ -110,6 +114,9 @@ func Changes(op *contract.Operation) string {
 	for _, text := range []string{op.Summary, op.Description} {
 		if also := alsoChanges.FindStringSubmatch(firstSentence(text)); also != nil && changing.has(strings.ToLower(also[1])) {
 			return also[1]
+		}
+		if once := usesUp.FindString(text); once != "" && !describesDelivery.MatchString(text) {
+			return once
 		}
 		if takes := takesFromQueue.FindStringSubmatch(firstSentence(text)); takes != nil {
 			return "from the " + takes[1]

@@ -32,6 +32,8 @@ func TestAGetIsAWriteOnlyWhereItSaysSo(t *testing.T) {
 		{"GET /parcels/{id}/x", "summary: Shred the parcel", true},
 		{"GET /jobs/next", "summary: Returns a waiting job and removes it", true},
 		{"GET /tui/control/next", "description: Gives the next request from the queue", true},
+		{"GET /voucher", "description: Hands out a voucher. Each is handed out only once.", true},
+		{"GET /feed", "description: Each event comes only once.", false},
 		{"GET /session/status", "summary: Session status", false},
 		{"GET /repos/{owner}/{repo}/archive/{name}", "summary: Get an archive", false},
 		{"GET /threads/{id}/runs/{run}/join", "summary: Join Run, description: Wait for a run to end", false},

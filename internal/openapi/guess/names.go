@@ -62,6 +62,8 @@ var (
 	ShowsAnyKind = regexp.MustCompile(`(search|export|feed|events|stream|activity|reports?)(\.\w+)?$`)
 	// ActsOnReferent is the path of a thing that acts on what it refers to, and so may not refer to a row that was there.
 	ActsOnReferent = regexp.MustCompile(`(?i)refund|transfer|withdraw|charge|payment|payout|cancel|revers|revoc|delet|remov|merge|adjust|ban|suspen`)
+	// CancelAction is the path of one that stops a thing's work.
+	CancelAction = regexp.MustCompile(`(?i)(cancel|abort|stop|interrupt|terminate)/?$`)
 	// EndingAction is one after which a thing is of no more use.
 	EndingAction = regexp.MustCompile(`(?i)cancel|archive|close|reject|decline|disable|deactivate|suspend|refund|void|unpublish|discontinue|retire|lock|freeze|expire`)
 )

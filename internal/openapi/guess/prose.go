@@ -4,11 +4,15 @@ import "regexp"
 
 // These find, in a description, the words that make a behaviour legal or that promise one.
 var (
+	// SaysOtherwiseAll finds that a write which names no things is for all of them.
+	SaysOtherwiseAll = regexp.MustCompile(`(?i)\b(or|otherwise|else|omit\w*|absent|empty|missing|defaults?|none|without|unless|left out|not (given|set|provided|specified))\b[^.]{0,50}\b(all|every\w*|whole|entire)\b|` +
+		`\b(all|every\w*)\b[^.]{0,50}\b(omit\w*|absent|empty|default|none|without|unless|left out|not (given|set|provided|specified)|or only)\b`)
 	SaysPublic = regexp.MustCompile(`\b(public(ly)?|anyone|everyone|any (authenticated |signed-in )?(user|caller))\b`)
 	// SaysSoftDelete finds that what is deleted stays.
 	SaysSoftDelete = regexp.MustCompile(`soft|archiv|deactivat|disabl|mark|trash|expir|cancel|retain|kept|schedul|queue`)
 	SaysCascade    = regexp.MustCompile(`cascad|(and|with) (all )?(of )?its`)
 	SaysTaken      = regexp.MustCompile(`exist|taken|duplicate|in use|already|unique`)
+	SaysOnlyOne    = regexp.MustCompile(`(?i)\b(only|at most) (one|once)\b|\b(one|once) (\w+ ){0,2}(per|for each)\b`)
 	SaysUnique     = regexp.MustCompile(`(?i)\bunique\b`)
 	SaysNotUnique  = regexp.MustCompile(`(?i)(not|non|n't)[ -](\w+ ){0,3}unique|unique (among|within|per) (\w+ )?(active|open|published)`)
 	// SaysUniqueName finds "a unique identifier for the task", which says what a value stands for, not that no two things share it.

@@ -53,6 +53,9 @@ func (x *tester) tryUnique(op *contract.Operation) {
 	x.settled(first)
 	second, reply := x.submit(x.draft(kind, fixtures, nil), fixtures)
 	if reply.Status == http.StatusConflict { // one for each parent, or for each thing that it refers to
+		if !saysTaken(op, reply) { // it may have run out of something, such as stock
+			x.f.Skipf("a second create for the same things got %s, which does not say that there can be only one", x.T.Got(reply))
+		}
 		x.raceToCreate(kind, func(setup.Fixtures) setup.Row { return nil }, "for the same things")
 		return
 	}
@@ -86,6 +89,15 @@ func (x *tester) tryUnique(op *contract.Operation) {
 	if !judged {
 		x.f.Skipf("%s takes the same value twice in each field that was tried, so none is known to be unique", op.Name)
 	}
+}
+
+// saysTaken reports whether a conflict, or what the contract says of it, is about a thing that exists.
+func saysTaken(op *contract.Operation, conflict *exchange.Reply) bool {
+	said := string(conflict.Raw)
+	if documented := op.Response(conflict.Status); documented != nil {
+		said += " " + documented.Description
+	}
+	return guess.SaysTaken.MatchString(strings.ToLower(said)) || guess.SaysOnlyOne.MatchString(said+" "+setup.Prose(op))
 }
 
 // renameTo gives another thing, by each update, a value that a create would have refused.

@@ -30,6 +30,10 @@ func (x *tester) tryRefusedWrites(op *contract.Operation) {
 	breakers = append(x.conflicts(op, base), breakers[:min(len(breakers), maxRefusals)]...)
 	referents := x.referentsOf(base)
 	var refusals []check.Request
+	var earlier []setup.Row // another check may have sent the same text, and had it accepted
+	if !x.Updates(op) && x.awaitListed(base, false) {
+		earlier = x.list(setup.As(base.As, x.request(base.Kind.List, base.Fixtures)), base.Kind, nil).Rows
+	}
 	for _, breaker := range breakers {
 		before := base.Row
 		inst, r, reply := x.attempt(op, base, func(r check.Request) check.Request { return breaker(x.WithFields(r, x.newValues(op, base))) })
@@ -52,7 +56,7 @@ func (x *tester) tryRefusedWrites(op *contract.Operation) {
 		x.f.Skipf("%s refused none of %d bad requests", op.Name, len(breakers))
 	}
 	if !x.Updates(op) {
-		x.noneMade(base, refusals)
+		x.noneMade(base, refusals, earlier)
 	}
 }
 
@@ -149,7 +153,7 @@ func (x *tester) referentsUnmoved(referents []*setup.Instance, r check.Request, 
 }
 
 // noneMade fails if the list has a thing that only a refused request described.
-func (x *tester) noneMade(base *setup.Instance, refusals []check.Request) {
+func (x *tester) noneMade(base *setup.Instance, refusals []check.Request, earlier []setup.Row) {
 	if last := x.sibling(base); last == nil || !x.awaitListed(last, false) { // the list has then caught up
 		x.T.Untested("the list does not show new %s, so it cannot show one that was refused", base.Kind.Name)
 		return
@@ -159,7 +163,7 @@ func (x *tester) noneMade(base *setup.Instance, refusals []check.Request) {
 	for _, r := range refusals {
 		described := &setup.Tracked{Markers: x.unusedMarkers(r)}
 		for _, listed := range list.Rows {
-			if described.IsIn(listed) && setup.IDOf(listed, base.Kind) != nil {
+			if id := setup.IDOf(listed, base.Kind); described.IsIn(listed) && id != nil && !slices.ContainsFunc(earlier, sameRow(base.Kind, id)) {
 				stored = append(stored, listed)
 				x.removeListed(r, listed)
 			}
@@ -168,6 +172,10 @@ func (x *tester) noneMade(base *setup.Instance, refusals []check.Request) {
 	if len(stored) > 0 {
 		x.broke(list.Last, "%s was refused, and yet the list has what it described, as %v", x.op.Name, setup.IDOf(stored[0], base.Kind))
 	}
+}
+
+func sameRow(kind *resource.Kind, id any) func(setup.Row) bool {
+	return func(listed setup.Row) bool { return setup.SameID(setup.IDOf(listed, kind), id) }
 }
 
 // unusedMarkers are those of a request that no accepted one had.

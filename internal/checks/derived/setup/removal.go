@@ -7,17 +7,18 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/engine/journal"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
 )
 
 var (
 	errNoRemoval = errors.New("the contract shows no way to delete it")
+	errInUse     = errors.New("it is in use")
 	errNotProved = errors.New("not deleted, since no path was read back with this run's text; if it exists, remove it by hand")
 )
 
@@ -126,17 +127,30 @@ func (run *Run) removeTracked(ctx context.Context, t *Tracked) {
 	switch {
 	case t.gone || t.Keys[t.Kind] == nil:
 	case run.Callable(t.Kind.Remove):
-		if t.trouble = run.writeOwn(ctx, t.Kind.Remove, t); t.trouble == nil {
+		t.trouble = run.writeOwn(ctx, t.Kind.Remove, t)
+		if errors.Is(t.trouble, errInUse) && run.cancel(ctx, t) {
+			_ = check.Await(ctx, run.T.Env.Settle()/5, func() (bool, error) { // trouble says how it ended
+				t.trouble = run.writeOwn(ctx, t.Kind.Remove, t)
+				return !errors.Is(t.trouble, errInUse), nil
+			})
+		}
+		if t.trouble == nil {
 			run.forget(t)
 		}
 	case t.trouble == nil:
 		t.trouble = errNoRemoval
-		actions := run.ActionsOf(t.Kind)
-		// What cannot be deleted, such as an order, can at least let go of what it holds.
-		if at := slices.IndexFunc(actions, func(op *contract.Operation) bool { return strings.HasSuffix(op.Path, "cancel") }); at >= 0 {
-			_ = run.writeOwn(ctx, actions[at], t) // it is listed as left, whatever comes of this
-		}
+		run.cancel(ctx, t) // what cannot be deleted, such as an order, can at least let go of what it holds
 	}
+}
+
+// cancel calls a thing's cancel action, and reports whether it has one.
+func (run *Run) cancel(ctx context.Context, t *Tracked) bool {
+	actions := run.ActionsOf(t.Kind)
+	at := slices.IndexFunc(actions, func(op *contract.Operation) bool { return guess.CancelAction.MatchString(op.Path) })
+	if at >= 0 {
+		_ = run.writeOwn(ctx, actions[at], t) // it may have just ended
+	}
+	return at >= 0
 }
 
 // search finds a thing in its list. If the whole list lacks one whose request was not accepted, it was never made.
@@ -176,6 +190,9 @@ func (run *Run) remove(ctx context.Context, r check.Request) error {
 	if as := run.Privileged(); err == nil && reply.Status == http.StatusForbidden && as != "" && as != r.As {
 		r.As = as
 		return run.remove(ctx, r)
+	}
+	if err == nil && reply.Status == http.StatusConflict {
+		return fmt.Errorf("%w: %s answered %s", errInUse, r.Operation.Name, run.T.Got(reply))
 	}
 	if err == nil && !check.Deleted(reply.Status) {
 		return fmt.Errorf("%s answered %s", r.Operation.Name, run.T.Got(reply))
