@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -112,4 +113,18 @@ func TestIDsDoNotSplitACause(t *testing.T) {
 	causes := causesOf([]results.Check{met("a", 70), met("b", 90), met("c", 70)})
 	require.Len(t, causes, 2)
 	assert.Equal(t, []string{"c"}, checkIDs(causes[0].Others))
+}
+
+func TestALongReportIsPrintedBrieflyAndWrittenInFull(t *testing.T) {
+	run := results.Run{Command: "run"}
+	for i := range 200 {
+		id := fmt.Sprint("shape/op", i)
+		run.Checks = append(run.Checks, results.Check{ID: id, Outcome: results.Fail, Reason: "wrong in its own way: " + id})
+		run.Warnings = append(run.Warnings, results.Note{ID: id, Reason: "odd"})
+	}
+	reports := told(t, run)
+	assert.LessOrEqual(t, strings.Count(reports["terminal"], "\n"), maxLines)
+	assert.Contains(t, reports["terminal"], "and 110 more, in report.html")
+	assert.Contains(t, reports["terminal"], "200 of 200 checks failed")
+	assert.Contains(t, reports["report.html"], "shape/op199")
 }

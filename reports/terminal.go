@@ -26,11 +26,21 @@ const (
 	screenWidth = 110
 	// Longer lists of names are cut here; the files have them all.
 	maxNames = 40
+	// A report of more lines is printed briefly, with at most so many causes, and so many items in any other list.
+	maxLines, briefCauses, briefItems = 300, 90, 5
 )
 
 // Terminal writes the report that ends a command. Failures come first, and the verdict last, where the eye is.
 func Terminal(w io.Writer, f *results.File, color bool) error {
-	s := &screen{color: color}
+	text := (&screen{color: color}).report(f)
+	if strings.Count(text, "\n") > maxLines && len(f.Runs) == 1 {
+		text = (&screen{color: color, brief: true}).report(f)
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+func (s *screen) report(f *results.File) string {
 	sections := parts(f)
 	head := openingOf(f, sections)
 	s.line(bold, 0, head.Title)
@@ -55,13 +65,24 @@ func Terminal(w io.Writer, f *results.File, color bool) error {
 		s.gap()
 		s.verdict(f.Verdict, head.Headline, count(len(f.Runs), "run")+" together", nil)
 	}
-	_, err := io.WriteString(w, s.text.String())
-	return err
+	return s.text.String()
 }
 
 type screen struct {
 	text  strings.Builder
 	color bool
+	brief bool
+}
+
+// list writes each item or, in a brief report, the first few.
+func list[T any](s *screen, items []T, most int, write func(T)) {
+	for i, item := range items {
+		if s.brief && i == most {
+			s.line(dim, 2, fmt.Sprintf("and %d more, in report.html", len(items)-most))
+			return
+		}
+		write(item)
+	}
 }
 
 // line is the one way onto the screen, so nothing gets there without being escaped.
@@ -92,8 +113,12 @@ func (s *screen) section(st style, title string) {
 
 // names fills lines with a list.
 func (s *screen) names(indent int, names []string) {
-	if len(names) > maxNames {
-		names = append(names[:maxNames:maxNames], fmt.Sprintf("and %d more", len(names)-maxNames))
+	most := maxNames
+	if s.brief {
+		most = briefItems
+	}
+	if len(names) > most {
+		names = append(names[:most:most], fmt.Sprintf("and %d more", len(names)-most))
 	}
 	row := ""
 	for _, name := range names {
@@ -107,12 +132,13 @@ func (s *screen) names(indent int, names []string) {
 }
 
 func (s *screen) problems(d digest) {
+	if s.brief {
+		s.briefProblems(d)
+		return
+	}
 	builtIn := ""
 	for _, c := range d.Causes {
-		st, label := red, "FAIL"
-		if c.Outcome == results.Error {
-			st, label = yellow, "ERROR"
-		}
+		st, label := labelOf(c)
 		s.section(st, label+" "+c.ID)
 		s.line(plain, 2, c.Rule)
 		s.line(plain, 2, joined("   ", callOf(c.Check), c.Reason))
@@ -137,6 +163,28 @@ func (s *screen) problems(d digest) {
 	}
 }
 
+func labelOf(c cause) (style, string) {
+	if c.Outcome == results.Error {
+		return yellow, "ERROR"
+	}
+	return red, "FAIL"
+}
+
+func (s *screen) briefProblems(d digest) {
+	list(s, d.Causes, briefCauses, func(c cause) {
+		st, label := labelOf(c)
+		others := ""
+		if len(c.Others) > 0 {
+			others = fmt.Sprintf("and %d more: %s", len(c.Others), escape.Cut(c.Summary, screenWidth/2))
+		}
+		s.line(st, 0, joined(", ", label+" "+c.ID, others))
+		s.line(plain, 2, joined("   ", callOf(c.Check), c.Reason))
+	})
+	if len(d.Causes) > 0 {
+		s.section(dim, "report.html has each in full, with the command that repeats it.")
+	}
+}
+
 // maxWidest is how many causes are named again under the verdict.
 const maxWidest = 3
 
@@ -152,28 +200,24 @@ func (s *screen) known(d digest) {
 	if len(d.Known) > 0 {
 		s.section(bold, fmt.Sprintf("Known failures, in the baseline (%d)", len(d.Known)))
 	}
-	for _, check := range d.Known {
-		s.line(plain, 2, joined("   ", check.ID, check.Reason, check.KnownReason))
-	}
+	list(s, d.Known, briefItems, func(check results.Check) { s.line(plain, 2, joined("   ", check.ID, check.Reason, check.KnownReason)) })
 }
 
 func (s *screen) skips(d digest) {
 	if len(d.Skipped) > 0 {
 		s.section(bold, fmt.Sprintf("Skipped (%d)", len(d.Skipped)))
 	}
-	for _, same := range d.Skips() {
+	list(s, d.Skips(), briefItems, func(same group[results.Check]) {
 		s.line(plain, 2, same.Key)
 		s.names(4, checkIDs(same.Items))
-	}
+	})
 }
 
 func (s *screen) notes(st style, title string, notes []results.Note) {
 	if len(notes) > 0 {
 		s.section(st, fmt.Sprintf("%s (%d)", title, len(notes)))
 	}
-	for _, note := range notes {
-		s.line(plain, 2, joined("   ", note.ID, note.Reason, note.Source.String()))
-	}
+	list(s, notes, 3*briefItems, func(note results.Note) { s.line(plain, 2, joined("   ", note.ID, note.Reason, note.Source.String())) })
 }
 
 func (s *screen) coverage(d digest) {
@@ -183,6 +227,9 @@ func (s *screen) coverage(d digest) {
 	if d.Exploration != nil {
 		s.section(bold, "Explored: "+d.Explored())
 		s.names(2, d.Volumes())
+	}
+	if s.brief {
+		return
 	}
 	for _, same := range d.Unseen {
 		s.line(plain, 2, "not seen: "+cmp.Or(same.Key, "no check reached these"))

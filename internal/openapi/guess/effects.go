@@ -171,7 +171,7 @@ func OnlyReads(op *contract.Operation) bool {
 		return false
 	}
 	if verbsOf("validate").first(leads(op)) != "" {
-		return true
+		return !slices.Contains(said, "and") // as in "Validate and replay"
 	}
 	saysSo := slices.Concat(searching, verbsOf("get read fetch retrieve")).first(leads(op)) != ""
 	endsSo := len(last) > 0 && (slices.Contains(searching, last[0]) || slices.Contains(searching, last[len(last)-1]))

@@ -56,6 +56,8 @@ func TestAPostIsAReadOnlyWhereItSaysNothingElse(t *testing.T) {
 		{"POST /things/search", "summary: Search and delete", false},
 		{"POST /query", "summary: Run SQL", false},
 		{"POST /batch", "", false},
+		{"POST /templates/validate", "summary: Validate a template", true},
+		{"POST /sync/replay", "description: Validate and replay a history", false},
 	} {
 		assert.Equal(t, c.reads, guess.OnlyReads(operation(t, c.route, c.members)), c.route)
 	}

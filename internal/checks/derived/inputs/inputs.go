@@ -148,8 +148,8 @@ func (plan *Source) mayVary(op *contract.Operation, v sample.Variation) bool {
 	if slices.ContainsFunc(v.Names[:min(len(v.Names), 2)], func(name string) bool { return plan.PinnedField(op, name) }) {
 		return false
 	}
-	if op.Safe() {
-		return true
+	if op.Safe() || op.Method == http.MethodDelete { // a delete's body may say what is deleted
+		return op.Safe()
 	}
 	if kind := plan.Graph.Made(op); kind != nil && len(v.Names) > 0 && takesAsKey(kind, v.Names[len(v.Names)-1]) {
 		if text, isText := v.Value.(string); isText && (setup.IsEmpty(text) || strings.ContainsAny(text, "/\n\x00")) {

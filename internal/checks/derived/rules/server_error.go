@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 
@@ -124,14 +125,21 @@ func (x *tester) sendAwkwardInputs(op *contract.Operation) {
 	if kind := x.Graph.Last(op); kind != nil && slices.Contains(kind.Actions, op) && x.MakerOf(kind) != nil {
 		fixtures = x.ready(op, kind, fixtures).Fixtures
 	}
-	reached := false
+	reached, silent := false, map[string]bool{}
 	for _, in := range append(all, inputs.Input{Apply: x.setting(nil)}) {
 		r := in.Apply(x.request(op, fixtures))
-		if x.CheckPath(r) != nil || x.Secure(r) != nil {
+		if x.CheckPath(r) != nil || x.Secure(r) != nil || silent[r.Varied] {
 			continue
 		}
 		x.input = in.Description
-		reply := x.ask(r)
+		var reply *exchange.Reply
+		err := x.f.Try(func() { reply = x.ask(r) })
+		// A stream with nothing to send yet may keep its head back too.
+		if setup.Streams(op) && errors.Is(err, exchange.ErrTimeout) {
+			silent[r.Varied] = true
+			continue
+		}
+		x.f.Must(err)
 		if reply.Stream != nil {
 			reply.Stream.Close()
 		}
