@@ -16,9 +16,6 @@ import (
 var aboutTheReply = regexp.MustCompile(`(?i)^((request|trace|correlation|span)_?id|now|(server|current)_?time|(sent|served|retrieved|fetched)_?at|` +
 	`age(_?(s|seconds|ms))?|ttl.*|expires_?in.*|(is_?)?replay(ed)?)$`)
 
-// signedURL finds a link that is signed anew for each reply.
-var signedURL = regexp.MustCompile(`(?i)^(https?://[^?]*)\?.*(sig|token|expires)`)
-
 // Difference names the first place at which two JSON values differ, with both values. It is "" if they do not.
 func Difference(was, now any) string { return difference("", was, now) }
 
@@ -26,7 +23,11 @@ func difference(path string, was, now any) string {
 	before, wasObject := was.(map[string]any)
 	after, isObject := now.(map[string]any)
 	if wasObject && isObject {
-		for _, name := range slices.Sorted(maps.Keys(expression.Merge(before, after).(map[string]any))) {
+		names := slices.Sorted(maps.Keys(expression.Merge(before, after).(map[string]any)))
+		if slices.ContainsFunc(names, func(name string) bool { return signedAnew(before[name], after[name]) }) {
+			names = slices.DeleteFunc(names, aboutASignature.MatchString) // such as when the new link expires
+		}
+		for _, name := range names {
 			if found := difference(path+"."+name, before[name], after[name]); found != "" && !aboutTheReply.MatchString(name) {
 				return found
 			}
@@ -43,18 +44,10 @@ func difference(path string, was, now any) string {
 		}
 		return ""
 	}
-	if jsonvalue.Equal(unsigned(was), unsigned(now)) {
+	if jsonvalue.Equal(was, now) || signedAnew(was, now) {
 		return ""
 	}
 	return strings.TrimSpace(fmt.Sprintf("%s was %s, and is %s", strings.TrimPrefix(path, "."), jsonvalue.Brief(was), jsonvalue.Brief(now)))
-}
-
-func unsigned(value any) any {
-	text, _ := value.(string)
-	if parts := signedURL.FindStringSubmatch(text); parts != nil {
-		return parts[1]
-	}
-	return value
 }
 
 // Stored are the events that have an id.

@@ -50,6 +50,31 @@ func TestDifference(t *testing.T) {
 	}
 }
 
+func TestALinkMayBeSignedAnewButNotLeadElsewhere(t *testing.T) {
+	const one, two = "0f52aa9c31d7e6b40f52aa9c", "9d01b7c2e4f8a3569d01b7c2"
+	const first, second = "0b8f6c1e-3f0a-4c55-9d3e-7a1b2c3d4e5f", "5c2d9e7a-1b4f-4e88-a6c0-9f8e7d6c5b4a"
+	for _, c := range []struct {
+		was, now string
+		same     bool
+	}{
+		{"https://x/f?e=1798893470&t=0f52", "https://x/f?e=1798893471&t=9d01", true},
+		{"/files/1?h=" + one, "/files/1?h=" + two, true},
+		{"wss://x/f?" + one, "wss://x/f?" + two, true},
+		{"https://x/f?token=" + first, "https://x/f?token=" + second, true},
+		{"https://x/" + one + "/1798893470/f.mp4", "https://x/" + two + "/1798893471/f.mp4", true},
+		{"https://x/f?v=1&sig=a", "https://x/f?v=2&sig=a", false},
+		{"https://x/f?file=" + first, "https://x/f?file=" + second, false},
+		{"https://x/f?sig=a", "https://x/g?sig=b", false},
+		{"https://x/" + one, "https://x/" + two, false},
+		{"https://x/" + first + "/f", "https://x/" + second + "/f", false},
+		{"why? t=" + one, "why? t=" + two, false},
+	} {
+		was, now := map[string]any{"url": c.was, "url_expires_at": 1}, map[string]any{"url": c.now, "url_expires_at": 2}
+		assert.Equal(t, c.same, job.Difference(was, now) == "", c.was)
+	}
+	assert.NotEmpty(t, job.Difference(map[string]any{"url": "/f?sig=a", "expires": 1}, map[string]any{"url": "/f?sig=a", "expires": 2}))
+}
+
 func TestAlteredKeepsTheForm(t *testing.T) {
 	for text, want := range map[string]string{"tok_9f": "tok_9a", "k0": "k1", `"KEY-A"`: `"KEY-B"`, "ca==": "cb==", "": "0"} {
 		assert.Equal(t, want, job.Altered(text))
