@@ -51,6 +51,7 @@ const (
 	Remove
 	Key         // a submit takes an idempotency key
 	KeyHeader   // that key is a header, and so no name for the job
+	KeyBound    // a key that comes with another body is refused
 	Parents     // each job is submitted under something that a check can make
 	Siblings    // the calls tell the jobs of one parent apart
 	OneAtATime  // a parent has one active job at most

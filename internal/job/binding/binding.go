@@ -4,11 +4,15 @@ package binding
 import (
 	"cmp"
 	"fmt"
+	"net/http"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/sample"
 	"github.com/conform/conform/internal/text/yamlfile"
@@ -122,6 +126,12 @@ func (b *Binding) features() map[job.Feature]string {
 	need(job.Remove, block.Remove != nil, "job.remove")
 	need(job.KeyHeader, block.KeyHeader != "" || config.Reads("key", block.Submit.Headers), "job.key")
 	need(job.Key, block.KeyHeader != "" || block.Submit.Reads("key"), "job.key")
+	chatty := b.config.Recipes[job.Chatty]
+	varies := config.Reads("prompt", block.Submit.Body) || config.Reads("unique", block.Submit.Body) || chatty != nil && chatty.Body != nil
+	need(job.KeyBound, varies, "a job.submit whose body reads {{ prompt }}", job.Key)
+	if !b.bindsKeyToBody() {
+		lacks[job.KeyBound] = cmp.Or(lacks[job.Key], "the contract does not say that a key with another body is refused")
+	}
 	need(job.Parents, b.namesParent(block.Submit), "a job.submit that reads what job.given made")
 	aimless := slices.ContainsFunc([]*config.Call{block.Get, block.Cancel, block.Remove}, func(call *config.Call) bool { return call != nil && !namesJob(call) })
 	need(job.Siblings, !aimless, "a job.get, job.cancel and job.remove that read {{ id }}")
@@ -130,6 +140,28 @@ func (b *Binding) features() map[job.Feature]string {
 	need(job.Usage, block.Tokens != nil, "job.tokens")
 	return lacks
 }
+
+// bindsKeyToBody reports whether a sentence about the submit says that a key is refused with another body.
+func (b *Binding) bindsKeyToBody() bool {
+	op := b.operations[b.block.Submit]
+	said := op.Summary + ". " + op.Description
+	if header := op.Parameter("header", b.block.KeyHeader); header != nil {
+		said += ". " + strings.ReplaceAll("key: "+header.Description, ". ", ". key: ")
+	}
+	for _, status := range []int{http.StatusBadRequest, http.StatusConflict, http.StatusUnprocessableEntity} {
+		if response := op.Response(status); response != nil {
+			said += ". refused: " + response.Description
+		}
+	}
+	return slices.ContainsFunc(strings.Split(strings.ToLower(said), ". "), func(sentence string) bool {
+		return guess.SaysKeyBoundToBody.MatchString(sentence) && namesKey.MatchString(sentence) && saysRefusal.MatchString(sentence)
+	})
+}
+
+var (
+	namesKey    = regexp.MustCompile(`key|idempoten`)
+	saysRefusal = regexp.MustCompile(`refus|reject|error|fail|conflict|must not|cannot|not allowed|\b4\d\d\b`)
+)
 
 // takesToken reports whether the answer has a token beside what names the job. An altered token that was all the
 // address there is could be that of somebody else's job.

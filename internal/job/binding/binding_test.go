@@ -84,3 +84,22 @@ func TestTheBudgetCountsJobsAndNotTheirCopies(t *testing.T) {
 	assert.Equal(t, 4, run.RunsStarted)
 	assert.Zero(t, mock.Left())
 }
+
+func TestAKeyWithAnotherBodyIsRefusedWhereTheContractSaysSo(t *testing.T) {
+	t.Parallel()
+	const promise = "A key that comes with another body is refused."
+	for _, c := range []struct {
+		said, fault string
+		want        results.Outcome
+	}{
+		{promise, "", results.Pass},
+		{promise, "key-takes-any-body", results.Fail},
+		{"A key that comes with another body gives the first export. A busy folder is refused.", "key-takes-any-body", results.Skip},
+	} {
+		mock := mockjob.New(c.fault)
+		t.Cleanup(mock.Close)
+		setup := apptest.Setup{Contract: strings.Replace(string(mockjob.Contract), promise, c.said, 1), Config: edited(t, "", ""), Handler: mock.ServeHTTP}
+		run, _ := setup.Run(t, "job.idempotency/other-body")
+		assert.Equal(t, c.want, run.Checks[0].Outcome, run.Checks[0].Reason)
+	}
+}

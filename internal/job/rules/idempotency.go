@@ -17,6 +17,7 @@ func idempotencyRules() []Rule {
 			{"at-once", Of(job.Quick), copiesAtOnce},
 			{"lost-reply", Of(job.Quick), copyAfterALostReply},
 			{"distinct-keys", Of(job.Quick), nearKeysMakeTwoJobs},
+			{"other-body", Of(job.Quick, job.KeyBound), keyTakesNoOtherBody},
 			{"after-refusal", Of(job.Long, job.OneAtATime, job.Cancel), refusalSparesTheKey},
 			{"tenants", Of(job.Quick).With(Needs{Stranger: true}), keysArePerTenant},
 		}, eachEnding("after-", copyOfAnEndedJob, succeeded, failed, cancelled)...),
@@ -220,6 +221,18 @@ func nearKeysMakeTwoJobs(c *job.Client) {
 		c.Failf("the same submit under a new key is refused with %s", c.Got(receipt.Reply))
 	}
 	c.Expect(other.ID != j.ID, "two keys that differ in their last character both gave %s", j)
+}
+
+func keyTakesNoOtherBody(c *job.Client) {
+	j, record := finished(c, succeeded)
+	s := c.Draft(j.Parent, wordy(c))
+	s.Key = j.Key
+	// A parent that is freed late would refuse any submit for a moment.
+	if other, receipt := c.Insist(s, c.Quiet()); other != nil {
+		c.FailAt(receipt.Reply, "the contract says that a key is refused with another body, and that of %s gave %s", j, other)
+	}
+	c.Unchanged(j, record, "after its key came with another body")
+	sameJob(c, j, "after it came with another body")
 }
 
 func refusalSparesTheKey(c *job.Client) {

@@ -110,6 +110,8 @@ func (s *Server) replay(c *call, known *keyed) {
 	switch {
 	case known.refused:
 		c.refuse(http.StatusConflict, "the folder is busy")
+	case known.export.task != c.body.Task && !s.on("key-takes-any-body"):
+		c.refuse(http.StatusUnprocessableEntity, "that key came with another body")
 	case s.on("busy-keys") && !known.export.ended() && !known.export.removed:
 		c.refuse(http.StatusConflict, "that key is in use")
 	default:

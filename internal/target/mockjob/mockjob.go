@@ -86,6 +86,7 @@ func Faults() []Fault {
 		"key-stored-late":            "job.idempotency/at-once",
 		"key-lost-with-reply":        "job.idempotency/lost-reply",
 		"key-cut-short":              "job.idempotency/distinct-keys",
+		"key-takes-any-body":         "job.idempotency/other-body",
 		"key-keeps-refusal":          "job.idempotency/after-refusal",
 		"key-shared-by-tenants":      "job.idempotency/tenants",
 		"key-forgotten-on-failure":   "job.idempotency/after-failed",

@@ -22,6 +22,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/folder"}]
     post:
       operationId: startExport
+      description: A key that comes with another body is refused.
       parameters: [{name: Idempotency-Key, in: header, schema: {type: string, pattern: "^[A-Za-z0-9]{16,24}$"}}]
       requestBody:
         required: true
