@@ -114,6 +114,9 @@ func (j *Job) isOver() bool {
 // NewParent makes a parent with no jobs.
 func (c *Client) NewParent() *Parent { return c.Driver.Given(c.Flow) }
 
+// PromptTag is in every prompt.
+const PromptTag = "[conform "
+
 // Prompt is the text that asks for a recipe's kind of job, with the marker that names the job.
 func Prompt(recipe, marker string) string {
 	text := map[string]string{
@@ -122,7 +125,7 @@ func Prompt(recipe, marker string) string {
 	if text == "" {
 		text = "Say ok."
 	}
-	return fmt.Sprintf("%s [conform %s %s]", text, recipe, marker)
+	return fmt.Sprintf("%s %s%s %s]", text, PromptTag, recipe, marker)
 }
 
 // Draft makes a submission, with a marker and a key of its own.

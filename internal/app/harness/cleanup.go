@@ -68,8 +68,14 @@ func (s *Session) sweep(ctx context.Context, j *journal.Journal, swept *Swept) {
 	}
 	generated := setup.Remover(s.generating(Selection{Writes: true}))
 	remove := func(ctx context.Context, t *check.T, entry journal.Entry) error {
-		if entry.Made != nil {
+		switch {
+		case entry.Made != nil:
 			return generated(ctx, t, entry)
+		case entry.Job != nil && s.Driver == nil:
+			return check.ErrOtherSuite
+		case entry.Job != nil:
+			f := s.Suite.NewFlow(ctx, t).As(entry.As)
+			return s.Driver.Recover(f, entry.Job)
 		}
 		return s.Suite.Remove(ctx, t, entry)
 	}

@@ -22,7 +22,7 @@ import (
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/engine/guard"
-	"github.com/conform/conform/internal/job"
+	"github.com/conform/conform/internal/job/binding"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/validate"
@@ -80,8 +80,8 @@ type Harness struct {
 	Graph     *resource.Graph
 	Guard     *guard.Guard
 	Suite     *scripted.Suite
-	BuiltIn   *builtin.Suite // the one in use or lent from, or nil
-	Driver    job.Driver     // that of the config's job block, or nil
+	BuiltIn   *builtin.Suite   // the one in use or lent from, or nil
+	Driver    *binding.Binding // that of the config's job block, or nil
 	Validator *validate.Validator
 	Secrets   *secret.Keeper
 	HTTP      *http.Client

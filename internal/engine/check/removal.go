@@ -56,7 +56,7 @@ func Deleted(status int) bool {
 	return status/100 == 2 || status == http.StatusNotFound || status == http.StatusGone
 }
 
-// Remove carries out an entry that an earlier command left. steps removes what a suite's steps, or a generated request, made.
+// Remove carries out an entry that an earlier command left. steps removes what a suite's steps, a generated request or a job block made.
 func (e *Env) Remove(ctx context.Context, entry journal.Entry, steps func(context.Context, *T, journal.Entry) error) (err error) {
 	callers := make(map[string]*identity.Caller, len(entry.Callers))
 	for name, seat := range entry.Callers {
@@ -70,7 +70,7 @@ func (e *Env) Remove(ctx context.Context, entry journal.Entry, steps func(contex
 	switch {
 	case entry.Incomplete:
 		return fmt.Errorf("its removal needs a secret, which no journal holds; %w", ErrByHand)
-	case entry.Steps != nil, entry.Made != nil:
+	case entry.Steps != nil, entry.Made != nil, entry.Job != nil:
 		return steps(ctx, t, entry)
 	case entry.Run != nil:
 		if run := e.Operations[entry.Run.Operation].Run; run != nil && run.Remove != nil {

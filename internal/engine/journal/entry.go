@@ -7,7 +7,7 @@ import (
 	"github.com/conform/conform/internal/wire/identity"
 )
 
-// Entry says how to remove one thing. Exactly one of Run, Steps, Request and Made is set.
+// Entry says how to remove one thing. Exactly one of Run, Steps, Request, Made and Job is set.
 type Entry struct {
 	Number  int                      `json:"n"`
 	Removed bool                     `json:"removed,omitempty"`
@@ -22,6 +22,19 @@ type Entry struct {
 	Steps   *Steps   `json:"steps,omitempty"`
 	Request *Request `json:"request,omitempty"`
 	Made    *Made    `json:"made,omitempty"`
+	Job     *Job     `json:"job,omitempty"`
+}
+
+// Job is what a call of the config's job block made, or was about to.
+type Job struct {
+	Given map[string]any `json:"given,omitempty"` // the replies that its calls read
+	// WithParent says that a deletion which is also in the journal takes the job too.
+	WithParent bool `json:"with_parent,omitempty"`
+	// Marker is a word of its prompt, and "" for what a given makes.
+	Marker string `json:"marker,omitempty"`
+	// ID and Receipt are nil until a reply has named it.
+	ID      any `json:"id,omitempty"`
+	Receipt any `json:"receipt,omitempty"`
 }
 
 // Made is what a generated request made, or was about to. Kinds go by the forms of their paths.
@@ -60,14 +73,14 @@ type Request struct {
 // A run is found by its ids, so no longer text of a submit or a receipt is kept.
 const maxText = 512
 
-// leftOut stands for a value that is not kept. It is no empty one, which a request would send as no filter at all.
-const leftOut = "(left out of the journal)"
+// LeftOut stands for a value that is not kept. It is no empty one, which a request would send as no filter at all.
+const LeftOut = "(left out of the journal)"
 
 // redacted is a copy of the entry with no secret.
 func (e Entry) redacted(secrets *secret.Keeper) Entry {
-	r := redactor{secrets: secrets, cutsText: e.Run != nil}
+	r := redactor{secrets: secrets, cutsText: e.Run != nil || e.Job != nil}
 	e = e.with(r.value)
-	e.What, e.Incomplete = secrets.Mask(e.What), r.changed && e.Run == nil
+	e.What, e.Incomplete = secrets.Mask(e.What), r.changed && !r.cutsText
 	return e
 }
 
@@ -84,6 +97,8 @@ func (e Entry) with(change func(any) any) Entry {
 		e.Steps = &Steps{e.Steps.Digest, e.Steps.Via, object(e.Steps.Variables)}
 	case e.Made != nil:
 		e.Made = &Made{e.Made.Operation, e.Made.Kind, object(e.Made.Keys), e.Made.Markers}
+	case e.Job != nil:
+		e.Job = &Job{object(e.Job.Given), e.Job.WithParent, e.Job.Marker, change(e.Job.ID), change(e.Job.Receipt)}
 	case e.Request != nil:
 		r := e.Request
 		e.Request = &Request{r.Operation, object(r.Path), object(r.Query), object(r.Header), change(r.Body)}
@@ -102,7 +117,7 @@ func (r *redactor) value(value any) any {
 		kept := make(map[string]any, len(v))
 		for name, member := range v {
 			if text, isText := member.(string); r.secrets.Mask(name) != name || isText && isSecretMember(name, text, r.secrets) {
-				r.changed, kept[r.secrets.Mask(name)] = true, leftOut
+				r.changed, kept[r.secrets.Mask(name)] = true, LeftOut
 			} else {
 				kept[name] = r.value(member)
 			}
@@ -122,7 +137,7 @@ func (r *redactor) value(value any) any {
 		return v
 	}
 	r.changed = true
-	return leftOut
+	return LeftOut
 }
 
 // isSecretMember reports whether the name alone makes the text a secret, as with a field or a header called apiKey.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/config"
@@ -78,20 +79,19 @@ func (b *Binding) delete(f *scripted.Flow, r check.Request) {
 	}
 }
 
-// removeJobLater ends and removes a job when the check has ended. The journal gets the one call that does most of that.
-func (b *Binding) removeJobLater(f *scripted.Flow, j job.Ref) {
-	what, undo := "job "+j.ID, f.Steps(func(f *scripted.Flow) { b.removeJob(f, j) })
-	for _, call := range []*config.Call{b.block.Remove, b.block.Cancel} {
-		if call == nil {
-			continue
-		}
-		if r, err := b.render(f, call, jobScope(j)); err == nil {
-			_, err = f.T.DeferRemoval(check.Deletion(what, r), undo)
-			f.Must(err)
-			return
-		}
+// removeJobLater ends and removes a job when the check has ended, or has `conform cleanup` do so.
+func (b *Binding) removeJobLater(f *scripted.Flow, j job.Ref, marker string) {
+	entry := entryOf(f, "job "+j.ID, j.Parent, marker)
+	entry.Job.ID = parentOf(j.Parent).typedID(j.ID)
+	if slices.ContainsFunc(b.removalCalls(), func(call *config.Call) bool { return call.Reads("job") }) {
+		entry.Job.Receipt = j.Latest
 	}
-	f.T.Defer(func() string { return what }, undo)
+	_, err := f.T.DeferRemoval(entry, f.Steps(func(f *scripted.Flow) { b.removeJob(f, j) }))
+	f.Must(err)
+}
+
+func (b *Binding) removalCalls() []*config.Call {
+	return slices.DeleteFunc([]*config.Call{b.block.Get, b.block.Cancel, b.block.Remove}, func(call *config.Call) bool { return call == nil })
 }
 
 func (b *Binding) removeJob(f *scripted.Flow, j job.Ref) {
@@ -100,7 +100,9 @@ func (b *Binding) removeJob(f *scripted.Flow, j job.Ref) {
 		p.note(j.ID, func(known *submitted) { j.Latest, ended = known.latest, known.ended })
 		if !ended {
 			record := b.Get(f, j)
-			if ended = !record.Accepted() || record.State.Ended(); record.Accepted() {
+			// Any other refusal, as of a token that has expired, shows nothing, unless the removal is there to report it.
+			gone := record.Result == job.NotFound || !record.Accepted() && b.block.Remove != nil
+			if ended = gone || record.State.Ended(); record.Accepted() {
 				j.Latest = record.Data
 			}
 		}
@@ -115,7 +117,7 @@ func (b *Binding) removeJob(f *scripted.Flow, j job.Ref) {
 	case b.block.Remove != nil:
 		b.delete(f, b.request(f, b.block.Remove, jobScope(j)))
 	case !ended && !p.removable:
-		f.Undecidedf("it has not ended, and the job block has no call that would end it")
+		f.Undecidedf("it was not seen to end, and the job block has no call that would remove it")
 	}
 }
 

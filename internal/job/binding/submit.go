@@ -1,6 +1,7 @@
 package binding
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"slices"
@@ -23,6 +24,11 @@ type parent struct {
 	mu       sync.Mutex
 	requests map[job.Submission]check.Request // so that a copy is the same request, whatever its templates call
 	jobs     map[string]*submitted
+	expected map[copies]*expected
+}
+
+func newParent(given expression.Scope) *parent {
+	return &parent{given: given, requests: map[job.Submission]check.Request{}, jobs: map[string]*submitted{}, expected: map[copies]*expected{}}
 }
 
 // submitted is what the clean-up of a job needs.
@@ -54,11 +60,11 @@ func (p *parent) typedID(id string) (typed any) {
 
 // Given makes the calls under job.given.
 func (b *Binding) Given(f *scripted.Flow) *job.Parent {
-	own := &parent{given: expression.Scope{}, requests: map[job.Submission]check.Request{}, jobs: map[string]*submitted{}}
+	own := newParent(expression.Scope{})
 	p := &job.Parent{Value: own}
 	for _, call := range b.block.Given {
 		r := b.request(f, call, scope(p, nil))
-		reply := b.send(f, r)
+		reply := b.sendGiven(f, r)
 		if !reply.Accepted() {
 			f.Undecidedf("%s: %s was refused with %s; correct its values", call.Operation.At, call.Key, f.T.Got(reply.Reply))
 		}
@@ -79,7 +85,9 @@ func (b *Binding) Submit(f *scripted.Flow, s job.Submission) (receipt job.Receip
 	r.Racing, r.Drop = s.Racing, s.Drop
 	r.MayBeLimited = b.lacks[job.OneAtATime] == "" // a parent that is taken may say so with 429
 	var failed error
-	f.Must(f.T.CountRun(f.Context(), func() (started bool) {
+	answered, err := b.expect(f, s)
+	f.Must(err)
+	err = f.T.CountRun(f.Context(), func() (started bool) {
 		for range dropTries {
 			failed = f.Try(func() { receipt, started = b.submit(f, s, r) })
 			if !s.Drop || !errors.Is(failed, client.ErrNotSent) {
@@ -87,8 +95,9 @@ func (b *Binding) Submit(f *scripted.Flow, s job.Submission) (receipt job.Receip
 			}
 		}
 		return started || failed != nil
-	}))
-	f.Must(failed)
+	})
+	answered(receipt.ID != "", err == nil && mayHaveMade(receipt.Reply, failed))
+	f.Must(cmp.Or(err, failed))
 	return receipt
 }
 
@@ -142,7 +151,7 @@ func (b *Binding) submit(f *scripted.Flow, s job.Submission, r check.Request) (r
 	}
 	p.mu.Unlock()
 	if started {
-		b.removeJobLater(f, job.Ref{ID: receipt.ID, Parent: s.Parent, Latest: receipt.Body})
+		b.removeJobLater(f, job.Ref{ID: receipt.ID, Parent: s.Parent, Latest: receipt.Body}, s.Marker)
 	}
 	return receipt, started
 }
