@@ -61,7 +61,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), exploreCommand(), proxyCommand(), verifyCommand(), loadCommand(), capacityCommand(), cleanupCommand(), listCommand(), mockCommand(), selftestCommand(), initCommand(), versionCommand())
+	root.AddCommand(runCommand(), exploreCommand(), proxyCommand(), verifyCommand(), loadCommand(), capacityCommand(), cleanupCommand(), listCommand(), mockCommand(), modelCommand(), selftestCommand(), initCommand(), versionCommand())
 	root.AddCommand(reportCommands()...)
 	return root
 }

@@ -34,15 +34,19 @@ func selftestCommand() *cobra.Command {
 			switch name {
 			case selftest.ServicesName:
 				return proveServices(cmd, selftest.Services, only, verbose)
-			case selftest.JobsName:
+			case selftest.JobsName, selftest.ModelName:
+				prove, measure := selftest.Jobs, selftest.RecordJobs
+				if name == selftest.ModelName {
+					prove, measure = selftest.Model, selftest.RecordModel
+				}
 				if record != "" {
-					measured, err := selftest.RecordJobs(cmd.Context())
+					measured, err := measure(cmd.Context())
 					if err != nil {
 						return err
 					}
 					return textfile.Write(record, measured.Lines())
 				}
-				return proveServices(cmd, selftest.Jobs, only, verbose)
+				return proveServices(cmd, prove, only, verbose)
 			}
 			suite, err := findSuite(name)
 			if err != nil {
@@ -73,7 +77,7 @@ func selftestCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&name, "suite", builtin.Names()[0], "the built-in suite's `NAME`, or "+selftest.ServicesName+" for the rules that hold for any API, or "+selftest.JobsName+" for those of any job API")
+	flags.StringVar(&name, "suite", builtin.Names()[0], "the built-in suite's `NAME`, or "+selftest.ServicesName+" for the rules that hold for any API, or "+selftest.JobsName+" for those of any job API, or "+selftest.ModelName+" for those of the scripted model")
 	flags.StringArrayVar(&only, "only", nil, "only the faults whose name or rule fits this `GLOB`, and no mutation; repeats")
 	flags.StringVar(&record, "record", "", "only write to this `FILE` what each check costs and catches, from which --max-runs chooses")
 	flags.BoolVarP(&verbose, "verbose", "v", false, "also list each mutation, and each check's reason")

@@ -1,6 +1,10 @@
-"""An A2A agent on the official Python SDK, in both bindings. The text of a message picks its task."""
+"""An A2A agent on the official Python SDK, in both bindings. The text of a message picks its task.
+
+With ANTHROPIC_BASE_URL set, that model answers each message instead.
+"""
 
 import asyncio
+import os
 import sys
 
 import httpx
@@ -28,6 +32,22 @@ STOPS = {
 }
 
 
+async def answer_by_model(task, text):
+    from anthropic import APIError, AsyncAnthropic
+
+    try:
+        async with AsyncAnthropic(timeout=5) as client:
+            async with client.messages.stream(model="any", max_tokens=1024, messages=[{"role": "user", "content": text}]) as stream:
+                started = False
+                async for word in stream.text_stream:
+                    await task.add_artifact([new_text_part(word)], "answer", append=started)
+                    started = True
+    except APIError:
+        await task.failed()
+    else:
+        await task.complete()
+
+
 class Executor(AgentExecutor):
     async def execute(self, context, event_queue):
         if context.current_task is None:
@@ -39,6 +59,9 @@ class Executor(AgentExecutor):
         task = TaskUpdater(event_queue, context.task_id, context_id)
         await task.start_work()
         text = context.get_user_input()
+        if "ANTHROPIC_BASE_URL" in os.environ:
+            await answer_by_model(task, text)
+            return
         if text in STOPS:
             await task.update_status(STOPS[text], task.new_agent_message([new_text_part(f"Stopped for: {text}")]))
             return

@@ -3,7 +3,7 @@
 #   npm install && PATH=$PWD/node_modules/.bin:$PATH conform run
 spec: "{{ target }}/doc"
 target:
-  start: [node, start.js, "{{ port }}"]
+  start: [node, start.js, "{{ port }}", "{{ model.url }}/v1"]
   env:
     HOME: "{{ tmp }}"
     DO_NOT_TRACK: "1"
@@ -12,6 +12,7 @@ target:
     OPENCODE_DISABLE_DEFAULT_PLUGINS: "1"
     OPENCODE_DISABLE_SHARE: "1"
   ready: /api/model # which has it load its models; a prompt that comes before that is never run
+model: {}
 timeouts:
   stream: 1s
 
@@ -33,6 +34,7 @@ job:
   events: {call: v2.session.events, path: *session, query: {after: "{{ last_id }}"}, id: event.durable.seq, text: event.data.text}
   cancel: {call: v2.session.interrupt, path: *session}
   remove: {call: session.delete, path: *session}
-recipes: {chatty: {}, long: {}, failing: {}}
+recipes:
+  tool: {tool: glob, args: {pattern: "tides-*.txt"}}
 # A prompt that is interrupted before its first step leaves no message, so nothing shows that it has ended.
 skip: [job.cancel/at-once, job.cancel/early, job.cancel/race]

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/conform/conform/internal/llm"
 	"github.com/conform/conform/internal/text/expression"
 )
 
@@ -32,7 +33,8 @@ type Config struct {
 	Named      []Mention // each identity and recipe that the file defines, as identities.NAME or recipes.NAME
 	Promises   map[string]Promise
 	Values     Values
-	Job        *Job // nil where the file has no such block
+	Job        *Job   // nil where the file has no such block
+	Model      *Model // likewise
 }
 
 // Mention is a name that can be checked only against the contract or the plan, with the place to blame.
@@ -114,6 +116,9 @@ type Recipe struct {
 	Body *expression.Template
 	Tool string // the only tool that may be approved
 	Name string // the subagent's
+	// Args, as JSON, are what the scripted model calls Tool with. Script, if set, is what it does instead.
+	Args   string
+	Script llm.Script
 }
 
 // Hook causes what the wire cannot: by an HTTP POST, or by a command.

@@ -35,16 +35,21 @@ func TestKeysAndVariables(t *testing.T) {
 
 func TestAMistakeNamesItsLineAndCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"parallal: 2":                            `did you mean "parallel"`,
-		"target: {url: '${UNSET}'}":              "UNSET is not set",
-		"target: {url: 'http://a', image: b}":    "both url and image",
-		"target: {busy: reply == 1}":             `unknown variable "reply"`,
-		"target: {tls: {cert: a.pem}}":           "needs both cert and key",
-		"timeouts: {scale: 0}":                   "above 0",
-		"hooks: {restart: {}}":                   "either post",
-		"hooks: {restart: {run: kill -9 1}}":     "write it as a list",
-		"identities: {owner: {pool: []}}":        "the pool is empty",
-		"identities: {a: {query: {k: '{{x}}'}}}": `unknown variable "x"`,
+		"parallal: 2":                                       `did you mean "parallel"`,
+		"target: {url: '${UNSET}'}":                         "UNSET is not set",
+		"target: {url: 'http://a', image: b}":               "both url and image",
+		"target: {busy: reply == 1}":                        `unknown variable "reply"`,
+		"target: {tls: {cert: a.pem}}":                      "needs both cert and key",
+		"model:":                                            "write `model: {}`",
+		"model: {tokens_per_second: 0}":                     "1 or more",
+		"target: {image: a, env: {URL: '{{ model.url }}'}}": "add `model: {}`",
+		"recipes: {a: {script: [{say: a, wait: 1s}]}}":      "has one of say",
+		"recipes: {a: {script: [{fail: 200}]}}":             "from 400 to 599",
+		"timeouts: {scale: 0}":                              "above 0",
+		"hooks: {restart: {}}":                              "either post",
+		"hooks: {restart: {run: kill -9 1}}":                "write it as a list",
+		"identities: {owner: {pool: []}}":                   "the pool is empty",
+		"identities: {a: {query: {k: '{{x}}'}}}":            `unknown variable "x"`,
 	} {
 		_, _, err := parse("\n"+text, nil)
 		assert.ErrorContains(t, err, want, text)

@@ -15,6 +15,8 @@ type Container struct {
 	ReadyHeader http.Header         // sent with that request
 	Mask        func(string) string // if set, hides secrets in the logs
 	Command     []string
+	// EnvFor, if set, gives the target's Env once the gateway of its network is known.
+	EnvFor      func(gateway string) map[string]string
 	Restartable bool          // it keeps its address over a restart
 	Services    []Service     // started in order, each ready before the next
 	Startup     time.Duration // for each container; 0 is a minute

@@ -83,6 +83,9 @@ func Read(root yamlfile.Value, options Options) *Config {
 
 	r.timeouts(fields.Get("timeouts").Fields(), &c.Timeouts)
 	r.target(fields.Get("target").Fields(), &c.Target)
+	if c.Model = r.model(fields); c.Model == nil {
+		needModel(fields.Get("target"))
+	}
 	r = r.lenientIf(r.NoCalls)
 	for _, entry := range fields.Get("identities").Entries() {
 		c.Identities[entry.Name] = r.identity(entry.Name, entry.Value)

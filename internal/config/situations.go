@@ -28,6 +28,7 @@ func (r *reader) recipe(fields *yamlfile.Fields) *Recipe {
 		Body: r.templates(r.expand, onlyUnique).Template(mapping(fields.Get("body"))),
 		Tool: r.text(fields.Get("tool")),
 		Name: r.text(fields.Get("name")),
+		Args: r.args(fields.Get("args")), Script: r.script(fields.Get("script")),
 	}
 }
 

@@ -13,8 +13,8 @@ var placeholder = regexp.MustCompile(`\{\{\s*([a-z][\w.]*)\s*\}\}`)
 
 // start reads target.start, and holds target.env to the same variables.
 func (r *reader) start(fields *yamlfile.Fields) *Command {
-	variables := []string{"port", "tmp"}
-	program := r.command(fields.Get("start"), r.templates(r.expandPrivate, only(variables...)))
+	variables := []string{"port", "tmp", modelVariable}
+	program := r.command(fields.Get("start"), r.templates(r.expandPrivate, only("port", "tmp", "model")))
 	if program == nil {
 		return nil
 	}

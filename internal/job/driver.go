@@ -103,8 +103,10 @@ type Submission struct {
 	Prompt string
 	Marker string // a word that only this submission's prompt holds
 	Key    string
-	Racing bool // it is one of several that are sent at once
-	Drop   bool // the connection is closed before the reply comes
+	// ExactPrompt sends the prompt even where the recipe has a text of its own.
+	ExactPrompt bool
+	Racing      bool // it is one of several that are sent at once
+	Drop        bool // the connection is closed before the reply comes
 }
 
 // Decision is an answer to a paused job.

@@ -116,7 +116,7 @@ func (own *conversation) message(c caller, s job.Submission) object {
 			message["contextId"] = own.id
 		}
 		ofRecipe := paramsOf(node{Value: c.Method(sendArgs(immediate, object{})).Values.Body})
-		if !ofRecipe.Get("message").Has("parts") {
+		if s.ExactPrompt || !ofRecipe.Get("message").Has("parts") {
 			message["parts"] = []any{object{"text": s.Prompt}}
 		}
 		own.params[s.Key] = object{"message": message}

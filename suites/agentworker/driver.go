@@ -90,6 +90,9 @@ func (d Driver) submitRequest(f *scripted.Flow, s job.Submission) check.Request 
 	}
 	r := f.Recipe(d.Recipe(s.Recipe)).Request("runsCreate", scripted.Args{Header: object{"Idempotency-Key": s.Key}, Body: body})
 	r.Values.Body = merged(object{"objective": s.Prompt}, r.Values.Body.(object))
+	if s.ExactPrompt {
+		r.Values.Body = merged(r.Values.Body.(object), object{"objective": s.Prompt})
+	}
 	own.requests[s.Key] = r
 	return r
 }

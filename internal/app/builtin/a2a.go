@@ -12,6 +12,9 @@ func a2aAgent() Suite {
 		marks:      []string{"GetAgentCard", "SendMessage-jsonrpc", "SendMessage-rest"},
 		MockConfig: mockagent.Config(), MockToken: mockagent.Token, Profiles: mockagent.Profiles(),
 		Exploration: a2a.Exploration, NewDriver: a2a.NewDriver,
+		Prompting: func(prompt string) map[string]any {
+			return map[string]any{"message": map[string]any{"parts": []any{map[string]any{"text": prompt}}}}
+		},
 		Promises: a2aPromises(), versionAt: []string{"agent", "card", "version"},
 		NewMock: func(o MockOptions) (Mock, error) {
 			return mockagent.New(mockagent.Options{Profile: o.Profile, Faults: o.Faults, Seed: o.Seed, TimeScale: o.TimeScale})

@@ -15,7 +15,8 @@ func agentWorker() Suite {
 		marks:      []string{"tasksSubmit", "tasksStream", "runsCreate", "runsEvents", "approvalsDecide", "traceList", "sessionSyncPlan"},
 		MockConfig: mockworker.Config(), MockToken: mockworker.DefaultToken, Profiles: []string{"full", "minimal"},
 		Exploration: model.Spec, NewDriver: agentworker.NewDriver,
-		Promises: workerPromises(), versionAt: []string{"worker", "caps", "version"},
+		Prompting: func(prompt string) map[string]any { return map[string]any{"objective": prompt} },
+		Promises:  workerPromises(), versionAt: []string{"worker", "caps", "version"},
 		BindClient: agentworker.BindClient, ClientFaults: refclient.Faults(),
 		NewMock: func(o MockOptions) (Mock, error) {
 			return mockworker.New(mockworker.Options{Profile: o.Profile, Faults: o.Faults, Seed: o.Seed, TimeScale: o.TimeScale})

@@ -35,6 +35,8 @@ type Suite struct {
 	Exploration func() explore.Spec
 	// NewDriver binds the rules of any job API to the suite's.
 	NewDriver func(*config.Config) job.Driver
+	// Prompting gives the body of a recipe that has only a prompt.
+	Prompting func(prompt string) map[string]any
 	// ClientFaults are those of its reference client, if it has one.
 	ClientFaults []refclient.Fault
 

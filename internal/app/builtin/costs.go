@@ -17,6 +17,9 @@ func (s Suite) Costs() (cost.Record, error) { return readCosts(s.Name) }
 // JobCosts is its record of the checks of a job block.
 func JobCosts() (cost.Record, error) { return readCosts("job") }
 
+// ModelCosts is its record of the checks of the scripted model.
+func ModelCosts() (cost.Record, error) { return readCosts("model") }
+
 func readCosts(name string) (cost.Record, error) {
 	data, err := costs.ReadFile("costs/" + name + ".jsonl")
 	if err != nil {

@@ -85,6 +85,7 @@ type Harness struct {
 	Validator *validate.Validator
 	Secrets   *secret.Keeper
 	HTTP      *http.Client
+	Model     scriptedModel
 
 	configPath string // "" where no config was read
 	suiteNames []string
@@ -98,7 +99,7 @@ type Harness struct {
 // for that, so call Stop afterwards.
 func Load(ctx context.Context, o Options) (*Harness, error) {
 	h := &Harness{Options: o, Secrets: &secret.Keeper{}, learnt: &setup.Learnt{}}
-	for _, stage := range []func(context.Context) error{h.loadConfig, h.loadContract, h.markOperations, h.loadSuites, h.loadGraph, h.loadJob, h.completeConfig, h.checkMentions} {
+	for _, stage := range []func(context.Context) error{h.loadConfig, h.makeModel, h.loadContract, h.markOperations, h.loadSuites, h.loadGraph, h.loadJob, h.loadModel, h.completeConfig, h.checkMentions} {
 		if err := stage(ctx); err != nil {
 			return nil, errors.Join(h.masked(err), h.Stop(ctx))
 		}

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,9 @@ func (h *Harness) launch(ctx context.Context) error {
 	if h.launched.Running != nil {
 		return nil
 	}
+	if err := h.serveModel(ctx); err != nil {
+		return err
+	}
 	// A worker may answer 503 to a call with no token, so the owner asks whether it is ready.
 	probe := &http.Request{URL: &url.URL{}, Header: http.Header{}}
 	if err := h.authorize(ctx, probe); err != nil {
@@ -41,6 +45,9 @@ func (h *Harness) launch(ctx context.Context) error {
 	}
 	spec := h.Config.Target.Container
 	spec.ReadyHeader, spec.Restartable, spec.Mask = probe.Header, h.Options.Chaos, h.Secrets.Mask
+	if h.Model.Server != nil {
+		spec.EnvFor = func(gateway string) map[string]string { return h.containerEnv(ctx, gateway) }
+	}
 	running, err := container.Start(ctx, spec)
 	if err != nil {
 		return err
@@ -61,13 +68,13 @@ func (h *Harness) launchProgram(ctx context.Context, header http.Header) (err er
 	if h.launched.folder, err = os.MkdirTemp("", "conform-target-"); err != nil {
 		return err
 	}
-	scope := expression.Scope{"port": spec.Port, "tmp": h.launched.folder}
+	scope := withModel(expression.Scope{"port": spec.Port, "tmp": h.launched.folder}, h.Model.URL)
 	if spec.Argv, err = program.Render(scope); err != nil {
 		return fmt.Errorf("target.start: %w", err)
 	}
 	spec.Env = h.Config.Target.RenderEnv(scope)
 	// The name is the same in every run, so that results can be compared.
-	spec.Name = strings.NewReplacer(spec.Port, "PORT", h.launched.folder, "TMP").Replace(strings.Join(spec.Argv, " "))
+	spec.Name = strings.NewReplacer(cmp.Or(h.Model.URL, "MODEL"), "MODEL", spec.Port, "PORT", h.launched.folder, "TMP").Replace(strings.Join(spec.Argv, " "))
 	spec.Name = escape.Cut(h.Secrets.Mask(spec.Name), maxVersion)
 	running, err := process.Start(ctx, spec)
 	if err != nil {
@@ -90,7 +97,7 @@ func (h *Harness) restart(ctx context.Context) error {
 	return h.launched.Restart(ctx)
 }
 
-// Stop ends a program or a container that conform started. It may be called twice.
+// Stop ends a program or a container that conform started, and the model. It may be called twice.
 func (h *Harness) Stop(ctx context.Context) error {
 	var err error
 	if h.launched.Running != nil {
@@ -98,7 +105,7 @@ func (h *Harness) Stop(ctx context.Context) error {
 	}
 	folder := h.launched.folder
 	h.launched = launched{}
-	return errors.Join(err, os.RemoveAll(folder))
+	return errors.Join(err, os.RemoveAll(folder), h.closeModel())
 }
 
 // address is the target's, or nil if it has yet to start.

@@ -35,6 +35,9 @@ type Session struct {
 // Start starts the target, or finds it, and runs the suite's preflight. Close the session afterwards.
 func (h *Harness) Start(ctx context.Context) (*Session, error) {
 	s := &Session{Harness: h, started: time.Now(), closeMock: func() {}}
+	if err := h.serveModel(ctx); err != nil {
+		return nil, err
+	}
 	base, err := s.bringUp(ctx)
 	if err == nil {
 		s.Env, err = h.NewEnv(base)

@@ -83,6 +83,13 @@ func (r *Running) startAll(ctx context.Context, spec config.Container) error {
 	if _, err := r.docker.NetworkCreate(detached, r.name, client.NetworkCreateOptions{Labels: r.labels()}); err != nil {
 		return fmt.Errorf("make a Docker network: %w", err)
 	}
+	if spec.EnvFor != nil {
+		gateway, err := r.gateway(ctx)
+		if err != nil {
+			return err
+		}
+		members[len(members)-1].Env = spec.EnvFor(gateway)
+	}
 	for _, m := range members {
 		if m.id, err = r.launch(ctx, m); err != nil {
 			return fmt.Errorf("start %s: %w", m, err)
@@ -95,6 +102,20 @@ func (r *Running) startAll(ctx context.Context, spec config.Container) error {
 		r.URL, r.targetID = "http://"+address, m.id // the target is the last
 	}
 	return nil
+}
+
+// gateway is the address that the engine's machine has on the containers' network.
+func (r *Running) gateway(ctx context.Context) (string, error) {
+	found, err := r.docker.NetworkInspect(ctx, r.name, client.NetworkInspectOptions{})
+	if err != nil {
+		return "", fmt.Errorf("read the Docker network: %w", err)
+	}
+	for _, subnet := range found.Network.IPAM.Config {
+		if subnet.Gateway.Is4() {
+			return subnet.Gateway.String(), nil
+		}
+	}
+	return "", errors.New("the Docker network has no IPv4 gateway, so a container cannot reach the model; run the target with target.start")
 }
 
 // uninterrupted is for calls that make something: the engine may finish one that was cancelled, after Stop has looked.

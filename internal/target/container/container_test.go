@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"runtime"
 	"testing"
@@ -16,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/llm"
 )
 
 // TestMain makes the test binary the program in the containers.
@@ -24,6 +27,9 @@ func TestMain(m *testing.M) {
 	case "serve":
 		greet := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, os.Getenv("GREETING")) })
 		panic((&http.Server{Addr: ":8080", Handler: greet, ReadHeaderTimeout: time.Second}).ListenAndServe())
+	case "relay":
+		upstream, _ := url.Parse(os.Getenv("UPSTREAM"))
+		panic((&http.Server{Addr: ":8080", Handler: httputil.NewSingleHostReverseProxy(upstream), ReadHeaderTimeout: time.Second}).ListenAndServe())
 	case "crash":
 		_, _ = fmt.Fprintln(os.Stderr, "cannot log in with", os.Getenv("DB_PASSWORD"))
 		os.Exit(3)
@@ -84,6 +90,17 @@ func TestContainersUnderAnImageNamePrefix(t *testing.T) {
 	_, err = Start(ctx, config.Container{Image: image, Command: []string{"crash"}, Env: map[string]string{"DB_PASSWORD": "hunter22"}})
 	require.ErrorContains(t, err, "exited with status 3")
 	require.ErrorContains(t, err, "cannot log in with ${DB_PASSWORD}")
+
+	model := llm.New(llm.Options{})
+	defer func() { assert.NoError(t, model.Close()) }()
+	// The relay is ready only once the model answers it.
+	relay, err := Start(ctx, config.Container{Image: image, Command: []string{"relay"}, Ready: "/v1/models", EnvFor: func(gateway string) map[string]string {
+		origin, err := model.Listen(ctx, gateway+":0")
+		require.NoError(t, err)
+		return map[string]string{"UPSTREAM": origin}
+	}})
+	require.NoError(t, err)
+	require.NoError(t, relay.Stop(ctx))
 
 	_, err = docker.ImageTag(ctx, client.ImageTagOptions{Source: image, Target: mirror + "/" + mirrored})
 	require.NoError(t, err)

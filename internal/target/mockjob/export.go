@@ -14,6 +14,7 @@ const (
 )
 
 type export struct {
+	agent
 	id, task, mode, status string
 	folder                 *folder
 	made                   time.Time
@@ -60,12 +61,14 @@ func (s *Server) submit(c *call) {
 	}
 	key := s.keyOf(c)
 	if known := s.keys[key]; known != nil && (f.holder == nil || !s.on("key-ignored-while-busy")) {
+		s.askInVain(c.body.Task, f, "copy-calls-model")
 		s.replay(c, known)
 		return
 	}
 	if s.on("key-stored-late") {
 		s.wait(window)
 	} else if !s.claim(f) {
+		s.askInVain(c.body.Task, f, "loser-calls-model")
 		if s.on("key-keeps-refusal") {
 			s.keys[key] = &keyed{refused: true}
 		}
@@ -144,6 +147,10 @@ func (s *Server) work(e *export) {
 	}
 	if e.status == queued {
 		s.move(e, running)
+	}
+	if s.model != "" {
+		s.think(e)
+		return
 	}
 	words, pace := 2, time.Millisecond
 	switch e.mode {
@@ -235,6 +242,9 @@ func (s *Server) cancel(c *call) {
 		s.end(e, stopped)
 	}
 	e := s.exportOf(c, "", "")
+	if e != nil && e.status == waiting {
+		s.after(10*window, func() { s.askInVain(e.task, e.folder, "paused-cancel-calls-model") })
+	}
 	switch {
 	case e == nil:
 		return
@@ -302,7 +312,7 @@ func (s *Server) resume(e *export, ok bool) {
 	if s.on("ids-restart-after-pause") {
 		e.seq = 0
 	}
-	if s.move(e, running); ok {
+	if s.move(e, running); ok || s.model != "" && !s.on("denial-ends-job") {
 		go s.work(e)
 	} else {
 		s.end(e, failed)

@@ -118,5 +118,6 @@ components:
         status: {type: string, enum: [queued, running, stopping, waiting, done, error, stopped]}
         task: {type: string}
         token: {type: string, description: What a decision has to present.}
+        tokens: {type: integer, description: "Those of the model, where one does the work."}
         revision: {type: integer}
         request_id: {type: string}

@@ -22,12 +22,14 @@ type Server struct {
 	exports []*export // in the order of their submits, the removed ones too
 	keys    map[string]*keyed
 	boots   int
+	model   string // its origin, where one does the work
 	closed  bool
 }
 
 type folder struct {
 	id, owner string
 	holder    *export
+	history   []message
 }
 
 // New starts the service afresh, with some faults or variants on. Close it afterwards.
@@ -194,6 +196,9 @@ func (s *Server) show(e *export) map[string]any {
 	shown := map[string]any{"id": e.id, "status": e.status, "task": e.task, "revision": e.revision}
 	if e.status == waiting {
 		shown["token"] = e.token
+	}
+	if s.model != "" {
+		shown["tokens"] = s.usage(e)
 	}
 	if s.on("request-ids") {
 		shown["request_id"] = newID("req_")

@@ -126,6 +126,25 @@ func (t *Template) Expressions() []*Expr {
 // Constant is a template that always renders as the value.
 func Constant(value any) *Template { return &Template{constant: value} }
 
+// Over is the template laid over a JSON value, as Merge would lay what it renders.
+func (t *Template) Over(under any) *Template {
+	members, isObject := under.(map[string]any)
+	switch {
+	case t == nil && !isObject:
+		return Constant(under)
+	case t != nil && (!isObject || t.members == nil):
+		return t
+	}
+	merged := &Template{members: map[string]*Template{}}
+	for _, name := range t.Names() {
+		merged.members[name] = t.Member(name)
+	}
+	for name, value := range members {
+		merged.members[name] = t.Member(name).Over(value)
+	}
+	return merged
+}
+
 // Render gives a fresh value. A string that is one expression takes that expression's type, and a member whose
 // expression gives nothing is left out.
 func (t *Template) Render(scope Scope) (any, error) {
