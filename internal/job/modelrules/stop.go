@@ -101,15 +101,27 @@ func stopsARetry(stop stopper) func(*tester) {
 			t.Skipf("the agent does not retry after a 429")
 		}
 		wait := calls[1].Began.Sub(calls[0].Began)
-		tr := t.start(limited, llm.Step{Count: true})
-		t.called(tr, func(c llm.Call) bool { return !c.Open() })
-		t.Pause(wait / 10) // for the agent to read the refusal
-		stopped := stop(t, tr)
-		calls = tr.Main()
-		t.T.Tried("a job stopped while its retry was waiting", len(calls) == 1 || calls[1].Began.After(tr.stopped))
-		// The job may show as stopped only once its retry has been sent.
-		lag := calls[len(calls)-1].Began.Sub(tr.stopped)
-		t.Expect(lag < t.Quiet()*3/4, "%s was %s, and %.1fs later it sent the model a new request", tr.job, stopped, lag.Seconds())
-		t.fallsSilent(tr, stopped, 2*wait+t.Quiet())
+		for range retryTries {
+			if t.stopsDuringWait(t.start(limited, llm.Step{Count: true}), stop, wait) {
+				return
+			}
+		}
+		t.Skipf("the agent retries after %s, too soon for its job to be stopped meanwhile", wait.Round(time.Millisecond))
 	}
+}
+
+// retryTries is how often a job is started until it is stopped before its retry.
+const retryTries = 3
+
+// stopsDuringWait reports whether the job was stopped before its retry was due.
+func (t *tester) stopsDuringWait(tr *trial, stop stopper, wait time.Duration) bool {
+	t.called(tr, func(c llm.Call) bool { return !c.Open() })
+	t.Pause(wait / 10) // for the agent to read the refusal
+	stopped := stop(t, tr)
+	// The job may show as stopped only once its retry has been sent.
+	calls := tr.Main()
+	lag := calls[len(calls)-1].Began.Sub(tr.stopped)
+	t.Expect(lag < t.Quiet()*3/4, "%s was %s, and %.1fs later it sent the model a new request", tr.job, stopped, lag.Seconds())
+	t.fallsSilent(tr, stopped, 2*wait+t.Quiet())
+	return len(tr.Main()) == 1
 }
