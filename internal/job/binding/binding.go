@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/job"
@@ -32,6 +33,7 @@ type Binding struct {
 	data       *sample.Generator
 	operations map[*config.Call]*contract.Operation
 	lacks      map[job.Feature]string
+	makesNew   sync.Map // the givens that are known to make another thing each time
 }
 
 var _ job.Driver = (*Binding)(nil)

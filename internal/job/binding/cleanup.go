@@ -1,72 +1,13 @@
 package binding
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/job"
-	"github.com/conform/conform/internal/openapi/resource"
-	"github.com/conform/conform/internal/text/expression"
-	"github.com/conform/conform/internal/text/jsonvalue"
 )
-
-var errNoRemoval = errors.New("the contract shows no way to delete it; name one under resources")
-
-// removeGivenLater deletes what a given made, by the contract's operation for that. It gives its id, or "".
-func (b *Binding) removeGivenLater(f *scripted.Flow, call *config.Call, made check.Request, reply job.Reply, p *parent) string {
-	kind := b.graph.Made(made.Operation)
-	if kind == nil {
-		f.T.Defer(func() string { return "what " + made.Operation.Name + " made" }, func(context.Context) error { return errNoRemoval })
-		return ""
-	}
-	id := idOf(kind, reply.Body)
-	what := fmt.Sprintf("%s %s, made by %s", call.Name, expression.Text(id), made.Operation.Name)
-	var r check.Request
-	switch remove := b.block.Remove; {
-	case kind.Remove != nil && id != nil:
-		r = check.Request{Operation: kind.Remove, As: made.As, Unlisted: refusals}
-		r.Values.Path = map[string]any{}
-		maps.Copy(r.Values.Path, made.Values.Path)
-		parameters := b.graph.Parameters(kind.Remove)
-		r.Values.Path[parameters[len(parameters)-1].Name] = id
-	case remove.Reads(call.Name) && !namesJob(remove): // it takes the parent, which may never get a job
-		r = b.request(f, remove, scope(&job.Parent{Value: p}, nil))
-	default:
-		f.T.Defer(func() string { return what }, func(context.Context) error { return errNoRemoval })
-		return expression.Text(id)
-	}
-	p.removable = true
-	_, err := f.T.DeferRemoval(check.Deletion(what, r), f.Steps(func(f *scripted.Flow) { b.delete(f, r) }))
-	f.Must(err)
-	return expression.Text(id)
-}
-
-// idOf finds a new thing's id in the reply, or in its envelope.
-func idOf(kind *resource.Kind, body any) any {
-	reply := jsonvalue.Node{Value: body}
-	places := []jsonvalue.Node{reply}
-	for _, name := range reply.Names() {
-		if kind.Wraps(name) {
-			places = append(places, reply.Get(name))
-		}
-	}
-	for _, place := range places {
-		for _, wanted := range []string{kind.IDField(), kind.ID.Name, "id"} {
-			for _, name := range place.Names() {
-				if value := place.Get(name).Value; resource.Plain(name) == resource.Plain(wanted) && isScalar(value) {
-					return value
-				}
-			}
-		}
-	}
-	return nil
-}
 
 // delete sends a removal until it is taken, since a job that was just cancelled may hold it up for a moment.
 func (b *Binding) delete(f *scripted.Flow, r check.Request) {

@@ -34,25 +34,6 @@ func mayHaveMade(reply job.Reply, err error) bool {
 	return !stop.Shed && stop.Outcome != results.Skip && !client.NeverSent(err) && !errors.Is(err, client.ErrNotSent)
 }
 
-// sendGiven awaits the reply even after an interrupt, since nothing else says what to remove.
-func (b *Binding) sendGiven(f *scripted.Flow, r check.Request) (reply job.Reply) {
-	if r.Operation.Safe() {
-		return b.send(f, r)
-	}
-	f.Must(context.Cause(f.Context()))
-	entry := journal.Entry{What: "what " + r.Operation.Name + " made", As: r.As, Job: &journal.Job{}}
-	number, err := f.T.Note(entry)
-	f.Must(err)
-	defer f.T.Env.Journal.Removed(number)
-	patient := f.Fork(context.WithoutCancel(f.Context()), f.T)
-	err = patient.Try(func() { reply = b.send(patient, r) })
-	if mayHaveMade(reply, err) {
-		f.T.Leave(fmt.Sprintf("%s: %v", entry.What, errNoReply))
-	}
-	f.Must(err)
-	return reply
-}
-
 // copies are the submits that can make only one job between them.
 type copies struct{ as, marker, key string }
 

@@ -58,24 +58,6 @@ func (p *parent) typedID(id string) (typed any) {
 	return typed
 }
 
-// Given makes the calls under job.given.
-func (b *Binding) Given(f *scripted.Flow) *job.Parent {
-	own := newParent(expression.Scope{})
-	p := &job.Parent{Value: own}
-	for _, call := range b.block.Given {
-		r := b.request(f, call, scope(p, nil))
-		reply := b.sendGiven(f, r)
-		if !reply.Accepted() {
-			f.Undecidedf("%s: %s was refused with %s; correct its values", call.Operation.At, call.Key, f.T.Got(reply.Reply))
-		}
-		own.given[call.Name] = reply.Body
-		if !r.Operation.Safe() {
-			p.ID = b.removeGivenLater(f, call, r, reply, own)
-		}
-	}
-	return p
-}
-
 // dropTries is how often a submit is sent until it has left before its connection is dropped.
 const dropTries = 5
 
