@@ -9,8 +9,9 @@ import (
 	"github.com/conform/conform/internal/text/expression"
 )
 
-// Marker finds text that conform made up, by which its things are known wherever they show.
-var Marker = regexp.MustCompile(`(?i)conform[a-z]{8}`)
+// Marker finds text that conform made up, by which its things are known wherever they show. Its first letter after
+// "conform" is none that a word such as conformanceLevel has there; see sample.Marker.
+var Marker = regexp.MustCompile(`(?i)conform[b-df-hj-rt-z][a-z]{7}`)
 
 // ShortestMadeUp is the length below which an invented id may well be a real one.
 const ShortestMadeUp = 7

@@ -45,7 +45,7 @@ func (m *maker) text(s shape, schemas []*contract.Schema, name string, attempt i
 func (m *maker) sized(s shape, schemas []*contract.Schema, length int, exact bool) (string, bool) {
 	plain := m.letters(length)
 	if length >= 14 {
-		plain = "conform" + plain[7:]
+		plain = Marker(plain[7:])
 	}
 	pattern, patterned := s.keyword("pattern")
 	if !patterned || m.fits(schemas, plain) {
@@ -53,6 +53,15 @@ func (m *maker) sized(s shape, schemas []*contract.Schema, length int, exact boo
 	}
 	text, ok := m.match(schemas, pattern, length)
 	return text, ok && (!exact || utf8.RuneCountInString(text) == length)
+}
+
+// Marker makes lower-case letters into text that is known for conform's. It never begins as a real word does, such as
+// conformance, conformed, conformity or conformsTo.
+func Marker(letters string) string {
+	if strings.ContainsAny(letters[:1], "aeis") {
+		return "conform" + string(letters[0]+1) + letters[1:]
+	}
+	return "conform" + letters
 }
 
 func (m *maker) letters(n int) string {

@@ -136,7 +136,7 @@ func (m *maker) objectVariants(s shape, schemas []*contract.Schema, name string,
 		names = []string{"conform"}
 	}
 	if len(names) == 0 || resource.IsFreeForm(s.whole()) && len(s.names()) == 0 {
-		return []any{map[string]any{"conform": "conform" + m.letters(8)}, object}
+		return []any{map[string]any{"conform": Marker(m.letters(8))}, object}
 	}
 	for _, key := range names {
 		member := shape(s.member(key)).whole()
@@ -160,7 +160,7 @@ func (m *maker) textVariants(s shape, schemas []*contract.Schema, name string, n
 	if v := guess.Example(name, s.whole()); v != "" {
 		return []any{v}
 	}
-	own := fmt.Sprintf("%cconform%s", "mcxarfuk"[n%8], m.letters(8))
+	own := fmt.Sprintf("%c%s", "mcxarfuk"[n%8], Marker(m.letters(8)))
 	switch r := guess.RiskOf(name, s.format()); {
 	case r == guess.Email:
 		return []any{own + "@conform.invalid"}

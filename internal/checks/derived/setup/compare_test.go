@@ -8,14 +8,14 @@ import (
 
 func TestWhatAServiceMayNormaliseIsAlike(t *testing.T) {
 	for _, pair := range [][2]any{
-		{" Ann Lee ", "ann-lee"}, {"mconformabcdefgh", "<p>mconformabcdefgh</p>"}, {30.25, "30.25"}, {"", nil}, {7, Row{"id": 7, "name": "n"}},
+		{" Ann Lee ", "ann-lee"}, {"mconformzbcdefgh", "<p>mconformzbcdefgh</p>"}, {30.25, "30.25"}, {"", nil}, {7, Row{"id": 7, "name": "n"}},
 		{"2031-05-06T07:08:09+02:00", "2031-05-06T05:08:09Z"}, {"2031-05-06", "2031-05-06T00:00:00Z"},
 		{[]any{"b", "A"}, []any{"a", "b"}}, {Row{"n": 1}, Row{"n": 1, "id": 9}},
 	} {
 		assert.True(t, Alike(pair[0], pair[1]), "%v", pair)
 	}
 	for _, pair := range [][2]any{
-		{"mconformabcdefgh", "mconformabcd"}, {30, 31}, {false, true}, {false, nil}, {nil, "a"}, {[]any{"a", "b"}, []any{"a"}}, {[]any{}, []any{"a"}},
+		{"mconformzbcdefgh", "mconformzbcd"}, {30, 31}, {false, true}, {false, nil}, {nil, "a"}, {[]any{"a", "b"}, []any{"a"}}, {[]any{}, []any{"a"}},
 		{"2031-05-06T07:08:09Z", "2031-05-06T09:08:09Z"}, {Row{"n": 1}, Row{"n": 2}}, {Row{"n": 1}, Row{}},
 	} {
 		assert.False(t, Alike(pair[0], pair[1]), "%v", pair)

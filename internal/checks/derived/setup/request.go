@@ -12,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/request"
 	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/openapi/sample"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
@@ -20,7 +21,7 @@ import (
 
 // NewMarker is text that no other thing has.
 func NewMarker() string {
-	return "conform" + strings.Map(func(c rune) rune { return 'a' + c%26 }, strings.ToLower(rand.Text()[:8]))
+	return sample.Marker(strings.Map(func(c rune) rune { return 'a' + c%26 }, strings.ToLower(rand.Text()[:8])))
 }
 
 // generate makes a request that fits the contract. One that may change something never names a thing by an example's id.
