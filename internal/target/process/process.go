@@ -6,10 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,6 +21,9 @@ import (
 
 // grace is how long a program has to end after it was asked to.
 const grace = 3 * time.Second
+
+// shortestInherited is the length below which a variable of conform's own is taken for a setting, not a credential.
+const shortestInherited = 8
 
 // Spec says how to start a program.
 type Spec struct {
@@ -157,7 +162,14 @@ func (r *Running) Exited(context.Context) error {
 
 // Logs gives the end of what the program wrote, over all its restarts.
 func (r *Running) Logs(context.Context) []results.Log {
-	return []results.Log{target.Tail("the target", r.log.String(), r.spec.Env, r.spec.Mask)}
+	env := map[string]string{}
+	for _, variable := range os.Environ() { // it has these too
+		if name, value, _ := strings.Cut(variable, "="); len(value) >= shortestInherited {
+			env[name] = value
+		}
+	}
+	maps.Copy(env, r.spec.Env)
+	return []results.Log{target.Tail("the target", r.log.String(), env, r.spec.Mask)}
 }
 
 // Stop asks the program's whole process group to end, and kills what is left after a few seconds.

@@ -127,6 +127,13 @@ func TestAProgramThatDoesNotStartSaysWhy(t *testing.T) {
 	}
 }
 
+func TestAnInheritedCredentialIsMaskedInTheLog(t *testing.T) {
+	t.Setenv("MODEL_API_KEY", "hunter2-hunter2")
+	t.Setenv("USE_AUTH", "true")
+	_, err := Start(t.Context(), Spec{Argv: []string{"sh", "-c", "echo bad $MODEL_API_KEY $USE_AUTH; exit 1"}, Port: freePort(t), Mask: strings.Clone})
+	assert.ErrorContains(t, err, "bad ${MODEL_API_KEY} true")
+}
+
 func TestAPortInUseIsNotTakenForTheTarget(t *testing.T) {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
