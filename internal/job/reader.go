@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
@@ -92,7 +93,7 @@ func (c *Client) Follow(j *Job, how Reading) *Reader {
 	own := c.On(c.Fork(ctx, c.T))
 	go func() {
 		defer close(r.done)
-		err := own.Try(func() { r.follow(own, j) })
+		err := check.Recover(func() error { return own.Try(func() { r.follow(own, j) }) })
 		r.update(func(p *Progress) {
 			if p.Done = true; ctx.Err() == nil {
 				r.err = err
