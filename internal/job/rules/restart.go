@@ -65,8 +65,11 @@ func endedJobsSurvive(c *job.Client) {
 	var removed *job.Job
 	if c.Has(job.Remove) {
 		removed, _ = finished(c, succeeded)
-		c.Remove(removed)
-		awaitGone(c, removed)
+		if c.Remove(removed).Accepted() {
+			awaitGone(c, removed)
+		} else { // job.removal/ended reports that
+			removed = nil
+		}
 	}
 	restart(c, jobs[0], witness(c))
 	for i, j := range jobs {
