@@ -13,6 +13,7 @@ import (
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/engine/journal"
+	"github.com/conform/conform/internal/job/binding"
 	"github.com/conform/conform/internal/wire/identity"
 )
 
@@ -67,15 +68,16 @@ func (s *Session) sweep(ctx context.Context, j *journal.Journal, swept *Swept) {
 		byOwner[owner] = append(byOwner[owner], entry)
 	}
 	generated := setup.Remover(s.generating(Selection{Writes: true}))
+	block, hasBlock := s.Driver.(*binding.Binding)
 	remove := func(ctx context.Context, t *check.T, entry journal.Entry) error {
 		switch {
 		case entry.Made != nil:
 			return generated(ctx, t, entry)
-		case entry.Job != nil && s.Driver == nil:
+		case entry.Job != nil && !hasBlock:
 			return check.ErrOtherSuite
 		case entry.Job != nil:
 			f := s.Suite.NewFlow(ctx, t).As(entry.As)
-			return s.Driver.Recover(f, entry.Job)
+			return block.Recover(f, entry.Job)
 		}
 		return s.Suite.Remove(ctx, t, entry)
 	}

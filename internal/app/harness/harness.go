@@ -22,7 +22,7 @@ import (
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/engine/guard"
-	"github.com/conform/conform/internal/job/binding"
+	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/validate"
@@ -80,8 +80,8 @@ type Harness struct {
 	Graph     *resource.Graph
 	Guard     *guard.Guard
 	Suite     *scripted.Suite
-	BuiltIn   *builtin.Suite   // the one in use or lent from, or nil
-	Driver    *binding.Binding // that of the config's job block, or nil
+	BuiltIn   *builtin.Suite // the one in use or lent from, or nil
+	Driver    job.Driver     // that of the config's job block, or nil
 	Validator *validate.Validator
 	Secrets   *secret.Keeper
 	HTTP      *http.Client
@@ -184,8 +184,9 @@ func (h *Harness) loadConfig(context.Context) (err error) {
 // refuseMisnamedConfig keeps a config that is nearly called conform.yaml from being passed over.
 func refuseMisnamedConfig() error {
 	files, _ := os.ReadDir(".") // a folder that cannot be listed shows none
+	misnamed := regexp.MustCompile(`(?i)^\.?conform\.ya?ml(\.txt)?$`)
 	for _, file := range files {
-		if misnamed, _ := regexp.MatchString(`(?i)^\.?conform\.ya?ml(\.txt)?$`, file.Name()); misnamed {
+		if misnamed.MatchString(file.Name()) {
 			return fmt.Errorf("%s is not read by default; rename it to %s, or pass --config %[1]s", file.Name(), DefaultConfig)
 		}
 	}
