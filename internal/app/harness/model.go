@@ -75,8 +75,8 @@ func (h *Harness) loadModel(context.Context) error {
 	if h.Model.Server == nil || h.Driver == nil && h.BuiltIn == nil {
 		return nil
 	}
-	driver := h.Driver
-	if driver == nil {
+	var driver job.Driver = h.Driver
+	if h.Driver == nil {
 		driver = h.BuiltIn.NewDriver(h.Config)
 	}
 	for _, name := range []string{job.Quick, job.Chatty, job.Long, job.Failing} {
