@@ -14,6 +14,7 @@ import (
 	"github.com/conform/conform/internal/openapi/sample"
 )
 
+// Malformed names the bound that sends a body which is not JSON.
 const Malformed = "body.malformed"
 
 // BoundsToTry lists what is tried on an operation: each bound that is safe to send, each optional query parameter, an id
@@ -111,6 +112,7 @@ func (plan *Source) SafeToSend(op *contract.Operation, b sample.Bound) bool {
 	return op.Safe() || !namesThing || !b.Valid && slices.Contains([]string{"type", "format", "pattern", "required"}, b.Keyword)
 }
 
+// Applying gives what sets the bound in a request.
 func Applying(bound sample.Bound) func(check.Request) check.Request {
 	return func(r check.Request) check.Request {
 		r.Values, r.Varied = bound.Apply(r.Values), PlaceOf(bound)

@@ -159,7 +159,7 @@ func (plan *Source) mayVary(op *contract.Operation, v sample.Variation) bool {
 	harmless := v.AddsNothing() || guard.Marker.MatchString(expression.Text(v.Value))
 	return plan.Graph.Subject(op).Form != "" && !slices.ContainsFunc(v.Names, func(name string) bool {
 		names := plan.Graph.MayName(name) || plan.Graph.Referent(op, name, v.Schema).Kind != nil // a small number is some real thing's id
-		widens := guess.IsSelector(name) && !(holdsNull(v.Value) && resource.Requires(plan.Graph.Input(op).Schema, name))
+		widens := guess.IsSelector(name) && (!holdsNull(v.Value) || !resource.Requires(plan.Graph.Input(op).Schema, name))
 		return guess.Privilege.MatchString(resource.Plain(name)) || widens || names && !harmless && !v.WrongType
 	})
 }

@@ -114,6 +114,7 @@ func (run *Run) name(op *contract.Operation, fields Row) {
 	}
 }
 
+// Variant is the nth valid value for a field. Text is new each time.
 func (plan *Planner) Variant(field resource.Field, n int) (any, bool) {
 	return plan.Data.Variant(field.Schema, field.Name, n, identity.Unique())
 }

@@ -63,12 +63,14 @@ func alikeScalars(sent, got any) bool {
 	return a == b || len(a) >= guard.ShortestMadeUp && guard.Marker.MatchString(a) && strings.Contains(b, a)
 }
 
+// Numbers reads two texts as numbers.
 func Numbers(a, b string) (x, y float64, both bool) {
 	x, errX := strconv.ParseFloat(a, 64)
 	y, errY := strconv.ParseFloat(b, 64)
 	return x, y, errX == nil && errY == nil
 }
 
+// Instants reads two texts as times or dates.
 func Instants(a, b string) (x, y time.Time, both bool) {
 	parse := func(text string) (time.Time, bool) {
 		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
@@ -93,6 +95,7 @@ func Letters(text string) string {
 	}, text)
 }
 
+// IsEmpty reports whether a value holds nothing. Blank text counts.
 func IsEmpty(value any) bool {
 	switch value := value.(type) {
 	case string:

@@ -16,6 +16,7 @@ func (plan *Planner) MayUpsert(op *contract.Operation) bool {
 	return plan.Graph.Made(op) != nil && op.Lists("200") && !plan.Known[op.Name]
 }
 
+// IsStateField reports whether a name is that of a thing's state.
 func IsStateField(name string) bool { return guess.StateField.MatchString(resource.Plain(name)) }
 
 // FieldsOf is the object in a request's body that holds its fields, or nil.
@@ -23,6 +24,7 @@ func (plan *Planner) FieldsOf(r check.Request) Row {
 	return plan.Graph.Input(r.Operation).Members(r.Values.Body)
 }
 
+// PinnedField reports whether the config gives a value for a field of the body, inside its envelope if it has one.
 func (plan *Planner) PinnedField(op *contract.Operation, name string) bool {
 	body, _ := plan.PinnedBody(op).(Row)
 	if envelope := plan.Graph.Input(op).Envelope; envelope != "" {
@@ -69,6 +71,7 @@ func (plan *Planner) Creates(op *contract.Operation) bool {
 	return op == kind.Create || op == kind.Replace && kind.Create == nil && kind.Lender == nil
 }
 
+// WritesFields reports whether an operation is an update, or a create that takes fields.
 func (plan *Planner) WritesFields(op *contract.Operation) bool {
 	return plan.Updates(op) || plan.Creates(op) && len(plan.Graph.Input(op).Fields) > 0
 }
@@ -94,6 +97,7 @@ func hasFormat(s *contract.Schema) bool {
 	return slices.ContainsFunc(s.Any(), func(part *contract.Schema) bool { return part.Format != "" })
 }
 
+// IdempotencyKey is the header that takes one, or nil.
 func IdempotencyKey(op *contract.Operation) *contract.Parameter {
 	for _, p := range op.Parameters {
 		if p.In == "header" && guess.IdempotencyHeader.MatchString(p.Name) {
@@ -111,6 +115,7 @@ func Identifying(field resource.Field) bool {
 // IsSecret reports whether a service may mask a field, whatever its schema says.
 func IsSecret(field resource.Field) bool { return guess.Secret.MatchString(resource.Plain(field.Name)) }
 
+// Streams reports whether a success is a stream, of events or of lines.
 func Streams(op *contract.Operation) bool {
 	media := resource.Success(op)
 	return op.Streams || media != nil && (contract.IsEvents(media.Type) || contract.IsLines(media.Type))

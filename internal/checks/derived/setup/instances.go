@@ -35,6 +35,7 @@ type Fixtures struct {
 	Instances map[*resource.Kind]*Instance
 }
 
+// NewFixtures returns an empty set, whose things the identity will make.
 func NewFixtures(as string) Fixtures { return Fixtures{as, map[*resource.Kind]*Instance{}} }
 
 // With is a copy in which the thing stands for its kind.

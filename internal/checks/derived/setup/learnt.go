@@ -35,6 +35,7 @@ type Memo[K comparable, V any] struct {
 	values map[K]V
 }
 
+// Get gives the value, and whether one was set.
 func (m *Memo[K, V]) Get(key K) (V, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -42,6 +43,7 @@ func (m *Memo[K, V]) Get(key K) (V, bool) {
 	return value, has
 }
 
+// Set replaces any earlier value.
 func (m *Memo[K, V]) Set(key K, value V) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -24,6 +24,7 @@ type pager struct {
 	Asked                        int // the size of the page in hand, or 0
 }
 
+// QueryCalled finds a parameter that chooses rows by its plain name, or gives nil.
 func (plan *Planner) QueryCalled(op *contract.Operation, name *regexp.Regexp) *contract.Parameter {
 	for _, p := range plan.Graph.Selectors(op) {
 		if name.MatchString(resource.Plain(p.Name)) {
@@ -33,12 +34,14 @@ func (plan *Planner) QueryCalled(op *contract.Operation, name *regexp.Regexp) *c
 	return nil
 }
 
+// PagerOf finds the parameters by which an operation's list is paged.
 func (plan *Planner) PagerOf(op *contract.Operation) pager {
 	return pager{op, plan.QueryCalled(op, guess.PageSize), plan.QueryCalled(op, guess.Cursor), plan.QueryCalled(op, guess.Offset), plan.QueryCalled(op, guess.PageNumber), 0}
 }
 
 func (p pager) Position() *contract.Parameter { return cmp.Or(p.Cursor, p.Offset, p.Number) }
 
+// Keyword is a schema's whole-number keyword, such as maximum, or 0.
 func Keyword(s *contract.Schema, name string) int {
 	for _, part := range resource.NotNull(s).All() {
 		if value, has := part.Keywords[name].(int); has {
@@ -173,6 +176,7 @@ type Listing struct {
 	First *exchange.Reply
 }
 
+// Find gives the thing's row, or nil.
 func (l Listing) Find(inst *Instance) Row {
 	for _, listed := range l.Rows {
 		if SameID(IDOf(listed, inst.Kind), inst.ID) {
@@ -182,6 +186,7 @@ func (l Listing) Find(inst *Instance) Row {
 	return nil
 }
 
+// IDsOfRows gives them as text, in order.
 func IDsOfRows(rows []Row, kind *resource.Kind) []string {
 	ids := make([]string, len(rows))
 	for i, listed := range rows {
@@ -193,6 +198,7 @@ func IDsOfRows(rows []Row, kind *resource.Kind) []string {
 // MaxPages bounds the reading of one list.
 const MaxPages = 60
 
+// Walk reads a list in its largest pages, up to the given number of them.
 func (plan *Planner) Walk(r check.Request, kind *resource.Kind, until *Instance, pages int, ask func(check.Request) *exchange.Reply) Listing {
 	p := plan.PagerOf(r.Operation)
 	var list Listing

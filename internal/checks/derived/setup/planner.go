@@ -46,6 +46,7 @@ type Planner struct {
 	ByScopes  map[string][]*contract.Operation
 }
 
+// NewPlanner works out what all the checks of a contract share.
 func NewPlanner(o Options) *Planner {
 	plan := &Planner{Options: o, Data: sample.New(o.Contract, o.Seed).With(o.Suite.Validate), Oracle: oracle.New(o.Contract)}
 	plan.links, plan.ByScopes = linkSources(o.Contract.Operations), plan.groupByScopes()
@@ -88,6 +89,7 @@ func (plan *Planner) SkipReason(op *contract.Operation) string {
 	return op.Method + " may change the target; pass --writes to call it"
 }
 
+// HasPathParameter reports whether an operation's path takes a value.
 func HasPathParameter(op *contract.Operation) bool {
 	return slices.ContainsFunc(op.Parameters, func(p *contract.Parameter) bool { return p.In == "path" })
 }

@@ -74,6 +74,7 @@ func (run *Run) Valid(op *contract.Operation) (check.Request, error) {
 	return r, nil
 }
 
+// InventPathID puts a made-up id in the path, and tells the ledger.
 func (run *Run) InventPathID(r check.Request, p *contract.Parameter) {
 	r.Values.Path[p.Name] = run.Data.UnknownID(p, identity.Unique())
 	run.Ledger.MadeUp(p.Schema, r.Values.Path[p.Name])
@@ -129,6 +130,7 @@ func WithNewMarkers(value any) any {
 	return value
 }
 
+// As is the same request from another identity.
 func As(name string, r check.Request) check.Request {
 	r.As = name
 	return r

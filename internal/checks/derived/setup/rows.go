@@ -41,8 +41,10 @@ func IDKey(object Row, kind *resource.Kind) string {
 	return best
 }
 
+// IDOf is a thing's id, or nil.
 func IDOf(object Row, kind *resource.Kind) any { return object[IDKey(object, kind)] }
 
+// SameID compares ids as text, since a path has no types. nil equals nothing.
 func SameID(a, b any) bool { return a != nil && b != nil && expression.Text(a) == expression.Text(b) }
 
 // RowIn takes the envelope off one thing, and names it. Any other object in a body is another thing.
@@ -90,4 +92,5 @@ func listIn(value any, kind *resource.Kind, depth int) []any {
 	return longest
 }
 
+// IsType reports whether a schema has the type, null aside.
 func IsType(s *contract.Schema, name string) bool { return resource.NotNull(s).Is(name) }

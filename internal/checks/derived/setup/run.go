@@ -28,6 +28,7 @@ type Run struct {
 	sought          int // the things that were made or sought for the sake of the one in hand
 }
 
+// Start begins one check's run, with a ledger of its own.
 func (plan *Planner) Start(t *check.T) *Run {
 	return &Run{
 		Planner: plan, T: t, Before: map[string][]any{}, Ledger: &guard.Ledger{},
@@ -141,6 +142,7 @@ func (plan *Planner) available(op *contract.Operation) bool {
 // keys are the values of a path, by the kinds that they name.
 type keys map[*resource.Kind]any
 
+// KeysOf gives the values of a request's path, by the kind that each names.
 func (run *Run) KeysOf(r check.Request) keys {
 	found := keys{}
 	for _, p := range run.Graph.Parameters(r.Operation) {
@@ -174,12 +176,15 @@ func (run *Run) at(op *contract.Operation, as string, given keys) (check.Request
 	return r, nil
 }
 
+// CheckPath refuses a write whose path may name a thing that is not this run's.
 func (run *Run) CheckPath(r check.Request) error {
 	return run.Guard.CheckPath(r.Operation, r.Values, run.Ledger)
 }
 
+// Accepted reports whether the status is a 2xx.
 func Accepted(reply *exchange.Reply) bool { return reply.Status/100 == 2 }
 
+// Refused reports whether the status is a 4xx.
 func Refused(reply *exchange.Reply) bool { return reply.Status/100 == 4 }
 
 // Denied reports whether a reply keeps a thing from its caller, or says that there is none.

@@ -18,6 +18,7 @@ import (
 // detail is how far a body departs from the contract's example.
 type detail int
 
+// The details, from the least.
 const (
 	AsExample detail = iota
 	OwnText          // its text is its own, so that it clashes with nothing
@@ -34,11 +35,13 @@ type RequestStrategy struct {
 	exhausted bool            // no way was accepted
 }
 
+// AtMost is the strategy with no more detail than that.
 func (l RequestStrategy) AtMost(most detail) RequestStrategy {
 	l.Detail = min(l.Detail, most)
 	return l
 }
 
+// StrategyFor is the one that has been learnt for the operation, or else the fullest.
 func (plan *Planner) StrategyFor(op *contract.Operation) RequestStrategy {
 	if l, has := plan.Learnt.strategies.Get(op); has {
 		return l
@@ -47,7 +50,10 @@ func (plan *Planner) StrategyFor(op *contract.Operation) RequestStrategy {
 }
 
 // Limits of the search for a request that is accepted.
-const maxAvoided, MaxAdvance = 4, 3
+const (
+	maxAvoided = 4
+	MaxAdvance = 3
+)
 
 // SendUntilAccepted sends a located request until it is accepted, each time in a plainer way, and returns the last try.
 // set has the fields that the caller chose.
@@ -188,6 +194,7 @@ func (plan *Planner) ForwardActions(kind *resource.Kind) []*contract.Operation {
 	})
 }
 
+// ActionsOf lists the kind's actions that may be called, but for those of a built-in suite.
 func (plan *Planner) ActionsOf(kind *resource.Kind) []*contract.Operation {
 	return slices.DeleteFunc(slices.Clone(kind.Actions), func(op *contract.Operation) bool { return !plan.Callable(op) || plan.Known[op.Name] })
 }

@@ -205,8 +205,11 @@ func (run *Run) followRename(r check.Request, reply *exchange.Reply) {
 	}
 }
 
+// IfMatch is the header by which a write names a version.
+const IfMatch = "If-Match"
+
 // A write that must name a version carries anyVersion until it is sent, since each write makes the last tag stale.
-const IfMatch, anyVersion = "If-Match", "*"
+const anyVersion = "*"
 
 func (run *Run) withCurrentTag(ctx context.Context, r check.Request) check.Request {
 	p, kind := r.Operation.Parameter("header", IfMatch), run.Graph.Last(r.Operation)
