@@ -49,7 +49,7 @@ func (c caller) begin(mode string, params object) *pending {
 	send := c.Steps(func(f *scripted.Flow) { p.answer = caller{f}.open(f.Send(r)) })
 	go func() {
 		defer close(p.done)
-		p.err = send(ctx)
+		p.err = check.Recover(func() error { return send(ctx) })
 	}()
 	c.T.Defer(nil, func(context.Context) error {
 		p.giveUp()

@@ -52,7 +52,7 @@ func (s *Stage) watch(ctx context.Context, held *holding) {
 		s.Streams.Add(1)
 		s.holdings.reading.Go(func() {
 			defer s.Streams.Add(-1)
-			if err := watch(held.t, time.Until(s.Ends)); err != nil && ctx.Err() == nil {
+			if err := Recover(func() error { return watch(held.t, time.Until(s.Ends)) }); err != nil && ctx.Err() == nil {
 				held.once.Do(func() { held.err, held.brokenAt = err, time.Now() })
 			}
 		})
@@ -67,7 +67,7 @@ func (h *holdings) close(ctx context.Context, e *Env, c *Check) (overturned []It
 	for _, held := range h.held {
 		group.Go(func() error {
 			if held.err == nil && held.later != nil {
-				held.err = held.later(ctx, held.t)
+				held.err = Recover(func() error { return held.later(ctx, held.t) })
 			}
 			if it, broken := e.finishKept(ctx, c, held.t, held.err); broken {
 				it.Ended = cmp.Or(held.brokenAt, it.Ended)
