@@ -32,6 +32,8 @@ type Job struct {
 	WithParent bool `json:"with_parent,omitempty"`
 	// Marker is a word of its prompt, and "" for what a given makes.
 	Marker string `json:"marker,omitempty"`
+	// Quoted says that the reply to its submit showed the marker.
+	Quoted bool `json:"quoted,omitempty"`
 	// ID and Receipt are nil until a reply has named it.
 	ID      any `json:"id,omitempty"`
 	Receipt any `json:"receipt,omitempty"`
@@ -98,7 +100,7 @@ func (e Entry) with(change func(any) any) Entry {
 	case e.Made != nil:
 		e.Made = &Made{e.Made.Operation, e.Made.Kind, object(e.Made.Keys), e.Made.Markers}
 	case e.Job != nil:
-		e.Job = &Job{object(e.Job.Given), e.Job.WithParent, e.Job.Marker, change(e.Job.ID), change(e.Job.Receipt)}
+		e.Job = &Job{object(e.Job.Given), e.Job.WithParent, e.Job.Marker, e.Job.Quoted, change(e.Job.ID), change(e.Job.Receipt)}
 	case e.Request != nil:
 		r := e.Request
 		e.Request = &Request{r.Operation, object(r.Path), object(r.Query), object(r.Header), change(r.Body)}

@@ -23,7 +23,7 @@ func (b *Binding) delete(f *scripted.Flow, r check.Request) {
 // removeJobLater ends and removes a job when the check has ended, or has `conform cleanup` do so.
 func (b *Binding) removeJobLater(f *scripted.Flow, j job.Ref, marker string) {
 	entry := entryOf(f, "job "+j.ID, j.Parent, marker)
-	entry.Job.ID = parentOf(j.Parent).typedID(j.ID)
+	entry.Job.ID, entry.Job.Quoted = parentOf(j.Parent).typedID(j.ID), holds(j.Latest, marker)
 	if slices.ContainsFunc(b.removalCalls(), func(call *config.Call) bool { return call.Reads("job") }) {
 		entry.Job.Receipt = j.Latest
 	}

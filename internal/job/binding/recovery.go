@@ -120,10 +120,25 @@ func (b *Binding) Recover(f *scripted.Flow, made *journal.Job) error {
 			return fmt.Errorf("its removal needs a value that no journal holds; %w", check.ErrByHand)
 		}
 	}
-	if made.ID != nil {
-		return f.Try(func() { b.removeJob(f, j) })
+	var byHand error
+	err := f.Try(func() {
+		switch {
+		case made.ID == nil:
+			byHand = b.removeUnnamed(f, j.Parent, made.Marker)
+		case b.isAnother(f, j, made):
+			byHand = fmt.Errorf("the job that has its id now lacks its prompt; %w", check.ErrByHand)
+		default:
+			b.removeJob(f, j)
+		}
+	})
+	return errors.Join(err, byHand)
+}
+
+// isAnother reports whether a short id may have passed to somebody else's job since the journal was written.
+func (b *Binding) isAnother(f *scripted.Flow, j job.Ref, made *journal.Job) bool {
+	if len(j.ID) >= tooLongToCollide || !made.Quoted {
+		return false
 	}
-	var unfound error
-	err := f.Try(func() { unfound = b.removeUnnamed(f, j.Parent, made.Marker) })
-	return errors.Join(err, unfound)
+	reply := b.send(f, b.request(f, b.block.Get, jobScope(j)))
+	return reply.Accepted() && !holds(reply.Body, made.Marker)
 }

@@ -1,6 +1,7 @@
 package binding_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -13,8 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/conform/conform/internal/app/apptest"
 	"github.com/conform/conform/internal/app/harness"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/journal"
 	"github.com/conform/conform/internal/target/mockjob"
 )
 
@@ -73,5 +76,31 @@ func TestCleanupAfterAKillEndsAndRemovesAJob(t *testing.T) {
 			assert.Len(t, swept.Left, c.left)
 			assert.Equal(t, 1+c.left, mock.Left())
 		})
+	}
+}
+
+func TestCleanupSparesAJobThatHasTakenOverAShortID(t *testing.T) {
+	t.Parallel()
+	const config = `job: {submit: {call: create, body: {task: "{{ prompt }}"}}, id: body.id, get: {call: read, path: {id: "{{ id }}"}},
+  remove: {call: remove, body: {id: "{{ id }}"}}, state: body.status, states: {active: [busy], succeeded: [done]}}`
+	for task, want := range map[string]int{"Say ok. [conform quick c123]": 1, "Payroll": 0} {
+		var deletes atomic.Int64
+		session := apptest.Setup{Config: config, Handler: func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodDelete {
+				deletes.Add(1)
+			}
+			apptest.Reply(w, http.StatusOK, fmt.Sprintf(`{"id": 7, "status": "done", "task": %q}`, task))
+		}}.Start(t)
+		dir := t.TempDir()
+		session.Env.Journal = journal.New(dir, session.Label, session.Secrets)
+		session.Env.Try(t.Context(), &check.Check{Run: func(_ context.Context, t *check.T) error {
+			_, err := t.Note(journal.Entry{What: "job 7", Job: &journal.Job{ID: 7, Marker: "c123", Quoted: true}})
+			return err
+		}}, check.Attempt{})
+		require.NoError(t, session.Env.Journal.Close())
+		swept, err := session.CleanUp(t.Context(), dir)
+		require.NoError(t, err)
+		assert.Len(t, swept.Left, 1-want, task)
+		assert.EqualValues(t, want, deletes.Load(), task)
 	}
 }
