@@ -75,7 +75,7 @@ func (h *Harness) loadModel(context.Context) error {
 	if h.Model.Server == nil || h.Driver == nil && h.BuiltIn == nil {
 		return nil
 	}
-	var driver job.Driver = h.Driver
+	driver := h.Driver
 	if h.Driver == nil {
 		driver = h.BuiltIn.NewDriver(h.Config)
 	}
