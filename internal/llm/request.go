@@ -93,12 +93,24 @@ func (r *Request) cue() cue {
 		}
 	}
 	found.turn = max(calls, results, r.earlierCalls)
+	found.kind = r.kind(r.Messages[at])
+	return found
+}
+
+var (
+	digits = regexp.MustCompile(`\d+`)
+	// label is what an agent puts before a prompt that it quotes.
+	label = regexp.MustCompile(`^[^[]*?[:\n]`)
+)
+
+// kind leaves out numbers, which may be a time or a count.
+func (r *Request) kind(prompt Message) string {
 	instructions := ""
 	if r.Messages[0].Role == System {
 		instructions = r.Messages[0].Text
 	}
-	found.kind = fmt.Sprintf("%s %t %t %.40s", r.Model, r.Stream, r.HasTools, instructions)
-	return found
+	kind := fmt.Sprintf("%t %t %.40s %.20s", r.Stream, r.HasTools, digits.ReplaceAllString(instructions, ""), label.FindString(prompt.Text))
+	return r.Model + " " + digits.ReplaceAllString(kind, "")
 }
 
 func (r *Request) lastMarked(counts func(Message) bool) int {
@@ -111,7 +123,7 @@ func (r *Request) lastMarked(counts func(Message) bool) int {
 }
 
 // asideRequest is a first sentence that asks for a title or a summary.
-var asideRequest = regexp.MustCompile(`(?i)^\W*(title\b|(please )?summari[sz]e\b|[^.\n]{0,60}(\btitle generator|\b(generate|write|give|create|suggest|make|produce)\b[^.\n]{0,30}\b(title|summary)\b))`)
+var asideRequest = regexp.MustCompile(`(?i)^\W*(title\b|(please )?(summari[sz]e|condense)\b|[^.\n]{0,60}(\btitle generator|\b(generate|write|give|create|suggest|make|produce)\b[^.\n]{0,30}\b(title|summary)\b))`)
 
 // asksAside reports whether the request only quotes the prompt, to have it named or summed up.
 func (r *Request) asksAside(prompt int) bool {

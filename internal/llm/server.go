@@ -42,6 +42,8 @@ type Server struct {
 	mu         sync.Mutex
 	watched    map[string]*Transcript // by marker
 	asideKinds map[string]bool
+	// plainAside says that a request with no stream and no tools is a side call.
+	plainAside bool
 }
 
 // New returns a model that does not listen yet.
@@ -96,6 +98,13 @@ func (s *Server) SetAside(kind string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.asideKinds[kind] = true
+}
+
+// SetPlainAside has later requests with no stream and no tools taken for side calls.
+func (s *Server) SetPlainAside() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.plainAside = true
 }
 
 // ServeHTTP goes by the end of the path, since clients differ in whether their base URL has /v1.
@@ -176,7 +185,8 @@ func (s *Server) choose(request *Request, r *reply) Script {
 	r.cue = request.cue()
 	s.mu.Lock()
 	r.transcript = s.watched[r.cue.marker]
-	aside := r.cue.aside || s.asideKinds[r.cue.kind]
+	plain := !request.Stream && !request.HasTools
+	aside := r.cue.aside || s.asideKinds[r.cue.kind] || plain && s.plainAside
 	s.mu.Unlock()
 	r.call = &Call{Request: request, Aside: aside, Kind: r.cue.kind, Began: time.Now()}
 	steps := s.scripts[r.cue.recipe].reply(r.cue.turn, 1)

@@ -35,7 +35,7 @@ func survives(script llm.Script) func(*tester) {
 		answered := slices.ContainsFunc(tr.Main(), func(c llm.Call) bool { return c.Finished })
 		t.Expect(answered || !succeeded, "%s ended as %q, though the model never finished an answer", tr.job, record.Word)
 		if t.usual.streamsText {
-			t.judgeText(tr, r, firstHalf.Say+secondHalf.Say, succeeded)
+			t.judgeText(tr, r, succeeded, firstHalf.Say+secondHalf.Say)
 		}
 		if record.State.Ended() {
 			t.fallsSilent(tr, record.Word, t.Quiet()/2)

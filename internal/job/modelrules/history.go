@@ -71,13 +71,24 @@ func keptApart(one, other *tester, whose string) {
 	parents := []*job.Parent{one.NewParent(), other.NewParent()}
 	var trials []*trial
 	var answers []string
-	for turn := range 3 {
-		t := []*tester{one, other}[turn%2]
-		answers = append(answers, identity.Unique())
-		trials = append(trials, t.submit(t.draft(parents[turn%2], job.Quick, llm.Step{Say: answers[turn]})))
-		t.called(trials[turn], func(c llm.Call) bool { return !c.Open() })
-		t.ended(trials[turn])
+	callers := []*tester{one, other}
+	begin := func(who int) *trial {
+		answer := identity.Unique()
+		tr := callers[who].submit(callers[who].draft(parents[who], job.Quick, llm.Step{Say: answer + " "}, aFewWords))
+		trials, answers = append(trials, tr), append(answers, answer)
+		callers[who].called(tr, nil)
+		return tr
 	}
+	finish := func(who int, tr *trial) {
+		callers[who].called(tr, func(c llm.Call) bool { return !c.Open() })
+		callers[who].ended(tr)
+	}
+	finish(0, begin(0))
+	second := begin(1)
+	if one.Has(job.Concurrency) { // a job may be mixed up only with one that is active
+		finish(0, begin(0))
+	}
+	finish(1, second)
 	for i, tr := range trials {
 		for _, call := range tr.Calls() {
 			for k, foreign := range trials {

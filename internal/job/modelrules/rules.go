@@ -45,6 +45,7 @@ func All(model *llm.Server, settings *config.Config) []rules.Rule {
 			try("cancel-silent", with(job.Cancel), stopsWhileSilent(cancel)),
 			try("cancel-retry", with(job.Cancel), stopsARetry(cancel)),
 			try("cancel-paused", rules.Of(job.Approval, job.Cancel), cancelsAPausedJob),
+			try("cancel-after-tool", withTool(job.Cancel), cancelsAfterATool),
 			try("remove", with(job.Remove), stopsMidway(remove)),
 			try("remove-retry", with(job.Remove), stopsARetry(remove)),
 		},
@@ -54,6 +55,7 @@ func All(model *llm.Server, settings *config.Config) []rules.Rule {
 			try("paced", with(job.Text), passesOn(llm.Step{Say: llm.Numbered("word", 40) + "echo000 echo000 echo000 last999"})),
 			try("split", with(job.Text), passesOn(llm.Step{Say: llm.Numbered("wö日🙂", 15), Framing: llm.Split})),
 			try("burst", with(job.Text), passesOn(llm.Step{Say: llm.Numbered("word", 300), Framing: llm.Burst})),
+			try("tool", withTool(job.Text), passesOnAroundATool),
 			try("arguments", withTool(), joinsArguments),
 		},
 	}, {
@@ -88,8 +90,8 @@ func All(model *llm.Server, settings *config.Config) []rules.Rule {
 			try("denied", rules.Of(job.Approval, job.Deny), historyAfterADenial),
 			try("cancelled-paused", rules.Of(job.Approval, job.Cancel, job.Parents), historyAfterAPause),
 			try("cancelled-call", withTool(job.Cancel, job.Parents), historyAfterHalfACall),
-			try("conversations", with(job.Parents), func(t *tester) { keptApart(t, t, "another conversation") }),
-			try("tenants", rules.Needs{Stranger: true}, tenantsKeptApart),
+			try("conversations", with(job.Parents).AtOnce(2), func(t *tester) { keptApart(t, t, "another conversation") }),
+			try("tenants", rules.Needs{Stranger: true, Jobs: 2}, tenantsKeptApart),
 			try("credentials", with(), keepsCredentials),
 		},
 	}}

@@ -81,6 +81,13 @@ func cancelsAPausedJob(t *tester) {
 	t.fallsSilent(tr, "cancelled while it waited for an answer", t.Quiet())
 }
 
+func cancelsAfterATool(t *tester) {
+	tr := t.startTool(t.toolRecipe, llm.Step{Count: true})
+	t.decide(tr, true)
+	t.calledAgain(tr)
+	t.fallsSilent(tr, cancel(t, tr), t.Quiet())
+}
+
 func (t *tester) cancelPaused(tr *trial) {
 	t.Reach(tr.job, job.Paused)
 	t.note("cancel")

@@ -86,20 +86,25 @@ func (t *tester) learn() (found usual) {
 	t.Pause(t.Quiet() / 2) // for a side call that follows the job
 	text, calls := "", tr.Calls()
 	if reader != nil {
-		text = textOf(reader.Leave().Events, "")
+		text = textOf(reader.Leave().Events)
 	}
 	heard := map[string]bool{}
 	for i, call := range calls {
 		heard[call.Kind] = heard[call.Kind] || strings.Contains(text, fmt.Sprintf("call%dword", i+1))
 		found.streamsText = found.streamsText || heard[call.Kind]
 	}
+	plain := false
 	streams := slices.ContainsFunc(tr.Main(), func(c llm.Call) bool { return c.Stream })
 	for _, call := range tr.Main() {
 		if found.streamsText && !heard[call.Kind] || !found.streamsText && streams && !call.Stream {
 			t.model.SetAside(call.Kind)
 		} else {
 			found.calls++
+			plain = plain || !call.Stream || !call.HasTools
 		}
+	}
+	if !plain { // a summary may be asked for only once a conversation has grown
+		t.model.SetPlainAside()
 	}
 	found.hasTokens = t.Read(tr.job).Usage != nil
 	return found

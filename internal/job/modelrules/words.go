@@ -34,12 +34,14 @@ func (d sharedIDs) Events(f *scripted.Flow, j job.Ref, after string) job.Stream 
 	return stream
 }
 
-// textOf joins the text of events. One that holds the whole answer so far, from its first word on, takes its place.
-func textOf(events []job.Event, first string) (text string) {
+// textOf joins the text of events. One that holds the whole of a reply so far, from one of the first words on, takes its place.
+func textOf(events []job.Event, firstWords ...string) (text string) {
 	for _, e := range events {
-		at := strings.Index(text, first)
-		if first != "" && at >= 0 && len(strings.Fields(e.Text)) > 1 && strings.Contains(e.Text, strings.TrimSpace(text[at:])) {
-			text = text[:at]
+		for _, first := range firstWords {
+			at := strings.Index(text, first)
+			if at >= 0 && len(strings.Fields(e.Text)) > 1 && strings.Contains(e.Text, strings.TrimSpace(text[at:])) {
+				text = text[:at]
+			}
 		}
 		text += e.Text
 	}
@@ -69,37 +71,60 @@ func mismatch(text string, words []string, partial bool) string {
 }
 
 // heard is the text of the stream of a job that is at rest. With whole, it waits for the last word.
-func (t *tester) heard(r *job.Reader, words []string, whole bool) string {
+func (t *tester) heard(r *job.Reader, words, firstWords []string, whole bool) string {
 	if whole {
-		t.Wait(r, t.T.Env.Settle(), func(p job.Progress) bool { return strings.Contains(textOf(p.Events, ""), words[len(words)-1]) })
+		t.Wait(r, t.T.Env.Settle(), func(p job.Progress) bool { return strings.Contains(textOf(p.Events), words[len(words)-1]) })
 	}
 	p := t.Wait(r, t.Quiet()/2, nil)
 	if p.Repeated {
 		t.Skipf("two events of the stream have the id %s, so it cannot be read to its end; job.resume judges that", job.LastID(p.Events))
 	}
-	return textOf(p.Events, words[0])
+	return textOf(p.Events, firstWords...)
 }
 
-// judgeText demands that the stream has the model's words.
-func (t *tester) judgeText(tr *trial, r *job.Reader, said string, whole bool) string {
-	words := strings.Fields(said)
-	text := t.heard(r, words, whole)
+// judgeText demands that the stream has the words of the model's replies.
+func (t *tester) judgeText(tr *trial, r *job.Reader, whole bool, replies ...string) string {
+	var words, firstWords []string
+	for _, reply := range replies {
+		words, firstWords = append(words, strings.Fields(reply)...), append(firstWords, strings.Fields(reply)[0])
+	}
+	text := t.heard(r, words, firstWords, whole)
 	if problem := mismatch(text, words, !whole); problem != "" {
 		t.FailAt(r.Progress().Reply, "for %s, %s; its text is %q", tr.job, problem, escape.Cut(t.T.Env.Client.Secrets.Mask(text), 200))
 	}
 	return text
 }
 
+func (t *tester) needText() {
+	if !t.usual.streamsText {
+		t.Undecidedf("no event of a job gives the model's words; check job.events.text")
+	}
+}
+
+func passesOnAroundATool(t *tester) {
+	t.needText()
+	before := llm.Step{Say: llm.Numbered("before", 7)}
+	tr := t.submit(t.hold(t.NewParent(), t.toolRecipe, always(llm.Script{before, t.toolCall(t.toolRecipe), secondHalf})))
+	r := t.follow(tr)
+	t.decide(tr, true)
+	t.calledAgain(tr)
+	t.ended(tr)
+	if tr.Recipe == job.Approval && !t.Has(job.Resume) && r.Progress().Done {
+		if heard := textOf(r.Progress().Events); !strings.Contains(heard, strings.Fields(secondHalf.Say)[0]) {
+			t.Skipf("the stream ends where the job pauses, and cannot be resumed")
+		}
+	}
+	t.judgeText(tr, r, true, before.Say, secondHalf.Say)
+}
+
 func passesOn(step llm.Step) func(*tester) {
 	return func(t *tester) {
-		if !t.usual.streamsText {
-			t.Undecidedf("no event of a job gives the model's words; check job.events.text")
-		}
+		t.needText()
 		tr := t.submit(t.hold(t.NewParent(), job.Quick, always(llm.Script{step})))
 		r := t.follow(tr)
 		record := t.ended(tr)
 		t.Expect(record.State == job.Succeeded, "the model's answer was well formed, and %s ended as %q", tr.job, record.Word)
-		if text := t.judgeText(tr, r, step.Say, true); len(strings.Fields(text)) < len(strings.Fields(step.Say)) {
+		if text := t.judgeText(tr, r, true, step.Say); len(strings.Fields(text)) < len(strings.Fields(step.Say)) {
 			t.Warnf("the stream of %s has each of the model's words, but has lost spaces between them", tr.job)
 		}
 	}
@@ -126,8 +151,9 @@ type toolRun struct {
 	*trial
 	paused bool
 	record job.Record
-	// The values of the tool's arguments that its stream shows, its record while paused, and the model's later history.
-	streamed, recorded, returned []string
+	// The values of the tool's arguments that its stream shows, its record while paused, the model's later history, and the
+	// tool's result there.
+	streamed, recorded, returned, echoed []string
 }
 
 // valuesIn gives those of the values that the documents hold, in one or spread over several at one path.
@@ -171,25 +197,35 @@ func (t *tester) runTool(call llm.Step, values []string) (run toolRun) {
 			run.streamed = values
 		}
 	}
-	var returned []any
+	var returned, results []any
 	for _, c := range run.Main() {
 		for _, m := range c.Messages {
+			if m.Role == llm.Tool {
+				results = append(results, decoded(m.Text))
+			}
 			for _, earlier := range m.Calls {
 				returned = append(returned, decoded(earlier.Args))
 			}
 		}
 	}
-	run.returned = valuesIn(values, returned...)
+	run.returned, run.echoed = valuesIn(values, returned...), valuesIn(values, results...)
 	return run
 }
+
+// minValue is the length below which a value could be in an id or a time by chance.
+const minValue = 4
 
 // joinsArguments compares a job whose tool's arguments came in one piece with one where they came in fragments.
 func joinsArguments(t *tester) {
 	call := t.toolCall(t.toolRecipe)
 	var values []string
-	leaves("", decoded(call.Args), func(_, text string) { values = append(values, text) })
+	leaves("", decoded(call.Args), func(_, text string) {
+		if len(text) >= minValue {
+			values = append(values, text)
+		}
+	})
 	if len(values) == 0 {
-		t.Skipf("needs recipes.%s.args in conform.yaml", t.Driver.Recipe(t.toolRecipe))
+		t.Skipf("needs recipes.%s.args in conform.yaml, with a value of %d characters or more", t.Driver.Recipe(t.toolRecipe), minValue)
 	}
 	call.Framing = llm.Burst
 	whole := t.runTool(call, values)
@@ -209,4 +245,5 @@ func joinsArguments(t *tester) {
 	same("the stream", whole.streamed, split.streamed)
 	same("the record", whole.recorded, split.recorded)
 	same("the model's history", whole.returned, split.returned)
+	same("the tool's result", whole.echoed, split.echoed)
 }

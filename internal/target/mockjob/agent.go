@@ -117,7 +117,10 @@ func (s *Server) whileWanted(e *export) (context.Context, context.CancelFunc) {
 		defer stop()
 		for ctx.Err() == nil {
 			s.mu.Lock()
-			unheeded := e.removed && s.on("removal-leaves-request") || !e.removed && (s.on("cancel-leaves-request") || s.on("cancel-waits-for-word"))
+			unheeded := s.on("cancel-leaves-request") || s.on("cancel-waits-for-word") || e.pauses > 0 && s.on("resumed-job-ignores-cancel")
+			if e.removed {
+				unheeded = s.on("removal-leaves-request")
+			}
 			over, changed := s.closed || !s.goesOn(e) && !unheeded, s.changed
 			s.mu.Unlock()
 			if over {
@@ -252,12 +255,14 @@ func ModelFaults() []Fault {
 		{"cancel-waits-for-word", "model.stop/cancel-silent"},
 		{"retry-outlives-job", "model.stop/cancel-retry"},
 		{"paused-cancel-calls-model", "model.stop/cancel-paused"},
+		{"resumed-job-ignores-cancel", "model.stop/cancel-after-tool"},
 		{"removal-leaves-request", "model.stop/remove"},
 		{"retry-outlives-job", "model.stop/remove-retry"},
 		{"repeated-word-dropped", "model.words/paced"},
 		{"last-words-lost", "model.words/split"},
 		{"decodes-each-read", "model.words/split"},
 		{"one-event-a-read", "model.words/burst"},
+		{"last-words-lost", "model.words/tool"},
 		{"last-fragment-only", "model.words/arguments"},
 		{"retries-for-ever", "model.failure/429"},
 		{"error-taken-for-answer", "model.failure/500"},
