@@ -24,7 +24,7 @@ var (
 	ErrorMember = regexp.MustCompile(`^(title|type|code|message|detail|status)$`)
 	// HidingFlag names, by its value, a flag that keeps a thing out of sight.
 	HidingFlag = map[bool]*regexp.Regexp{
-		true:  regexp.MustCompile(`archived|hidden|draft|disabled|deleted`),
+		true:  regexp.MustCompile(`archived|hidden|draft|disabled|deleted|anonymous`),
 		false: regexp.MustCompile(`published|active|enabled|visible|approved|listed`),
 	}
 )

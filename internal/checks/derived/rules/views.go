@@ -130,6 +130,8 @@ func (x *tester) awaitListed(inst *setup.Instance, demand bool) bool {
 		fallback := f.parameter.Schema.Default()
 		return f.parameter.Required && f.reference.Kind == nil || fallback != nil && !f.matches(inst.Row, fallback)
 	})
+	// What a list's body requires, such as a prefix, was made up, and so chooses other rows.
+	excuse = excuse || slices.ContainsFunc(x.Graph.Input(kind.List).Fields, func(field resource.Field) bool { return field.Required })
 	missed, _ := x.Learnt.Unlisted.Get(kind)
 	var list setup.Listing
 	look := func() bool {
