@@ -20,8 +20,9 @@ import (
 const (
 	// DefaultStartup is how long a target may take to be ready.
 	DefaultStartup = time.Minute
-	// PollEvery is the pause between two probes, and ProbeTimeout the deadline of one.
-	PollEvery    = 50 * time.Millisecond
+	// PollEvery is the pause between two probes.
+	PollEvery = 50 * time.Millisecond
+	// ProbeTimeout is the deadline of one.
 	ProbeTimeout = 5 * time.Second
 	// LogLines is how much of a log is kept for a report.
 	LogLines = 40

@@ -90,3 +90,10 @@ func TestValuesThatCallOutOrWait(t *testing.T) {
 		assert.Equal(t, want, guess.CallsOutOrWaits(name, &contract.Schema{}, ""), name)
 	}
 }
+
+func TestAFieldMovesWithTimeWhereAnotherIsItsRate(t *testing.T) {
+	fields := []string{"name", "limit", "active_slots", "slot_decay_per_second"}
+	for name, want := range map[string]bool{"active_slots": true, "limit": false, "slot_decay_per_second": false} {
+		assert.Equal(t, want, guess.MovesWithTime(name, fields), name)
+	}
+}

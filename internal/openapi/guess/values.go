@@ -107,3 +107,14 @@ func ChoosesAnEffect(s *contract.Schema) bool {
 		return slices.Contains([]string{"delete", "rollback", "interrupt", "overwrite", "replace", "cancel", "purge"}, resource.Plain(text))
 	})
 }
+
+var rateOfChange = regexp.MustCompile(`decay|refill|replenish|drain|accru|per(second|minute|hour)`)
+
+// MovesWithTime reports whether another field is the rate at which this one changes, as slot_decay is for active_slots.
+func MovesWithTime(name string, others []string) bool {
+	return slices.ContainsFunc(others, func(other string) bool {
+		return other != name && rateOfChange.MatchString(resource.Plain(other)) && slices.ContainsFunc(resource.Words(name), func(word string) bool {
+			return slices.ContainsFunc(resource.Words(other), func(own string) bool { return resource.Stem(own) == resource.Stem(word) })
+		})
+	})
+}

@@ -58,6 +58,9 @@ func (x *tester) lost(inst *setup.Instance, w write, shown setup.Row) (reason st
 		if sent == nil && x.isDefault(inst.Kind, field, got) { // a null may remove the member, which then shows its default
 			continue
 		}
+		if guess.MovesWithTime(name, slices.Collect(maps.Keys(shown))) {
+			continue
+		}
 		echo, echoed := acknowledged[name]
 		excused := guess.SaysMayBeIgnored.MatchString(field.Schema.Description()+" "+declared.Description()) || guess.Privilege.MatchString(resource.Plain(name)) ||
 			setup.Mentions(setup.Prose(w.op), name) && guess.SaysMayBeIgnored.MatchString(setup.Prose(w.op))
