@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/engine/check"
@@ -45,7 +46,9 @@ func (plan *planner) credentials(op *contract.Operation, kind client.Credentials
 		case len(stated) > 0:
 			return check.Failf(reply.Exchange, "expected %s, got %s", stated, t.Got(reply))
 		case reply.Status/100 == 2:
-			return check.Failf(reply.Exchange, "expected a refusal (401 or 403), got %s", t.Got(reply))
+			stop := check.Failf(reply.Exchange, "expected a refusal (401 or 403), got %s", t.Got(reply))
+			stop.Cause = "served in spite of " + strings.TrimSuffix(prefix, "/")
+			return stop
 		case reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden:
 			plan.warnOfOddStatus(t, reply, "a call with bad credentials")
 			return run.admitsValid(ctx, request)

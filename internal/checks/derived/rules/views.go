@@ -67,7 +67,7 @@ func (x *tester) inView(view resource.View, r check.Request, inst *setup.Instanc
 		values = inner
 	}
 	for _, value := range values {
-		if object, _ := value.(setup.Row); setup.Accepted(reply) && setup.SameID(setup.IDOf(object, inst.Kind), inst.ID) {
+		if object, _ := value.(setup.Row); setup.Accepted(reply) && inst.Is(object) {
 			return object, reply
 		}
 	}

@@ -4,6 +4,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/resource"
 )
 
 func TestWhatAServiceMayNormaliseIsAlike(t *testing.T) {
@@ -20,4 +23,12 @@ func TestWhatAServiceMayNormaliseIsAlike(t *testing.T) {
 	} {
 		assert.False(t, Alike(pair[0], pair[1]), "%v", pair)
 	}
+}
+
+func TestARowWithTheSameNumberUnderAnotherParentIsAnotherThing(t *testing.T) {
+	issues := &resource.Kind{ID: &contract.Parameter{Name: "number"}, Parent: &resource.Kind{}}
+	issue := &Instance{Kind: issues, ID: 1, Row: Row{"id": 372, "number": 1}}
+	assert.True(t, issue.Is(Row{"id": 372, "number": 1}))
+	assert.True(t, issue.Is(Row{"number": 1}))
+	assert.False(t, issue.Is(Row{"id": 9, "number": 1}))
 }

@@ -179,11 +179,17 @@ type Listing struct {
 // Find gives the thing's row, or nil.
 func (l Listing) Find(inst *Instance) Row {
 	for _, listed := range l.Rows {
-		if SameID(IDOf(listed, inst.Kind), inst.ID) {
+		if inst.Is(listed) {
 			return listed
 		}
 	}
 	return nil
+}
+
+// Is reports whether a row shows the thing. The number in a path, such as an issue's, may be unique only under its parent.
+func (inst *Instance) Is(shown Row) bool {
+	another := shown["id"] != nil && inst.Row["id"] != nil && !SameID(shown["id"], inst.Row["id"])
+	return SameID(IDOf(shown, inst.Kind), inst.ID) && (!another || inst.Kind.Parent == nil)
 }
 
 // IDsOfRows gives them as text, in order.

@@ -1,0 +1,28 @@
+package inputs
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/wire/client"
+)
+
+func TestOnlyABodyWithAMarkerIsMangled(t *testing.T) {
+	rewrite := mangled(check.Request{}, "\xff").Values.Rewrite
+	assert.Equal(t, "{\"name\": \"conformqzhxkwpd\xff\"}", string(rewrite([]byte(`{"name": "conformqzhxkwpd"}`))))
+	assert.JSONEq(t, `{"id": "7"}`, string(rewrite([]byte(`{"id": "7"}`))), "other text may name somebody else's thing")
+}
+
+func TestAnAnonymousInputComesAfterItsSignedOne(t *testing.T) {
+	signed := Input{Description: "a number", Apply: func(r check.Request) check.Request {
+		r.Varied = "body.data"
+		return r
+	}}
+	in := anonymous(signed)
+	r := in.Apply(check.Request{})
+	assert.Equal(t, client.Missing, r.Credentials)
+	assert.Equal(t, "body.data", r.Varied)
+	assert.Greater(t, in.rank, signed.rank)
+}
