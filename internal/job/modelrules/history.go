@@ -11,6 +11,7 @@ import (
 	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/job/rules"
 	"github.com/conform/conform/internal/llm"
+	"github.com/conform/conform/internal/text/escape"
 	"github.com/conform/conform/internal/wire/identity"
 )
 
@@ -31,8 +32,32 @@ func (t *tester) wellFormed(tr *trial, after string) {
 		t.Skipf("the agent does not call the model again after the tool")
 	}
 	for _, call := range calls {
-		problem := call.Malformed()
-		t.Expect(problem == "", "%s, the model was sent a history that a provider refuses: %s", after, problem)
+		if problem := call.Malformed(); problem != "" {
+			t.Failf("%s, the model was sent a history that a provider refuses: %s. It ends: %s", after, problem, t.outline(call.Messages))
+		}
+	}
+}
+
+// outlined is how many messages a failure shows.
+const outlined = 5
+
+func (t *tester) outline(messages []llm.Message) string {
+	var parts []string
+	for _, m := range messages[max(len(messages)-outlined, 0):] {
+		part := fmt.Sprintf("%s %q", m.Role, escape.Cut(t.T.Env.Client.Secrets.Mask(m.Text), 40))
+		for _, call := range m.Calls {
+			part += " calling " + call.Name
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// lacks demands that a request does not hold a word of another conversation. what says whose that is.
+func (t *tester) lacks(call llm.Call, word, what string) {
+	before, _, found := strings.Cut(t.T.Env.Client.Secrets.Mask(call.Raw), word)
+	if found {
+		t.Failf("%s: %q", what, "…"+strings.ToValidUTF8(before[max(len(before)-100, 0):], "")+word)
 	}
 }
 
@@ -95,8 +120,8 @@ func keptApart(one, other *tester, whose string) {
 				if foreign.Parent == tr.Parent {
 					continue
 				}
-				one.Expect(!strings.Contains(call.Raw, foreign.Marker), "the model's request for prompt %d holds prompt %d, which is of %s", i+1, k+1, whose)
-				one.Expect(!strings.Contains(call.Raw, answers[k]), "the model's request for prompt %d holds the answer to prompt %d, which is of %s", i+1, k+1, whose)
+				one.lacks(call, foreign.Marker, fmt.Sprintf("the model's request for prompt %d holds prompt %d, which is of %s", i+1, k+1, whose))
+				one.lacks(call, answers[k], fmt.Sprintf("the model's request for prompt %d holds the answer to prompt %d, which is of %s", i+1, k+1, whose))
 			}
 		}
 	}
