@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 )
 
 const peerBudget = 90 * time.Second
@@ -22,13 +23,31 @@ func (r reach) add(run checked) {
 	for _, operation := range run.Runs[0].Succeeded {
 		r.served[operation] = true
 	}
+	for _, pair := range run.Coverage {
+		if pair.Seen > 0 && strings.HasPrefix(pair.Status, "2") {
+			r.served[pair.Operation] = true
+		}
+	}
 	for _, check := range run.Checks {
 		for _, finding := range check.Findings {
+			if finding.Status/100 == 2 {
+				r.served[finding.Operation] = true
+			}
 			if finding.Status == 500 {
 				r.crashed[finding.Operation] = true
 			}
 		}
 	}
+}
+
+// keepOnly takes from the config what the peer has no counterpart of.
+func (s *server) keepOnly(keys ...string) {
+	var config map[string]any
+	require.NoError(s.t, yaml.Unmarshal([]byte(s.read("conform.yaml")), &config))
+	maps.DeleteFunc(config, func(key string, _ any) bool { return !slices.Contains(keys, key) })
+	text, err := yaml.Marshal(config)
+	require.NoError(s.t, err)
+	s.write("conform.yaml", string(text))
 }
 
 // TestBedBesideSchemathesis gives each tool a fresh server. Schemathesis's traffic is counted by conform verify, so that both are
@@ -49,11 +68,12 @@ func TestBedBesideSchemathesis(t *testing.T) {
 		var spent time.Duration
 		t.Run(bed.name+"/conform", func(t *testing.T) {
 			s := startServer(t, bed.name)
+			s.keepOnly("spec", "identities", "exclude", "timeouts")
 			began := time.Now()
-			run, output := s.conform("run", "--writes", "--skip", "job.*", "--skip", "model.*")
+			run, output := s.conform("run", "--writes")
 			ours.add(run)
 			if left := peerBudget - time.Since(began); left > time.Second {
-				search, more := s.conform("explore", "--writes", "--skip", "job*", "--duration", left.Truncate(time.Second).String())
+				search, more := s.conform("explore", "--writes", "--duration", left.Truncate(time.Second).String())
 				ours.add(search)
 				output += more
 			}
@@ -72,6 +92,7 @@ func TestBedBesideSchemathesis(t *testing.T) {
 			output, _ := s.command(peer, args...).CombinedOutput()
 			t.Log(string(output))
 			require.FileExists(t, s.path("peer.har"))
+			s.keepOnly("spec")
 			recorded, _ := s.conform("verify", "peer.har")
 			theirs.add(recorded)
 		})

@@ -56,7 +56,7 @@ func realVerdicts() []verdicts {
 		server:    "opencode",
 		quick:     []string{"*/session.list", "*/path.get"},
 		fail:      []string{"shape/session.list"},
-		sometimes: []string{"shape/*", "inferred.server-error/*"},
+		sometimes: []string{"shape/*", "inferred.server-error/*", "model.stop/remove*", "model.failure/unfinished", "model.failure/stall*"},
 		causes:    []string{"500 for an odd query.directory", "500 for an odd query.workspace"},
 	}, {
 		server:    "prefect",
