@@ -39,12 +39,12 @@ func sessionOf(p *job.Parent) *session {
 	return s
 }
 
-// Lacks only removal: the worker removes a whole session, and none that has an unfinished run.
+// Lacks removal, since the worker removes only a whole session, and any promise about a key with another body.
 func (Driver) Lacks(feature job.Feature) string {
-	if feature == job.Remove {
-		return "the worker removes no single run"
-	}
-	return ""
+	return map[job.Feature]string{
+		job.Remove:   "the worker removes no single run",
+		job.KeyBound: "the worker answers a known key with its run, whatever the body",
+	}[feature]
 }
 
 // Recipe has a run fail by going over its budget.
