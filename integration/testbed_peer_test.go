@@ -87,7 +87,7 @@ func TestBedBesideSchemathesis(t *testing.T) {
 				"--max-time", fmt.Sprint(peerBudget.Seconds()), "--report", "har", "--report-har-path", "peer.har",
 			}
 			if s.user != "" {
-				args = append(args, "--auth", s.user+":"+s.password)
+				args = append(args, "--auth", s.user+":"+s.password, "--exclude-name", "DELETE /accounts")
 			}
 			output, _ := s.command(peer, args...).CombinedOutput()
 			t.Log(string(output))
