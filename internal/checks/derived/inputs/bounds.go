@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/conform/conform/internal/text/secret"
+
 	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
@@ -20,7 +22,7 @@ const Malformed = "body.malformed"
 // BoundsToTry lists what is tried on an operation: each bound that is safe to send, each optional query parameter, an id
 // of the wrong format, and a body that is not JSON.
 func (plan *Source) BoundsToTry(op *contract.Operation) []sample.Bound {
-	bounds := slices.DeleteFunc(plan.Data.Bounds(op), func(b sample.Bound) bool { return !plan.SafeToSend(op, b) })
+	bounds := slices.DeleteFunc(plan.Data.Bounds(op), func(b sample.Bound) bool { return !plan.SafeToSend(op, b) || plan.isCredential(op, PlaceOf(b)) })
 	for _, p := range op.Parameters {
 		if p.In != "query" || p.Required || !op.Safe() || plan.isRisky(op, "query."+p.Name) {
 			continue
@@ -51,6 +53,13 @@ func (plan *Source) BoundsToTry(op *contract.Operation) []sample.Bound {
 		}})
 	}
 	return bounds
+}
+
+// isCredential reports whether a place is a parameter without which the caller may be refused, whatever else it sends.
+func (plan *Source) isCredential(op *contract.Operation, place string) bool {
+	in, name, _ := strings.Cut(place, ".")
+	p := op.Parameter(in, name)
+	return p != nil && in != "path" && plan.Pinned(op, p) && (secret.IsCredential(name) || op.Lists("401"))
 }
 
 // isRisky reports whether a place such as body.hook.url is, or lies in, an optional one that makes the server call out

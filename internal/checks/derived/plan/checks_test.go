@@ -156,3 +156,18 @@ func TestAStreamPassesOnlyWithAFrame(t *testing.T) {
 		assert.Equal(t, want, run.check(t, "shape/GET /x").Outcome, sent)
 	}
 }
+
+func TestAPinnedCredentialIsNeverLeftOut(t *testing.T) {
+	const document = `paths:
+  /forecast:
+    get:
+      parameters: [{name: api_key, in: query, required: true, schema: {type: string}}, {name: days, in: query, schema: {type: integer, maximum: 9}}]
+      responses: {200: {description: d}, 4XX: {description: d}}
+`
+	run := setup{contract: document, config: "values: {parameters: {api_key: the-right-key}}", handler: func(w http.ResponseWriter, r *http.Request) {
+		if !assert.Equal(t, "the-right-key", r.URL.Query().Get("api_key")) {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}}.run(t)
+	assert.Len(t, run.having(results.Pass), 3)
+}
