@@ -31,6 +31,7 @@ func survives(script llm.Script) func(*tester) {
 		if record.State == job.Active {
 			t.stillActive(tr, record)
 		}
+		t.needCall(tr)
 		succeeded := record.State == job.Succeeded
 		answered := slices.ContainsFunc(tr.Main(), func(c llm.Call) bool { return c.Finished })
 		t.Expect(answered || !succeeded, "%s ended as %q, though the model never finished an answer", tr.job, record.Word)

@@ -15,6 +15,7 @@ var aFewWords = llm.Step{Say: llm.Numbered("word", 10)}
 
 func (t *tester) calledOnce(tr *trial, after string) {
 	t.until(tr, t.Quiet(), func(calls []llm.Call) bool { return len(calls) > t.usual.calls })
+	t.needCall(tr)
 	calls := len(tr.Main())
 	t.Expect(calls <= t.usual.calls, "after %s the model was called %d times, where one job takes %d", after, calls, t.usual.calls)
 }

@@ -185,6 +185,13 @@ func (t *tester) called(tr *trial, met func(llm.Call) bool) {
 	}
 }
 
+// needCall leaves the check undecided if a job that has come to rest never called the model.
+func (t *tester) needCall(tr *trial) {
+	if len(tr.Main()) == 0 {
+		t.Undecidedf("the model got no request for %s, so the rule was not tested; find out why the job stopped short of it", tr.job)
+	}
+}
+
 // toolCall is the step that calls a recipe's tool.
 func (t *tester) toolCall(recipe string) llm.Step {
 	name := t.Driver.Recipe(recipe)
