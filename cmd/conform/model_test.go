@@ -19,6 +19,8 @@ func TestAWorkerThatNeverCallsTheModelGetsNoVerdict(t *testing.T) {
 	assert.Equal(t, 2, run.status, run.output)
 	assert.Equal(t, results.Error, run.check(t, "model.stop/cancel").Outcome)
 	assert.Contains(t, run.output, "the model got no request")
+	assert.NotContains(t, run.written(t), "Other rules")
+	assert.Contains(t, run.written(t), "What passes to and from the model")
 
 	assert.Contains(t, runWith("model: {}").output, "give model.listen")
 }

@@ -66,7 +66,7 @@ func (s *Session) Record(command string) results.Run {
 	if s.BuiltIn != nil {
 		run.TargetVersion = escape.Cut(s.Secrets.Mask(s.BuiltIn.TargetVersion(s.Env.Globals)), maxVersion)
 		if slices.Contains(s.suiteNames, s.BuiltIn.Name) {
-			run.Promises = s.BuiltIn.Promises
+			run.Promises = slices.Concat(s.BuiltIn.Promises, s.Model.promises())
 		}
 	}
 	defects := slices.Concat(c.Defects, s.Validator.Defects())
