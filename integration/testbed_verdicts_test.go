@@ -117,8 +117,7 @@ func TestBedVerdictsAreTheTrueOnes(t *testing.T) {
 			assert.NotEmpty(t, failed)
 			assert.LessOrEqual(t, strings.Count(output, "\n"), 320, "300 of the report, and its progress")
 			assert.Subset(t, run.causes(), want.causes)
-			t.Logf("\n| %s | %d of %d | %d | %d | %d | %d | %.0f s |", want.server, len(run.Runs[0].Succeeded), run.operations(),
-				len(run.having("pass")), len(failed), len(run.having("error")), strings.Count(output, "\n"), run.Runs[0].Seconds)
+			t.Logf("\n| %s | %d of %d | %d | %d | %.0f s |", want.server, len(run.Runs[0].Succeeded), run.operations(), len(run.having("pass")), len(failed), run.Runs[0].Seconds)
 		})
 	}
 }

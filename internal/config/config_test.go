@@ -44,6 +44,7 @@ func TestAMistakeNamesItsLineAndCause(t *testing.T) {
 		"model: {tokens_per_second: 0}":                     "1 or more",
 		"target: {image: a, env: {URL: '{{ model.url }}'}}": "add `model: {}`",
 		"recipes: {a: {script: [{say: a, wait: 1s}]}}":      "has one of say",
+		"recipes: {a: {script: [{say: ''}]}}":               "is empty",
 		"recipes: {a: {script: [{fail: 200}]}}":             "from 400 to 599",
 		"timeouts: {scale: 0}":                              "above 0",
 		"hooks: {restart: {}}":                              "either post",

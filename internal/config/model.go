@@ -90,6 +90,9 @@ func (r *reader) script(v yamlfile.Value) (script llm.Script) {
 		if len(fields.Entries()) != keys || args.Present() && step.Call == "" {
 			item.Errorf("a step of a script has one of say, call (with args), wait and fail")
 		}
+		if step.Say == "" && step.Call == "" && step.Wait == 0 && !fail.Present() {
+			item.Errorf("this step of a script is empty; give its say or its call a text")
+		}
 		if fail.Present() && (step.Fail < http.StatusBadRequest || step.Fail > 599) {
 			fail.Errorf("fail is an HTTP status from 400 to 599, not %d", step.Fail)
 		}

@@ -16,3 +16,10 @@ func TestAPortWithNoHostIsOnLoopback(t *testing.T) {
 		require.NoError(t, listener.Close())
 	}
 }
+
+func TestAHostAloneOrAURLIsRefusedWithTheForm(t *testing.T) {
+	for _, address := range []string{"localhost", "http://127.0.0.1:8099"} {
+		_, err := TCP(t.Context(), address)
+		assert.ErrorContains(t, err, "write PORT or HOST:PORT", address)
+	}
+}
