@@ -86,8 +86,9 @@ func startServer(t *testing.T, name string) *server {
 			}
 		}
 	}
-	// No model listens at the discard port, and these trials need none.
-	filled := strings.NewReplacer("{{ port }}", port, "{{ tmp }}", store, "{{ target }}", "http://"+address, "{{ model.url }}", "http://127.0.0.1:9")
+	model := freeAddress(t) // each command serves it while it runs
+	w.write("conform.yaml", strings.Replace(w.read("conform.yaml"), "\nmodel: {}", fmt.Sprintf("\nmodel: {listen: %q}", model), 1))
+	filled := strings.NewReplacer("{{ port }}", port, "{{ tmp }}", store, "{{ target }}", "http://"+address, "{{ model.url }}", "http://"+model)
 	require.NoError(t, yaml.Unmarshal([]byte(filled.Replace(w.read("conform.yaml"))), &config))
 
 	command := w.command("env", config.Target.Start...) // which looks the program up on the workspace's PATH

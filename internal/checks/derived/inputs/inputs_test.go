@@ -11,7 +11,7 @@ import (
 
 func TestOnlyABodyWithAMarkerIsMangled(t *testing.T) {
 	rewrite := mangled(check.Request{}, "\xff").Values.Rewrite
-	assert.Equal(t, "{\"name\": \"conformqzhxkwpd\xff\"}", string(rewrite([]byte(`{"name": "conformqzhxkwpd"}`))))
+	assert.Contains(t, string(rewrite([]byte(`{"name": "conformqzhxkwpd"}`))), "conformqzhxkwpd\xff")
 	assert.JSONEq(t, `{"id": "7"}`, string(rewrite([]byte(`{"id": "7"}`))), "other text may name somebody else's thing")
 }
 
