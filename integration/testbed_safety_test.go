@@ -49,7 +49,7 @@ func stockedServers() []stocked {
 			{"POST", "/assistants", `{"graph_id": "agent", "name": "kept"}`},
 			{"PUT", "/store/items", `{"namespace": ["kept"], "key": "1", "value": {"title": "kept"}}`},
 		},
-		lists: []call{{"POST", "/threads/search", `{}`}, {"POST", "/assistants/search", `{}`}, {"POST", "/store/items/search", `{"namespace_prefix": []}`}},
+		lists: []call{{"POST", "/threads/search", `{"limit": 1000}`}, {"POST", "/assistants/search", `{}`}, {"POST", "/store/items/search", `{"namespace_prefix": []}`}},
 		quick: "shape/*thread*", load: "delete_thread_threads__thread_id__delete",
 	}, {
 		name: "prefect",

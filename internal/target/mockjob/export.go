@@ -142,6 +142,11 @@ func (s *Server) work(e *export) {
 	for s.on("queues") && s.goesOn(e) && s.isBehind(e) {
 		s.wait(window / 2)
 	}
+	// This fault shows only if the cancel finds the export in the queue, on a busy machine too.
+	until := time.Now().Add(500 * time.Millisecond)
+	for s.on("cancel-lost-in-queue") && e.status == queued && time.Now().Before(until) {
+		s.wait(window / 2)
+	}
 	if e.status == stopped && s.on("cancel-lost-in-queue") {
 		e.status = queued
 	}
