@@ -106,12 +106,17 @@ func assertOnlyGained(t *testing.T, before, after map[string]string, said, step 
 	for key, row := range before {
 		assert.Equal(t, row, after[key], "%s: %s", step, key)
 	}
+	var unnamed []string
 	for key, row := range after {
 		_, id, _ := strings.Cut(key, " ")
 		names := append(regexp.MustCompile(`conform[a-z]{8}`).FindAllString(row, -1), id)
 		owned := slices.ContainsFunc(names, func(name string) bool { return strings.Contains(said, name) })
-		assert.True(t, before[key] != "" || owned, "%s left %s, and said only:\n%s", step, row, said)
+		if before[key] == "" && !owned {
+			unnamed = append(unnamed, row)
+		}
 	}
+	// A thing whose id never came, and that kept none of its text, can be reported only as what some operation made.
+	assert.LessOrEqual(t, len(unnamed), len(regexp.MustCompile(`what \S+ made`).FindAllString(said, -1)), "%s left %s, and said only:\n%s", step, unnamed, said)
 }
 
 func TestBedWritesChangeNothingThatWasThereAndOwnUpToWhatIsLeft(t *testing.T) {
