@@ -35,18 +35,18 @@ func selftestCommand() *cobra.Command {
 			case selftest.ServicesName:
 				return proveServices(cmd, selftest.Services, only, verbose)
 			case selftest.JobsName, selftest.ModelName:
-				prove, measure := selftest.Jobs, selftest.RecordJobs
+				rules := selftest.Jobs()
 				if name == selftest.ModelName {
-					prove, measure = selftest.Model, selftest.RecordModel
+					rules = selftest.Model()
 				}
 				if record != "" {
-					measured, err := measure(cmd.Context())
+					measured, err := rules.Record(cmd.Context())
 					if err != nil {
 						return err
 					}
 					return textfile.Write(record, measured.Lines())
 				}
-				return proveServices(cmd, prove, only, verbose)
+				return proveServices(cmd, rules.Prove, only, verbose)
 			}
 			suite, err := findSuite(name)
 			if err != nil {

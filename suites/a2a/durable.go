@@ -244,9 +244,9 @@ func keepWaiting(recipe string) func(caller, *restart) func(caller) {
 			flaw := flawInHistory(task, []node{first.params().Get("message"), second.params().Get("message")})
 			c.Expect(flaw == "", "a task was answered, and %s", flaw)
 			if state(task) == failed || len(artifactsOf(at[object](task.Value))) == 0 {
-				twin, _ := c.stopped(recipe, nil)
-				twin, _ = c.reply(twin, immediate, nil)
-				c.Expect(state(twin) == state(task) && len(artifactsOf(at[object](twin.Value))) == 0 || state(twin) != completed,
+				control, _ := c.stopped(recipe, nil)
+				control, _ = c.reply(control, immediate, nil)
+				c.Expect(state(control) == state(task) && len(artifactsOf(at[object](control.Value))) == 0 || state(control) != completed,
 					"an answered task ended in %s with no output, where one that met no restart completes", state(task))
 			}
 		}
@@ -270,7 +270,7 @@ func keepConfigs(c caller, r *restart) func(caller) {
 }
 
 func keepRunning(c caller, r *restart) func(caller) {
-	twin, _ := c.stopped("chatty", nil)
+	control, _ := c.stopped("chatty", nil)
 	task := r.watch(c.underWay())
 	if !isGoing(task) {
 		c.Retryf("the task of recipes.chatty ended before the restart; make it last longer")
@@ -287,11 +287,11 @@ func keepRunning(c caller, r *restart) func(caller) {
 		if state(after) != completed {
 			return
 		}
-		whole := lost([]any{object{"task": twin.Value}}, at[object](after.Value))
+		whole := lost([]any{object{"task": control.Value}}, at[object](after.Value))
 		c.Expect(len(artifactsOf(at[object](after.Value))) > 0 || whole == "", "a task that was working has completed with no output")
 		if whole != "" { // an agent that gives the same output each time must give it now
 			second, _ := c.stopped("chatty", nil)
-			c.Expect(outputOf(second) != outputOf(twin) || outputOf(after) == outputOf(twin), "a task that was working has completed with other output than each task that met no restart")
+			c.Expect(outputOf(second) != outputOf(control) || outputOf(after) == outputOf(control), "a task that was working has completed with other output than each task that met no restart")
 		}
 	}
 }

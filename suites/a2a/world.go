@@ -88,7 +88,7 @@ func (w *world) Choices() []explore.Choice {
 		now := cmp.Or(strings.TrimPrefix(state(t.latest()), "TASK_STATE_"), "none")
 		offer := func(op string, offered bool, weight float64) {
 			if offered {
-				choices = append(choices, explore.Choice{Op: op, Thing: slot, State: now, Weight: weight, Alone: strings.HasPrefix(op, "start ")})
+				choices = append(choices, explore.Choice{Op: op, Instance: slot, State: now, Weight: weight, Alone: strings.HasPrefix(op, "start ")})
 			}
 		}
 		for _, recipe := range w.recipes {

@@ -13,10 +13,10 @@ import (
 )
 
 func (w *world) Prepare(call *explore.Call) func(*scripted.Flow) {
-	if !slices.ContainsFunc(w.Choices(), func(c explore.Choice) bool { return c.Op == call.Op && c.Thing == call.Thing }) {
+	if !slices.ContainsFunc(w.Choices(), func(c explore.Choice) bool { return c.Op == call.Op && c.Instance == call.Instance }) {
 		return nil
 	}
-	t := w.inHand[call.Thing]
+	t := w.inHand[call.Instance]
 	step := map[string]func(caller, *explore.Call, *tracked){
 		"get": w.get, "cancel": w.cancel, "message": w.message, "subscribe": w.subscribe, "close a stream": w.closeStream,
 		"list": w.list, "add a webhook": w.addWebhook, "stranger": w.intrude, "wait": w.wait,
@@ -76,7 +76,7 @@ func (w *world) start(c caller, call *explore.Call, _ *tracked) {
 		w.history.Failf(c.Flow, "blocking", []*explore.Call{call}, "a blocking send returned its task in %s (section 3.2.2)", state(task))
 	}
 	t.sent, w.context = []node{a.params().Get("message")}, cmp.Or(w.context, task.Get("contextId").Text())
-	w.inHand[call.Thing], w.all = t, append(w.all, t)
+	w.inHand[call.Instance], w.all = t, append(w.all, t)
 	w.sight(c, t, call, task, true)
 	w.keep(t, a.feed)
 	if recipe != "long" && recipe != "chatty" && params["message"] == nil && call.Arg%5 > 0 {

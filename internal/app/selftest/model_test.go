@@ -16,17 +16,14 @@ import (
 
 // behindGateway runs one check on the mock, whose requests to the model go through a gateway.
 func behindGateway(t *testing.T, id string, gateway func(*harness.Session, http.ResponseWriter, *http.Request)) (run results.Run) {
-	mock := mockjob.New()
-	server := httptest.NewServer(mock)
-	defer server.Close()
-	defer mock.Close()
-	require.NoError(t, onService(t.Context(), server.URL, mockjob.Contract, mockjob.ModelConfig(), func(session *harness.Session) (err error) {
+	_, err := onJobMock(t.Context(), mockjob.ModelConfig(), nil, func(mock *mockjob.Server, session *harness.Session) (err error) {
 		between := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { gateway(session, w, r) }))
 		t.Cleanup(between.Close)
 		mock.UseModel(between.URL)
 		run, err = runOrExplore(t.Context(), session, harness.Selection{Only: []string{id}}, 0)
 		return err
-	}))
+	})
+	require.NoError(t, err)
 	require.NotEmpty(t, run.Checks)
 	return run
 }

@@ -55,7 +55,7 @@ func (m misshapenCatalog) Handler() http.Handler {
 
 func TestEachFaultOfTheJobMockFailsItsCheck(t *testing.T) {
 	t.Parallel()
-	report, err := Jobs(t.Context(), func(string) bool { return true })
+	report, err := Jobs().Prove(t.Context(), func(string) bool { return true })
 	require.NoError(t, err)
 	assert.NotEmpty(t, report.Faults)
 	assert.Empty(t, report.Survivors())

@@ -1,5 +1,5 @@
 // Package explore searches for faults that nobody listed. Several actors make seeded random calls on a few shared
-// things, a model judges what comes back, and a failure is shrunk to a short script. It knows no contract.
+// instances, a model judges what comes back, and a failure is shrunk to a short script. It knows no contract.
 package explore
 
 import (
@@ -41,7 +41,7 @@ type Topic struct {
 type Model struct {
 	Topic
 	Weight int // its share of the histories
-	// New makes the things that one history acts on.
+	// New makes the instances that one history acts on.
 	New func(*scripted.Flow, *History) World
 }
 
@@ -61,11 +61,11 @@ type World interface {
 
 // Choice is a call that could be made.
 type Choice struct {
-	Op     string
-	Thing  int     // which of the shared things it acts on
-	State  string  // of that thing, for coverage
-	Weight float64 // 1 by default
-	Alone  bool    // it races with nothing
+	Op       string
+	Instance int     // which of the shared instances it acts on
+	State    string  // of that instance, for coverage
+	Weight   float64 // 1 by default
+	Alone    bool    // it races with nothing
 }
 
 // Volume grows one collection, and demands that all that was acknowledged is there.
@@ -82,9 +82,9 @@ type Volume struct {
 
 // Step is one call of a script. It names no id, so that it can be played again.
 type Step struct {
-	Op    string `json:"op"`
-	Thing int    `json:"thing"`
-	Arg   int    `json:"arg"` // chooses among the call's variations
+	Op       string `json:"op"`
+	Instance int    `json:"thing"`
+	Arg      int    `json:"arg"` // chooses among the call's variations
 	// Delay holds a racing call back, in microseconds.
 	Delay int `json:"delay_us,omitempty"`
 	// Disrupt loses the call's reply, or cuts its stream.

@@ -42,7 +42,7 @@ func ReadReplay(path string) (*Replay, error) {
 		return nil, fmt.Errorf("%s is not a replay file; give the replay.json that conform explore wrote", path)
 	}
 	odd := func(s Step) bool {
-		return s.Thing < 0 || s.Arg < 0 || s.Delay < 0 || s.Delay > int(time.Second/time.Microsecond)
+		return s.Instance < 0 || s.Arg < 0 || s.Delay < 0 || s.Delay > int(time.Second/time.Microsecond)
 	}
 	crowded := func(round Round) bool {
 		return len(round.Steps) > maxActors || len(round.Steps) > 1 && restarts([]Round{round})

@@ -86,14 +86,14 @@ func (s *search) shrink(ctx context.Context, t *topic, best *attempt) (shortest 
 		}
 	}
 	simplify()
-	var oneThing [][]Round
-	for thing := range 4 {
+	var oneInstance [][]Round
+	for instance := range 4 {
 		script := best.history.script
-		if rest := without(script, func(_ int, s Step) bool { return s.Thing != thing && s.Op != restartOp }); rest != nil && countSteps(rest) < countSteps(script) {
-			oneThing = append(oneThing, rest)
+		if rest := without(script, func(_ int, s Step) bool { return s.Instance != instance && s.Op != restartOp }); rest != nil && countSteps(rest) < countSteps(script) {
+			oneInstance = append(oneInstance, rest)
 		}
 	}
-	improve(oneThing...)
+	improve(oneInstance...)
 	for size := countSteps(best.history.script) / 2; size > 0 && ctx.Err() == nil; {
 		script := best.history.script
 		var candidates [][]Round

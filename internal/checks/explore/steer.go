@@ -89,7 +89,7 @@ const (
 	disrupted = 8
 )
 
-// chooser makes the rounds of one history. It keeps mostly to one thing at a time, so that calls collide and build on
+// chooser makes the rounds of one history. It keeps mostly to one instance at a time, so that calls collide and build on
 // each other, and favours what has been tried least.
 type chooser struct {
 	model    string
@@ -99,7 +99,7 @@ type chooser struct {
 	coverage *coverage
 	chaos    bool
 	focus    int
-	previous map[int]string // the last operation on each thing
+	previous map[int]string // the last operation on each instance
 }
 
 func (c *chooser) chance(percent int) bool { return c.random.IntN(100) < percent }
@@ -112,7 +112,7 @@ func (c *chooser) round(choices []Choice) Round {
 		return novelty(seen.states[c.stateKey(next)]) + novelty(seen.sequences[c.sequenceKey(next)])
 	})
 	chosen := []Choice{first}
-	c.focus = first.Thing
+	c.focus = first.Instance
 	for more := !first.Alone && c.chance(racing); more; more = len(chosen) < 4 && c.chance(racing) {
 		rival := first
 		if !c.chance(repeated) {
@@ -128,7 +128,7 @@ func (c *chooser) round(choices []Choice) Round {
 		seen.states[c.stateKey(choice)]++
 		seen.sequences[c.sequenceKey(choice)]++
 		seen.calls++
-		c.previous[choice.Thing] = choice.Op
+		c.previous[choice.Instance] = choice.Op
 		round.Steps = append(round.Steps, c.step(choice, i > 0))
 	}
 	return round
@@ -138,7 +138,7 @@ func (c *chooser) round(choices []Choice) Round {
 const stride, maxArg = 7919, 1 << 30
 
 func (c *chooser) step(choice Choice, rival bool) Step {
-	step := Step{Op: choice.Op, Thing: choice.Thing, Arg: (int(c.seed%stride) + c.coverage.tried[choice.Op]) * stride % maxArg}
+	step := Step{Op: choice.Op, Instance: choice.Instance, Arg: (int(c.seed%stride) + c.coverage.tried[choice.Op]) * stride % maxArg}
 	c.coverage.tried[choice.Op]++
 	if rival && c.chance(staggered) {
 		step.Delay = 1 + c.random.IntN(3000)
@@ -159,7 +159,7 @@ func (c *chooser) pick(choices []Choice, bonus func(Choice) float64) Choice {
 	total := 0.0
 	for i, choice := range choices {
 		weights[i] = (cmp.Or(choice.Weight, 1) + bonus(choice)) * c.rarity(choice.Op) / (1 + float64(c.coverage.stale[choice.Op])/16)
-		if choice.Thing == c.focus {
+		if choice.Instance == c.focus {
 			weights[i] *= 8
 		}
 		total += weights[i]
@@ -178,7 +178,7 @@ func (c *chooser) stateKey(choice Choice) string {
 }
 
 func (c *chooser) sequenceKey(choice Choice) string {
-	return c.previous[choice.Thing] + " > " + c.stateKey(choice)
+	return c.previous[choice.Instance] + " > " + c.stateKey(choice)
 }
 
 func (c *chooser) raceKey(a, b Choice) string {

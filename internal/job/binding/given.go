@@ -87,12 +87,12 @@ func (b *Binding) proveNew(f *scripted.Flow, call *config.Call, r check.Request,
 		return
 	}
 	if reply := b.send(f, r); reply.Accepted() {
-		kind, twin := b.graph.Made(r.Operation), newParent(maps.Clone(p.given))
-		twin.given[call.Name] = reply.Body
-		if id := b.keyOf(call, kind, p); id != nil && jsonvalue.Equal(id, b.keyOf(call, kind, twin)) {
+		kind, second := b.graph.Made(r.Operation), newParent(maps.Clone(p.given))
+		second.given[call.Name] = reply.Body
+		if id := b.keyOf(call, kind, p); id != nil && jsonvalue.Equal(id, b.keyOf(call, kind, second)) {
 			f.Undecidedf("%s: %s gives %s each time, which may not be conform's; put {{ unique }} in its name", call.Operation.At, call.Key, f.T.Show(id))
 		}
-		b.removeGivenLater(f, call, r, twin)
+		b.removeGivenLater(f, call, r, second)
 	}
 	b.makesNew.Store(call, true)
 }

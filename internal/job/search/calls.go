@@ -61,7 +61,7 @@ func (w *world) Choices() (choices []explore.Choice) {
 			state = p.jobs[len(p.jobs)-1].state()
 		}
 		add := func(op string, weight float64) {
-			choices = append(choices, explore.Choice{Op: op, Thing: p.number, State: state, Weight: weight})
+			choices = append(choices, explore.Choice{Op: op, Instance: p.number, State: state, Weight: weight})
 		}
 		for _, recipe := range w.recipes() {
 			if w.hasRoom(p) {
@@ -101,10 +101,10 @@ func mostlyLast[T any](items []T, arg int) T {
 
 // Prepare gives the function that makes a step's call.
 func (w *world) Prepare(call *explore.Call) func(*scripted.Flow) {
-	if call.Thing >= len(w.parents) {
+	if call.Instance >= len(w.parents) {
 		return nil
 	}
-	p := w.parents[call.Thing]
+	p := w.parents[call.Instance]
 	if s, verb := w.submission(call, p); verb != "" {
 		s.Drop = call.Disrupt && w.client.Has(job.Key)
 		return func(f *scripted.Flow) { w.submit(w.client.On(f), call, p, s, verb) }

@@ -39,12 +39,12 @@ func (w *atomicWorld) takeNotes(f *flow) {
 // Restarted has nothing to forget: all this state is durable.
 func (*atomicWorld) Restarted(*flow) {}
 
-// offers makes a choice of each operation on a thing.
-func offers(thing int, state string, weights map[string]float64) []explore.Choice {
+// offers makes a choice of each operation on an instance.
+func offers(instance int, state string, weights map[string]float64) []explore.Choice {
 	var choices []explore.Choice
 	for _, op := range slices.Sorted(maps.Keys(weights)) {
 		if weights[op] > 0 {
-			choices = append(choices, explore.Choice{Op: op, Thing: thing, State: state, Weight: weights[op]})
+			choices = append(choices, explore.Choice{Op: op, Instance: instance, State: state, Weight: weights[op]})
 		}
 	}
 	return choices

@@ -117,7 +117,7 @@ func (m *move) passesGate() bool {
 func (w *sessions) noteDecision(f *flow, m *move) {
 	r, gate := m.run, m.gate
 	switch {
-	case m.verb == "decide-stale" && !m.stale.twin():
+	case m.verb == "decide-stale" && !m.stale.sharesBinding():
 		return
 	case m.verb == "misbind":
 		if m.accepted() {
@@ -140,7 +140,7 @@ func (w *sessions) noteDecision(f *flow, m *move) {
 	if !fits {
 		return
 	}
-	if gate.decided != nil && m.accepted() && gate.kind == humanGate && !gate.twin() {
+	if gate.decided != nil && m.accepted() && gate.kind == humanGate && !gate.sharesBinding() {
 		w.h.Failf(f, "once", calls{gate.decided, m.call}, "two decisions on one checkpoint of %s were both accepted", r.name)
 	}
 	if m.accepted() && gate.kind == planGate && m.before == suspended {

@@ -53,8 +53,8 @@ func (s *session) endedCheckpoints() []*checkpoint {
 	return slices.DeleteFunc(slices.Clone(s.checkpoints), func(c *checkpoint) bool { return !c.over || !c.decidable() })
 }
 
-// twin reports whether another checkpoint of the session has the same binding, so that a decision could mean either.
-func (c *checkpoint) twin() bool {
+// sharesBinding reports whether another checkpoint of the session has the same binding, so that a decision could mean either.
+func (c *checkpoint) sharesBinding() bool {
 	return slices.ContainsFunc(c.run.session.checkpoints, func(other *checkpoint) bool {
 		return other != c && maps.Equal(other.binding, c.binding)
 	})

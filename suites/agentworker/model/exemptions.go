@@ -45,30 +45,30 @@ func newExemptions(f *flow, h *explore.History) explore.World {
 	return w
 }
 
-func (w *exemptions) list(f *flow, thing int) []node {
-	return f.Call("approvalsListExemptions", args{Path: object{"sessionId": w.ids[thing]}}).JSON.Get("exemptions").Items()
+func (w *exemptions) list(f *flow, instance int) []node {
+	return f.Call("approvalsListExemptions", args{Path: object{"sessionId": w.ids[instance]}}).JSON.Get("exemptions").Items()
 }
 
 func (w *exemptions) Choices() []explore.Choice {
 	var choices []explore.Choice
-	for thing, held := range w.latest {
+	for instance, held := range w.latest {
 		state := "some granted"
 		if held == (grants{}) {
 			state = "none granted"
 		}
 		// A hook's effect is waited for, which a racing revoke would hide.
-		choices = append(choices, explore.Choice{Op: "grant", Thing: thing, State: state, Weight: 2, Alone: true}, explore.Choice{Op: "revoke", Thing: thing, State: state})
+		choices = append(choices, explore.Choice{Op: "grant", Instance: instance, State: state, Weight: 2, Alone: true}, explore.Choice{Op: "revoke", Instance: instance, State: state})
 	}
 	return choices
 }
 
 func (w *exemptions) Prepare(c *call) func(*flow) {
-	if c.Thing >= len(w.ids) {
+	if c.Instance >= len(w.ids) {
 		return nil
 	}
-	tool, register := c.Arg%2, &w.registers[c.Thing]
-	names := object{"sessionId": w.ids[c.Thing], "toolName": exemptTool(tool)}
-	asked := fmt.Sprintf("%s %s in session %d", c.Op, exemptTool(tool), c.Thing+1)
+	tool, register := c.Arg%2, &w.registers[c.Instance]
+	names := object{"sessionId": w.ids[c.Instance], "toolName": exemptTool(tool)}
+	asked := fmt.Sprintf("%s %s in session %d", c.Op, exemptTool(tool), c.Instance+1)
 	c.Disrupt = false
 	switch c.Op {
 	case "revoke":
@@ -83,7 +83,7 @@ func (w *exemptions) Prepare(c *call) func(*flow) {
 		c.Text = asked
 		return func(f *flow) {
 			f.Hook("grant_exemption", names)
-			if !f.Within(f.T.Env.Settle(), func() bool { return len(having(w.list(f, c.Thing), "toolName", exemptTool(tool))) > 0 }) {
+			if !f.Within(f.T.Env.Settle(), func() bool { return len(having(w.list(f, c.Instance), "toolName", exemptTool(tool))) > 0 }) {
 				w.h.Suspectf(f, "grant", calls{c}, "a grant is not listed")
 			}
 			register.Add(c, func(held grants) []grants {
@@ -97,11 +97,11 @@ func (w *exemptions) Prepare(c *call) func(*flow) {
 
 func (w *exemptions) Observe(f *flow, _ bool) {
 	w.takeNotes(f)
-	for thing := range w.ids {
+	for instance := range w.ids {
 		var seen grants
 		once := true
 		look := w.h.Look(func() string {
-			rows, text := w.list(f, thing), fmt.Sprintf("session %d lists", thing+1)
+			rows, text := w.list(f, instance), fmt.Sprintf("session %d lists", instance+1)
 			for tool := range seen {
 				for i, row := range having(rows, "toolName", exemptTool(tool)) {
 					seen[tool], once = row.Get("createdAt").Float(), once && i == 0
@@ -110,8 +110,8 @@ func (w *exemptions) Observe(f *flow, _ bool) {
 			}
 			return text
 		})
-		w.latest[thing] = seen
-		w.registers[thing].Add(look, func(held grants) []grants {
+		w.latest[instance] = seen
+		w.registers[instance].Add(look, func(held grants) []grants {
 			for tool, since := range held {
 				if since != seen[tool] && (since != unread || seen[tool] == 0) {
 					return nil
@@ -119,7 +119,7 @@ func (w *exemptions) Observe(f *flow, _ bool) {
 			}
 			return explore.Keep(seen, once)
 		})
-		w.registers[thing].Check(f, w.h)
+		w.registers[instance].Check(f, w.h)
 	}
 }
 

@@ -136,7 +136,7 @@ func (w *sessions) judgeDelete(f *flow, m *move, round []*move, undisturbed bool
 func (w *sessions) judgeStale(f *flow, m *move, deleting bool) {
 	old, terminal := m.stale, m.reply.JSON.Get("terminal").Text()
 	switch {
-	case old.twin() || deleting:
+	case old.sharesBinding() || deleting:
 	case m.accepted():
 		w.h.Failf(f, "stale", calls{old.decided, m.call}, "a decision on a checkpoint of %s that had ended was accepted", old.run.name)
 	case m.status() != 410:
@@ -153,8 +153,8 @@ func (w *sessions) judgeStale(f *flow, m *move, deleting bool) {
 // afterwards does what a call leaves to be done once its round is over.
 func (w *sessions) afterwards(f *flow, m *move) {
 	switch {
-	case m.verb == "abandon" && w.slots[m.Thing] == m.session && m.session.deleted != nil:
-		w.slots[m.Thing] = w.newSession()
+	case m.verb == "abandon" && w.slots[m.Instance] == m.session && m.session.deleted != nil:
+		w.slots[m.Instance] = w.newSession()
 	case m.follower != nil:
 		m.run.log.followers = append(m.run.log.followers, m.follower)
 		if r := m.run; isTerminal(r.status) && !r.mayBeGone {
@@ -168,7 +168,7 @@ func (w *sessions) afterwards(f *flow, m *move) {
 		fork.id, fork.fork = m.reply.JSON.Get("sessionId").Text(), m.call
 		m.Text += ", " + fork.name
 		fork.messages = f.Call("sessionsGet", args{Path: fork.path()}).JSON.Get("messages")
-		if slot := (m.Thing + 1) % slots; !slices.ContainsFunc(w.slots[slot].runs, (*run).active) {
+		if slot := (m.Instance + 1) % slots; !slices.ContainsFunc(w.slots[slot].runs, (*run).active) {
 			w.slots[slot] = fork
 		}
 	}

@@ -51,7 +51,7 @@ func TestAScriptFailsOnItsFaultAlone(t *testing.T) {
 		for _, faults := range [][]string{nil, {fault}} {
 			rounds := script(c.script)
 			if c.model == "policy" {
-				rounds[1].Steps[0].Thing = 1
+				rounds[1].Steps[0].Instance = 1
 			}
 			replay := &explore.Replay{Check: "explore.model/" + c.model, Rounds: rounds}
 			run, _, err := open(t, builtin.MockOptions{Faults: faults}).Explore(t.Context(), harness.Search{Duration: time.Minute, Replay: replay})

@@ -53,10 +53,10 @@ type submission struct {
 // Prepare aims a step at the session in its slot.
 func (w *sessions) Prepare(c *call) func(*flow) {
 	verb, old := strings.CutSuffix(c.Op, "-old")
-	if c.Thing >= slots || w.off[verb] {
+	if c.Instance >= slots || w.off[verb] {
 		return nil
 	}
-	s := w.slots[c.Thing]
+	s := w.slots[c.Instance]
 	m := &move{call: c, verb: verb, session: s, state: s.state(), run: s.latest()}
 	if r := m.run; r != nil && r.active() && r.rests && !r.loose {
 		m.holder = r

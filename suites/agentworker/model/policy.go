@@ -104,12 +104,12 @@ func (w *policies) adopt(f *flow, id string) {
 
 func (w *policies) Choices() []explore.Choice {
 	var choices []explore.Choice
-	for thing, s := range w.sessions {
+	for instance, s := range w.sessions {
 		ruled, state := s.latest.denied != 0, "no rules"
 		if ruled {
 			state = "ruled"
 		}
-		choices = append(choices, offers(thing, state, map[string]float64{
+		choices = append(choices, offers(instance, state, map[string]float64{
 			"tighten": 3, "tighten-at-rev": 3, "rewrite": 0.5, "tighten-stale": 1, "loosen": when(ruled, 1), "loosen-at-rev": when(ruled, 0.5),
 			"malformed": 0.4, "read": 0.5, "run": 0.3, "fork": when(w.forks && len(w.sessions) < 3, 1),
 		})...)
@@ -118,10 +118,10 @@ func (w *policies) Choices() []explore.Choice {
 }
 
 func (w *policies) Prepare(c *call) func(*flow) {
-	if c.Thing >= len(w.sessions) {
+	if c.Instance >= len(w.sessions) {
 		return nil
 	}
-	s, name := w.sessions[c.Thing], fmt.Sprint("session ", c.Thing+1)
+	s, name := w.sessions[c.Instance], fmt.Sprint("session ", c.Instance+1)
 	a := args{Path: object{"sessionId": s.id}}
 	switch c.Op {
 	case "read":

@@ -188,7 +188,7 @@ func operationsOf() map[string]check.Needs {
 // Choices favours the calls that move a session on, and offers all the others too.
 func (w *sessions) Choices() []explore.Choice {
 	var choices []explore.Choice
-	for thing, s := range w.slots {
+	for instance, s := range w.slots {
 		state, r := s.state(), s.latest()
 		offer := func(op string, possible bool, weight float64, favoured ...string) {
 			if slices.Contains(favoured, state) {
@@ -196,7 +196,7 @@ func (w *sessions) Choices() []explore.Choice {
 			}
 			if possible && !w.off[strings.TrimSuffix(op, "-old")] {
 				alone := state == stateNew || op == "views" || op == "evict"
-				choices = append(choices, explore.Choice{Op: op, Thing: thing, State: state, Weight: weight, Alone: alone})
+				choices = append(choices, explore.Choice{Op: op, Instance: instance, State: state, Weight: weight, Alone: alone})
 			}
 		}
 		free := []string{stateNew, stateIdle}
@@ -257,13 +257,13 @@ const windDown = 8
 func (w *sessions) Audit(f *flow) {
 	w.observe(f, w.runs, false)
 	w.compareViews(f)
-	for thing, s := range w.slots {
+	for instance, s := range w.slots {
 		for range windDown {
 			op := map[string]string{running: "cancel", stateSettling: "cancel", humanGate: "deny", planGate: "review", limitGate: "resume"}[s.state()]
 			if op == "" || w.off[op] {
 				break
 			}
-			w.h.Play(f, explore.Round{Steps: []explore.Step{{Op: op, Thing: thing}}})
+			w.h.Play(f, explore.Round{Steps: []explore.Step{{Op: op, Instance: instance}}})
 		}
 	}
 	w.observe(f, w.runs, false)

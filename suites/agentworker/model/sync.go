@@ -108,11 +108,11 @@ func logOf(ids []string) string {
 
 func (w *peers) Choices() []explore.Choice {
 	var choices []explore.Choice
-	for thing, p := range w.sessions {
+	for instance, p := range w.sessions {
 		staged, pushed := p.stagings != nil, p.latest != ""
 		waiting := staged && p.stagings[len(p.stagings)-1].commit == nil
 		state := map[bool]string{false: "fresh", true: "pushed"}[pushed] + map[bool]string{true: ", staged"}[waiting]
-		choices = append(choices, offers(thing, state, map[string]float64{
+		choices = append(choices, offers(instance, state, map[string]float64{
 			"stage": 1 + when(!waiting, 3), "stage-fork": when(pushed, 0.8), "stage-overwrite": when(pushed, 1.2), "stage-same": when(pushed, 0.5),
 			"stage-missing-blob": 0.3, "commit": when(staged, 1) + when(waiting, 6), "commit-old": when(len(p.stagings) > 1, 1), "commit-invalid": when(staged, 0.15),
 			"plan": 0.6, "pull": 0.8, "delete": 0.4,
@@ -122,10 +122,10 @@ func (w *peers) Choices() []explore.Choice {
 }
 
 func (w *peers) Prepare(c *call) func(*flow) {
-	if c.Thing >= len(w.sessions) || w.staged == 64 {
+	if c.Instance >= len(w.sessions) || w.staged == 64 {
 		return nil
 	}
-	p := w.sessions[c.Thing]
+	p := w.sessions[c.Instance]
 	p.touched = true
 	path := object{"sessionId": p.id}
 	switch verb, _, _ := strings.Cut(c.Op, "-"); verb {

@@ -180,7 +180,7 @@ func (w *kindWorld) Choices() []explore.Choice {
 	for slot, inst := range w.instances {
 		state := "none"
 		offer := func(op string) {
-			choices = append(choices, explore.Choice{Op: op, Thing: slot, State: state, Alone: true})
+			choices = append(choices, explore.Choice{Op: op, Instance: slot, State: state, Alone: true})
 		}
 		if inst == nil || inst.Deleted {
 			offer(maker.Name)
@@ -212,17 +212,17 @@ func (w *kindWorld) Choices() []explore.Choice {
 }
 
 func (w *kindWorld) Prepare(call *explore.Call) func(*scripted.Flow) {
-	if call.Thing >= slots || !slices.ContainsFunc(w.Choices(), func(c explore.Choice) bool { return c.Op == call.Op && c.Thing == call.Thing }) {
+	if call.Instance >= slots || !slices.ContainsFunc(w.Choices(), func(c explore.Choice) bool { return c.Op == call.Op && c.Instance == call.Instance }) {
 		return nil
 	}
-	kind, inst, maker := w.kind, w.instances[call.Thing], w.MakerOf(w.kind)
+	kind, inst, maker := w.kind, w.instances[call.Instance], w.MakerOf(w.kind)
 	name, odd := strings.CutSuffix(call.Op, awkwardly)
 	op, _ := w.Contract.Operation(name)
 	in := pick(nil, 0)
 	if odd {
 		in = pick(w.AllInputs(op), call.Arg)
 	}
-	label := fmt.Sprintf("%s #%d", kind.Name, call.Thing+1)
+	label := fmt.Sprintf("%s #%d", kind.Name, call.Instance+1)
 	text := fmt.Sprintf("%s on %s, with %s", name, label, in.Description)
 	switch {
 	case call.Op == deleteStep && inst.Deleted:
@@ -241,7 +241,7 @@ func (w *kindWorld) Prepare(call *explore.Call) func(*scripted.Flow) {
 	case op == kind.List:
 		return w.reading(call, op, inst.Fixtures)
 	case op == maker:
-		return w.playing(call, op, text, func() *exchange.Reply { return w.createIn(call.Thing, in, odd) })
+		return w.playing(call, op, text, func() *exchange.Reply { return w.createIn(call.Instance, in, odd) })
 	}
 	return w.playing(call, op, text, func() *exchange.Reply { return w.change(inst, op, in, odd, call.Arg) })
 }
