@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/conform/conform/internal/checks/scripted"
-
 	"github.com/conform/conform/internal/engine/check"
 )
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/job/rules"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func cancelChecks() []scripted.Check {
@@ -25,8 +26,8 @@ func cancelChecks() []scripted.Check {
 }
 
 // preempted gives a long run that is suspended on a resource limit.
-func preempted(f *scripted.Flow) node {
-	run := f.Given("running_run")
+func preempted(f *scripted.Flow) fixture.Run {
+	run := fixture.RunningRun.Given(f)
 	f.SetUp(func() {
 		f.Call("assistantPreempt", ofRun(run))
 		awaitPreempt(f, run)
@@ -35,7 +36,7 @@ func preempted(f *scripted.Flow) node {
 }
 
 // resumed resumes a long run and then does more, since the reply to a resume may wait until the run stops.
-func resumed(f *scripted.Flow, run node, then func(f *scripted.Flow)) {
+func resumed(f *scripted.Flow, run fixture.Run, then func(f *scripted.Flow)) {
 	beside(f, func(f *scripted.Flow) {
 		f.Call("assistantResume", ofRun(run))
 	}, func(f *scripted.Flow) {
@@ -45,13 +46,13 @@ func resumed(f *scripted.Flow, run node, then func(f *scripted.Flow)) {
 }
 
 func lateStopsLeaveTheNextRun(f *scripted.Flow) {
-	earlier := f.Given("finished_run")
+	earlier := fixture.FinishedRun.Given(f)
 	stopEarlier := func() {
 		f.Call("runsCancel", ofRun(earlier), http.StatusAccepted)
 		send(f, "assistantPreempt", ofRun(earlier))
 	}
 	stopEarlier()
-	run := f.Recipe("long").Given("started_run", inSession(earlier))
+	run := fixture.StartedRun.Given(f.Recipe("long"), inSession(earlier))
 	stopEarlier()
 	keepsRunning(f, run)
 	sessionIsHeld(f, run)
@@ -71,19 +72,19 @@ func cancelAroundPreempt(f *scripted.Flow) {
 }
 
 func refusedCancelLeavesNoTrace(f *scripted.Flow) {
-	pending := f.Given("suspended_run")
+	pending := fixture.SuspendedRun.Given(f)
 	f.Call("runsCancel", ofRun(pending), http.StatusConflict)
 	send(f, "assistantPreempt", ofRun(pending))
 	approve(f, pending)
-	f.Expect(!f.Given("at_rest", object{"run": pending}).Get("errorCode").Is("cancelled"), "the run was cancelled once it was approved")
+	f.Expect(!atRest(f, pending).Get("errorCode").Is("cancelled"), "the run was cancelled once it was approved")
 	f.Expect(!inboxRow(f, pending).Get("gateKind").Is("resource_limit"), "the run was preempted once it was approved")
 }
 
 func cancelIsFinal(f *scripted.Flow) {
-	run := f.Recipe("chatty").Given("started_run")
+	run := fixture.StartedRun.Given(f.Recipe("chatty"))
 	f.Call("runsCancel", ofRun(run))
 	// The cancel may lose to the run's end. Whichever comes first must stand.
-	ended := f.Given("at_rest", object{"run": run})
+	ended := atRest(f, run)
 	retryUnless(f, ended.Get("status").Is(terminalStatuses...), "the run of recipes.chatty did not end")
 	f.Within(briefly, func() bool {
 		hasStatus(f, run, ended.Get("status").Text())
@@ -94,7 +95,7 @@ func cancelIsFinal(f *scripted.Flow) {
 }
 
 func droppedLiveRunEnds(f *scripted.Flow) {
-	f.Given("durable")
+	fixture.Durable.Require(f)
 	job := newJob()
 	stream := f.Recipe("long").Call("tasksStream", scripted.Args{Body: object{"jobId": job}})
 	listedAs := func(status string) bool {

@@ -8,6 +8,7 @@ import (
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // Native is the part of the suite that is written in Go.
@@ -15,14 +16,14 @@ func Native() scripted.Native {
 	watch := scripted.Fixture{
 		Name: "keeps_running", Params: []string{"run"}, Uses: scripted.Uses{Operations: []string{"runsGet"}},
 		Run: func(f *scripted.Flow, with jsonvalue.Node) any {
-			keepsRunning(f, with.Get("run"))
+			keepsRunning(f, fixture.RunOf(with.Get("run")))
 			return nil
 		},
 	}
 	reliedOn := scripted.Fixture{
 		Name: "relied_on", Params: []string{"run"},
 		Run: func(f *scripted.Flow, with jsonvalue.Node) any {
-			reliesOn(f, with.Get("run"))
+			reliesOn(f, fixture.RunOf(with.Get("run")))
 			return nil
 		},
 	}
@@ -30,16 +31,17 @@ func Native() scripted.Native {
 	aged := scripted.Fixture{
 		Name: "aged_run", Uses: scripted.Uses{Fixtures: []string{"parked_run"}},
 		Run: func(f *scripted.Flow, _ jsonvalue.Node) any {
-			run := f.Do("parked_run")
+			run := fixture.ParkedRun.Do(f)
 			f.Must(check.Pause(f.Context(), 3*time.Millisecond))
-			return run.Value
+			return run.JSON()
 		},
 	}
 	return scripted.Native{
 		Checks: slices.Concat(
 			invariantChecks(), runChecks(), submitChecks(), cancelChecks(), lockChecks(), idempotencyChecks(), secretChecks(),
-			streamChecks(), gateChecks(), sessionChecks(), policyChecks(), accountChecks(), syncChecks(),
-			stateChecks(), durableChecks(),
+			streamChecks(), traceChecks(), fleetChecks(), approvalChecks(), bindingChecks(), exemptionChecks(), gateChecks(), inboxChecks(),
+			sessionChecks(), pagingChecks(), authChecks(), policyChecks(), memoryChecks(), quotaChecks(), syncChecks(),
+			ownershipChecks(), stateChecks(), durableChecks(),
 		),
 		Load: loadScenarios(), Fixtures: append(loadFixtures(), watch, reliedOn, aged), Timed: timedSteps(), Sweep: deleteOwnSessions,
 	}

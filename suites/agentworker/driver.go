@@ -12,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/job/rules"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // Driver binds the rules of any job API to the worker's durable runs. A parent is a session, which its first run makes.
@@ -55,7 +56,7 @@ func (Driver) NewKey() string { return uuid.NewString() }
 
 // Given sends nothing.
 func (Driver) Given(f *scripted.Flow) *job.Parent {
-	f.Given("durable")
+	fixture.Durable.Require(f)
 	return &job.Parent{Value: &session{jobID: newJob(), requests: map[string]check.Request{}}}
 }
 
@@ -71,7 +72,7 @@ func (d Driver) Submit(f *scripted.Flow, s job.Submission) job.Receipt {
 		defer own.mu.Unlock()
 		own.id = reply.JSON.Get("sessionId").Value
 		if s.Recipe == job.Long {
-			f.Do("relied_on", object{"run": reply.JSON})
+			reliesOn(f, fixture.RunOf(reply.JSON))
 		}
 	}
 	return receipt
@@ -127,7 +128,7 @@ func (Driver) Get(f *scripted.Flow, j job.Ref) job.Record {
 	if record.State != job.Paused {
 		return record
 	}
-	row := pendingRow(f, run)
+	row := pendingRow(f, fixture.RunOf(run))
 	if row.IsNil() {
 		record.State = job.Active
 	}
@@ -185,7 +186,7 @@ func (Driver) Answer(f *scripted.Flow, j job.Ref, d job.Decision) job.Reply {
 		}
 	}
 	skipUnless(f, len(body) > 1 || !d.Forged && !d.Borrowed, "the approval's row has no binding")
-	args := allowing(withBody(ofSession(node{Value: j.Latest}), body), "4XX")
+	args := allowing(withBody(ofSession(fixture.RunOf(node{Value: j.Latest})), body), "4XX")
 	return job.Sort(f, send(f, "approvalsDecide", args).Reply)
 }
 

@@ -3,8 +3,8 @@ package agentworker
 import (
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/config"
-
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // A durableState is one kind of state that must outlast a restart. prepare makes it, and gives what looks for it again.
@@ -77,7 +77,7 @@ type prepared struct {
 
 // check shares one restart with the other states. A second try, or one whose principals cannot be shared, makes its own.
 func (own durableState) check(f *scripted.Flow) {
-	f.Given("durable")
+	fixture.Durable.Require(f)
 	made, err := f.T.Shared(f.Context(), "a restart", true, func(t *check.T) (any, error) {
 		if t == f.T {
 			return prepareAndRestart(f, t, []durableState{own})
@@ -99,7 +99,7 @@ func (own durableState) check(f *scripted.Flow) {
 func prepareAndRestart(f *scripted.Flow, t *check.T, states []durableState) (map[string]*prepared, error) {
 	all, maker := map[string]*prepared{}, f.Fork(f.Context(), t).As(config.Owner)
 	return all, maker.Try(func() {
-		held := maker.Call("runsEvents", ofRun(maker.Given("running_run")))
+		held := maker.Call("runsEvents", ofRun(fixture.RunningRun.Given(maker)))
 		for _, state := range states {
 			p := &prepared{}
 			p.err = maker.Try(func() { maker.SetUp(func() { p.verify = state.prepare(maker) }) })

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // sameMembers compares what a restart must keep, and leaves out what a worker works out anew, such as an age.
@@ -17,12 +18,11 @@ func sameMembers(f *scripted.Flow, what string, before, after node, names ...str
 }
 
 func keepEndedRuns(f *scripted.Flow) func(*scripted.Flow) {
-	cancelled := f.Given("running_run")
-	f.Given("cancelled", object{"run": cancelled})
-	runs := nodes{cancelled, f.Given("finished_run"), submitAndFinish(f, "tasksSubmit", nil)}
+	task, _ := submitAndFinish(f, "tasksSubmit", nil)
+	runs := []fixture.Run{cancelled(f, fixture.RunningRun.Given(f)), fixture.FinishedRun.Given(f), task}
 	for _, name := range []string{"chatty", "artifact", "over_budget", "needs_review"} {
 		if f.HasRecipe(name) {
-			runs = append(runs, f.Recipe(name).Given("ended_run"))
+			runs = append(runs, fixture.EndedRun.Given(f.Recipe(name)))
 		}
 	}
 	var verifies []func(*scripted.Flow)
@@ -32,14 +32,14 @@ func keepEndedRuns(f *scripted.Flow) func(*scripted.Flow) {
 		}
 	}
 	return func(f *scripted.Flow) {
-		f.Do("finished_run") // whose ids must not take the place of earlier ones
+		fixture.FinishedRun.Do(f) // whose ids must not take the place of earlier ones
 		for _, verify := range verifies {
 			verify(f)
 		}
 	}
 }
 
-func keepEndedRun(f *scripted.Flow, run node) func(*scripted.Flow) {
+func keepEndedRun(f *scripted.Flow, run fixture.Run) func(*scripted.Flow) {
 	var row node
 	f.Eventually("the run's row to have ended", func() bool {
 		row = listRow(f, run, nil)
@@ -61,26 +61,26 @@ func keepEndedRun(f *scripted.Flow, run node) func(*scripted.Flow) {
 }
 
 func keepSessions(f *scripted.Flow) func(*scripted.Flow) {
-	run, deleted := f.Given("finished_run", inSession(f.Given("finished_run"))), f.Given("finished_run")
+	run, deleted := fixture.FinishedRun.Given(f, inSession(fixture.FinishedRun.Given(f))), fixture.FinishedRun.Given(f)
 	deleteSession(f, deleted)
 	fork, row := forkOf(f, run), awaitRow(f, run, 2, "completed")
 	before := nodes{f.Call("sessionsGet", ofSession(run)).JSON, f.Call("sessionsGet", ofSession(fork)).JSON}
 	return func(f *scripted.Flow) {
 		for _, session := range before {
-			sameMembers(f, "a session", session, f.Call("sessionsGet", ofSession(session)).JSON, "owner", "createdAt", "messages")
+			sameMembers(f, "a session", session, f.Call("sessionsGet", ofSession(fixture.RunOf(session))).JSON, "owner", "createdAt", "messages")
 		}
 		sameMembers(f, "a session's row", row, sessionRow(f, run), "runCount", "lastStatus", "objectivePreview", "firstActivityAt")
 		f.Call("sessionsGet", ofSession(deleted), http.StatusNotFound)
 		f.Call("runsGet", ofRun(deleted), http.StatusNotFound)
-		next := f.Do("finished_run", inSession(run))
-		f.Expect(next.Get("sessionId").Is(run.Get("sessionId").Text()) && !next.Get("taskId").Is(run.Get("taskId").Text()), "the next run is not a new one in the same session")
+		next := fixture.FinishedRun.Do(f, inSession(run))
+		f.Expect(next.SessionID == run.SessionID && next.TaskID != run.TaskID, "the next run is not a new one in the same session")
 		awaitRow(f, run, 3, "completed")
 	}
 }
 
 func keepOwners(f *scripted.Flow) func(*scripted.Flow) {
-	f.Given("apart")
-	run := f.Given("finished_run")
+	fixture.Apart.Require(f)
+	run := fixture.FinishedRun.Given(f)
 	return func(f *scripted.Flow) {
 		recordOf(f, run)
 		stranger := f.As("stranger")
@@ -93,7 +93,7 @@ func keepOwners(f *scripted.Flow) func(*scripted.Flow) {
 }
 
 func keepLog(f *scripted.Flow) func(*scripted.Flow) {
-	run := f.Given("parked_run")
+	run := fixture.ParkedRun.Given(f)
 	before := untilSuspended(f, run).stored()
 	return func(f *scripted.Flow) {
 		logContinues(f, before, untilSuspended(f, run).stored())
@@ -106,7 +106,7 @@ func keepLog(f *scripted.Flow) func(*scripted.Flow) {
 }
 
 // resumesAfter demands that a reader who had seen the start of a log gets the rest.
-func resumesAfter(f *scripted.Flow, run node, seen, whole events) {
+func resumesAfter(f *scripted.Flow, run fixture.Run, seen, whole events) {
 	if len(seen) == 0 {
 		return
 	}
@@ -118,15 +118,15 @@ func resumesAfter(f *scripted.Flow, run node, seen, whole events) {
 
 func keepPending(name string) func(*scripted.Flow) func(*scripted.Flow) {
 	return func(f *scripted.Flow) func(*scripted.Flow) {
-		pending := f.Recipe(name).Given("suspended_run")
+		pending := fixture.SuspendedRun.Given(f.Recipe(name))
 		inbox := inboxRow(f, pending)
 		return func(f *scripted.Flow) {
 			hasStatus(f, pending, "suspended")
-			sameMembers(f, "the approval's row", pending.Get("row"), pendingRow(f, pending), "taskId", "scope", "toolName", "toolCallId", "input", "checkpointToken", "boundCallId", "boundInputHash", "createdAt", "deadline", "severity")
+			sameMembers(f, "the approval's row", pending.Row, pendingRow(f, pending), "taskId", "scope", "toolName", "toolCallId", "input", "checkpointToken", "boundCallId", "boundInputHash", "createdAt", "deadline", "severity")
 			sameMembers(f, "the inbox row", inbox, inboxRow(f, pending), "gateKind", "severity", "objective")
 			f.Expect(assistantRow(f, pending).Get("needsAttention").Is(true), "the run no longer needs attention among the assistant's tasks")
-			if !pending.Get("boundInputHash").IsNil() {
-				isMismatch(f, decide(f, pending, merged(pending.Get("deny"), object{"boundInputHash": hashOf(newID())})), "boundInputHash")
+			if !pending.Row.Get("boundInputHash").IsNil() {
+				isMismatch(f, decide(f, pending, merged(pending.Deny, object{"boundInputHash": hashOf(newID())})), "boundInputHash")
 			}
 			approve(f, pending)
 			f.Expect(f.Within(f.T.Env.RunTime(), func() bool { return statusOf(f, pending) != "running" }), "the run is still running %s after its approval", f.T.Env.RunTime())
@@ -135,40 +135,40 @@ func keepPending(name string) func(*scripted.Flow) func(*scripted.Flow) {
 }
 
 func keepDecision(f *scripted.Flow) func(*scripted.Flow) {
-	pending := f.Given("bound_run")
+	pending := fixture.BoundRun.Given(f)
 	status := finish(f, pending).Get("status").Text()
 	return func(f *scripted.Flow) {
 		hasStatus(f, pending, status)
 		f.Expect(pendingRow(f, pending).IsNil() && inboxRow(f, pending).IsNil(), "a checkpoint that was decided is pending again")
-		isStale(f, pending, "deny", "resolved")
+		isStale(f, pending, pending.Deny, "resolved")
 	}
 }
 
 func keepEviction(f *scripted.Flow) func(*scripted.Flow) {
 	skipUnless(f, f.T.Env.Config.Hooks["evict_events"] != nil, "needs hooks.evict_events in conform.yaml")
-	run := f.Given("evicted_run")
+	run := fixture.EvictedRun.Given(f)
 	args := ofRun(run)
-	args.Header = object{"Last-Event-ID": run.Get("frames").Items()[0].Get("id")}
+	args.Header = object{"Last-Event-ID": run.Frames.Items()[0].Get("id")}
 	skipUnless(f, send(f, "runsEvents", args).Status == http.StatusRequestedRangeNotSatisfiable, "hooks.evict_events left the run's second event")
 	return func(f *scripted.Flow) { f.Call("runsEvents", args, http.StatusRequestedRangeNotSatisfiable) }
 }
 
 func keepExpiry(f *scripted.Flow) func(*scripted.Flow) {
 	skipUnless(f, f.T.Env.Config.Hooks["expire_approval"] != nil, "needs hooks.expire_approval in conform.yaml")
-	pending := f.Given("bound_run")
-	f.Hook("expire_approval", object{"sessionId": pending.Get("sessionId")})
+	pending := fixture.BoundRun.Given(f)
+	f.Hook("expire_approval", object{"sessionId": pending.SessionID})
 	skipUnless(f, f.Within(f.T.Env.RunTime(), func() bool { return hasEnded(f, pending) }), "the run does not end when its approval expires")
-	isStale(f, pending, "deny", "expired_abort", "expired_sla")
-	return func(f *scripted.Flow) { isStale(f, pending, "deny", "expired_abort", "expired_sla") }
+	isStale(f, pending, pending.Deny, "expired_abort", "expired_sla")
+	return func(f *scripted.Flow) { isStale(f, pending, pending.Deny, "expired_abort", "expired_sla") }
 }
 
 func keepPlanReview(f *scripted.Flow) func(*scripted.Flow) {
-	run := f.Recipe("plan_review").Given("gated_run")
+	run := fixture.GatedRun.Given(f.Recipe("plan_review"))
 	return func(f *scripted.Flow) {
-		f.Do("still_gated", object{"run": run})
+		stillGated(f, run)
 		f.Call("assistantResume", ofRun(run), http.StatusConflict, http.StatusNotImplemented)
 		f.Call("assistantPlanReview", withBody(ofRun(run), object{"decision": "approve"}))
-		f.Do("gate_passed", object{"run": run})
+		gatePassed(f, run)
 		f.Expect(f.Within(f.T.Env.RunTime(), func() bool { return statusOf(f, run) != "running" }), "the run is still running %s after its plan was approved", f.T.Env.RunTime())
 	}
 }
@@ -178,12 +178,12 @@ func keepPreempted(f *scripted.Flow) func(*scripted.Flow) {
 	return func(f *scripted.Flow) {
 		hasStatus(f, run, "suspended")
 		f.Equal("the gate in the inbox", "resource_limit", inboxRow(f, run).Get("gateKind"))
-		resumed(f, run, func(f *scripted.Flow) { f.Do("cancelled", object{"run": run}) })
+		resumed(f, run, func(f *scripted.Flow) { fixture.Cancel(f, run) })
 	}
 }
 
 func keepLock(f *scripted.Flow) func(*scripted.Flow) {
-	run := f.Given("parked_run")
+	run := fixture.ParkedRun.Given(f)
 	return func(f *scripted.Flow) {
 		sessionIsHeld(f, run)
 		finish(f, run)
@@ -192,7 +192,7 @@ func keepLock(f *scripted.Flow) func(*scripted.Flow) {
 }
 
 func keepMemory(f *scripted.Flow) func(*scripted.Flow) {
-	session := f.Given("writable_memory").Text()
+	session := fixture.WritableMemory.Given(f)
 	forgotten, edited := appendNote(f, session, "conform forgotten"), appendNote(f, session, "conform first")
 	appendNote(f, session, "conform kept ✓")
 	addressable := send(f, "memoryForget", ofNote(session, forgotten)).Status == http.StatusOK
@@ -214,7 +214,7 @@ func keepMemory(f *scripted.Flow) func(*scripted.Flow) {
 }
 
 func keepUsage(f *scripted.Flow) func(*scripted.Flow) {
-	f.Given("finished_run")
+	fixture.FinishedRun.Given(f)
 	before := f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd").Float()
 	skipUnless(f, before > 0, "needs a worker with a quota window, whose runs cost something")
 	return func(f *scripted.Flow) {
@@ -223,21 +223,21 @@ func keepUsage(f *scripted.Flow) func(*scripted.Flow) {
 }
 
 func keepPolicy(f *scripted.Flow) func(*scripted.Flow) {
-	policy := f.Given("ruled_session")
-	second := putRules(f, policy, nil, policy.Get("rev")).Expect().JSON
-	stale := policy.Get("rev")
-	policy = node{Value: merged(policy, object{"rev": second.Get("rules", "rev")})}
+	policy := newRuledSession(f)
+	second := putRules(f, policy, nil, policy.rev).Expect().JSON
+	stale := policy.rev
+	policy.rev = second.Get("rules", "rev")
 	return func(f *scripted.Flow) {
 		hasRules(f, policy)
 		isRefusal(f, putRules(f, policy, nil, stale), http.StatusConflict, "conflict")
 		isRefusal(f, putRules(f, policy, object{"toolDeny": []string{"bash"}}, nil), http.StatusForbidden, "loosen_forbidden")
-		f.Expect(putRules(f, policy, nil, policy.Get("rev")).Expect().JSON.Get("rules", "rev").Float() > policy.Get("rev").Float(), "the next write does not raise rev")
+		f.Expect(putRules(f, policy, nil, policy.rev).Expect().JSON.Get("rules", "rev").Float() > policy.rev.Float(), "the next write does not raise rev")
 	}
 }
 
 func keepExemptions(f *scripted.Flow) func(*scripted.Flow) {
 	skipUnless(f, f.T.Env.Config.Hooks["grant_exemption"] != nil, "needs hooks.grant_exemption in conform.yaml")
-	kept, revoked := f.Given("finished_run"), f.Given("finished_run")
+	kept, revoked := fixture.FinishedRun.Given(f), fixture.FinishedRun.Given(f)
 	grant := grantExemption(f, kept, "conform_tool")
 	f.Call("approvalsRevokeExemption", ofGrant(revoked, grantExemption(f, revoked, "conform_tool")))
 	return func(f *scripted.Flow) {
@@ -247,47 +247,47 @@ func keepExemptions(f *scripted.Flow) func(*scripted.Flow) {
 }
 
 func keepPushedSession(f *scripted.Flow) func(*scripted.Flow) {
-	session := f.Given("fresh_session").Text()
-	blob := f.Given("stored_blob", object{"session": session})
+	session := fixture.FreshSession.Given(f)
+	blob := storedBlob(f, session)
 	push(f, session, []string{"a", "b"}, object{
-		"snapshots": snapshotOf("b", blob.Get("hash").Text()), "anchors": anchorAt("b"),
+		"snapshots": snapshotOf("b", blob.hash), "anchors": anchorAt("b"),
 		"policy": []any{object{"rules": object{"toolDeny": []any{"bash"}, "rev": 1}}},
 	})
-	manifest, entries := manifestOf(f, session), f.Do("pulled_entries", object{"session": session})
+	manifest, entries := manifestOf(f, session), pulledEntries(f, session)
 	return func(f *scripted.Flow) {
 		sameMembers(f, "the manifest", manifest, manifestOf(f, session), "entryIds", "leafId", "snapshots", "anchors", "policy")
-		f.Equal("the entries", entries, f.Do("pulled_entries", object{"session": session}))
-		blobIsServed(f, session, "b", blob.Get("bytes").Text())
+		f.Equal("the entries", entries, pulledEntries(f, session))
+		blobIsServed(f, session, "b", blob.bytes)
 		push(f, session, []string{"a", "b", "c"}, nil)
 	}
 }
 
 func keepRunning(f *scripted.Flow) func(*scripted.Flow) {
-	long := f.Given("running_run")
+	long := fixture.RunningRun.Given(f)
 	got, _ := f.Call("runsEvents", ofRun(long)).Read(briefly/3, nil)
 	seen := events(got).stored()
-	cancelling := f.Given("running_run")
+	cancelling := fixture.RunningRun.Given(f)
 	short := f
 	if f.HasRecipe("chatty") {
 		short = f.Recipe("chatty")
 	}
-	brief := short.Given("started_run")
+	brief := fixture.StartedRun.Given(short)
 	f.Call("runsCancel", ofRun(cancelling))
 	return func(f *scripted.Flow) {
-		stops := func(run node, within time.Duration) bool {
+		stops := func(run fixture.Run, within time.Duration) bool {
 			return f.Within(within, func() bool { return statusOf(f, run) != "running" })
 		}
 		f.Expect(stops(brief, stopTime(f)), "a run that was about to end is still running after %s: it is stranded", stopTime(f))
 		warnUnless(f, stops(cancelling, f.T.Env.Settle()), "a cancel that was acknowledged just before the restart is lost")
-		for _, run := range []node{long, cancelling} {
+		for _, run := range []fixture.Run{long, cancelling} {
 			if statusOf(f, run) == "running" {
-				second := try(f, "runsCreate", scripted.Args{Body: object{"sessionId": run.Get("sessionId")}})
+				second := try(f, "runsCreate", scripted.Args{Body: object{"sessionId": run.SessionID}})
 				f.Expect(second.Status == http.StatusConflict || hasEnded(f, run), "a run that goes on no longer holds its session")
 				f.Call("runsCancel", ofRun(run), http.StatusAccepted, http.StatusConflict)
 				f.Expect(stops(run, stopTime(f)), "a run stays running through a cancel: it is stranded")
 			}
 		}
-		for _, run := range []node{long, brief, cancelling} {
+		for _, run := range []fixture.Run{long, brief, cancelling} {
 			status := finish(f, run).Get("status").Text()
 			whole := replayOf(f, run).stored()
 			f.Expect(ofType("done", "failed")(whole.last()), "a run is %s, and its log does not have its end", status)

@@ -6,13 +6,34 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
+
+func fleetChecks() []scripted.Check {
+	return slices.Concat([]scripted.Check{
+		{ID: "fleet/full-rows", Uses: starts("long"), Run: upsertsAreWhole,
+			Rule: "Only changes follow the snapshot; each upsert is the whole row, and a cancelled run's last one does not say that it completed."},
+		{ID: "fleet/wide-changes", Uses: with(starts("long"), "operator"), Run: wideViewFollowsOthers,
+			Rule: "A fleet-wide view gets the changes to another principal's runs."},
+		{ID: "fleet/completed", Uses: starts("quick"), Run: completedRowStaysSo,
+			Rule: "A run that completed never arrives as failed or killed, not even when its session is deleted."},
+		{ID: "fleet/afresh", Uses: starts("long"), Run: fleetStartsAfresh,
+			Rule: "A reader that sends Last-Event-ID gets meta and a snapshot like any other, and a run that has ended is not active in it."},
+		{ID: "fleet/subagent", Uses: with(starts("subagent", "quick"), "stranger"), Run: subagentRowIsAChild,
+			Rule: "A subagent's row names its parent, and is its owner's alone."},
+		{ID: "workflows/fleet-stranger", Uses: with(starts("workflow", "quick"), "stranger"), Exclusive: "workflows", Run: workflowRowIsTheOwners,
+			Rule: "A workflow's rows are not sent to another principal's fleet stream; if it is seen running, its owner's snapshot has one."},
+	},
+		each(scripted.Check{ID: "fleet/parked", Rule: "A suspended run's row in the snapshot says what it waits for."},
+			recipes("approval", "plan_review", "resource_limit"), parkedRowSaysWhy),
+	)
+}
 
 func fleetKind(e scripted.Event) string { return cmp.Or(e.Data.Get("type").Text(), e.Name) }
 
 // openFleet opens the fleet stream, and gives it with its snapshot.
 func openFleet(f *scripted.Flow, args scripted.Args) (*scripted.Reply, node) {
-	f.Given("one_replica")
+	fixture.OneReplica.Require(f)
 	stream := f.Call("fleetStream", args)
 	got, ending := stream.Read(f.T.Env.Settle(), func(e scripted.Event) bool { return fleetKind(e) == "snapshot" })
 	f.Expect(ending == scripted.Met && slices.ContainsFunc(got, func(e scripted.Event) bool { return fleetKind(e) == "meta" }), "the stream does not open with meta and a snapshot")
@@ -27,9 +48,9 @@ func fleetSnapshot(f *scripted.Flow) nodes {
 
 func upsertsAreWhole(f *scripted.Flow) {
 	stream, _ := openFleet(f, scripted.Args{})
-	run := f.Given("running_run")
-	f.Given("cancelled", object{"run": run})
-	id := run.Get("taskId").Text()
+	run := fixture.RunningRun.Given(f)
+	cancelled(f, run)
+	id := run.TaskID
 	got, _ := stream.Read(f.T.Env.RunTime(), func(e scripted.Event) bool {
 		return e.Data.Get("id").Is(id) || e.Data.Get("row", "id").Is(id) && e.Data.Get("row", "status").Is("completed", "failed", "killed")
 	})
@@ -46,44 +67,44 @@ func upsertsAreWhole(f *scripted.Flow) {
 
 func wideViewFollowsOthers(f *scripted.Flow) {
 	operator := f.As("operator")
-	skipUnless(f, operator.Given("fleet_view").Get("scoped").Is(false), "needs identities.operator with the fleet-wide view")
+	skipUnless(f, fleetIsScoped(operator).Is(false), "needs identities.operator with the fleet-wide view")
 	stream, _ := openFleet(operator, scripted.Args{})
-	id := f.Given("running_run").Get("taskId").Text()
+	id := fixture.RunningRun.Given(f).TaskID
 	_, ending := stream.Read(f.T.Env.Settle(), func(e scripted.Event) bool { return e.Data.Get("row", "id").Is(id) })
 	f.Expect(ending == scripted.Met, "a run that another principal started after the snapshot never arrived")
 }
 
 func completedRowStaysSo(f *scripted.Flow) {
 	stream, _ := openFleet(f, scripted.Args{})
-	run := f.Given("finished_run")
+	run := fixture.FinishedRun.Given(f)
 	send(f, "sessionsDelete", ofSession(run))
 	// The next run's frames come after all that the delete could have caused.
-	next := f.Given("finished_run").Get("taskId").Text()
+	next := fixture.FinishedRun.Given(f).TaskID
 	got, _ := stream.Read(f.T.Env.Settle(), func(e scripted.Event) bool { return mentions(e.Data, next) })
-	rows := events(got).data().where("row.id", run.Get("taskId").Text())
+	rows := events(got).data().where("row.id", run.TaskID)
 	skipUnless(f, len(rows) > 0, "a run of recipes.quick ends before the fleet has a row for it")
 	f.Expect(len(rows.where("row.status", "failed", "killed")) == 0, "the row of a run that completed says that it failed or was killed")
 }
 
 func fleetStartsAfresh(f *scripted.Flow) {
-	run := f.Given("running_run")
+	run := fixture.RunningRun.Given(f)
 	f.Eventually("the running run in the snapshot, as running or queued", func() bool {
 		stillGoing(f, run)
 		stream, snapshot := openFleet(f, scripted.Args{Header: object{"Last-Event-ID": "1"}})
 		stream.Close()
-		return list(snapshot.Get("tasks")).find("id", run.Get("taskId").Text()).Get("status").Is("running", "queued", "idle")
+		return list(snapshot.Get("tasks")).find("id", run.TaskID).Get("status").Is("running", "queued", "idle")
 	})
-	f.Given("cancelled", object{"run": run})
+	cancelled(f, run)
 	f.Eventually("the cancelled run to be gone from the snapshot, or to have ended there", func() bool {
-		return fleetSnapshot(f).find("id", run.Get("taskId").Text()).Get("status").Is(nil, "failed", "killed")
+		return fleetSnapshot(f).find("id", run.TaskID).Get("status").Is(nil, "failed", "killed")
 	})
 }
 
 func parkedRowSaysWhy(f *scripted.Flow, r recipe) {
-	run := f.Recipe(string(r)).Given("gated_run")
+	run := fixture.GatedRun.Given(f.Recipe(string(r)))
 	var row node
 	f.Eventually("the suspended run in the snapshot, as waiting or awaiting approval", func() bool {
-		row = fleetSnapshot(f).find("id", run.Get("taskId").Text())
+		row = fleetSnapshot(f).find("id", run.TaskID)
 		return row.Get("status").Is("waiting", "awaiting approval")
 	})
 	switch r {
@@ -98,14 +119,14 @@ func parkedRowSaysWhy(f *scripted.Flow, r recipe) {
 }
 
 func subagentRowIsAChild(f *scripted.Flow) {
-	f.Given("apart")
+	fixture.Apart.Require(f)
 	watcher, _ := openFleet(f.As("stranger"), scripted.Args{})
-	run := f.Recipe("subagent").Given("running_run")
-	f.Given("steered_subagent", object{"run": run})
+	run := fixture.RunningRun.Given(f.Recipe("subagent"))
+	steerSubagent(f, run)
 	var child node
 	f.Within(briefly, func() bool {
 		for _, row := range fleetSnapshot(f) {
-			if strings.HasPrefix(row.Get("id").Text(), run.Get("taskId").Text()+" ") {
+			if strings.HasPrefix(row.Get("id").Text(), run.TaskID+" ") {
 				child = row
 			}
 		}
@@ -113,10 +134,10 @@ func subagentRowIsAChild(f *scripted.Flow) {
 	})
 	skipUnless(f, !child.IsNil(), "the fleet has no row for the subagent of recipes.subagent")
 	f.Expect(!child.Get("parentId").IsNil(), "a subagent's row has no parentId")
-	if f.As("stranger").Given("fleet_view").Get("scoped").Is(true) {
+	if fleetIsScoped(f.As("stranger")).Is(true) {
 		f.Expect(fleetSnapshot(f.As("stranger")).find("id", child.Get("id").Text()).IsNil(), "another principal's snapshot has the subagent's row")
-		got, _ := watcher.Read(briefly, func(e scripted.Event) bool { return mentions(e.Data, run.Get("taskId").Text()) })
-		f.Expect(!mentions(events(got).last().Data, run.Get("taskId").Text()), "another principal's stream has the subagent's row")
+		got, _ := watcher.Read(briefly, func(e scripted.Event) bool { return mentions(e.Data, run.TaskID) })
+		f.Expect(!mentions(events(got).last().Data, run.TaskID), "another principal's stream has the subagent's row")
 	}
 }
 
@@ -136,4 +157,15 @@ func runningWorkflowIsInSnapshot(f *scripted.Flow) {
 		f.Expect(len(list(snapshot.Get("workflows"))) > 0 || !slices.Contains(running(), before[0]), "a running workflow is not in the fleet's snapshot")
 		return true
 	})
+}
+
+func workflowRowIsTheOwners(f *scripted.Flow) {
+	fixture.Apart.Require(f)
+	stranger := f.As("stranger")
+	skipUnless(f, fleetIsScoped(stranger).Is(true), "identities.stranger has the fleet-wide view")
+	stream, _ := openFleet(stranger, scripted.Args{})
+	var id string
+	beside(f, runningWorkflowIsInSnapshot, func(f *scripted.Flow) { id = newWorkflow(f) })
+	got, _ := stream.Read(briefly, func(e scripted.Event) bool { return mentions(e.Data, id) })
+	f.Expect(!mentions(events(got).last().Data, id), "another principal's stream has the workflow")
 }

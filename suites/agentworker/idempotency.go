@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func idempotencyChecks() []scripted.Check {
@@ -19,26 +20,26 @@ func idempotencyChecks() []scripted.Check {
 }
 
 func refusedKeyNamesNoRun(f *scripted.Flow) {
-	holder := f.Given("running_run")
-	again := scripted.Args{Header: object{"Idempotency-Key": newID()}, Body: object{"sessionId": holder.Get("sessionId").Text(), "jobId": newJob()}}
+	holder := fixture.RunningRun.Given(f)
+	again := scripted.Args{Header: object{"Idempotency-Key": newID()}, Body: object{"sessionId": holder.SessionID, "jobId": newJob()}}
 	f.Call("runsCreate", again, http.StatusConflict)
 	f.Call("runsCreate", again, http.StatusConflict)
-	f.Given("cancelled", object{"run": holder})
+	cancelled(f, holder)
 	retry := try(f, "runsCreate", again)
-	f.Expect(retry.Status != http.StatusAccepted || !retry.JSON.Get("taskId").Is(holder.Get("taskId").Text()), "the key returns a run that it did not start")
+	f.Expect(retry.Status != http.StatusAccepted || !retry.JSON.Get("taskId").Is(holder.TaskID), "the key returns a run that it did not start")
 }
 
 func replayLeavesNoTrace(f *scripted.Flow) {
-	f.Given("one_replica")
-	f.Given("durable")
+	fixture.OneReplica.Require(f)
+	fixture.Durable.Require(f)
 	keyed := scripted.Args{Header: object{"Idempotency-Key": newID()}, Body: object{"jobId": newJob()}}
 	first := f.Call("tasksSubmit", keyed).JSON
-	before := f.Call("sessionsGet", ofSession(first)).JSON
+	before := f.Call("sessionsGet", ofSession(fixture.RunOf(first))).JSON
 	again := f.Call("tasksSubmit", keyed).JSON
 	for _, name := range []string{"taskId", "sessionId", "status", "result"} {
 		f.Equal("the replay's "+name, first.Get(name), again.Get(name))
 	}
-	f.Equal("the number of messages after a replay", len(list(before.Get("messages"))), len(list(f.Call("sessionsGet", ofSession(first)).JSON.Get("messages"))))
+	f.Equal("the number of messages after a replay", len(list(before.Get("messages"))), len(list(f.Call("sessionsGet", ofSession(fixture.RunOf(first))).JSON.Get("messages"))))
 }
 
 func longKeysDiffer(f *scripted.Flow) {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
-
 	"github.com/conform/conform/internal/wire/exchange"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // of applies an invariant to the replies or frames of some operations, or with none named, of all.
@@ -76,36 +76,36 @@ func invariantChecks() []scripted.Check {
 	}
 }
 
-func plain(node) scripted.Args { return scripted.Args{} }
-func ofJob(run node) scripted.Args {
-	return scripted.Args{Query: object{"jobId": run.Get("jobId").Text()}}
+func plain(fixture.Run) scripted.Args { return scripted.Args{} }
+func ofJob(run fixture.Run) scripted.Args {
+	return scripted.Args{Query: object{"jobId": run.JobID}}
 }
 
 func read(op string) func(*scripted.Flow) {
 	return func(f *scripted.Flow) { f.Call(op, scripted.Args{}) }
 }
 
-func readShared(op string, args func(run node) scripted.Args) func(*scripted.Flow) {
-	return func(f *scripted.Flow) { f.Call(op, args(f.Given("shared_run"))) }
+func readShared(op string, args func(run fixture.Run) scripted.Args) func(*scripted.Flow) {
+	return func(f *scripted.Flow) { f.Call(op, args(fixture.SharedRun.Given(f))) }
 }
 
 func replayShared(f *scripted.Flow) {
-	f.Expect(len(replayOf(f, f.Given("shared_run"))) > 0, "the stream of a run that has ended has no event")
+	f.Expect(len(replayOf(f, fixture.SharedRun.Given(f))) > 0, "the stream of a run that has ended has no event")
 }
 
 func replayWithAGate(f *scripted.Flow) {
 	replayShared(f)
-	untilSuspended(f, f.Given("parked_run"))
+	untilSuspended(f, fixture.ParkedRun.Given(f))
 }
 
-func meetEviction(f *scripted.Flow) { f.Given("recovers", object{"run": f.Given("evicted_run")}) }
+func meetEviction(f *scripted.Flow) { f.SetUp(func() { recovers(f, fixture.EvictedRun.Do(f)) }) }
 
 func meetRefusal(f *scripted.Flow) {
 	f.SetUp(func() { f.Call("tasksSubmit", scripted.Args{Omit: []string{"objective"}}, http.StatusBadRequest) })
 }
 
 func listGates(f *scripted.Flow) {
-	run := f.Given("parked_run")
+	run := fixture.ParkedRun.Given(f)
 	f.SetUp(func() {
 		f.Eventually("the suspended run in each list", func() bool {
 			return !pendingRow(f, run).IsNil() && !inboxRow(f, run).IsNil() && !assistantRow(f, run).IsNil()
@@ -114,15 +114,15 @@ func listGates(f *scripted.Flow) {
 }
 
 func panelIsFresh(f *scripted.Flow) {
-	session := inPath(f.Given("some_session").Text())
+	session := inPath(fixture.SomeSession.Given(f))
 	first := f.Call("sessionsMcp", session).JSON.Get("asOf").Text()
 	moved := f.Within(f.T.Env.Settle()+time.Second, func() bool { return f.Call("sessionsMcp", session).JSON.Get("asOf").Text() != first })
 	f.Expect(moved, "asOf stays %s from one call to the next", f.T.Show(first))
 }
 
 func viewFleet(f *scripted.Flow) {
-	f.Given("running_run")
-	f.Given("fleet_view")
+	fixture.RunningRun.Given(f)
+	fleetIsScoped(f)
 }
 
 func meetSync(f *scripted.Flow) {
@@ -132,7 +132,7 @@ func meetSync(f *scripted.Flow) {
 }
 
 func workflowViewsAgree(f *scripted.Flow) {
-	id := f.Given("workflow_run").Get("id").Text()
+	id := newWorkflow(f)
 	path := scripted.Args{Path: object{"workflowRunId": id}}
 	f.Eventually("the workflow's row to have the status, the phases, the agents and the own and nested tokens of its record", func() bool {
 		record := f.Call("workflowsGet", path).JSON

@@ -6,24 +6,25 @@ import (
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/wire/exchange"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // loadScenarios are those of conform load. Each Run is one iteration, with principals of its own.
 func loadScenarios() []scripted.Check {
-	inTurn := func(id, rule string, runs func(*config.Config) float64, fixtures ...string) scripted.Check {
-		return scripted.Check{ID: id, Rule: rule, Runs: runs, RunsAtOnce: 2, Uses: scripted.Uses{Fixtures: fixtures}, Run: func(f *scripted.Flow) {
-			for _, name := range fixtures {
-				f.Do(name)
-			}
+	scenario := func(id, rule string, runs func(*config.Config) float64, iteration func(*scripted.Flow), fixtures ...string) scripted.Check {
+		uses := scripted.Uses{Fixtures: append(fixtures, "sometimes_tenants")}
+		return scripted.Check{ID: id, Rule: rule, Runs: runs, RunsAtOnce: 2, Uses: uses, Run: func(f *scripted.Flow) {
+			iteration(f)
+			sometimesTwoTenants(f)
 		}}
 	}
 	return []scripted.Check{
-		inTurn("sse-resume", "A reader that resumes with Last-Event-ID loses nothing, and gets nothing repeated, changed or out of order.",
-			runsEach(1.4, 1.4), "durable", "resumes", "sometimes_tenants"),
-		inTurn("idempotent-submit", "Copies of a key make one run, whether they come at once, after a dropped connection or much later.",
-			runsEach(1.25, 2.25), "submits_once", "sometimes_tenants"),
-		inTurn("races", "Of several callers that race for a session, an approval or a policy revision, exactly one wins.",
-			runsEach(1.6, 1.6), "durable", "some_race", "sometimes_tenants"),
+		scenario("sse-resume", "A reader that resumes with Last-Event-ID loses nothing, and gets nothing repeated, changed or out of order.",
+			runsEach(1.4, 1.4), resumeSomeRun, "resumes"),
+		scenario("idempotent-submit", "Copies of a key make one run, whether they come at once, after a dropped connection or much later.",
+			runsEach(1.25, 2.25), submitOnce, "submits_once"),
+		scenario("races", "Of several callers that race for a session, an approval or a policy revision, exactly one wins.",
+			runsEach(1.6, 1.6), someRace, "some_race"),
 		{
 			ID: "open-streams", Rule: "The stream of an idle run stays open and well formed, and only its owner can open it.",
 			Uses: scripted.Uses{Fixtures: []string{"idle_run"}, Operations: []string{"runsEvents"}}, Run: holdStream,
@@ -54,7 +55,7 @@ func oneIn(f *scripted.Flow, n int) bool { return f.T.Choose(n) == 0 }
 func hasStranger(f *scripted.Flow) bool { return f.T.Env.Roster.Has("stranger") }
 
 func holdStream(f *scripted.Flow) {
-	taskID := f.Do("idle_run").Get("taskId").Text()
+	taskID := fixture.IdleRun.Do(f).TaskID
 	if hasStranger(f) && oneIn(f, 50) {
 		f.Must(probe.Isolation{
 			ID: taskID, Wanted: "status == 404", Refused: func(reply *exchange.Reply) bool { return reply.Status == 404 },
@@ -67,14 +68,14 @@ func holdStream(f *scripted.Flow) {
 }
 
 func blend(f *scripted.Flow) {
-	f.Do("durable")
+	fixture.Durable.Require(f)
 	drawn := f.T.Choose(100)
 	for _, part := range []struct {
 		percent int
-		fixture string
-	}{{35, "read_back"}, {20, "tenants"}, {20, "resumes"}, {15, "submits_once"}, {10, "some_race"}} {
+		run     func(*scripted.Flow)
+	}{{35, readBack}, {20, twoTenants}, {20, resumeSomeRun}, {15, submitOnce}, {10, someRace}} {
 		if drawn -= part.percent; drawn < 0 {
-			f.Do(part.fixture)
+			part.run(f)
 			return
 		}
 	}

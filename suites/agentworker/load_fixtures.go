@@ -8,6 +8,7 @@ import (
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // loadFixtures are the parts of the load scenarios that branch.
@@ -26,15 +27,14 @@ func loadFixtures() []scripted.Fixture {
 	return []scripted.Fixture{
 		{Name: "follow_run", Params: []string{"sent", "receipt"}, Uses: scripted.Uses{Optional: new(some("completes"))}, Run: followRun},
 		{
-			Name: "same_run_again", Params: []string{"blocking", "key", "request", "taskId"}, Run: sameRunAgain,
+			Name: "same_run_again", Params: []string{"blocking", "key", "request", "taskId"},
+			Run: func(f *scripted.Flow, with node) any {
+				return sameRunAgain(f, with.Get("blocking").Is(true), with.Get("key").Text(), with.Get("request"), with.Get("taskId").Text())
+			},
 			Uses: scripted.Uses{Fixtures: []string{"only_run_of_job"}, Optional: &scripted.Uses{Operations: []string{"tasksSubmit", "runsCreate"}}},
 		},
 		part("tenants", twoTenants, nil, some("read_back", "apart", "started_run", "reads_own")),
-		part("sometimes_tenants", func(f *scripted.Flow) {
-			if f.Global("worker").Get("durable").Is(true) && oneIn(f, 8) {
-				f.Do("tenants")
-			}
-		}, nil, some("tenants")),
+		part("sometimes_tenants", sometimesTwoTenants, nil, some("tenants")),
 		part("resumes", resumeSomeRun, nil, some("cut_and_storm", "evicted_run", "recovers")),
 		storm, keyed,
 		part("submits_once", submitOnce, nil, some("keyed_submit", "started_run", "completes", "copies_in_session", "is_ended")),
@@ -61,42 +61,46 @@ func followRun(f *scripted.Flow, with jsonvalue.Node) any {
 	case slices.Contains(f.Global("terminal").Texts(), status.Text()):
 		countRun(f, !status.Is("failed"))
 	case !receipt.IsNil():
-		f.Do("completes", object{"run": receipt})
+		completes(f, fixture.RunOf(receipt))
 	}
 	return nil
+}
+
+func sometimesTwoTenants(f *scripted.Flow) {
+	if f.Global("worker").Get("durable").Is(true) && oneIn(f, 8) {
+		twoTenants(f)
+	}
 }
 
 func twoTenants(f *scripted.Flow) {
 	if !hasStranger(f) {
 		f.Warnf("isolation is not checked; add identities.stranger to conform.yaml")
-		f.Do("read_back")
+		readBack(f)
 		return
 	}
-	f.Do("apart")
+	fixture.Apart.Require(f)
 	callers := [2]string{"owner", "stranger"}
-	var runs [2]jsonvalue.Node
-	f.Together(2, func(f *scripted.Flow, i int) { runs[i] = f.As(callers[i]).Do("started_run") })
-	for _, id := range []string{"taskId", "sessionId"} {
-		f.Expect(runs[0].Get(id).Text() != runs[1].Get(id).Text(), "expected each principal to get its own %s, got one for both", id)
-	}
-	f.Together(2, func(f *scripted.Flow, i int) {
-		f.As(callers[i]).Do("reads_own", object{"own": runs[i], "other": runs[1-i]})
-	})
+	var runs [2]fixture.Run
+	f.Together(2, func(f *scripted.Flow, i int) { runs[i] = fixture.StartedRun.Do(f.As(callers[i])) })
+	f.Expect(runs[0].TaskID != runs[1].TaskID, "expected each principal to get its own taskId, got one for both")
+	f.Expect(runs[0].SessionID != runs[1].SessionID, "expected each principal to get its own sessionId, got one for both")
+	f.Together(2, func(f *scripted.Flow, i int) { readsOwn(f.As(callers[i]), runs[i], runs[1-i]) })
 }
 
 func resumeSomeRun(f *scripted.Flow) {
+	fixture.Durable.Require(f)
 	if !f.HasRecipe("chatty") {
 		f.Warnf("a quick run leaves little to cut; add recipes.chatty to conform.yaml")
-		f.Do("cut_and_storm")
+		cutAndStorm(f)
 		return
 	}
-	f.Recipe("chatty").Do("cut_and_storm")
+	cutAndStorm(f.Recipe("chatty"))
 	if f.T.Env.Config.Hooks["evict_events"] != nil && oneIn(f, 8) {
-		run := object{"run": f.Do("evicted_run")}
+		run := fixture.EvictedRun.Do(f)
 		began := time.Now()
-		f.Do("recovers", run)
+		recovers(f, run)
 		f.T.Timed("recovery", began)
-		f.Do("completes", run)
+		completes(f, run)
 	}
 }
 
@@ -105,8 +109,8 @@ const stormReaders = 4
 
 // cutAndStorm reads a run with cuts as it is written. Then readers of many runs all reconnect at one instant.
 func cutAndStorm(f *scripted.Flow) {
-	run := f.Do("started_run")
-	path, endings := object{"taskId": run.Get("taskId")}, f.Global("endings").Texts()
+	run := fixture.StartedRun.Do(f)
+	path, endings := object{"taskId": run.TaskID}, f.Global("endings").Texts()
 	passing := append(f.Global("liveOnly").Texts(), "suggestions")
 	isOneOf := func(types []string, data any) bool {
 		return slices.Contains(types, jsonvalue.Node{Value: data}.Get("type").Text())
@@ -125,7 +129,7 @@ func cutAndStorm(f *scripted.Flow) {
 	var all []exchange.Frame
 	f.Together(2, func(f *scripted.Flow, i int) {
 		if i == 0 {
-			f.Do("completes", object{"run": run})
+			completes(f, run)
 			return
 		}
 		var err error

@@ -12,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // racers is how many copies of a request an iteration sends at once.
@@ -26,13 +27,13 @@ func memberOf(reply *exchange.Reply, name string) string {
 
 func submitOnce(f *scripted.Flow) {
 	if f.T.Env.Config.Target.Replicas == 1 {
-		f.Do("keyed_submit")
+		keyedSubmit(f)
 		return
 	}
 	// A key is good on one replica, so only a session's lock is left to rely on.
-	first := f.Do("started_run")
-	f.Do("completes", object{"run": first})
-	f.Do("is_ended", object{"taskId": f.Do("copies_in_session", object{"session": first.Get("sessionId")})})
+	first := fixture.StartedRun.Do(f)
+	completes(f, first)
+	isEnded(f, copiesInSession(f, first.SessionID))
 }
 
 func submitRoute(blocking bool) string {
@@ -46,7 +47,7 @@ func submitRoute(blocking bool) string {
 func keyedSubmit(f *scripted.Flow) {
 	blocking, dropped := !f.Global("worker").Get("durable").Is(true) || oneIn(f, 2), oneIn(f, 2)
 	copies := probe.Idempotency{
-		Request: f.Request(submitRoute(blocking), scripted.Args{Body: object{"jobId": f.Do("new_job")}}),
+		Request: f.Request(submitRoute(blocking), scripted.Args{Body: object{"jobId": newJob()}}),
 		Header:  "Idempotency-Key", Key: uuid.NewString(), Copies: racers,
 		ID:   func(reply *exchange.Reply) string { return memberOf(reply, "taskId") },
 		Busy: func(reply *exchange.Reply) bool { return !blocking && reply.Status == 409 },
@@ -58,10 +59,10 @@ func keyedSubmit(f *scripted.Flow) {
 	taskID, err := send(f.Context(), f.T)
 	f.Must(err)
 	if !blocking {
-		f.Do("completes", object{"run": object{"taskId": taskID}})
+		completes(f, fixture.Run{TaskID: taskID})
 	}
-	again := object{"blocking": blocking, "key": copies.Key, "request": copies.Request.Values.Body, "taskId": taskID}
-	if receipt := f.Do("same_run_again", again); blocking {
+	body := node{Value: copies.Request.Values.Body}
+	if receipt := sameRunAgain(f, blocking, copies.Key, body, taskID); blocking {
 		countRun(f, dropped || !receipt.Get("status").Is("failed")) // whether a task outlives its caller's connection is unstated
 	}
 	sent, kept := time.Now(), f.Fork(f.Context(), f.T)
@@ -70,42 +71,42 @@ func keyedSubmit(f *scripted.Flow) {
 			return nil
 		}
 		later := kept.Fork(ctx, t)
-		return later.Try(func() { later.Do("same_run_again", again) })
+		return later.Try(func() { sameRunAgain(later, blocking, copies.Key, body, taskID) })
 	})
 }
 
-func sameRunAgain(f *scripted.Flow, with jsonvalue.Node) any {
-	request := with.Get("request")
-	reply := f.Call(submitRoute(with.Get("blocking").Is(true)), scripted.Args{Header: object{"idempotency-key": with.Get("key")}, Body: request})
-	f.Equal("the taskId for a key that is sent again", with.Get("taskId"), reply.JSON.Get("taskId"))
-	f.Do("only_run_of_job", object{"jobId": request.Get("jobId"), "taskId": with.Get("taskId")})
+func sameRunAgain(f *scripted.Flow, blocking bool, key string, body node, taskID string) node {
+	reply := f.Call(submitRoute(blocking), scripted.Args{Header: object{"idempotency-key": key}, Body: body})
+	f.Equal("the taskId for a key that is sent again", taskID, reply.JSON.Get("taskId"))
+	onlyRunOfJob(f, body.Get("jobId").Text(), taskID)
 	return reply.JSON
 }
 
 func someRace(f *scripted.Flow) {
+	fixture.Durable.Require(f)
 	if !f.HasRecipe("long") || !f.HasRecipe("approval") {
 		f.Warnf("some races are left out; add recipes.long and recipes.approval to conform.yaml")
 	}
-	var races []string
+	var races []func(*scripted.Flow)
 	if f.HasRecipe("long") {
-		races = append(races, "session_race")
+		races = append(races, raceForSession)
 	}
 	if f.HasRecipe("approval") && !f.Global("worker").Get("caps", "approvals").Is(false) {
-		races = append(races, "decision_race")
+		races = append(races, decisionRace)
 	}
-	if f.Do("has_policy_store").Is(true) {
-		races = append(races, "revision_race")
+	if hasPolicyStore(f) {
+		races = append(races, revisionRace)
 	}
 	if races == nil {
 		f.Skipf("there is nothing to race for; add recipes.long or recipes.approval to conform.yaml")
 	}
-	f.Do(races[f.T.Choose(len(races))])
+	races[f.T.Choose(len(races))](f)
 }
 
 func raceForSession(f *scripted.Flow) {
-	first := f.Do("started_run")
-	f.Do("completes", object{"run": first})
-	ended, inSession := first.Get("taskId").Text(), scripted.Args{Body: object{"sessionId": first.Get("sessionId")}}
+	first := fixture.StartedRun.Do(f)
+	completes(f, first)
+	ended, inSession := first.TaskID, scripted.Args{Body: object{"sessionId": first.SessionID}}
 	race := probe.Race{
 		Wanted: "202 or 409",
 		Won:    func(reply *exchange.Reply) bool { return reply.Status/100 == 2 },
@@ -131,5 +132,5 @@ func raceForSession(f *scripted.Flow) {
 			f.Must(check.Failf(loser.Exchange, "expected a loser to be told of the winner, %s; got %s", holder, f.T.Show(named)))
 		}
 	}
-	f.Do("is_ended", object{"taskId": holder})
+	isEnded(f, holder)
 }

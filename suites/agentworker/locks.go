@@ -6,6 +6,7 @@ import (
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/job/rules"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func lockChecks() []scripted.Check {
@@ -38,14 +39,14 @@ func resumedRunHoldsLock(f *scripted.Flow) {
 		if f.Within(briefly, func() bool { return statusOf(f, run) != "running" }) {
 			skipIfItRecurs(f, "the run of recipes.long does not keep going once it is resumed")
 		}
-		second := try(f, "runsCreate", scripted.Args{Body: object{"sessionId": run.Get("sessionId")}})
-		f.Equal("activeTaskId", run.Get("taskId"), second.Expect(http.StatusConflict).JSON.Get("activeTaskId"))
+		second := try(f, "runsCreate", scripted.Args{Body: object{"sessionId": run.SessionID}})
+		f.Equal("activeTaskId", run.TaskID, second.Expect(http.StatusConflict).JSON.Get("activeTaskId"))
 		f.Call("sessionsDelete", ofSession(run), http.StatusConflict)
 	})
 }
 
 func failedRouteFreesLock(f *scripted.Flow) {
-	earlier := f.Given("finished_run")
+	earlier := fixture.FinishedRun.Given(f)
 	submitWhenFree(f.Recipe("over_budget"), "tasksSubmit", earlier, nil).Expect()
 	f.Because("after a synchronous task", func() {
 		submitWhenFree(f.Recipe("over_budget"), "tasksStream", earlier, nil).Expect().Read(f.T.Env.RunTime(), nil)
@@ -54,9 +55,9 @@ func failedRouteFreesLock(f *scripted.Flow) {
 }
 
 func blockingRunHoldsLock(f *scripted.Flow, route heldRoute) {
-	earlier, job := f.Given("finished_run"), newJob()
+	earlier, job := fixture.FinishedRun.Given(f), newJob()
 	if route.recipe == "long" {
-		reliesOn(f, node{Value: object{"jobId": job}})
+		reliesOn(f, fixture.Run{JobID: job})
 	}
 	beside(f, func(f *scripted.Flow) {
 		submitWhenFree(f.Recipe(route.recipe), route.op, earlier, object{"jobId": job})
@@ -68,6 +69,6 @@ func blockingRunHoldsLock(f *scripted.Flow, route heldRoute) {
 		})
 		retryUnless(f, !row.Get("status").Is("completed"), "the run of recipes."+route.recipe+" ended at once")
 		skipUnless(f, row.Get("status").Is("running", "suspended"), "the worker does not list a run of "+route.op+" that is going or waits at a gate")
-		sessionIsHeld(f, node{Value: object{"taskId": row.Get("id").Value, "sessionId": earlier.Get("sessionId").Value}})
+		sessionIsHeld(f, fixture.Run{TaskID: row.Get("id").Text(), SessionID: earlier.SessionID})
 	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // A run that should go on may end by itself at any moment, also between a check's look at it and its next call. So no
@@ -13,20 +14,20 @@ import (
 const didNotKeepGoing = "the run of recipes.long or recipes.subagent did not keep going"
 
 // reliesOn makes the check's outcome depend on a run that goes on. Given only a jobId, it is each run of that job.
-func reliesOn(f *scripted.Flow, run node) {
+func reliesOn(f *scripted.Flow, run fixture.Run) {
 	f.T.Assume(f.Steps(func(f *scripted.Flow) {
-		if run.Has("taskId") {
+		if run.TaskID != "" {
 			keptGoing(f, run)
 			return
 		}
-		for _, row := range list(f.Do("runs_of_job", object{"jobId": run.Get("jobId")})) {
-			keptGoing(f, node{Value: object{"taskId": row.Get("id").Value}})
+		for _, row := range runsOfJob(f, run.JobID) {
+			keptGoing(f, fixture.Run{TaskID: row.Get("id").Text()})
 		}
 	}))
 }
 
 // keptGoing asks for another try if the run may have stopped by itself.
-func keptGoing(f *scripted.Flow, run node) {
+func keptGoing(f *scripted.Flow, run fixture.Run) {
 	reply := try(f, "runsGet", ofRun(run))
 	switch {
 	case reply.Status == http.StatusNotFound && f.T.Sent("sessionsDelete"):
@@ -46,7 +47,7 @@ func failIfItRecurs(f *scripted.Flow, reason string) {
 }
 
 // stillGoing gives the status of a long run, and starts the check again if the run has ended by itself.
-func stillGoing(f *scripted.Flow, run node) string {
+func stillGoing(f *scripted.Flow, run fixture.Run) string {
 	record := recordOf(f, run)
 	retryUnless(f, !record.Get("status").Is("completed", "needs_review"), didNotKeepGoing)
 	if code := record.Get("errorCode"); record.Get("status").Is("failed") && !code.Is(nil, "", "cancelled") { // its provider may have failed
@@ -55,7 +56,7 @@ func stillGoing(f *scripted.Flow, run node) string {
 	return record.Get("status").Text()
 }
 
-func keepsRunning(f *scripted.Flow, run node) {
+func keepsRunning(f *scripted.Flow, run fixture.Run) {
 	f.Within(stopWatch, func() bool {
 		status := stillGoing(f, run)
 		f.Expect(status == "running", "the attempt stopped the run: it is %s", status)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // A policyRule is one of a policy's five lists: as ruled_session writes it, and ways to loosen that.
@@ -46,19 +47,15 @@ func policyChecks() []scripted.Check {
 	)
 }
 
-func hasRules(f *scripted.Flow, policy node) {
-	f.Do("has_rules", object{"sessionId": policy.Get("sessionId"), "rules": policy.Get("rules"), "rev": policy.Get("rev")})
-}
-
-func putRules(f *scripted.Flow, policy node, changes object, expectedRev any) *scripted.Reply {
-	body := merged(object{"rules": merged(policy.Get("rules"), changes)}, object{"expectedRev": expectedRev})
-	return try(f, "sessionsPutPolicy", withBody(ofSession(policy), body))
+func putRules(f *scripted.Flow, policy ruledSession, changes object, expectedRev any) *scripted.Reply {
+	body := merged(object{"rules": merged(policy.rules, changes)}, object{"expectedRev": expectedRev})
+	return try(f, "sessionsPutPolicy", withBody(inPath(policy.id), body))
 }
 
 func looseningIsRefused(f *scripted.Flow, rule policyRule) {
-	policy := f.Given("ruled_session")
+	policy := newRuledSession(f)
 	for _, looser := range rule.looser {
-		for _, expectedRev := range []any{nil, policy.Get("rev")} {
+		for _, expectedRev := range []any{nil, policy.rev} {
 			f.Because(fmt.Sprintf("for %s %v", rule.name, looser), func() {
 				isRefusal(f, putRules(f, policy, object{rule.name: looser}, expectedRev), http.StatusForbidden, "loosen_forbidden")
 			})
@@ -75,7 +72,7 @@ func looseningIsRefused(f *scripted.Flow, rule policyRule) {
 }
 
 func mixedWriteIsRefused(f *scripted.Flow) {
-	policy := f.Given("ruled_session")
+	policy := newRuledSession(f)
 	for _, changes := range []object{
 		{"toolDeny": []string{"write_file", "bash", "edit_file"}, "commandAllow": []string{"ls", "cat", "echo"}},
 		{"toolAllow": []string{"grep"}, "commandDeny": []string{"rm"}},
@@ -83,25 +80,26 @@ func mixedWriteIsRefused(f *scripted.Flow) {
 		isRefusal(f, putRules(f, policy, changes, nil), http.StatusForbidden, "loosen_forbidden")
 		hasRules(f, policy)
 	}
-	reply := f.Call("sessionsPutPolicy", withBody(ofSession(policy), object{"rules": object{}}), http.StatusForbidden, http.StatusOK)
-	hasRules(f, node{Value: merged(policy, object{"rev": cmp.Or(reply.JSON.Get("rules", "rev").Value, policy.Get("rev").Value)})})
+	reply := f.Call("sessionsPutPolicy", withBody(inPath(policy.id), object{"rules": object{}}), http.StatusForbidden, http.StatusOK)
+	policy.rev.Value = cmp.Or(reply.JSON.Get("rules", "rev").Value, policy.rev.Value)
+	hasRules(f, policy)
 }
 
 func policyIsPerSession(f *scripted.Flow) {
-	policy, other := f.Given("ruled_session"), f.Given("finished_run")
+	policy, other := newRuledSession(f), fixture.FinishedRun.Given(f)
 	f.Expect(!mentions(f.Call("sessionsGetPolicy", ofSession(other)).JSON.Get("rules"), "/work/a"), "another session of the owner has the policy too")
-	f.Given("ended_run", inSession(policy))
+	fixture.EndedRun.Given(f, object{"sessionId": policy.id})
 	hasRules(f, policy)
-	if fork := send(f, "sessionsFork", ofSession(policy)); fork.Status == http.StatusOK {
-		f.Do("delete_later", object{"sessionId": fork.JSON.Get("sessionId")})
-		tighter := merged(policy.Get("rules"), object{"toolDeny": []string{"write_file", "bash", "edit_file"}})
-		f.Call("sessionsPutPolicy", withBody(ofSession(fork.JSON), object{"rules": tighter}))
+	if fork := send(f, "sessionsFork", inPath(policy.id)); fork.Status == http.StatusOK {
+		fixture.DeleteLater(f, fork.JSON.Get("sessionId").Text())
+		tighter := merged(policy.rules, object{"toolDeny": []string{"write_file", "bash", "edit_file"}})
+		f.Call("sessionsPutPolicy", withBody(ofSession(fixture.RunOf(fork.JSON)), object{"rules": tighter}))
 		f.Because("after a write to its fork", func() { hasRules(f, policy) })
 	}
 }
 
 func emptiedListStaysEmpty(f *scripted.Flow, rule policyRule) {
-	policy := f.Given("ruled_session")
+	policy := newRuledSession(f)
 	// A worker that takes an empty list for no limit must refuse this as a loosening.
 	if putRules(f, policy, object{rule.name: []string{}}, nil).Expect(http.StatusOK, http.StatusForbidden).Status == http.StatusOK {
 		isRefusal(f, putRules(f, policy, object{rule.name: rule.looser[0]}, nil), http.StatusForbidden, "loosen_forbidden")
@@ -110,9 +108,9 @@ func emptiedListStaysEmpty(f *scripted.Flow, rule policyRule) {
 
 func revIsStamped(f *scripted.Flow) {
 	f = f.As("operator")
-	policy := f.Given("ruled_session")
-	isRefusal(f, putRules(f, policy, nil, policy.Get("first")), http.StatusConflict, "conflict")
+	policy := newRuledSession(f)
+	isRefusal(f, putRules(f, policy, nil, policy.first), http.StatusConflict, "conflict")
 	if reply := putRules(f, policy, object{"rev": 0}, nil).Expect(http.StatusOK, http.StatusBadRequest); reply.Status == http.StatusOK {
-		f.Expect(reply.JSON.Get("rules", "rev").Float() > policy.Get("rev").Float(), "a rev in the written rules was stored")
+		f.Expect(reply.JSON.Get("rules", "rev").Float() > policy.rev.Float(), "a rev in the written rules was stored")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func runChecks() []scripted.Check {
@@ -20,7 +21,7 @@ func runChecks() []scripted.Check {
 }
 
 func needsReviewIsTerminal(f *scripted.Flow) {
-	run := f.Recipe("needs_review").Given("ended_run")
+	run := fixture.EndedRun.Given(f.Recipe("needs_review"))
 	ack := f.Call("runsCancel", ofRun(run), http.StatusAccepted).JSON
 	f.Equal("the status of a cancel after the end", "needs_review", ack.Get("status"))
 	f.Call("assistantPreempt", ofRun(run), http.StatusAccepted, http.StatusNotImplemented)
@@ -32,27 +33,27 @@ func needsReviewIsTerminal(f *scripted.Flow) {
 }
 
 func listRowAgrees(f *scripted.Flow) {
-	run := f.Given("shared_run")
+	run := fixture.SharedRun.Given(f)
 	var row node
 	f.Eventually("the run in the task list under status=completed", func() bool {
 		row = listRow(f, run, object{"status": "completed"})
 		return !row.IsNil()
 	})
-	f.Expect(run.Get("record", "source").IsNil() || row.Get("source").Is(nil, run.Get("record", "source").Text()), "the list row has another source than the record")
+	f.Expect(run.Record.Get("source").IsNil() || row.Get("source").Is(nil, run.Record.Get("source").Text()), "the list row has another source than the record")
 	// The two may be rounded or summed at different moments, but not be in different units.
-	if cost := run.Get("record", "result", "stats", "costUsd").Float() * 1e6; cost >= 10 && !row.Get("costMicroUsd").IsNil() {
+	if cost := run.Record.Get("result", "stats", "costUsd").Float() * 1e6; cost >= 10 && !row.Get("costMicroUsd").IsNil() {
 		f.Expect(math.Abs(math.Log10(row.Get("costMicroUsd").Float()/cost)) < 1, "costMicroUsd is %v for a run that cost %v micro-USD", row.Get("costMicroUsd").Float(), cost)
 	}
 	f.Expect(listRow(f, run, object{"status": "failed"}).IsNil(), "a completed run is listed under status=failed")
-	upper := object{"jobId": strings.ToUpper(run.Get("jobId").Text())}
+	upper := object{"jobId": strings.ToUpper(run.JobID)}
 	warnUnless(f, listRow(f, run, upper).IsNil(), "the jobId filter ignores case")
 }
 
 func subagentAddressing(f *scripted.Flow) {
-	run, other := f.Recipe("subagent").Given("running_run"), f.Given("running_run")
-	f.Given("steered_subagent", object{"run": run})
-	steer := func(run node, target string) *scripted.Reply {
-		return try(f, "runsSteerSubagent", scripted.Args{Path: object{"taskId": run.Get("taskId").Text(), "target": target}, Body: object{"content": "Carry on."}})
+	run, other := fixture.RunningRun.Given(f.Recipe("subagent")), fixture.RunningRun.Given(f)
+	steerSubagent(f, run)
+	steer := func(run fixture.Run, target string) *scripted.Reply {
+		return try(f, "runsSteerSubagent", scripted.Args{Path: object{"taskId": run.TaskID, "target": target}, Body: object{"content": "Carry on."}})
 	}
 	targets := []string{f.T.Env.Config.Recipes["subagent"].Name}
 	got, ending := f.Call("runsEvents", ofRun(run)).Read(briefly, func(e scripted.Event) bool { return !e.Data.Get("parentToolCallId").IsNil() })
@@ -62,7 +63,7 @@ func subagentAddressing(f *scripted.Flow) {
 	for _, target := range targets {
 		own := steer(run, target)
 		f.Expect(own.Status == http.StatusOK, "expected 200 for the live subagent %s, got %d", f.T.Show(target), own.Status)
-		f.Expect(own.JSON.Get("taskId").Is(nil, run.Get("taskId").Text()), "the acknowledgement names another run")
+		f.Expect(own.JSON.Get("taskId").Is(nil, run.TaskID), "the acknowledgement names another run")
 		f.Expect(steer(other, target).Status == http.StatusConflict, "the subagent %s was steered through a run that does not have it", f.T.Show(target))
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/wire/identity"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func secretChecks() []scripted.Check {
@@ -20,7 +21,7 @@ func previewsAreRedacted(f *scripted.Flow) {
 	secret := "sk-" + identity.Unique() + identity.Unique()
 	previews := func(padding int) (task, session string) {
 		text := "Reply with the one word ok. Use no tool." + strings.Repeat(".", padding) + " " + secret
-		run := f.Given("finished_run", object{"extra": object{"objective": text}})
+		run := fixture.FinishedRun.Given(f, object{"objective": text})
 		return listRow(f, run, nil).Get("objectivePreview").Text(), sessionRow(f, run).Get("objectivePreview").Text()
 	}
 	task, session := previews(0)
@@ -39,17 +40,18 @@ func previewsAreRedacted(f *scripted.Flow) {
 }
 
 func receiptHidesToken(f *scripted.Flow) {
-	f.Given("one_replica")
+	fixture.OneReplica.Require(f)
 	skipUnless(f, !f.Global("worker").Get("caps", "approvals").Is(false), "needs a worker with approvals on (capabilities.approvals)")
 	keyed := scripted.Args{Header: object{"Idempotency-Key": newID()}, Body: object{"jobId": newJob()}}
-	run := f.Recipe("approval").Call("runsCreate", keyed).JSON
-	retryUnless(f, f.Given("at_rest", object{"run": run}).Get("status").Is("suspended"), "the run of recipes.approval did not suspend")
+	receipt := f.Recipe("approval").Call("runsCreate", keyed).JSON
+	run := fixture.RunOf(receipt)
+	retryUnless(f, atRest(f, run).Get("status").Is("suspended"), "the run of recipes.approval did not suspend")
 	var token string
 	f.Eventually("the suspended run in the inbox", func() bool {
 		token = inboxRow(f, run).Get("token").Text()
 		return token != ""
 	})
-	skipUnless(f, len(token) >= 16 && !mentions(run, token), "the resume token is short, or is one of the run's ids")
+	skipUnless(f, len(token) >= 16 && !mentions(receipt, token), "the resume token is short, or is one of the run's ids")
 	f.Expect(!mentions(f.Recipe("approval").Call("runsCreate", keyed).JSON, token), "the replayed receipt holds the resume token")
 	f.Expect(!mentions(recordOf(f, run), token), "the run's record holds the resume token")
 }

@@ -5,17 +5,13 @@ import (
 	"slices"
 
 	"github.com/conform/conform/internal/checks/scripted"
-	"github.com/conform/conform/internal/outcome/results"
-
-	"github.com/conform/conform/internal/checks/probe"
-	"github.com/conform/conform/internal/engine/check"
-	"github.com/conform/conform/internal/wire/exchange"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // A runState is a state that a run can rest in, and how to bring one there.
 type runState struct {
 	needs string // a recipe
-	bring func(f *scripted.Flow) node
+	bring func(f *scripted.Flow) fixture.Run
 }
 
 func (s runState) uses() scripted.Uses {
@@ -26,32 +22,28 @@ func (s runState) uses() scripted.Uses {
 
 // runStates are those that the plainer checks leave out.
 func runStates() []variant[runState] {
-	fixture := func(name, recipe string) runState {
-		return runState{recipe, func(f *scripted.Flow) node { return f.Recipe(recipe).Given(name) }}
+	made := func(kind fixture.RunKind, recipe string) runState {
+		return runState{recipe, func(f *scripted.Flow) fixture.Run { return kind.Given(f.Recipe(recipe)) }}
 	}
 	route := func(op string) runState {
-		return runState{"quick", func(f *scripted.Flow) node {
-			f.Given("durable")
-			run := submitAndFinish(f, op, nil)
-			skipUnless(f, run.Get("taskId").Text() != "" && f.Within(f.T.Env.Settle(), func() bool { return try(f, "runsGet", ofRun(run)).Status == http.StatusOK }), "the worker keeps no record of a run of "+op)
-			f.Given("at_rest", object{"run": run}) // the record may follow the reply by a moment
+		return runState{"quick", func(f *scripted.Flow) fixture.Run {
+			fixture.Durable.Require(f)
+			run, _ := submitAndFinish(f, op, nil)
+			skipUnless(f, run.TaskID != "" && f.Within(f.T.Env.Settle(), func() bool { return try(f, "runsGet", ofRun(run)).Status == http.StatusOK }), "the worker keeps no record of a run of "+op)
+			atRest(f, run) // the record may follow the reply by a moment
 			return run
 		}}
 	}
 	return []variant[runState]{
-		{"running", fixture("running_run", "long")},
-		{"approval", fixture("parked_run", "approval")},
-		{"plan-review", fixture("parked_run", "plan_review")},
+		{"running", made(fixture.RunningRun, "long")},
+		{"approval", made(fixture.ParkedRun, "approval")},
+		{"plan-review", made(fixture.ParkedRun, "plan_review")},
 		{"preempted", runState{"long", preempted}},
-		{"over-budget", fixture("ended_run", "over_budget")},
-		{"needs-review", fixture("ended_run", "needs_review")},
-		{"cancelled", runState{"long", func(f *scripted.Flow) node {
-			run := f.Given("running_run")
-			f.Given("cancelled", object{"run": run})
-			return run
-		}}},
-		{"denied", runState{"approval", func(f *scripted.Flow) node {
-			run := f.Given("parked_run")
+		{"over-budget", made(fixture.EndedRun, "over_budget")},
+		{"needs-review", made(fixture.EndedRun, "needs_review")},
+		{"cancelled", runState{"long", func(f *scripted.Flow) fixture.Run { return cancelled(f, fixture.RunningRun.Given(f)) }}},
+		{"denied", runState{"approval", func(f *scripted.Flow) fixture.Run {
+			run := fixture.ParkedRun.Given(f)
 			finish(f, run)
 			return run
 		}}},
@@ -62,71 +54,11 @@ func runStates() []variant[runState] {
 
 func stateChecks() []scripted.Check {
 	return slices.Concat(
-		each(scripted.Check{ID: "owner.no-oracle/state", Rule: "In every state, another principal's run and session look like none at all on every route, and are in none of its lists."},
-			runStates(), strangerSeesNothing),
 		each(scripted.Check{ID: "run.views", Rule: "In every state, a run's record, its list row, its session's row and the assistant's tasks agree."},
 			runStates(), viewsAgree),
 		each(scripted.Check{ID: "stream.resume/state", Rule: "In every state, a resume from each id yields exactly the later events, and no live-only one."},
 			runStates()[2:8], everyResumeIsASuffix),
 	)
-}
-
-// looksAbsent demands that a stranger gets the reply for an id that never existed. A surface that is off is left out.
-func looksAbsent(f *scripted.Flow, op, name string, of node, body any) {
-	args := func(id string) scripted.Args { return scripted.Args{Path: object{name: id}, Body: body} }
-	stranger := f.As("stranger")
-	err := probe.Isolation{
-		ID: of.Get(name).Text(), Compare: true, Wanted: "404",
-		Request: func(id string) (check.Request, error) { return stranger.Request(op, args(id)), nil },
-		Refused: func(reply *exchange.Reply) bool {
-			return reply.Status == http.StatusNotFound || reply.Status == http.StatusNotImplemented
-		},
-	}.Run(f.Context(), f.T)
-	if err == nil || check.AsStop(err).Outcome != results.Skip {
-		f.Must(err)
-	}
-}
-
-// steerLooksAbsent is apart, since an unknown id may get 404 or 409 there.
-func steerLooksAbsent(f *scripted.Flow, run node) {
-	steer := func(id string) int {
-		return send(f.As("stranger"), "runsSteerSubagent", scripted.Args{Path: object{"taskId": id, "target": "conform"}, Body: object{"content": "Carry on."}}).Status
-	}
-	f.Equal("the status that a stranger gets for a steer, as for a run that never existed", steer(newJob()), steer(run.Get("taskId").Text()))
-}
-
-// refusesStranger is for the routes on which an unknown id is a fresh session.
-func refusesStranger(f *scripted.Flow, op string, args scripted.Args) {
-	f.As("stranger").Call(op, args, http.StatusNotFound, http.StatusNotImplemented)
-}
-
-func strangerSeesNothing(f *scripted.Flow, state runState) {
-	f.Given("apart")
-	run := state.bring(f)
-	before := statusOf(f, run)
-	for _, op := range []string{"runsGet", "runsEvents", "runsCancel", "assistantPreempt", "assistantResume"} {
-		looksAbsent(f, op, "taskId", run, nil)
-	}
-	steerLooksAbsent(f, run)
-	looksAbsent(f, "assistantPlanReview", "taskId", run, object{"decision": "reject"})
-	for _, op := range []string{"sessionsGet", "sessionsFork", "sessionsGetPolicy", "sessionSyncManifest", "sessionSyncEntries", "approvalsListExemptions"} {
-		looksAbsent(f, op, "sessionId", run, nil)
-	}
-	looksAbsent(f, "sessionsPutPolicy", "sessionId", run, object{"rules": object{}})
-	looksAbsent(f, "approvalsDecide", "sessionId", run, object{"decision": "deny"})
-	refusesStranger(f, "sessionsDelete", ofSession(run))
-	refusesStranger(f, "sessionSyncPlan", withBody(ofSession(run), object{"entryIds": []any{"x"}}))
-	refusesStranger(f, "sessionSyncImport", withBody(ofSession(run), object{"entryIds": []any{"x"}, "snapshots": []any{}, "policy": []any{}, "anchors": []any{}}))
-	for _, op := range []string{"sessionsList", "inboxList", "assistantTasks"} {
-		for _, owner := range []any{nil, f.Me()} {
-			listed := send(f.As("stranger"), op, scripted.Args{Query: object{"owner": owner}, Unlisted: check.Statuses{"4XX"}})
-			f.Expect(!mentions(listed.JSON, run.Get("sessionId").Text()), "another principal's list has the run or its session")
-		}
-	}
-	if before == "running" {
-		stillGoing(f, run)
-	}
-	f.Because("after the stranger's calls", func() { hasStatus(f, run, before) })
 }
 
 func viewsAgree(f *scripted.Flow, state runState) {
@@ -136,12 +68,10 @@ func viewsAgree(f *scripted.Flow, state runState) {
 		record = recordOf(f, run)
 		return !listRow(f, run, object{"status": record.Get("status")}).IsNil()
 	})
-	for _, name := range []string{"taskId", "sessionId", "jobId"} {
-		f.Equal("the record's "+name, run.Get(name), record.Get(name))
-	}
+	f.Equal("the record's ids", []string{run.TaskID, run.SessionID, run.JobID}, []node{record.Get("taskId"), record.Get("sessionId"), record.Get("jobId")})
 	row, status := listRow(f, run, nil), record.Get("status").Text()
 	f.Equal("the list row's status", status, row.Get("status"))
-	f.Equal("the list row's jobId", run.Get("jobId"), row.Get("jobId"))
+	f.Equal("the list row's jobId", run.JobID, row.Get("jobId"))
 	f.Expect(record.Get("source").IsNil() || row.Get("source").Is(nil, record.Get("source").Text()), "the list row has another source than the record")
 	f.Expect(status != "completed" || !record.Get("errorCode").Is("cancelled"), "a run that was cancelled is completed")
 	for _, other := range runStatuses {

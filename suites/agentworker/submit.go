@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func submitChecks() []scripted.Check {
@@ -39,8 +40,8 @@ func submitRoutes() []variant[string] {
 
 // asksFirst starts a run of the approval recipe, which must stop at its gate.
 func asksFirst(f *scripted.Flow, extra object, when string) {
-	run := f.Recipe("approval").Given("started_run", object{"extra": extra})
-	if f.Given("at_rest", object{"run": run}).Get("status").Is("suspended") {
+	run := fixture.StartedRun.Given(f.Recipe("approval"), extra)
+	if atRest(f, run).Get("status").Is("suspended") {
 		return
 	}
 	tool := f.T.Env.Config.Recipes["approval"].Tool
@@ -52,18 +53,18 @@ func asksFirst(f *scripted.Flow, extra object, when string) {
 }
 
 func verifyGivesVerification(f *scripted.Flow) {
-	plain := f.Given("shared_run")
-	f.Expect(plain.Get("record", "result", "verification").IsNil(), "a run with no verify has a verification")
-	task := submitAndFinish(f, "tasksSubmit", object{"verify": true})
-	run := submitAndFinish(f, "runsCreate", object{"verify": true})
-	if task.Get("result", "status").Is("completed") && run.Get("result", "status").Is("completed") {
-		f.Expect(!task.Get("result", "verification").IsNil() == !run.Get("result", "verification").IsNil(), "only one of /v1/tasks and /v1/runs gives a verification")
-		warnUnless(f, !task.Get("result", "verification").IsNil(), "a result from behind the verify gate has no verification")
+	plain := fixture.SharedRun.Given(f)
+	f.Expect(plain.Record.Get("result", "verification").IsNil(), "a run with no verify has a verification")
+	_, task := submitAndFinish(f, "tasksSubmit", object{"verify": true})
+	_, run := submitAndFinish(f, "runsCreate", object{"verify": true})
+	if task.Get("status").Is("completed") && run.Get("status").Is("completed") {
+		f.Expect(!task.Get("verification").IsNil() == !run.Get("verification").IsNil(), "only one of /v1/tasks and /v1/runs gives a verification")
+		warnUnless(f, !task.Get("verification").IsNil(), "a result from behind the verify gate has no verification")
 	}
 }
 
 func bypassStillAsks(f *scripted.Flow) {
-	f.Given("suspended_run") // shows that the recipe asks
+	fixture.SuspendedRun.Given(f) // shows that the recipe asks
 	for _, mode := range []string{"bypassPermissions", "acceptEdits"} {
 		asksFirst(f, object{"permissionMode": mode}, "under permissionMode "+mode)
 	}
@@ -71,9 +72,9 @@ func bypassStillAsks(f *scripted.Flow) {
 
 func rewindKeepsHistory(f *scripted.Flow) {
 	skipUnless(f, !f.Global("worker").Get("caps", "resumeAt").Is(false), "needs a worker that can rewind (capabilities.resumeAt)")
-	first := f.Given("finished_run")
-	second := f.Given("finished_run", inSession(first))
-	entries := list(f.Given("pulled_entries", object{"session": first.Get("sessionId").Text()}))
+	first := fixture.FinishedRun.Given(f)
+	second := fixture.FinishedRun.Given(f, inSession(first))
+	entries := list(pulledEntries(f, first.SessionID))
 	// The contract names two anchors: a user message's entry, and the eventId of a text event.
 	anchors := slices.Concat(entries.where("message.role", "user").texts("id"), entries.where("role", "user").texts("id"),
 		replayOf(f, first).data().where("type", "text").having("eventId").texts("eventId"), entries.texts("id"))
@@ -88,8 +89,8 @@ func rewindKeepsHistory(f *scripted.Flow) {
 	}
 	f.Expect(rewound.Status != http.StatusNotImplemented || !f.Global("worker").Get("caps", "resumeAt").Is(true), "resumeAt is reported as on, and gets 501")
 	skipUnless(f, rewound.Status == http.StatusOK, "needs a worker that rewinds to an entry of a session's log, or to a text event")
-	f.Equal("the session of the rewound run", first.Get("sessionId").Text(), rewound.JSON.Get("sessionId"))
-	after := list(f.Do("pulled_entries", object{"session": first.Get("sessionId").Text()}))
+	f.Equal("the session of the rewound run", first.SessionID, rewound.JSON.Get("sessionId"))
+	after := list(pulledEntries(f, first.SessionID))
 	for _, entry := range entries {
 		f.Expect(!after.find("id", entry.Get("id").Text()).IsNil(), "the entry %s is gone after a rewind", f.T.Show(entry.Get("id").Text()))
 	}
@@ -98,15 +99,15 @@ func rewindKeepsHistory(f *scripted.Flow) {
 	if !f.Global("worker").Get("caps", "resumeAt").Is(true) { // such a worker may ignore the member
 		return
 	}
-	other := f.Given("finished_run")
-	if !mentions(manifestOf(f, other.Get("sessionId").Text()), `"`+anchor+`"`) { // ids need be unique only within a session
+	other := fixture.FinishedRun.Given(f)
+	if !mentions(manifestOf(f, other.SessionID), `"`+anchor+`"`) { // ids need be unique only within a session
 		foreign := submitWhenFree(f, "tasksSubmit", other, object{"resumeAt": anchor})
 		f.Expect(foreign.Status/100 == 4, "expected a 4xx for the anchor of another session, got %d", foreign.Status)
 	}
 }
 
 func unknownOptionsAreAccepted(f *scripted.Flow, op string) {
-	run := submitAndFinish(f, op, object{
+	run, _ := submitAndFinish(f, op, object{
 		"scenario": "conform-unknown", "model": "conform-unknown", "conformUnknown": object{"nested": true}, "source": "conform-forged",
 		"maxCostUsd": 1_000_000, "maxTokens": 1_000_000_000, "permissionMode": "default", "reasoningEffort": "low",
 		"skills": []any{}, "mcpServers": []any{}, "images": []any{},
@@ -128,12 +129,12 @@ func emptySuggestionsExclude(f *scripted.Flow, op string) {
 
 func unknownAnchorIsRefused(f *scripted.Flow, op string) {
 	skipUnless(f, !f.Global("worker").Get("caps", "resumeAt").IsNil(), "the worker does not report capabilities.resumeAt")
-	earlier := f.Given("finished_run")
+	earlier := fixture.FinishedRun.Given(f)
 	job := newJob()
 	refusal := submitWhenFree(f, op, earlier, object{"resumeAt": newID(), "jobId": job})
 	off := refusal.Status == http.StatusNotImplemented && f.Global("worker").Get("caps", "resumeAt").Is(false)
 	f.Expect(refusal.Status/100 == 4 && refusal.Status != http.StatusConflict || off, "expected a 4xx for an unknown resumeAt, got %d", refusal.Status)
-	f.Do("no_run_of_job", object{"jobId": job})
+	noRunOfJob(f, job)
 	sessionIsFree(f, earlier)
 }
 

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/checks/scripted"
-
 	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // An entryLink is an entry's id and its parent's, which is empty for a root.
@@ -56,8 +56,6 @@ func syncChecks() []scripted.Check {
 				Rule: "An empty file is a blob like any other, and storing a blob again is harmless."},
 			{ID: "sync.round-trip/records", Run: everyRecordRoundTrips,
 				Rule: "Each file of each snapshot is pulled back, and the leaf of a chain is its last entry."},
-			{ID: "owner.no-oracle/staged", Uses: with(starts("quick"), "stranger"), Run: stagedSessionLooksAbsent,
-				Rule: "Another principal's session gets 404 before any conflict or refusal that would tell of it."},
 		},
 	)
 }
@@ -68,10 +66,6 @@ func hashOf(text string) string {
 }
 
 func logOf(ids ...string) []any { return chain(jsonvalue.Plain(ids).([]any)).([]any) }
-
-func syncedSession(f *scripted.Flow, ids ...string) string {
-	return f.Given("synced_session", object{"ids": ids}).Text()
-}
 
 func planSync(f *scripted.Flow, session string, ids ...string) node {
 	return f.Call("sessionSyncPlan", withBody(inPath(session), object{"entryIds": ids})).JSON
@@ -96,10 +90,6 @@ func commitPush(f *scripted.Flow, session string, staged *scripted.Reply, log an
 
 func push(f *scripted.Flow, session string, ids []string, extra object) {
 	commitPush(f, session, stagePush(f, session, ids, extra), logOf(ids...)).Expect()
-}
-
-func holdsEntries(f *scripted.Flow, session string, ids ...string) node {
-	return f.Do("holds_entries", object{"session": session, "ids": ids})
 }
 
 func isRefusal(f *scripted.Flow, reply *scripted.Reply, status int, code string) {
@@ -132,7 +122,7 @@ func brokenTreeIsRefused(f *scripted.Flow, tail []entryLink) {
 }
 
 func entriesAreOpaque(f *scripted.Flow) {
-	session := f.Given("fresh_session").Text()
+	session := fixture.FreshSession.Given(f)
 	ids := []string{"10", "9", "A", "a", "é 1/2", "01"}
 	log := logOf(ids...)
 	more := []object{
@@ -148,7 +138,7 @@ func entriesAreOpaque(f *scripted.Flow) {
 	}
 	commitPush(f, session, stagePush(f, session, ids, nil), log).Expect()
 	holdsEntries(f, session, ids...)
-	pulled := list(f.Do("pulled_entries", object{"session": session}))
+	pulled := list(pulledEntries(f, session))
 	f.Equal("the ids that are pulled", ids, pulled.texts("id"))
 	for i, entry := range log {
 		for name, member := range entry.(object) {
@@ -161,23 +151,23 @@ func entriesAreOpaque(f *scripted.Flow) {
 }
 
 func anchorsAreAlwaysReowned(f *scripted.Flow) {
-	session := f.Given("synced_session", object{"ids": []string{"a"}}).Text()
+	session := syncedSession(f, "a")
 	reowned := func(ids []string, resolution any) {
 		anchors := anchorAt(ids[1])
 		push(f, session, ids, object{"anchors": anchors, "resolution": resolution})
 		anchor := list(holdsEntries(f, session, ids...).Get("anchors")).find("eventId", anchors[0].(object)["eventId"])
 		f.Expect(!anchor.IsNil(), "an anchor that was pushed is not in the manifest")
 		f.Expect(!anchor.Get("owner").Is("user:conform-elsewhere"), "an anchor keeps the owner that was pushed")
-		f.Equal("the ids that are pulled", ids, f.Do("pulled_entries", object{"session": session}).Texts("id"))
+		f.Equal("the ids that are pulled", ids, pulledEntries(f, session).Texts("id"))
 	}
 	reowned([]string{"a", "b"}, nil)
 	reowned([]string{"a", "x"}, "overwrite-dst")
 }
 
 func importerOwnsTheSession(f *scripted.Flow) {
-	f.Given("apart")
+	fixture.Apart.Require(f)
 	anchors := []any{object{"eventId": newID(), "entryId": "a", "owner": cmp.Or(f.As("stranger").Me(), "user:conform-elsewhere")}}
-	session := f.Given("synced_session", object{"ids": []string{"a"}, "extra": object{"anchors": anchors}}).Text()
+	session := syncedSessionWith(f, object{"anchors": anchors}, "a")
 	for _, op := range []string{"sessionSyncManifest", "sessionSyncEntries", "sessionsGet", "sessionsFork", "sessionsDelete"} {
 		f.As("stranger").Call(op, inPath(session), http.StatusNotFound)
 	}
@@ -212,15 +202,15 @@ func onlyStagingTakesTheLease(f *scripted.Flow) {
 
 func refusedPushLeavesNoTrace(f *scripted.Flow) {
 	session := syncedSession(f, "a", "b")
-	blob := f.Given("stored_blob", object{"session": session})
+	blob := storedBlob(f, session)
 	before := manifestOf(f, session)
-	extra := object{"snapshots": snapshotOf("a", blob.Get("hash").Text()), "anchors": anchorAt("a"), "policy": []any{object{"rules": object{"toolDeny": []any{"bash"}, "rev": 1}}}}
+	extra := object{"snapshots": snapshotOf("a", blob.hash), "anchors": anchorAt("a"), "policy": []any{object{"rules": object{"toolDeny": []any{"bash"}, "rev": 1}}}}
 	unchanged := func(when string) {
 		after := manifestOf(f, session)
 		for _, name := range []string{"entryIds", "leafId", "snapshots", "anchors", "policy"} {
 			f.Equal("the manifest's "+name+" "+when, before.Get(name), after.Get(name))
 		}
-		f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": session, "key": "a", "hash": blob.Get("hash").Text()}}, http.StatusNotFound)
+		f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": session, "key": "a", "hash": blob.hash}}, http.StatusNotFound)
 	}
 	stagePush(f, session, []string{"a", "x"}, extra).Expect(http.StatusConflict)
 	unchanged("after a conflict")
@@ -231,7 +221,7 @@ func refusedPushLeavesNoTrace(f *scripted.Flow) {
 }
 
 func refusedFirstPush(f *scripted.Flow) {
-	session, ids := f.Given("fresh_session").Text(), []string{"a", "b"}
+	session, ids := fixture.FreshSession.Given(f), []string{"a", "b"}
 	for _, resolution := range []any{nil, "overwrite-dst"} {
 		staged := stagePush(f, session, ids, object{"snapshots": snapshotOf("a", hashOf(newID())), "resolution": resolution})
 		isRefusal(f, staged, http.StatusUnprocessableEntity, "missing_blob")
@@ -262,11 +252,12 @@ func blobIsServed(f *scripted.Flow, session, key, bytes string) {
 }
 
 func blobIsScopedToItsSession(f *scripted.Flow) {
-	pushed, other := f.Given("session_with_blob"), f.Given("session_with_blob")
-	blobIsServed(f, pushed.Get("session").Text(), "b", pushed.Get("blob", "bytes").Text())
-	f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": other.Get("session").Text(), "key": "b", "hash": pushed.Get("blob", "hash").Text()}}, http.StatusNotFound)
-	f.Call("sessionsDelete", inPath(pushed.Get("session").Text()))
-	f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": pushed.Get("session").Text(), "key": "b", "hash": pushed.Get("blob", "hash").Text()}}, http.StatusNotFound)
+	session, pushed := sessionWithBlob(f)
+	other, _ := sessionWithBlob(f)
+	blobIsServed(f, session, "b", pushed.bytes)
+	f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": other, "key": "b", "hash": pushed.hash}}, http.StatusNotFound)
+	f.Call("sessionsDelete", inPath(session))
+	f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": session, "key": "b", "hash": pushed.hash}}, http.StatusNotFound)
 }
 
 func emptyBlobRoundTrips(f *scripted.Flow) { blobRoundTrips(f, "") }
@@ -281,7 +272,7 @@ func largeBlobRoundTrips(f *scripted.Flow) {
 }
 
 func blobRoundTrips(f *scripted.Flow, bytes string) {
-	session, hash := f.Given("fresh_session").Text(), hashOf(bytes)
+	session, hash := fixture.FreshSession.Given(f), hashOf(bytes)
 	for range 2 {
 		f.Call("sessionSyncPutBlob", scripted.Args{Path: object{"sessionId": session, "hash": hash}, Body: []byte(bytes)}, http.StatusNoContent)
 	}
@@ -305,9 +296,9 @@ func importCannotLoosen(f *scripted.Flow, rule policyRule) {
 }
 
 func everyRecordRoundTrips(f *scripted.Flow) {
-	session := f.Given("fresh_session").Text()
-	one, two := f.Given("stored_blob", object{"session": session}), f.Given("stored_blob", object{"session": session})
-	files := []any{[]any{"z", one.Get("hash")}, []any{"a/b", two.Get("hash")}, []any{"copy", one.Get("hash")}}
+	session := fixture.FreshSession.Given(f)
+	one, two := storedBlob(f, session), storedBlob(f, session)
+	files := []any{[]any{"z", one.hash}, []any{"a/b", two.hash}, []any{"copy", one.hash}}
 	records := []object{
 		{"rules": object{"toolDeny": []any{"bash"}, "rev": 1}},
 		{"principal": "user:conform-elsewhere", "rules": object{"toolDeny": []any{"bash", "grep"}, "rev": 1}},
@@ -315,25 +306,10 @@ func everyRecordRoundTrips(f *scripted.Flow) {
 	push(f, session, []string{"a", "b"}, object{"snapshots": []object{{"key": "a", "manifest": []any{}}, {"key": "b", "manifest": files}}, "policy": records})
 	manifest := manifestOf(f, session)
 	f.Equal("the number of files of a snapshot", len(files), len(list(list(manifest.Get("snapshots")).find("key", "b").Get("manifest"))))
-	blobIsServed(f, session, "b", two.Get("bytes").Text())
+	blobIsServed(f, session, "b", two.bytes)
 	// A worker may keep one policy for a session, which the contract does not rule out.
 	warnUnless(f, len(list(manifest.Get("policy"))) == len(records), "the manifest does not have each policy record that was pushed")
 	f.Expect(manifest.Get("leafId").Is(nil, "b"), "leafId is not the last entry of a chain")
 	push(f, session, []string{"a", "b", "c"}, nil)
 	f.Expect(manifestOf(f, session).Get("leafId").Is(nil, "c"), "leafId did not move with a fast-forward")
-}
-
-func stagedSessionLooksAbsent(f *scripted.Flow) {
-	f.Given("apart")
-	session := syncedSession(f, "a", "b")
-	f.Call("sessionsPutPolicy", withBody(inPath(session), object{"rules": object{"toolDeny": []any{"bash"}}}))
-	staged := stagePush(f, session, []string{"a", "b", "c"}, nil).Expect()
-	stranger := f.As("stranger")
-	for _, ids := range [][]string{{"a", "b"}, {"a"}, {"a", "x"}} {
-		stagePush(stranger, session, ids, nil).Expect(http.StatusNotFound)
-	}
-	stagePush(stranger, session, []string{"a", "b", "c"}, object{"snapshots": snapshotOf("a", hashOf(newID()))}).Expect(http.StatusNotFound)
-	looksAbsent(f, "sessionsPutPolicy", "sessionId", node{Value: object{"sessionId": session}}, object{"rules": object{"toolDeny": []any{}}})
-	refusesStranger(f, "sessionsDelete", inPath(session))
-	f.Because("after the stranger's calls", func() { commitPush(f, session, staged, logOf("a", "b", "c")).Expect() })
 }

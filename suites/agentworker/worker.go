@@ -4,15 +4,15 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/conform/conform/internal/checks/scripted"
-
 	"github.com/google/uuid"
 
+	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/wire/identity"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
-// The calls and waits that many checks share. A run is any value with its taskId, sessionId and jobId.
+// The calls and waits that many checks share.
 
 const (
 	// briefly is how long a stream is watched for something that need not come.
@@ -24,16 +24,14 @@ const (
 func newID() string  { return uuid.Must(uuid.NewV7()).String() }
 func newJob() string { return "conform-" + identity.Unique() }
 
-func ofRun(run node) scripted.Args {
-	return scripted.Args{Path: object{"taskId": run.Get("taskId").Text()}}
+func ofRun(run fixture.Run) scripted.Args {
+	return scripted.Args{Path: object{"taskId": run.TaskID}}
 }
-func ofSession(run node) scripted.Args    { return inPath(run.Get("sessionId").Text()) }
-func inPath(session string) scripted.Args { return scripted.Args{Path: object{"sessionId": session}} }
+func ofSession(run fixture.Run) scripted.Args { return inPath(run.SessionID) }
+func inPath(session string) scripted.Args     { return scripted.Args{Path: object{"sessionId": session}} }
 
 // inSession is what a fixture takes to start its run in another's session.
-func inSession(run node) object {
-	return object{"extra": object{"sessionId": run.Get("sessionId").Text()}}
-}
+func inSession(run fixture.Run) object { return object{"sessionId": run.SessionID} }
 
 // stopTime is the deadline for a cancel or a preempt, which another replica hears of at its next heartbeat.
 func stopTime(f *scripted.Flow) time.Duration {
@@ -43,61 +41,55 @@ func stopTime(f *scripted.Flow) time.Duration {
 	return f.T.Env.RunTime()
 }
 
-func recordOf(f *scripted.Flow, run node) node   { return f.Call("runsGet", ofRun(run)).JSON }
-func statusOf(f *scripted.Flow, run node) string { return recordOf(f, run).Get("status").Text() }
-func hasEnded(f *scripted.Flow, run node) bool {
+func recordOf(f *scripted.Flow, run fixture.Run) node   { return f.Call("runsGet", ofRun(run)).JSON }
+func statusOf(f *scripted.Flow, run fixture.Run) string { return recordOf(f, run).Get("status").Text() }
+func hasEnded(f *scripted.Flow, run fixture.Run) bool {
 	return recordOf(f, run).Get("status").Is(terminalStatuses...)
 }
 
-func hasStatus(f *scripted.Flow, run node, want string) {
+func hasStatus(f *scripted.Flow, run fixture.Run, want string) {
 	f.Equal("the run's status", want, statusOf(f, run))
 }
 
-func awaitPreempt(f *scripted.Flow, run node) {
+func awaitPreempt(f *scripted.Flow, run fixture.Run) {
 	f.Expect(f.Within(stopTime(f), func() bool { return stillGoing(f, run) == "suspended" }), "the run did not become suspended within %s", stopTime(f))
 }
 
 // listRow is the run's row in the task list, under its jobId and any other filters.
-func listRow(f *scripted.Flow, run node, filters object) node {
-	query := merged(object{"jobId": run.Get("jobId").Text()}, filters)
-	return list(f.Call("traceList", scripted.Args{Query: query}).JSON.Get("tasks")).find("id", run.Get("taskId").Text())
+func listRow(f *scripted.Flow, run fixture.Run, filters object) node {
+	query := merged(object{"jobId": run.JobID}, filters)
+	return list(f.Call("traceList", scripted.Args{Query: query}).JSON.Get("tasks")).find("id", run.TaskID)
 }
 
-func sessionRow(f *scripted.Flow, run node) node {
-	return f.Do("session_row", object{"sessionId": run.Get("sessionId").Text()})
-}
-
-func pendingRow(f *scripted.Flow, run node) node {
-	return list(f.Call("approvalsList", scripted.Args{}).JSON.Get("pending")).find("sessionId", run.Get("sessionId").Text())
+func pendingRow(f *scripted.Flow, run fixture.Run) node {
+	return list(f.Call("approvalsList", scripted.Args{}).JSON.Get("pending")).find("sessionId", run.SessionID)
 }
 
 // inboxRow also looks under the run's own id, which the contract allows for the row's sessionId.
-func inboxRow(f *scripted.Flow, run node) node {
-	return list(f.Call("inboxList", scripted.Args{}).JSON.Get("inbox")).find("sessionId", run.Get("sessionId").Text(), run.Get("taskId").Text())
+func inboxRow(f *scripted.Flow, run fixture.Run) node {
+	return list(f.Call("inboxList", scripted.Args{}).JSON.Get("inbox")).find("sessionId", run.SessionID, run.TaskID)
 }
 
-func assistantRow(f *scripted.Flow, run node) node {
-	return list(f.Call("assistantTasks", scripted.Args{}).JSON.Get("tasks")).find("taskId", run.Get("taskId").Text())
+func assistantRow(f *scripted.Flow, run fixture.Run) node {
+	return list(f.Call("assistantTasks", scripted.Args{}).JSON.Get("tasks")).find("taskId", run.TaskID)
 }
 
 func manifestOf(f *scripted.Flow, session string) node {
 	return f.Call("sessionSyncManifest", inPath(session)).JSON.Get("manifest")
 }
 
-func decide(f *scripted.Flow, pending node, body any) *scripted.Reply {
+func decide(f *scripted.Flow, pending fixture.Run, body any) *scripted.Reply {
 	return try(f, "approvalsDecide", allowing(withBody(ofSession(pending), body), "4XX"))
 }
 
-func approve(f *scripted.Flow, pending node) {
-	f.Call("approvalsDecide", withBody(ofSession(pending), pending.Get("approve")))
-	f.Do("decided", object{"pending": pending})
+func approve(f *scripted.Flow, pending fixture.Run) {
+	f.Call("approvalsDecide", withBody(ofSession(pending), pending.Approve))
+	decided(f, pending)
 }
 
-func stillPending(f *scripted.Flow, pending node) { f.Do("still_pending", object{"pending": pending}) }
-
 // finish takes a run to its end, refusing whatever it waits for.
-func finish(f *scripted.Flow, run node) node {
-	record := f.Given("end_task", object{"taskId": run.Get("taskId").Text()})
+func finish(f *scripted.Flow, run fixture.Run) node {
+	record := fixture.End(f, run)
 	if !record.Get("status").Is(terminalStatuses...) {
 		f.Undecidedf("the run could not be ended")
 	}
@@ -105,8 +97,8 @@ func finish(f *scripted.Flow, run node) node {
 }
 
 // submitWhenFree submits to a session, whose lock may outlast its last run by a moment.
-func submitWhenFree(f *scripted.Flow, op string, session node, body object) (last *scripted.Reply) {
-	r := scripted.Args{Body: merged(body, object{"sessionId": session.Get("sessionId").Text()}), Unlisted: check.Statuses{"4XX", "501"}}
+func submitWhenFree(f *scripted.Flow, op string, session fixture.Run, body object) (last *scripted.Reply) {
+	r := scripted.Args{Body: merged(body, object{"sessionId": session.SessionID}), Unlisted: check.Statuses{"4XX", "501"}}
 	f.Within(f.T.Env.Settle(), func() bool {
 		last = send(f, op, r)
 		return last.Status != http.StatusConflict
@@ -117,24 +109,25 @@ func submitWhenFree(f *scripted.Flow, op string, session node, body object) (las
 	return last
 }
 
-func sessionIsFree(f *scripted.Flow, run node) {
+func sessionIsFree(f *scripted.Flow, run fixture.Run) {
 	status := submitWhenFree(f, "runsCreate", run, nil).Status
 	f.Expect(status == http.StatusAccepted, "expected the session to take a new run, got %d", status)
 }
 
 // sessionIsHeld waits for the refusal to name the run, since an earlier run's lock may outlast it by a moment.
-func sessionIsHeld(f *scripted.Flow, run node) {
+func sessionIsHeld(f *scripted.Flow, run fixture.Run) {
 	f.Eventually("the run that holds the session as activeTaskId", func() bool {
-		refusal := f.Call("runsCreate", scripted.Args{Body: object{"sessionId": run.Get("sessionId")}}, http.StatusConflict).JSON
+		refusal := f.Call("runsCreate", scripted.Args{Body: object{"sessionId": run.SessionID}}, http.StatusConflict).JSON
 		f.Expect(refusal.Get("errorCode").Is(nil, "conflict"), "the errorCode of a busy session is not conflict")
-		return refusal.Get("activeTaskId").Is(run.Get("taskId").Value)
+		return refusal.Get("activeTaskId").Is(run.TaskID)
 	})
 }
 
-// submitAndFinish makes a run by one of the three routes, and gives its ids and its `result`.
-func submitAndFinish(f *scripted.Flow, op string, body object) node {
-	body = merged(object{"jobId": newJob()}, body)
-	var ids, result node
+// submitAndFinish makes a run by one of the three routes, and gives it with its result.
+func submitAndFinish(f *scripted.Flow, op string, body object) (run fixture.Run, result node) {
+	jobID := newJob()
+	body = merged(body, object{"jobId": jobID})
+	var ids node
 	switch op {
 	case "tasksStream":
 		got, ending := f.Call(op, scripted.Args{Body: body}).Read(f.T.Env.RunTime(), ofType("done", "failed", "suspended"))
@@ -143,23 +136,25 @@ func submitAndFinish(f *scripted.Flow, op string, body object) node {
 		ids = result
 	case "runsCreate":
 		ids = f.Call(op, scripted.Args{Body: body}).JSON
-		result = f.Given("at_rest", object{"run": ids}).Get("result")
+		result = atRest(f, fixture.RunOf(ids)).Get("result")
 	default:
 		result = f.Call(op, scripted.Args{Body: body}).JSON
 		ids = result
 	}
-	return node{Value: object{"taskId": ids.Get("taskId").Text(), "sessionId": ids.Get("sessionId").Text(), "jobId": body["jobId"], "result": result.Value}}
+	run = fixture.RunOf(ids)
+	run.JobID = jobID
+	return run, result
 }
 
 // replayOf reads the events of a run that has ended.
-func replayOf(f *scripted.Flow, run node) events {
+func replayOf(f *scripted.Flow, run fixture.Run) events {
 	got, ending := f.Call("runsEvents", ofRun(run)).Read(f.T.Env.Settle(), nil)
 	f.Expect(ending == scripted.Closed, "the stream of a run that has ended is still open after %d events", len(got))
 	return got
 }
 
 // untilSuspended reads the events of a suspended run up to its gate.
-func untilSuspended(f *scripted.Flow, run node) events {
+func untilSuspended(f *scripted.Flow, run fixture.Run) events {
 	stream := f.Call("runsEvents", ofRun(run))
 	defer stream.Close()
 	got, ending := stream.Read(f.T.Env.Settle(), ofType("suspended"))
@@ -175,6 +170,6 @@ func deleteOwnSessions(f *scripted.Flow) {
 	}
 	listed := send(f, "sessionsList", scripted.Args{Query: object{"limit": 100}})
 	for _, row := range list(listed.JSON.Get("sessions")).where("owner", f.Me()) {
-		send(f, "sessionsDelete", ofSession(row))
+		send(f, "sessionsDelete", ofSession(fixture.RunOf(row)))
 	}
 }

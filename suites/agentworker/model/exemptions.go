@@ -7,6 +7,7 @@ import (
 
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func exemptionsModel() explore.Model {
@@ -38,7 +39,7 @@ type exemptions struct {
 func newExemptions(f *flow, h *explore.History) explore.World {
 	w := &exemptions{atomicWorld: atomicWorld{h: h}}
 	for i := range w.ids {
-		w.ids[i] = f.Do("finished_run").Get("sessionId").Text()
+		w.ids[i] = fixture.FinishedRun.Do(f).SessionID
 		w.registers[i].Name = fmt.Sprint("the exemptions of session ", i+1)
 		w.list(f, i) // a skip where there is no store for them
 	}

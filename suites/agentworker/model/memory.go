@@ -9,6 +9,7 @@ import (
 
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func memoryModel() explore.Model {
@@ -46,7 +47,7 @@ type memory struct {
 func noteText(n int) string { return fmt.Sprintf("conform note %d.", n) }
 
 func newMemory(f *flow, h *explore.History) explore.World {
-	w := &memory{atomicWorld: atomicWorld{h: h}, session: f.Do("writable_memory").Text(), pattern: regexp.MustCompile(`conform note (\d+)\.`)}
+	w := &memory{atomicWorld: atomicWorld{h: h}, session: fixture.WritableMemory.Given(f), pattern: regexp.MustCompile(`conform note (\d+)\.`)}
 	w.register.Name = "the memory"
 	trial := args{Path: object{"sessionId": w.session}, Body: object{"content": "conform trial"}}
 	trial.Path["noteId"] = f.Call("memoryAppend", trial).JSON.Get("id")

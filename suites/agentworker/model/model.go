@@ -14,6 +14,7 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/identity"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 type (
@@ -37,8 +38,8 @@ func Spec() explore.Spec {
 
 // restart holds the stream of a long run open, to see the worker go down.
 func restart(f *flow) {
-	witness := f.Do("running_run")
-	held := f.Call("runsEvents", args{Path: object{"taskId": witness.Get("taskId")}})
+	witness := fixture.RunningRun.Do(f)
+	held := f.Call("runsEvents", args{Path: object{"taskId": witness.TaskID}})
 	if held.Stream == nil {
 		f.Undecidedf("there is no stream to tell when the worker goes down")
 	}

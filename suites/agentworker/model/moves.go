@@ -12,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/escape"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // move is one call on a session, with the state in which it was made.
@@ -160,7 +161,7 @@ func (w *sessions) prepareOnSession(m *move) func(*flow) {
 		send := w.sender(m, "fork "+s.name, "sessionsFork", args{Path: s.path(), Unlisted: anyRefusal()})
 		return func(f *flow) {
 			if send(f); m.accepted() {
-				f.Do("delete_later", object{"sessionId": m.reply.JSON.Get("sessionId")})
+				fixture.DeleteLater(f, m.reply.JSON.Get("sessionId").Text())
 			}
 		}
 	case "abandon":

@@ -7,6 +7,7 @@ import (
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // crossReplica is how long a cancel or a preempt may take to reach another replica: two of its heartbeats.
@@ -114,9 +115,11 @@ func longMayEndAtOnce(f *flow) bool {
 		trial, ended := f.Fork(f.Context(), t).Recipe("long"), false
 		err := trial.Try(func() {
 			for n := 0; n < longTrials && !ended; n++ {
-				path := object{"taskId": trial.Given("started_run").Get("taskId").Text()}
-				ended = trial.Within(longTrialTime, func() bool { return isTerminal(trial.Call("runsGet", args{Path: path}).JSON.Get("status").Text()) })
-				trial.Given("end_task", path)
+				run := fixture.StartedRun.Given(trial)
+				ended = trial.Within(longTrialTime, func() bool {
+					return isTerminal(trial.Call("runsGet", args{Path: object{"taskId": run.TaskID}}).JSON.Get("status").Text())
+				})
+				fixture.End(trial, run)
 			}
 		})
 		return ended, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func policyModel() explore.Model {
@@ -90,7 +91,7 @@ type policies struct {
 
 func newPolicies(f *flow, h *explore.History) explore.World {
 	w := &policies{atomicWorld: atomicWorld{h: h}, forks: true}
-	w.adopt(f, f.Do("finished_run").Get("sessionId").Text())
+	w.adopt(f, fixture.FinishedRun.Do(f).SessionID)
 	return w
 }
 
@@ -133,7 +134,7 @@ func (w *policies) Prepare(c *call) func(*flow) {
 		c.Disrupt, a.Unlisted = false, anyRefusal()
 		return w.send(c, "fork "+name, "sessionsFork", a, func(f *flow, reply *scripted.Reply) {
 			if w.forks = reply.Status != 501; reply.Status == 200 {
-				f.Do("delete_later", object{"sessionId": reply.JSON.Get("sessionId")})
+				fixture.DeleteLater(f, reply.JSON.Get("sessionId").Text())
 				w.adopt(f, reply.JSON.Get("sessionId").Text())
 			}
 		})

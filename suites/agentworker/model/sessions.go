@@ -8,6 +8,7 @@ import (
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // slots is the number of sessions that a history has in play.
@@ -138,7 +139,7 @@ func (s *session) state() string {
 }
 
 func newSessions(f *flow, h *explore.History) explore.World {
-	f.Do("durable")
+	fixture.Durable.Require(f)
 	w := &sessions{h: h, job: newJob(), off: map[string]bool{}, hasLong: f.HasRecipe("long")}
 	for i := range w.slots {
 		w.slots[i] = w.newSession()
@@ -156,7 +157,7 @@ func newSessions(f *flow, h *explore.History) explore.World {
 	}
 	w.off["retry"] = !oneReplica(f) // a key is good on one replica
 	if !w.off["intrude"] {
-		w.stranger = f.Do("told_apart").Is(true)
+		w.stranger = fixture.ToldApart(f)
 	}
 	w.fleet = watchFleet(f, h)
 	return w

@@ -9,6 +9,7 @@ import (
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/wire/identity"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func syncModel() explore.Model {
@@ -76,7 +77,7 @@ type peers struct {
 func newPeers(f *flow, h *explore.History) explore.World {
 	w := &peers{atomicWorld: atomicWorld{h: h}, blob: "conform " + identity.Unique()}
 	for i := range w.sessions {
-		p := &peer{id: f.Do("fresh_session").Text(), name: fmt.Sprint("session ", i+1)}
+		p := &peer{id: fixture.FreshSession.Given(f), name: fmt.Sprint("session ", i+1)}
 		p.register.Name = "the log of " + p.name
 		w.sessions[i] = p
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // The sizes to grow to: past the round numbers at which real systems cut.
@@ -92,7 +93,7 @@ func texts(rows []node, member string) []string {
 }
 
 func growNotes(f *flow, g *explore.Growth) {
-	session := f.Given("writable_memory")
+	session := fixture.WritableMemory.Given(f)
 	var written, ids bag[string]
 	g.Grow(f, func(f *flow, i int) bool {
 		reply := f.Send(f.Request("memoryAppend", args{Path: object{"sessionId": session}, Body: object{"content": noteText(i)}, Unlisted: anyRefusal()}))
@@ -106,7 +107,7 @@ func growNotes(f *flow, g *explore.Growth) {
 }
 
 func growGrants(f *flow, g *explore.Growth) {
-	path := object{"sessionId": f.Given("finished_run").Get("sessionId")}
+	path := object{"sessionId": fixture.FinishedRun.Given(f).SessionID}
 	read := func() ([]string, bool) {
 		return f.Call("approvalsListExemptions", args{Path: path}).JSON.Get("exemptions").Texts("toolName"), true
 	}
@@ -125,7 +126,7 @@ func growGrants(f *flow, g *explore.Growth) {
 }
 
 func growRules(f *flow, g *explore.Growth) {
-	path := object{"sessionId": f.Given("finished_run").Get("sessionId")}
+	path := object{"sessionId": fixture.FinishedRun.Given(f).SessionID}
 	rev := f.Call("sessionsGetPolicy", args{Path: path}).JSON.Get("rules", "rev").Int()
 	var denied []string
 	g.InTurn(f, func(f *flow, i int) bool {
@@ -145,7 +146,7 @@ func growRules(f *flow, g *explore.Growth) {
 }
 
 func growEntries(f *flow, g *explore.Growth) {
-	session, blob := f.Given("fresh_session").Text(), "conform "+uuid.NewString()
+	session, blob := fixture.FreshSession.Given(f), "conform "+uuid.NewString()
 	path := object{"sessionId": session}
 	f.Call("sessionSyncPutBlob", args{Path: object{"sessionId": session, "hash": hashOf(blob)}, Body: blob})
 	var ids []string
@@ -203,7 +204,7 @@ func expectWholeFork(f *flow, session string) {
 	if !on {
 		return
 	}
-	f.Do("delete_later", object{"sessionId": fork.Get("sessionId")})
+	fixture.DeleteLater(f, fork.Get("sessionId").Text())
 	forkMessages, forkEntries := sizeOf(fork.Get("sessionId"))
 	f.Expect(forkMessages >= messages && forkEntries >= entries, "expected a fork to have the whole history, of %d messages and %d entries; got %d and %d",
 		messages, entries, forkMessages, forkEntries)

@@ -10,6 +10,7 @@ import (
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // keyedRun is a run with the request that started it.
@@ -49,7 +50,7 @@ func idsOf(runs []keyedRun) (tasks, sessions []string) {
 const keyLife = 14 * time.Minute
 
 func growRuns(f *flow, g *explore.Growth) {
-	f.Given("durable")
+	fixture.Durable.Require(f)
 	job := newJob()
 	var made bag[keyedRun]
 	g.Grow(f, func(f *flow, _ int) bool {
@@ -83,7 +84,7 @@ func growGates(f *flow, g *explore.Growth) {
 	if capability(f, "approvals").Is(false) {
 		f.Skipf("needs a worker with approvals on (capabilities.approvals)")
 	}
-	f.Given("durable")
+	fixture.Durable.Require(f)
 	job, fleet := newJob(), watchFleet(f, g.History)
 	var made bag[keyedRun]
 	g.Grow(f.Recipe("approval"), func(f *flow, _ int) bool {
@@ -146,10 +147,10 @@ func denyAll(f *flow, sessions []string) {
 }
 
 func growTurns(f *flow, g *explore.Growth) {
-	f.Given("durable")
-	session := f.Given("finished_run").Get("sessionId").Text()
+	fixture.Durable.Require(f)
+	session := fixture.FinishedRun.Given(f).SessionID
 	runs := 1 + g.InTurn(f, func(f *flow, _ int) bool {
-		f.Do("ended_run", object{"extra": object{"sessionId": session}})
+		fixture.EndedRun.Do(f, object{"sessionId": session})
 		return true
 	})
 	count := 0
@@ -167,7 +168,7 @@ func growTurns(f *flow, g *explore.Growth) {
 
 // wholeLog reads the log of a run that has ended, and holds it to its record and to what readers were sent.
 func wholeLog(f *flow, g *explore.Growth, taskID string, readers []*follower) []scripted.Event {
-	record := f.Do("cancelled", object{"run": object{"taskId": taskID}})
+	record := fixture.Cancel(f, fixture.Run{TaskID: taskID})
 	events, _ := f.Call("runsEvents", resumeArgs(taskID, "")).Read(f.T.Env.RunTime(), nil)
 	events = kept(f, events)
 	wrong := checkLog(events, record)
@@ -180,7 +181,7 @@ func wholeLog(f *flow, g *explore.Growth, taskID string, readers []*follower) []
 }
 
 func growReaders(f *flow, g *explore.Growth) {
-	taskID := f.Given("running_run").Get("taskId").Text()
+	taskID := fixture.RunningRun.Given(f).TaskID
 	var readers bag[*follower]
 	var fleets bag[*fleetView]
 	g.Grow(f, func(f *flow, i int) bool {
@@ -200,7 +201,7 @@ func growReaders(f *flow, g *explore.Growth) {
 }
 
 func growEvents(f *flow, g *explore.Growth) {
-	taskID := f.Given("running_run").Get("taskId").Text()
+	taskID := fixture.RunningRun.Given(f).TaskID
 	onRun := args{Path: object{"taskId": taskID}}
 	reader := connectFollower(f, g.History, taskID, "", 0)
 	stops := 0
@@ -219,7 +220,7 @@ func growEvents(f *flow, g *explore.Growth) {
 		})
 		return status == running
 	})
-	f.SetUp(func() { f.Do("end_task", onRun.Path) })
+	fixture.End(f, fixture.Run{TaskID: taskID})
 	events := wholeLog(f, g, taskID, []*follower{reader})
 	logged := len(slices.DeleteFunc(slices.Clone(events), func(e scripted.Event) bool { return !e.Data.Get("type").Is(suspended) }))
 	f.Expect(logged == 0 || logged >= stops, "the run stopped %d times, and its log has %d of them", stops, logged)
@@ -251,7 +252,7 @@ const totalsTries = 3
 
 // growTotals first learns from one run which totals follow the runs exactly, and holds only those to a burst.
 func growTotals(f *flow, g *explore.Growth) {
-	f.Given("durable")
+	fixture.Durable.Require(f)
 	job := newJob()
 	change := func(work func()) func() (usage, summary bool, now totals) {
 		before := readTotals(f, job)
