@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"net/http"
@@ -27,15 +28,17 @@ const (
 // pacers know no shards, and cannot say when a hit was due, which is what latency counts from.
 type attack struct {
 	schedule
-	ctx   context.Context
-	test  Test
-	began time.Time
-	stage *check.Stage
-	tally *tally
-	halt  atomic.Bool
+	ctx    context.Context
+	test   Test
+	began  time.Time // when the warm-up ends
+	stage  *check.Stage
+	warmUp *check.Stage // whose times and counts go nowhere
+	tally  *tally
+	users  atomic.Int64
 
 	starting sync.Mutex // so that iterations are due in the order of their numbers
 	started  atomic.Uint64
+	warmed   uint64
 }
 
 // run returns when the last iteration has ended.
@@ -50,7 +53,7 @@ func (a *attack) run() {
 
 // Pace waits out a long gap by itself, since Vegeta's sleep cannot be interrupted.
 func (a *attack) Pace(_ time.Duration, hits uint64) (wait time.Duration, stop bool) {
-	if hits >= a.total {
+	if hits >= a.total+a.warmUps && (a.paced() || a.test.Holds) {
 		return 0, true
 	}
 	a.awaitRoom(hits)
@@ -59,7 +62,7 @@ func (a *attack) Pace(_ time.Duration, hits uint64) (wait time.Duration, stop bo
 		return 0, true
 	}
 	if a.paced() {
-		wait = a.due(hits) - elapsed
+		wait = a.dueWithWarmUp(hits) - elapsed
 	}
 	if wait < longGap {
 		return wait, false
@@ -74,7 +77,7 @@ func (a *attack) awaitRoom(n uint64) {
 	}
 	due := time.Since(a.began)
 	if a.paced() {
-		due = a.due(n)
+		due = a.dueWithWarmUp(n)
 	}
 	for a.test.Intake.Full() && !a.over(time.Since(a.began)) {
 		_ = check.Pause(a.ctx, roomPoll) // over sees an interrupt
@@ -89,7 +92,7 @@ func (a *attack) over(elapsed time.Duration) bool {
 	if a.paced() {
 		elapsed -= grace
 	}
-	return elapsed >= a.duration || a.halt.Load() || a.ctx.Err() != nil
+	return elapsed >= a.duration || a.started.Load() >= a.total || a.tally.halt.Load() || a.ctx.Err() != nil
 }
 
 // RoundTrip runs the iteration that has been due for longest. With no rate to keep, a hit is one user's whole test.
@@ -97,13 +100,27 @@ func (a *attack) RoundTrip(*http.Request) (*http.Response, error) {
 	if a.paced() || a.test.Holds {
 		a.iterate()
 	} else {
-		a.think(rand.Float64()) // or else all users would act at one instant, time after time
+		a.stagger()
 		for a.iterate() {
 			a.think(1)
 			a.awaitRoom(0)
 		}
 	}
 	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
+}
+
+// stagger holds a user's first iteration back, or else all users would act at one instant, time after time.
+func (a *attack) stagger() {
+	spread := cmp.Or(a.test.Stagger, fromSeconds(a.test.Plan.WarmUp))
+	if spread == 0 {
+		a.think(rand.Float64())
+		return
+	}
+	share := float64(a.users.Add(1)-1) / float64(a.test.Plan.MaxInFlight)
+	start := time.Duration(share*float64(spread)) - fromSeconds(a.test.Plan.WarmUp)
+	for now := time.Since(a.began); now < start && !a.over(now); now = time.Since(a.began) {
+		_ = check.Pause(a.ctx, min(start-now, time.Second)) // over sees an interrupt
+	}
 }
 
 // think pauses for a share of a think time, but not past the end.
@@ -113,35 +130,59 @@ func (a *attack) think(share float64) {
 	}
 }
 
-// next gives the number of the iteration to run, and the time that it is now.
-func (a *attack) next() (n uint64, now time.Duration, inTime bool) {
+// next gives the iteration to run.
+func (a *attack) next() (it iteration, inTime bool) {
 	a.starting.Lock()
 	defer a.starting.Unlock()
-	now = time.Since(a.began)
+	now := time.Since(a.began)
 	if a.over(now) {
-		return 0, now, false
+		return it, false
 	}
-	return a.started.Add(1) - 1, now, true
+	it = iteration{due: now, started: now, warmUp: a.warmed < a.warmUps || !a.paced() && now < 0}
+	if it.warmUp {
+		it.n = a.warmed
+		a.warmed++
+		return it, true
+	}
+	if it.n = a.started.Add(1) - 1; a.paced() {
+		it.due = a.due(it.n)
+	}
+	return it, true
+}
+
+// warmUpSeeds sets the iterations of a warm-up apart, so that those after it are the same with or without one.
+const warmUpSeeds = 1 << 39
+
+// warm runs an iteration of the warm-up, which counts only if it breaks a rule.
+func (a *attack) warm(it iteration) {
+	a.tally.warming.Add(1)
+	result := a.test.Workload.Iterate(a.ctx, a.warmUp, a.test.firstSeed+warmUpSeeds+a.number(it.n))
+	a.noteCap()
+	a.tally.warming.Add(-1)
+	if result.Fatal {
+		a.tally.halt.Store(true)
+		a.tally.cutShort(result.Reason)
+	} else if result.Kind == workload.Violation {
+		a.tally.add(it, &result)
+	}
 }
 
 func (a *attack) iterate() (inTime bool) {
-	n, started, inTime := a.next()
+	it, inTime := a.next()
 	if !inTime {
 		return false
 	}
-	it := iteration{n: n, due: started, started: started}
-	if a.paced() {
-		it.due = a.due(n)
+	if it.warmUp {
+		a.warm(it)
+		return true
 	}
 	a.tally.begun.Add(1)
-	result := a.test.Workload.Iterate(a.ctx, a.stage, a.test.firstSeed+a.number(n))
-	if a.test.CappedBy != "" && a.heldByCap() {
-		a.tally.heldBy(a.test.CappedBy)
-	}
+	result := a.test.Workload.Iterate(a.ctx, a.stage, a.test.firstSeed+a.number(it.n))
+	a.noteCap()
 	a.tally.ended.Add(1)
 	switch {
 	case result.Fatal:
-		a.halt.Store(true)
+		a.tally.halt.Store(true)
 		a.tally.cutShort(result.Reason)
 		a.tally.leaveOut(it)
 	case a.ctx.Err() == nil, result.Kind == workload.Right, result.Kind == workload.Violation:
@@ -150,6 +191,12 @@ func (a *attack) iterate() (inTime bool) {
 		a.tally.leaveOut(it)
 	}
 	return true
+}
+
+func (a *attack) noteCap() {
+	if a.test.CappedBy != "" && a.heldByCap() {
+		a.tally.heldBy(a.test.CappedBy)
+	}
 }
 
 // heldByCap reports whether every place is taken while the next iteration is overdue.

@@ -1,6 +1,6 @@
-// Package load paces a workload with Vegeta, and searches for the highest rate that a target holds.
+// Package load paces a workload with Vegeta, and searches for the highest rate or concurrency that a target holds.
 //
-// The model is open: an iteration is due at its scheduled time whether or not earlier ones have ended, and its
+// At a set rate the model is open: an iteration is due at its scheduled time whether or not earlier ones have ended, and its
 // latency counts from then.
 package load
 
@@ -32,10 +32,15 @@ type Test struct {
 	Raw io.Writer
 	// CappedBy names the limit of conform's own, such as a budget, that set Plan.MaxInFlight.
 	CappedBy string
-	// Pool, Intake and Metrics may each be nil.
+	// Stagger is the time over which the first iterations are spread where there is no rate, if not the warm-up.
+	Stagger time.Duration
+	// StopEarly ends the test once a threshold cannot hold.
+	StopEarly bool
+	// Pool, Intake, Metrics and Meter may each be nil.
 	Pool    *client.Pool     // the workload's connections
 	Intake  *exchange.Intake // no iteration starts while it is full
 	Metrics *metrics.Load
+	Meter   Meter
 
 	firstSeed uint64 // so that the steps of a search make different choices
 }
@@ -47,10 +52,10 @@ type Report struct {
 	Warnings []results.Note
 }
 
-// Iterations is the number that this generator is to start. It is not known for a test at the highest rate.
+// Iterations is the number that this generator is to start, with its warm-up. It may not be known.
 func (t Test) Iterations() (n int64, known bool) {
 	s := t.schedule()
-	return int64(s.total), s.paced() || t.Holds
+	return int64(s.total + s.warmUps), s.bounded() && (s.paced() || t.Plan.WarmUp == 0)
 }
 
 func (t Test) schedule() schedule {
@@ -73,12 +78,15 @@ func (t Test) Run(ctx context.Context) (Report, error) {
 		case <-ctx.Done():
 		}
 	}
-	a := &attack{ctx: ctx, test: t, schedule: t.schedule(), began: began}
+	warmUp := &check.Stage{Began: began, Timed: func(string, time.Duration) {}, Think: thinkTime(t.Plan.Think)}
+	began = began.Add(fromSeconds(t.Plan.WarmUp))
+	a := &attack{ctx: ctx, test: t, schedule: t.schedule(), began: began, warmUp: warmUp}
 	a.stage = &check.Stage{Began: began, Ends: began.Add(a.duration), Think: thinkTime(t.Plan.Think)}
 	a.tally = newTally(t, a.stage, a.schedule)
 	a.stage.Timed, a.stage.Median = a.tally.step, a.tally.median
-	stopWatching := a.tally.watch()
+	stopWatching, stopMetering := a.tally.watch(), a.watchTarget()
 	a.run()
+	usage := stopMetering()
 	if ctx.Err() != nil {
 		a.tally.cutShort("interrupted")
 	}
@@ -88,7 +96,15 @@ func (t Test) Run(ctx context.Context) (Report, error) {
 	for _, result := range t.Workload.Conclude(ctx, a.stage) {
 		a.tally.overturn(result)
 	}
+	if t.Plan.WarmUp > 0 {
+		for _, result := range t.Workload.Conclude(ctx, warmUp) {
+			if result.Kind == workload.Violation {
+				a.tally.overturn(result)
+			}
+		}
+	}
 	stopWatching()
+	a.tally.load.Target = usage
 	return a.tally.report()
 }
 

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -14,7 +15,12 @@ type schedule struct {
 	duration     time.Duration
 	index, count uint64
 	total        uint64
+	warmUps      uint64  // the iterations before those, where it is paced
+	warmRate     float64 // this shard's
 }
+
+// Longest is the most that a test lasts.
+const Longest = 30 * 24 * time.Hour
 
 // ramp is a stage at its place in the test. Its times are in seconds.
 type ramp struct {
@@ -32,6 +38,7 @@ func (r ramp) dueBy(t float64) float64 {
 const rounding = 1e-6
 
 func newSchedule(plan results.Plan, shard results.Shard, holds bool) schedule {
+	plan.Duration = cmp.Or(plan.Duration, Longest.Seconds())
 	s := schedule{
 		duration: fromSeconds(plan.Duration),
 		index:    uint64(shard.Index), count: uint64(max(shard.Count, 1)), total: math.MaxInt64,
@@ -44,6 +51,11 @@ func newSchedule(plan results.Plan, shard results.Shard, holds bool) schedule {
 	}
 	if s.paced() {
 		s.total = s.dueBy(s.duration)
+		s.warmRate = cmp.Or(plan.Rate, plan.Shape()[0].To) / float64(s.count)
+		s.warmUps = uint64(s.warmRate*plan.WarmUp + rounding)
+	}
+	if plan.Count > 0 {
+		s.total = min(s.total, s.share(uint64(plan.Count)))
 	}
 	if holds { // the cap is the number of streams to reach
 		s.total = min(s.total, uint64(plan.MaxInFlight))
@@ -54,6 +66,28 @@ func newSchedule(plan results.Plan, shard results.Shard, holds bool) schedule {
 func fromSeconds(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 
 func (s schedule) paced() bool { return s.ramps != nil }
+
+// bounded reports whether the number of iterations is known.
+func (s schedule) bounded() bool { return s.total < math.MaxInt64 }
+
+// share is this shard's part of the whole test's first iterations.
+func (s schedule) share(whole uint64) uint64 { return (whole + s.count - 1 - s.index) / s.count }
+
+// length is the time in which iterations are due.
+func (s schedule) length() time.Duration {
+	if !s.paced() {
+		return s.duration
+	}
+	return s.due(s.total)
+}
+
+// dueWithWarmUp is due for an iteration that is counted from the first of the warm-up, whose times are below zero.
+func (s schedule) dueWithWarmUp(n uint64) time.Duration {
+	if n < s.warmUps {
+		return -fromSeconds((float64(s.warmUps-n) - float64(s.index)/float64(s.count)) / s.warmRate)
+	}
+	return s.due(n - s.warmUps)
+}
 
 // number is the place of this shard's nth iteration in the whole test.
 func (s schedule) number(n uint64) uint64 { return n*s.count + s.index }
@@ -90,13 +124,16 @@ func (s schedule) dueBy(elapsed time.Duration) uint64 {
 		t = math.Inf(1)
 	}
 	whole := uint64(max(0, math.Ceil(s.rampAt(t).dueBy(t)-rounding)))
-	return min(s.total, (whole+s.count-1-s.index)/s.count)
+	return min(s.total, s.share(whole))
 }
 
 // Rate is this shard's rate at a time.
 func (s schedule) Rate(elapsed time.Duration) float64 {
 	if !s.paced() || elapsed >= s.duration {
 		return 0
+	}
+	if elapsed < 0 {
+		return s.warmRate
 	}
 	r := s.rampAt(elapsed.Seconds())
 	return (r.rate + r.slope*(elapsed.Seconds()-r.start)) / float64(s.count)

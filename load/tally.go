@@ -23,12 +23,14 @@ type tally struct {
 	stage        *check.Stage
 	schedule     schedule
 	begun, ended atomic.Int64
-	published    int64 // the events that the watcher has told Metrics of
+	warming      atomic.Int64 // the iterations of the warm-up that are in flight
+	halt         atomic.Bool  // no more are to start
+	published    int64        // the events that the watcher has told Metrics of
 
 	mu       sync.Mutex
 	load     results.Load
 	whole    results.Histogram
-	unheld   results.Histogram // as whole, but from each iteration's real start
+	withWait results.Histogram // as whole, but with the time for which conform held iterations back
 	steps    map[string]*stepTally
 	second   secondTally
 	findings findings
@@ -38,13 +40,14 @@ type tally struct {
 	firstRight           time.Duration
 	lastRight, lastReply time.Duration
 	unanswered           int // since lastReply
-	stoppedAt            time.Duration
+	stoppedAt, fifth     time.Duration
 }
 
 // iteration is this shard's nth, with its times from the start of the test.
 type iteration struct {
 	n            uint64
 	due, started time.Duration
+	warmUp       bool
 }
 
 type stepTally struct {
@@ -54,9 +57,9 @@ type stepTally struct {
 
 func newTally(t Test, stage *check.Stage, s schedule) *tally {
 	return &tally{
-		test: t, stage: stage, schedule: s, stoppedAt: s.duration,
+		test: t, stage: stage, schedule: s, stoppedAt: s.duration, fifth: s.length() / 5,
 		load:  results.Load{Plan: t.Plan, Shard: t.Shard, Began: stage.Began.UTC()},
-		whole: results.NewHistogram(), unheld: results.NewHistogram(), early: results.NewHistogram(), late: results.NewHistogram(),
+		whole: results.NewHistogram(), withWait: results.NewHistogram(), early: results.NewHistogram(), late: results.NewHistogram(),
 		steps: map[string]*stepTally{}, second: secondTally{latencies: results.NewCoarseHistogram()},
 		raw: newRawWriter(t, stage.Began),
 	}
@@ -64,7 +67,7 @@ func newTally(t Test, stage *check.Stage, s schedule) *tally {
 
 func (t *tally) inFlight() int64 {
 	ended := t.ended.Load()
-	return t.begun.Load() - ended
+	return t.begun.Load() - ended + t.warming.Load()
 }
 
 func (t *tally) step(name string, took time.Duration) {
@@ -99,15 +102,16 @@ func (t *tally) add(it iteration, r *workload.Result) {
 	counts.Resends = r.Resends
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.load.HeldBy != "" {
+		latency = ended - it.started
+	}
 	t.load.Add(counts)
 	t.second.counts.Add(counts)
 	if r.Kind != workload.Shed {
 		t.whole.Record(latency)
 		t.second.latencies.Record(latency)
 		t.test.Metrics.Latency(latency)
-		if t.test.CappedBy != "" {
-			t.unheld.Record(ended - it.started)
-		}
+		t.withWait.Record(ended - due)
 	}
 	t.test.Metrics.Ended(string(r.Kind))
 	for name, met := range r.Situations {
@@ -126,10 +130,12 @@ func (t *tally) add(it iteration, r *workload.Result) {
 		t.addRight(due, ended)
 	} else {
 		t.addWrong(*r, ended)
-		t.findings.keep(*r, "iteration", t.schedule.number(it.n))
+		t.findings.keep(*r, map[bool]string{false: "iteration", true: "warm-up"}[it.warmUp], t.schedule.number(it.n))
 	}
 	t.findings.warn(r.Warnings)
-	t.raw.write(it.n, due, latency, r)
+	if !it.warmUp {
+		t.raw.write(it.n, due, latency, r)
+	}
 }
 
 // leaveOut takes an iteration that shows nothing, as the test was cut short under it. Vegeta plots nothing after a gap.
@@ -158,7 +164,7 @@ func (t *tally) addRight(due, ended time.Duration) {
 		t.firstRight = ended
 	}
 	t.lastRight = max(t.lastRight, ended)
-	switch fifth := t.schedule.duration / 5; {
+	switch fifth := t.fifth; {
 	case due < fifth:
 		t.early.Record(ended - due)
 	case due >= 4*fifth:
@@ -167,7 +173,7 @@ func (t *tally) addRight(due, ended time.Duration) {
 }
 
 func (t *tally) addWrong(r workload.Result, at time.Duration) {
-	t.findings.count(r, at)
+	t.findings.count(r, max(0, at))
 	t.load.Generator.Limit = cmp.Or(t.load.Generator.Limit, r.Shortage)
 	if r.Step != "" {
 		step := t.stepNamed(r.Step)
@@ -216,7 +222,7 @@ func (t *tally) cutShort(why string) {
 	defer t.mu.Unlock()
 	if t.load.CutShort == "" {
 		t.load.CutShort, t.load.Partial = why, "the test was cut short"
-		t.stoppedAt = min(t.stoppedAt, time.Since(t.stage.Began))
+		t.stoppedAt = min(t.stoppedAt, max(0, time.Since(t.stage.Began)))
 	}
 }
 
@@ -225,7 +231,7 @@ func (t *tally) notStarted(started uint64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	due := t.schedule.dueBy(t.stoppedAt)
-	if t.load.CutShort != "" {
+	if t.load.CutShort != "" || t.load.StoppedBy != "" {
 		due = t.schedule.dueBy(t.stoppedAt - grace)
 	}
 	t.load.NotStarted = int64(due - min(due, started))
@@ -243,9 +249,10 @@ func (t *tally) notStarted(started uint64) {
 // grew, since a few stragglers are no backlog.
 func (t *tally) seconds() float64 {
 	planned := t.stoppedAt.Seconds()
-	if t.test.Holds && t.schedule.paced() {
-		planned = min(planned, t.schedule.due(t.schedule.total).Seconds())
-	} else if t.test.Holds {
+	switch counted := t.test.Holds || t.test.Plan.Count > 0; {
+	case counted && t.schedule.paced():
+		planned = min(planned, t.schedule.length().Seconds())
+	case counted:
 		planned = t.lastRight.Seconds()
 	}
 	span := (t.lastRight - t.firstRight).Seconds()
@@ -268,8 +275,8 @@ func (t *tally) report() (Report, error) {
 	slices.SortFunc(l.Steps, func(a, b results.Step) int { return strings.Compare(a.Name, b.Name) })
 	l.RunsStarted, l.RunsCompleted = t.stage.RunsStarted.Load(), t.stage.RunsCompleted.Load()
 	l.Causes, l.Events = t.findings.causes(), t.stage.Events.Load()
-	if l.HeldBy != "" && t.test.CappedBy != "" {
-		l.Unheld = t.unheld.Timing()
+	if l.HeldBy != "" {
+		l.Unheld, l.WithWait = l.Timing, t.withWait.Timing()
 	}
 	if pool := t.test.Pool; pool != nil {
 		l.Connections.Protocol = string(pool.Protocol)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/conform/conform/internal/outcome/metrics"
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/outcome/slo"
 )
 
 // pulse is how often the watcher wakes. A pulse that comes late shows that the generator itself stood still.
@@ -27,12 +28,16 @@ type secondTally struct {
 func (t *tally) watch() (stop func()) {
 	quit, done := make(chan struct{}), make(chan struct{})
 	health := newHealth(t.stage.Ends)
+	var limits []slo.Threshold
+	if t.test.StopEarly {
+		limits, _ = slo.ParseAll(t.test.Plan.SLO) // the command has refused any that does not parse
+	}
 	go func() {
 		defer close(done)
 		var stalled time.Duration
 		for second, last := 0, time.Now(); ; {
 			select {
-			case <-time.After(pulse - time.Since(t.stage.Began)%pulse):
+			case <-time.After(pulse - (time.Since(t.stage.Began)%pulse+pulse)%pulse):
 			case <-quit:
 				t.publish()
 				t.closeSecond(second)
@@ -44,6 +49,7 @@ func (t *tally) watch() (stop func()) {
 			t.publish()
 			if now := int(time.Since(t.stage.Began) / time.Second); now > second {
 				health.sample()
+				t.stopIfHopeless(limits)
 				closed, total := t.closeSecond(second)
 				if second = now; t.test.Progress != nil {
 					t.test.Progress(closed, total)
@@ -91,7 +97,7 @@ func (t *tally) closeSecond(n int) (results.Second, results.Counts) {
 
 	second := results.Second{
 		Second: n, Counts: was.counts, Timing: was.latencies.Timing(),
-		Started: now.begun - was.begun, InFlight: now.begun - ended,
+		Started: now.begun - was.begun, InFlight: now.begun - ended + t.warming.Load(),
 		RunsCompleted: now.completed - was.completed, Backlog: max(was.backlog, t.stage.RunsGoing.Load()), Streams: t.stage.Streams.Load(),
 	}
 	t.mu.Lock()

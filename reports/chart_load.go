@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -77,32 +76,4 @@ func percentileChart(curve []results.Percentile) chart {
 		Name: "all iterations", Ink: "accent",
 		pieces: points(curve, func(p results.Percentile) (float64, float64, bool) { return nines(p.Percent), p.MS, p.Percent < 100 }),
 	}}}
-}
-
-func byRate(levels []results.Level) []results.Level {
-	return slices.SortedStableFunc(slices.Values(levels), func(a, b results.Level) int { return cmp.Compare(a.Rate, b.Rate) })
-}
-
-func capacityCharts(c *results.Capacity) []chart {
-	type level = results.Level
-	const asked = "iterations a second, asked for"
-	all := byRate(c.Curve)
-	broken := filter(all, func(l level) bool { return l.Outcome == results.Fail })
-	timed := func(levels []level, of func(results.Latency) float64) []plotter.XYs {
-		return points(levels, func(l level) (float64, float64, bool) { return l.Rate, of(l.Latency), l.Latency.Max > 0 })
-	}
-	p99 := func(l results.Latency) float64 { return l.P99 }
-	achieved := func(l level) (float64, float64, bool) { return l.Rate, l.AchievedRate, true }
-	return drawn(
-		chart{Title: "Capacity curve", Unit: "latency in ms", x: asked, Traces: []trace{
-			{Name: "p50", Ink: "accent", pieces: timed(all, func(l results.Latency) float64 { return l.P50 })},
-			{Name: "p99", Ink: "known", pieces: timed(all, p99)},
-			{Name: "did not hold", Ink: "fail", Loose: true, pieces: timed(broken, p99)},
-		}},
-		chart{Title: "Rate achieved", Unit: "passed iterations a second", x: asked, Traces: []trace{
-			{Name: "asked for", Ink: "soft", Dashed: true, pieces: points(all, func(l level) (float64, float64, bool) { return l.Rate, l.Rate, true })},
-			{Name: "achieved", Ink: "pass", pieces: points(all, achieved)},
-			{Name: "did not hold", Ink: "fail", Loose: true, pieces: points(broken, achieved)},
-		}},
-	)
 }

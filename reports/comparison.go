@@ -37,7 +37,7 @@ func figureRow(f results.Figure) []string {
 
 func comparisonCharts(c *results.Comparison) []chart {
 	p99 := func(levels []results.Level) []plotter.XYs {
-		return points(byRate(levels), func(l results.Level) (float64, float64, bool) { return l.Rate, l.Latency.P99, l.Latency.Max > 0 })
+		return points(byLoad(levels), func(l results.Level) (float64, float64, bool) { return l.Asked(), l.Latency.P99, l.Latency.Max > 0 })
 	}
 	both := func(before, after []plotter.XYs) []trace {
 		return []trace{{Name: "old", Ink: "soft", Dashed: true, pieces: before}, {Name: "new", Ink: "accent", pieces: after}}
@@ -48,7 +48,7 @@ func comparisonCharts(c *results.Comparison) []chart {
 		latency.Title += ": " + curves.Test
 		latency.Traces = both(percentileChart(curves.Old).Traces[0].pieces, latency.Traces[0].pieces)
 		charts = append(charts, latency, chart{
-			Title: "Capacity curve: " + curves.Test, Unit: "p99 in ms", x: "iterations a second, asked for",
+			Title: "Capacity curve: " + curves.Test, Unit: "p99 in ms", x: loadAxis(curves.NewLevels),
 			Traces: both(p99(curves.OldLevels), p99(curves.NewLevels)),
 		})
 	}

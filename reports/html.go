@@ -35,10 +35,10 @@ type page struct {
 func writeHTML(w io.Writer, f *results.File) error {
 	t, err := template.New("page.html").Funcs(template.FuncMap{
 		"outcomeWord": outcomeWord, "heldWord": heldWord, "count": count, "join": strings.Join,
-		"figure": figure, "grouped": grouped, "duration": duration, "percentage": percentage, "capacityRate": capacityRate,
+		"figure": figure, "grouped": grouped, "duration": duration, "percentage": percentage, "capacityAnswer": capacityAnswer, "capacityFacts": capacityFacts,
 		"seconds":  func(s float64) string { return duration(1000 * s) },
 		"evidence": evidence, "curl": curl, "byRule": byRule, "matrix": matrixOf, "pairNames": pairNames, "armNames": armNames,
-		"loadCharts": loadCharts, "loadCaveats": loadCaveats, "loadFacts": loadFacts, "capacityCharts": capacityCharts, "byRate": byRate,
+		"loadCharts": loadCharts, "loadCaveats": loadCaveats, "loadFacts": loadFacts, "capacityCharts": capacityCharts, "curveTable": curveTable,
 		"callOf": callOf, "timeline": timeline, "differences": differences, "figureRow": figureRow, "comparisonCharts": comparisonCharts,
 		"alone": func(c results.Check) cause { return cause{Check: c} },
 	}).ParseFS(templates, "html/*.html")

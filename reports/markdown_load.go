@@ -7,7 +7,7 @@ import (
 )
 
 func (m *markdown) load(l *results.Load) {
-	fmt.Fprintf(m, "\n%s at %s for %s:\n\n", quoted(l.Name), l.Pace(), duration(1000*l.Duration))
+	fmt.Fprintf(m, "\n%s at %s for %s:\n\n", quoted(l.Name), loadPace(l), l.Length())
 	m.WriteString("| failed | errors | shed | unverified | not started | p50 | p95 | p99 | max |\n")
 	m.WriteString("| --: | --: | --: | --: | --: | --: | --: | --: | --: |\n")
 	fmt.Fprintf(m, "| %d | %d | %d | %d | %d | %s | %s | %s | %s |\n\n", l.Violations, l.Errors, l.Shed, l.Unverified, l.NotStarted,
@@ -23,15 +23,4 @@ func (m *markdown) load(l *results.Load) {
 	m.folded("Why iterations did not pass", len(l.Causes), mapped(l.Causes, func(c results.Cause) string {
 		return fmt.Sprintf("%d × %s", c.Count, quoted(c.Kind+": "+c.Reason))
 	}))
-}
-
-func (m *markdown) capacity(c *results.Capacity) {
-	if c.GaveWay != "" {
-		fmt.Fprintf(m, "\nWhat set the limit: %s\n", quoted(c.GaveWay))
-	}
-	m.WriteString("\n| asked, a second | achieved | p50 | p99 | error rate | outcome |\n| --: | --: | --: | --: | --: | --- |\n")
-	for _, level := range byRate(c.Curve) {
-		fmt.Fprintf(m, "| %s | %s | %s | %s | %s | %s |\n", figure(level.Rate), figure(level.AchievedRate),
-			duration(level.Latency.P50), duration(level.Latency.P99), percentage(level.ErrorRate), heldWord(level.Outcome))
-	}
 }

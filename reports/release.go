@@ -147,10 +147,10 @@ func (d digest) Outline() string {
 		return comparisonOutline(d.Comparison)
 	case d.Command == "diff":
 		return fmt.Sprintf("%d breaking, %d accepted, %d other", len(d.Failed), len(d.Known), len(d.Notices))
-	case c != nil && c.Rate == 0:
-		return "No rate held"
+	case c != nil && c.Answer() == 0:
+		return "No " + cmp.Or(c.By, "rate") + " held"
 	case c != nil:
-		return "Holds " + capacityRate(c) + " iterations a second"
+		return "Holds " + capacityAnswer(c) + " iterations " + capacityUnit(c)
 	case l != nil:
 		return fmt.Sprintf("%s of %s iterations passed, %s a second, p99 %s",
 			grouped(l.Right), grouped(l.Scheduled()), figure(l.AchievedRate), duration(l.Latency.P99))

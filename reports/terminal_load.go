@@ -22,12 +22,6 @@ func LiveLine(second results.Second, total results.Counts) string {
 	return line
 }
 
-// LevelLine tells of one step of a capacity search.
-func LevelLine(l results.Level) string {
-	return escape.Line(joined(": ", fmt.Sprintf("%s/s for %gs  p99 %s  %s", figure(l.Rate), l.Seconds, duration(l.Latency.P99),
-		strings.ToLower(heldWord(l.Outcome))), l.Reason))
-}
-
 func (s *screen) load(l *results.Load) {
 	if l == nil {
 		return
@@ -36,7 +30,7 @@ func (s *screen) load(l *results.Load) {
 	if l.Shard != nil {
 		shard = "shard " + l.Shard.String()
 	}
-	s.section(bold, joined(", ", fmt.Sprintf("%s at %s for %s", l.Name, l.Pace(), duration(1000*l.Duration)), shard))
+	s.section(bold, joined(", ", fmt.Sprintf("%s at %s for %s", l.Name, loadPace(l), l.Length()), shard))
 	s.line(plain, 2, iterationCounts(l.Counts))
 	s.line(plain, 2, fmt.Sprintf("%s passed a second, error rate %s", figure(l.AchievedRate), percentage(l.ErrorRate)))
 	if l.RunsCompleted > 0 {
@@ -104,30 +98,6 @@ func (s *screen) causes(causes []results.Cause) {
 	}
 	for _, c := range causes[:min(len(causes), maxCauses)] {
 		s.line(plain, 2, fmt.Sprintf("%s × %s, first at %.1fs   %s", grouped(c.Count), c.Kind, c.First, c.Reason))
-	}
-}
-
-func (s *screen) capacity(c *results.Capacity) {
-	if c == nil {
-		return
-	}
-	s.section(bold, fmt.Sprintf("Capacity of %s: %s a second, holding %s", c.Name, capacityRate(c), strings.Join(c.SLO, ", ")))
-	if c.GaveWay != "" {
-		s.line(plain, 2, "What gave way: "+c.GaveWay)
-	}
-	rows := [][]string{{"asked", "achieved", "p50", "p95", "p99", "error rate", ""}}
-	for _, l := range byRate(c.Curve) {
-		outcome := strings.ToLower(heldWord(l.Outcome))
-		if l.Confirmation {
-			outcome += ", for twice as long"
-		}
-		rows = append(rows, []string{
-			figure(l.Rate) + "/s", figure(l.AchievedRate) + "/s", duration(l.Latency.P50), duration(l.Latency.P95), duration(l.Latency.P99),
-			percentage(l.ErrorRate), outcome,
-		})
-	}
-	if len(rows) > 1 {
-		s.table(rows)
 	}
 }
 

@@ -7,11 +7,15 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/target"
 )
 
 func benchProcess(b *testing.B, args ...string) *exec.Cmd {
@@ -31,6 +35,28 @@ func BenchmarkFullRun(b *testing.B) {
 		peak = max(peak, command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 	}
 	b.ReportMetric(float64(peak)/1024, "peak-MiB")
+}
+
+// BenchmarkLiveRuns is one process that is the client and the model of 5,000 live runs, at 5 words a second each.
+func BenchmarkLiveRuns(b *testing.B) {
+	for b.Loop() {
+		agent := &agent{}
+		server := httptest.NewServer(agent.handler())
+		port, err := target.FreePort(b.Context())
+		require.NoError(b, err)
+		agent.model = "http://127.0.0.1:" + port
+		config := agentConfig(b, "target: {url: "+server.URL+"}\nmodel: {tokens_per_second: 5, listen: '127.0.0.1:"+port+"'}\n")
+		command := benchProcess(b, "load", "live-runs", "--config", config, "--rate", "max", "--max-in-flight", "5000", "--warm-up", "20s", "--duration", "25s")
+		output, err := command.CombinedOutput()
+		require.NoError(b, err, string(output))
+		file, err := results.Read(filepath.Join(command.Dir, "conform-report", "results.json"))
+		require.NoError(b, err)
+		b.ReportMetric(float64(agent.peak.Load()), "live-runs")
+		b.ReportMetric(stepOf(b, file.Load, "event lag").Latency.P99, "ms-lag-p99")
+		b.ReportMetric(file.Load.Generator.CPUSeconds, "cpu-s")
+		b.ReportMetric(float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "peak-MiB")
+		server.Close()
+	}
 }
 
 // BenchmarkFirstRequest is the time from the start of the process until its first request arrives.

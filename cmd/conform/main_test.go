@@ -11,6 +11,9 @@ import (
 
 // TestMain lets the test binary stand in for the command, in another process or in a container.
 func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == agentCommand {
+		serveAgent(os.Args[2:])
+	}
 	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
 		main()
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/conform/conform/internal/text/escape"
 	"github.com/conform/conform/internal/wire/client"
 	"github.com/conform/conform/internal/wire/listen"
+	"github.com/conform/conform/load"
 	"github.com/conform/conform/reports"
 )
 
@@ -28,15 +30,15 @@ const (
 // mostConnections is about the number of local ports.
 const mostConnections = 60_000
 
-const longestTest = 30 * 24 * time.Hour
+const longestTest = load.Longest
 
 // pacedFlags are those that load and capacity share.
 type pacedFlags struct {
 	targetFlags
-	duration    time.Duration
-	maxInFlight int
-	slo         []string
-	thresholds  []slo.Threshold
+	duration, warmUp time.Duration
+	maxInFlight      int
+	slo              []string
+	thresholds       []slo.Threshold
 
 	think, protocol, metrics string
 	spread                   client.Spread
@@ -46,6 +48,8 @@ func (f *pacedFlags) add(cmd *cobra.Command, duration time.Duration, durationUsa
 	f.targetFlags.add(cmd)
 	flags := cmd.Flags()
 	flags.DurationVar(&f.duration, "duration", duration, durationUsage)
+	flags.DurationVar(&f.warmUp, "warm-up", 0, "send load for this long first, and count only the rules that it breaks")
+	flags.StringVar(&f.TargetMetrics, "target-metrics", "", "read the target's CPU and memory from the Prometheus metrics at this `URL` or path")
 	flags.IntVar(&f.maxInFlight, "max-in-flight", 0, fmt.Sprintf("at most `N` iterations at once (default %d, or %d with --rate max)", pacedInFlight, unpacedInFlight))
 	flags.StringArrayVar(&f.slo, "slo", nil, "a `THRESHOLD` such as 'p99<250ms', 'error_rate<1%', 'rate>=190' or 'STEP.p99<50ms'; repeats")
 	flags.StringVar(&f.think, "think", "", "a user's pause between steps, and with --rate max between iterations: a `TIME` or a range such as 1s..5s")
@@ -67,6 +71,9 @@ func (f *pacedFlags) open(cmd *cobra.Command, name string) (*harness.Harness, *h
 	}
 	if cmd.Flags().Changed("max-in-flight") && (f.maxInFlight < 1 || f.maxInFlight > mostInFlight) {
 		return nil, nil, fmt.Errorf("--max-in-flight takes a number from 1 to %d", mostInFlight)
+	}
+	if f.warmUp < 0 || f.warmUp > longestWait {
+		return nil, nil, errors.New("--warm-up takes a time of up to a day, such as 10s")
 	}
 	if f.thresholds, err = slo.ParseAll(f.slo); err != nil {
 		return nil, nil, fmt.Errorf("--slo: %w", err)

@@ -38,6 +38,7 @@ type reply struct {
 	cue        cue
 	call       *Call
 	transcript *Transcript // nil where nobody watches
+	timed      *TimedWord  // the last that was said, where the marker asks for those
 
 	id            string
 	text          strings.Builder
@@ -109,6 +110,9 @@ func (r *reply) step(s Step) (outcome string) {
 	for word := range s.words() {
 		if !r.pace(s.Framing) {
 			return left
+		}
+		if r.timed != nil && r.call.Stream {
+			word = r.nextTimed()
 		}
 		if r.words++; !s.Count { // which never gets to where the whole text is sent
 			r.text.WriteString(word)
@@ -225,6 +229,12 @@ func (r *reply) usage() (input, output int) {
 func (r *reply) complete() (outcome string) {
 	if !r.waitUntil(r.due.Add(-r.interval)) {
 		return left
+	}
+	if r.timed != nil && !r.call.Stream { // all its words are sent now
+		r.text.Reset()
+		for range r.words {
+			r.text.WriteString(r.nextTimed())
+		}
 	}
 	if r.emit(Paced, func() { r.finish(r) }); !r.call.Stream {
 		r.w.Header().Set("Content-Type", "application/json")

@@ -199,6 +199,7 @@ func (s *Server) choose(request *Request, r *reply) Script {
 	}
 	s.calls.Add(1)
 	if r.cue.said == "" {
+		r.timeWords(s.scripts[r.cue.recipe])
 		return steps
 	}
 	// The agent asks for the rest of an answer, or a user has gone on after it with no marker.

@@ -35,6 +35,7 @@ type Running interface {
 	// Exited says how the target ended by itself, or is nil while it runs.
 	Exited(context.Context) error
 	Logs(context.Context) []results.Log
+	Usage(context.Context) (Usage, error)
 	// Stop ends it even if the context is cancelled, and may be called twice.
 	Stop(context.Context) error
 }

@@ -57,6 +57,10 @@ type Options struct {
 	Chaos bool
 	// LoadWrites lets a load test make what its operation needs, and remove it.
 	LoadWrites bool
+	// TargetMetrics is the URL or the path of the target's Prometheus metrics, for a load test.
+	TargetMetrics string
+	// Sharded says that this is one of several generators, which leave the model to `conform model`.
+	Sharded bool
 	// NoMock refuses to take a built-in mock for the target.
 	NoMock bool
 	// Terminal, if set, shows the user a text that no report may hold.
@@ -99,7 +103,7 @@ type Harness struct {
 // for that, so call Stop afterwards.
 func Load(ctx context.Context, o Options) (*Harness, error) {
 	h := &Harness{Options: o, Secrets: &secret.Keeper{}, learnt: &setup.Learnt{}}
-	for _, stage := range []func(context.Context) error{h.loadConfig, h.makeModel, h.loadContract, h.markOperations, h.loadSuites, h.loadGraph, h.loadJob, h.loadModel, h.completeConfig, h.checkMentions} {
+	for _, stage := range []func(context.Context) error{h.loadConfig, h.makeModel, h.loadContract, h.markOperations, h.loadSuites, h.loadGraph, h.loadJob, h.loadModel, h.loadLiveRuns, h.completeConfig, h.checkMentions} {
 		if err := stage(ctx); err != nil {
 			return nil, errors.Join(h.masked(err), h.Stop(ctx))
 		}

@@ -9,12 +9,15 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	derivedrules "github.com/conform/conform/internal/checks/derived/rules"
 	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/engine/workload"
+	"github.com/conform/conform/internal/job/rules"
+	"github.com/conform/conform/internal/job/scenarios"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/outcome/slo"
@@ -33,23 +36,41 @@ type Job struct {
 	steps []string
 }
 
+// loadLiveRuns adds that scenario wherever there is a Driver, unless a suite has its own.
+func (h *Harness) loadLiveRuns(context.Context) error {
+	driver := h.Driver
+	if driver == nil && h.BuiltIn != nil {
+		driver = h.BuiltIn.NewDriver(h.Config)
+	}
+	if driver == nil || slices.ContainsFunc(h.Suite.Load, func(c *check.Check) bool { return c.ID == scenarios.LiveRunsID }) {
+		return nil
+	}
+	c := scenarios.LiveRuns(h.Suite, driver)
+	c.Source = h.jobPlace()
+	h.Suite.Load = append(h.Suite.Load, c)
+	return nil
+}
+
 // Job finds a scenario or an operation by name, and makes sure that the config can serve it.
 func (h *Harness) Job(name string) (*Job, error) {
 	job := &Job{}
-	var scenarios, operations []string
+	var names, operations []string
 	for _, op := range h.Contract.Operations {
 		operations = append(operations, op.Name)
 	}
 	for _, c := range h.Suite.Load {
-		if scenarios = append(scenarios, c.ID); c.ID == name {
+		if names = append(names, c.ID); c.ID == name {
 			job.Check = new(*c)
 		}
 	}
 	job.steps = slices.Concat(operations, h.Suite.Timed, []string{results.StepFirstEvent, probe.StepResume})
+	if name == scenarios.LiveRunsID {
+		job.steps = append(job.steps, results.StepFirstText, results.StepTimeToModel, results.StepEventLag, rules.StepEnd)
+	}
 	if op, found := h.Contract.Operation(name); found && job.Check == nil {
 		if h.Suite.Operations[op.Name].Envelope != nil {
 			return nil, fmt.Errorf("%s is called through a binding, so it cannot be loaded by itself; call it from a load scenario (the suite has: %s)",
-				name, cmp.Or(strings.Join(scenarios, ", "), "none"))
+				name, cmp.Or(strings.Join(names, ", "), "none"))
 		}
 		options := h.generating(Selection{Writes: h.Options.LoadWrites})
 		job.plain = workload.NewOperation(op, h.Suite.Operations[op.Name], derivedrules.Requests(options, op))
@@ -65,7 +86,7 @@ func (h *Harness) Job(name string) (*Job, error) {
 	}
 	if job.Check == nil {
 		return nil, fmt.Errorf("there is no operation or load scenario %q%s (the scenarios: %s)", name,
-			yamlfile.Suggest(name, slices.Concat(scenarios, operations)), cmp.Or(strings.Join(scenarios, ", "), "none"))
+			yamlfile.Suggest(name, slices.Concat(names, operations)), cmp.Or(strings.Join(names, ", "), "none"))
 	}
 	if lack := cmp.Or(check.Lacks(job.Needs, h.Config, h.Contract), job.Skip); lack != "" {
 		return nil, fmt.Errorf("cannot run %s: %s", name, lack)
@@ -132,6 +153,9 @@ func (h *Harness) Room(job *Job) (iterations int, key string) {
 	if job.Operation != nil && !job.plain.Leases() {
 		return 0, "" // its callers are not leased
 	}
+	if job.Exclusive != "" {
+		return 1, "taking turns at " + job.Exclusive
+	}
 	if active := h.Config.Budget.ActiveRuns; active > 0 && job.RunsAtOnce > 0 {
 		iterations, key = active/job.RunsAtOnce, "budget.active_runs"
 	}
@@ -146,6 +170,9 @@ func (h *Harness) Room(job *Job) (iterations int, key string) {
 // maxInHand is the most memory that the replies of a load test may take at once.
 const maxInHand = 128 << 20
 
+// longestStagger is the most time over which the first live runs are spread, where no warm-up says.
+const longestStagger = 10 * time.Second
+
 // Test readies the session for load, and returns the job's test at the given plan. A spread with no number of
 // connections gets the default.
 func (s *Session) Test(ctx context.Context, job *Job, plan results.Plan, spread client.Spread) (test load.Test, err error) {
@@ -159,6 +186,10 @@ func (s *Session) Test(ctx context.Context, job *Job, plan results.Plan, spread 
 		}
 	}
 	spread.Queue = job.Operation != nil && job.Demand.Runs == 0 && !streams(job.Operation)
+	meter, err := s.meter(ctx)
+	if err != nil {
+		return test, s.masked(err)
+	}
 	pool, err := client.NewPool(ctx, s.HTTP, s.Env.Client.Base, spread)
 	if err != nil {
 		return test, s.masked(err)
@@ -170,6 +201,10 @@ func (s *Session) Test(ctx context.Context, job *Job, plan results.Plan, spread 
 	plan.Name = job.ID
 	test = load.Test{
 		Plan: plan, Holds: job.Demand.Holds, Workload: workload.Scenario{Env: s.Env, Check: job.Check}, Pool: pool, Intake: s.Env.Client.Intake,
+		Meter: meter,
+	}
+	if job.ID == scenarios.LiveRunsID && plan.WarmUp == 0 {
+		test.Stagger = min(time.Duration(cmp.Or(plan.Duration/4, 1)*float64(time.Second)), longestStagger)
 	}
 	if room, key := s.Room(job); room == plan.MaxInFlight {
 		test.CappedBy = key

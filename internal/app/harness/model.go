@@ -40,16 +40,19 @@ func (h *Harness) makeModel(context.Context) error {
 	if model == nil {
 		return nil
 	}
-	if model.Listen == "" && !h.launches() && !h.Options.Offline {
+	if model.Listen == "" && !h.launches() && !h.Options.Offline && !h.modelIsApart() {
 		return fmt.Errorf("%s:%d: a target that is running already cannot be told the model's port; give model.listen, such as 127.0.0.1:8099, and point the target at it", model.File, model.Line)
 	}
 	h.Model.Server = llm.New(h.Config.ModelOptions())
 	return nil
 }
 
+// modelIsApart reports whether another process serves the model.
+func (h *Harness) modelIsApart() bool { return h.Options.Sharded && !h.launches() }
+
 // serveModel has the model listen, unless there is none or it does already.
 func (h *Harness) serveModel(ctx context.Context) (err error) {
-	if h.Model.Server != nil && h.Model.URL == "" {
+	if h.Model.Server != nil && h.Model.URL == "" && !h.modelIsApart() {
 		h.Model.URL, err = h.Model.Listen(ctx, h.Config.Model.Listen)
 	}
 	return err

@@ -19,8 +19,9 @@ func TestNoPathToTheWireGoesRoundTheGuard(t *testing.T) {
 		"wire/client/",                                                          // builds each request past the guard, or forwards a user's own through the proxy
 		"app/harness/contract.go", "openapi/diff/source.go", "target/target.go", // GETs of a contract, and of target.ready
 		"engine/check/hook.go", "wire/identity/session.go", // calls that the config describes
-		"app/refclient/", // a client under test, for the selftest of the proxy
-		"target/mock",    // our own servers' webhooks and model calls
+		"target/metrics.go", // the GET of metrics that the user or the contract names
+		"app/refclient/",    // a client under test, for the selftest of the proxy
+		"target/mock",       // our own servers' webhooks and model calls
 	}
 	sends := regexp.MustCompile(`\.Do\((req|request)\b|\.RoundTrip\(|http\.(Get|Head|Post\w*)\(|DefaultClient`)
 	internal := os.DirFS("../..")

@@ -31,6 +31,9 @@ func capacitiesOf(f *results.File) map[string][]*results.Capacity {
 	for _, run := range f.Runs {
 		if c := run.Capacity; c != nil {
 			name := c.Name + " holding " + strings.Join(slices.Sorted(slices.Values(c.SLO)), ", ")
+			if c.By != "" {
+				name += ", by " + c.By
+			}
 			searches[name] = append(searches[name], c)
 		}
 	}
@@ -100,17 +103,20 @@ func unfit(l *results.Load) string {
 // capacity takes a search's noise from its own steps: the true rate lies between the one found and the lowest that failed.
 func (c *comparison) capacity(test string, before, after *results.Capacity) {
 	of := func(search *results.Capacity) estimate {
-		e := estimate{search.Rate, search.Rate, search.Rate, true}
+		e := estimate{search.Answer(), search.Answer(), search.Answer(), true}
 		for _, level := range search.Curve {
-			if level.Outcome == results.Fail && level.Rate > search.Rate && (e.high == search.Rate || level.Rate < e.high) {
-				e.high = level.Rate
+			if level.Outcome == results.Fail && level.Asked() > e.value && (e.high == e.value || level.Asked() < e.high) {
+				e.high = level.Asked()
 			}
 		}
 		return e
 	}
-	f := results.Figure{Test: test, Name: "capacity", Unit: "/s", Old: before.Rate, New: after.Rate}
+	f := results.Figure{Test: test, Name: "capacity", Unit: "/s", Old: before.Answer(), New: after.Answer()}
+	if after.By == results.ByConcurrency {
+		f.Unit = " at once"
+	}
 	f.Trend = trend(of(before), of(after), c.tolerance.lower)
-	if after.AtLeast && c.tolerance.lower(before.Rate, after.Rate) {
+	if after.AtLeast && c.tolerance.lower(f.Old, f.New) {
 		f.Trend = results.Unknown
 		c.doubt("%s: the new search ended before the target gave way (%s)", test, after.GaveWay)
 	}

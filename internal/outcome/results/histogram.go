@@ -30,6 +30,9 @@ func (h Histogram) Reset() { h.hdr.Reset() }
 // Count is the number of latencies recorded.
 func (h Histogram) Count() int64 { return h.hdr.TotalCount() }
 
+// Mean is in milliseconds.
+func (h Histogram) Mean() float64 { return math.Round(h.hdr.Mean()) / 1000 }
+
 // At is the least latency, in milliseconds, that at least this share of the samples did not exceed.
 func (h Histogram) At(percent float64) float64 {
 	// The library rounds the rank to the nearest sample, so it is given the share of a whole one.
@@ -46,7 +49,7 @@ func (h Histogram) Timing() Timing {
 	}
 	encoded, _ := h.hdr.EncodeV2() // it writes to memory
 	return Timing{Histogram: string(encoded), Latency: Latency{
-		Mean: math.Round(h.hdr.Mean()) / 1000,
+		Mean: h.Mean(),
 		P50:  h.At(50), P90: h.At(90), P95: h.At(95), P99: h.At(99), P999: h.At(99.9), Max: h.At(100),
 	}}
 }

@@ -12,6 +12,10 @@ const (
 	StepFirstEvent = "first event" // from the request
 	StepEventGap   = "event gap"
 	StepEvents     = "events" // it has only a rate
+
+	StepFirstText   = "first text"    // from the submit
+	StepTimeToModel = "time to model" // from the submit to the model's getting its request
+	StepEventLag    = "event lag"     // from the model's sending a word to the client's reading it
 )
 
 // Load is what a load test showed: one generator's share under Runs, and the sum at the top level.
@@ -26,7 +30,8 @@ type Load struct {
 	AchievedRate float64 `json:"achieved_rate"` // passed iterations a second
 	ErrorRate    float64 `json:"error_rate"`    // the share of scheduled iterations that did not pass, with each resend as one more
 
-	// Timing counts from each iteration's scheduled start. It leaves out those that were shed or never started.
+	// Timing counts from each iteration's scheduled start, or from its real one if conform held it back. It leaves out
+	// those that were shed or never started.
 	Timing
 	Curve  []Percentile `json:"percentiles,omitempty"`
 	Steps  []Step       `json:"steps,omitempty"`
@@ -46,12 +51,16 @@ type Load struct {
 	Connections Connections `json:"connections,omitzero"`
 	// HeldBy names the limit of conform's own that made iterations wait, or never start.
 	HeldBy string `json:"held_by,omitempty"`
-	// Unheld is then Timing with that wait left out.
-	Unheld Timing `json:"unheld,omitzero"`
+	// Unheld is then the latency with that wait left out, and WithWait with it. Where WithWait is empty, Timing has the wait.
+	Unheld   Timing `json:"unheld,omitzero"`
+	WithWait Timing `json:"with_wait,omitzero"`
 
 	Thresholds []Threshold `json:"thresholds,omitempty"`
 	Causes     []Cause     `json:"causes,omitempty"` // why iterations did not pass, commonest first
 	Generator  Generator   `json:"generator"`
+	Target     *Usage      `json:"target,omitempty"` // where it could be read
+	// StoppedBy is the threshold that could no longer hold, for which the test was ended early.
+	StoppedBy string `json:"stopped_by,omitempty"`
 	// LostAt is the second from which the target gave no reply, to the end of the test.
 	LostAt *float64 `json:"target_lost_at,omitempty"`
 	// CutShort says why the test ended before its plan did.
@@ -67,8 +76,10 @@ type Plan struct {
 	RampTo      float64   `json:"ramp_to,omitempty"` // the rate at the end, if it changes; with Stages, the highest
 	Stages      []Stage   `json:"stages,omitempty"`  // where Rate and RampTo cannot say it
 	Think       Think     `json:"think_seconds,omitzero"`
-	Duration    float64   `json:"duration_seconds"`
-	MaxInFlight int       `json:"max_in_flight"` // of each shard
+	Duration    float64   `json:"duration_seconds"` // 0 where only Count ends the test
+	Count       int64     `json:"planned_iterations,omitempty"`
+	WarmUp      float64   `json:"warm_up_seconds,omitempty"` // before Duration, and not counted
+	MaxInFlight int       `json:"max_in_flight"`             // of each shard
 	StartAt     time.Time `json:"start_at,omitzero"`
 	SLO         []string  `json:"slo,omitempty"`
 }
@@ -109,6 +120,24 @@ func (p Plan) Shape() []Stage {
 		return p.Stages
 	}
 	return []Stage{{From: p.Rate, To: cmp.Or(p.RampTo, p.Rate), Seconds: p.Duration}}
+}
+
+// Length is the duration and the number of iterations in words.
+func (p Plan) Length() string {
+	lasts := func(seconds float64) time.Duration {
+		return time.Duration(seconds * float64(time.Second)).Round(time.Millisecond)
+	}
+	var limits []string
+	if p.Duration > 0 {
+		limits = append(limits, lasts(p.Duration).String())
+	}
+	if p.Count > 0 {
+		limits = append(limits, fmt.Sprintf("%d iterations", p.Count))
+	}
+	if p.WarmUp > 0 {
+		return fmt.Sprintf("%s after %s of warm-up", strings.Join(limits, " or "), lasts(p.WarmUp))
+	}
+	return strings.Join(limits, " or ")
 }
 
 // Pace is the rate and the think time in words.
@@ -229,7 +258,8 @@ type Second struct {
 type Threshold struct {
 	Threshold string  `json:"threshold"`
 	Outcome   Outcome `json:"outcome"`
-	Observed  string  `json:"observed"` // with its unit
+	Observed  string  `json:"observed"`        // with its unit
+	Value     float64 `json:"value,omitempty"` // Observed as milliseconds, a share or a rate, where it is a number
 	Reason    string  `json:"reason,omitempty"`
 }
 
@@ -249,31 +279,4 @@ type Generator struct {
 	StalledMS float64 `json:"stalled_ms,omitempty"`
 	// Limit says what ran out on this side, if anything did. The target is then not blamed for a threshold.
 	Limit string `json:"limit,omitempty"`
-}
-
-// Capacity is the outcome of a search for the highest rate that holds.
-type Capacity struct {
-	Name string   `json:"name"`
-	SLO  []string `json:"slo"`
-	Rate float64  `json:"rate"` // 0 if none held
-	// Confirmed says that Rate held a second time, for longer.
-	Confirmed bool `json:"confirmed"`
-	// AtLeast says that the search ended before the target gave way, so its capacity may be higher.
-	AtLeast bool `json:"at_least,omitempty"`
-	// GaveWay is what failed at the lowest rate that did not hold, or else why the search ended.
-	GaveWay string  `json:"gave_way"`
-	Curve   []Level `json:"curve"` // in the order tried
-}
-
-// Level is one rate that a search tried.
-type Level struct {
-	Rate    float64 `json:"rate"`
-	Seconds float64 `json:"seconds"`
-	Counts
-	AchievedRate float64 `json:"achieved_rate"`
-	ErrorRate    float64 `json:"error_rate"`
-	Latency      Latency `json:"latency_ms"`
-	Outcome      Outcome `json:"outcome"` // Pass, Fail, or Error if it is undecided
-	Reason       string  `json:"reason,omitempty"`
-	Confirmation bool    `json:"confirmation,omitempty"`
 }

@@ -58,7 +58,7 @@ func (l *Load) judge(limit slo.Threshold) Threshold {
 	case math.IsInf(value, 1):
 		t.Observed, t.Reason = "unbounded", fmt.Sprintf("%d of %d iterations were not served", l.unserved(), l.Scheduled())
 	default:
-		if t.Observed = limit.Format(value); limit.Holds(value) {
+		if t.Observed, t.Value = limit.Format(value), value; limit.Holds(value) {
 			t.Outcome = Pass
 		}
 	}
@@ -67,6 +67,12 @@ func (l *Load) judge(limit slo.Threshold) Threshold {
 		t.Outcome, t.Reason = Skip, "conform report judges it on all shards together"
 	case l.Partial != "":
 		t.Outcome, t.Reason = Error, l.Partial
+	case t.Outcome == Pass && l.StoppedBy != "" && l.StoppedBy != limit.Text:
+		t.Outcome, t.Reason = Skip, "the test was stopped early"
+	case t.Outcome == Pass && l.StoppedBy != "":
+		t.Outcome, t.Reason = Error, "the test was stopped early for it, and it held in the end; run it to its end"
+	case t.Outcome == Pass && l.failsWithWait(limit):
+		t.Outcome, t.Reason = Error, "conform held iterations back, by "+l.HeldBy
 	case t.Outcome == Fail && l.Generator.Limit != "":
 		t.Outcome, t.Reason = Error, "the generator was the limit: "+l.Generator.Limit
 	case t.Outcome == Fail && l.HeldBy != "":
@@ -77,6 +83,17 @@ func (l *Load) judge(limit slo.Threshold) Threshold {
 	return t
 }
 
+// failsWithWait reports whether a threshold holds only because the target was spared iterations when they were due.
+func (l *Load) failsWithWait(limit slo.Threshold) bool {
+	if l.WithWait.Histogram == "" {
+		return false
+	}
+	waited := *l
+	waited.Timing = l.WithWait
+	value, _ := waited.observe(limit)
+	return !limit.Holds(value)
+}
+
 // judgeWhatWasSent lets a failure stand only where the iterations that reached the target show it by themselves.
 // A rate cannot, as it has the waiting on this side in it.
 func (l *Load) judgeWhatWasSent(limit slo.Threshold, t Threshold) Threshold {
@@ -85,11 +102,13 @@ func (l *Load) judgeWhatWasSent(limit slo.Threshold, t Threshold) Threshold {
 		return t
 	}
 	sent := *l
+	sent.WithWait, sent.StoppedBy = Timing{}, ""
 	sent.NotStarted, sent.HeldBy, sent.Timing = l.NotStarted-l.HeldBack, "", l.Unheld
 	alone := sent.judge(limit)
 	if alone.Outcome == Fail {
 		return alone
 	}
+	t.Observed, t.Value = alone.Observed, alone.Value
 	return t
 }
 

@@ -15,7 +15,7 @@ import (
 func mergeLoads(loads []*Load) *Load {
 	earliest := slices.MinFunc(loads, func(a, b *Load) int { return a.Began.Compare(b.Began) }).Began
 	sum := &Load{Plan: loads[0].Plan, Began: earliest}
-	whole, unheld := NewHistogram(), NewHistogram()
+	whole, unheld, withWait := NewHistogram(), NewHistogram(), NewHistogram()
 	for _, l := range loads {
 		late := l.Began.Sub(earliest).Seconds()
 		sum.Seconds = max(sum.Seconds, l.Seconds)
@@ -25,6 +25,10 @@ func mergeLoads(loads []*Load) *Load {
 			unheld.add(l.Timing)
 		}
 		unheld.add(l.Unheld)
+		withWait.add(cmp.Or(l.WithWait, l.Timing))
+		if l.Target != nil && (sum.Target == nil || l.Target.CPUSeconds > sum.Target.CPUSeconds) { // shards watch one target
+			sum.Target = l.Target
+		}
 		sum.RunsStarted += l.RunsStarted
 		sum.RunsCompleted += l.RunsCompleted
 		sum.PeakStreams += l.PeakStreams
@@ -51,7 +55,7 @@ func mergeLoads(loads []*Load) *Load {
 		}
 	}
 	if sum.HeldBy != "" {
-		sum.Unheld = unheld.Timing()
+		sum.Unheld, sum.WithWait = unheld.Timing(), withWait.Timing()
 	}
 	SortCauses(sum.Causes)
 	sum.Timing, sum.Series = whole.Timing(), mergeSeries(loads, earliest)
@@ -134,7 +138,7 @@ func (l *Load) check() error {
 	if _, err := slo.ParseAll(l.SLO); err != nil {
 		return err
 	}
-	timings := []Timing{l.Timing, l.Unheld}
+	timings := []Timing{l.Timing, l.Unheld, l.WithWait}
 	for _, step := range l.Steps {
 		timings = append(timings, step.Timing)
 	}

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,7 +45,7 @@ func (f *File) sumLoads() {
 		if run.Sharded() {
 			shards = append(shards, run)
 		}
-		if run.Capacity != nil && (f.Capacity == nil || run.Capacity.Rate < f.Capacity.Rate) {
+		if run.Capacity != nil && (f.Capacity == nil || run.Capacity.By == f.Capacity.By && run.Capacity.Answer() < f.Capacity.Answer()) {
 			f.Capacity = run.Capacity
 		}
 	}
@@ -90,7 +91,7 @@ func (f *File) joinShards(shards []Run) {
 	skew := lastStart.Sub(f.shards.Began).Seconds()
 	if len(f.Doubts) > 0 {
 		f.shards.Partial = "the shards are not one whole test"
-	} else if skew > first.Load.Duration/2 {
+	} else if skew > cmp.Or(first.Load.Duration, first.Load.Seconds)/2 {
 		f.shards.Partial = "the shards ran together for under half of the test, so the target hardly met the whole rate; give them one --start-at"
 	}
 	f.shards.Derive()
@@ -123,7 +124,7 @@ func differs(a, b Run) string {
 			{"target", r.Target},
 			{"contract", r.ContractDigest},
 			{"rate", r.Load.Pace()},
-			{"duration", fmt.Sprintf("%gs", r.Load.Duration)},
+			{"duration", r.Load.Length()},
 			{"start time", r.Load.StartAt.UTC().Format(time.RFC3339Nano)},
 			{"list of thresholds", "[" + strings.Join(slices.Sorted(slices.Values(r.Load.SLO)), ", ") + "]"},
 		}

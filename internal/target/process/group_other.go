@@ -25,3 +25,6 @@ func (g *Group) Terminate() { g.Kill() }
 func (g *Group) Kill() {
 	_ = exec.Command("taskkill", "/F", "/T", "/PID", strconv.Itoa(g.command.Process.Pid)).Run() // they may all have gone
 }
+
+// has knows only the program itself.
+func (g *Group) has(pid int) bool { return pid == g.command.Process.Pid }

@@ -97,3 +97,9 @@ func (g *Group) Kill() {
 		_ = g.terminal.Close()
 	}
 }
+
+// has leaves out the leader, which is conform's own.
+func (g *Group) has(pid int) bool {
+	group, err := syscall.Getpgid(pid)
+	return err == nil && group == g.leader.Process.Pid && pid != group
+}

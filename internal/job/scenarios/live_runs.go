@@ -1,0 +1,148 @@
+package scenarios
+
+import (
+	"context"
+	"time"
+
+	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/job"
+	"github.com/conform/conform/internal/job/rules"
+	"github.com/conform/conform/internal/llm"
+	"github.com/conform/conform/internal/outcome/results"
+)
+
+// LiveRunsID is the name of the scenario that LiveRuns makes.
+const LiveRunsID = "live-runs"
+
+const (
+	// longSilence is how long a stream may be silent before its job's record is read.
+	longSilence = time.Second
+	// closing is how long a stream gets to close after its last word, which spares the target some polls.
+	closing = 50 * time.Millisecond
+)
+
+// LiveRuns is the scenario that submits a chatty job and follows it to its end.
+func LiveRuns(suite *scripted.Suite, d job.Driver) *check.Check {
+	c := rules.Check(suite, d, rules.Of(job.Chatty, job.Events), followLiveRun)
+	c.ID, c.Rule, c.Demand.Runs = LiveRunsID, "The stream of a live run has each of its words once, whole and in order, and the run succeeds.", 1
+	return c
+}
+
+// liveRun is one iteration.
+type liveRun struct {
+	*job.Client
+	job    *job.Job
+	reader *job.Reader
+	heard  *listener
+}
+
+func followLiveRun(c *job.Client) {
+	hasModel := c.T.Env.Config.Model != nil
+	s := c.Draft(c.NewParent(), job.Chatty)
+	s.Marker = llm.TimedPrefix + s.Marker
+	s.Prompt, s.ExactPrompt = job.Prompt(job.Chatty, s.Marker), hasModel
+	submitted := time.Now()
+	j, receipt := c.Submit(s)
+	if j == nil {
+		if stop := c.T.Inconclusive(receipt.Reply.Reply); stop != nil {
+			c.Must(stop)
+		}
+		c.Must(check.Undecidedf(receipt.Exchange, "the submit was refused with %s", c.Got(receipt.Reply)))
+	}
+	// With no resume, a stream need not have what was said before it was opened.
+	words := transcript{marker: s.Marker, mayJoinLate: !c.Has(job.Resume) && receipt.Opened == nil}
+	r := liveRun{Client: c, job: j, heard: &listener{Driver: c.Driver, t: c.T, submitted: submitted, now: heard{words: words, lastText: submitted}}}
+	reading, how := *c, job.Reading{}
+	reading.Driver = r.heard
+	if receipt.Opened != nil {
+		how.Opened = new(r.heard.tap(*receipt.Opened))
+	}
+	r.reader = reading.Follow(j, how)
+
+	record := r.awaitEnd()
+	c.T.Timed(rules.StepEnd, submitted)
+	r.expectNoFault()
+	if record.State != job.Succeeded {
+		c.Must(check.Undecidedf(record.Exchange, "%s came to rest as %q", j, record.Word))
+	}
+	c.Must(c.T.SetUp(func() error { // so that it is not timed
+		return c.Try(func() { r.expectWhole(hasModel && c.Has(job.Text)) })
+	}))
+	c.T.Completed()
+}
+
+// awaitEnd reads the job's record only when its stream closes, falls silent or shows the end.
+func (r liveRun) awaitEnd() job.Record {
+	for closes := 0; ; {
+		p := r.Wait(r.reader, longSilence, func(p job.Progress) bool { return len(p.Closes) > closes || r.heard.soFar().over() })
+		r.expectNoFault()
+		now := r.heard.soFar()
+		if now.over() || p.Done {
+			r.Wait(r.reader, closing, func(p job.Progress) bool { return len(p.Closes) > closes })
+			return r.AtRest(r.job)
+		}
+		silence := time.Since(now.lastText)
+		if len(p.Closes) == closes && silence < longSilence {
+			continue
+		}
+		closes = len(p.Closes)
+		record := r.Read(r.job)
+		r.T.Log.Supersede(record.Exchange)
+		if record.State != job.Active {
+			return record
+		}
+		if silence > r.T.Env.RunTime() {
+			r.giveUp(record, now)
+		}
+	}
+}
+
+func (r liveRun) giveUp(record job.Record, now heard) {
+	if !now.hasText && r.Has(job.Text) { // or else the slowest runs would be missing from that step
+		r.T.Timed(results.StepFirstText, r.heard.submitted)
+	}
+	r.Must(check.Undecidedf(record.Exchange, "%s is still %q, and its stream has had no text for %s; raise timeouts.run if it is slow",
+		r.job, record.Word, r.T.Env.RunTime()))
+}
+
+func (r liveRun) expectNoFault() {
+	if fault := r.heard.soFar().words.fault; fault != "" {
+		r.FailAt(r.reader.Progress().Reply, "the stream of %s %s", r.job, fault)
+	}
+}
+
+// expectWhole judges the stream of a job that has succeeded: by the model's words, or else by a replay.
+func (r liveRun) expectWhole(needsWords bool) {
+	p := r.Wait(r.reader, r.T.Env.Settle(), func(p job.Progress) bool {
+		now := r.heard.soFar()
+		return now.words.whole() || !needsWords && now.words.last == 0 && len(p.Events) > 0
+	})
+	r.expectNoFault()
+	switch words := r.heard.soFar().words; {
+	case words.whole():
+	case p.Refused():
+		r.Must(check.Undecidedf(p.Reply.Exchange, "the stream of %s was refused with %s", r.job, r.Got(p.Reply)))
+	case p.Connected() && p.Reply.Exchange.Err() != nil:
+		r.Must(check.Undecidedf(p.Reply.Exchange, "%v", p.Reply.Exchange.Err()))
+	case p.Repeated:
+		r.FailAt(p.Reply, "the stream of %s has two events with the id %s", r.job, job.LastID(p.Events))
+	case words.last > 0:
+		r.FailAt(p.Reply, "%s has succeeded, and its stream stops at word %d of the model's %d", r.job, words.last, words.total)
+	case needsWords:
+		r.Undecidedf("no event of %s has the model's words; point the agent at the model, have the submit pass {{ prompt }} on, and check job.events.text", r.job)
+	case len(p.Events) == 0:
+		r.Undecidedf("the stream of %s has no event, so nothing of it was checked", r.job)
+	case r.Has(job.Resume):
+		r.Whole(r.job, r.reader, r.Replay(r.job), "a live reader")
+	}
+}
+
+// Events opens no further connection once all has been heard.
+func (l *listener) Events(f *scripted.Flow, j job.Ref, after string) job.Stream {
+	if l.soFar().words.whole() {
+		<-f.Context().Done()
+		f.Must(context.Cause(f.Context()))
+	}
+	return l.tap(l.Driver.Events(f, j, after))
+}

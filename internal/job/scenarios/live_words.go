@@ -1,0 +1,145 @@
+package scenarios
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/job"
+	"github.com/conform/conform/internal/llm"
+	"github.com/conform/conform/internal/outcome/results"
+)
+
+// listener is a Driver that judges and times one job's words as they are read.
+type listener struct {
+	job.Driver
+	t         *check.T
+	submitted time.Time
+
+	mu  sync.Mutex
+	now heard
+}
+
+// heard is what a stream has shown so far.
+type heard struct {
+	words             transcript
+	hasEvent, hasText bool
+	atRest            bool
+	lastText          time.Time // or the last event, where none has text
+}
+
+func (h heard) over() bool { return h.atRest || h.words.whole() || h.words.fault != "" }
+
+func (l *listener) soFar() heard {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.now
+}
+
+// tap has each event of the stream heard. Once the model's words are seen, only ids are left for the reader to keep.
+func (l *listener) tap(stream job.Stream) job.Stream {
+	next, lastID := stream.Next, ""
+	if next == nil {
+		return stream
+	}
+	stream.Next = func() (job.Event, error) {
+		event, err := next()
+		if err != nil || !l.hear(event) {
+			return event, err
+		}
+		if event.ID == lastID { // the words tell whether it is a repeat
+			return job.Event{}, nil
+		}
+		lastID = event.ID
+		return job.Event{ID: event.ID}, nil
+	}
+	return stream
+}
+
+// hear reports whether any of the model's words has come by now.
+func (l *listener) hear(event job.Event) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := &l.now
+	if !now.hasEvent {
+		l.t.Timed(results.StepFirstEvent, l.submitted)
+	}
+	now.hasEvent, now.atRest = true, now.atRest || event.State.Ended()
+	if event.Text != "" || !now.hasText && event.ID != "" {
+		now.lastText = time.Now()
+	}
+	fresh := now.words.add(event.Text)
+	// An agent may say something of its own before the model does.
+	isText := len(fresh) > 0 || event.Text != "" && l.t.Env.Config.Model == nil
+	if isText && !now.hasText {
+		now.hasText = true
+		l.t.Timed(results.StepFirstText, l.submitted)
+	}
+	for _, word := range fresh {
+		l.t.Timed(results.StepEventLag, word.Sent)
+		if word.Number == 1 {
+			l.t.Timed(results.StepTimeToModel, time.Now().Add(-word.Called.Sub(l.submitted)))
+		}
+	}
+	return now.words.last > 0
+}
+
+// transcript follows the model's timed words through the texts of a stream's events.
+type transcript struct {
+	marker      string
+	mayJoinLate bool
+
+	last, total int
+	lastSent    time.Time
+	rest        string // what may be the start of a word
+	fault       string // a predicate, to follow "the stream"
+}
+
+func (t transcript) whole() bool { return t.last > 0 && t.last == t.total }
+
+// add takes an event's text, and gives the words that are new.
+func (t *transcript) add(text string) []llm.TimedWord {
+	if text == "" || t.fault != "" {
+		return nil
+	}
+	words, rest := llm.TimedWords(t.rest+text, t.marker)
+	t.rest = rest[max(0, len(rest)-llm.MaxTimedWord):]
+	if t.repeatsAll(words) {
+		words = words[t.last:]
+	}
+	for i, word := range words {
+		if t.fault = t.faultOf(word); t.fault != "" {
+			return words[:i]
+		}
+		t.last, t.total, t.lastSent = word.Number, word.Total, word.Sent
+	}
+	return words
+}
+
+// repeatsAll reports whether an event holds the whole answer so far, as it may.
+func (t *transcript) repeatsAll(words []llm.TimedWord) bool {
+	if t.last == 0 || len(words) < max(t.last, min(2, t.total)) {
+		return false
+	}
+	for i, word := range words[:t.last] {
+		if word.Number != i+1 || !word.Intact {
+			return false
+		}
+	}
+	return words[t.last-1].Sent.Equal(t.lastSent)
+}
+
+func (t *transcript) faultOf(word llm.TimedWord) string {
+	switch {
+	case !word.Intact:
+		return fmt.Sprintf("has a word that is garbled, or is another job's, after word %d", t.last)
+	case word.Number == t.last+1, t.last == 0 && t.mayJoinLate:
+		return ""
+	case word.Number <= t.last:
+		return fmt.Sprintf("has the model's word %d again, after word %d", word.Number, t.last)
+	case t.last == 0:
+		return fmt.Sprintf("begins at the model's word %d", word.Number)
+	}
+	return fmt.Sprintf("goes from the model's word %d to word %d", t.last, word.Number)
+}
