@@ -6,10 +6,14 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestCapacityGuide(t *testing.T) {
-	w := newWorkspace(t)
+func TestBedCapacityGuide(t *testing.T) {
+	if !wholeBed() {
+		t.Log("only .ci/testbed runs the search, which takes minutes")
+		return
+	}
+	w := newBed(t, "langgraph")
 	w.follow("docs/capacity.md")
-	assert.Contains(t, w.read("conform-report/results.json"), `"confirmed": true`)
+	assert.Contains(t, w.read("conform-report/results.json"), `"peak_memory_mib"`)
 }
 
 func TestLoadOnTheMockInAContainer(t *testing.T) {

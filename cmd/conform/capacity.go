@@ -68,7 +68,7 @@ func (f *capacityFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer served.Close()
-	session, err := h.Start(ctx)
+	session, err := f.start(ctx, h)
 	if err != nil {
 		return err
 	}

@@ -2,16 +2,19 @@ package main
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/conform/conform/internal/app/apptest"
 	"github.com/conform/conform/internal/llm"
 	"github.com/conform/conform/internal/target"
 )
@@ -155,4 +158,19 @@ func TestFlagsThatDoNotGoTogetherAreRefused(t *testing.T) {
 		assert.Equal(t, 2, run.status, line)
 		assert.Contains(t, run.output, want)
 	}
+}
+
+func TestLoadPutsUpWithWhatTheBaselineLists(t *testing.T) {
+	t.Parallel()
+	dir, body := t.TempDir(), atomic.Value{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { apptest.Always(body.Load().(string))(w, r) }))
+	defer server.Close()
+	flags := []string{"--target", server.URL, "--spec", writeTemp(t, "api.yaml", apptest.Things), "--baseline", filepath.Join(dir, "known.json")}
+	body.Store(`{"size": "big"}`)
+	runLine(t.Context(), t, "run --only shape/list --update-baseline", flags...)
+	known := runLine(t.Context(), t, "load list --iterations 3", flags...)
+	assert.Equal(t, 0, known.status, known.output)
+	assert.Contains(t, known.written(t), "known in the baseline")
+	body.Store(`{"size": "big", "kind": 7}`)
+	assert.Equal(t, 1, runLine(t.Context(), t, "load list --iterations 3", flags...).status)
 }

@@ -82,7 +82,7 @@ func (f *loadFlags) run(cmd *cobra.Command, args []string) (err error) {
 		}()
 		test.Raw = raw
 	}
-	session, err := h.Start(ctx)
+	session, err := f.start(ctx, h)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/conform/conform/internal/app/harness"
+	"github.com/conform/conform/internal/outcome/baseline"
 	"github.com/conform/conform/internal/outcome/metrics"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/outcome/slo"
@@ -42,6 +44,8 @@ type pacedFlags struct {
 
 	think, protocol, metrics string
 	spread                   client.Spread
+	baseline                 string
+	known                    *baseline.Baseline
 }
 
 func (f *pacedFlags) add(cmd *cobra.Command, duration time.Duration, durationUsage string) {
@@ -56,13 +60,14 @@ func (f *pacedFlags) add(cmd *cobra.Command, duration time.Duration, durationUsa
 	flags.IntVar(&f.spread.Connections, "connections", 0, fmt.Sprintf("spread the requests over `N` connections (default %d, and more while all are busy)", client.DefaultSpread))
 	flags.StringVar(&f.protocol, "protocol", "", "the `VERSION` of HTTP: 1.1 or 2 (default: 2 where TLS offers it)")
 	flags.StringVar(&f.metrics, "metrics", "", "serve Prometheus metrics at this `[HOST:]PORT`, on loopback unless it names a host")
+	flags.StringVar(&f.baseline, "baseline", "", "put up with the departures from the contract that conform run recorded in this `FILE`")
 	flags.BoolVar(&f.LoadWrites, "writes", false, "make the things that the operation needs, and remove them and what it makes")
 	flags.BoolVar(&f.json, "json", false, "print results.json as one line, in place of the report")
 }
 
 // open reads all that a test needs, and sends nothing.
 func (f *pacedFlags) open(cmd *cobra.Command, name string) (*harness.Harness, *harness.Job, error) {
-	h, err := f.load(cmd)
+	h, err := f.load(cmd, f.baseline)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -71,6 +76,11 @@ func (f *pacedFlags) open(cmd *cobra.Command, name string) (*harness.Harness, *h
 	}
 	if cmd.Flags().Changed("max-in-flight") && (f.maxInFlight < 1 || f.maxInFlight > mostInFlight) {
 		return nil, nil, fmt.Errorf("--max-in-flight takes a number from 1 to %d", mostInFlight)
+	}
+	if f.baseline != "" {
+		if f.known, err = baseline.Read(f.baseline); err != nil {
+			return nil, nil, fmt.Errorf("%w (a flag of conform run)", err)
+		}
 	}
 	if f.warmUp < 0 || f.warmUp > longestWait {
 		return nil, nil, errors.New("--warm-up takes a time of up to a day, such as 10s")
@@ -83,6 +93,15 @@ func (f *pacedFlags) open(cmd *cobra.Command, name string) (*harness.Harness, *h
 		return nil, nil, err
 	}
 	return h, job, job.CheckSteps(f.thresholds)
+}
+
+// start starts the target, or finds it.
+func (f *pacedFlags) start(ctx context.Context, h *harness.Harness) (*harness.Session, error) {
+	session, err := h.Start(ctx)
+	if err == nil && f.known != nil {
+		session.Env.Known = f.known.Lists
+	}
+	return session, err
 }
 
 func (f *pacedFlags) readSpread(cmd *cobra.Command) error {

@@ -1,4 +1,4 @@
-// Bench measures what the load generator costs, beside plain Vegeta and wrk, on one server in one run.
+// Bench measures what the load generator costs, beside plain Vegeta, k6 and wrk, on one server in one run.
 //
 //	go build ./cmd/conform && go run ./load/bench -conform ./conform
 //
@@ -19,6 +19,7 @@ import (
 
 type bench struct {
 	conform  string
+	earlier  string
 	duration time.Duration
 	rounds   int
 	streams  int
@@ -41,10 +42,11 @@ func main() {
 func run() (err error) {
 	b := &bench{}
 	flag.StringVar(&b.conform, "conform", "./conform", "the binary to measure")
+	flag.StringVar(&b.earlier, "earlier", "", "another build of conform, to compare the scenarios with")
 	flag.DurationVar(&b.duration, "duration", 5*time.Second, "of each measurement")
 	flag.IntVar(&b.rounds, "rounds", 3, "of each comparison; the median is shown")
 	flag.IntVar(&b.streams, "streams", 10_000, "to hold open")
-	only := flag.String("only", "requests,worker,overload,frames,streams,memory,scenarios", "the parts to run")
+	only := flag.String("only", "requests,steps,worker,overload,frames,streams,memory,scenarios", "the parts to run")
 	asVegeta := flag.Bool("as-vegeta", false, "be the plain Vegeta child")
 	flag.Parse()
 	if *asVegeta {
@@ -61,7 +63,7 @@ func run() (err error) {
 	}
 	defer b.server.close()
 	for _, p := range []part{
-		{"requests", b.requests}, {"worker", b.worker}, {"overload", b.overload}, {"frames", b.frames},
+		{"requests", b.requests}, {"steps", b.steps}, {"worker", b.worker}, {"overload", b.overload}, {"frames", b.frames},
 		{"streams", b.openStreams}, {"memory", b.memory}, {"scenarios", b.scenarios},
 	} {
 		if slices.Contains(strings.Split(*only, ","), p.name) {
@@ -123,13 +125,24 @@ func (b *bench) memory(ctx context.Context) error {
 }
 
 func (b *bench) scenarios(ctx context.Context) error {
-	fmt.Println("\n| scenario at 100/s | iterations per CPU-second | runs an iteration | peak memory |\n| --- | --: | --: | --: |")
+	fmt.Println("\n| scenario at 100/s | iterations per CPU-second | over -earlier | runs an iteration | peak memory |\n| --- | --: | --: | --: | --: |")
 	for _, name := range []string{"runsCreate", "sse-resume", "idempotent-submit", "races", "mixed"} {
-		m, err := b.load(ctx, "", name, "--rate", "100", "--duration", (2 * b.duration).String())
+		args := []string{name, "--rate", "100", "--duration", (2 * b.duration).String()}
+		m, err := b.load(ctx, "", args...)
 		if err != nil {
 			return err
 		}
-		fmt.Printf("| %s | %.0f | %.1f | %.0f MiB |\n", name, m.perCPUSecond(), float64(m.load.RunsStarted)/float64(m.done), m.peakBytes/(1<<20))
+		ratio := ""
+		if b.earlier != "" {
+			other := *b
+			other.conform = b.earlier
+			before, err := other.load(ctx, "", args...)
+			if err != nil {
+				return err
+			}
+			ratio = fmt.Sprintf("%.2f", m.perCPUSecond()/before.perCPUSecond())
+		}
+		fmt.Printf("| %s | %.0f | %s | %.1f | %.0f MiB |\n", name, m.perCPUSecond(), ratio, float64(m.load.RunsStarted)/float64(m.done), m.peakBytes/(1<<20))
 	}
 	return nil
 }

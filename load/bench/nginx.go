@@ -22,6 +22,12 @@ import (
 //go:embed orders.yaml
 var ordersContract string
 
+//go:embed steps.yaml
+var ordersSuite string
+
+//go:embed shop.js
+var shopScript string
+
 // order differs in every reply, by nginx's random id of the request and by its clock.
 const order = `{"id":"$request_id","customer":"0190abcd-09af-7000-8000-0123456789ef","state":"shipped","placed":"$time_iso8601",` +
 	`"currency":"EUR","total":129.5,"gift":false,"note":"Leave it at the side door.","lines":[{"item":"green tea","count":2},{"item":"teapot","count":1}]}`
@@ -37,6 +43,8 @@ http {
 		listen %s; listen %s ssl; listen %s ssl http2;
 		ssl_certificate pair.pem; ssl_certificate_key pair.pem; ssl_protocols TLSv1.3;
 		location = /order { return 200 $order; }
+		location = /orders { return 201 $order; }
+		location /orders/ { return 200 $order; }
 		location = /page { return 200 '{"orders":[$ten,$ten]}'; }
 		location = /all { return 200 '{"orders":[%s]}'; }
 		%s
@@ -83,7 +91,8 @@ func startNginx(ctx context.Context, dir, locations string) (*nginx, error) {
 		"pair.pem":    pair,
 		"orders.yaml": ordersContract,
 		"tls.yaml":    "target: {tls: {insecure: true}}\n",
-		"steps.yaml":  "format: 1\nload: [{id: read-all, rule: There are orders., steps: [{call: all, expect: len(body.orders) > 0}]}]\n",
+		"steps.yaml":  ordersSuite,
+		"shop.js":     shopScript,
 	} {
 		if err := os.WriteFile(in(name), []byte(content), 0o600); err != nil {
 			return nil, err

@@ -6,6 +6,18 @@ paths:
       operationId: order
       responses:
         "200": {description: One., content: {application/json: {schema: {$ref: "#/components/schemas/Order"}}}}
+  /orders:
+    post:
+      operationId: place
+      requestBody: {content: {application/json: {schema: {type: object}}}}
+      responses:
+        "201": {description: The new one., content: {application/json: {schema: {$ref: "#/components/schemas/Order"}}}}
+  /orders/{id}:
+    get:
+      operationId: read
+      parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+      responses:
+        "200": {description: That one., content: {application/json: {schema: {$ref: "#/components/schemas/Order"}}}}
   /page:
     get:
       operationId: page

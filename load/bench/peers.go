@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -65,4 +66,17 @@ func (b *bench) wrk(ctx context.Context, url string) (measure, error) {
 	}
 	m.done, err = strconv.ParseInt(string(total[1]), 10, 64)
 	return m, err
+}
+
+// k6 runs shop.js, which prints its number of iterations, or 0 if any check failed.
+func (b *bench) k6(ctx context.Context, url string) (measure, error) {
+	m, out, err := child(ctx, "k6", "run", "--quiet", "--no-usage-report", "--address=", "--insecure-skip-tls-verify", "--env", "TARGET="+url,
+		"--vus", fmt.Sprint(inFlight), "--duration", b.duration.String(), filepath.Join(b.dir, "shop.js"))
+	if err != nil {
+		return m, err
+	}
+	if err := json.Unmarshal(out, &m.done); err != nil || m.done == 0 {
+		return m, fmt.Errorf("k6 was not served:\n%s", out)
+	}
+	return m, nil
 }

@@ -71,6 +71,23 @@ func (b *bench) requests(ctx context.Context) error {
 	return nil
 }
 
+// steps compares a user's scenario of three calls with the same in k6, which parses each reply and validates none.
+func (b *bench) steps(ctx context.Context) error {
+	n, err := startNginx(ctx, b.dir, "")
+	if err != nil {
+		return err
+	}
+	defer n.stop()
+	rates, err := b.compare(
+		func() (measure, error) { return b.onNginx(ctx, n, n.plain, "shop", "max") },
+		func() (measure, error) { return b.k6(ctx, n.plain) },
+	)
+	if err == nil {
+		fmt.Printf("\n| scenario | conform | k6 | over k6 |\n| --- | --: | --: | --: |\n| make, read, list 6 KB | %.0f | %.0f | %.2f |\n", rates[0], rates[1], rates[0]/rates[1])
+	}
+	return err
+}
+
 // worker compares on replies of the mock, which the suite's invariants read too. nginx serves them, with a new source in each.
 func (b *bench) worker(ctx context.Context) error {
 	operations := []struct {

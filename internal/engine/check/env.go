@@ -11,6 +11,7 @@ import (
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/journal"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/client"
 	"github.com/conform/conform/internal/wire/identity"
@@ -38,6 +39,8 @@ type Env struct {
 	// Impatient never waits for the path or a busy target, for a mock on a direct connection.
 	Impatient bool
 	Path      Path
+	// Known, if set, says which of a check's violations are only warned of.
+	Known func(id string, v results.Violation) bool
 	// Webhooks, if set, takes the calls that the target makes to conform.
 	Webhooks *webhook.Listener
 

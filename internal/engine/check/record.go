@@ -21,9 +21,7 @@ func (e *Env) record(result *results.Check, stop *Stop, log *exchange.Log) {
 	own := e.finding(stop)
 	result.Request, result.Operation, result.Status, result.Violations, result.Findings = own.Request, own.Operation, own.Status, nil, nil
 	for _, v := range stop.Violations {
-		result.Violations = append(result.Violations, results.Violation{
-			Operation: v.Exchange.Operation.Name, Status: v.Exchange.Status(), Place: secrets.Mask(v.Where()), Kind: cmp.Or(v.Invariant, v.Kind),
-		})
+		result.Violations = append(result.Violations, e.described(v))
 	}
 	for _, also := range stop.Also {
 		result.Reason += "; also: " + secrets.Mask(also.Reason)
@@ -33,6 +31,12 @@ func (e *Env) record(result *results.Check, stop *Stop, log *exchange.Log) {
 		result.Findings, about = append(result.Findings, e.finding(cause)), append(about, cause.Exchange)
 	}
 	result.Evidence, result.Omitted = log.Evidence(secrets, evidenceKept, about...)
+}
+
+func (e *Env) described(v exchange.Violation) results.Violation {
+	return results.Violation{
+		Operation: v.Exchange.Operation.Name, Status: v.Exchange.Status(), Place: e.Client.Secrets.Mask(v.Where()), Kind: cmp.Or(v.Invariant, v.Kind),
+	}
 }
 
 func (e *Env) finding(stop *Stop) results.Finding {

@@ -188,6 +188,9 @@ func (t *T) audit() error {
 		switch {
 		case v.Warning, v.Exchange.Operation.Lifecycle == contract.Draft && v.Invariant != exchange.LeakID:
 			t.Warn(stopFor(v))
+		case t.Env.Known != nil && t.Env.Known(Answerable(v), t.Env.described(v)):
+			v.Message += " (known in the baseline)"
+			t.Warn(stopFor(v))
 		case t.options.Elsewhere != nil && t.options.Elsewhere(v):
 			t.mu.Lock()
 			if !slices.ContainsFunc(t.elsewhere, v.SameAs) {

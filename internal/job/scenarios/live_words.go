@@ -39,20 +39,26 @@ func (l *listener) soFar() heard {
 
 // tap has each event of the stream heard. Once the model's words are seen, only ids are left for the reader to keep.
 func (l *listener) tap(stream job.Stream) job.Stream {
-	next, lastID := stream.Next, ""
+	next, last := stream.Next, job.Event{}
 	if next == nil {
 		return stream
 	}
 	stream.Next = func() (job.Event, error) {
 		event, err := next()
-		if err != nil || !l.hear(event) {
+		if err != nil {
 			return event, err
 		}
-		if event.ID == lastID { // the words tell whether it is a repeat
-			return job.Event{}, nil
+		hasWords, sameID := l.hear(event), event.ID == last.ID
+		if hasWords {
+			event = job.Event{ID: event.ID}
 		}
-		lastID = event.ID
-		return job.Event{ID: event.ID}, nil
+		// Different events in a row that have one id are for the rules of resumption to judge.
+		if sameID && (hasWords || job.Difference(last.Data, event.Data) != "") {
+			event.ID = ""
+		} else {
+			last = event
+		}
+		return event, nil
 	}
 	return stream
 }

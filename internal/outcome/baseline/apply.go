@@ -87,6 +87,11 @@ func pairsSeen(run *results.Run) []string {
 // No guard is lost by sparing a pair that hangs on timing: a check that demands one is in the baseline under its own id.
 func byTiming(pair string) bool { return results.ByTiming(pair[strings.LastIndex(pair, " ")+1:]) }
 
+// Lists reports whether a check is known to fail by that very violation.
+func (b *Baseline) Lists(id string, v results.Violation) bool {
+	return b.knows(id) && slices.Contains(b.Violations[id], v.String())
+}
+
 // excuse marks a listed failure as known, unless the check now fails in a way that is not listed.
 func (b *Baseline) excuse(run *results.Run, check *results.Check) {
 	if listed, keyed := b.Violations[check.ID]; keyed {

@@ -131,7 +131,9 @@ func (p Plan) Length() string {
 	if p.Duration > 0 {
 		limits = append(limits, lasts(p.Duration).String())
 	}
-	if p.Count > 0 {
+	if p.Count == 1 {
+		limits = append(limits, "1 iteration")
+	} else if p.Count > 0 {
 		limits = append(limits, fmt.Sprintf("%d iterations", p.Count))
 	}
 	if p.WarmUp > 0 {
