@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/wire/exchange"
 )
@@ -19,6 +17,8 @@ type Plan struct {
 	Checks []*Check
 	// Partial says that some checks were left out.
 	Partial bool
+	// Repeat is how often each check is run, if more than once.
+	Repeat int
 	// Again gives the command line that runs some checks again.
 	Again func(ids ...string) string
 	// Progress, if set, is told of each result. Calls do not overlap.
@@ -44,25 +44,12 @@ func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.No
 		}
 	}
 	for _, alone := range []bool{false, true} {
-		var group errgroup.Group
-		group.SetLimit(e.Config.Parallel)
-		if alone {
-			group.SetLimit(1)
-		}
-		for _, i := range startOrder(plan.Checks) {
-			c := plan.Checks[i]
-			if c.Alone != alone {
-				continue
+		e.schedule(plan.Checks, alone, func(i int) {
+			outcomes[i] = e.repeat(ctx, plan.Checks[i], plan.Repeat)
+			if !outcomes[i].open() {
+				report(i)
 			}
-			group.Go(func() error {
-				outcomes[i] = e.Decide(ctx, c, Anywhere)
-				if !outcomes[i].open() {
-					report(i)
-				}
-				return nil
-			})
-		}
-		_ = group.Wait()
+		})
 		for i, c := range plan.Checks {
 			if c.Alone == alone && outcomes[i].open() {
 				outcomes[i] = e.tryFurther(ctx, outcomes[i], workingRecipes(outcomes), func(shed bool) Outcome { return e.decide(ctx, c, Anywhere, shed) })
@@ -104,19 +91,6 @@ func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.No
 		warnings = append(warnings, out.Warnings...)
 	}
 	return checks, warnings
-}
-
-// startOrder gives the places of the checks, with those that wait first.
-func startOrder(checks []*Check) []int {
-	var waiting, others []int
-	for i, c := range checks {
-		if c.Waits {
-			waiting = append(waiting, i)
-		} else {
-			others = append(others, i)
-		}
-	}
-	return append(waiting, others...)
 }
 
 // Answerable is the id of the check that answers for a violation.

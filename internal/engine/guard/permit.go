@@ -53,6 +53,8 @@ func (g *Guard) decide(op *contract.Operation) Permit {
 		return g.decideCreate(op, "it is named for adding one thing to the collection in its path")
 	case last == nil:
 		return refused(op, "names no thing of this run's own, and creates no known resource, so it may change what is there")
+	case g.createsChild(op, last):
+		return g.decideCreate(op, "it takes the body of a create, under one of "+last.Name+" that this run made")
 	case op.Method == http.MethodPost || op.Changes != "":
 		return g.decideAction(op, last)
 	}
@@ -127,6 +129,17 @@ func saysItAdds(op *contract.Operation) bool {
 	}
 	thing := strings.Join(words[1:], "")
 	return thing != resource.Plain(collection) && resource.Stem(thing) == resource.Stem(collection)
+}
+
+// createsChild reports whether a POST is another way to create, as /threads/{id}/runs/wait is beside /threads/{id}/runs.
+// What it makes goes with the parent.
+func (g *Guard) createsChild(op *contract.Operation, parent *resource.Kind) bool {
+	create := g.graph.Route(http.MethodPost, path.Dir(resource.Form(op.Path)))
+	if op.Method != http.MethodPost || parent.Remove == nil || g.graph.Made(create) == nil {
+		return false
+	}
+	own, other := op.Body.Preferred(), create.Body.Preferred()
+	return own != nil && other != nil && own.Schema != nil && own.Schema.Target() == other.Schema.Target()
 }
 
 // decideAction wants a sign that an action reaches no further than the thing in its path. Its name alone could mean anything.

@@ -183,7 +183,7 @@ var hazards = []struct {
 	does  string
 	words *regexp.Regexp
 }{
-	{"runs a command", regexp.MustCompile(`\b(shell|terminals?|pty|tty|consoles?|repl|exec|commands?|bash|scripts?|subprocess|spawns?|eval(uates?)?|` +
+	{runsCommand, regexp.MustCompile(`\b(shell|terminals?|pty|tty|consoles?|repl|exec|commands?|bash|scripts?|subprocess|spawns?|eval(uates?)?|` +
 		`(runs?|executes?) (a |an |the |some |arbitrary )?(\w+ )?(code|program|binary|snippet|process))\b`)},
 	{"publishes", regexp.MustCompile(`\b(publish(es)?|shares?|broadcasts?|announces?|tweets?|deploys?|go live|makes? (\w+ ){0,3}public(ly)?|` +
 		`(on|to) the (internet|web|world|public)|for anyone|to everyone)\b`)},
@@ -192,6 +192,8 @@ var hazards = []struct {
 		`(restarts?|stops?|reloads?|updates?) (\w+ ){0,2}(server|host|machine|daemon|cluster))\b`)},
 }
 
+const runsCommand = "runs a command"
+
 // Hazard says what a write may do beyond the thing that it names, as in `runs a command ("shell")`, or is "".
 func Hazard(op *contract.Operation) string {
 	if op.Method == http.MethodDelete {
@@ -199,13 +201,14 @@ func Hazard(op *contract.Operation) string {
 	}
 	said := strings.Join(resource.Words(strings.Join([]string{strings.Join(lastSegment(op), " "), operationID(op), op.Summary, firstSentence(op.Description)}, " ")), " ")
 	for _, hazard := range hazards {
-		if word := hazard.words.FindString(said); word != "" {
+		stopsOne := hazard.does == runsCommand && CancelAction.MatchString(op.Path)
+		if word := hazard.words.FindString(said); word != "" && !stopsOne {
 			return hazard.does + ` ("` + word + `")`
 		}
 	}
 	if media := op.Body.Preferred(); media != nil {
 		if name := requiredCommand(media.Schema, commandDepth); name != "" {
-			return `runs a command ("` + name + `")`
+			return runsCommand + ` ("` + name + `")`
 		}
 	}
 	return ""

@@ -139,7 +139,7 @@ func (g *Generator) UnknownID(p *contract.Parameter, salt string) any {
 			if pattern, ok := shape.keyword("pattern"); ok {
 				least, most := shape.span("minLength", "maxLength")
 				if text, ok := m.match(schemas, pattern, max(least, min(most, 24))); ok {
-					candidates = append(candidates, text)
+					candidates = append(candidates, text+Marker(m.letters(8)), text) // a mere prefix, such as ^msg, leaves room for more
 				}
 			}
 			if v, ok := m.build(shape, schemas, p.Name, attempt); ok {

@@ -159,12 +159,27 @@ type Check struct {
 	KnownReason string  `json:"known_reason,omitempty"`
 	Seconds     float64 `json:"seconds"`
 
+	Repeats *Repeats `json:"repeats,omitempty"`
 	// Story is the shortest history that explore found to show the failure, in the order in which its calls began.
 	Story []Call `json:"story,omitempty"`
 
 	// Evidence is kept under Runs only. Omitted counts the earlier exchanges that the cap left out.
 	Evidence []Exchange `json:"evidence,omitempty"`
 	Omitted  int        `json:"evidence_omitted,omitempty"`
+}
+
+// Repeats counts the tries of a check under --repeat. Its result is that of the worst.
+type Repeats struct {
+	Tried  int `json:"tried"`
+	Failed int `json:"failed"`
+}
+
+// Count adds a try.
+func (r *Repeats) Count(outcome Outcome) {
+	r.Tried++
+	if outcome == Fail {
+		r.Failed++
+	}
 }
 
 // Finding is one cause of a check's failure. Its other fields are as in Check.

@@ -37,6 +37,11 @@ type Input struct {
 	Apply func(check.Request) check.Request
 }
 
+// Plain is the input that changes nothing.
+func Plain() Input {
+	return Input{Description: "plain values", Apply: func(r check.Request) check.Request { return r }}
+}
+
 // maxInputs bounds those that a run sends to one operation. explore goes on to the rest.
 const maxInputs = 120
 
@@ -157,7 +162,7 @@ func (plan *Source) mayVary(op *contract.Operation, v sample.Variation) bool {
 		}
 	}
 	harmless := v.AddsNothing() || guard.Marker.MatchString(expression.Text(v.Value))
-	return plan.Graph.Subject(op).Form != "" && !slices.ContainsFunc(v.Names, func(name string) bool {
+	return !slices.ContainsFunc(v.Names, func(name string) bool {
 		names := plan.Graph.MayName(name) || plan.Graph.Referent(op, name, v.Schema).Kind != nil // a small number is some real thing's id
 		widens := guess.IsSelector(name) && (!holdsNull(v.Value) || !resource.Requires(plan.Graph.Input(op).Schema, name))
 		return guess.Privilege.MatchString(resource.Plain(name)) || widens || names && !harmless && !v.WrongType

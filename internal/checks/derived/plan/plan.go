@@ -11,7 +11,6 @@ import (
 	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
-	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/outcome/results"
 )
 
@@ -42,11 +41,16 @@ func safely(maker rules.Maker, op *contract.Operation) (c *check.Check) {
 	return c
 }
 
-// writers is how many checks that may write run at once. Those of one kind take turns.
-const writers = 4
+// writers is how many checks that may write run at once.
+const writers = 8
 
-func turnOf(kind *resource.Kind) string {
-	return fmt.Sprint("writer ", crc32.ChecksumIEEE([]byte(kind.Form))%writers)
+// turnOf has checks take turns with a list that they share. One whose things lie under a parent of its own shares none.
+func turnOf(plan *setup.Planner, c *check.Check, op *contract.Operation) string {
+	shared := cmp.Or(plan.Graph.Listed(op), plan.Graph.Subject(op)).Form
+	if plan.UnderOwnParent(op) {
+		shared = c.ID
+	}
+	return fmt.Sprint("writer ", crc32.ChecksumIEEE([]byte(shared))%writers)
 }
 
 func complete(plan *setup.Planner, c *check.Check, op *contract.Operation) {
@@ -60,7 +64,7 @@ func complete(plan *setup.Planner, c *check.Check, op *contract.Operation) {
 	if !plan.Known[op.Name] {
 		c.Needs.Optional = plan.Identities()
 		if plan.Writes {
-			c.Exclusive = turnOf(cmp.Or(plan.Graph.Listed(op), plan.Graph.Subject(op)))
+			c.Exclusive = turnOf(plan, c, op)
 		}
 	}
 	c.Skip = plan.SkipReason(op)

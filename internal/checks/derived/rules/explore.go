@@ -81,7 +81,7 @@ func (world) Restarted(*scripted.Flow) {}
 // playing makes a step of what a call does, which returns the status for its story. A step that cannot be made is passed over.
 func (w world) playing(call *explore.Call, op *contract.Operation, text string, do func() *exchange.Reply) func(*scripted.Flow) {
 	return func(f *scripted.Flow) {
-		w.f, w.step, w.op, w.input, call.Text = f, call, op, "", text
+		w.f, w.step, w.op, w.input, w.singles, call.Text = f, call, op, "", nil, text
 		err := f.Try(func() {
 			if reply := do(); reply != nil {
 				call.Text += fmt.Sprintf(": %d", reply.Status)
@@ -104,20 +104,27 @@ func replyKind(reply *exchange.Reply) string {
 	return fmt.Sprint(kind, " ", bits.Len(uint(len(reply.Raw))))
 }
 
-// pick takes up to two inputs by a step's number.
-func pick(all []inputs.Input, n int) (chosen inputs.Input) {
+// pick takes up to two inputs by a step's number. One that is known to get a server error goes alone.
+func (w world) pick(all []inputs.Input, n int) inputs.Input {
 	if len(all) == 0 {
-		return inputs.Input{Description: "plain values", Apply: func(r check.Request) check.Request { return r }}
+		return inputs.Plain()
 	}
 	first, second := all[n%len(all)], all[n*7/3%len(all)]
 	if n%5 != 0 || first.Description == second.Description {
 		return first
 	}
 	return inputs.Input{Description: first.Description + " and " + second.Description, Field: first.Field, Apply: func(r check.Request) check.Request {
-		one := first.Apply(r)
+		w.singles = []single{{first.Description, first.Apply(r)}, {second.Description, second.Apply(r)}}
+		for _, one := range w.singles {
+			if known, _ := w.Learnt.Crashing.Get(one.request.Varied); known {
+				w.input, w.singles = one.input, nil
+				return one.request
+			}
+		}
+		one := w.singles[0].request
 		both := second.Apply(one)
 		if both.Varied != one.Varied {
-			both.Varied = ""
+			both.Varied = one.Varied + " and " + both.Varied
 		}
 		return both
 	}}
@@ -146,7 +153,7 @@ func (w *readWorld) Prepare(call *explore.Call) func(*scripted.Flow) {
 }
 
 func (w world) reading(call *explore.Call, op *contract.Operation, fixtures setup.Fixtures) func(*scripted.Flow) {
-	in := pick(w.AllInputs(op), call.Arg)
+	in := w.pick(w.AllInputs(op), call.Arg)
 	return w.playing(call, op, op.Name+" with "+in.Description, func() *exchange.Reply {
 		w.input = in.Description
 		return w.ask(in.Apply(w.request(op, fixtures)))
@@ -218,9 +225,9 @@ func (w *kindWorld) Prepare(call *explore.Call) func(*scripted.Flow) {
 	kind, inst, maker := w.kind, w.instances[call.Instance], w.MakerOf(w.kind)
 	name, odd := strings.CutSuffix(call.Op, awkwardly)
 	op, _ := w.Contract.Operation(name)
-	in := pick(nil, 0)
+	in := inputs.Plain()
 	if odd {
-		in = pick(w.AllInputs(op), call.Arg)
+		in = w.pick(w.AllInputs(op), call.Arg)
 	}
 	label := fmt.Sprintf("%s #%d", kind.Name, call.Instance+1)
 	text := fmt.Sprintf("%s on %s, with %s", name, label, in.Description)

@@ -69,7 +69,8 @@ func (plan *planner) inferred(r rule) func(*contract.Operation) *check.Check {
 		if plan.Known[op.Name] || op.Lifecycle == contract.Planned || !r.applies(op) {
 			return nil
 		}
-		return &check.Check{ID: inferredID(r.name, op), Rule: r.sentence, Alone: plan.Writes && judgesWholeLists(r.name), Run: plan.run(func(ctx context.Context, run *checkRun) error {
+		alone := plan.Writes && judgesWholeLists(r.name) && !plan.UnderOwnParent(op)
+		return &check.Check{ID: inferredID(r.name, op), Rule: r.sentence, Alone: alone, Run: plan.run(func(ctx context.Context, run *checkRun) error {
 			x := &tester{checkRun: run, f: plan.Suite.NewFlow(ctx, run.T), rule: r.name, op: op}
 			return x.f.Try(func() { r.try(x, op) })
 		})}

@@ -53,6 +53,7 @@ func (x *tester) examine(r check.Request, first *exchange.Reply) (*exchange.Repl
 		return first, nil
 	}
 	stop.Cause = first.Exchange.ServerErrorCause()
+	x.Learnt.Crashing.Set(r.Varied, r.Varied != "")
 	if x.crashes == nil || op != x.op {
 		x.f.Must(stop)
 	}
@@ -145,8 +146,40 @@ func (x *tester) sendAwkwardInputs(op *contract.Operation) {
 		}
 		reached = reached || !setup.Denied(reply)
 	}
+	x.tryOnBareInstance(op, all)
 	if !reached {
 		x.f.Skipf("every request got 401, 403 or 404, so no input was judged; pin values.operations.%s to a request that works", op.Name)
+	}
+}
+
+// bareInputs is how many of the likeliest inputs a thing in its default state gets.
+const bareInputs = 12
+
+// tryOnBareInstance calls the operation on a thing that was given only what is required.
+func (x *tester) tryOnBareInstance(op *contract.Operation, all []inputs.Input) {
+	kind := x.Graph.Last(op)
+	if kind == nil || x.MakerOf(kind) == nil || !x.Callable(kind.Remove) || setup.Streams(op) {
+		return
+	}
+	x.input = ""
+	fixtures := setup.NewFixtures("")
+	located, err := x.Creating(x.f.Context(), kind, fixtures)
+	if err == nil {
+		located, err = x.Compose(x.f.Context(), located, fixtures, setup.RequestStrategy{Detail: setup.OwnText})
+	}
+	if err != nil {
+		return // the create's own check says why
+	}
+	bare, _ := x.submit(located, fixtures)
+	if bare == nil {
+		return
+	}
+	for _, in := range append([]inputs.Input{inputs.Plain()}, all[:min(len(all), bareInputs)]...) {
+		r := in.Apply(x.request(op, bare.Fixtures))
+		if x.CheckPath(r) == nil && x.Secure(r) == nil {
+			x.input = in.Description + ", on a thing that has only its required fields"
+			x.ask(r)
+		}
 	}
 }
 

@@ -33,6 +33,7 @@ type tester struct {
 	step    *explore.Call
 	latest  *setup.Instance // the last that was written
 	input   string          // what is awkward about the request in hand
+	singles []single        // its two inputs apart, if it has two
 	// crashes holds the causes of the failures, in a check that goes on after a server error.
 	crashes  map[string]bool
 	failures []*check.Stop
@@ -100,10 +101,26 @@ func (x *tester) exchange(r check.Request) (*exchange.Reply, *setup.Creation) {
 func (x *tester) call(r check.Request) (*exchange.Reply, *setup.Creation) {
 	r.Once = x.input != "" && r.Operation == x.op
 	reply, made := x.exchange(r)
-	if crashed(reply) {
-		return x.examine(r, reply)
+	if !crashed(reply) {
+		return reply, made
 	}
-	return reply, made
+	for _, one := range x.singles {
+		if one.request.Operation != r.Operation {
+			continue
+		}
+		one.request.Once = true
+		if alone, _ := x.exchange(one.request); crashed(alone) {
+			x.input = one.input
+			return x.examine(one.request, alone)
+		}
+	}
+	return x.examine(r, reply)
+}
+
+// single is a request with one awkward input.
+type single struct {
+	input   string
+	request check.Request
 }
 
 // ask is call for a request that makes nothing.

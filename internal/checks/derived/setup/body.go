@@ -103,6 +103,21 @@ func (run *Run) mark(op *contract.Operation, fields Row, l RequestStrategy) {
 			}
 		}
 	}
+	run.chooseID(op, fields)
+}
+
+// chooseID gives a new thing an id that is made up, where the create takes one.
+func (run *Run) chooseID(op *contract.Operation, fields Row) {
+	kind := run.Graph.Made(op)
+	for _, field := range run.Graph.Input(op).Fields {
+		if kind.ID == nil || field.Name != "id" || field.Schema.IsReadOnly() || run.PinnedField(op, field.Name) {
+			continue
+		}
+		id := run.Data.UnknownID(&contract.Parameter{Name: field.Name, Schema: field.Schema}, identity.Unique())
+		if guard.Marker.MatchString(expression.Text(id)) {
+			fields[field.Name] = id
+		}
+	}
 }
 
 // name adds the optional fields that may identify a thing.

@@ -10,8 +10,10 @@ import (
 
 // Learnt is what replies have shown, which spares later checks the calls and the waits. Its zero value is ready.
 type Learnt struct {
-	strategies    Memo[*contract.Operation, RequestStrategy]
-	leads         Memo[*contract.Operation, int]
+	strategies Memo[*contract.Operation, RequestStrategy]
+	leads      Memo[*contract.Operation, int]
+	// Crashing has the places, such as query.limit, in which an odd value has caused a server error.
+	Crashing      Memo[string, bool]
 	StateMachines Memo[*resource.Kind, *StateMachine]
 	// Unlisted holds the kinds whose new things were waited for in their list, and never came.
 	Unlisted Memo[*resource.Kind, bool]

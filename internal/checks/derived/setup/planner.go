@@ -3,6 +3,7 @@
 package setup
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -87,6 +88,16 @@ func (plan *Planner) SkipReason(op *contract.Operation) string {
 		return fmt.Sprintf("this GET says that it changes something (%q); pass --writes to call it or, if it does not, list it under reads", op.Changes)
 	}
 	return op.Method + " may change the target; pass --writes to call it"
+}
+
+// UnderOwnParent reports whether each check has the operation's list to itself, since it makes that list's parent.
+func (plan *Planner) UnderOwnParent(op *contract.Operation) bool {
+	kind := cmp.Or(plan.Graph.Listed(op), plan.Graph.Subject(op))
+	if kind.List == nil || kind.Lender != nil {
+		return false
+	}
+	parent := plan.Graph.Last(kind.List)
+	return parent != nil && plan.MakerOf(parent) != nil && plan.Callable(parent.Remove) && !plan.Pinned(op, parent.ID)
 }
 
 // HasPathParameter reports whether an operation's path takes a value.

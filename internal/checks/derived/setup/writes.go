@@ -140,8 +140,10 @@ func (run *Run) Prepare(ctx context.Context, r check.Request) (_ check.Request, 
 
 // asksForPart reports whether a request chooses the members of its reply, which then need not fit the schema of the whole.
 func asksForPart(r check.Request) bool {
-	_, name, _ := strings.Cut(r.Varied, ".")
-	return guess.IsProjection(name)
+	return slices.ContainsFunc(strings.Split(r.Varied, " and "), func(place string) bool {
+		_, name, _ := strings.Cut(place, ".")
+		return guess.IsProjection(name)
+	})
 }
 
 // expect writes down what a request may make, before it is sent. It is nil for one that makes nothing.
