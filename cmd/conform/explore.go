@@ -64,6 +64,7 @@ func (f *exploreFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	session.Env.Scripts = true
 	f.announce(cmd, session)
 	run, replays, err := session.Explore(ctx, f.search)
 	if err != nil {

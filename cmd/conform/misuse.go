@@ -13,7 +13,7 @@ import (
 // clearAfterMisuse removes the last reports when the flags or the arguments were refused, as a later failure would.
 func clearAfterMisuse(cmd *cobra.Command, args []string) error {
 	out := intendedOut(cmd.Flags(), args)
-	if out == "" {
+	if out == "" || cmd.Name() == "repro" { // which only reads that folder
 		return nil
 	}
 	// Any word of a line that was not understood may name an input.

@@ -15,16 +15,22 @@ import (
 	"github.com/conform/conform/internal/text/escape"
 )
 
+const maxRepeat = 10_000
+
 // plan chooses the checks of a run, and says what they cost.
 func (f *runFlags) plan(cmd *cobra.Command, h *harness.Harness) ([]*check.Check, harness.Bill, error) {
 	if cmd.Flags().Changed("max-runs") && f.maxRuns < 1 {
 		return nil, harness.Bill{}, errors.New("--max-runs takes a number of runs, 1 or more, such as 40")
+	}
+	if cmd.Flags().Changed("repeat") && (f.repeat < 1 || f.repeat > maxRepeat) {
+		return nil, harness.Bill{}, fmt.Errorf("--repeat takes a number of tries, from 1 to %d", maxRepeat)
 	}
 	checks, err := h.Plan(f.selection)
 	if err != nil {
 		return nil, harness.Bill{}, err
 	}
 	bill := h.Afford(checks, f.maxRuns)
+	bill.Runs *= max(f.repeat, 1)
 	if bill.Warned != "" {
 		say(cmd, bill.Warned)
 	}

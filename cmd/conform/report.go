@@ -14,7 +14,7 @@ import (
 
 // reportCommands are those that read files, and send nothing to a target.
 func reportCommands() []*cobra.Command {
-	return []*cobra.Command{diffCommand(), compareCommand(), reportCommand(), showCommand()}
+	return []*cobra.Command{diffCommand(), compareCommand(), reportCommand(), reproCommand(), showCommand()}
 }
 
 func reportCommand() *cobra.Command {

@@ -22,7 +22,8 @@ type runFlags struct {
 	baseline       string
 	maxRate        int
 	maxRuns        int
-	planOnly       bool
+	planOnly, keep bool
+	repeat         int
 }
 
 func runCommand() *cobra.Command {
@@ -44,6 +45,8 @@ func runCommand() *cobra.Command {
 	flags.IntVar(&f.maxRuns, "max-runs", 0, "only the checks that catch the most in about `N` runs; the rest are skipped")
 	flags.BoolVar(&f.planOnly, "plan", false, "say what would run and how many runs it would start, and send nothing")
 	flags.BoolVar(&f.Chaos, "chaos", false, "let the durable.* checks kill and start a program or a container that conform started")
+	flags.IntVar(&f.repeat, "repeat", 0, "run each check `N` times, and say how often it failed")
+	flags.BoolVar(&f.keep, "keep", false, "leave what failing checks made on the target, until conform cleanup")
 	f.addGate(cmd)
 	return cmd
 }
@@ -90,14 +93,18 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	session.Env.Scripts, session.Env.Keep = true, f.keep
+	if f.keep && session.Env.Journal == nil {
+		say(cmd, "This target ends with the command, so --keep keeps nothing; start it yourself, and pass --target.")
+	}
 	if bill.Runs > 0 && !h.Mocked() {
 		say(cmd, costLine(checks, bill))
 	}
-	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "max-runs", "baseline", "update-baseline", "fail-on-drift", "out", "title")
+	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "max-runs", "baseline", "update-baseline", "fail-on-drift", "out", "title", "keep")
 	partial := f.selection.Partial() || len(bill.Left) > 0
 	progress, finish := showProgress(cmd, len(checks), session.Env.Budget.Started, time.NewTicker(progressEvery).C)
 	run, noContact := session.Run(ctx, check.Plan{
-		Checks: checks, Partial: partial, Progress: progress,
+		Checks: checks, Partial: partial, Progress: progress, Repeat: f.repeat,
 		Again: func(ids ...string) string {
 			line := again
 			for _, id := range ids {

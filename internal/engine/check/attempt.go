@@ -82,8 +82,15 @@ func (e *Env) Try(ctx context.Context, c *Check, options Attempt) Outcome {
 	t := e.newT(nil, options)
 	out := e.outcome(ctx, c, t, e.try(ctx, c, t))
 	out.Check.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
+	// Another check may yet be charged with what this one met.
+	if len(out.elsewhere) == 0 && !out.Misshapen || e.traced.Add(int64(t.Log.Trace.Size())) > maxTraced {
+		t.Log.Trace.Discard()
+	}
 	return out
 }
+
+// maxTraced bounds the traces that are kept to the end of a run.
+const maxTraced = 64 << 20
 
 func (e *Env) try(ctx context.Context, c *Check, t *T) error {
 	if c.Skip != "" {
@@ -192,6 +199,9 @@ func (e *Env) newT(callers map[string]*identity.Caller, options Attempt) *T {
 	}
 	if options.Stage == nil {
 		t.pairs = map[Pair]bool{}
+	}
+	if e.Scripts {
+		t.Log.Trace = &exchange.Trace{}
 	}
 	return t
 }

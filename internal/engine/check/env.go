@@ -38,12 +38,17 @@ type Env struct {
 	Persistent bool
 	// Impatient never waits for the path or a busy target, for a mock on a direct connection.
 	Impatient bool
-	Path      Path
 	// Known, if set, says which of a check's violations are only warned of.
 	Known func(id string, v results.Violation) bool
+	// Scripts has each failure come with the script that shows it again.
+	Scripts bool
+	// Keep leaves on the target what a failing check made.
+	Keep bool
+	Path Path
 	// Webhooks, if set, takes the calls that the target makes to conform.
 	Webhooks *webhook.Listener
 
+	traced    atomic.Int64 // the bytes of the traces that outlive their checks
 	readsLag  atomic.Bool
 	sheds     atomic.Bool // the target has turned away a request that a check needed
 	mu        sync.Mutex

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/text/expression"
@@ -27,13 +28,19 @@ func (t *T) Hook(ctx context.Context, name string, variables expression.Scope) e
 	ctx, cancel := context.WithTimeout(ctx, t.Env.RunTime())
 	defer cancel()
 	var err error
+	record := exchange.Record{Hook: name, Started: time.Now()}
 	switch {
 	case hook.Do != nil:
 		err = hook.Do(ctx)
 	case hook.Run != nil:
+		record.Command, _ = hook.Run.Render(scope) // Output gives the same error
 		_, err = hook.Run.Output(ctx, scope)
 	default:
-		err = t.post(ctx, hook, scope)
+		err = t.post(ctx, hook, scope, &record)
+	}
+	if !t.isCleaning() {
+		record.Ended = time.Now()
+		t.Log.Trace.Add(record)
 	}
 	if err == nil {
 		return nil
@@ -46,7 +53,7 @@ func (t *T) Hook(ctx context.Context, name string, variables expression.Scope) e
 
 var errHookTurnedAway = errors.New("it was turned away")
 
-func (t *T) post(ctx context.Context, hook *config.Hook, scope expression.Scope) error {
+func (t *T) post(ctx context.Context, hook *config.Hook, scope expression.Scope, record *exchange.Record) error {
 	address, err := hook.Post.RenderURL(scope, "target")
 	if err != nil {
 		return err
@@ -76,11 +83,13 @@ func (t *T) post(ctx context.Context, hook *config.Hook, scope expression.Scope)
 	if err := t.Env.Path.pace(ctx, false); err != nil {
 		return err
 	}
+	record.Request, record.Sent = req, body
 	response, err := t.Env.Client.HTTP.Do(req)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = response.Body.Close() }()
+	record.Status = response.StatusCode
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 200))
 	if exchange.IsGatewayStatus(response.StatusCode) {
 		t.Env.Path.count(response.StatusCode)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/conform/conform/internal/config"
+	"github.com/conform/conform/internal/engine/repro"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/wire/exchange"
 )
@@ -31,6 +33,20 @@ func (e *Env) record(result *results.Check, stop *Stop, log *exchange.Log) {
 		result.Findings, about = append(result.Findings, e.finding(cause)), append(about, cause.Exchange)
 	}
 	result.Evidence, result.Omitted = log.Evidence(secrets, evidenceKept, about...)
+	if stop.Outcome == results.Fail && log.Trace != nil {
+		result.Script = e.script(stop, log)
+	}
+}
+
+func (e *Env) script(stop *Stop, log *exchange.Log) []string {
+	failure := repro.Failure{Records: log.Trace.Records(), Culprit: stop.Exchange, Reason: stop.Reason, Target: e.Target, Secrets: e.Client.Secrets}
+	if len(stop.Violations) > 0 {
+		failure.Violation = &stop.Violations[0]
+	}
+	if owner, err := e.Roster.Caller(config.Owner); err == nil {
+		failure.Owner = owner.Header
+	}
+	return repro.Lines(failure)
 }
 
 func (e *Env) described(v exchange.Violation) results.Violation {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/conform/conform/internal/engine/journal"
 	"github.com/conform/conform/internal/openapi/request"
@@ -99,3 +100,23 @@ var ErrOtherSuite = errors.New("the contract or the suite is not as it was; give
 
 // ErrByHand means that no later clean-up could carry out the entry either.
 var ErrByHand = errors.New("remove it by hand, if it exists")
+
+var errKept = errors.New("kept by --keep; `conform cleanup` removes it")
+
+// keep has the check, and the shared fixtures that it used, leave what they made.
+func (t *T) keep() {
+	t.mu.Lock()
+	t.keeping = true
+	fixtures := slices.Clone(t.fixtures)
+	t.mu.Unlock()
+	for _, maker := range fixtures {
+		maker.keep()
+	}
+}
+
+// keeps reports whether a request would remove something that is to be kept.
+func (t *T) keeps(r Request) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.keeping && t.cleaning && !r.Operation.Safe()
+}

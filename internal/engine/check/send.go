@@ -101,6 +101,9 @@ func (t *T) Send(ctx context.Context, r Request) (*exchange.Reply, error) {
 	if reason := barred(r.Operation.Name, t.Env.Config, t.Env.Client.Contract); reason != "" {
 		return nil, Skipf("%s", reason)
 	}
+	if t.keeps(r) {
+		return nil, errKept
+	}
 	settings, timeouts := t.Env.Operations[r.Operation.Name], t.Env.Config.Timeouts
 	caller, err := t.Caller(IdentityFor(r.As, settings))
 	if err != nil {

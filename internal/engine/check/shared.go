@@ -18,6 +18,7 @@ type sharedValue struct {
 	shares  map[string]int
 	pairs   map[Pair]bool
 	recipes []string
+	maker   *T
 }
 
 // Shared makes a fixture once for all the checks that ask for it by key. With ownPrincipal, what it made lasts until
@@ -51,10 +52,12 @@ func (t *T) Shared(ctx context.Context, key string, ownPrincipal bool, build fun
 		}
 	})
 	t.usesRecipes(shared.recipes...)
+	t.Log.Trace.Include(shared.maker.Log.Trace)
 	if shared.err == nil {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		maps.Copy(t.shares, shared.shares)
+		t.fixtures = append(t.fixtures, shared.maker)
 		if t.pairs != nil {
 			maps.Copy(t.pairs, shared.pairs)
 		}
@@ -100,7 +103,7 @@ func (t *T) makeShared(ctx context.Context, key string, shared *sharedValue, cal
 		t.Env.mu.Unlock()
 	}
 	shared.value, shared.err, shared.shares, shared.pairs = value, err, maps.Clone(maker.shares), maps.Clone(maker.pairs)
-	shared.recipes = maker.recipes
+	shared.recipes, shared.maker = maker.recipes, maker
 	if maker.started > 0 {
 		shared.shares[key] = maker.started
 	}

@@ -41,6 +41,8 @@ type T struct {
 	early     bool // it may have stopped only because an operation lags
 	private   bool
 	cleaning  bool
+	keeping   bool // its clean-up changes nothing, and so lists all as left
+	fixtures  []*T // the makers of the shared ones that it used
 	untested  *Stop
 	disturbed *Stop                // a write was lost on the path, so nothing after it can be judged
 	shed      []*exchange.Exchange // those that the target turned away
@@ -131,6 +133,9 @@ func (t *T) Defer(what func() string, undo func(context.Context) error) {
 // releases the callers, and returns the worse of err and what the audit found.
 func (t *T) finish(ctx context.Context, err error) error {
 	err = worst(err, t.audit())
+	if t.Env.Keep && err != nil && AsStop(err).Outcome == results.Fail {
+		t.keep()
+	}
 	t.Log.Aside(func() { t.cleanUp(ctx) }) // evidence ends where the check did
 	err = worst(err, t.audit())
 	if t.options.Stage != nil && len(t.elsewhere) > 0 { // under load no other check answers for them

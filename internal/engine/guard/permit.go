@@ -54,7 +54,7 @@ func (g *Guard) decide(op *contract.Operation) Permit {
 	case last == nil:
 		return refused(op, "names no thing of this run's own, and creates no known resource, so it may change what is there")
 	case g.createsChild(op, last):
-		return g.decideCreate(op, "it takes the body of a create, under one of "+last.Name+" that this run made")
+		return g.decideCreate(op, "it requires what a create does, under one of "+last.Name+" that this run made")
 	case op.Method == http.MethodPost || op.Changes != "":
 		return g.decideAction(op, last)
 	}
@@ -138,8 +138,17 @@ func (g *Guard) createsChild(op *contract.Operation, parent *resource.Kind) bool
 	if op.Method != http.MethodPost || parent.Remove == nil || g.graph.Made(create) == nil {
 		return false
 	}
-	own, other := op.Body.Preferred(), create.Body.Preferred()
-	return own != nil && other != nil && own.Schema != nil && own.Schema.Target() == other.Schema.Target()
+	required := g.requiredFields(op)
+	return len(required) > 0 && slices.Equal(required, g.requiredFields(create))
+}
+
+func (g *Guard) requiredFields(op *contract.Operation) (names []string) {
+	for _, field := range g.graph.Input(op).Fields {
+		if field.Required {
+			names = append(names, field.Name)
+		}
+	}
+	return slices.Sorted(slices.Values(names))
 }
 
 // decideAction wants a sign that an action reaches no further than the thing in its path. Its name alone could mean anything.

@@ -166,6 +166,8 @@ type Check struct {
 	// Evidence is kept under Runs only. Omitted counts the earlier exchanges that the cap left out.
 	Evidence []Exchange `json:"evidence,omitempty"`
 	Omitted  int        `json:"evidence_omitted,omitempty"`
+	// Script is the part of a failure's shell script that is its own. It too is kept under Runs only.
+	Script []string `json:"script,omitempty"`
 }
 
 // Repeats counts the tries of a check under --repeat. Its result is that of the worst.
@@ -228,6 +230,8 @@ type Exchange struct {
 	ReplyBody      string            `json:"reply_body,omitempty"`
 	ReplyCut       bool              `json:"reply_cut,omitempty"`
 	Error          string            `json:"error,omitempty"`
+	// Culprit marks the one that the check's reason is about.
+	Culprit bool `json:"culprit,omitempty"`
 }
 
 // Note is a warning or a notice. Its ID is a check's, or starts with "contract/" or "drift/".

@@ -35,7 +35,7 @@ func Sum(runs ...Run) *File {
 			target = run.Target
 		}
 		for _, check := range run.Checks {
-			check.Target, check.Evidence, check.Omitted = target, nil, 0
+			check.Target, check.Evidence, check.Omitted, check.Script = target, nil, 0, nil
 			file.Checks = append(file.Checks, check)
 		}
 		for _, warning := range run.Warnings {

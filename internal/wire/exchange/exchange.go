@@ -48,6 +48,7 @@ type Exchange struct {
 	waived            []string
 	lazy, lazyIfLarge bool
 	log               *Log
+	record            *Record // nil unless the log has a Trace
 
 	mu                       sync.Mutex
 	sent, received           excerpt
@@ -134,6 +135,7 @@ func (e *Exchange) recordBody(data []byte) {
 
 // recordWhole shares a short body with its reply.
 func (e *Exchange) recordWhole(body []byte) {
+	e.trace(len(body), func(r *Record) { r.Body = body })
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if len(body) <= maxExcerpt || e.lazy && len(body) <= unmetered {

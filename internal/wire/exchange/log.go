@@ -19,6 +19,7 @@ const (
 type Log struct {
 	// Resends counts the requests that the transport sent again, and Breaks the streams that broke off.
 	Resends, Breaks atomic.Int64
+	Trace           *Trace
 
 	aside      atomic.Int64
 	kept       atomic.Int64 // the bytes that an Intake counts for it
@@ -35,10 +36,11 @@ func (l *Log) Aside(do func()) {
 	do()
 }
 
-func (l *Log) add(e *Exchange) {
+func (l *Log) add(e *Exchange, body []byte) {
 	if l.aside.Load() > 0 {
 		return
 	}
+	e.record = l.Trace.Add(Record{Exchange: e, Request: e.request, Sent: body, Started: e.Started})
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.exchanges) == maxExchanges {
@@ -92,7 +94,8 @@ func (l *Log) TakeViolations() []Violation {
 	return violations
 }
 
-// Evidence gives the last `most` exchanges, masked, and the number left out. Those that it is about are always among them.
+// Evidence gives the last `most` exchanges, masked, and the number left out. Those that it is about are always among them,
+// and the first of those is marked.
 func (l *Log) Evidence(secrets *secret.Keeper, most int, about ...*Exchange) (evidence []results.Exchange, omitted int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -103,7 +106,9 @@ func (l *Log) Evidence(secrets *secret.Keeper, most int, about ...*Exchange) (ev
 		}
 	}
 	for _, e := range kept {
-		evidence = append(evidence, e.Masked(secrets))
+		masked := e.Masked(secrets)
+		masked.Culprit = len(about) > 0 && e == about[0]
+		evidence = append(evidence, masked)
 	}
 	return evidence, max(0, l.omitted+len(l.exchanges)-len(kept))
 }

@@ -121,7 +121,7 @@ func (p *Pipeline) Begin(log *Log, r Request) *Exchange {
 		request: r.HTTP, unlisted: r.Unlisted, waived: r.Waived, lazy: r.Lazy, lazyIfLarge: r.LazyIfLarge, log: log,
 	}
 	e.sent.add(r.Body)
-	log.add(e)
+	log.add(e, r.Body)
 	return e
 }
 

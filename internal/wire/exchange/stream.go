@@ -43,6 +43,7 @@ type Stream struct {
 
 func (p *Pipeline) newStream(reply *Reply, body io.ReadCloser, judge validate.Reply, abort func(error)) *Stream {
 	s := &Stream{pipeline: p, reply: reply, exchange: reply.Exchange, abort: abort, body: body, judge: judge}
+	s.exchange.trace(0, func(r *Record) { r.Streamed = true })
 	s.source = tap{source: body, exchange: reply.Exchange}
 	if judge.Kind == validate.SSE {
 		s.events = stream.NewSSE(&s.source, MaxFrame)
@@ -89,6 +90,7 @@ func (s *Stream) Next() (Frame, error) {
 	frame.Size = len(raw)
 	if frame.HasData {
 		s.frames++
+		s.exchange.trace(len(raw)+64, func(r *Record) { r.Events = append(r.Events, Event{frame.ID, frame.Name, string(raw), time.Now()}) })
 	}
 	for i := range problems {
 		problems[i].Message = fmt.Sprintf("frame %d: %s", s.frames, problems[i].Message)
@@ -106,6 +108,7 @@ func (s *Stream) explain(err error) error {
 	e := s.exchange
 	switch ctx := e.request.Context(); {
 	case errors.Is(err, io.EOF), errors.Is(err, ErrCutShort):
+		e.trace(0, func(r *Record) { r.Whole = errors.Is(err, io.EOF) })
 		e.end(nil)
 		return err
 	case ctx.Err() != nil:

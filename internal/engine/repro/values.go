@@ -1,0 +1,211 @@
+package repro
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/conform/conform/internal/engine/guard"
+	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/text/expression"
+)
+
+// variable is a value that differs each time: one that the script makes up, or takes from a reply.
+type variable struct {
+	name, value string
+	shape       string // of one that is made up, for the prelude's fresh function
+	source      *step  // which gives it or, for one that is made up, first stores it
+	path        string // in the source's reply, for jq
+	inEvent     string // the part of that path that lies in one event
+	anyRow      bool   // only its place in a list tells which row it is from
+	needed      bool
+}
+
+func (v *variable) knownBefore(s *step) bool {
+	return v.shape != "" || v.source.Ended.Before(s.Started)
+}
+
+// values tells which parts of the requests are variables.
+type values struct {
+	all     []*variable
+	byValue map[string]*variable
+	sent    map[string]bool    // what a request had before any reply did
+	given   map[string][]place // what replies had
+}
+
+type place struct {
+	*step
+	leaf
+}
+
+var (
+	uniqueText = regexp.MustCompile(`\bc[0-9a-f]{20}\b`)
+	uuidText   = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	// choosesOwnID names the members and headers in which a client makes up a UUID.
+	choosesOwnID = regexp.MustCompile(`(?i)^id$|(message|request).?id$|key$`)
+)
+
+// isOpaque reports whether two calls would not have the text by chance, as they may a state or a media type.
+func isOpaque(text string) bool {
+	random := strings.ContainsAny(text, "0123456789") || guard.Marker.MatchString(text)
+	return len(text) >= 8 && random && !strings.Contains(text, " ")
+}
+
+func valuesOf(steps []*step) *values {
+	v := &values{byValue: map[string]*variable{}, sent: map[string]bool{}, given: map[string][]place{}}
+	for _, s := range steps {
+		for _, input := range s.inputs() {
+			v.note(s, input)
+		}
+		for _, l := range s.leaves {
+			if l.value != nil && (l.path[0] != "headers" || slices.Contains([]string{"etag", "location"}, l.key())) {
+				v.given[l.text()] = append(v.given[l.text()], place{s, l})
+			}
+		}
+	}
+	return v
+}
+
+// inputs are the values of a request, each under the part that has it.
+func (s *step) inputs() []leaf {
+	var inputs []leaf
+	add := func(part, name, value string) { inputs = append(inputs, leaf{[]any{part, name}, value}) }
+	for _, argument := range s.Command {
+		for _, part := range pathToken.FindAllString(argument, -1) {
+			add("command", "", part)
+		}
+	}
+	if s.Request == nil {
+		return inputs
+	}
+	for segment := range strings.SplitSeq(s.Request.URL.Path, "/") {
+		if s.Exchange == nil || !strings.Contains(s.Exchange.Operation.Path+"/", "/"+segment+"/") {
+			add("path", "id", segment)
+		}
+	}
+	for name, given := range s.Request.URL.Query() {
+		add("query", name, given[0])
+	}
+	for name, given := range s.Request.Header {
+		add("header", name, given[0])
+	}
+	slices.SortStableFunc(inputs, func(a, b leaf) int { return strings.Compare(fmt.Sprint(a.path), fmt.Sprint(b.path)) })
+	return append(inputs, leavesOf(decoded(s.Sent), []any{"body"})...)
+}
+
+// note finds the variables in one value of a request.
+func (v *values) note(s *step, input leaf) {
+	text := input.text()
+	if found := v.eventID(s, input); found != nil {
+		s.resumesFrom, s.uses = found, append(s.uses, found)
+		return
+	}
+	if found := v.carried(text, resource.IsID(input.key())); found != nil {
+		s.uses = append(s.uses, found)
+		return
+	}
+	v.sent[text] = true
+	madeUp := slices.Concat(uniqueText.FindAllString(text, -1), guard.Marker.FindAllString(text, -1))
+	ownID := choosesOwnID.MatchString(input.key()) && (input.path[0] != "path" || s.Request.Method == http.MethodPut)
+	if uuidText.MatchString(text) && (v.byValue[text] != nil || ownID && !s.reads()) {
+		madeUp = []string{text}
+	}
+	for _, text := range madeUp {
+		if v.byValue[text] == nil {
+			v.byValue[text] = v.add(&variable{value: text, shape: shapeOf(text)}, "made_up")
+		}
+		found := v.byValue[text]
+		if found.source == nil && s.accepted() && !s.reads() {
+			found.source = s
+		}
+		s.uses = append(s.uses, found)
+	}
+}
+
+func shapeOf(madeUp string) string {
+	switch {
+	case uuidText.MatchString(madeUp):
+		return "########-####-4###-8###-############"
+	case uniqueText.MatchString(madeUp):
+		return "c" + strings.Repeat("#", 20)
+	}
+	return "conform????????"
+}
+
+// carried is the variable for a value that a reply gave first, or nil. A short one counts only between ids.
+func (v *values) carried(text string, isID bool) *variable {
+	if known := v.byValue[text]; known != nil && known.path != "" && (isID || isOpaque(text)) {
+		return known
+	}
+	places := v.given[text]
+	if !isOpaque(text) {
+		places = slices.DeleteFunc(slices.Clone(places), func(p place) bool { return !isID || !resource.IsID(p.key()) || p.path[0] != "body" })
+	}
+	if len(places) == 0 || v.sent[text] && isOpaque(text) || text == "" {
+		return nil
+	}
+	// A write's own reply is the surest source, and a place outside a list the next.
+	first := places[max(0, slices.IndexFunc(places, func(p place) bool { return !p.reads() && !p.inList() }))]
+	found := &variable{value: text, source: first.step}
+	found.path, found.anyRow = v.pathTo(first)
+	v.byValue[text] = v.add(found, first.key())
+	return found
+}
+
+// pathTo finds an item of a list by what it holds, since its place may differ next time.
+func (v *values) pathTo(p place) (path string, anyRow bool) {
+	at := slices.IndexFunc(p.path, isIndex)
+	switch {
+	case at < 0:
+		return jqPath(p.path, false), false
+	case p.Streamed:
+		return fmt.Sprintf(".events[] | select(.event == %s) | %s | values", jqText(valueAt(p.reply, []any{"events", p.path[1], "event"})), jqPath(p.path[2:], false)), false
+	}
+	row := expression.Text(valueAt(p.reply, p.path[:at+1]))
+	for _, known := range slices.Backward(v.all) {
+		if isOpaque(known.value) && known.knownBefore(p.step) && strings.Contains(row, known.value) {
+			p.uses = append(p.uses, known)
+			return fmt.Sprintf("%s | select(tojson | contains(env.%s))%s", jqPath(p.path[:at+1], true), known.name, jqPath(p.path[at+1:], false)), false
+		}
+	}
+	return jqPath(p.path, false), p.reads() && len(p.uses) == 0
+}
+
+var resumeInput = regexp.MustCompile(`(?i)^last.?event.?id$|after|since|cursor|^from`)
+
+// eventID is the variable for the id from which a step resumes a stream that an earlier one read, or nil.
+func (v *values) eventID(s *step, input leaf) *variable {
+	if !resumeInput.MatchString(input.key()) {
+		return nil
+	}
+	for _, p := range slices.Backward(v.given[input.text()]) {
+		inFrame := len(p.path) == 3 && p.key() == "id"
+		if !p.Streamed || p.path[0] != "events" || !inFrame && (input.path[0] == "header" || !p.samePath(s)) {
+			continue
+		}
+		inEvent, before := jqPath(p.path[2:], false), 0
+		for i := range p.path[1].(int) {
+			if valueAt(p.reply, append([]any{"events", i}, p.path[2:]...)) != nil {
+				before++
+			}
+		}
+		path := fmt.Sprintf("[.events[] | %s | values] | .[%d] // last", inEvent, before)
+		if p.Whole && p.path[1] == len(p.Events)-1 {
+			path = fmt.Sprintf("[.events[] | %s | values] | last", inEvent)
+		}
+		return v.add(&variable{value: input.text(), source: p.step, path: path, inEvent: inEvent}, "event_id")
+	}
+	return nil
+}
+
+// add names a variable. The number keeps it from being any that the shell or the prelude has.
+func (v *values) add(found *variable, key string) *variable {
+	if !plainName.MatchString(key) || len(key) > 30 {
+		key = "value"
+	}
+	found.name = fmt.Sprintf("%s_%d", key, len(v.all)+1)
+	v.all = append(v.all, found)
+	return found
+}
