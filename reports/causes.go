@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/escape"
 )
 
 // cause is one thing that went wrong, with every check that it failed or left undecided.
@@ -139,4 +140,20 @@ func (d digest) sharedCauses() map[string]cause {
 		}
 	}
 	return shared
+}
+
+// howOften reads "failed 1 of 3 tries", for a check that was repeated.
+func howOften(c results.Check) string {
+	if c.Repeats == nil {
+		return ""
+	}
+	return fmt.Sprintf("failed %d of %d tries", c.Repeats.Failed, c.Repeats.Tried)
+}
+
+// reproLine is the command that prints a failure's script, if it has one.
+func reproLine(c results.Check) string {
+	if len(c.Script) == 0 {
+		return ""
+	}
+	return "conform repro " + escape.ShellWord(c.ID)
 }

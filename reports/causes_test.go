@@ -17,7 +17,7 @@ func told(t *testing.T, runs ...results.Run) map[string]string {
 	file := results.Sum(runs...)
 	reports := written(t, file)
 	var terminal strings.Builder
-	require.NoError(t, Terminal(&terminal, file, false))
+	require.NoError(t, Terminal(&terminal, file, Screen{Verbose: true}))
 	reports["terminal"] = terminal.String()
 	delete(reports, "results.json")
 	return reports

@@ -62,7 +62,7 @@ func isOwnJUnit(content []byte) bool {
 
 func isOwnSummary(content []byte) bool {
 	first, _, _ := bytes.Cut(content, []byte("\n"))
-	return slices.ContainsFunc([]results.Verdict{results.Conforms, results.Violates, results.Inconclusive}, func(v results.Verdict) bool {
+	return bytes.HasSuffix(bytes.TrimSpace(first), []byte(mendedHeadline)) || slices.ContainsFunc([]results.Verdict{results.Conforms, results.Violates, results.Inconclusive}, func(v results.Verdict) bool {
 		return slices.ContainsFunc([]string{"run", "compare", "diff"}, func(command string) bool {
 			return string(bytes.TrimSpace(first)) == "## "+mark(v)+" "+headlineOf(command, v)
 		})

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/conform/conform/internal/engine/repro"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/secret"
 )
@@ -20,6 +21,11 @@ func curl(e results.Exchange) string {
 	var headers []string
 	for _, name := range slices.Sorted(maps.Keys(e.RequestHeaders)) {
 		value := e.RequestHeaders[name]
+		if value == "Bearer "+secret.Unnamed { // under the name that conform repro gives it
+			value = "Bearer ${" + repro.Variable(e.Identity, "token") + "}"
+		} else if value == secret.Unnamed {
+			value = "${" + repro.Variable(e.Identity, name) + "}"
+		}
 		switch http.CanonicalHeaderKey(name) {
 		case "Content-Length", "Accept-Encoding", "User-Agent":
 			continue

@@ -53,9 +53,11 @@ func digestOf(run results.Run) digest {
 	return d
 }
 
-// Skips are the skipped checks by reason.
+// Skips are the skipped checks by reason, the commonest first.
 func (d digest) Skips() []group[results.Check] {
-	return groupBy(d.Skipped, func(c results.Check) string { return c.Reason })
+	skips := groupBy(d.Skipped, func(c results.Check) string { return c.Reason })
+	slices.SortStableFunc(skips, func(a, b group[results.Check]) int { return len(b.Items) - len(a.Items) })
+	return skips
 }
 
 // CrashLogs are the logs of a target that died. The others are only in the HTML and the JSON.
@@ -102,7 +104,14 @@ func headlineOf(command string, v results.Verdict) string {
 }
 
 // Headline is the run's verdict in words.
-func (d digest) Headline() string { return headlineOf(d.Command, d.Verdict) }
+func (d digest) Headline() string {
+	if d.OnlyMended() {
+		return mendedHeadline
+	}
+	return headlineOf(d.Command, d.Verdict)
+}
+
+const mendedHeadline = "Mended: update the baseline"
 
 // Unproven qualifies a verdict: "3 operations never succeeded", or "".
 func (d digest) Unproven() string {
@@ -116,7 +125,7 @@ func (d digest) Unproven() string {
 func (d digest) Caveats() []string {
 	var caveats []string
 	if len(d.NeverSucceeded) > 0 {
-		caveats = append(caveats, "Only refusals were checked for: "+strings.Join(d.NeverSucceeded, ", "))
+		caveats = append(caveats, "Only refusals were checked for: "+results.Some(d.NeverSucceeded))
 	}
 	if d.Network != "" {
 		caveats = append(caveats, "Ridden out on the network: "+d.Network)

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/conform/conform/internal/outcome/results"
@@ -39,7 +40,7 @@ func writeHTML(w io.Writer, f *results.File) error {
 		"seconds":  func(s float64) string { return duration(1000 * s) },
 		"evidence": evidence, "curl": curl, "byRule": byRule, "matrix": matrixOf, "pairNames": pairNames, "armNames": armNames,
 		"loadCharts": loadCharts, "loadCaveats": loadCaveats, "loadFacts": loadFacts, "capacityCharts": capacityCharts, "curveTable": curveTable,
-		"callOf": callOf, "timeline": timeline, "differences": differences, "figureRow": figureRow, "comparisonCharts": comparisonCharts,
+		"callOf": callOf, "howOften": howOften, "reproLine": reproLine, "timeline": timeline, "differences": differences, "figureRow": figureRow, "comparisonCharts": comparisonCharts,
 		"alone": func(c results.Check) cause { return cause{Check: c} },
 	}).ParseFS(templates, "html/*.html")
 	if err != nil {
@@ -66,8 +67,7 @@ const maxIndented = 16 << 10
 
 type exchange struct {
 	results.Exchange
-	Path    string
-	Culprit bool // the one that the check's reason is about
+	Path string
 }
 
 func evidence(c results.Check) []exchange {
@@ -80,7 +80,10 @@ func evidence(c results.Check) []exchange {
 		}
 		return exchange{Exchange: e, Path: "/" + path}
 	})
-	for i := len(exchanges) - 1; i >= 0; i-- {
+	if slices.ContainsFunc(exchanges, func(e exchange) bool { return e.Culprit }) {
+		return exchanges
+	}
+	for i := len(exchanges) - 1; i >= 0; i-- { // older results mark none
 		if e := &exchanges[i]; c.Request == e.Method+" "+e.Path {
 			e.Culprit = true
 			break

@@ -109,6 +109,10 @@ func (m *markdown) opening(head opening) {
 	if subject := head.Subject(); subject != "" {
 		fmt.Fprintf(m, "\n**%s**\n", quoted(subject))
 	}
+	if len(head.Broken) > 0 {
+		m.WriteString("\n#### Broken promises, the worst first\n\n")
+		m.list(mapped(head.Broken, func(b breach) string { return fmt.Sprintf("**%s**: %s", b.Harm, quoted(b.Promise)) }))
+	}
 	marks := map[results.Outcome]results.Verdict{results.Pass: results.Conforms, results.Fail: results.Violates, results.Known: results.Violates}
 	for _, table := range head.Promises {
 		m.from = m.Len()
@@ -127,7 +131,7 @@ const maxStory = 30
 
 // causeItem tells once what many checks have in common.
 func causeItem(c cause) string {
-	lines := []string{joined(" at ", "**"+quoted(c.ID)+"**", quoted(c.Source.String())), quoted(c.Rule), joined(" ", quoted(callOf(c.Check)), quoted(c.Reason))}
+	lines := []string{joined(" at ", "**"+quoted(c.ID)+"**", quoted(c.Source.String())), quoted(c.Rule), joined(" ", quoted(callOf(c.Check)), quoted(c.Reason)), howOften(c.Check)}
 	story := storyLines(c.Story)
 	if cut := len(story) - maxStory; cut > 0 {
 		story = append([]string{count(cut, "earlier call") + " left out here"}, story[cut:]...)

@@ -14,15 +14,18 @@ const maxDetail = 160
 
 const manyIdle = 4
 
+// partly is the outcome of a promise whose checks that ran all passed, where over a quarter did not run.
+const partly results.Outcome = "partly"
+
 // promiseRow is what the checks of one promise showed.
 type promiseRow struct {
 	Name    string
 	Outcome results.Outcome
 	Detail  string
 
-	prefixes []string
-	checks   []results.Check
-	blocked  string // a cause outside the promise that kept some of its checks from their rule
+	promise results.Promise // of all the runs together
+	checks  []results.Check
+	blocked string // a cause outside the promise that kept some of its checks from their rule
 }
 
 // State is the outcome in words.
@@ -30,6 +33,8 @@ func (p promiseRow) State() string {
 	switch p.Outcome {
 	case results.Pass:
 		return "Held"
+	case partly:
+		return "Partly checked"
 	case results.Fail:
 		return "Broken"
 	case results.Known:
@@ -51,16 +56,17 @@ func promiseRows(runs []digest) []promiseRow {
 	var rows []promiseRow
 	for _, d := range runs {
 		for _, p := range d.Promises {
-			if !slices.ContainsFunc(rows, func(row promiseRow) bool { return row.Name == p.Name }) {
-				rows = append(rows, promiseRow{Name: p.Name, prefixes: p.Prefixes})
+			at := slices.IndexFunc(rows, func(row promiseRow) bool { return row.Name == p.Name })
+			if at < 0 {
+				at, rows = len(rows), append(rows, promiseRow{Name: p.Name})
 			}
+			whole := &rows[at].promise
+			whole.Prefixes, whole.Checks = union(whole.Prefixes, p.Prefixes), max(whole.Checks, p.Checks)
 		}
 	}
-	rows = append(rows, promiseRow{Name: "Other rules", prefixes: []string{""}})
+	rows = append(rows, promiseRow{Name: "Other rules", promise: results.Promise{Prefixes: []string{""}}})
 	rowOf := func(id string) *promiseRow {
-		return &rows[slices.IndexFunc(rows, func(row promiseRow) bool {
-			return slices.ContainsFunc(row.prefixes, func(prefix string) bool { return strings.HasPrefix(id, prefix) })
-		})]
+		return &rows[slices.IndexFunc(rows, func(row promiseRow) bool { return row.promise.Covers(id) })]
 	}
 	for _, d := range runs {
 		shared := d.sharedCauses()
@@ -85,7 +91,7 @@ func promiseRows(runs []digest) []promiseRow {
 }
 
 func (p promiseRow) judged() promiseRow {
-	counts := results.Count(p.checks)
+	total := max(len(p.checks), p.promise.Checks)
 	p.Outcome, p.Detail = results.Skip, "none of its checks was run"
 	for _, outcome := range []results.Outcome{results.Fail, results.Known, results.Error, results.Pass, results.Skip} {
 		checks := filter(p.checks, func(c results.Check) bool { return c.Outcome == outcome })
@@ -93,10 +99,13 @@ func (p promiseRow) judged() promiseRow {
 			continue
 		}
 		p.Outcome = outcome
-		share := fmt.Sprintf("%d of %s", len(checks), count(len(p.checks), "check"))
+		share := fmt.Sprintf("%d of %s", len(checks), count(total, "check"))
 		switch first := causesOf(checks)[0]; {
-		case outcome == results.Pass && counts[results.Skip] > 0:
-			p.Detail = fmt.Sprintf("%s passed, %d skipped", share, counts[results.Skip])
+		case outcome == results.Pass && len(checks) < total:
+			p.Detail = share + " passed; the others were not run"
+			if 4*len(checks) < 3*total {
+				p.Outcome = partly
+			}
 		case outcome == results.Pass:
 			p.Detail = count(len(checks), "check") + " passed"
 		case outcome == results.Skip:
@@ -106,7 +115,7 @@ func (p promiseRow) judged() promiseRow {
 		case outcome == results.Error:
 			p.Detail = share + " undecided: " + first.Summary
 		default:
-			p.Detail = share + " failed. " + first.ID + ": " + first.Summary
+			p.Detail = share + " failed, such as " + first.ID
 		}
 		break
 	}

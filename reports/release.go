@@ -77,12 +77,16 @@ type opening struct {
 	Title, Headline string
 	Versions        []string // the targets' own
 	Promises        []group[promiseRow]
+	decision
 }
 
 func openingOf(f *results.File, all []digest) opening {
-	o := opening{Headline: headline(f.Verdict), Promises: promiseTables(all)}
+	o := opening{Headline: headline(f.Verdict), Promises: promiseTables(all), decision: decisionOf(f, all)}
 	if len(all) == 1 {
 		o.Headline = headlineOf(all[0].Command, f.Verdict)
+	}
+	if unpassed := filter(all, func(d digest) bool { return d.Verdict != results.Conforms }); len(unpassed) == 1 && unpassed[0].OnlyMended() {
+		o.Headline = mendedHeadline
 	}
 	for _, d := range all {
 		o.Title = cmp.Or(o.Title, d.Run.Title)
@@ -109,7 +113,7 @@ func (d digest) Broke() string {
 	case len(d.Failed) > 0 && d.Compares():
 		return escape.Cut(d.Failed[0].Reason, maxDetail)
 	case len(d.Failed) > 0:
-		return escape.Cut(d.Causes[0].ID+": "+d.Causes[0].Summary, maxDetail)
+		return escape.Cut(breachesOf(d.Failed)[0].Promise, maxDetail)
 	case len(d.Reasons) > 0:
 		return escape.Cut(d.Reasons[0], maxDetail)
 	}
@@ -185,6 +189,8 @@ func (d digest) Facts() []fact {
 	return filter([]fact{
 		{target, d.Target},
 		{"Target version", d.TargetVersion},
+		{"Commit", d.Commit},
+		{"Image", d.Image},
 		{"Contract", d.ContractName()},
 		{"Started", started},
 		{"Seed", seed},

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/conform/conform/internal/outcome/results"
@@ -26,17 +28,22 @@ const (
 	screenWidth = 110
 	// Longer lists of names are cut here; the files have them all.
 	maxNames = 40
-	// A report of more lines is printed briefly, with at most so many causes, and so many items in any other list.
-	maxLines, briefCauses, briefItems = 300, 90, 5
+	// Without Verbose, a report has at most so many causes in full, so many in two lines each, and so many items of another list.
+	fullCauses, briefCauses, briefItems = 12, 60, 2
+	// maxLine is where a line is cut, without Verbose.
+	maxLine = 300
 )
 
-// Terminal writes the report that ends a command. Failures come first, and the verdict last, where the eye is.
-func Terminal(w io.Writer, f *results.File, color bool) error {
-	text := (&screen{color: color}).report(f)
-	if strings.Count(text, "\n") > maxLines && len(f.Runs) == 1 {
-		text = (&screen{color: color, brief: true}).report(f)
-	}
-	_, err := io.WriteString(w, text)
+// Screen says how to print.
+type Screen struct {
+	Color bool
+	// Verbose adds each warning, notice and skip, and what was not covered.
+	Verbose bool
+}
+
+// Terminal writes the report that ends a command. Failures and the verdict come last, where the eye is.
+func Terminal(w io.Writer, f *results.File, options Screen) error {
+	_, err := io.WriteString(w, (&screen{Screen: options}).report(f))
 	return err
 }
 
@@ -48,18 +55,17 @@ func (s *screen) report(f *results.File) string {
 		if len(f.Runs) > 1 {
 			s.section(bold, fmt.Sprintf("== %s, against %s", d.Title(), d.Target))
 		}
-		s.problems(d)
+		if s.Verbose {
+			s.details(d)
+		} else {
+			s.highlights(d)
+		}
 		s.comparison(d.Comparison)
 		s.load(d.Load)
 		s.capacity(d.Capacity)
-		s.known(d)
-		s.notes(yellow, "Warnings", d.Warnings)
-		s.notes(dim, "Notices", d.Notices)
-		s.skips(d)
-		s.coverage(d)
+		s.problems(d)
 		s.footprint(d)
 		s.verdict(d.Verdict, d.Headline(), d.Unproven(), d.Reasons)
-		s.widest(d)
 	}
 	if len(sections) != 1 {
 		s.gap()
@@ -69,20 +75,8 @@ func (s *screen) report(f *results.File) string {
 }
 
 type screen struct {
-	text  strings.Builder
-	color bool
-	brief bool
-}
-
-// list writes each item or, in a brief report, the first few.
-func list[T any](s *screen, items []T, most int, write func(T)) {
-	for i, item := range items {
-		if s.brief && i == most {
-			s.line(dim, 2, fmt.Sprintf("and %d more, in report.html", len(items)-most))
-			return
-		}
-		write(item)
-	}
+	Screen
+	text strings.Builder
 }
 
 // line is the one way onto the screen, so nothing gets there without being escaped.
@@ -91,13 +85,25 @@ func (s *screen) line(st style, indent int, text string) {
 	if text == "" {
 		return
 	}
+	if !s.Verbose && st != dim { // a command to copy is dim, and must be whole
+		text = shortened(text)
+	}
 	if strings.HasPrefix(strings.TrimSpace(text), "::") {
 		text = `\` + text // it would be a workflow command in a CI log
 	}
-	if s.color && st != plain {
+	if s.Color && st != plain {
 		text = "\x1b[" + string(st) + "m" + text + "\x1b[0m"
 	}
 	s.text.WriteString(strings.Repeat(" ", indent) + text + "\n")
+}
+
+// shortened keeps the end of a long line too, which often says what to do.
+func shortened(text string) string {
+	runes := []rune(text)
+	if len(runes) <= maxLine {
+		return text
+	}
+	return escape.Cut(text, 2*maxLine/3) + string(runes[len(runes)-maxLine/3:])
 }
 
 func (s *screen) gap() {
@@ -114,8 +120,8 @@ func (s *screen) section(st style, title string) {
 // names fills lines with a list.
 func (s *screen) names(indent int, names []string) {
 	most := maxNames
-	if s.brief {
-		most = briefItems
+	if !s.Verbose {
+		most = 3 * briefItems
 	}
 	if len(names) > most {
 		names = append(names[:most:most], fmt.Sprintf("and %d more", len(names)-most))
@@ -131,144 +137,99 @@ func (s *screen) names(indent int, names []string) {
 	s.line(dim, indent, row)
 }
 
+// problems has the worst last.
 func (s *screen) problems(d digest) {
-	if s.brief {
-		s.briefProblems(d)
-		return
+	causes := slices.Clone(d.Causes)
+	slices.SortStableFunc(causes, func(a, b cause) int {
+		return cmp.Or(directness(b.Check)/2-directness(a.Check)/2, int(harmOf(a)-harmOf(b)))
+	})
+	brief := !s.Verbose && len(causes) > fullCauses
+	if brief {
+		s.section(dim, fmt.Sprintf("%s, the worst last. --verbose and report.html have each in full.", count(len(causes), "cause")))
+		causes = causes[:min(len(causes), briefCauses)]
+	}
+	if left := len(d.Causes) - len(causes); left > 0 {
+		s.line(dim, 0, fmt.Sprintf("The %d mildest are left out here.", left))
 	}
 	builtIn := ""
-	for _, c := range d.Causes {
-		st, label := labelOf(c)
-		s.section(st, label+" "+c.ID)
-		s.line(plain, 2, c.Rule)
-		s.line(plain, 2, joined("   ", callOf(c.Check), c.Reason))
-		for _, line := range storyLines(c.Story) {
-			s.line(plain, 4, line)
+	for _, c := range slices.Backward(causes) {
+		if brief {
+			s.briefProblem(c)
+			continue
 		}
-		again := ""
-		if c.Again != "" {
-			again = "again: " + c.Again
-		}
-		s.line(dim, 2, joined("    ", c.Source.String(), again))
-		if len(c.Others) > 0 {
-			s.line(st, 2, fmt.Sprintf("and %d more for the same reason:", len(c.Others)))
-			s.names(4, checkIDs(c.Others))
-		}
-		if len(d.Promises) > 0 && strings.HasPrefix(c.Source.File, "suites/") || d.BuiltInContract && c.Source.File == d.Contract {
-			builtIn = cmp.Or(builtIn, c.Source.String())
+		s.problem(c)
+		if builtInFile.MatchString(c.Source.File) || d.BuiltInContract && c.Source.File == d.Contract {
+			builtIn = "conform show " + c.Source.String()
 		}
 	}
-	if builtIn != "" {
-		s.section(dim, "To read a built-in file at a cited line: conform show "+builtIn)
+	s.gap()
+	s.line(dim, 0, labelled("To read a built-in file at a cited line", builtIn))
+	if len(causes) > 0 {
+		s.line(dim, 0, labelled("For a script that shows a failure again", reproLine(causes[0].Check)))
 	}
 }
+
+var builtInFile = regexp.MustCompile(`^suites/(agentworker|a2a)/`)
 
 func labelOf(c cause) (style, string) {
 	if c.Outcome == results.Error {
-		return yellow, "ERROR"
+		return yellow, joined(", ", "ERROR "+c.ID, howOften(c.Check))
 	}
-	return red, "FAIL"
+	return red, joined(", ", "FAIL "+c.ID, howOften(c.Check))
 }
 
-func (s *screen) briefProblems(d digest) {
-	list(s, d.Causes, briefCauses, func(c cause) {
-		st, label := labelOf(c)
-		others := ""
-		if len(c.Others) > 0 {
-			others = fmt.Sprintf("and %d more: %s", len(c.Others), escape.Cut(c.Summary, screenWidth/2))
-		}
-		s.line(st, 0, joined(", ", label+" "+c.ID, others))
-		s.line(plain, 2, joined("   ", callOf(c.Check), c.Reason))
-	})
-	if len(d.Causes) > 0 {
-		s.section(dim, "report.html has each in full, with the command that repeats it.")
+func (s *screen) problem(c cause) {
+	st, label := labelOf(c)
+	s.section(st, label)
+	s.line(plain, 2, c.Rule)
+	s.line(plain, 2, joined("   ", callOf(c.Check), c.Reason))
+	for _, line := range storyLines(c.Story) {
+		s.line(plain, 4, line)
 	}
-}
-
-// maxWidest is how many causes are named again under the verdict.
-const maxWidest = 3
-
-func (s *screen) widest(d digest) {
-	shared := filter(d.Causes, func(c cause) bool { return len(c.Others) > 0 })
-	for _, c := range shared[:min(len(shared), maxWidest)] {
-		c.Summary = escape.Cut(c.Summary, maxDetail)
-		s.line(plain, 2, c.Heading())
+	s.line(dim, 2, joined("    ", c.Source.String(), labelled("again", c.Again)))
+	if len(c.Others) > 0 {
+		s.line(st, 2, fmt.Sprintf("and %d more for the same reason:", len(c.Others)))
+		s.names(4, mapped(c.Others, func(other results.Check) string { return joined(" ", other.ID, howOften(other)) }))
 	}
 }
 
-func (s *screen) known(d digest) {
-	if len(d.Known) > 0 {
-		s.section(bold, fmt.Sprintf("Known failures, in the baseline (%d)", len(d.Known)))
+func (s *screen) briefProblem(c cause) {
+	st, label := labelOf(c)
+	if len(c.Others) > 0 {
+		label += fmt.Sprintf(", and %d more for the same reason", len(c.Others))
 	}
-	list(s, d.Known, briefItems, func(check results.Check) { s.line(plain, 2, joined("   ", check.ID, check.Reason, check.KnownReason)) })
-}
-
-func (s *screen) skips(d digest) {
-	if len(d.Skipped) > 0 {
-		s.section(bold, fmt.Sprintf("Skipped (%d)", len(d.Skipped)))
+	if serverError(c.Check) {
+		label += ": " + c.Summary
 	}
-	list(s, d.Skips(), briefItems, func(same group[results.Check]) {
-		s.line(plain, 2, same.Key)
-		s.names(4, checkIDs(same.Items))
-	})
-}
-
-func (s *screen) notes(st style, title string, notes []results.Note) {
-	if len(notes) > 0 {
-		s.section(st, fmt.Sprintf("%s (%d)", title, len(notes)))
-	}
-	list(s, notes, 3*briefItems, func(note results.Note) { s.line(plain, 2, joined("   ", note.ID, note.Reason, note.Source.String())) })
-}
-
-func (s *screen) coverage(d digest) {
-	if d.Live > 0 {
-		s.section(bold, fmt.Sprintf("Coverage: %d of %d live (operation, status) pairs seen", d.LiveSeen, d.Live))
-	}
-	if d.Exploration != nil {
-		s.section(bold, "Explored: "+d.Explored())
-		s.names(2, d.Volumes())
-	}
-	if s.brief {
-		return
-	}
-	for _, same := range d.Unseen {
-		s.line(plain, 2, "not seen: "+cmp.Or(same.Key, "no check reached these"))
-		s.names(4, pairNames(same.Items))
-	}
-	for _, schema := range d.UnseenArms {
-		s.line(plain, 2, "oneOf arms of "+schema.Key+" never seen:")
-		s.names(4, armNames(schema.Items))
-	}
+	s.line(st, 0, label)
+	s.line(plain, 2, joined("   ", escape.Cut(callOf(c.Check), screenWidth), c.Reason))
 }
 
 func (s *screen) footprint(d digest) {
 	for _, log := range d.CrashLogs() {
-		s.section(yellow, "The end of the log of "+log.Of)
+		s.line(yellow, 0, "The end of the log of "+log.Of)
 		for _, line := range log.Lines {
 			s.line(plain, 2, "| "+line)
 		}
 	}
-	if len(d.Left) > 0 {
-		s.section(yellow, fmt.Sprintf("Left on the target (%d)", len(d.Left)))
-		s.names(2, d.Left)
-	}
-	for _, caveat := range d.Caveats() {
-		s.section(yellow, caveat)
-	}
 	if d.Compares() {
-		s.section(dim, d.Target)
+		s.line(dim, 0, d.Target)
 		s.line(plain, 0, d.Outline())
 		return
 	}
-	target, started := d.Target, ""
+	target, started, covered := d.Target, "", ""
 	if d.TargetVersion != "" {
 		target += " (version " + d.TargetVersion + ")"
 	}
 	if d.RunsStarted > 0 {
 		started = count(d.RunsStarted, "run") + " started"
 	}
-	s.section(dim, joined(", ", target, joined(" ", d.ContractTitle, d.ContractVersion), fmt.Sprint("seed ", d.Seed), started))
-	s.line(plain, 0, fmt.Sprintf("%s in %.1fs", d.Tally(), d.Seconds))
+	if d.Live > 0 && d.Suite() {
+		covered = fmt.Sprintf("%d of %d live (operation, status) pairs seen", d.LiveSeen, d.Live)
+	}
+	s.line(plain, 0, labelled("Explored", d.Explored()))
+	s.line(dim, 0, joined(", ", target, joined(" ", d.ContractTitle, d.ContractVersion), fmt.Sprint("seed ", d.Seed), started))
+	s.line(plain, 0, joined("; ", fmt.Sprintf("%s in %.1fs", d.Tally(), d.Seconds), covered))
 }
 
 func (s *screen) verdict(v results.Verdict, words, scope string, reasons []string) {

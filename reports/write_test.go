@@ -123,7 +123,7 @@ func TestEveryFormatGivesTheVerdict(t *testing.T) {
 				assert.Contains(t, files[name], c.says, name)
 			}
 			var screen strings.Builder
-			require.NoError(t, Terminal(&screen, c.file, false))
+			require.NoError(t, Terminal(&screen, c.file, Screen{Verbose: true}))
 			assert.Equal(t, 1, strings.Count(screen.String(), "Verdict: "))
 			assert.Contains(t, screen.String(), "Verdict: "+string(c.file.Verdict))
 		})
@@ -144,7 +144,7 @@ func TestServerTextStaysText(t *testing.T) {
 	delete(files, "results.json")
 	var log, screen strings.Builder
 	require.NoError(t, GitHub(&log, func(name string) string { return map[string]string{"GITHUB_ACTIONS": "true"}[name] }, file))
-	require.NoError(t, Terminal(&screen, file, false))
+	require.NoError(t, Terminal(&screen, file, Screen{Verbose: true}))
 	files["log"], files["terminal"] = log.String(), screen.String()
 	for name, text := range files {
 		assert.False(t, strings.ContainsAny(text, "\x1b\x00\u202e"), name)

@@ -15,6 +15,7 @@ import (
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/escape"
 )
 
 // replayFile is where the first failure's script goes, beside the reports. The others are numbered from 2.
@@ -88,7 +89,7 @@ func (f *exploreFlags) run(cmd *cobra.Command) error {
 		if err := replays[i].Write(path); err != nil {
 			run.Doubts = append(run.Doubts, "the replay could not be saved: "+err.Error())
 		}
-		run.Checks[i].Again = commandLine(cmd, nil, h.Secrets, "only", "skip", "baseline", "update-baseline") + " --replay " + shellWord(path)
+		run.Checks[i].Again = commandLine(cmd, nil, h.Secrets, "only", "skip", "baseline", "update-baseline") + " --replay " + escape.ShellWord(path)
 	}
 	// A search that does not meet a known failure shows nothing about it, so no entry is replaced or demanded.
 	run.Partial = run.Partial || f.baseline != ""

@@ -63,5 +63,6 @@ func rootCommand() *cobra.Command {
 	})
 	root.AddCommand(runCommand(), exploreCommand(), proxyCommand(), verifyCommand(), loadCommand(), capacityCommand(), cleanupCommand(), listCommand(), mockCommand(), modelCommand(), selftestCommand(), initCommand(), versionCommand())
 	root.AddCommand(reportCommands()...)
+	groupHelp(root)
 	return root
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/conform/conform/internal/app/harness"
 	program "github.com/conform/conform/internal/target/process"
+	"github.com/conform/conform/internal/text/escape"
 	"github.com/conform/conform/reports"
 )
 
@@ -37,7 +38,7 @@ With no command it prints its URL as one line of JSON, and runs until interrupte
   conform proxy --target http://127.0.0.1:8080 --listen :9090 --record traffic.har`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
-				return fmt.Errorf("put -- before the command, as in `conform proxy -- %s`", shellWord(args[0]))
+				return fmt.Errorf("put -- before the command, as in `conform proxy -- %s`", escape.ShellWord(args[0]))
 			}
 			return nil
 		},
@@ -88,7 +89,7 @@ func (f *proxyFlags) run(cmd *cobra.Command, args []string) error {
 		if i == 0 {
 			run.Repeat += " --"
 		}
-		run.Repeat += " " + shellWord(h.Secrets.Mask(word))
+		run.Repeat += " " + escape.ShellWord(h.Secrets.Mask(word))
 	}
 	return f.concludeTraffic(cmd, run)
 }

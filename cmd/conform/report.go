@@ -18,7 +18,7 @@ func reportCommands() []*cobra.Command {
 }
 
 func reportCommand() *cobra.Command {
-	var out, title string
+	var out, title, commit string
 	command := &cobra.Command{
 		Use:   "report FILE...",
 		Short: "Merge results and write the reports again",
@@ -34,25 +34,33 @@ The exit status is that of the verdict on them all.`,
 				return errors.Join(err, reports.Withdraw(out, among(paths)))
 			}
 			for i := range file.Runs {
-				file.Runs[i].Title = cmp.Or(title, file.Runs[i].Title)
+				file.Runs[i].Title, file.Runs[i].Commit = cmp.Or(title, file.Runs[i].Title), cmp.Or(file.Runs[i].Commit, commit)
 			}
 			return publish(cmd, out, file)
 		},
 	}
 	command.Flags().StringVar(&out, "out", "conform-report", "the `DIR` to write the reports to")
 	addTitle(command, &title)
+	addCommit(command, &commit)
 	return command
 }
 
+// addTitle adds the flags of a command that ends with publish.
 func addTitle(cmd *cobra.Command, title *string) {
+	cmd.Flags().BoolP("verbose", "v", false, "print each failure in full, and each warning, notice and skip")
 	cmd.Flags().StringVar(title, "title", "", "the `TEXT` that heads the reports, such as the name of a release")
+}
+
+func addCommit(cmd *cobra.Command, commit *string) {
+	cmd.Flags().StringVar(commit, "commit", "", "the `ID` of the commit that the target was built from, for the report")
 }
 
 // publish writes every report, and returns the verdict as an exit status.
 func publish(cmd *cobra.Command, dir string, file *results.File) error {
 	out := cmd.OutOrStdout()
 	color := isTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	if err := errors.Join(reports.Write(dir, file), reports.Terminal(out, file, color), reports.GitHub(out, os.Getenv, file)); err != nil {
+	screen := reports.Screen{Color: color, Verbose: cmd.Flag("verbose").Value.String() == "true"}
+	if err := errors.Join(reports.Write(dir, file), reports.Terminal(out, file, screen), reports.GitHub(out, os.Getenv, file)); err != nil {
 		return err
 	}
 	return exitStatus(file.Verdict.ExitStatus())

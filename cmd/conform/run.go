@@ -11,6 +11,7 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/outcome/baseline"
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/escape"
 	"github.com/conform/conform/reports"
 )
 
@@ -100,7 +101,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if bill.Runs > 0 && !h.Mocked() {
 		say(cmd, costLine(checks, bill))
 	}
-	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "max-runs", "baseline", "update-baseline", "fail-on-drift", "out", "title", "keep")
+	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "max-runs", "baseline", "update-baseline", "fail-on-drift", "out", "title", "commit", "keep")
 	partial := f.selection.Partial() || len(bill.Left) > 0
 	progress, finish := showProgress(cmd, len(checks), session.Env.Budget.Started, time.NewTicker(progressEvery).C)
 	run, noContact := session.Run(ctx, check.Plan{
@@ -108,7 +109,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		Again: func(ids ...string) string {
 			line := again
 			for _, id := range ids {
-				line += " --only " + shellWord(id)
+				line += " --only " + escape.ShellWord(id)
 			}
 			return line
 		},

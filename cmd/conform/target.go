@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/conform/conform/internal/app/harness"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/target"
+	"github.com/conform/conform/internal/text/escape"
 	"github.com/conform/conform/internal/text/secret"
 	"github.com/conform/conform/reports"
 )
@@ -24,9 +24,9 @@ import (
 // targetFlags are those that run, load and capacity share.
 type targetFlags struct {
 	harness.Options
-	out   string
-	title string
-	json  bool
+	out           string
+	title, commit string
+	json          bool
 
 	loaded *harness.Harness
 }
@@ -74,6 +74,7 @@ func (f *targetFlags) add(cmd *cobra.Command) {
 	flags.Uint64Var(&f.Seed, "seed", 1, "repeats generated data and choices")
 	flags.StringVar(&f.out, "out", "conform-report", "the `DIR` for the reports")
 	addTitle(cmd, &f.title)
+	addCommit(cmd, &f.commit)
 }
 
 // load reads the config, the contract and the suites. The last run's reports go first, so that none outlives a failure
@@ -114,7 +115,7 @@ func (f *targetFlags) read(cmd *cobra.Command) (*harness.Harness, error) {
 
 // conclude writes the reports, and returns the verdict as an exit status.
 func (f *targetFlags) conclude(cmd *cobra.Command, run results.Run) error {
-	run.Version, run.Title = version(), f.title
+	run.Version, run.Title, run.Commit = version(), f.title, f.commit
 	file := results.Alone(run)
 	if !f.json {
 		return publish(cmd, f.out, file)
@@ -135,7 +136,7 @@ func isTerminal(stream any) bool {
 func commandLine(cmd *cobra.Command, args []string, secrets *secret.Keeper, without ...string) string {
 	words := []string{cmd.CommandPath()}
 	for _, arg := range args {
-		words = append(words, shellWord(arg))
+		words = append(words, escape.ShellWord(arg))
 	}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		values := []string{flag.Value.String()}
@@ -147,20 +148,13 @@ func commandLine(cmd *cobra.Command, args []string, secrets *secret.Keeper, with
 			case slices.Contains(without, flag.Name):
 			case flag.Name == "header":
 				name, content, _ := strings.Cut(value, ":")
-				words = append(words, "--header", shellWord(name+": "+secrets.MaskHeader(name, secrets.Mask(strings.TrimSpace(content)))))
+				words = append(words, "--header", escape.ShellWord(name+": "+secrets.MaskHeader(name, secrets.Mask(strings.TrimSpace(content)))))
 			case flag.Value.Type() != "bool":
-				words = append(words, "--"+flag.Name, shellWord(secrets.Mask(value)))
+				words = append(words, "--"+flag.Name, escape.ShellWord(secrets.Mask(value)))
 			case value == "true":
 				words = append(words, "--"+flag.Name)
 			}
 		}
 	})
 	return strings.Join(words, " ")
-}
-
-func shellWord(text string) string {
-	if plain, _ := regexp.MatchString(`^[\w@%+=:,./-]+$`, text); plain {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

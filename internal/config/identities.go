@@ -185,3 +185,13 @@ func (c *Config) DropUnusable() error {
 	}
 	return nil
 }
+
+// HasCredentials reports whether the identity sends anything by which it is known.
+func (c *Config) HasCredentials(name string) bool {
+	identity := c.Identities[name]
+	if identity == nil || len(identity.Entries) == 0 {
+		return false
+	}
+	own := identity.Entries[0]
+	return len(own.Headers)+len(own.Query) > 0 || own.LogsIn()
+}

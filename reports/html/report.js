@@ -36,13 +36,3 @@ document.getElementById("filters").hidden = items.length === 0;
 
 // The first problem shows what the others hold.
 document.querySelector(".evidence")?.setAttribute("open", "");
-
-// Paper cannot be unfolded.
-let folded = [];
-addEventListener("beforeprint", () => {
-  folded = all(".evidence:not([open])");
-  for (const details of folded) details.open = true;
-});
-addEventListener("afterprint", () => {
-  for (const details of folded) details.open = false;
-});

@@ -38,3 +38,21 @@ func a2aPromises() []results.Promise {
 		promise("Search under concurrency and volume", "explore."),
 	}
 }
+
+// GeneralPromises are those that any API may have checks for. A built-in suite's own come first.
+func GeneralPromises() []results.Promise {
+	return []results.Promise{
+		promise("Replies match the contract", "shape/", "bounds/", "unknown-id/"),
+		promise("Isolation and authentication", "auth.", "owner.", "inferred.access", "inferred.scope", "inferred.wrong-parent", "inferred.write-only", "job.tenants"),
+		promise("No input causes a server error", "inferred.server-error"),
+		promise("Lists, filters and sorting", "inferred.paging", "inferred.filter", "inferred.sort", "job.list"),
+		promise("Streams resume, in order and on time", "inferred.resume", "job.resume", "job.events"),
+		promise("Idempotency", "inferred.idempotency", "job.idempotency"),
+		promise("Writes that overlap", "inferred.race", "inferred.etag", "inferred.unique", "job.one-at-a-time"),
+		promise("What is written is read back", "inferred."),
+		promise("Durability across a restart", "job.restart"),
+		promise("Life of a job", "job."),
+		promise("What passes to and from the model", "model."),
+		promise("Search under concurrency and volume", "explore."),
+	}
+}

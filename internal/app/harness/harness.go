@@ -93,6 +93,7 @@ type Harness struct {
 
 	configPath string // "" where no config was read
 	suiteNames []string
+	checkIDs   []string    // of all that Plan chose from
 	costs      cost.Record // of the built-in suite
 	target     *url.URL    // of one that was running already
 	learnt     *setup.Learnt

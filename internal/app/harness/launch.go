@@ -24,6 +24,7 @@ type launched struct {
 	target.Running
 	url    *url.URL
 	label  string
+	image  string // the id of a container's
 	folder string // the one that {{ tmp }} names
 }
 
@@ -52,6 +53,7 @@ func (h *Harness) launch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	h.launched.image = running.ImageID
 	return h.adopt(running, running.URL, spec.Image)
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/conform/conform/internal/job/modelrules"
 	"github.com/conform/conform/internal/job/rules"
 	"github.com/conform/conform/internal/llm"
-	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/expression"
 )
 
@@ -21,14 +20,6 @@ import (
 type scriptedModel struct {
 	*llm.Server
 	URL string // "" until it listens
-}
-
-// promises gives the model's rules a row of their own in a report, if there is a model.
-func (m scriptedModel) promises() []results.Promise {
-	if m.Server == nil {
-		return nil
-	}
-	return []results.Promise{{Name: "What passes to and from the model", Prefixes: []string{"model."}}}
 }
 
 // makeModel readies the model, which a target that serves its own contract needs before the rest is read.

@@ -49,6 +49,7 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 	for i, c := range all {
 		ids[i] = c.ID
 	}
+	h.checkIDs = slices.Clone(ids)
 	matchesAny := func(text string) bool {
 		matches := h.checkMatcher([]string{text})
 		return slices.ContainsFunc(all, func(c *check.Check) bool { return matches(c.ID, c.Needs.Operations) })

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/checks/derived/setup"
+	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
@@ -65,10 +66,8 @@ func (s *Session) Record(command string) results.Run {
 	run.BuiltInContract = s.Options.Spec == "" && s.Config.Spec == ""
 	if s.BuiltIn != nil {
 		run.TargetVersion = escape.Cut(s.Secrets.Mask(s.BuiltIn.TargetVersion(s.Env.Globals)), maxVersion)
-		if slices.Contains(s.suiteNames, s.BuiltIn.Name) {
-			run.Promises = slices.Concat(s.BuiltIn.Promises, s.Model.promises())
-		}
 	}
+	run.Promises, run.Image = s.promises(), s.launched.image
 	defects := slices.Concat(c.Defects, s.Validator.Defects())
 	slices.SortFunc(defects, contract.CompareDefects)
 	for _, defect := range slices.Compact(defects) {
@@ -94,6 +93,8 @@ func (s *Session) noContact() error {
 	switch {
 	case answered == 0 && s.Env.Client.Unanswered() > 0:
 		return s.masked(noAnswer(s.Label, s.Env.Client.LastFailure()))
+	case 2*refused > answered && !s.Config.HasCredentials(config.Owner):
+		return errors.New("the target asks for credentials, and none were given; pass them with -H, or as identities.owner in conform.yaml")
 	case answered > refused && 2*refused > answered:
 		return fmt.Errorf("the target refused the credentials in %d of %d replies; they may have expired, so check -H, or identities in conform.yaml", refused, answered)
 	case answered > 0 && answered == refused:

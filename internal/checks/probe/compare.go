@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"math/big"
 
 	"github.com/conform/conform/internal/engine/check"
@@ -56,13 +57,13 @@ func compare(t *check.T, r *reading, want []exchange.Frame, when string) error {
 	for i, got := range r.events {
 		switch at, known := position[got.ID]; {
 		case !known:
-			return check.Failf(r.exchange, "event %s came %s, but a full replay lacks it", got.ID, when)
+			return check.Failf(cmp.Or(r.broughtBy[i], r.exchange), "event %s came %s, but a full replay lacks it", got.ID, when)
 		case at < i:
-			return check.Failf(r.exchange, "event %s was repeated %s", got.ID, when)
+			return check.Failf(cmp.Or(r.broughtBy[i], r.exchange), "event %s was repeated %s", got.ID, when)
 		case at > i:
-			return check.Failf(r.exchange, "event %s was lost, or came out of order, %s: %s came in its place", want[i].ID, when, got.ID)
+			return check.Failf(cmp.Or(r.broughtBy[i], r.exchange), "event %s was lost, or came out of order, %s: %s came in its place", want[i].ID, when, got.ID)
 		case got.Name != want[i].Name || !jsonvalue.Equal(got.Data, want[i].Data):
-			return check.Failf(r.exchange, "event %s changed %s: it was %s, and a full replay has %s", got.ID, when, t.Show(got.Data), t.Show(want[i].Data))
+			return check.Failf(cmp.Or(r.broughtBy[i], r.exchange), "event %s changed %s: it was %s, and a full replay has %s", got.ID, when, t.Show(got.Data), t.Show(want[i].Data))
 		}
 	}
 	if len(r.events) < len(want) {

@@ -52,12 +52,13 @@ type Resume struct {
 
 // reading is the events that one reader got, over any number of connections.
 type reading struct {
-	events   []exchange.Frame
-	points   []point
-	size     int
-	whole    bool
-	live     bool // its events may not be written yet
-	exchange *exchange.Exchange
+	events    []exchange.Frame
+	points    []point
+	size      int
+	whole     bool
+	live      bool // its events may not be written yet
+	exchange  *exchange.Exchange
+	broughtBy map[int]*exchange.Exchange // the connection of each event
 	// connected, if set, is told of each reply's head.
 	connected func()
 }
@@ -292,6 +293,10 @@ func (p Resume) take(r *reading, frame exchange.Frame) bool {
 	}
 	kept := frame.HasData && frame.HasID && (p.Ignore == nil || !p.Ignore(frame))
 	if kept {
+		if r.broughtBy == nil {
+			r.broughtBy = map[int]*exchange.Exchange{}
+		}
+		r.broughtBy[len(r.events)] = r.exchange
 		r.events = append(r.events, frame)
 	}
 	if frame.HasID && frame.ID != "" {

@@ -31,6 +31,9 @@ func (t *T) Inconclusive(reply *exchange.Reply) *Stop {
 		}
 		return stop
 	case reply.Status == http.StatusUnauthorized && !t.Env.Client.Admitted(about.Identity):
+		if !t.Env.Config.HasCredentials(about.Identity) {
+			return Undecidedf(about, "the target asks for credentials (401), and none were given; pass them with -H, or as identities.%s in conform.yaml", about.Identity)
+		}
 		return Undecidedf(about, "the credentials were refused with %s; check identities.%s", t.Got(reply), about.Identity)
 	}
 	return nil

@@ -72,7 +72,8 @@ func (d delivery) try(ctx context.Context, call client.Call) (*exchange.Reply, e
 func (d delivery) answered(ctx context.Context, reply *exchange.Reply) (*exchange.Reply, error) {
 	env, r := d.Env, d.request
 	shed := d.sheds(r, reply)
-	if shed && d.cleaning && d.waitToClean(ctx, d.began, d.resends, retryAfter(reply)) {
+	mayPass := shed || reply.Status == http.StatusServiceUnavailable && !r.Operation.Safe() // listed or not
+	if mayPass && d.cleaning && d.waitToClean(ctx, d.began, d.resends, retryAfter(reply)) {
 		return nil, errResend
 	}
 	env.Path.passed(r.Operation, !shed)

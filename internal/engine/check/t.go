@@ -229,7 +229,7 @@ func stopFor(violations ...exchange.Violation) *Stop {
 		case i == furtherViolations:
 			stop.Reason += fmt.Sprintf(" (and %d more)", len(broken)-1-i)
 			return stop
-		case v.Position.Line > 0:
+		case v.Position.Line > 0 && v.Position.Pointer == "":
 			stop.Reason += fmt.Sprintf("; also, at line %d: %s", v.Position.Line, v.Message)
 		default:
 			stop.Reason += "; also: " + v.Message

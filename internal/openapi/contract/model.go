@@ -1,15 +1,20 @@
 // Package contract reads an OpenAPI or Swagger document into one model, with the line of everything in it.
 package contract
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Position is a place in a contract's source.
 type Position struct {
 	File string
 	Line int
+	// Pointer, as in #/paths/~1pets, is set in a document that has only one line.
+	Pointer string
 }
 
-func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+func (p Position) String() string { return p.File + cmp.Or(p.Pointer, fmt.Sprintf(":%d", p.Line)) }
 
 // Defect is a flaw in the document that does not stop it from being used.
 type Defect struct {

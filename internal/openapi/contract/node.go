@@ -38,7 +38,19 @@ type node struct {
 	index    map[string]*node
 }
 
-func (n *node) position() Position { return Position{File: n.doc.name, Line: n.line} }
+func (n *node) position() Position {
+	at := Position{File: n.doc.name, Line: n.line}
+	if n.doc.isOneLine() {
+		at.Pointer = n.pointer()
+	}
+	return at
+}
+
+// isOneLine reports whether the document is minified, so that a line says nothing of a place in it.
+func (d *document) isOneLine() bool {
+	top := d.root.members()
+	return len(top) > 1 && top[0].line == top[len(top)-1].line
+}
 
 func (n *node) isMap() bool  { return n != nil && n.kind == mapNode }
 func (n *node) isList() bool { return n != nil && n.kind == listNode }

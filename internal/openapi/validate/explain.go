@@ -141,7 +141,7 @@ func (c *compiler) findings(e *jsonschema.ValidationError, in scope) []finding {
 		here.want = "exactly one arm of the oneOf to fit"
 		here.got += fmt.Sprintf(", which fits both %s and %s", armName(r.source, r.oneOf.sources(), k.Subschemas[0]), armName(r.source, r.oneOf.sources(), k.Subschemas[1]))
 	case *kind.Required:
-		return eachProperty(here, k.Missing, func(f *finding, _ string) { f.want, f.got = "this required field", "none" })
+		return eachProperty(here, k.Missing, func(f *finding, _ string) { f.want, f.got = requiredField, "none" })
 	case *kind.AdditionalProperties:
 		return eachProperty(here, k.Properties, func(f *finding, name string) {
 			f.want, f.got = "no such field", jsonvalue.Brief(valueAt(v, []string{name}))
@@ -185,12 +185,15 @@ func (c *compiler) unionFindings(r *rule, u *union, e *jsonschema.ValidationErro
 		candidates = []*rule{meant}
 	}
 	var nearest []finding
-	var wants []string
+	var wants, lacking []string
 	for i, cause := range e.Causes {
 		if !slices.Contains(candidates, u.arms[i]) {
 			continue
 		}
 		found := c.findings(cause, in)
+		if len(found) == 1 && found[0].want == requiredField && len(found[0].path) == len(here.path)+1 {
+			lacking = append(lacking, found[0].path[len(here.path)])
+		}
 		if other := slices.IndexFunc(found, func(f finding) bool { return f.mismatch && len(f.path) == len(here.path) }); other >= 0 {
 			if !slices.Contains(wants, found[other].want) {
 				wants = append(wants, found[other].want)
@@ -199,12 +202,18 @@ func (c *compiler) unionFindings(r *rule, u *union, e *jsonschema.ValidationErro
 			nearest = found
 		}
 	}
+	lacking = slices.Compact(lacking)
+	if len(lacking) > 1 && nearest[0].want == requiredField {
+		nearest[0].want = "one of the fields " + strings.Join(lacking, ", ")
+	}
 	if nearest != nil {
 		return nearest
 	}
 	here.want, here.mismatch = strings.Join(wants[:min(len(wants), 8)], " or "), true
 	return []finding{here}
 }
+
+const requiredField = "this required field"
 
 func mappedArm(d *contract.Discriminator, object map[string]any, arms []*rule) *rule {
 	if d == nil {

@@ -17,6 +17,7 @@ func (b *Baseline) Apply(run *results.Run, selected func(id string) bool, partia
 	now := map[string]results.Check{}
 	for i := range run.Checks {
 		check := &run.Checks[i]
+		b.excuseFlake(run, check)
 		if check.Outcome == results.Fail && b.knows(check.ID) {
 			b.excuse(run, check)
 		}
@@ -27,15 +28,15 @@ func (b *Baseline) Apply(run *results.Run, selected func(id string) bool, partia
 		return // what it lacks may only be what it never got to
 	}
 
-	var mended, gone, reasons []string
+	var gone, reasons []string
 	skipped := map[string][]string{}
 	for _, id := range b.listed() {
 		switch check, ran := now[id]; {
 		case !selected(id):
 		case !ran:
 			gone = append(gone, id)
-		case check.Outcome == results.Pass && b.knows(id):
-			mended = append(mended, id)
+		case check.Outcome == results.Pass && b.knows(id) && !b.isFlaky(run, id):
+			run.Mended = append(run.Mended, id)
 		case check.Outcome == results.Skip:
 			if skipped[check.Reason] == nil {
 				reasons = append(reasons, check.Reason)
@@ -45,10 +46,9 @@ func (b *Baseline) Apply(run *results.Run, selected func(id string) bool, partia
 	}
 	fault := func(names []string, what, fix string) {
 		if len(names) > 0 {
-			run.Faults = append(run.Faults, fmt.Sprintf("%s: %s; %s", what, strings.Join(names, ", "), fix))
+			run.Faults = append(run.Faults, fmt.Sprintf("%s: %s; %s", what, results.Some(names), fix))
 		}
 	}
-	fault(mended, "known to fail in the baseline, but now passing", "run with --update-baseline, so that it stays mended")
 	for _, reason := range reasons {
 		fault(skipped[reason], "lost coverage, in the baseline but now skipped ("+reason+")", ifIntended)
 	}
@@ -109,7 +109,7 @@ func (b *Baseline) noteUnkeyed(run *results.Run) {
 		run.Notices = append(run.Notices, results.Note{
 			ID: "drift/baseline",
 			Reason: fmt.Sprintf("the baseline puts up with any failure of %s, so a new one there stays hidden; "+
-				"run with --update-baseline to record how each fails", strings.Join(ids, ", ")),
+				"run with --update-baseline to record how each fails", results.Some(ids)),
 		})
 	}
 }

@@ -26,9 +26,11 @@ type Baseline struct {
 	Violations map[string][]string `json:"violations"`
 	// ByLuck is kept by hand. It maps a pair that comes and goes to the reason; such a pair is never demanded.
 	ByLuck map[string]string `json:"by_luck"`
-	Passed []string          `json:"passed"`
-	Seen   []string          `json:"seen"` // pairs, as "operation status"
-	Drift  []string          `json:"drift"`
+	// Flaky is kept by hand too. Such a check may pass or fail, until its date.
+	Flaky  map[string]Flake `json:"flaky,omitempty"`
+	Passed []string         `json:"passed"`
+	Seen   []string         `json:"seen"` // pairs, as "operation status"
+	Drift  []string         `json:"drift"`
 }
 
 // Read loads a baseline.
@@ -58,6 +60,9 @@ func Read(path string) (*Baseline, error) {
 	decoder.DisallowUnknownFields() // a misspelt key would switch a part of the gate off
 	if err := decoder.Decode(&b); err != nil {
 		return nil, fmt.Errorf("%s%s: not a baseline (%w); %s", path, lineOf(data, err), err, fix)
+	}
+	if err := b.checkFlakes(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	// A failure that was added by hand may still be listed as a pass.
 	b.Passed = slices.DeleteFunc(b.Passed, b.knows)

@@ -25,7 +25,7 @@ func Update(path string, run *results.Run, selected func(id string) bool, partia
 		return err
 	}
 
-	b := &Baseline{Format: Format, Known: map[string]string{}, Violations: map[string][]string{}, ByLuck: map[string]string{}}
+	b := &Baseline{Format: Format, Known: map[string]string{}, Violations: map[string][]string{}, ByLuck: map[string]string{}, Flaky: old.Flaky}
 	b.Seen, b.Drift = pairsSeen(run), driftOf(run)
 	maps.Copy(b.Violations, old.Violations)
 	maps.DeleteFunc(b.Violations, func(id string, _ []string) bool { return selected(id) || !old.knows(id) })
@@ -34,6 +34,9 @@ func Update(path string, run *results.Run, selected func(id string) bool, partia
 	maps.DeleteFunc(b.Known, func(id, _ string) bool { return selected(id) })
 	b.Passed = slices.DeleteFunc(old.Passed, selected)
 	for _, check := range run.Checks {
+		if b.isFlaky(run, check.ID) && check.Outcome != results.Skip { // one run says nothing of it
+			check.Outcome = results.Pass
+		}
 		switch check.Outcome {
 		case results.Pass:
 			if selected(check.ID) {

@@ -4,6 +4,7 @@ package results
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -77,6 +78,9 @@ type Run struct {
 	// Title is the user's name for the report, and TargetVersion what the target says of itself.
 	Title         string `json:"title,omitempty"`
 	TargetVersion string `json:"target_version,omitempty"`
+	// Commit is the target's, as the user gave it, and Image the id of the image that conform started.
+	Commit string `json:"commit,omitempty"`
+	Image  string `json:"image,omitempty"`
 	// BuiltInContract says that Contract names a file inside conform, not one of the user's.
 	BuiltInContract bool      `json:"contract_built_in,omitempty"`
 	Promises        []Promise `json:"promises,omitempty"`
@@ -87,6 +91,8 @@ type Run struct {
 	// Faults fail the run beside its checks; Doubts leave it with no verdict unless something failed.
 	Faults []string `json:"faults,omitempty"`
 	Doubts []string `json:"doubts,omitempty"`
+	// Mended are the checks that the baseline knows to fail, and that passed. They fail the run until it is updated.
+	Mended []string `json:"mended,omitempty"`
 
 	Checks   []Check    `json:"checks"`
 	Warnings []Note     `json:"warnings"`
@@ -134,6 +140,13 @@ type Log struct {
 type Promise struct {
 	Name     string   `json:"name"`
 	Prefixes []string `json:"prefixes"`
+	// Checks is how many there are, whichever of them the run chose.
+	Checks int `json:"checks,omitempty"`
+}
+
+// Covers reports whether a check's id has one of the prefixes.
+func (p Promise) Covers(id string) bool {
+	return slices.ContainsFunc(p.Prefixes, func(prefix string) bool { return strings.HasPrefix(id, prefix) })
 }
 
 // Check is the result of one check.
@@ -206,12 +219,14 @@ type Violation struct {
 type Place struct {
 	File string `json:"file"`
 	Line int    `json:"line"`
+	// Pointer is set in a contract that has only one line.
+	Pointer string `json:"pointer,omitempty"`
 }
 
-// String is "file:line", or as much of it as is known.
+// String is "file:line" or "file#pointer", or as much of it as is known.
 func (p Place) String() string {
-	if p.Line <= 0 || p.File == "" {
-		return p.File
+	if p.Line <= 0 || p.File == "" || p.Pointer != "" {
+		return p.File + p.Pointer
 	}
 	return p.File + ":" + strconv.Itoa(p.Line)
 }

@@ -2,7 +2,9 @@ package results
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 )
 
 // ExitStatus is the process status that the verdict stands for.
@@ -46,17 +48,17 @@ func (r *Run) Judge() (Verdict, []string) {
 	if r.Strict && len(r.Warnings) > 0 {
 		faults = append(faults, fmt.Sprintf("--strict fails on warnings, and there were %d", len(r.Warnings)))
 	}
-	if faults = append(faults, r.Faults...); len(faults) > 0 {
+	faults = append(faults, r.Faults...)
+	if len(r.Mended) > 0 {
+		faults = append(faults, "known to fail in the baseline, but now passing: "+Some(r.Mended)+"; run with --update-baseline and commit the file, so that it stays mended")
+	}
+	if len(faults) > 0 {
 		return Violates, append(faults, doubts...)
 	}
 	if counts[Error] > 0 {
 		doubts = append(doubts, fmt.Sprintf("%d of %d checks could not be decided", counts[Error], len(r.Checks)))
 	}
-	for _, check := range r.Checks {
-		if check.Required && check.Outcome == Skip {
-			doubts = append(doubts, fmt.Sprintf("%s is required but was skipped: %s", check.ID, check.Reason))
-		}
-	}
+	doubts = append(doubts, r.requiredButSkipped()...)
 	if len(doubts) == 0 && r.HasChecks() && counts[Pass]+counts[Known] == 0 {
 		doubts = append(doubts, "nothing was checked: every check was skipped")
 	}
@@ -64,6 +66,41 @@ func (r *Run) Judge() (Verdict, []string) {
 		return Inconclusive, doubts
 	}
 	return Conforms, nil
+}
+
+// OnlyMended reports whether the run would pass but for a baseline that lists failures which are gone.
+func (r *Run) OnlyMended() bool {
+	updated := *r
+	updated.Mended = nil
+	verdict, _ := updated.Judge()
+	return len(r.Mended) > 0 && verdict == Conforms
+}
+
+// requiredButSkipped gives a doubt for each reason.
+func (r *Run) requiredButSkipped() (doubts []string) {
+	skipped := map[string][]string{}
+	for _, check := range r.Checks {
+		if check.Required && check.Outcome == Skip {
+			skipped[check.Reason] = append(skipped[check.Reason], check.ID)
+		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
+		were := " is required but was skipped: "
+		if len(skipped[reason]) > 1 {
+			were = " are required but were skipped: "
+		}
+		doubts = append(doubts, Some(skipped[reason])+were+reason)
+	}
+	return doubts
+}
+
+// Some names the first few of a list, and counts the rest.
+func Some(names []string) string {
+	const most = 6
+	if len(names) <= most+1 {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
 // nextToNothing reports whether so small a part was served that a pass would say nothing of the target.

@@ -31,6 +31,8 @@ const engineTimeout = 2 * time.Minute
 // Running is a target that answers on URL.
 type Running struct {
 	URL string
+	// ImageID is the digest of the target's image.
+	ImageID string
 
 	docker  *client.Client
 	name    string // of the network, and the value of Label
@@ -99,7 +101,7 @@ func (r *Running) startAll(ctx context.Context, spec config.Container) error {
 			return &target.StartError{Target: m.String(), Reason: err.Error(), Log: r.log(ctx, m)}
 		}
 		r.members = append(r.members, m)
-		r.URL, r.targetID = "http://"+address, m.id // the target is the last
+		r.URL, r.targetID, r.ImageID = "http://"+address, m.id, m.imageID // the target is the last
 	}
 	return nil
 }

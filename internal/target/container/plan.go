@@ -23,7 +23,8 @@ const targetAlias = "conform-target"
 // member is one container to start.
 type member struct {
 	config.Service
-	id        string       // once it is made
+	id        string // once it is made
+	imageID   string
 	reference string       // the image, by a name that testcontainers leaves as it is
 	port      network.Port // the one to wait for; zero for a service that has none
 	published []network.Port
@@ -59,7 +60,7 @@ func plan(ctx context.Context, docker *client.Client, spec config.Container) ([]
 		if err != nil {
 			return nil, err
 		}
-		m.reference = m.Image
+		m.reference, m.imageID = m.Image, image.ID
 		if names := slices.Concat(image.RepoTags, image.RepoDigests); prefix != "" && len(names) > 0 {
 			m.reference = withRegistry(names[0])
 		}

@@ -2,6 +2,7 @@
 package escape
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -58,4 +59,14 @@ func Cut(s string, limit int) string {
 		return string(runes[:limit-1]) + "…"
 	}
 	return s
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// ShellWord is text as one word of a POSIX shell's command.
+func ShellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -108,21 +108,11 @@ func (plan *Source) variations(op *contract.Operation) (inputs []Input) {
 			return r
 		}
 		inputs = append(inputs, in)
-		if v.WrongType && len(v.Names) <= 1 && v.In == "body" && plan.hasCredentials() {
+		if v.WrongType && len(v.Names) <= 1 && v.In == "body" && plan.Config.HasCredentials(config.Owner) {
 			inputs = append(inputs, anonymous(in))
 		}
 	}
 	return inputs
-}
-
-// hasCredentials reports whether the owner sends anything by which it is known.
-func (plan *Source) hasCredentials() bool {
-	owner := plan.Config.Identities[config.Owner]
-	if owner == nil || len(owner.Entries) == 0 {
-		return false
-	}
-	own := owner.Entries[0]
-	return len(own.Headers)+len(own.Query) > 0 || own.LogsIn()
 }
 
 func (plan *Source) ownerSends(header string) bool {

@@ -42,7 +42,7 @@ func safely(maker rules.Maker, op *contract.Operation) (c *check.Check) {
 }
 
 // writers is how many checks that may write run at once.
-const writers = 8
+const writers = 4
 
 // turnOf has checks take turns with a list that they share. One whose things lie under a parent of its own shares none.
 func turnOf(plan *setup.Planner, c *check.Check, op *contract.Operation) string {

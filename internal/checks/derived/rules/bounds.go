@@ -70,7 +70,7 @@ func (run *checkRun) tryBounds(ctx context.Context, op *contract.Operation, boun
 		return cmp.Or(broken, err)
 	}
 	if last == nil {
-		return cmp.Or(broken, error(check.Skipf("none of the %d requests was both safe to send and confirmed by the second validator", len(bounds))))
+		return cmp.Or(broken, error(check.Skipf("no request at a bound was sent, since each could have changed what this run did not make, or would have broken more than its bound")))
 	}
 	if !reached {
 		return cmp.Or(broken, error(check.Skipf("every request got 403 or 404, so no input was judged; pin values.operations.%s to a request that works", op.Name)))
