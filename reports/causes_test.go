@@ -53,7 +53,7 @@ func TestOneCauseReadsAsOne(t *testing.T) {
 			assert.Contains(t, text, want, name)
 		}
 	}
-	assert.Regexp(t, `(?s)^Release 2\n\nFAIL shape/runsGet\n.*FAIL own.*Skipped`, reports["terminal"])
+	assert.Regexp(t, `(?s)^Release 2\n.*Skipped.*FAIL own.*FAIL shape/runsGet\n`, reports["terminal"])
 }
 
 func TestPromises(t *testing.T) {
@@ -62,11 +62,11 @@ func TestPromises(t *testing.T) {
 	tables := promiseTables(parts(results.Sum(brokenGet(), other)))
 	require.Len(t, tables, 2)
 	assert.Equal(t, []string{
-		"Shapes: Broken: 1 of 1 check failed. shape/runsGet: runsGet answers 500",
+		"Shapes: Broken: 1 of 1 check failed, such as shape/runsGet",
 		"Approvals: Not checked: 2 of 2 checks could not get to their rule, since runsGet answers 500",
 		"Resume: Held: 1 check passed",
 		"Durability: Not checked: needs hooks.restart",
-		"Other rules: Broken: 1 of 1 check failed. own: another matter",
+		"Other rules: Broken: 1 of 1 check failed, such as own",
 	}, mapped(tables[0].Items, func(p promiseRow) string { return joined(": ", p.Name, p.State(), p.Detail) }))
 }
 
@@ -122,9 +122,10 @@ func TestALongReportIsPrintedBrieflyAndWrittenInFull(t *testing.T) {
 		run.Checks = append(run.Checks, results.Check{ID: id, Outcome: results.Fail, Reason: "wrong in its own way: " + id})
 		run.Warnings = append(run.Warnings, results.Note{ID: id, Reason: "odd"})
 	}
-	reports := told(t, run)
-	assert.LessOrEqual(t, strings.Count(reports["terminal"], "\n"), maxLines)
-	assert.Contains(t, reports["terminal"], "and 110 more, in report.html")
-	assert.Contains(t, reports["terminal"], "200 of 200 checks failed")
-	assert.Contains(t, reports["report.html"], "shape/op199")
+	var terminal strings.Builder
+	require.NoError(t, Terminal(&terminal, results.Sum(run), Screen{}))
+	assert.LessOrEqual(t, strings.Count(terminal.String(), "\n"), 150)
+	assert.Contains(t, terminal.String(), "The 140 mildest are left out")
+	assert.Contains(t, terminal.String(), "200 of 200 checks failed")
+	assert.Contains(t, told(t, run)["report.html"], "shape/op199")
 }

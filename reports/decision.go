@@ -132,7 +132,7 @@ func sentence(verdict results.Verdict, all []digest, broken []breach) string {
 	blamed := slices.IndexFunc(all, func(d digest) bool { return d.Verdict == verdict && len(d.Reasons) > 0 })
 	switch {
 	case len(broken) > 0 && verdict == results.Violates:
-		return fmt.Sprintf("The target breaks %s. The worst is of this kind: %s.", count(len(broken), "promise"), strings.ToLower(broken[0].Harm.String()))
+		return fmt.Sprintf("The target breaks %s. The worst: %s.", count(len(broken), "promise"), strings.ToLower(broken[0].Harm.String()))
 	case blamed >= 0 && all[blamed].OnlyMended():
 		return "Nothing failed, and " + count(len(all[blamed].Mended), "known failure") + " no longer does. Run with --update-baseline, so that it stays mended."
 	case blamed >= 0:

@@ -14,6 +14,7 @@ import (
 const (
 	// maxSummary leaves room, in the 65,536 characters of a pull request comment, for the part that is being written.
 	maxSummary = 50_000
+	maxOpening = 8_000
 	maxItems   = 15
 	maxQuoted  = 400
 )
@@ -27,7 +28,7 @@ func writeMarkdown(w io.Writer, f *results.File) error {
 func summary(f *results.File) string {
 	var m markdown
 	runs := parts(f)
-	m.room = maxSummary / max(1, len(runs))
+	m.room = (maxSummary - maxOpening) / max(1, len(runs))
 	head := openingOf(f, runs)
 	fmt.Fprintf(&m, "## %s %s\n", mark(f.Verdict), head.Headline)
 	m.opening(head)
@@ -110,8 +111,11 @@ func (m *markdown) opening(head opening) {
 		fmt.Fprintf(m, "\n**%s**\n", quoted(subject))
 	}
 	if len(head.Broken) > 0 {
+		m.from = m.Len()
 		m.WriteString("\n#### Broken promises, the worst first\n\n")
-		m.list(mapped(head.Broken, func(b breach) string { return fmt.Sprintf("**%s**: %s", b.Harm, quoted(b.Promise)) }))
+		m.list(mapped(head.Broken, func(b breach) string {
+			return fmt.Sprintf("**%s**: %s", b.Harm, quoted(escape.Cut(b.Promise, maxDetail)))
+		}))
 	}
 	marks := map[results.Outcome]results.Verdict{results.Pass: results.Conforms, results.Fail: results.Violates, results.Known: results.Violates}
 	for _, table := range head.Promises {

@@ -29,7 +29,7 @@ const (
 	// Longer lists of names are cut here; the files have them all.
 	maxNames = 40
 	// Without Verbose, a report has at most so many causes in full, so many in two lines each, and so many items of another list.
-	fullCauses, briefCauses, briefItems = 12, 60, 2
+	fullCauses, briefCauses, briefItems = 20, 60, 2
 	// maxLine is where a line is cut, without Verbose.
 	maxLine = 300
 )
@@ -181,6 +181,9 @@ func labelOf(c cause) (style, string) {
 func (s *screen) problem(c cause) {
 	st, label := labelOf(c)
 	s.section(st, label)
+	if len(c.Others) > 0 && serverError(c.Check) {
+		s.line(st, 2, c.Heading())
+	}
 	s.line(plain, 2, c.Rule)
 	s.line(plain, 2, joined("   ", callOf(c.Check), c.Reason))
 	for _, line := range storyLines(c.Story) {
@@ -198,7 +201,7 @@ func (s *screen) briefProblem(c cause) {
 	if len(c.Others) > 0 {
 		label += fmt.Sprintf(", and %d more for the same reason", len(c.Others))
 	}
-	if serverError(c.Check) {
+	if serverError(c.Check) && !strings.HasPrefix(c.Summary, c.Operation) {
 		label += ": " + c.Summary
 	}
 	s.line(st, 0, label)

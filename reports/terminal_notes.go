@@ -12,7 +12,7 @@ func (s *screen) highlights(d digest) {
 	if d.Strict { // which makes failures of them
 		s.notes(yellow, "Warnings", d.Warnings)
 	} else {
-		s.few(yellow, "Warnings", len(d.Warnings), briefItems, mapped(d.Warnings, func(n results.Note) string { return n.ID + "   " + n.Reason }))
+		s.few(yellow, "Warnings", len(d.Warnings), briefItems+1, mapped(d.Warnings, func(n results.Note) string { return n.ID + "   " + n.Reason }))
 	}
 	s.few(bold, "Skipped", len(d.Skipped), briefItems, mapped(d.Skips(), func(same group[results.Check]) string {
 		return fmt.Sprintf("%d × %s", len(same.Items), same.Key)

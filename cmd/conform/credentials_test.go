@@ -97,7 +97,8 @@ func TestCredentialsRefusedThroughoutAreNoVerdict(t *testing.T) {
 	target := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
 	run := runOn(t, guardedBy("{type: http, scheme: bearer}"), target, "")
 	assert.Equal(t, 2, run.status)
-	assert.Contains(t, run.output, "refused the credentials throughout")
+	assert.Contains(t, run.output, "asks for credentials, and none were given")
+	assert.Contains(t, runOn(t, guardedBy("{type: http, scheme: bearer}"), target, "identities: {owner: {headers: {Authorization: Bearer stale-token}}}").output, "refused the credentials throughout")
 	assert.Equal(t, results.Inconclusive, run.Verdict)
 }
 

@@ -101,7 +101,7 @@ func TestATargetAndATokenAreEnough(t *testing.T) {
 	require.Equal(t, 0, run.status, run.output)
 	assert.Greater(t, len(run.having(results.Pass)), 350)
 	for _, id := range run.having(results.Skip) {
-		assert.Regexp(t, `needs (identities|recipes|hooks)\.\w+|set exclude|pass --slow`, run.check(t, id).Reason, id)
+		assert.Regexp(t, `needs (identities|recipes|hooks)\.\w+|an exclude list|pass --slow`, run.check(t, id).Reason, id)
 	}
 	assert.Equal(t, "needs recipes.chatty and hooks.evict_events in conform.yaml", run.check(t, "stream.evicted/recovery").Reason)
 }

@@ -93,7 +93,7 @@ func (s *Session) noContact() error {
 	switch {
 	case answered == 0 && s.Env.Client.Unanswered() > 0:
 		return s.masked(noAnswer(s.Label, s.Env.Client.LastFailure()))
-	case 2*refused > answered && !s.Config.HasCredentials(config.Owner):
+	case answered > 0 && answered == refused && !s.Config.HasCredentials(config.Owner):
 		return errors.New("the target asks for credentials, and none were given; pass them with -H, or as identities.owner in conform.yaml")
 	case answered > refused && 2*refused > answered:
 		return fmt.Errorf("the target refused the credentials in %d of %d replies; they may have expired, so check -H, or identities in conform.yaml", refused, answered)

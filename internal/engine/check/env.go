@@ -135,7 +135,7 @@ func barred(name string, c *config.Config, spec *contract.Contract) string {
 	case op.Lifecycle == contract.Planned:
 		return fmt.Sprintf("%s is planned, so it is not called", op.Name)
 	case slices.ContainsFunc(c.Exclude, func(excluded config.Mention) bool { return excluded.Name == op.Name }):
-		return fmt.Sprintf("%s is excluded; set exclude in conform.yaml, without it, to call it", op.Name)
+		return fmt.Sprintf("%s is excluded; to call it, give conform.yaml an exclude list that leaves it out", op.Name)
 	}
 	return ""
 }

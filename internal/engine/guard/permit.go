@@ -53,7 +53,7 @@ func (g *Guard) decide(op *contract.Operation) Permit {
 		return g.decideCreate(op, "it is named for adding one thing to the collection in its path")
 	case last == nil:
 		return refused(op, "names no thing of this run's own, and creates no known resource, so it may change what is there")
-	case g.createsChild(op, last):
+	case g.CreatesChild(op):
 		return g.decideCreate(op, "it requires what a create does, under one of "+last.Name+" that this run made")
 	case op.Method == http.MethodPost || op.Changes != "":
 		return g.decideAction(op, last)
@@ -131,11 +131,11 @@ func saysItAdds(op *contract.Operation) bool {
 	return thing != resource.Plain(collection) && resource.Stem(thing) == resource.Stem(collection)
 }
 
-// createsChild reports whether a POST is another way to create, as /threads/{id}/runs/wait is beside /threads/{id}/runs.
+// CreatesChild reports whether a POST is another way to create, as /threads/{id}/runs/wait is beside /threads/{id}/runs.
 // What it makes goes with the parent.
-func (g *Guard) createsChild(op *contract.Operation, parent *resource.Kind) bool {
-	create := g.graph.Route(http.MethodPost, path.Dir(resource.Form(op.Path)))
-	if op.Method != http.MethodPost || parent.Remove == nil || g.graph.Made(create) == nil {
+func (g *Guard) CreatesChild(op *contract.Operation) bool {
+	parent, create := g.graph.Last(op), g.graph.Route(http.MethodPost, path.Dir(resource.Form(op.Path)))
+	if op.Method != http.MethodPost || parent == nil || parent.Remove == nil || g.graph.Made(create) == nil {
 		return false
 	}
 	required := g.requiredFields(op)

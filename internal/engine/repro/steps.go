@@ -164,13 +164,18 @@ func (s *step) states() []leaf {
 	})
 }
 
+// aimsAt reports whether the variable says which thing a step changes.
+func (s *step) aimsAt(v *variable) bool {
+	return s.Request == nil || s.Request.Method != http.MethodPost || strings.Contains(s.Request.URL.Path, v.value)
+}
+
 // obstacleIn says why the steps cannot be made into a script, or is "".
 func obstacleIn(steps []*step) string {
 	for _, s := range steps {
 		if s.TooLarge {
 			return "a request's body is too large to keep"
 		}
-		if !s.reads() && slices.ContainsFunc(s.uses, func(v *variable) bool { return v.anyRow }) {
+		if !s.reads() && slices.ContainsFunc(s.uses, func(v *variable) bool { return v.anyRow && s.aimsAt(v) }) {
 			return "it would aim a write at whichever row a list shows first"
 		}
 	}

@@ -48,6 +48,9 @@ const maxInputs = 120
 // ListedInputs takes the likeliest inputs of an operation, evenly from those that are alike.
 func (plan *Source) ListedInputs(op *contract.Operation) []Input {
 	inputs := plan.AllInputs(op)
+	if plan.CreatesChild(op) { // it may wait for a whole run each time, and the plain create gets them all
+		return slices.Clone(inputs[:min(len(inputs), maxInputs/10)])
+	}
 	if len(inputs) <= maxInputs {
 		return slices.Clone(inputs)
 	}

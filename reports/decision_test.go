@@ -1,0 +1,62 @@
+package reports
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/conform/conform/internal/outcome/results"
+)
+
+func TestTheDecisionHasTheWorstPromiseFirst(t *testing.T) {
+	run := results.Run{Command: "run", Target: "http://worker", Commit: "9f1c2ab", ContractDigest: "sha256:77"}
+	for _, id := range []string{"shape/runsGet", "run.cancel/twice", "stream.resume/live", "owner.lists/runs"} {
+		run.Checks = append(run.Checks, results.Check{ID: id, Outcome: results.Fail, Rule: "The rule of " + id, Reason: id, Operation: "runsGet", Status: 200})
+	}
+	file := results.Sum(run)
+	d := decisionOf(file, parts(file))
+	assert.Equal(t, []harm{otherTenant, lostWork, wrongAnswer, drift}, mapped(d.Broken, func(b breach) harm { return b.Harm }))
+	assert.Equal(t, "The rule of owner.lists/runs", d.Broken[0].Promise)
+	first, _, _ := strings.Cut(written(t, file)["report.html"], "<nav")
+	for _, text := range []string{"The target breaks 4 promises", "9f1c2ab", "sha256:77", "Not measured", "Not compared", "Signature"} {
+		assert.Contains(t, first, text)
+	}
+}
+
+func TestAPromiseIsNotHeldByAFewOfItsChecks(t *testing.T) {
+	state := func(all int) string {
+		run := results.Run{Command: "run", Promises: []results.Promise{{Name: "Idempotency", Prefixes: []string{"idempotency."}, Checks: all}},
+			Checks: []results.Check{{ID: "idempotency.replay/runs", Outcome: results.Pass}}}
+		return promiseTables(parts(results.Sum(run)))[0].Items[0].State()
+	}
+	assert.Equal(t, "Held", state(1))
+	assert.Equal(t, "Partly checked", state(23))
+}
+
+func TestAPassTakesAtMostFifteenLines(t *testing.T) {
+	run := brokenGet()
+	run.Checks = []results.Check{{ID: "fine", Outcome: results.Pass}}
+	for i := range 50 {
+		name := fmt.Sprint("number ", i)
+		run.Checks = append(run.Checks, results.Check{ID: name, Outcome: results.Skip, Reason: name}, results.Check{ID: name, Outcome: results.Known})
+		run.Warnings, run.Notices = append(run.Warnings, results.Note{Reason: name}), append(run.Notices, results.Note{Reason: name})
+		run.Left = append(run.Left, name)
+	}
+	var brief, whole strings.Builder
+	require.NoError(t, Terminal(&brief, results.Sum(run), Screen{}))
+	require.NoError(t, Terminal(&whole, results.Sum(run), Screen{Verbose: true}))
+	assert.LessOrEqual(t, strings.Count(brief.String(), "\n"), 15, brief.String())
+	assert.Contains(t, brief.String(), "Verdict: pass")
+	assert.Contains(t, whole.String(), "number 49")
+}
+
+func TestAMendedFailureIsNotCalledABreach(t *testing.T) {
+	run := results.Run{Command: "run", Target: "http://worker", Checks: []results.Check{{ID: "a", Outcome: results.Pass}}, Mended: []string{"a"}}
+	for name, text := range told(t, run) {
+		assert.NotContains(t, strings.ToLower(text), "does not conform", name)
+		assert.Contains(t, text, "--update-baseline", name)
+	}
+}
