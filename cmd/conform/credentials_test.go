@@ -98,7 +98,7 @@ func TestCredentialsRefusedThroughoutAreNoVerdict(t *testing.T) {
 	run := runOn(t, guardedBy("{type: http, scheme: bearer}"), target, "")
 	assert.Equal(t, 2, run.status)
 	assert.Contains(t, run.output, "asks for credentials, and none were given")
-	assert.Contains(t, runOn(t, guardedBy("{type: http, scheme: bearer}"), target, "identities: {owner: {headers: {Authorization: Bearer stale-token}}}").output, "refused the credentials throughout")
+	assert.Contains(t, runOn(t, guardedBy("{type: http, scheme: bearer}"), target, "-HAuthorization:stale-token").output, "refused the credentials throughout")
 	assert.Equal(t, results.Inconclusive, run.Verdict)
 }
 
