@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"time"
 
+	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/wire/exchange"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func approvalChecks() []scripted.Check {
 	return slices.Concat([]scripted.Check{
-		{ID: "approval.stale/later-run", Uses: starts("approval", "quick"), Run: staleAfterALaterRun,
-			Rule: "A checkpoint that was decided is still stale once its session has had another run."},
-		{ID: "approval.stale/expired-run", Uses: scripted.Uses{Fixtures: []string{"bound_run"}, Hooks: []string{"expire_approval:sessionId"}}, Run: expiryIsNoApproval,
-			Rule: "A checkpoint that expired leaves the inbox, is stale to a denial too, and stays so."},
 		{ID: "approval.flow/live-stream", Uses: starts("approval", "quick"), Run: liveRunCheckpoints,
 			Rule: "A run that suspends on the live stream is pending like any other."},
 		{ID: "approval.flow/no-gate", Uses: starts("quick"), Run: nothingToDecide,
@@ -27,19 +26,6 @@ func approvalChecks() []scripted.Check {
 		each(scripted.Check{ID: "approval.flow/views", Rule: "The approval's row, the inbox, the assistant's tasks, the stream and the trace describe one gate."},
 			recipes("approval", "question", "irreversible"), gateViewsAgree),
 	)
-}
-
-func oneDecisionWins(f *scripted.Flow, r recipe) {
-	pending := fixture.BoundRun.Given(f.Recipe(string(r)))
-	statuses := make([]int, 8)
-	f.Together(len(statuses), func(f *scripted.Flow, i int) {
-		decision := f.Request("approvalsDecide", withBody(ofSession(pending), []node{pending.Approve, pending.Deny}[i%2]))
-		decision.Racing = true
-		statuses[i] = f.Send(decision).Expect(http.StatusOK, http.StatusConflict, http.StatusGone).Status
-	})
-	winners := len(slices.DeleteFunc(statuses, func(status int) bool { return status != http.StatusOK }))
-	f.Expect(winners == 1, "expected exactly one of 8 decisions sent at once to get 200, but %d did", winners)
-	decided(f, pending)
 }
 
 func gateViewsAgree(f *scripted.Flow, r recipe) {
@@ -77,42 +63,11 @@ func gateViewsAgree(f *scripted.Flow, r recipe) {
 	f.Expect(call == "" || len(blocks) == 0 || len(blocks) < len(started) || !blocks.find("id", call).IsNil(), "no tool-call block of the trace has the approval's toolCallId")
 }
 
-func isStale(f *scripted.Flow, pending fixture.Run, decision node, terminal ...any) {
-	body := f.Call("approvalsDecide", withBody(ofSession(pending), decision), http.StatusGone).JSON
-	f.Equal("errorCode", "approval_stale", body.Get("errorCode"))
-	f.Expect(body.Get("terminal").Is(terminal...), "expected terminal to be one of %v, got %s", terminal, f.T.Show(body.Get("terminal").Value))
-}
-
-func staleAfterALaterRun(f *scripted.Flow) {
-	pending := fixture.BoundRun.Given(f)
-	finish(f, pending)
-	fixture.FinishedRun.Given(f, inSession(pending))
-	isStale(f, pending, pending.Approve, "resolved")
-}
-
-func expiryIsNoApproval(f *scripted.Flow) {
-	pending := fixture.BoundRun.Given(f)
-	f.Hook("expire_approval", object{"sessionId": pending.SessionID})
-	// A worker may notice an expiry only when the checkpoint is next decided.
-	f.Within(briefly, func() bool { return pendingRow(f, pending).IsNil() })
-	first := decide(f, pending, pending.Deny)
-	retryUnless(f, first.Status != http.StatusConflict, "the run asked again once its approval had expired")
-	if first.Status == http.StatusOK && decide(f, pending, pending.Deny).JSON.Get("terminal").Is("resolved") {
-		f.Undecidedf("either hooks.expire_approval had no effect, or the worker takes a denial of an expired checkpoint")
-	}
-	first.Expect(http.StatusGone)
-	f.Eventually("the expired checkpoint to leave the inbox", func() bool {
-		return inboxRow(f, pending).IsNil() || !pendingRow(f, pending).IsNil() && !pendingRow(f, pending).Get("createdAt").Is(pending.Row.Get("createdAt").Value)
-	})
-	finish(f, pending)
-	isStale(f, pending, pending.Approve, "expired_abort", "expired_sla")
-}
-
 func liveRunCheckpoints(f *scripted.Flow) {
-	skipUnless(f, !f.Global("worker").Get("caps", "approvals").Is(false), "needs a worker with approvals on (capabilities.approvals)")
+	needsApprovals(f)
 	earlier := fixture.FinishedRun.Given(f)
 	live := submitWhenFree(f.Recipe("approval"), "tasksStream", earlier, nil).Expect()
-	got, _ := live.Read(f.T.Env.RunTime(), ofType("done", "failed", "suspended"))
+	got, _ := live.Read(f.T.Env.RunTime(), stops)
 	last := events(got).last().Data
 	if !last.Get("type").Is("suspended") && !last.Get("result", "status").Is("suspended") {
 		skipIfItRecurs(f, "the run of recipes.approval does not suspend on the live stream")
@@ -121,7 +76,7 @@ func liveRunCheckpoints(f *scripted.Flow) {
 }
 
 func nothingToDecide(f *scripted.Flow) {
-	skipUnless(f, !f.Global("worker").Get("caps", "approvals").Is(false), "needs a worker with approvals on (capabilities.approvals)")
+	needsApprovals(f)
 	status := decide(f, fixture.SharedRun.Given(f), object{"decision": "deny"}).Status
 	f.Expect(status/100 == 4, "expected a 4xx for a decision with nothing to decide, got %d", status)
 }
@@ -132,4 +87,35 @@ func operatorInboxIsOneOwners(f *scripted.Flow) {
 	rows := list(f.As("operator").Call("inboxList", scripted.Args{Query: object{"owner": own.Row.Get("scope").Text()}}).JSON.Get("inbox"))
 	f.Expect(!rows.find("sessionId", own.Row.Get("sessionId").Text()).IsNil(), "the owner's gate is not in the inbox that the operator asked for")
 	f.Expect(rows.find("sessionId", other.Row.Get("sessionId").Text()).IsNil(), "the inbox of one owner holds another's gate")
+}
+
+func oneDecisionWins(f *scripted.Flow, r recipe) {
+	raceToDecide(f, fixture.BoundRun.Given(f.Recipe(string(r))), 8)
+}
+
+// raceToDecide sends approvals and denials at once.
+func raceToDecide(f *scripted.Flow, pending fixture.Run, copies int) {
+	race := probe.Race{
+		Wanted: "200, 409 or 410",
+		Won:    func(reply *exchange.Reply) bool { return reply.Status == http.StatusOK },
+		Lost: func(reply *exchange.Reply) bool {
+			return reply.Status == http.StatusConflict || reply.Status == http.StatusGone
+		},
+		Early: func(*exchange.Reply) bool { return false },
+	}
+	for i := range copies {
+		race.Requests = append(race.Requests, f.Request("approvalsDecide", withBody(ofSession(pending), []node{pending.Approve, pending.Deny}[i%2])))
+	}
+	began := time.Now()
+	_, _, err := race.Run(f.Context(), f.T)
+	f.Must(err)
+	f.T.Timed("decision race", began)
+	decided(f, pending)
+}
+
+// decisionRace is the race of a load test.
+func decisionRace(f *scripted.Flow) {
+	pending := fixture.BoundRun.Do(f)
+	raceToDecide(f, pending, racers)
+	isEnded(f, pending.TaskID)
 }

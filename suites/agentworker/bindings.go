@@ -7,21 +7,34 @@ import (
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/job"
+	"github.com/conform/conform/internal/job/rules"
+	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func bindingChecks() []scripted.Check {
 	return slices.Concat([]scripted.Check{
+		shared("approval.binding-mismatch/other-session", "The binding of another session's approval decides neither, and deciding one leaves the other.",
+			Driver{}, rules.Find("job.answer/other-token")),
+		shared("approval.binding-mismatch/earlier-checkpoint", "The binding of a checkpoint that has ended does not decide the session's next one.",
+			Driver{}, rules.Find("job.answer/earlier-token")),
+		{ID: "approval.binding-mismatch/edited-input", Uses: starts("approval"), Run: editKeepsTheBinding,
+			Rule: "The binding is to the input that was shown, whatever updatedInput holds."},
+		{ID: "approval.binding-mismatch/empty", Uses: starts("approval"), Run: emptyBindingIsWrong,
+			Rule: "An empty binding is not the right one. A worker that takes it for none gets a warning."},
+		{ID: "approval.binding-mismatch/token", Uses: starts("approval"), Run: wrongTokenIsRefused,
+			Rule: "A wrong checkpointToken is refused, and the approval stays pending."},
 		{ID: "approval.binding-mismatch/verbatim", Uses: starts("approval"), Run: bindingIsComparedVerbatim,
 			Rule: "A binding is opaque: in another case, cut short or padded it is wrong, on a denial too."},
-		{ID: "approval.binding-mismatch/other-session", Uses: starts("approval"), RunsAtOnce: 2, Run: bindingOfAnotherSession,
-			Rule: "The binding of another session's approval decides neither, and deciding one leaves the other."},
 	},
 		each(scripted.Check{ID: "approval.binding-mismatch", Rule: "A decision bound to another call or other arguments is refused, and the approval stays pending."}, []variant[boundField]{
 			{"call-id", boundField{"approval", "boundCallId"}}, {"input-hash", boundField{"approval", "boundInputHash"}},
 			{"question-call-id", boundField{"question", "boundCallId"}}, {"question-input-hash", boundField{"question", "boundInputHash"}},
 			{"irreversible-call-id", boundField{"irreversible", "boundCallId"}}, {"irreversible-input-hash", boundField{"irreversible", "boundInputHash"}},
 		}, wrongBindingIsRefused),
+		each(scripted.Check{ID: "approval.binding-mismatch/near-miss", Uses: starts("approval"), Rule: "The whole of a binding is compared, to its last character."},
+			[]variant[string]{{"call-id", "boundCallId"}, {"input-hash", "boundInputHash"}}, nearBindingIsRefused),
 	)
 }
 
@@ -36,9 +49,8 @@ func isMismatch(f *scripted.Flow, reply *scripted.Reply, fields ...any) {
 }
 
 func wrongBindingIsRefused(f *scripted.Flow, field boundField) {
-	pending := fixture.SuspendedRun.Given(f.Recipe(field.recipe))
-	skipUnless(f, !pending.Row.Get(field.name).IsNil(), "the approval's row has no "+field.name)
-	wrong := object{field.name: hashOf(pending.Row.Get(field.name).Text())}
+	pending, right := boundBy(f.Recipe(field.recipe), field.name)
+	wrong := object{field.name: fixture.Hash(right)}
 	approval := merged(pending.Approve, wrong)
 	refused := func(body object, alsoLegal check.Statuses, fields ...any) {
 		if reply := decide(f, pending, body); !alsoLegal.Has(reply.Status) {
@@ -77,13 +89,43 @@ func bindingIsComparedVerbatim(f *scripted.Flow) {
 	stillPending(f, pending)
 }
 
-func bindingOfAnotherSession(f *scripted.Flow) {
-	a, b := fixture.BoundRun.Given(f), fixture.BoundRun.Given(f)
-	skipUnless(f, !a.Deny.Is(b.Deny.Value), "both checkpoints have one binding")
-	f.Expect(decide(f, a, b.Deny).Status/100 == 4, "the binding of another session's approval was not refused")
-	stillPending(f, a)
-	stillPending(f, b)
-	f.Call("approvalsDecide", withBody(ofSession(a), a.Deny))
-	decided(f, a)
-	stillPending(f, b)
+// boundBy gives a suspended run whose approval has the member of a binding, with its value.
+func boundBy(f *scripted.Flow, name string) (pending fixture.Run, value string) {
+	pending = fixture.SuspendedRun.Given(f)
+	value = pending.Row.Get(name).Text()
+	skipUnless(f, value != "", "the approval's row has no "+name)
+	return pending, value
+}
+
+func nearBindingIsRefused(f *scripted.Flow, name string) {
+	pending, right := boundBy(f, name)
+	isMismatch(f, decide(f, pending, merged(pending.Approve, object{name: job.Altered(right)})), name)
+	stillPending(f, pending)
+}
+
+func wrongTokenIsRefused(f *scripted.Flow) {
+	pending, _ := boundBy(f, "checkpointToken")
+	isRefused(f, decide(f, pending, merged(pending.Approve, object{"checkpointToken": newID()})))
+	stillPending(f, pending)
+}
+
+func editKeepsTheBinding(f *scripted.Flow) {
+	pending := fixture.BoundRun.Given(f)
+	skipUnless(f, jsonvalue.Type(pending.Row.Get("input").Value) == "object", "the approval's row shows no arguments to edit")
+	edit := merged(pending.Approve, object{"updatedInput": merged(pending.Row.Get("input"), object{"conformNote": "edited"})})
+	if decide(f, pending, edit).Expect(http.StatusOK, http.StatusBadRequest).Status == http.StatusBadRequest {
+		stillPending(f, pending)
+		f.Skipf("the worker refuses an argument that the tool does not have")
+	}
+	decided(f, pending)
+}
+
+func emptyBindingIsWrong(f *scripted.Flow) {
+	pending := fixture.BoundRun.Given(f)
+	reply := decide(f, pending, merged(pending.Deny, object{"boundCallId": "", "boundInputHash": ""}))
+	if reply.Expect(http.StatusOK, http.StatusBadRequest, http.StatusConflict).Status == http.StatusOK {
+		f.Warnf("an empty binding is taken for none")
+		return
+	}
+	stillPending(f, pending)
 }

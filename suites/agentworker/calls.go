@@ -6,6 +6,7 @@ import (
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // send makes a call, and takes any status.
@@ -23,6 +24,13 @@ func try(f *scripted.Flow, op string, args scripted.Args) *scripted.Reply {
 func conclusive(f *scripted.Flow, reply *scripted.Reply) {
 	if stop := f.T.Inconclusive(reply.Reply); stop != nil {
 		f.Must(stop)
+	}
+}
+
+// isRefused demands a 4xx, where the contract does not say which.
+func isRefused(f *scripted.Flow, reply *scripted.Reply) {
+	if reply.Status/100 != 4 {
+		f.Must(f.T.Unexpected(reply.Reply, "a refusal (4xx)"))
 	}
 }
 
@@ -82,6 +90,9 @@ func ofType(types ...any) func(scripted.Event) bool {
 	return func(e scripted.Event) bool { return e.Data.Get("type").Is(types...) }
 }
 
+// stops recognises the event with which a run ends or suspends.
+func stops(e scripted.Event) bool { return ofType("done", "failed", "suspended")(e) }
+
 func (all events) data() nodes {
 	data := make(nodes, len(all))
 	for i, e := range all {
@@ -90,9 +101,8 @@ func (all events) data() nodes {
 	return data
 }
 
-// stored keeps what every replay must have. Suggestions come when they will.
 func (all events) stored() events {
-	return slices.DeleteFunc(slices.Clone(all), ofType("text_delta", "reasoning_delta", "status", "task_progress", "workspace_changed", "suggestions"))
+	return slices.DeleteFunc(slices.Clone(all), func(e scripted.Event) bool { return !fixture.IsStored(e.Data) })
 }
 
 func (all events) last() scripted.Event {

@@ -3,59 +3,97 @@ package agentworker
 import (
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/job/rules"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func cancelChecks() []scripted.Check {
-	return []scripted.Check{
-		shared("run.detached/durable", "Dropping the event stream does not stop a durable run.", rules.Find("job.events/last-reader-leaves")),
-		{ID: "run.cancel/earlier-run", Uses: starts("quick", "long"), Run: lateStopsLeaveTheNextRun,
-			Rule: "Cancelling or preempting a run that has ended does nothing to its session's next run, or to the lock."},
+	const late = "Cancelling a run that has ended gets 202 with its terminal status, and changes nothing."
+	exact := cancelReplies{Driver{}}
+	return slices.Concat([]scripted.Check{
+		shared("run.cancel/terminal-completed", late, exact, rules.Find("job.cancel/ended-succeeded")),
+		shared("run.cancel/terminal-failed", late, exact, rules.Find("job.cancel/ended-failed")),
+		shared("run.cancel/earlier-run", "Cancelling or preempting a run that has ended does nothing to its session's next run, or to the lock.",
+			preemptsToo{exact}, rules.Find("job.cancel/earlier-job")),
+		shared("run.cancel/refused", "A cancel that a suspended run refused does not end the run later.",
+			preemptsToo{exact}, rules.Find("job.cancel/paused")),
+		shared("run.cancel/mid-run", "A run that is cancelled in the midst of its work has one ending, and keeps its status.",
+			orderedLog{}, rules.Find("job.cancel/early")),
+		shared("run.detached/durable", "Dropping the event stream does not stop a durable run.", Driver{}, rules.Find("job.events/last-reader-leaves")),
+		{ID: "run.cancel/running", Uses: starts("long"), Run: cancelFailsTheRun,
+			Rule: "Cancelling a running run gets 202 cancelling, and the run then fails with errorCode cancelled."},
 		{ID: "run.cancel/preempted", Uses: starts("long"), Run: cancelAroundPreempt,
 			Rule: "A preempted run refuses a cancel with 409, and takes one once it has been resumed."},
-		{ID: "run.cancel/refused", Uses: starts("approval"), Run: refusedCancelLeavesNoTrace,
-			Rule: "A cancel that a suspended run refused does not end the run later."},
-		{ID: "run.cancel/mid-run", Uses: starts("chatty"), Run: cancelIsFinal,
-			Rule: "A run that is cancelled in the midst of its work has one ending, and keeps its status."},
+		{ID: "run.detached/live-stream", Uses: starts("quick", "long"), Run: droppedLiveRunFreesItsSession,
+			Rule: "Dropping the live stream aborts its run, so that its session takes a new submit."},
 		{ID: "run.detached/live-record", Uses: starts("long"), Run: droppedLiveRunEnds,
 			Rule: "The run of a live stream that was dropped does not stay running in the task list."},
-	}
+	}, each(scripted.Check{ID: "run.cancel/suspended", Rule: "Cancelling a suspended run gets 409, and it stays at its gate."},
+		recipes("approval", "question", "plan_review", "resource_limit"), refusedAtAGate("runsCancel")))
 }
 
-// preempted gives a long run that is suspended on a resource limit.
-func preempted(f *scripted.Flow) fixture.Run {
+// cancelReplies cancels only runs that are at rest, and holds each reply to what the contract says of their status.
+type cancelReplies struct{ job.Driver }
+
+func (cancelReplies) Cancel(f *scripted.Flow, j job.Ref) job.Reply {
+	run := fixture.Run{TaskID: j.ID}
+	if status := statusOf(f, run); status != "suspended" {
+		return job.Sort(f, cancelAnswers(f, run, status).Reply)
+	}
+	return job.Sort(f, f.Call("runsCancel", ofRun(run), http.StatusConflict).Reply)
+}
+
+func cancelAnswers(f *scripted.Flow, run fixture.Run, status string) *scripted.Reply {
+	ack := f.Call("runsCancel", ofRun(run), http.StatusAccepted)
+	f.Equal("the status in the reply to a cancel", status, ack.JSON.Get("status"))
+	f.Equal("its taskId", run.TaskID, ack.JSON.Get("taskId"))
+	return ack
+}
+
+// preemptsToo follows each cancel with a preempt, which must have as little effect on a run that is at rest.
+type preemptsToo struct{ job.Driver }
+
+func (d preemptsToo) Cancel(f *scripted.Flow, j job.Ref) job.Reply {
+	reply := d.Driver.Cancel(f, j)
+	send(f, "assistantPreempt", ofRef(j))
+	return reply
+}
+
+func (d preemptsToo) Get(f *scripted.Flow, j job.Ref) job.Record {
+	record := d.Driver.Get(f, j)
+	if record.Word == "suspended" && f.T.Sent("assistantPreempt") {
+		gate := inboxRow(f, fixture.RunOf(node{Value: record.Data}))
+		f.Expect(!gate.Get("gateKind").Is("resource_limit"), "a preempt that came while a run was at rest has stopped one later")
+	}
+	return record
+}
+
+func cancelFailsTheRun(f *scripted.Flow) {
 	run := fixture.RunningRun.Given(f)
-	f.SetUp(func() {
-		f.Call("assistantPreempt", ofRun(run))
-		awaitPreempt(f, run)
-	})
-	return run
+	cancelAnswers(f, run, "cancelling")
+	awaitStop(f, run, "its cancel")
+	record := recordOf(f, run)
+	retryUnless(f, heartbeat(f) == 0 || !record.Get("status").Is("completed"), "the run of recipes.long ended before the cancel reached it")
+	f.Equal("the status and the errorCode of a cancelled run", []string{"failed", "cancelled"}, []node{record.Get("status"), record.Get("errorCode")})
+	cancelAnswers(f, run, "failed")
 }
 
-// resumed resumes a long run and then does more, since the reply to a resume may wait until the run stops.
-func resumed(f *scripted.Flow, run fixture.Run, then func(f *scripted.Flow)) {
-	beside(f, func(f *scripted.Flow) {
-		f.Call("assistantResume", ofRun(run))
-	}, func(f *scripted.Flow) {
-		f.Eventually("the run to go on after a resume", func() bool { return statusOf(f, run) != "suspended" })
-		then(f)
+func droppedLiveRunFreesItsSession(f *scripted.Flow) {
+	args := scripted.Args{Body: object{"sessionId": fixture.IdleSession.Given(f)}}
+	stream := f.Recipe("long").Call("tasksStream", args)
+	_, ending := stream.Read(20*time.Millisecond, nil)
+	stream.Close()
+	retryUnless(f, ending != scripted.Closed, didNotKeepGoing)
+	var next *scripted.Reply
+	f.Within(f.T.Env.RunTime(), func() bool {
+		next = try(f, "tasksSubmit", args)
+		return next.Status != http.StatusConflict
 	})
-}
-
-func lateStopsLeaveTheNextRun(f *scripted.Flow) {
-	earlier := fixture.FinishedRun.Given(f)
-	stopEarlier := func() {
-		f.Call("runsCancel", ofRun(earlier), http.StatusAccepted)
-		send(f, "assistantPreempt", ofRun(earlier))
-	}
-	stopEarlier()
-	run := fixture.StartedRun.Given(f.Recipe("long"), inSession(earlier))
-	stopEarlier()
-	keepsRunning(f, run)
-	sessionIsHeld(f, run)
+	next.Expect(http.StatusOK)
 }
 
 func cancelAroundPreempt(f *scripted.Flow) {
@@ -71,35 +109,12 @@ func cancelAroundPreempt(f *scripted.Flow) {
 	})
 }
 
-func refusedCancelLeavesNoTrace(f *scripted.Flow) {
-	pending := fixture.SuspendedRun.Given(f)
-	f.Call("runsCancel", ofRun(pending), http.StatusConflict)
-	send(f, "assistantPreempt", ofRun(pending))
-	approve(f, pending)
-	f.Expect(!atRest(f, pending).Get("errorCode").Is("cancelled"), "the run was cancelled once it was approved")
-	f.Expect(!inboxRow(f, pending).Get("gateKind").Is("resource_limit"), "the run was preempted once it was approved")
-}
-
-func cancelIsFinal(f *scripted.Flow) {
-	run := fixture.StartedRun.Given(f.Recipe("chatty"))
-	f.Call("runsCancel", ofRun(run))
-	// The cancel may lose to the run's end. Whichever comes first must stand.
-	ended := atRest(f, run)
-	retryUnless(f, ended.Get("status").Is(terminalStatuses...), "the run of recipes.chatty did not end")
-	f.Within(briefly, func() bool {
-		hasStatus(f, run, ended.Get("status").Text())
-		return false
-	})
-	log := replayOf(f, run).stored()
-	f.Expect(slices.IndexFunc(log, ofType("done", "failed")) == len(log)-1, "the log goes on after the run's ending, or has none")
-}
-
 func droppedLiveRunEnds(f *scripted.Flow) {
 	fixture.Durable.Require(f)
-	job := newJob()
-	stream := f.Recipe("long").Call("tasksStream", scripted.Args{Body: object{"jobId": job}})
+	jobID := fixture.NewJobID()
+	stream := f.Recipe("long").Call("tasksStream", scripted.Args{Body: object{"jobId": jobID}})
 	listedAs := func(status string) bool {
-		return !list(f.Call("traceList", scripted.Args{Query: object{"jobId": job}}).JSON.Get("tasks")).find("status", status).IsNil()
+		return !list(f.Call("traceList", scripted.Args{Query: object{"jobId": jobID}}).JSON.Get("tasks")).find("status", status).IsNil()
 	}
 	running := func() bool { return listedAs("running") }
 	listed := f.Within(f.T.Env.Settle(), func() bool {

@@ -39,7 +39,7 @@ func Native() scripted.Native {
 	return scripted.Native{
 		Checks: slices.Concat(
 			invariantChecks(), runChecks(), submitChecks(), cancelChecks(), lockChecks(), idempotencyChecks(), secretChecks(),
-			streamChecks(), traceChecks(), fleetChecks(), approvalChecks(), bindingChecks(), exemptionChecks(), gateChecks(), inboxChecks(),
+			streamChecks(), resumeChecks(), traceChecks(), fleetChecks(), approvalChecks(), bindingChecks(), staleChecks(), exemptionChecks(), preemptChecks(), inboxChecks(),
 			sessionChecks(), pagingChecks(), authChecks(), policyChecks(), memoryChecks(), quotaChecks(), syncChecks(),
 			ownershipChecks(), stateChecks(), durableChecks(),
 		),
@@ -50,6 +50,18 @@ func Native() scripted.Native {
 // starts is what a check uses that starts runs of these recipes.
 func starts(recipes ...string) scripted.Uses {
 	return scripted.Uses{Recipes: recipes, Operations: []string{"runsCreate"}}
+}
+
+// submits is starts, for a check that needs no run store.
+func submits(recipes ...string) scripted.Uses {
+	return scripted.Uses{Recipes: recipes, Operations: []string{"tasksSubmit"}}
+}
+
+// expiring is starts, for a check that has an approval expire.
+func expiring(recipes ...string) scripted.Uses {
+	uses := starts(recipes...)
+	uses.Hooks = []string{"expire_approval:sessionId"}
+	return uses
 }
 
 func with(uses scripted.Uses, identities ...string) scripted.Uses {

@@ -1,7 +1,7 @@
 package agentworker
 
 import (
-	"slices"
+	"maps"
 	"strings"
 	"sync"
 
@@ -21,11 +21,26 @@ type Driver struct{}
 // NewDriver returns the Driver, which is the same for every config.
 func NewDriver(*config.Config) job.Driver { return Driver{} }
 
-// shared is a check that is a case of those rules.
-func shared(id, rule string, c rules.Case) scripted.Check {
-	return scripted.Check{ID: id, Rule: rule, Uses: starts(c.Needs.RecipesOf(Driver{})...), RunsAtOnce: c.Needs.Jobs, Run: func(f *scripted.Flow) {
-		job.Run(f, Driver{}, c.Run)
+// shared is a check that runs cases of those rules. Its Driver may add what the contract says of the replies.
+func shared(id, rule string, d job.Driver, cases ...rules.Case) scripted.Check {
+	var needs rules.Needs
+	for _, c := range cases {
+		needs = needs.With(c.Needs)
+	}
+	return scripted.Check{ID: id, Rule: rule, Uses: starts(needs.RecipesOf(d)...), RunsAtOnce: needs.Jobs, Run: func(f *scripted.Flow) {
+		for _, c := range cases {
+			job.Run(f, d, c.Run)
+		}
 	}}
+}
+
+// asJob takes the shared steps on a run that a fixture made.
+func asJob(f *scripted.Flow, d job.Driver, run fixture.Run, steps func(*job.Client, *job.Job)) {
+	job.Run(f, d, func(c *job.Client) {
+		j := &job.Job{ID: run.TaskID}
+		c.Read(j)
+		steps(c, j)
+	})
 }
 
 type session struct {
@@ -57,12 +72,14 @@ func (Driver) NewKey() string { return uuid.NewString() }
 // Given sends nothing.
 func (Driver) Given(f *scripted.Flow) *job.Parent {
 	fixture.Durable.Require(f)
-	return &job.Parent{Value: &session{jobID: newJob(), requests: map[string]check.Request{}}}
+	return &job.Parent{Value: &session{jobID: fixture.NewJobID(), requests: map[string]check.Request{}}}
 }
 
 // Submit takes the prompt as its objective, unless the recipe has one.
 func (d Driver) Submit(f *scripted.Flow, s job.Submission) job.Receipt {
-	skipUnless(f, s.Recipe != job.Approval || !f.Global("worker").Get("caps", "approvals").Is(false), "needs a worker with approvals on (capabilities.approvals)")
+	if s.Recipe == job.Approval {
+		needsApprovals(f)
+	}
 	r := d.submitRequest(f, s)
 	r.As, r.Racing, r.Drop = f.Identity(), s.Racing, s.Drop
 	reply := f.Send(r)
@@ -144,29 +161,33 @@ func (Driver) Answers(f *scripted.Flow, j job.Ref) bool {
 
 // Events gives no id to an event that a replay need not have.
 func (Driver) Events(f *scripted.Flow, j job.Ref, after string) job.Stream {
-	r := f.Request("runsEvents", ofRef(j))
-	if after != "" {
-		r = r.WithHeader("Last-Event-ID", after)
-	}
-	passing := append(f.Global("liveOnly").Texts(), "suggestions")
-	return job.NewStream(job.Sort(f, f.Send(r).Reply), func(e *job.Event) {
-		data := node{Value: e.Data}
-		switch kind := data.Get("type").Text(); {
-		case slices.Contains(passing, kind):
-			e.ID = ""
-		case kind == "text":
-			e.Text = data.Get("text").Text()
-		case kind == "done":
-			e.State = stateOf(data.Get("result", "status"), data.Get("result", "errorCode"))
-		case kind == "failed":
-			e.Named = job.Failed
-		}
-	})
+	return job.NewStream(openEvents(f, j, after), describeEvent)
 }
 
-// Cancel asks for the run to stop.
+func openEvents(f *scripted.Flow, j job.Ref, after string) job.Reply {
+	return job.Sort(f, send(f, "runsEvents", fixture.Run{TaskID: j.ID}.EventsAfter(after)).Reply)
+}
+
+func describeEvent(e *job.Event) {
+	switch data := (node{Value: e.Data}); {
+	case !fixture.IsStored(data):
+		e.ID = ""
+	case data.Get("type").Is("text"):
+		e.Text = data.Get("text").Text()
+	case data.Get("type").Is("done"):
+		e.State = stateOf(data.Get("result", "status"), data.Get("result", "errorCode"))
+	case data.Get("type").Is("failed"):
+		e.Named = job.Failed
+	}
+}
+
+// Cancel asks for the run to stop, and waits until the replica that has it can have heard.
 func (Driver) Cancel(f *scripted.Flow, j job.Ref) job.Reply {
-	return job.Sort(f, send(f, "runsCancel", ofRef(j)).Reply)
+	reply := send(f, "runsCancel", ofRef(j))
+	if f.T.Env.Config.Target.Replicas > 1 && reply.JSON.Get("status").Is("cancelling") {
+		f.Within(heartbeat(f), func() bool { return hasEnded(f, fixture.Run{TaskID: j.ID}) })
+	}
+	return job.Sort(f, reply.Reply)
 }
 
 // Answer approves no tool but that of recipes.approval.
@@ -178,14 +199,15 @@ func (Driver) Answer(f *scripted.Flow, j job.Ref, d job.Decision) job.Reply {
 		retryUnless(f, strings.EqualFold(row.Get("toolName").Text(), tool), "the run of recipes.approval asked about another tool")
 		body["decision"] = "approve"
 	}
-	for _, name := range []string{"checkpointToken", "boundCallId", "boundInputHash"} {
-		if value := row.Get(name).Text(); value != "" && d.Forged {
-			body[name] = job.Altered(value)
-		} else if value != "" {
-			body[name] = value
+	for name, value := range fixture.Binding(row) {
+		body[name] = value
+		if d.Forged {
+			body[name] = job.Altered(row.Get(name).Text())
 		}
 	}
 	skipUnless(f, len(body) > 1 || !d.Forged && !d.Borrowed, "the approval's row has no binding")
+	own := node{Value: j.Latest}.Get("pending")
+	skipUnless(f, !d.Borrowed || !maps.Equal(fixture.Binding(row), fixture.Binding(own)), "both checkpoints have one binding")
 	args := allowing(withBody(ofSession(fixture.RunOf(node{Value: j.Latest})), body), "4XX")
 	return job.Sort(f, send(f, "approvalsDecide", args).Reply)
 }

@@ -105,6 +105,6 @@ func prepareAndRestart(f *scripted.Flow, t *check.T, states []durableState) (map
 			p.err = maker.Try(func() { maker.SetUp(func() { p.verify = state.prepare(maker) }) })
 			all[state.ID] = p
 		}
-		maker.Must(t.Restart(maker.Context(), maker.Request("traceList", scripted.Args{Query: object{"limit": 1, "jobId": newJob()}}), held.Stream))
+		maker.Must(t.Restart(maker.Context(), maker.Request("traceList", scripted.Args{Query: object{"limit": 1, "jobId": fixture.NewJobID()}}), held.Stream))
 	})
 }

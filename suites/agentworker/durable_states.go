@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
@@ -46,7 +47,7 @@ func keepEndedRun(f *scripted.Flow, run fixture.Run) func(*scripted.Flow) {
 		return row.Get("status").Is(terminalStatuses...)
 	})
 	read := func(f *scripted.Flow) events {
-		got, _ := f.Call("runsEvents", ofRun(run)).Read(f.T.Env.Settle(), ofType("done", "failed", "suspended"))
+		got, _ := f.Call("runsEvents", ofRun(run)).Read(f.T.Env.Settle(), stops)
 		return events(got).stored()
 	}
 	record, log := recordOf(f, run), read(f)
@@ -100,20 +101,16 @@ func keepLog(f *scripted.Flow) func(*scripted.Flow) {
 		finish(f, run)
 		whole := replayOf(f, run).stored()
 		logContinues(f, before, whole)
-		f.Expect(ofType("done", "failed")(whole.last()), "the log does not have the run's end")
-		resumesAfter(f, run, before, whole)
+		f.Expect(fixture.IsEnding(whole.last()), "the log does not have the run's end")
+		resumesAfter(f, run, before)
 	}
 }
 
 // resumesAfter demands that a reader who had seen the start of a log gets the rest.
-func resumesAfter(f *scripted.Flow, run fixture.Run, seen, whole events) {
-	if len(seen) == 0 {
-		return
-	}
-	args := ofRun(run)
-	args.Header = object{"Last-Event-ID": seen.last().ID}
-	got, _ := f.Call("runsEvents", args).Read(f.T.Env.Settle(), ofType("done", "failed"))
-	f.Equal("the events of a resume from before the restart", []node(whole[len(seen):].data()), []node(events(got).stored().data()))
+func resumesAfter(f *scripted.Flow, run fixture.Run, seen events) {
+	asJob(f, Driver{}, run, func(c *job.Client, j *job.Job) {
+		c.Whole(j, c.Follow(j, job.Reading{After: seen.last().ID}), c.Replay(j), "a resume from an event of before the restart")
+	})
 }
 
 func keepPending(name string) func(*scripted.Flow) func(*scripted.Flow) {
@@ -126,10 +123,10 @@ func keepPending(name string) func(*scripted.Flow) func(*scripted.Flow) {
 			sameMembers(f, "the inbox row", inbox, inboxRow(f, pending), "gateKind", "severity", "objective")
 			f.Expect(assistantRow(f, pending).Get("needsAttention").Is(true), "the run no longer needs attention among the assistant's tasks")
 			if !pending.Row.Get("boundInputHash").IsNil() {
-				isMismatch(f, decide(f, pending, merged(pending.Deny, object{"boundInputHash": hashOf(newID())})), "boundInputHash")
+				isMismatch(f, decide(f, pending, merged(pending.Deny, object{"boundInputHash": fixture.Hash(newID())})), "boundInputHash")
 			}
 			approve(f, pending)
-			f.Expect(f.Within(f.T.Env.RunTime(), func() bool { return statusOf(f, pending) != "running" }), "the run is still running %s after its approval", f.T.Env.RunTime())
+			awaitStop(f, pending, "its approval")
 		}
 	}
 }
@@ -147,8 +144,7 @@ func keepDecision(f *scripted.Flow) func(*scripted.Flow) {
 func keepEviction(f *scripted.Flow) func(*scripted.Flow) {
 	skipUnless(f, f.T.Env.Config.Hooks["evict_events"] != nil, "needs hooks.evict_events in conform.yaml")
 	run := fixture.EvictedRun.Given(f)
-	args := ofRun(run)
-	args.Header = object{"Last-Event-ID": run.Frames.Items()[0].Get("id")}
+	args := run.EventsAfter(run.Frames.Items()[0].Get("id").Text())
 	skipUnless(f, send(f, "runsEvents", args).Status == http.StatusRequestedRangeNotSatisfiable, "hooks.evict_events left the run's second event")
 	return func(f *scripted.Flow) { f.Call("runsEvents", args, http.StatusRequestedRangeNotSatisfiable) }
 }
@@ -169,7 +165,7 @@ func keepPlanReview(f *scripted.Flow) func(*scripted.Flow) {
 		f.Call("assistantResume", ofRun(run), http.StatusConflict, http.StatusNotImplemented)
 		f.Call("assistantPlanReview", withBody(ofRun(run), object{"decision": "approve"}))
 		gatePassed(f, run)
-		f.Expect(f.Within(f.T.Env.RunTime(), func() bool { return statusOf(f, run) != "running" }), "the run is still running %s after its plan was approved", f.T.Env.RunTime())
+		awaitStop(f, run, "its plan was approved")
 	}
 }
 
@@ -274,28 +270,27 @@ func keepRunning(f *scripted.Flow) func(*scripted.Flow) {
 	brief := fixture.StartedRun.Given(short)
 	f.Call("runsCancel", ofRun(cancelling))
 	return func(f *scripted.Flow) {
-		stops := func(run fixture.Run, within time.Duration) bool {
+		comesToRest := func(run fixture.Run, within time.Duration) bool {
 			return f.Within(within, func() bool { return statusOf(f, run) != "running" })
 		}
-		f.Expect(stops(brief, stopTime(f)), "a run that was about to end is still running after %s: it is stranded", stopTime(f))
-		warnUnless(f, stops(cancelling, f.T.Env.Settle()), "a cancel that was acknowledged just before the restart is lost")
+		f.Expect(comesToRest(brief, stopTime(f)), "a run that was about to end is still running after %s: it is stranded", stopTime(f))
+		warnUnless(f, comesToRest(cancelling, f.T.Env.Settle()), "a cancel that was acknowledged just before the restart is lost")
 		for _, run := range []fixture.Run{long, cancelling} {
 			if statusOf(f, run) == "running" {
 				second := try(f, "runsCreate", scripted.Args{Body: object{"sessionId": run.SessionID}})
 				f.Expect(second.Status == http.StatusConflict || hasEnded(f, run), "a run that goes on no longer holds its session")
 				f.Call("runsCancel", ofRun(run), http.StatusAccepted, http.StatusConflict)
-				f.Expect(stops(run, stopTime(f)), "a run stays running through a cancel: it is stranded")
+				f.Expect(comesToRest(run, stopTime(f)), "a run stays running through a cancel: it is stranded")
 			}
 		}
 		for _, run := range []fixture.Run{long, brief, cancelling} {
 			status := finish(f, run).Get("status").Text()
 			whole := replayOf(f, run).stored()
-			f.Expect(ofType("done", "failed")(whole.last()), "a run is %s, and its log does not have its end", status)
+			f.Expect(fixture.IsEnding(whole.last()), "a run is %s, and its log does not have its end", status)
 			f.Eventually("the run's list row to agree with its record", func() bool { return listRow(f, run, nil).Get("status").Is(status) })
 			sessionIsFree(f, run)
 		}
-		whole := replayOf(f, long).stored()
-		logContinues(f, seen, whole)
-		resumesAfter(f, long, seen, whole)
+		logContinues(f, seen, replayOf(f, long).stored())
+		resumesAfter(f, long, seen)
 	}
 }

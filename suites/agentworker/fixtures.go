@@ -107,7 +107,6 @@ func completes(f *scripted.Flow, run fixture.Run) { f.Do("completes", object{"ru
 func isEnded(f *scripted.Flow, taskID string)     { f.Do("is_ended", object{"taskId": taskID}) }
 func readBack(f *scripted.Flow)                   { f.Do("read_back") }
 func hasPolicyStore(f *scripted.Flow) bool        { return f.Do("has_policy_store").Is(true) }
-func decisionRace(f *scripted.Flow)               { f.Do("decision_race") }
 func revisionRace(f *scripted.Flow)               { f.Do("revision_race") }
 
 func readsOwn(f *scripted.Flow, own, other fixture.Run) {

@@ -31,6 +31,13 @@ func served(invariant func(*broken, observed), operations ...string) func(exchan
 	}, operations...)
 }
 
+// holds fails the check unless an invariant is true of a reply or a frame of an operation.
+func holds(f *scripted.Flow, invariant func(*broken, observed), op string, body node) {
+	var b broken
+	invariant(&b, observed{node: body, op: op, status: http.StatusOK})
+	f.Expect(b.err == nil, "%v", b.err)
+}
+
 // invariantChecks answer for the invariants. Each brings about at least one reply to which its own applies.
 func invariantChecks() []scripted.Check {
 	streams, gates := []string{"runsEvents", "tasksStream"}, []string{"approvalsList", "inboxList", "assistantTasks"}
@@ -98,7 +105,7 @@ func replayWithAGate(f *scripted.Flow) {
 	untilSuspended(f, fixture.ParkedRun.Given(f))
 }
 
-func meetEviction(f *scripted.Flow) { f.SetUp(func() { recovers(f, fixture.EvictedRun.Do(f)) }) }
+func meetEviction(f *scripted.Flow) { f.SetUp(func() { evictedRunRecovers(f) }) }
 
 func meetRefusal(f *scripted.Flow) {
 	f.SetUp(func() { f.Call("tasksSubmit", scripted.Args{Omit: []string{"objective"}}, http.StatusBadRequest) })

@@ -39,7 +39,7 @@ func loadScenarios() []scripted.Check {
 }
 
 // timedSteps are the names under which the scenarios time their steps.
-func timedSteps() []string { return []string{"recovery", "storm", "session race"} }
+func timedSteps() []string { return []string{"recovery", "storm", "session race", "decision race"} }
 
 func runsEach(onOneReplica, onSeveral float64) func(*config.Config) float64 {
 	return func(c *config.Config) float64 {
@@ -79,4 +79,28 @@ func blend(f *scripted.Flow) {
 			return
 		}
 	}
+}
+
+// racers is how many copies of a request an iteration sends at once.
+const racers = 4
+
+func someRace(f *scripted.Flow) {
+	fixture.Durable.Require(f)
+	if !f.HasRecipe("long") || !f.HasRecipe("approval") {
+		f.Warnf("some races are left out; add recipes.long and recipes.approval to conform.yaml")
+	}
+	var races []func(*scripted.Flow)
+	if f.HasRecipe("long") {
+		races = append(races, raceForSession)
+	}
+	if f.HasRecipe("approval") && !fixture.Capability(f, "approvals").Is(false) {
+		races = append(races, decisionRace)
+	}
+	if hasPolicyStore(f) {
+		races = append(races, revisionRace)
+	}
+	if races == nil {
+		f.Skipf("there is nothing to race for; add recipes.long or recipes.approval to conform.yaml")
+	}
+	races[f.T.Choose(len(races))](f)
 }

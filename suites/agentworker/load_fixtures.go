@@ -1,13 +1,8 @@
 package agentworker
 
 import (
-	"slices"
-	"time"
-
-	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/text/jsonvalue"
-	"github.com/conform/conform/internal/wire/exchange"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
@@ -39,6 +34,7 @@ func loadFixtures() []scripted.Fixture {
 		storm, keyed,
 		part("submits_once", submitOnce, nil, some("keyed_submit", "started_run", "completes", "copies_in_session", "is_ended")),
 		part("some_race", someRace, []string{"has_policy_store"}, some("session_race", "decision_race", "revision_race")),
+		part("decision_race", decisionRace, []string{"bound_run", "decided", "is_ended"}, scripted.Uses{}),
 		part("session_race", raceForSession, []string{"started_run", "started_run:long", "completes", "is_ended"}, scripted.Uses{}),
 	}
 }
@@ -58,7 +54,7 @@ func followRun(f *scripted.Flow, with jsonvalue.Node) any {
 	case jsonvalue.Type(receipt.Value) == "array":
 		done := receipt.Find("type", "done")
 		countRun(f, !done.IsNil() && !done.Get("result", "status").Is("failed"))
-	case slices.Contains(f.Global("terminal").Texts(), status.Text()):
+	case status.Is(terminalStatuses...):
 		countRun(f, !status.Is("failed"))
 	case !receipt.IsNil():
 		completes(f, fixture.RunOf(receipt))
@@ -67,7 +63,7 @@ func followRun(f *scripted.Flow, with jsonvalue.Node) any {
 }
 
 func sometimesTwoTenants(f *scripted.Flow) {
-	if f.Global("worker").Get("durable").Is(true) && oneIn(f, 8) {
+	if hasRunStore(f) && oneIn(f, 8) {
 		twoTenants(f)
 	}
 }
@@ -85,69 +81,4 @@ func twoTenants(f *scripted.Flow) {
 	f.Expect(runs[0].TaskID != runs[1].TaskID, "expected each principal to get its own taskId, got one for both")
 	f.Expect(runs[0].SessionID != runs[1].SessionID, "expected each principal to get its own sessionId, got one for both")
 	f.Together(2, func(f *scripted.Flow, i int) { readsOwn(f.As(callers[i]), runs[i], runs[1-i]) })
-}
-
-func resumeSomeRun(f *scripted.Flow) {
-	fixture.Durable.Require(f)
-	if !f.HasRecipe("chatty") {
-		f.Warnf("a quick run leaves little to cut; add recipes.chatty to conform.yaml")
-		cutAndStorm(f)
-		return
-	}
-	cutAndStorm(f.Recipe("chatty"))
-	if f.T.Env.Config.Hooks["evict_events"] != nil && oneIn(f, 8) {
-		run := fixture.EvictedRun.Do(f)
-		began := time.Now()
-		recovers(f, run)
-		f.T.Timed("recovery", began)
-		completes(f, run)
-	}
-}
-
-// stormReaders is how many readers of one run reconnect at once.
-const stormReaders = 4
-
-// cutAndStorm reads a run with cuts as it is written. Then readers of many runs all reconnect at one instant.
-func cutAndStorm(f *scripted.Flow) {
-	run := fixture.StartedRun.Do(f)
-	path, endings := object{"taskId": run.TaskID}, f.Global("endings").Texts()
-	passing := append(f.Global("liveOnly").Texts(), "suggestions")
-	isOneOf := func(types []string, data any) bool {
-		return slices.Contains(types, jsonvalue.Node{Value: data}.Get("type").Text())
-	}
-	resume := probe.Resume{
-		Request: f.Request("runsEvents", scripted.Args{Path: path}), Ends: true, Numeric: true, Points: 2,
-		Last:   func(frame exchange.Frame, _ int) bool { return isOneOf(endings, frame.Data) },
-		Ignore: func(frame exchange.Frame) bool { return isOneOf(passing, frame.Data) },
-	}
-	resume.Request.Lazy = true
-	resume.Writing = func() (running bool, err error) {
-		own := f.Fork(f.Context(), f.T)
-		err = own.Try(func() { running = own.Call("runsGet", scripted.Args{Path: path}).JSON.Get("status").Is("running") })
-		return running, err
-	}
-	var all []exchange.Frame
-	f.Together(2, func(f *scripted.Flow, i int) {
-		if i == 0 {
-			completes(f, run)
-			return
-		}
-		var err error
-		all, err = resume.Run(f.Context(), f.T)
-		f.Must(err)
-	})
-	f.Must(f.T.Gather(f.Context(), time.Second))
-	if len(all) < 2 {
-		return
-	}
-	f.Together(stormReaders, func(f *scripted.Flow, i int) {
-		from, began := i*(len(all)-1)/stormReaders, time.Now()
-		reply := f.Send(resume.Request.WithHeader("Last-Event-ID", all[from].ID)).Expect()
-		defer reply.Close()
-		got, _ := reply.Read(f.T.Env.RunTime(), func(e scripted.Event) bool { return isOneOf(endings, e.Data.Value) })
-		f.T.Timed("storm", began)
-		got = slices.DeleteFunc(got, func(e scripted.Event) bool { return e.ID == "" || isOneOf(passing, e.Data.Value) })
-		same := slices.EqualFunc(got, all[from+1:], func(e scripted.Event, want exchange.Frame) bool { return e.ID == want.ID && e.Data.Is(want.Data) })
-		f.Expect(same, "a resume from id %s must give exactly the %d later events, and gave %d that differ", all[from].ID, len(all)-from-1, len(got))
-	})
 }

@@ -39,17 +39,6 @@ fixtures:
     steps: [{call: sessionsGetPolicy, path: {sessionId: "{{ uuid() }}"}, expect: []}]
     gives: "{{ status != 501 }}"
 
-  decision_race:
-    steps:
-      - {do: bound_run, name: pending}
-      - probe: race
-        each: {call: approvalsDecide, path: {sessionId: "{{ pending.sessionId }}"}, body: "{{ index % 2 == 0 ? pending.approve : pending.deny }}"}
-        copies: 4
-        lost: status in [409, 410]
-        time: decision race
-      - {do: decided, with: {pending: "{{ pending }}"}}
-      - {do: is_ended, with: {taskId: "{{ pending.taskId }}"}}
-
   revision_race:
     steps:
       - {do: ruled_session, name: policy}

@@ -71,7 +71,7 @@ func clearedNotesStayGone(f *scripted.Flow) {
 // memoryIsCalledAnyway changes nothing: its note is empty, its ids are made up, and it clears only a new principal's memory.
 func memoryIsCalledAnyway(f *scripted.Flow) {
 	call := func(op, capability string, args scripted.Args) {
-		if f.Global("worker").Get("caps").Get(capability).Is(false) {
+		if fixture.Capability(f, capability).Is(false) {
 			args.Unlisted = append(args.Unlisted, "404", "501")
 		}
 		if reply := send(f, op, args); reply.Status != http.StatusNotImplemented {
@@ -82,7 +82,7 @@ func memoryIsCalledAnyway(f *scripted.Flow) {
 	call("memoryGet", "memory", scripted.Args{})
 	call("memoryAppend", "memoryWrite", withBody(inPath(newID()), object{"content": ""}))
 	call("memoryForget", "memoryWrite", madeUp)
-	if f.Global("config").Get("fresh").Is(true) && f.Global("worker").Get("caps", "memory").Is(false) {
+	if f.Global("config").Get("fresh").Is(true) && fixture.Capability(f, "memory").Is(false) {
 		call("memoryClear", "memory", scripted.Args{})
 	}
 	// An edit of an unknown note may store it, so it is forgotten again.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 type (
@@ -96,4 +97,8 @@ func merged(base any, more object) object {
 		}
 	}
 	return out
+}
+
+func memberOf(reply *exchange.Reply, name string) string {
+	return jsonvalue.Node{Value: reply.Body}.Get(name).Text()
 }

@@ -47,7 +47,7 @@ func steerLooksAbsent(f *scripted.Flow, run fixture.Run) {
 	steer := func(id string) int {
 		return send(f.As("stranger"), "runsSteerSubagent", scripted.Args{Path: object{"taskId": id, "target": "conform"}, Body: object{"content": "Carry on."}}).Status
 	}
-	f.Equal("the status that a stranger gets for a steer, as for a run that never existed", steer(newJob()), steer(run.TaskID))
+	f.Equal("the status that a stranger gets for a steer, as for a run that never existed", steer(fixture.NewJobID()), steer(run.TaskID))
 }
 
 // refusesStranger is for the routes on which an unknown id is a fresh session.
@@ -89,10 +89,10 @@ func principalIsOpaque(f *scripted.Flow) {
 	fixture.PrincipalByHeader.Require(f)
 	fixture.Apart.Require(f)
 	run, me := fixture.FinishedRun.Given(f), f.Me()
-	unknown := "user:" + newJob()
+	unknown := "user:" + fixture.NewJobID()
 	skipUnless(f, try(f, "runsGet", asPrincipal(ofRun(run), unknown)).Status == http.StatusNotFound, "the worker does not take its principal from the header alone")
 	_, id, _ := strings.Cut(me, ":")
-	for _, near := range []string{strings.ToUpper(me), strings.ToLower(me), me[:len(me)-1], me + "0", "anon:" + id, id, me + "%", newJob() + "/a b@c"} {
+	for _, near := range []string{strings.ToUpper(me), strings.ToLower(me), me[:len(me)-1], me + "0", "anon:" + id, id, me + "%", fixture.NewJobID() + "/a b@c"} {
 		if near == me || near == "" {
 			continue
 		}
@@ -118,7 +118,7 @@ func stagedSessionLooksAbsent(f *scripted.Flow) {
 	for _, ids := range [][]string{{"a", "b"}, {"a"}, {"a", "x"}} {
 		stagePush(stranger, session, ids, nil).Expect(http.StatusNotFound)
 	}
-	stagePush(stranger, session, []string{"a", "b", "c"}, object{"snapshots": snapshotOf("a", hashOf(newID()))}).Expect(http.StatusNotFound)
+	stagePush(stranger, session, []string{"a", "b", "c"}, object{"snapshots": snapshotOf("a", fixture.Hash(newID()))}).Expect(http.StatusNotFound)
 	looksAbsent(f, "sessionsPutPolicy", "sessionId", session, object{"rules": object{"toolDeny": []any{}}})
 	refusesStranger(f, "sessionsDelete", inPath(session))
 	f.Because("after the stranger's calls", func() { commitPush(f, session, staged, logOf("a", "b", "c")).Expect() })

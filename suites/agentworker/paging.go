@@ -34,7 +34,7 @@ func walkPages(f *scripted.Flow, op, key, id string, query object) (ids []string
 }
 
 func cursorOutlivesItsRow(f *scripted.Flow) {
-	job := newJob()
+	job := fixture.NewJobID()
 	var runs []fixture.Run
 	for range 3 {
 		runs = append(runs, fixture.FinishedRun.Given(f, object{"jobId": job}))

@@ -41,16 +41,12 @@ func previewsAreRedacted(f *scripted.Flow) {
 
 func receiptHidesToken(f *scripted.Flow) {
 	fixture.OneReplica.Require(f)
-	skipUnless(f, !f.Global("worker").Get("caps", "approvals").Is(false), "needs a worker with approvals on (capabilities.approvals)")
-	keyed := scripted.Args{Header: object{"Idempotency-Key": newID()}, Body: object{"jobId": newJob()}}
+	needsApprovals(f)
+	keyed := scripted.Args{Header: object{"Idempotency-Key": newID()}, Body: object{"jobId": fixture.NewJobID()}}
 	receipt := f.Recipe("approval").Call("runsCreate", keyed).JSON
 	run := fixture.RunOf(receipt)
 	retryUnless(f, atRest(f, run).Get("status").Is("suspended"), "the run of recipes.approval did not suspend")
-	var token string
-	f.Eventually("the suspended run in the inbox", func() bool {
-		token = inboxRow(f, run).Get("token").Text()
-		return token != ""
-	})
+	token := awaitInbox(f, run).Get("token").Text()
 	skipUnless(f, len(token) >= 16 && !mentions(receipt, token), "the resume token is short, or is one of the run's ids")
 	f.Expect(!mentions(f.Recipe("approval").Call("runsCreate", keyed).JSON, token), "the replayed receipt holds the resume token")
 	f.Expect(!mentions(recordOf(f, run), token), "the run's record holds the resume token")

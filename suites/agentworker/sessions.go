@@ -70,7 +70,7 @@ func rowCountsEveryRoute(f *scripted.Flow) {
 	first := fixture.FinishedRun.Given(f)
 	f.Call("runsCreate", scripted.Args{Body: object{"sessionId": first.SessionID, "reasoningEffort": "extreme"}}, http.StatusBadRequest, http.StatusConflict)
 	result := submitWhenFree(f, "tasksSubmit", first, nil).Expect().JSON
-	got, _ := submitWhenFree(f, "tasksStream", first, nil).Expect().Read(f.T.Env.RunTime(), ofType("done", "failed", "suspended"))
+	got, _ := submitWhenFree(f, "tasksStream", first, nil).Expect().Read(f.T.Env.RunTime(), stops)
 	live := events(got).last().Data.Get("result")
 	retryUnless(f, result.Get("status").Is("completed") && live.Get("status").Is("completed"), "a run of recipes.quick did not complete")
 	f.Equal("the session of the live stream's run", first.SessionID, live.Get("sessionId"))
@@ -79,8 +79,8 @@ func rowCountsEveryRoute(f *scripted.Flow) {
 
 // contextHoldsTheHistory goes by the entries, since the contract gives neither them nor a message a form.
 func contextHoldsTheHistory(f *scripted.Flow) {
-	skipUnless(f, !f.Global("worker").Get("caps", "sessionSync").Is(false), "needs a worker with session sync on (capabilities.sessionSync)")
-	marks := []string{newJob(), newJob()}
+	skipUnless(f, !fixture.Capability(f, "sessionSync").Is(false), "needs a worker with session sync on (capabilities.sessionSync)")
+	marks := []string{fixture.NewJobID(), fixture.NewJobID()}
 	var run fixture.Run
 	for _, mark := range marks {
 		extra := object{"objective": mark + ": reply with the one word ok. Use no tool."}

@@ -19,55 +19,6 @@ fixtures:
     gives: "{{ find(rows, .sessionId == sessionId) }}"
 
 checks:
-  - id: session.lock
-    rule: A submit to a session with a running or suspended run gets 409, with that run as activeTaskId.
-    cases:
-      - running: {holder: {do: running_run}, state: running}
-        approval: {holder: {do: parked_run, recipe: approval}, state: suspended}
-        question: {holder: {do: parked_run, recipe: question}, state: suspended}
-        plan-review: {holder: {do: parked_run, recipe: plan_review}, state: suspended}
-        resource-limit: {holder: {do: parked_run, recipe: resource_limit}, state: suspended}
-    given: {run: $holder, job: new_job}
-    steps:
-      - let: {again: {sessionId: "{{ run.sessionId }}", jobId: "{{ job }}"}}
-      - {call: runsCreate, body: "{{ again }}", expect: &locked [status == 409, body.activeTaskId == run.taskId]}
-      - {call: runsCreate, body: "{{ again }}", headers: {idempotency-key: "{{ uuid() }}"}, expect: *locked}
-      - {call: tasksSubmit, body: "{{ again }}", expect: *locked}
-      - {call: tasksStream, body: "{{ again }}", unlisted: [4XX], expect: status in 400..499}
-      - {do: has_status, with: {run: "{{ run }}", wanted: $state}}
-
-  - id: session.lock/no-trace
-    rule: A submit that is refused for a busy session leaves nothing in its history.
-    given: {run: running_run}
-    steps:
-      - let: {mark: "conform-{{ unique() }}"}
-      - {call: runsCreate, body: {sessionId: "{{ run.sessionId }}", objective: "Reply with {{ mark }}. Use no tool."}, expect: *locked}
-      - {call: sessionsGet, path: {sessionId: "{{ run.sessionId }}"}, expect: toJSON(body.messages) not contains mark}
-
-  - id: session.lock/race
-    rule: Of several long runs sent at once to one session, one wins, and the others are told which.
-    given: {earlier: finished_run, job: new_job}
-    steps:
-      - {do: relied_on, with: {run: {jobId: "{{ job }}"}}}
-      - probe: race
-        each: {call: runsCreate, recipe: long, body: {sessionId: "{{ earlier.sessionId }}", jobId: "{{ job }}"}}
-        copies: 8
-        early: status == 409 && body.activeTaskId == earlier.taskId
-        expect: all(losers, .body.activeTaskId in [body.taskId, earlier.taskId])
-        save: {run: body}
-      - {warn: "all(losers, .body.activeTaskId == run.taskId)", because: a loser was told of the run that had ended}
-      - {call: runsCreate, body: {sessionId: "{{ earlier.sessionId }}"}, expect: *locked}
-
-  - id: session.lock/free-after-expiry
-    rule: The lock is free once a run whose approval expired has ended.
-    given: {run: parked_run}
-    steps:
-      - {hook: expire_approval, with: {sessionId: "{{ run.sessionId }}"}}
-      - {poll: runsGet, path: {taskId: "{{ run.taskId }}"}, until: body.status != "suspended", otherwise: skip, because: the run stays suspended after hooks.expire_approval}
-      - {do: at_rest, with: {run: "{{ run }}"}}
-      - {do: end_task, with: {taskId: "{{ run.taskId }}"}, name: record, expect: record.status in terminal, otherwise: error}
-      - {poll: runsCreate, body: {sessionId: "{{ run.sessionId }}"}, until: status != 409, expect: status == 202}
-
   - id: session.delete/running
     rule: Deleting a session with a running run gets 409 with that run as activeTaskId, and removes nothing.
     given: {earlier: finished_run, run: {do: running_run, with: {extra: {sessionId: "{{ earlier.sessionId }}"}}}}

@@ -56,8 +56,6 @@ func stateChecks() []scripted.Check {
 	return slices.Concat(
 		each(scripted.Check{ID: "run.views", Rule: "In every state, a run's record, its list row, its session's row and the assistant's tasks agree."},
 			runStates(), viewsAgree),
-		each(scripted.Check{ID: "stream.resume/state", Rule: "In every state, a resume from each id yields exactly the later events, and no live-only one."},
-			runStates()[2:8], everyResumeIsASuffix),
 	)
 }
 
@@ -87,27 +85,4 @@ func viewsAgree(f *scripted.Flow, state runState) {
 	f.Eventually("a row for the run's status in the source summary", func() bool {
 		return !list(f.Call("traceSourceSummary", scripted.Args{}).JSON.Get("rows")).find("status", statusOf(f, run)).IsNil()
 	})
-}
-
-func everyResumeIsASuffix(f *scripted.Flow, state runState) {
-	run := state.bring(f)
-	last := ofType("done", "failed")
-	if recordOf(f, run).Get("status").Is("suspended", "needs_review") {
-		last = ofType("done", "failed", "suspended")
-	}
-	read := func(after any) events {
-		args := ofRun(run)
-		args.Header = object{"Last-Event-ID": after}
-		stream := f.Call("runsEvents", args)
-		defer stream.Close()
-		got, _ := stream.Read(f.T.Env.Settle(), last)
-		f.Expect(len(events(got).stored()) == len(got), "a replay has a live-only event")
-		return got
-	}
-	whole := read(nil)
-	f.Expect(len(whole) > 0, "the run's log is empty")
-	logContinues(f, nil, whole)
-	for i := max(0, len(whole)-12); i < len(whole)-1; i++ {
-		f.Equal("the events after "+whole[i].ID, []node(whole[i+1:].data()), []node(read(whole[i].ID).data()))
-	}
 }

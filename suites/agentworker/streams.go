@@ -20,12 +20,17 @@ import (
 const buffering = "most likely a proxy buffers the stream; turn its buffering off for this route (nginx: proxy_buffering off)"
 
 func streamChecks() []scripted.Check {
-	const resumes = "Resuming from any event id yields exactly the later events, with none lost, repeated or changed."
+	const order = "Event ids strictly increase, the stream ends after a terminal event, and a replay equals what a live reader saw."
 	return slices.Concat([]scripted.Check{
-		shared("stream.resume/quick", resumes, rules.Resumes(job.Quick)),
-		shared("stream.resume/chatty", resumes, rules.Resumes(job.Chatty)),
-		shared("stream.resume/running", resumes, rules.Find("job.resume/cancelled")),
-		shared("stream.resume/across-approval", resumes, rules.Find("job.resume/paused")),
+		shared("stream.order/quick", order, orderedLog{}, rules.ReadsToTheEnd(job.Quick)),
+		shared("stream.order/chatty", order, orderedLog{}, rules.ReadsToTheEnd(job.Chatty)),
+		shared("stream.order/failed", order, orderedLog{}, rules.ReadsToTheEnd(job.Failing)),
+		shared("stream.order/cancelled", order, orderedLog{}, rules.ReadsToTheEnd(job.Long)),
+		shared("stream.order/across-approval", "A replay equals what a live reader saw after a decision, and the ids go on increasing.",
+			orderedLog{}, rules.ReadsToTheEnd(job.Approval)),
+		{ID: "stream.order/suggestions", Uses: starts("quick"), Run: suggestionsComeLast, Rule: order},
+		{ID: "stream.vocabulary/durable-tail", Uses: starts("chatty"), Run: tailHasNoDelta,
+			Rule: "A durable stream sends no delta while its run is going."},
 		{ID: "stream.prompt/running", Uses: starts("long"), Run: durableStreamIsPrompt,
 			Rule: "Events arrive while the run is going, not in one piece at its end."},
 		{ID: "stream.prompt/live", Uses: starts("long"), Run: liveStreamIsPrompt,
@@ -38,10 +43,87 @@ func streamChecks() []scripted.Check {
 			Rule: "Suggestions come only to a run that asked for them and completed."},
 		{ID: "stream.order/per-run", Uses: starts("quick"), Run: logIsPerRun,
 			Rule: "A later run of the session changes nothing of an earlier one's record, log or trace."},
-		{ID: "stream.resume/past-the-end", Uses: starts("quick"), Run: resumePastTheEnd,
-			Rule: "Resuming from an id that is higher than the last yields no event, though it may be lower as text."},
 	},
+		each(scripted.Check{ID: "stream.vocabulary/durable", Rule: "A durable stream replays no delta or other live-only event."},
+			recipes("quick", "chatty"), replayHasNoLiveEvent),
+		each(scripted.Check{ID: "stream.vocabulary/live", Rule: "The live stream has no aggregated text or reasoning."},
+			recipes("quick", "chatty"), liveStreamHasOnlyDeltas),
 	)
+}
+
+// orderedLog holds each reading of a run's events to the contract: ids are numbers that increase, only suggestions
+// follow the terminal event, and the stream does not close before that, unless the run has stopped at a gate.
+type orderedLog struct {
+	Driver
+	atRest bool // the run writes nothing, so each event is a replayed one
+}
+
+func (d orderedLog) Events(f *scripted.Flow, j job.Ref, after string) job.Stream {
+	previous, ended, gated := -1, false, false
+	stream := job.NewStream(openEvents(f, j, after), func(e *job.Event) {
+		data := node{Value: e.Data}
+		if fixture.IsLiveOnly(data) {
+			f.Expect(!d.atRest, "a replay has a live-only event")
+		} else {
+			id, err := strconv.Atoi(e.ID)
+			f.Expect(err == nil && id > previous, "each durable event has its seq as its id, and the id %s follows %d", f.T.Show(e.ID), previous)
+			f.Expect(!ended || !fixture.IsStored(data), "a %s event follows the terminal one", f.T.Show(data.Get("type").Value))
+			previous, ended, gated = id, ended || data.Get("type").Is("done", "failed"), gated || data.Get("type").Is("suspended")
+		}
+		describeEvent(e)
+	})
+	next, isReplay := stream.Next, node{Value: j.Latest}.Get("status").Is("completed", "failed")
+	if next == nil || after != "" {
+		return stream
+	}
+	stream.Next = func() (job.Event, error) {
+		e, err := next()
+		complete := ended || gated && !isReplay
+		if errors.Is(err, io.EOF) && !complete { // the contract gives needs_review no terminal event
+			f.Expect(statusOf(f, fixture.Run{TaskID: j.ID}) == "needs_review", "the stream closed with no terminal event")
+		}
+		return e, err
+	}
+	return stream
+}
+
+// suggestionsComeLast gives the stream as long to close as a run has, since suggestions take another call of the model.
+func suggestionsComeLast(f *scripted.Flow) {
+	run := fixture.StartedRun.Given(f, object{"suggestNextPrompts": true})
+	asJob(f, orderedLog{}, run, func(c *job.Client, j *job.Job) {
+		live := c.Listen(j, job.Reading{Once: true})
+		c.Reach(j, job.Succeeded)
+		c.Expect(c.Wait(live, f.T.Env.RunTime(), nil).Done, "the stream is still open %s after its run has ended", f.T.Env.RunTime())
+		c.Whole(j, live, c.Replay(j), "a reader from the start")
+	})
+}
+
+func replayHasNoLiveEvent(f *scripted.Flow, r recipe) {
+	got, ending := f.Call("runsEvents", ofRun(fixture.SharedRun.Given(f.Recipe(string(r))))).Read(f.T.Env.Settle(), fixture.IsEnding)
+	f.Expect(ending == scripted.Met, "the replay of a run that has ended has no terminal event")
+	f.Expect(!slices.ContainsFunc(events(got).data(), fixture.IsLiveOnly), "a replay has a live-only event")
+}
+
+// untilItStops reads a stream as far as the end or the gate of its run, as set-up.
+func untilItStops(f *scripted.Flow, op string, args scripted.Args) (got events) {
+	f.SetUp(func() {
+		var ending scripted.Ending
+		got, ending = f.Call(op, args).Read(f.T.Env.RunTime(), stops)
+		f.Expect(ending == scripted.Met, "the stream did not come to the end of its run, or to a gate")
+	})
+	return got
+}
+
+func tailHasNoDelta(f *scripted.Flow) {
+	for _, kind := range untilItStops(f, "runsEvents", ofRun(fixture.StartedRun.Given(f.Recipe("chatty")))).data().texts("type") {
+		f.Expect(!strings.HasSuffix(kind, "_delta"), "the durable stream sends %s", f.T.Show(kind))
+	}
+}
+
+func liveStreamHasOnlyDeltas(f *scripted.Flow, r recipe) {
+	for _, e := range untilItStops(f.Recipe(string(r)), "tasksStream", scripted.Args{}) {
+		holds(f, streamVocabulary, "tasksStream", e.Data)
+	}
 }
 
 // firstEventComes opens a stream and reports whether an event came in time. A proxy may hold back the head too.
@@ -63,7 +145,7 @@ func firstEventComes(f *scripted.Flow, op string, args scripted.Args) (came bool
 // wroteEarly ends a long run, and reports whether it had written anything before that.
 func wroteEarly(f *scripted.Flow, run fixture.Run) bool {
 	cancelled(f, run)
-	return len(slices.DeleteFunc(replayOf(f, run), ofType("done", "failed"))) > 0
+	return len(slices.DeleteFunc(replayOf(f, run), fixture.IsEnding)) > 0
 }
 
 const noEarlyEvent = "the run of recipes.long writes no event before its end; give it some work first"
@@ -90,7 +172,7 @@ func liveStreamIsPrompt(f *scripted.Flow) {
 
 func idleStreamHasAHeartbeat(f *scripted.Flow) {
 	runs := []fixture.Run{fixture.RunningRun.Given(f)}
-	if f.HasRecipe("approval") && !f.Global("worker").Get("caps", "approvals").Is(false) {
+	if f.HasRecipe("approval") && !fixture.Capability(f, "approvals").Is(false) {
 		runs = append(runs, fixture.ParkedRun.Given(f))
 	}
 	idled := make([]bool, len(runs))
@@ -150,18 +232,6 @@ func logIsPerRun(f *scripted.Flow) {
 	}
 	endings := replayOf(f, second).data().where("type", "done", "failed")
 	f.Expect(len(endings) == 1 && endings[0].Get("result", "taskId").Is(nil, second.TaskID), "the later run's log does not have its own ending alone")
-}
-
-func resumePastTheEnd(f *scripted.Flow) {
-	run := fixture.SharedRun.Given(f)
-	args := allowing(ofRun(run), "4XX")
-	args.Header = object{"Last-Event-ID": "1" + strings.Repeat("0", len(replayOf(f, run).stored().last().ID)+1)}
-	// No such id was sent, so the worker may refuse it.
-	if reply := try(f, "runsEvents", args); reply.Status/100 != 4 {
-		got, _ := reply.Expect().Read(briefly, nil)
-		earlier := slices.DeleteFunc(events(got).stored(), ofType("done", "failed"))
-		f.Expect(len(earlier) == 0, "a resume from after the last event gave %d earlier ones", len(earlier))
-	}
 }
 
 // logContinues demands that a later reading of a log begins with an earlier one, and has ids that increase.

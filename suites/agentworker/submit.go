@@ -71,7 +71,7 @@ func bypassStillAsks(f *scripted.Flow) {
 }
 
 func rewindKeepsHistory(f *scripted.Flow) {
-	skipUnless(f, !f.Global("worker").Get("caps", "resumeAt").Is(false), "needs a worker that can rewind (capabilities.resumeAt)")
+	skipUnless(f, !fixture.Capability(f, "resumeAt").Is(false), "needs a worker that can rewind (capabilities.resumeAt)")
 	first := fixture.FinishedRun.Given(f)
 	second := fixture.FinishedRun.Given(f, inSession(first))
 	entries := list(pulledEntries(f, first.SessionID))
@@ -87,7 +87,7 @@ func rewindKeepsHistory(f *scripted.Flow) {
 			break
 		}
 	}
-	f.Expect(rewound.Status != http.StatusNotImplemented || !f.Global("worker").Get("caps", "resumeAt").Is(true), "resumeAt is reported as on, and gets 501")
+	f.Expect(rewound.Status != http.StatusNotImplemented || !fixture.Capability(f, "resumeAt").Is(true), "resumeAt is reported as on, and gets 501")
 	skipUnless(f, rewound.Status == http.StatusOK, "needs a worker that rewinds to an entry of a session's log, or to a text event")
 	f.Equal("the session of the rewound run", first.SessionID, rewound.JSON.Get("sessionId"))
 	after := list(pulledEntries(f, first.SessionID))
@@ -96,7 +96,7 @@ func rewindKeepsHistory(f *scripted.Flow) {
 	}
 	hasStatus(f, second, "completed")
 
-	if !f.Global("worker").Get("caps", "resumeAt").Is(true) { // such a worker may ignore the member
+	if !fixture.Capability(f, "resumeAt").Is(true) { // such a worker may ignore the member
 		return
 	}
 	other := fixture.FinishedRun.Given(f)
@@ -112,7 +112,7 @@ func unknownOptionsAreAccepted(f *scripted.Flow, op string) {
 		"maxCostUsd": 1_000_000, "maxTokens": 1_000_000_000, "permissionMode": "default", "reasoningEffort": "low",
 		"skills": []any{}, "mcpServers": []any{}, "images": []any{},
 	})
-	if f.Global("worker").Get("durable").Is(true) {
+	if hasRunStore(f) {
 		f.Eventually("the run to be listed under its jobId", func() bool { return !listRow(f, run, nil).IsNil() })
 		row := listRow(f, run, nil)
 		f.Expect(!row.Get("source").Is("conform-forged"), "the source in the body was believed")
@@ -128,11 +128,11 @@ func emptySuggestionsExclude(f *scripted.Flow, op string) {
 }
 
 func unknownAnchorIsRefused(f *scripted.Flow, op string) {
-	skipUnless(f, !f.Global("worker").Get("caps", "resumeAt").IsNil(), "the worker does not report capabilities.resumeAt")
+	skipUnless(f, !fixture.Capability(f, "resumeAt").IsNil(), "the worker does not report capabilities.resumeAt")
 	earlier := fixture.FinishedRun.Given(f)
-	job := newJob()
+	job := fixture.NewJobID()
 	refusal := submitWhenFree(f, op, earlier, object{"resumeAt": newID(), "jobId": job})
-	off := refusal.Status == http.StatusNotImplemented && f.Global("worker").Get("caps", "resumeAt").Is(false)
+	off := refusal.Status == http.StatusNotImplemented && fixture.Capability(f, "resumeAt").Is(false)
 	f.Expect(refusal.Status/100 == 4 && refusal.Status != http.StatusConflict || off, "expected a 4xx for an unknown resumeAt, got %d", refusal.Status)
 	noRunOfJob(f, job)
 	sessionIsFree(f, earlier)

@@ -2,8 +2,6 @@ package agentworker
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
 	"net/http"
 	"slices"
@@ -11,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/checks/scripted"
-	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
@@ -59,13 +56,6 @@ func syncChecks() []scripted.Check {
 		},
 	)
 }
-
-func hashOf(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:])
-}
-
-func logOf(ids ...string) []any { return chain(jsonvalue.Plain(ids).([]any)).([]any) }
 
 func planSync(f *scripted.Flow, session string, ids ...string) node {
 	return f.Call("sessionSyncPlan", withBody(inPath(session), object{"entryIds": ids})).JSON
@@ -193,7 +183,7 @@ func onlyStagingTakesTheLease(f *scripted.Flow) {
 	planSync(f, session, next...)
 	stagePush(f, session, next[:2], nil).Expect()
 	isRefusal(f, stagePush(f, session, []string{"a", "x"}, nil), http.StatusConflict, "conflict")
-	isRefusal(f, stagePush(f, session, next, object{"snapshots": snapshotOf("c", hashOf(newID()))}), http.StatusUnprocessableEntity, "missing_blob")
+	isRefusal(f, stagePush(f, session, next, object{"snapshots": snapshotOf("c", fixture.Hash(newID()))}), http.StatusUnprocessableEntity, "missing_blob")
 	staged := stagePush(f, session, next, nil).Expect()
 	f.Equal("the relation during an import", "fast_forward", planSync(f, session, next...).Get("relation"))
 	commitPush(f, session, staged, logOf(next...)).Expect()
@@ -223,7 +213,7 @@ func refusedPushLeavesNoTrace(f *scripted.Flow) {
 func refusedFirstPush(f *scripted.Flow) {
 	session, ids := fixture.FreshSession.Given(f), []string{"a", "b"}
 	for _, resolution := range []any{nil, "overwrite-dst"} {
-		staged := stagePush(f, session, ids, object{"snapshots": snapshotOf("a", hashOf(newID())), "resolution": resolution})
+		staged := stagePush(f, session, ids, object{"snapshots": snapshotOf("a", fixture.Hash(newID())), "resolution": resolution})
 		isRefusal(f, staged, http.StatusUnprocessableEntity, "missing_blob")
 	}
 	isRefusal(f, commitPush(f, session, stagePush(f, session, ids, nil), append(logOf("a"), logOf("b")...)), http.StatusUnprocessableEntity, "invalid_entries")
@@ -247,7 +237,7 @@ func emptyLogIsRefused(f *scripted.Flow) {
 }
 
 func blobIsServed(f *scripted.Flow, session, key, bytes string) {
-	reply := f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": session, "key": key, "hash": hashOf(bytes)}})
+	reply := f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": session, "key": key, "hash": fixture.Hash(bytes)}})
 	f.Expect(string(reply.Raw) == bytes, "the blob has other bytes than were pushed")
 }
 
@@ -266,13 +256,13 @@ func emptyBlobRoundTrips(f *scripted.Flow) { blobRoundTrips(f, "") }
 func largeBlobRoundTrips(f *scripted.Flow) {
 	var bytes strings.Builder
 	for i := range 4096 {
-		bytes.WriteString(hashOf(strconv.Itoa(i)))
+		bytes.WriteString(fixture.Hash(strconv.Itoa(i)))
 	}
 	blobRoundTrips(f, bytes.String())
 }
 
 func blobRoundTrips(f *scripted.Flow, bytes string) {
-	session, hash := fixture.FreshSession.Given(f), hashOf(bytes)
+	session, hash := fixture.FreshSession.Given(f), fixture.Hash(bytes)
 	for range 2 {
 		f.Call("sessionSyncPutBlob", scripted.Args{Path: object{"sessionId": session, "hash": hash}, Body: []byte(bytes)}, http.StatusNoContent)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
-	"github.com/conform/conform/internal/wire/identity"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
@@ -21,8 +20,7 @@ const (
 	stopWatch = 750 * time.Millisecond
 )
 
-func newID() string  { return uuid.Must(uuid.NewV7()).String() }
-func newJob() string { return "conform-" + identity.Unique() }
+func newID() string { return uuid.Must(uuid.NewV7()).String() }
 
 func ofRun(run fixture.Run) scripted.Args {
 	return scripted.Args{Path: object{"taskId": run.TaskID}}
@@ -33,12 +31,20 @@ func inPath(session string) scripted.Args     { return scripted.Args{Path: objec
 // inSession is what a fixture takes to start its run in another's session.
 func inSession(run fixture.Run) object { return object{"sessionId": run.SessionID} }
 
-// stopTime is the deadline for a cancel or a preempt, which another replica hears of at its next heartbeat.
-func stopTime(f *scripted.Flow) time.Duration {
-	if f.T.Env.Config.Target.Replicas > 1 {
-		return f.T.Env.RunTime() + f.T.Env.Stated(time.Minute)
+// heartbeat is how long another replica may take to hear of a cancel or a preempt.
+func heartbeat(f *scripted.Flow) time.Duration {
+	if f.T.Env.Config.Target.Replicas == 1 {
+		return 0
 	}
-	return f.T.Env.RunTime()
+	return f.T.Env.Stated(time.Minute)
+}
+
+func stopTime(f *scripted.Flow) time.Duration { return f.T.Env.RunTime() + heartbeat(f) }
+
+func hasRunStore(f *scripted.Flow) bool { return f.Global("worker").Get("durable").Is(true) }
+
+func needsApprovals(f *scripted.Flow) {
+	skipUnless(f, !fixture.Capability(f, "approvals").Is(false), "needs a worker with approvals on (capabilities.approvals)")
 }
 
 func recordOf(f *scripted.Flow, run fixture.Run) node   { return f.Call("runsGet", ofRun(run)).JSON }
@@ -49,6 +55,10 @@ func hasEnded(f *scripted.Flow, run fixture.Run) bool {
 
 func hasStatus(f *scripted.Flow, run fixture.Run, want string) {
 	f.Equal("the run's status", want, statusOf(f, run))
+}
+
+func awaitStop(f *scripted.Flow, run fixture.Run, after string) {
+	f.Expect(f.Within(stopTime(f), func() bool { return statusOf(f, run) != "running" }), "the run is still running %s after %s", stopTime(f), after)
 }
 
 func awaitPreempt(f *scripted.Flow, run fixture.Run) {
@@ -68,6 +78,14 @@ func pendingRow(f *scripted.Flow, run fixture.Run) node {
 // inboxRow also looks under the run's own id, which the contract allows for the row's sessionId.
 func inboxRow(f *scripted.Flow, run fixture.Run) node {
 	return list(f.Call("inboxList", scripted.Args{}).JSON.Get("inbox")).find("sessionId", run.SessionID, run.TaskID)
+}
+
+func awaitInbox(f *scripted.Flow, run fixture.Run) (row node) {
+	f.Eventually("the suspended run in the inbox", func() bool {
+		row = inboxRow(f, run)
+		return !row.IsNil()
+	})
+	return row
 }
 
 func assistantRow(f *scripted.Flow, run fixture.Run) node {
@@ -125,12 +143,12 @@ func sessionIsHeld(f *scripted.Flow, run fixture.Run) {
 
 // submitAndFinish makes a run by one of the three routes, and gives it with its result.
 func submitAndFinish(f *scripted.Flow, op string, body object) (run fixture.Run, result node) {
-	jobID := newJob()
+	jobID := fixture.NewJobID()
 	body = merged(body, object{"jobId": jobID})
 	var ids node
 	switch op {
 	case "tasksStream":
-		got, ending := f.Call(op, scripted.Args{Body: body}).Read(f.T.Env.RunTime(), ofType("done", "failed", "suspended"))
+		got, ending := f.Call(op, scripted.Args{Body: body}).Read(f.T.Env.RunTime(), stops)
 		retryUnless(f, ending == scripted.Met, "the run did not stop")
 		result = events(got).last().Data.Get("result")
 		ids = result
@@ -165,7 +183,7 @@ func untilSuspended(f *scripted.Flow, run fixture.Run) events {
 // deleteOwnSessions finds what no receipt named, such as a fork. It goes by each row's owner, since a gateway may
 // list a real account's sessions to any principal.
 func deleteOwnSessions(f *scripted.Flow) {
-	if f.Me() == "" || !f.Global("worker").Get("durable").Is(true) {
+	if f.Me() == "" || !hasRunStore(f) {
 		return
 	}
 	listed := send(f, "sessionsList", scripted.Args{Query: object{"limit": 100}})

@@ -104,9 +104,14 @@ func underWay(c *job.Client, j *job.Job) *job.Job {
 }
 
 func cancelsAPausedJob(c *job.Client) {
-	j, _ := pausedJob(c)
+	j, paused := pausedJob(c)
 	if !c.Cancel(j).Accepted() {
 		c.Watch(func() { waitsOn(c, j, "a cancel that was refused") })
+		if c.Has(job.Answer) {
+			answer(c, j, paused, true)
+			record := movedOn(c, j, paused)
+			c.Expect(record.State != job.Cancelled, "%s refused a cancel while it waited for an answer, and once it had that, it is %q", j, record.Word)
+		}
 		return
 	}
 	record := c.Stopped(j)
@@ -148,6 +153,9 @@ func lateCancelSparesTheNextJob(c *job.Client) {
 	goesOn(c, j, "a cancel of the earlier "+earlier.String()+", sent before its submit,")
 	c.Cancel(earlier)
 	c.Watch(func() { goesOn(c, j, "a cancel of the earlier "+earlier.String()) })
+	if c.Has(job.OneAtATime) {
+		refusesASecond(c, j, "after a cancel of an earlier job that had ended")
+	}
 }
 
 // cancelRacesTheEnd sends cancels at about the time at which a job ends. Either may win, but only once.

@@ -101,10 +101,10 @@ func copyOfAnEndedJob(c *job.Client, e ending) {
 	if !c.Has(job.Siblings) {
 		return
 	}
+	onlyJob(c, "a copy of a submit", j)
 	if c.Has(job.OneAtATime) {
 		Freed(c, j, "had ended when a copy of its submit came")
 	} else {
-		onlyJob(c, "a copy of a submit", j)
 		c.StartIn(j.Parent, job.Quick)
 	}
 	sameJob(c, j, "after a later job under its parent") // a server may remember only a parent's latest key

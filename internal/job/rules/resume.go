@@ -39,10 +39,11 @@ func resumable(c *job.Client, j *job.Job) []job.Event {
 func resumesFromEveryID(c *job.Client) {
 	j := c.Start(wordy(c))
 	c.AtRest(j)
-	resumeFromEach(c, j, resumable(c, j))
+	ResumeFromEach(c, j, resumable(c, j))
 }
 
-func resumeFromEach(c *job.Client, j *job.Job, log []job.Event) {
+// ResumeFromEach demands that a resume from each id of a log gives just the later events.
+func ResumeFromEach(c *job.Client, j *job.Job, log []job.Event) {
 	for i, event := range log[:max(len(log)-1, 0)] {
 		chosen := i < everyID || i >= len(log)-lastEvents || c.T.Choose(len(log)) < manyEvents
 		if chosen {
@@ -55,7 +56,7 @@ func resumeFromEach(c *job.Client, j *job.Job, log []job.Event) {
 func Resumes(recipe string) Case {
 	return Case{recipe, Of(recipe, job.Resume), func(c *job.Client) {
 		j, log, _ := readWithCuts(c, recipe)
-		resumeFromEach(c, j, log)
+		ResumeFromEach(c, j, log)
 		resumeFromTheLast(c, j, log)
 	}}
 }
@@ -173,6 +174,6 @@ func resumeAcross(c *job.Client, j *job.Job, end func()) {
 			c.Whole(j, r, log, "a reader who resumed before the end")
 		}
 	}
-	resumeFromEach(c, j, log)
+	ResumeFromEach(c, j, log)
 	resumeFromTheLast(c, j, log)
 }

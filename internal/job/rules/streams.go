@@ -47,6 +47,15 @@ func closed(c *job.Client, j *job.Job, r *job.Reader, how string) {
 	}
 }
 
+// ReadsToTheEnd is the case of job.events for a reader who stays until a job of the recipe ends.
+func ReadsToTheEnd(recipe string) Case {
+	e, known := map[string]ending{job.Failing: failed, job.Long: cancelled, job.Approval: approved}[recipe]
+	if !known {
+		e, e.recipe = succeeded, recipe
+	}
+	return eachEnding("until-", readToTheEnd, e)[0]
+}
+
 func readToTheEnd(c *job.Client, e ending) {
 	j := c.Start(e.recipe)
 	r := c.Listen(j, job.Reading{})
@@ -199,6 +208,6 @@ func noEventOfTheNextJob(c *job.Client) {
 		c.FailAt(got.Reply, "a quick job has %d events, but %s, which followed one with %d under its parent, has %d", len(alone), third, len(between), count)
 	}
 	// A resume may look its events up by the parent, though a reading from the start does not.
-	resumeFromEach(c, third, c.Replay(third))
-	resumeFromEach(c, first, alone)
+	ResumeFromEach(c, third, c.Replay(third))
+	ResumeFromEach(c, first, alone)
 }

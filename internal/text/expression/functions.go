@@ -26,7 +26,7 @@ func standardFunctions() map[string]Function {
 			sum := sha256.Sum256([]byte(text))
 			return hex.EncodeToString(sum[:])
 		}),
-		"isoTime":    Unary(isoTime),
+		"isoTime":    Unary(func(text string) any { return IsISOTime(text) }),
 		"increasing": Unary(func(list []any) any { return ordered(list, func(order int) bool { return order < 0 }) }),
 		"ascending":  Unary(func(list []any) any { return ordered(list, func(order int) bool { return order <= 0 }) }),
 		"descending": Unary(func(list []any) any { return ordered(list, func(order int) bool { return order >= 0 }) }),
@@ -84,8 +84,8 @@ func argument[A any](args []any, index, count int) (A, error) {
 	return value, nil
 }
 
-// isoTime accepts ISO 8601's extended form, in which the offset is optional.
-func isoTime(text string) any {
+// IsISOTime accepts ISO 8601's extended form, in which the offset is optional.
+func IsISOTime(text string) bool {
 	return slices.ContainsFunc([]string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05"}, func(layout string) bool {
 		_, err := time.Parse(layout, text)
 		return err == nil

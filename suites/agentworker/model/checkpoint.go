@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // The kinds of gate, by the call that gets past them.
@@ -87,19 +88,9 @@ func (w *sessions) pendingCheckpoint(f *flow, r *run) *checkpoint {
 		return nil
 	}
 	row = rows[0]
-	c.binding = bindingOf(row)
+	c.binding = fixture.Binding(row)
 	c.identity = expression.Text([]any{c.binding, row.Get("toolCallId").Value, row.Get("createdAt").Value})
 	tool := f.T.Env.Config.Recipes[r.recipe].Tool
 	c.approvable = tool != "" && strings.EqualFold(tool, row.Get("toolName").Text())
 	return c
-}
-
-func bindingOf(row node) object {
-	binding := object{}
-	for _, member := range []string{"checkpointToken", "boundCallId", "boundInputHash"} {
-		if value := row.Get(member).Text(); value != "" {
-			binding[member] = value
-		}
-	}
-	return binding
 }

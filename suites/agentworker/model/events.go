@@ -13,6 +13,7 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // eventLog is what is known of a run's durable events.
@@ -33,21 +34,13 @@ type follower struct {
 	events []scripted.Event
 }
 
-func resumeArgs(taskID, after string) args {
-	a := args{Path: object{"taskId": taskID}}
-	if after != "" {
-		a.Header = object{"Last-Event-ID": after}
-	}
-	return a
-}
-
 // startFollower reads a run's events until its end. With cutAt, its first connection is cut after so many bytes.
 func startFollower(f *flow, h *explore.History, taskID, after string, cutAt int64, connected func()) *follower {
 	reader := &follower{after: after}
 	reader.done = h.Go(f, func(f *flow) {
 		defer connected()
 		for from := after; ; cutAt = 0 {
-			reply := f.Call("runsEvents", resumeArgs(taskID, from), 200, 404, 416)
+			reply := f.Call("runsEvents", fixture.Run{TaskID: taskID}.EventsAfter(from), 200, 404, 416)
 			connected()
 			if reader.status = reply.Status; reply.Stream == nil {
 				return
@@ -57,9 +50,9 @@ func startFollower(f *flow, h *explore.History, taskID, after string, cutAt int6
 			}
 			err := f.Try(func() {
 				reply.Read(time.Hour, func(e scripted.Event) bool {
-					reader.events = append(reader.events, kept(f, []scripted.Event{e})...)
+					reader.events = append(reader.events, kept([]scripted.Event{e})...)
 					from = cmp.Or(e.ID, from)
-					return isEnding(e)
+					return fixture.IsEnding(e)
 				})
 			})
 			reply.Close()
@@ -116,15 +109,15 @@ func (w *sessions) catchUp(f *flow, r *run) (whole bool) {
 	if from > 0 {
 		after = log.known[from-1].ID
 	}
-	reply := f.Call("runsEvents", resumeArgs(r.id, after), 200, 404, 416)
+	reply := f.Call("runsEvents", fixture.Run{TaskID: r.id}.EventsAfter(after), 200, 404, 416)
 	defer reply.Close()
 	if reply.Status == 416 && log.evicted != nil || reply.Status == 404 && r.mayBeGone {
 		return false
 	}
 	events, _ := reply.Expect(200).Read(f.T.Env.Settle(), func(e scripted.Event) bool {
-		return isEnding(e) || r.status == suspended && e.Data.Get("type").Is(suspended)
+		return fixture.IsEnding(e) || r.status == suspended && e.Data.Get("type").Is(suspended)
 	})
-	events = kept(f, events)
+	events = kept(events)
 	if wrong := differ(events[:min(len(events), len(log.known)-from)], log.known[from:]); wrong != "" {
 		w.h.Failf(f, "events", calls{log.evicted}, "a resume of %s from id %q %s", r.name, after, wrong)
 	}
@@ -157,11 +150,11 @@ func (w *sessions) checkRetention(f *flow, r *run) {
 	log := &r.log
 	last := log.known[len(log.known)-1].ID
 	read := func(after string, want []scripted.Event) *scripted.Reply {
-		reply := f.Call("runsEvents", resumeArgs(r.id, after), 200, 416)
+		reply := f.Call("runsEvents", fixture.Run{TaskID: r.id}.EventsAfter(after), 200, 416)
 		defer reply.Close()
 		if reply.Status == 200 {
 			events, _ := reply.Read(f.T.Env.Settle(), func(e scripted.Event) bool { return e.ID == last })
-			if wrong := differ(kept(f, events), want); wrong != "" {
+			if wrong := differ(kept(events), want); wrong != "" {
 				w.h.Failf(f, "eviction", calls{log.evicted}, "after an eviction, a resume of %s from id %s gets 200 and %s", r.name, after, wrong)
 			}
 		}
@@ -220,9 +213,9 @@ func (w *sessions) auditLog(f *flow, r *run) {
 			return
 		}
 	} else {
-		reply := f.Call("runsEvents", resumeArgs(r.id, ""))
+		reply := f.Call("runsEvents", fixture.Run{TaskID: r.id}.EventsAfter(""))
 		events, _ := reply.Read(f.T.Env.Settle(), nil)
-		events = kept(f, events)
+		events = kept(events)
 		if wrong := differ(events[:min(len(events), len(log.known))], log.known); wrong != "" {
 			fail(nil, "now %s", wrong)
 		}
@@ -253,14 +246,14 @@ func checkLog(events []scripted.Event, record node) string {
 		switch {
 		case seqOf(e) < 0 || i > 0 && seqOf(e) <= seqOf(events[i-1]):
 			return fmt.Sprintf("has the id %q out of order", e.ID)
-		case isEnding(e) && i < len(events)-1:
+		case fixture.IsEnding(e) && i < len(events)-1:
 			return fmt.Sprintf("goes on after its terminal event, with %s", events[i+1].Data.Get("type").Text())
 		}
 	}
 	if record.Get("status").Is("needs_review") { // the contract gives it no terminal event
 		return ""
 	}
-	if len(events) == 0 || !isEnding(events[len(events)-1]) {
+	if len(events) == 0 || !fixture.IsEnding(events[len(events)-1]) {
 		return "has no terminal event, though the run has ended"
 	}
 	last := events[len(events)-1].Data
@@ -298,4 +291,9 @@ func (r *follower) compare(f *flow, h *explore.History, log []scripted.Event, ev
 		upTo = len(log)
 	}
 	return differ(r.events, log[from:upTo])
+}
+
+// kept are the events that every reader must get, and a replay must repeat.
+func kept(events []scripted.Event) []scripted.Event {
+	return slices.DeleteFunc(slices.Clone(events), func(e scripted.Event) bool { return e.ID == "" || !fixture.IsStored(e.Data) })
 }

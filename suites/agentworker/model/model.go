@@ -13,7 +13,6 @@ import (
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/jsonvalue"
-	"github.com/conform/conform/internal/wire/identity"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
@@ -57,21 +56,7 @@ func isTerminal(status string) bool {
 	return status == "completed" || status == failed || status == "needs_review"
 }
 
-func isEnding(e scripted.Event) bool { return e.Data.Get("type").Is("done", "failed") }
-
-// kept are the events that every reader must get, and a replay must repeat.
-func kept(f *flow, events []scripted.Event) []scripted.Event {
-	passing := append(f.Global("liveOnly").Texts(), "suggestions")
-	return slices.DeleteFunc(slices.Clone(events), func(e scripted.Event) bool {
-		return e.ID == "" || slices.Contains(passing, e.Data.Get("type").Text())
-	})
-}
-
-func newJob() string { return "conform-" + identity.Unique() }
-
 func oneReplica(f *flow) bool { return f.T.Env.Config.Target.Replicas == 1 }
-
-func capability(f *flow, name string) node { return f.Global("worker").Get("caps", name) }
 
 // freshPrincipal reports whether all that the owner's lists hold was made by this history.
 func freshPrincipal(f *flow) bool { return f.Global("config").Get("fresh").Is(true) && f.Me() != "" }

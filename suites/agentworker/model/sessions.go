@@ -140,7 +140,7 @@ func (s *session) state() string {
 
 func newSessions(f *flow, h *explore.History) explore.World {
 	fixture.Durable.Require(f)
-	w := &sessions{h: h, job: newJob(), off: map[string]bool{}, hasLong: f.HasRecipe("long")}
+	w := &sessions{h: h, job: fixture.NewJobID(), off: map[string]bool{}, hasLong: f.HasRecipe("long")}
 	for i := range w.slots {
 		w.slots[i] = w.newSession()
 	}
@@ -148,7 +148,7 @@ func newSessions(f *flow, h *explore.History) explore.World {
 		return slices.DeleteFunc(recipes, func(name string) bool { return !f.HasRecipe(name) })
 	}
 	w.enders = present("quick", "quick", "chatty", "over_budget")
-	if !capability(f, "approvals").Is(false) {
+	if !fixture.Capability(f, "approvals").Is(false) {
 		w.gates = present("approval", "approval", "question", "irreversible", "plan_review", "plan_review", "resource_limit")
 	}
 	env := f.T.Env

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -84,20 +83,8 @@ func newPeers(f *flow, h *explore.History) explore.World {
 	return w
 }
 
-func hashOf(blob string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(blob))) }
-
-// chain makes a log in which each entry is the child of the one before.
 func chain(ids []string) []any {
-	entries := make([]any, len(ids))
-	var parent any
-	for i, id := range ids {
-		entries[i] = object{
-			"id": id, "parentId": parent, "type": "message", "timestamp": "2026-01-01T00:00:00.000Z",
-			"message": object{"role": "user", "content": "entry " + id},
-		}
-		parent = id
-	}
-	return entries
+	return fixture.Chain(ids, func(i int) string { return "entry " + ids[i] })
 }
 
 func logOf(ids []string) string {
@@ -180,9 +167,9 @@ func (w *peers) stage(c *call, p *peer) func(*flow) {
 	if c.Op != "stage-same" || p.latest == "" {
 		st.log = w.variant(p, c.Op != "stage-fork" && !st.overwrite, c.Arg)
 	}
-	ids, hash := strings.Fields(st.log), hashOf(w.blob)
+	ids, hash := strings.Fields(st.log), fixture.Hash(w.blob)
 	if c.Op == "stage-missing-blob" {
-		hash = hashOf(st.anchor)
+		hash = fixture.Hash(st.anchor)
 	}
 	leaf := ids[len(ids)-1]
 	body := object{
@@ -218,7 +205,7 @@ func (w *peers) stage(c *call, p *peer) func(*flow) {
 		})
 	})
 	return func(f *flow) {
-		f.Call("sessionSyncPutBlob", args{Path: object{"sessionId": p.id, "hash": hashOf(w.blob)}, Body: w.blob})
+		f.Call("sessionSyncPutBlob", args{Path: object{"sessionId": p.id, "hash": fixture.Hash(w.blob)}, Body: w.blob})
 		send(f)
 	}
 }
@@ -336,7 +323,7 @@ func (w *peers) Audit(f *flow) {
 		}
 		st, ids := makers[0], strings.Fields(p.latest)
 		leaf := ids[len(ids)-1]
-		blob := f.Call("sessionSyncGetBlob", args{Path: object{"sessionId": p.id, "key": leaf, "hash": hashOf(w.blob)}}, 200, 404)
+		blob := f.Call("sessionSyncGetBlob", args{Path: object{"sessionId": p.id, "key": leaf, "hash": fixture.Hash(w.blob)}}, 200, 404)
 		if string(blob.Raw) != w.blob || manifest.Get("anchors").Find("eventId", st.anchor).IsNil() || !manifest.Get("entryCount").Is(len(ids)) {
 			w.h.Failf(f, "push", calls{st.commit}, "%s has lost the blob, the anchor or the count of its last push", p.name)
 		}

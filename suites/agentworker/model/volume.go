@@ -148,7 +148,7 @@ func growRules(f *flow, g *explore.Growth) {
 func growEntries(f *flow, g *explore.Growth) {
 	session, blob := fixture.FreshSession.Given(f), "conform "+uuid.NewString()
 	path := object{"sessionId": session}
-	f.Call("sessionSyncPutBlob", args{Path: object{"sessionId": session, "hash": hashOf(blob)}, Body: blob})
+	f.Call("sessionSyncPutBlob", args{Path: object{"sessionId": session, "hash": fixture.Hash(blob)}, Body: blob})
 	var ids []string
 	for _, size := range []int{2 * dozens, overAThousand, g.Size} {
 		known := len(ids)
@@ -158,7 +158,7 @@ func growEntries(f *flow, g *explore.Growth) {
 				ids = append(ids, fmt.Sprint("e", i))
 			}
 			if i < overAThousand {
-				snapshots = append(snapshots, object{"key": ids[i], "manifest": []any{[]any{"file", hashOf(blob)}}})
+				snapshots = append(snapshots, object{"key": ids[i], "manifest": []any{[]any{"file", fixture.Hash(blob)}}})
 				anchors = append(anchors, object{"eventId": session + ids[i], "entryId": ids[i], "owner": nil})
 			}
 		}

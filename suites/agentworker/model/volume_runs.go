@@ -51,7 +51,7 @@ const keyLife = 14 * time.Minute
 
 func growRuns(f *flow, g *explore.Growth) {
 	fixture.Durable.Require(f)
-	job := newJob()
+	job := fixture.NewJobID()
 	var made bag[keyedRun]
 	g.Grow(f, func(f *flow, _ int) bool {
 		r, _ := startRun(f, job)
@@ -81,11 +81,11 @@ func growRuns(f *flow, g *explore.Growth) {
 }
 
 func growGates(f *flow, g *explore.Growth) {
-	if capability(f, "approvals").Is(false) {
+	if fixture.Capability(f, "approvals").Is(false) {
 		f.Skipf("needs a worker with approvals on (capabilities.approvals)")
 	}
 	fixture.Durable.Require(f)
-	job, fleet := newJob(), watchFleet(f, g.History)
+	job, fleet := fixture.NewJobID(), watchFleet(f, g.History)
 	var made bag[keyedRun]
 	g.Grow(f.Recipe("approval"), func(f *flow, _ int) bool {
 		r, status := startRun(f, job)
@@ -138,7 +138,7 @@ func denyAll(f *flow, sessions []string) {
 		writers := f.T.Env.Config.Parallel
 		f.Together(writers, func(f *flow, writer int) {
 			for i := writer; i < len(rows); i += writers {
-				body := bindingOf(rows[i])
+				body := fixture.Binding(rows[i])
 				body["decision"] = "deny"
 				f.Send(f.Request("approvalsDecide", args{Path: object{"sessionId": rows[i].Get("sessionId")}, Body: body}))
 			}
@@ -169,8 +169,8 @@ func growTurns(f *flow, g *explore.Growth) {
 // wholeLog reads the log of a run that has ended, and holds it to its record and to what readers were sent.
 func wholeLog(f *flow, g *explore.Growth, taskID string, readers []*follower) []scripted.Event {
 	record := fixture.Cancel(f, fixture.Run{TaskID: taskID})
-	events, _ := f.Call("runsEvents", resumeArgs(taskID, "")).Read(f.T.Env.RunTime(), nil)
-	events = kept(f, events)
+	events, _ := f.Call("runsEvents", fixture.Run{TaskID: taskID}.EventsAfter("")).Read(f.T.Env.RunTime(), nil)
+	events = kept(events)
 	wrong := checkLog(events, record)
 	f.Expect(wrong == "", "a log of %d events %s", len(events), wrong)
 	for i, reader := range readers {
@@ -225,8 +225,8 @@ func growEvents(f *flow, g *explore.Growth) {
 	logged := len(slices.DeleteFunc(slices.Clone(events), func(e scripted.Event) bool { return !e.Data.Get("type").Is(suspended) }))
 	f.Expect(logged == 0 || logged >= stops, "the run stopped %d times, and its log has %d of them", stops, logged)
 	for i := 0; i < len(events)-1; i = 3*i + 1 {
-		later, _ := f.Call("runsEvents", resumeArgs(taskID, events[i].ID)).Read(f.T.Env.RunTime(), nil)
-		wrong := differ(kept(f, later), events[i+1:])
+		later, _ := f.Call("runsEvents", fixture.Run{TaskID: taskID}.EventsAfter(events[i].ID)).Read(f.T.Env.RunTime(), nil)
+		wrong := differ(kept(later), events[i+1:])
 		f.Expect(wrong == "", "in a log of %d events, a resume from id %s %s", len(events), events[i].ID, wrong)
 	}
 }
@@ -253,7 +253,7 @@ const totalsTries = 3
 // growTotals first learns from one run which totals follow the runs exactly, and holds only those to a burst.
 func growTotals(f *flow, g *explore.Growth) {
 	fixture.Durable.Require(f)
-	job := newJob()
+	job := fixture.NewJobID()
 	change := func(work func()) func() (usage, summary bool, now totals) {
 		before := readTotals(f, job)
 		work()
