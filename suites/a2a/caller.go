@@ -61,6 +61,14 @@ func (c caller) has(capability string) bool {
 
 func (c caller) promise(name string) node { return c.Global("config").Get("promises", name) }
 
+// needsOf gives what a way to send a message needs.
+func needsOf(mode string) []requirement {
+	if mode == streaming {
+		return []requirement{streams}
+	}
+	return nil
+}
+
 // modes are the ways in which this agent takes a message.
 func (c caller) modes() []string {
 	if c.has("streaming") {
@@ -125,7 +133,7 @@ func (c caller) open(reply *scripted.Reply) answer {
 		}
 	}
 	if task := a.task(); a.params().Has("message") && !task.IsNil() && !isTerminal(state(task)) {
-		c.Do("ends_later", object{"id": idOf(task)})
+		c.endLater(idOf(task))
 	}
 	return a
 }
@@ -254,12 +262,6 @@ func (c caller) stopped(recipe string, params object) (task node, first answer) 
 	return task, first
 }
 
-// cancel ends a task that is going or waits, and gives it as it then is.
-func (c caller) cancel(task node) node {
-	c.Given("cancelled", object{"id": idOf(task)})
-	return c.get(idOf(task))
-}
-
 // reply answers a task that waits, and gives it once it has stopped again.
 func (c caller) reply(waiting node, mode string, params object) (task node, a answer) {
 	a = c.must(c.of(check.DefaultRecipe).send(mode, expression.Merge(to(waiting), orEmpty(params)).(object)))
@@ -295,7 +297,7 @@ func change(before, after node) string {
 	switch {
 	case state(before) != state(after):
 		return fmt.Sprintf("its state went from %s to %s", state(before), state(after))
-	case before.Get("contextId").Text() != after.Get("contextId").Text():
+	case contextOf(before) != contextOf(after):
 		return "its contextId has changed"
 	case lost([]any{object{"task": before.Value}}, at[object](after.Value)) != "":
 		return "its artifacts have changed"
@@ -332,14 +334,9 @@ func (c caller) pages(params object, read func(params object) answer) (pages []n
 	return pages
 }
 
-// list reads all the tasks that match. between, if set, is called before each page but the first.
-func (c caller) list(params object, between func()) (rows, pages []node) {
-	pages = c.pages(params, func(params object) answer {
-		if params["pageToken"] != nil && between != nil {
-			between()
-		}
-		return c.withHistory("ListTasks", params)
-	})
+// list reads all the tasks that match.
+func (c caller) list(params object) (rows, pages []node) {
+	pages = c.pages(params, func(params object) answer { return c.withHistory("ListTasks", params) })
 	for _, page := range pages {
 		rows = append(rows, page.Get("tasks").Items()...)
 	}

@@ -1,6 +1,7 @@
 package a2a
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -25,13 +26,35 @@ func NewDriver(c *config.Config) job.Driver {
 // shared runs a case of those rules.
 func shared(id string) func(caller) {
 	steps := rules.Find(id).Run
-	return func(c caller) { job.Run(c.Flow, NewDriver(c.T.Env.Config), steps) }
+	return func(c caller) { job.Run(c.Flow, lenient{NewDriver(c.T.Env.Config)}, steps) }
+}
+
+// lenient allows for what an agent need not do: take a second task in a context, or keep one that has ended.
+type lenient struct{ job.Driver }
+
+func (d lenient) Submit(f *scripted.Flow, s job.Submission) job.Receipt {
+	c, own := caller{f}, conversationOf(s.Parent)
+	own.mu.Lock()
+	contextID, others := own.id, own.tasks
+	own.mu.Unlock()
+	receipt := d.Driver.Submit(f, s)
+	if len(others) > 0 {
+		isNew := receipt.Accepted() && !slices.Contains(others, receipt.ID)
+		if !isNew || contextID == nil || contextOf(c.get(receipt.ID)) != contextID {
+			c.Skipf(noSecondTask)
+		}
+	}
+	if receipt.Accepted() {
+		c.relyOn(receipt.ID)
+	}
+	return receipt
 }
 
 type conversation struct {
 	turn   sync.Mutex // has submits that do not race take turns, so that each knows the context of the first
 	mu     sync.Mutex
-	id     any               // nil until a task has been made
+	id     any // nil until a task has been made
+	tasks  []string
 	params map[string]object // by key, so that a copy is the same message
 }
 
@@ -102,7 +125,7 @@ func (d Driver) Submit(f *scripted.Flow, s job.Submission) job.Receipt {
 	if receipt.Accepted() {
 		own.mu.Lock()
 		defer own.mu.Unlock()
-		own.id = a.task().Get("contextId").Value
+		own.id, own.tasks = a.task().Get("contextId").Value, append(own.tasks, receipt.ID)
 	}
 	return receipt
 }
@@ -165,7 +188,7 @@ func (Driver) Answers(f *scripted.Flow, j job.Ref) bool {
 // Events subscribes to the task. One that has ended cannot be subscribed to, so its stream is the Task alone.
 func (Driver) Events(f *scripted.Flow, j job.Ref, _ string) job.Stream {
 	c := caller{f}
-	c.Given("streams")
+	c.require(streams)
 	reply := c.Send(c.Method("SubscribeToTask", scripted.Args{Body: object{"id": j.ID}}))
 	var refusal node
 	stream := job.NewStream(job.Reply{Reply: reply.Reply}, func(e *job.Event) {
@@ -213,7 +236,7 @@ func (Driver) Answer(f *scripted.Flow, j job.Ref, _ job.Decision) job.Reply {
 // List reads the tasks of the parent's context.
 func (Driver) List(f *scripted.Flow, p *job.Parent, cursor any, limit int) job.Page {
 	c, own := caller{f}, conversationOf(p)
-	c.Given("lists")
+	c.require(lists)
 	own.mu.Lock()
 	params := object{"contextId": own.id, "pageSize": 100}
 	own.mu.Unlock()

@@ -15,7 +15,8 @@ import (
 // A durableState is one kind of state that must outlast a restart. prepare makes it, and gives what looks for it again.
 type durableState struct {
 	name, rule string
-	needs      []string
+	recipes    []string
+	needs      []requirement
 	// apart gives it a restart of its own, so that no more than three tasks are going at once.
 	apart   bool
 	prepare func(c caller, r *restart) (verify func(caller))
@@ -24,21 +25,21 @@ type durableState struct {
 func durableStates() []durableState {
 	return []durableState{
 		{name: "ended", prepare: keepEnded, rule: "Ended tasks have their state, artifacts and history from the first reply after a restart, are listed, and stay final"},
-		{name: "owner", needs: []string{stranger}, prepare: keepOwner, rule: "A task is its owner's alone after a restart"},
+		{name: "owner", needs: []requirement{strangerAdmitted}, prepare: keepOwner, rule: "A task is its owner's alone after a restart"},
 		{name: "ids", prepare: keepIDs, rule: "No task that is made after a restart has the id of one from before"},
 		{name: "deduplication", prepare: keepReceipts, rule: "With promises.deduplication, a copy of a message gets its first task after a restart"},
-		{name: "waiting", needs: []string{"input"}, prepare: keepWaiting("input"), rule: "A task that waits for input is as it was after a restart, and goes on with its answer"},
-		{name: "auth-required", needs: []string{"auth"}, apart: true, prepare: keepWaiting("auth"), rule: "A task that waits for authorization is as it was after a restart"},
-		{name: "push", needs: []string{"input", "pushes"}, apart: true, prepare: keepConfigs, rule: "A push config is there after a restart and is sent its updates, and one that was deleted is not"},
+		{name: "waiting", recipes: []string{"input"}, prepare: keepWaiting("input"), rule: "A task that waits for input is as it was after a restart, and goes on with its answer"},
+		{name: "auth-required", recipes: []string{"auth"}, apart: true, prepare: keepWaiting("auth"), rule: "A task that waits for authorization is as it was after a restart"},
+		{name: "push", recipes: []string{"input"}, needs: []requirement{pushes}, apart: true, prepare: keepConfigs, rule: "A push config is there after a restart and is sent its updates, and one that was deleted is not"},
 		// Last, so that it is as likely as can be to be going at the crash.
-		{name: "running", needs: []string{"chatty"}, prepare: keepRunning, rule: "A task that was working at a restart is not left working, and does not complete with its output lost"},
+		{name: "running", recipes: []string{"chatty"}, prepare: keepRunning, rule: "A task that was working at a restart is not left working, and does not complete with its output lost"},
 	}
 }
 
 func durableChecks() []scripted.Check {
 	var checks []scripted.Check
 	for _, state := range durableStates() {
-		uses, _ := usesOf(append([]string{"long"}, state.needs...))
+		uses := usesOf(append([]string{"long"}, state.recipes...), state.needs...)
 		uses.Hooks, uses.Optional = []string{check.RestartHook}, &scripted.Uses{Identities: []string{stranger}}
 		checks = append(checks, scripted.Check{
 			ID: "a2a.durable/" + state.name, Rule: state.rule + " (hooks.restart; beyond section 3.1.3).", Uses: uses, Alone: true, RunsAtOnce: 3, Run: state.check,
@@ -65,9 +66,9 @@ type prepared struct {
 
 // check shares one restart with the other states. A second try, or one whose principals cannot be shared, makes its own.
 func (own durableState) check(f *scripted.Flow) {
-	_, fixtures := usesOf(append([]string{"streams"}, own.needs...))
-	for _, name := range slices.DeleteFunc(fixtures, func(name string) bool { return name == "stranger_admitted" }) {
-		f.Given(name)
+	caller{f}.require(streams)
+	if slices.Contains(own.needs, pushes) { // the stranger is admitted with the callers that the restart is shared by
+		caller{f}.require(pushes)
 	}
 	var p *prepared
 	if !own.apart {
@@ -169,7 +170,7 @@ func keepEnded(c caller, r *restart) func(caller) {
 		}
 		for _, task := range tasks {
 			c.relyOn(idOf(task))
-			if c.refusesAll(task); task.Has("contextId") && c.Try(func() { c.Do("lists") }) == nil {
+			if c.refusesAll(task); task.Has("contextId") && c.canList() {
 				c.listed(task)
 			}
 		}
@@ -177,13 +178,11 @@ func keepEnded(c caller, r *restart) func(caller) {
 }
 
 func keepOwner(c caller, r *restart) func(caller) {
-	c.Do("stranger_admitted")
+	c.require(strangerAdmitted)
 	task := r.watch(c.ended(check.DefaultRecipe))
 	return func(c caller) {
-		other := c.as(stranger)
-		c.refuses("the stranger's read of the owner's task", other.call("GetTask", object{"id": idOf(task)}))
-		page := other.call("ListTasks", object{"pageSize": 100}).result
-		c.Expect(!slices.Contains(idsOf(page.Get("tasks").Items()), idOf(task)), "the stranger's list has the owner's task")
+		c.refuses("the stranger's read of the owner's task", c.as(stranger).call("GetTask", object{"id": idOf(task)}))
+		c.strangersPage(object{"pageSize": 100}, task)
 		r.survivor(c, task)
 	}
 }

@@ -110,10 +110,10 @@ func timeOf(holder any) time.Time {
 }
 
 // disagreement compares the updates of streams that began at different times, so from their ends.
-func disagreement(streams []any) string {
-	updates := make([][]any, len(streams))
+func disagreement(readings []any) string {
+	updates := make([][]any, len(readings))
 	var longest []any
-	for i, events := range streams {
+	for i, events := range readings {
 		updates[i] = slices.DeleteFunc(slices.Clone(at[[]any](events)), func(event any) bool { return updateOf(event) == nil })
 		if len(updates[i]) > len(longest) {
 			longest = updates[i]

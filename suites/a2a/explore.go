@@ -16,7 +16,7 @@ import (
 
 // Exploration is what conform explore does with an agent.
 func Exploration() explore.Spec {
-	uses, _ := usesOf(nil)
+	uses := usesOf(nil)
 	uses.Optional = &scripted.Uses{Identities: []string{stranger}}
 	return explore.Spec{
 		Models: []explore.Model{{
@@ -34,8 +34,8 @@ func Exploration() explore.Spec {
 			Size:  220, Runs: 1, Run: manyTasks,
 		}},
 		Restart: func(f *scripted.Flow) {
-			f.Do("streams")
 			c := caller{f}
+			c.require(streams)
 			c.beforeCrash()()
 			c.firstLook(uuid.NewString())
 		},
@@ -106,12 +106,12 @@ func (*aged) Audit(*scripted.Flow)         {}
 
 func manyTasks(f *scripted.Flow, g *explore.Growth) {
 	c := caller{f}
-	c.Do("lists")
+	c.require(lists)
 	first, _ := c.stopped(check.DefaultRecipe, nil)
 	ids := []string{idOf(first)}
 	g.InTurn(f, func(f *scripted.Flow, _ int) bool {
 		task := caller{f}.send(blocking, in(first)).task()
-		if task.IsNil() || task.Get("contextId").Text() != first.Get("contextId").Text() || !isTerminal(state(task)) {
+		if task.IsNil() || contextOf(task) != contextOf(first) || !isTerminal(state(task)) {
 			return false
 		}
 		f.Expect(!slices.Contains(ids, idOf(task)), "task %d has the id of an earlier one", len(ids)+1)
@@ -121,7 +121,7 @@ func manyTasks(f *scripted.Flow, g *explore.Growth) {
 	for _, size := range []any{nil, 100, 7} {
 		flaw := ""
 		c.Within(c.T.Env.Settle(), func() bool {
-			rows, pages := c.list(at[object](canonical(object{"contextId": first.Get("contextId").Value, "pageSize": size})), nil)
+			rows, pages := c.list(at[object](canonical(object{"contextId": first.Get("contextId").Value, "pageSize": size})))
 			got, most := len(pages[0].Get("tasks").Items()), cmp.Or(at[int](size), 50)
 			c.Expect(got <= most, "expected at most %d tasks on a page, got %d", most, got)
 			flaw = ""

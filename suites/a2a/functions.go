@@ -27,7 +27,7 @@ func Functions() map[string]expression.Function {
 		"lastState":       expression.Unary(func(events []any) any { return orNil(lastState(events)) }),
 		"atRest":          expression.Unary(atRest),
 		"outOfOrder":      expression.Unary(func(events []any) any { return orNil(outOfOrder(events)) }),
-		"disagreement":    expression.Unary(func(streams []any) any { return orNil(disagreement(streams)) }),
+		"disagreement":    expression.Unary(func(readings []any) any { return orNil(disagreement(readings)) }),
 		"lost":            expression.Binary(func(events []any, task object) any { return orNil(lost(events, task)) }),
 		"difference":      expression.Binary(func(one, other object) any { return orNil(difference(one, other)) }),
 		"notProtoJSON":    expression.Unary(func(values []any) any { return orNil(notProtoJSON(values)) }),

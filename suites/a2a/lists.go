@@ -11,24 +11,26 @@ import (
 
 func listRules() []rule {
 	return []rule{{
-		id: "a2a.list/updated-first", needs: []string{"lists", "input"}, run: listsByUpdate,
+		id: "a2a.list/updated-first", recipes: []string{"input"}, needs: []requirement{lists}, run: listsByUpdate,
 		sentence: "A list is in the order of the tasks' last updates, not of their creation, and shows each as it is (section 3.1.4).",
 	}, {
-		id: "a2a.list/exact", needs: []string{"lists"}, atOnce: 2, run: filtersExactly,
+		id: "a2a.list/exact", needs: []requirement{lists}, atOnce: 2, run: filtersExactly,
 		sentence: "Each filter, alone and over pages, gives exactly the tasks that match, and totalSize counts them (section 3.1.4).",
 	}, {
-		id: "a2a.list/growing", needs: []string{"lists"}, run: pagesByCursor,
+		id: "a2a.list/growing", needs: []requirement{lists}, run: shared("job.list/arrivals"),
 		sentence: "Pages go by cursor: a task that is added meanwhile makes none come twice (section 3.1.4).",
 	}}
 }
+
+const noSecondTask = "the agent starts no second task in a context, as is its right (section 3.4.1)"
 
 func in(task node) object { return object{"message": object{"contextId": task.Get("contextId").Value}} }
 
 // beside starts a task in the context of another, and waits for it to stop.
 func (c caller) beside(first node, recipe string) node {
 	a := c.of(recipe).send(immediate, in(first))
-	if got := a.task(); first.Get("contextId").Text() == "" || idOf(got) == idOf(first) || got.Get("contextId").Text() != first.Get("contextId").Text() {
-		c.Skipf("the agent starts no second task in a context, as is its right (section 3.4.1)")
+	if got := a.task(); contextOf(first) == "" || idOf(got) == idOf(first) || contextOf(got) != contextOf(first) {
+		c.Skipf(noSecondTask)
 	}
 	return c.rest(a.task())
 }
@@ -37,7 +39,7 @@ func (c caller) beside(first node, recipe string) node {
 func (c caller) listed(tasks ...node) (rows []node) {
 	flaw := ""
 	if !c.Within(c.T.Env.Settle(), func() bool {
-		rows, _ = c.list(object{"contextId": tasks[0].Get("contextId").Value, "pageSize": 100}, nil)
+		rows, _ = c.list(object{"contextId": tasks[0].Get("contextId").Value, "pageSize": 100})
 		for _, task := range tasks {
 			at := slices.Index(idsOf(rows), idOf(task))
 			if flaw = "lacks a task"; at < 0 {
@@ -80,7 +82,7 @@ func filtersExactly(c caller) {
 		want := idsOf(slices.DeleteFunc(slices.Clone(rows), func(row node) bool { return !keep(row) }))
 		params := object{"contextId": first.Get("contextId").Value, "pageSize": 1}
 		maps.Copy(params, filter)
-		got, pages := c.list(params, nil)
+		got, pages := c.list(params)
 		c.Expect(slices.Equal(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(idsOf(got)))),
 			"with the filter %s, expected %d of the context's %d tasks, got %d that are not those", c.T.Show(filter), len(want), len(rows), len(got))
 		for i, page := range pages {
@@ -93,14 +95,14 @@ func filtersExactly(c caller) {
 	}
 	if middle := rows[len(rows)/2]; !timeOf(middle.Value).IsZero() {
 		since := timeOf(middle.Value)
-		got, _ := c.list(object{"contextId": first.Get("contextId").Value, "statusTimestampAfter": middle.Get("status", "timestamp").Value, "pageSize": 100}, nil)
+		got, _ := c.list(object{"contextId": first.Get("contextId").Value, "statusTimestampAfter": middle.Get("status", "timestamp").Value, "pageSize": 100})
 		for _, row := range rows {
 			has := slices.Contains(idsOf(got), idOf(row))
 			c.Expect(has == !timeOf(row.Value).Before(since), "statusTimestampAfter %s must give just the tasks at or after that time, and is wrong about one at %s",
 				middle.Get("status", "timestamp").Text(), row.Get("status", "timestamp").Text())
 		}
 	}
-	full, _ := c.list(object{"contextId": first.Get("contextId").Value, "includeArtifacts": true, "pageSize": 100}, nil)
+	full, _ := c.list(object{"contextId": first.Get("contextId").Value, "includeArtifacts": true, "pageSize": 100})
 	for _, task := range tasks {
 		now := c.get(idOf(task))
 		c.Expect(change(task, now) == "" || !isTerminal(state(task)), "after it was listed, %s", change(task, now))
@@ -108,23 +110,5 @@ func filtersExactly(c caller) {
 			flaw := lost([]any{object{"task": full[i].Value}}, at[object](task.Value))
 			c.Expect(flaw == "", "with includeArtifacts, a listed task must have its artifacts: %s", flaw)
 		}
-	}
-}
-
-func pagesByCursor(c caller) {
-	first, _ := c.stopped(check.DefaultRecipe, nil)
-	tasks := []node{first, c.beside(first, check.DefaultRecipe), c.beside(first, check.DefaultRecipe)}
-	c.listed(tasks...)
-	added := false
-	rows, _ := c.list(object{"contextId": first.Get("contextId").Value, "pageSize": 2}, func() {
-		if !added {
-			c.Must(check.Pause(c.Context(), 2*time.Millisecond)) // timestamps count milliseconds
-			c.listed(c.beside(first, check.DefaultRecipe))
-		}
-		added = true
-	})
-	for _, task := range tasks {
-		times := len(slices.DeleteFunc(idsOf(rows), func(id string) bool { return id != idOf(task) }))
-		c.Expect(times == 1, "a task was added between two pages, and one that did not change came %d times", times)
 	}
 }

@@ -12,7 +12,7 @@ import (
 // Native is the part of the suite that is written in Go.
 func Native() scripted.Native {
 	var checks []scripted.Check
-	for _, r := range slices.Concat(terminalRules(), turnRules(), sendRules(), listRules(), isolationRules(), validationRules(), pushRules(), promiseRules()) {
+	for _, r := range slices.Concat(terminalRules(), contextRules(), historyRules(), subscribeRules(), sendRules(), listRules(), isolationRules(), validationRules(), pushRules(), promiseRules()) {
 		checks = append(checks, r.checks()...)
 	}
 	return scripted.Native{
@@ -27,43 +27,38 @@ func Native() scripted.Native {
 // rule is a check that is made once in each binding.
 type rule struct {
 	id, sentence string
-	// needs are recipes, the stranger, and the fixtures streams, pushes and lists.
-	needs  []string
-	only   string // the one binding that it is for, if so
-	atOnce int    // tasks that it has going, if more than one
-	slow   bool
-	run    func(caller)
+	recipes      []string // beside recipes.quick
+	needs        []requirement
+	only         string // the one binding that it is for, if so
+	atOnce       int    // tasks that it has going, if more than one
+	slow         bool
+	run          func(caller)
 }
 
-func usesOf(needs []string) (uses scripted.Uses, fixtures []string) {
-	uses = scripted.Uses{Operations: []string{"SendMessage-jsonrpc"}, Recipes: []string{check.DefaultRecipe}}
-	for _, need := range needs {
-		switch need {
-		case stranger:
-			uses.Identities, fixtures = append(uses.Identities, need), append(fixtures, "stranger_admitted")
-		case "streams", "pushes", "lists":
-			fixtures = append(fixtures, need)
-		default:
-			uses.Recipes = append(uses.Recipes, need)
-		}
+func usesOf(recipes []string, needs ...requirement) scripted.Uses {
+	uses := scripted.Uses{Operations: []string{"SendMessage-jsonrpc"}, Recipes: append([]string{check.DefaultRecipe}, recipes...)}
+	if slices.Contains(needs, strangerAdmitted) {
+		uses.Identities = []string{stranger}
 	}
-	return uses, fixtures
+	return uses
 }
 
 func (r rule) checks() []scripted.Check {
-	uses, fixtures := usesOf(r.needs)
+	uses := usesOf(r.recipes, r.needs...)
 	var checks []scripted.Check
 	for _, binding := range []string{"jsonrpc", "rest"} {
 		if r.only != "" && r.only != binding {
 			continue
 		}
+		id := r.id + "-" + binding
+		if !strings.Contains(r.id, "/") {
+			id = r.id + "/" + binding
+		}
 		checks = append(checks, scripted.Check{
-			ID: r.id + "-" + binding, Rule: r.sentence, Uses: uses, RunsAtOnce: r.atOnce, Slow: r.slow,
+			ID: id, Rule: r.sentence, Uses: uses, RunsAtOnce: r.atOnce, Slow: r.slow,
 			Run: func(f *scripted.Flow) {
 				c := caller{f.Via(binding)}
-				for _, name := range fixtures {
-					c.Given(name)
-				}
+				c.require(r.needs...)
 				r.run(c)
 			},
 		})

@@ -17,13 +17,16 @@ import (
 
 func promiseRules() []rule {
 	return []rule{{
-		id: "a2a.promise.deduplication/any-send", needs: []string{"chatty"}, run: copiesWait,
+		id: "a2a.promise.deduplication", run: copiesMakeOneTask,
+		sentence: "Copies of a message, at once or later, make one task (promises.deduplication; optional in section 3.3.1).",
+	}, {
+		id: "a2a.promise.deduplication/any-send", recipes: []string{"chatty"}, run: copiesWait,
 		sentence: "A copy of a message that is being worked on gets the same task however it is sent, and a blocking one waits (promises.deduplication; section 3.2.2).",
 	}, {
-		id: "a2a.promise.deduplication/answer", needs: []string{"input"}, run: answersOnce,
+		id: "a2a.promise.deduplication/answer", recipes: []string{"input"}, run: answersOnce,
 		sentence: "A copy of an answer gets its task, and is not worked on again (promises.deduplication; optional in section 3.3.1).",
 	}, {
-		id: "a2a.promise.blocking-limit/long", needs: []string{"long"}, slow: true, run: givesUpWaiting,
+		id: "a2a.promise.blocking-limit/long", recipes: []string{"long"}, slow: true, run: givesUpWaiting,
 		sentence: "A blocking send returns its task as it stands after the promised time, and does not cancel it (promises.blocking_limit; against section 3.2.2).",
 	}, {
 		id: "a2a.promise.discretion/errors", run: tellsNoInternals,
@@ -31,9 +34,19 @@ func promiseRules() []rule {
 	}}
 }
 
-func (c caller) promised(name string) { c.Do("promised", object{"promise": name}) }
-
 func copyOf(a answer) object { return object{"message": a.params().Get("message").Value} }
+
+// copiesMakeOneTask also holds an agent that answers with a Message, which is no job.
+func copiesMakeOneTask(c caller) {
+	c.promised("deduplication")
+	made := func(a answer) string { return cmp.Or(idOf(a.task()), a.result.Get("message", "messageId").Text()) }
+	first := c.must(c.send(blocking, nil))
+	c.Equal("what a copy of a message gets", made(first), made(c.must(c.send(blocking, copyOf(first)))))
+	other, ids := at[object](expression.Merge(copyOf(first), object{"message": object{"messageId": uuid.NewString()}})), make([]string, 3)
+	c.Together(len(ids), func(f *scripted.Flow, i int) { ids[i] = made(caller{f}.must(caller{f}.send(blocking, other))) })
+	c.Expect(ids[0] != made(first), "a message with another messageId got the task of the first")
+	c.Expect(len(slices.Compact(ids)) == 1, "copies of a message that were sent at once made several tasks")
+}
 
 func copiesWait(c caller) {
 	c.promised("deduplication")
@@ -76,7 +89,7 @@ func givesUpWaiting(c caller) {
 	}
 	p := c.of("long").begin(blocking, nil)
 	if !c.Within(limit+c.T.Env.Settle(), p.returned) {
-		c.Do("ends_later", object{"id": cmp.Or(idOf(c.taskOf(p.message)), "unknown")})
+		c.endLater(cmp.Or(idOf(c.taskOf(p.message)), "unknown"))
 		c.Failf("a blocking send has not returned %s after its limit of %s", c.T.Env.Settle(), limit)
 	}
 	a := c.finish(p)

@@ -8,21 +8,6 @@ fixtures:
       - {call: SubscribeToTask, params: {id: "{{ id }}"}, open: stream, expect: status == 429}
 
 checks:
-  - id: a2a.promise.deduplication
-    rule: Copies of a message, at once or later, make one task (promises.deduplication; optional in section 3.3.1).
-    via: each
-    steps:
-      - {do: promised, with: {promise: deduplication}}
-      - {call: SendMessage, save: {first: "result.task?.id ?? result.message.messageId", copy: "sent.params ?? sent"}}
-      - {call: SendMessage, params: "{{ copy }}", expect: "(result.task?.id ?? result.message.messageId) == first"}
-      - let: {copy: "{{ merge(copy, {'message': {'messageId': uuid()} }) }}"}
-      - for_each: 1..3
-        together: true
-        steps: [{call: SendMessage, params: "{{ copy }}"}]
-        collect: result.task?.id ?? result.message.messageId
-        name: ids
-        expect: [len(uniq(ids)) == 1, "ids[0] != first"]
-
   - id: a2a.promise.changed-message
     rule: A messageId that is used again with other content is refused as invalid (promises.refuses_changed_message; beyond section 3.3.1).
     via: each

@@ -20,25 +20,25 @@ import (
 
 func pushRules() []rule {
 	rules := []rule{{
-		id: "a2a.push.delivery/each-config", needs: []string{"pushes", "long"}, atOnce: 2, run: notifiesEachConfig,
+		id: "a2a.push.delivery/each-config", recipes: []string{"long"}, needs: []requirement{pushes}, atOnce: 2, run: notifiesEachConfig,
 		sentence: "Each config of a task is sent that task's updates, as a StreamResponse, with its own credentials, whatever another's webhook does (sections 4.3.3 and 13.2).",
 	}, {
-		id: "a2a.push.delivery/deleted", needs: []string{"pushes", "long"}, run: silentAfterDelete,
+		id: "a2a.push.delivery/deleted", recipes: []string{"long"}, needs: []requirement{pushes}, run: silentAfterDelete,
 		sentence: "A config that was deleted is sent nothing more, and the task's other configs go on (section 3.1.10).",
 	}, {
-		id: "a2a.push.delivery/whole-life", needs: []string{"pushes", "input"}, run: lastsThroughTurns,
+		id: "a2a.push.delivery/whole-life", recipes: []string{"input"}, needs: []requirement{pushes}, run: lastsThroughTurns,
 		sentence: "A config lasts until its task has ended, through an interruption and an answer, which may bring its own (sections 3.1.7 and 3.2.2).",
 	}, {
-		id: "a2a.push/own-ids", needs: []string{"pushes", "long"}, atOnce: 2, run: keepsConfigsApart,
+		id: "a2a.push/own-ids", recipes: []string{"long"}, needs: []requirement{pushes}, atOnce: 2, run: keepsConfigsApart,
 		sentence: "A config belongs to one task: another task neither shows it nor loses its own by that id (sections 3.1.7 to 3.1.10).",
 	}, {
-		id: "a2a.isolation/push-delivery", needs: []string{"pushes", "long", stranger}, run: strangerGetsNoPush,
+		id: "a2a.isolation/push-delivery", recipes: []string{"long"}, needs: []requirement{pushes, strangerAdmitted}, run: strangerGetsNoPush,
 		sentence: "Another caller can neither have a task's updates sent to it, nor stop or read the owner's config (section 13.1).",
 	}}
 	for _, send := range [][2]string{{blocking, "quick"}, {immediate, "chatty"}, {streaming, "quick"}, {immediate, "failing"}, {blocking, "rejected"}} {
 		mode, recipe := send[0], send[1]
 		rules = append(rules, rule{
-			id: "a2a.push.delivery/" + mode + "-" + recipe, needs: []string{"pushes", recipe}, run: func(c caller) { notifiesInline(c, mode, recipe) },
+			id: "a2a.push.delivery/" + mode + "-" + recipe, recipes: []string{recipe}, needs: []requirement{pushes}, run: func(c caller) { notifiesInline(c, mode, recipe) },
 			sentence: "A config that comes with a message is sent the end of its task, however the message is sent and the task ends (sections 3.2.2 and 4.3.3).",
 		})
 	}
@@ -272,9 +272,7 @@ func lastsThroughTurns(c caller) {
 }
 
 func notifiesInline(c caller, mode, recipe string) {
-	if mode == streaming {
-		c.Do("streams")
-	}
+	c.require(needsOf(mode)...)
 	h := c.newHook("Bearer", http.StatusOK)
 	task := c.taken(c.of(recipe).send(mode, h.inline())).task()
 	if h.taskID = idOf(task); task.IsNil() {

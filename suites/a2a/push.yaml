@@ -53,12 +53,3 @@ checks:
     given: {can: pushes, task: shared_task}
     steps:
       - {call: GetTaskPushNotificationConfig, params: {taskId: "{{ task.id }}", id: "{{ uuid() }}"}, expect: "error?.name == 'TaskNotFound'"}
-
-  - id: a2a.isolation/push-config
-    rule: Another caller can neither read nor delete a task's config (sections 13.1 and 3.1.8).
-    via: each
-    given: {admitted: stranger_admitted, key: kept_config}
-    steps:
-      - {call: GetTaskPushNotificationConfig, as: stranger, params: "{{ key }}", expect: error != nil}
-      - {call: DeleteTaskPushNotificationConfig, as: stranger, params: "{{ key }}", expect: []}
-      - {do: has_config, with: {key: "{{ key }}"}, name: there, expect: there}

@@ -1,7 +1,6 @@
 package a2a
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -13,22 +12,19 @@ func sendRules() []rule {
 	var rules []rule
 	for _, recipe := range []string{"input", "auth", "failing", "rejected"} {
 		rules = append(rules, rule{
-			id: "a2a.send/returns-" + recipe, needs: []string{recipe, "lists"}, run: func(c caller) { returnsAtRest(c, recipe) },
+			id: "a2a.send/returns-" + recipe, recipes: []string{recipe}, needs: []requirement{lists}, run: func(c caller) { returnsAtRest(c, recipe) },
 			sentence: "A blocking send returns once its task has stopped, in whichever state (section 3.2.2).",
 		})
 	}
 	return append(rules, rule{
-		id: "a2a.send/not-blocking", needs: []string{"chatty"}, atOnce: 2, run: neverWaits,
+		id: "a2a.send/not-blocking", recipes: []string{"chatty"}, atOnce: 2, run: neverWaits,
 		sentence: "With returnImmediately a send waits neither for its task, nor for another send (section 3.2.2).",
 	}, rule{
-		id: "a2a.send/return-immediately", needs: []string{"long"}, run: returnsImmediately,
+		id: "a2a.send/return-immediately", recipes: []string{"long"}, run: returnsImmediately,
 		sentence: "With returnImmediately a send answers while the task is still going, and the task can be read (sections 3.2.2 and 3.1.3).",
 	}, rule{
-		id: "a2a.send/cancelled", needs: []string{"long", "lists"}, run: returnsWhenCancelled,
+		id: "a2a.send/cancelled", recipes: []string{"long"}, needs: []requirement{lists}, run: returnsWhenCancelled,
 		sentence: "A blocking send returns when its task is cancelled (section 3.2.2).",
-	}, rule{
-		id: "a2a.subscribe/joining", needs: []string{"chatty", "streams"}, run: joinsAtAnyMoment,
-		sentence: "A subscription that begins at any moment of a task's work loses nothing, and gets nothing twice (section 3.1.6).",
 	})
 }
 
@@ -96,7 +92,7 @@ func returnsAtRest(c caller, recipe string) {
 		})
 	}
 	if isAtRest(state(task)) && !c.Within(c.T.Env.Settle(), p.returned) {
-		c.Do("ends_later", object{"id": idOf(task)})
+		c.endLater(idOf(task))
 		c.Failf("the task has been in %s for %s, and the send has not returned", state(task), c.T.Env.Settle())
 	}
 	a := c.finish(p)
@@ -121,7 +117,7 @@ func returnsWhenCancelled(c caller) {
 		c.Must(p.errIfReturned())
 		c.Skipf("the list does not show the task of a send that is under way")
 	}
-	c.Do("ends_later", object{"id": idOf(task)})
+	c.endLater(idOf(task))
 	c.cancel(task)
 	c.Expect(c.Within(c.T.Env.Settle(), p.returned), "the task was cancelled %s ago, and the send has not returned", c.T.Env.Settle())
 	if a := c.finish(p); !c.gaveUp(a) {
@@ -173,37 +169,4 @@ func neverWaits(c caller) {
 		reason = "it returned only when the same caller's blocking send had"
 	}
 	c.Failf("a send with returnImmediately must return at once, and three times running %s", reason)
-}
-
-// joins is how many subscriptions come and go while a task works, one at a time.
-const joins = 40
-
-func joinsAtAnyMoment(c caller) {
-	task := c.of("chatty").goingTask()
-	var heads [][]any
-	var last *feed
-	for range joins {
-		last.drop()
-		a := c.call("SubscribeToTask", object{"id": idOf(task)})
-		if last = a.feed; last == nil {
-			c.refuses("a subscription, only once its task has ended,", a, unsupported, notFound)
-			break
-		}
-		c.Within(c.T.Env.Settle(), func() bool { return len(last.events()) > 1 || last.over() })
-		heads = append(heads, last.events())
-		if isTerminal(lastState(last.events())) {
-			break
-		}
-	}
-	task = c.rest(task)
-	if len(heads) == 0 {
-		c.Retryf("the task of recipes.chatty ended before it could be subscribed to")
-	}
-	for _, events := range heads {
-		flaw := cmp.Or(outOfOrder(events), strayed(events, at[object](task.Value)))
-		c.Expect(flaw == "", "a subscription's Task and its next updates must lead to the stored task: %s", flaw)
-	}
-	if last != nil {
-		c.addsUp(last, task)
-	}
 }

@@ -2,27 +2,63 @@ package a2a
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
 )
 
 func terminalRules() []rule {
-	var rules []rule
-	for name, recipe := range map[string]string{"completed": "quick", "failed": "failing", "rejected": "rejected", "cancelled": "long"} {
+	const message = "A message to a task that has ended is UnsupportedOperation, and changes nothing (sections 3.1.1 and 3.1.2)."
+	rules := []rule{
+		{id: "a2a.terminal/message-send", sentence: message, run: func(c caller) { c.refusesMessageInContext(blocking) }},
+		{id: "a2a.terminal/message-send-streaming", sentence: message, needs: []requirement{streams}, run: func(c caller) { c.refusesMessageInContext(streaming) }},
+		{id: "a2a.terminal/subscribe", needs: []requirement{streams}, run: func(c caller) { c.refusesSubscription(c.sharedTask()) },
+			sentence: "A subscription to a task that has ended is UnsupportedOperation (section 3.1.6)."},
+		{id: "a2a.terminal/cancelled", recipes: []string{"long"}, run: func(c caller) { c.refusesMessage(c.ended("long"), blocking, nil) },
+			sentence: "A cancelled task takes no message, and stays cancelled (section 3.1.1)."},
+		{id: "a2a.terminal/late", recipes: []string{"chatty"}, atOnce: 2, run: shared("job.cancel/midway"),
+			sentence: "A cancelled task is still cancelled, and has nothing more, when its work would have ended (sections 3.1.5 and 3.1.2)."},
+		{id: "a2a.auth-required/status", recipes: []string{"auth"}, run: asksForAuthorization,
+			sentence: "A task that needs authorization can be subscribed to and cancelled, and should say why in its status (sections 7.6.1 and 3.1.6)."},
+	}
+	for _, end := range []struct{ name, recipe string }{{"cancelled", "long"}, {"completed", "quick"}, {"failed", "failing"}, {"rejected", "rejected"}} {
 		rules = append(rules, rule{
-			id: "a2a.terminal/final-" + name, needs: []string{recipe}, run: func(c caller) { staysFinal(c, recipe) },
+			id: "a2a.terminal/final-" + end.name, recipes: []string{end.recipe}, run: func(c caller) { staysFinal(c, end.recipe) },
 			sentence: "A task in any terminal state refuses each kind of message, a subscription and a cancel, and stays as it is (sections 3.1.1, 3.1.2, 3.1.5 and 3.1.6).",
 		})
 	}
-	slices.SortFunc(rules, func(a, b rule) int { return strings.Compare(a.id, b.id) })
-	return append(rules, rule{
-		id: "a2a.terminal/late", needs: []string{"chatty"}, atOnce: 2, run: shared("job.cancel/midway"),
-		sentence: "A cancelled task is still cancelled, and has nothing more, when its work would have ended (sections 3.1.5 and 3.1.2).",
-	}, rule{
-		id: "a2a.auth-required/status", needs: []string{"auth"}, run: asksForAuthorization,
-		sentence: "A task that needs authorization can be subscribed to and cancelled, and should say why in its status (sections 7.6.1 and 3.1.6).",
-	})
+	return rules
+}
+
+// refusesMessage sends a message to a task that has ended. contextID may be nil.
+func (c caller) refusesMessage(task node, mode string, contextID any) {
+	a := c.of(check.DefaultRecipe).send(mode, at[object](canonical(object{"message": object{"taskId": idOf(task), "contextId": contextID}})))
+	what := "a " + mode + " message to a task in " + state(task)
+	c.refuses(what, a, unsupported)
+	after := c.get(idOf(task))
+	c.Expect(state(after) == state(task), "%s was refused, and yet the task is in %s", what, state(after))
+	c.Expect(!slices.Contains(messageIDs(after), a.messageID()), "%s was refused, and yet its history has it", what)
+}
+
+func (c caller) refusesMessageInContext(mode string) {
+	task := c.endedTask()
+	c.refusesMessage(task, mode, contextOf(task))
+}
+
+func (c caller) refusesSubscription(task node) {
+	c.refuses("a subscription to a task in "+state(task), c.call("SubscribeToTask", object{"id": idOf(task)}), unsupported)
+}
+
+// refusesAll makes each call that an ended task must refuse.
+func (c caller) refusesAll(task node) {
+	for _, mode := range c.modes() {
+		c.refusesMessage(task, mode, nil)
+	}
+	if c.has("streaming") {
+		c.refusesSubscription(task)
+	}
+	if a := c.call("CancelTask", object{"id": idOf(task)}); state(task) != canceled {
+		c.refuses("a cancel of a task in "+state(task), a, "TaskNotCancelable")
+	}
 }
 
 // ended gives a task that the recipe has ended, or for long, that was cancelled.
@@ -41,22 +77,6 @@ func staysFinal(c caller, recipe string) {
 	c.refusesAll(task)
 	after := c.get(idOf(task))
 	c.Expect(change(task, after) == "", "a task in %s was sent calls that it refused, and %s", state(task), change(task, after))
-}
-
-// refusesAll makes each call that an ended task must refuse.
-func (c caller) refusesAll(task node) {
-	id, in := idOf(task), " a task in "+state(task)
-	for _, mode := range c.modes() {
-		a := c.of(check.DefaultRecipe).send(mode, to(task))
-		c.refuses("a "+mode+" message to"+in, a, unsupported)
-		c.Expect(!slices.Contains(messageIDs(c.get(id)), a.messageID()), "a %s message to%s was refused, and yet its history has it", mode, in)
-	}
-	if c.has("streaming") {
-		c.refuses("a subscription to"+in, c.call("SubscribeToTask", object{"id": id}), unsupported)
-	}
-	if a := c.call("CancelTask", object{"id": id}); state(task) != canceled {
-		c.refuses("a cancel of"+in, a, "TaskNotCancelable")
-	}
 }
 
 // underWay gives a task of recipes.chatty that has had a moment to begin its work.

@@ -71,7 +71,7 @@ func newWorld(f *scripted.Flow, h *explore.History) explore.World {
 	c := caller{f}
 	w := &world{history: h, bindings: bindingsOf(f), can: map[string]bool{
 		"stream": c.has("streaming"), "push": c.has("pushNotifications") && f.T.Env.Webhooks != nil,
-		"list": c.Try(func() { c.Do("lists") }) == nil, stranger: f.T.Env.Roster.Has(stranger),
+		"list": c.canList(), stranger: f.T.Env.Roster.Has(stranger),
 	}}
 	for _, recipe := range []string{"quick", "long", "chatty", "input", "auth", "failing", "rejected"} {
 		if f.HasRecipe(recipe) {
@@ -169,7 +169,7 @@ func (w *world) sight(c caller, t *tracked, call *explore.Call, task node, whole
 	for _, s := range t.sightings {
 		was, now := state(s.task), state(task)
 		switch {
-		case s.task.Get("contextId").Text() != task.Get("contextId").Text():
+		case contextOf(s.task) != contextOf(task):
 			fail("context", s.call, "has two contextIds (section 3.4.1)")
 		case !isTerminal(was):
 		case was != now && (isTerminal(now) || whole && s.at.Before(call.Start)): // a list may lag

@@ -75,7 +75,7 @@ func (w *world) start(c caller, call *explore.Call, _ *tracked) {
 	if mode == blocking && !isAtRest(state(task)) && !c.gaveUp(a) {
 		w.history.Failf(c.Flow, "blocking", []*explore.Call{call}, "a blocking send returned its task in %s (section 3.2.2)", state(task))
 	}
-	t.sent, w.context = []node{a.params().Get("message")}, cmp.Or(w.context, task.Get("contextId").Text())
+	t.sent, w.context = []node{a.params().Get("message")}, cmp.Or(w.context, contextOf(task))
 	w.inHand[call.Instance], w.all = t, append(w.all, t)
 	w.sight(c, t, call, task, true)
 	w.keep(t, a.feed)
@@ -203,7 +203,7 @@ func (w *world) list(c caller, call *explore.Call, t *tracked) {
 		return
 	}
 	params := object{"contextId": contextID, "pageSize": size, "historyLength": wholeHistory}
-	rows, pages := c.list(params, nil)
+	rows, pages := c.list(params)
 	for _, page := range pages {
 		if !endedNewestFirst(page) {
 			w.history.Failf(c.Flow, "order", []*explore.Call{call}, "a page does not have its newest task first (section 3.1.4)")
@@ -218,9 +218,9 @@ func (w *world) list(c caller, call *explore.Call, t *tracked) {
 		switch {
 		case len(listed) > 1:
 			w.history.Failf(c.Flow, "twice", []*explore.Call{call}, "%s is on two pages, so they do not go by cursor (section 3.1.4)", other.name)
-		case len(listed) == 1 || ended == nil || ended.task.Get("contextId").Text() != contextID:
+		case len(listed) == 1 || ended == nil || contextOf(ended.task) != contextID:
 		case !w.history.Await(c.Flow, "list", c.T.Env.Settle(), func() bool {
-			again, _ := c.list(params, nil)
+			again, _ := c.list(params)
 			return slices.Contains(idsOf(again), other.id) || c.look(other.id).IsNil()
 		}):
 			w.history.Failf(c.Flow, "unlisted", []*explore.Call{ended.call, call}, "%s can be read, and no page of its context has it (section 3.1.4)", other.name)

@@ -119,7 +119,7 @@ func (c caller) endUnnamed(message string, streamed bool) {
 	rows, listed := c.newest()
 	if task := holding(rows, message); !task.IsNil() {
 		if !isTerminal(state(task)) {
-			c.Do("end_task", object{"id": idOf(task)})
+			c.endTask(idOf(task))
 		}
 		return
 	}
