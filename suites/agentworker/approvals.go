@@ -18,8 +18,6 @@ func approvalChecks() []scripted.Check {
 			Rule: "A run that suspends on the live stream is pending like any other."},
 		{ID: "approval.flow/no-gate", Uses: starts("quick"), Run: nothingToDecide,
 			Rule: "A decision for a session that never had a checkpoint is refused."},
-		{ID: "approval.operator/inbox", Uses: with(starts("approval"), "operator", "stranger"), RunsAtOnce: 2, Run: operatorInboxIsOneOwners,
-			Rule: "An operator's ?owner= shows that one owner's inbox, and no other."},
 	},
 		each(scripted.Check{ID: "approval.once", Rule: "Of several decisions sent at once, exactly one gets 200 and takes effect; the rest get 409 or 410."},
 			recipes("approval", "question"), oneDecisionWins),
@@ -79,14 +77,6 @@ func nothingToDecide(f *scripted.Flow) {
 	needsApprovals(f)
 	status := decide(f, fixture.SharedRun.Given(f), object{"decision": "deny"}).Status
 	f.Expect(status/100 == 4, "expected a 4xx for a decision with nothing to decide, got %d", status)
-}
-
-func operatorInboxIsOneOwners(f *scripted.Flow) {
-	fixture.Apart.Require(f)
-	own, other := fixture.GatedRun.Given(f), fixture.GatedRun.Given(f.As("stranger"))
-	rows := list(f.As("operator").Call("inboxList", scripted.Args{Query: object{"owner": own.Row.Get("scope").Text()}}).JSON.Get("inbox"))
-	f.Expect(!rows.find("sessionId", own.Row.Get("sessionId").Text()).IsNil(), "the owner's gate is not in the inbox that the operator asked for")
-	f.Expect(rows.find("sessionId", other.Row.Get("sessionId").Text()).IsNil(), "the inbox of one owner holds another's gate")
 }
 
 func oneDecisionWins(f *scripted.Flow, r recipe) {

@@ -113,6 +113,15 @@ checks:
           - {call: approvalsList, as: stranger, save: {shown: "any(body.pending, .sessionId == run.sessionId)"}}
           - {warn: "!(apart && shown)", because: an ordinary caller sees another's approval}
 
+  - id: approval.operator/inbox
+    rule: An operator's ?owner= shows that one owner's inbox, and no other.
+    runs_at_once: 2
+    given: {callers: apart, own: gated_run, other: {do: gated_run, as: stranger}}
+    steps:
+      - {call: inboxList, as: operator, query: {owner: "{{ own.row.scope }}"}, save: {listed: "map(body.inbox, .sessionId)"}}
+      - {save: {shown: own.row.sessionId in listed, leaked: other.row.sessionId in listed}}
+      - expect: [shown, "!leaked"]
+
   - id: approval.operator/exemptions
     rule: An operator may list any session's exemptions.
     given: {run: shared_run}

@@ -88,6 +88,13 @@ checks:
       - {call: $op, headers: *anonymous, path: {sessionId: "{{ uuid() }}", noteId: "{{ uuid() }}"}, body: $body, expect: "status in [401, 501]"}
       - {expect: status == 401, otherwise: skip, because: the worker cannot address a note by its id}
 
+  - id: auth.no-principal/run
+    rule: A run is not served to a call with no principal, or with an empty one.
+    given: {header: principal_by_header, run: shared_run}
+    steps:
+      - {call: runsGet, headers: *anonymous, path: {taskId: "{{ run.taskId }}"}, unlisted: [400], expect: &not_served "status in [400, 401, 404]"}
+      - {call: runsGet, headers: {x-agent-principal: ""}, path: {taskId: "{{ run.taskId }}"}, unlisted: [400], expect: *not_served}
+
   - id: auth.no-principal/cancel
     rule: Cancel answers 401 to a call with no principal.
     given: {header: principal_by_header, run: shared_run}

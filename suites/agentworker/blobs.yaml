@@ -56,6 +56,29 @@ checks:
       - {call: sessionsDelete, path: {sessionId: "{{ session }}"}}
       - *served
 
+  - id: sync.blob/scope
+    rule: A blob is not served through another session of its owner that has a snapshot of the same key.
+    given: {pushed: session_with_blob, other: session_with_blob}
+    steps:
+      - *served
+      - {call: sessionSyncGetBlob, path: {sessionId: "{{ other.session }}", key: b, hash: "{{ pushed.blob.hash }}"}, expect: status == 404}
+      - {call: sessionsDelete, path: {sessionId: "{{ pushed.session }}"}}
+      - {call: sessionSyncGetBlob, path: {sessionId: "{{ pushed.session }}", key: b, hash: "{{ pushed.blob.hash }}"}, expect: status == 404}
+
+  # The large one is always the same 256 KiB, since no route deletes a blob.
+  - id: sync.blob
+    rule: $rule
+    cases:
+      large: {bytes: "{{ join(map(0..4095, sha256(string(#)))) }}", rule: A blob that is larger than a read buffer is stored and served whole.}
+      empty: {bytes: "", rule: "An empty file is a blob like any other, and storing a blob again is harmless."}
+    given: {session: fresh_session}
+    steps:
+      - let: {bytes: $bytes, hash: "{{ sha256(bytes) }}"}
+      - &store {call: sessionSyncPutBlob, path: *blob, body: "{{ bytes }}", expect: status == 204}
+      - *store
+      - {do: pushed, with: {session: "{{ session }}", ids: [a], extra: {snapshots: [{key: a, manifest: [[file, "{{ hash }}"]]}]}}}
+      - {call: sessionSyncGetBlob, path: {sessionId: "{{ session }}", key: a, hash: "{{ hash }}"}, expect: sha256(text) == hash}
+
   - id: sync.blob/over-the-cap
     rule: A blob over 64 MiB gets 413.
     given: {session: fresh_session}

@@ -38,9 +38,9 @@ func Native() scripted.Native {
 	}
 	return scripted.Native{
 		Checks: slices.Concat(
-			invariantChecks(), runChecks(), submitChecks(), cancelChecks(), lockChecks(), idempotencyChecks(), secretChecks(),
+			invariantChecks(), terminalChecks(), subagentChecks(), submitChecks(), cancelChecks(), lockChecks(), idempotencyChecks(), secretChecks(),
 			streamChecks(), resumeChecks(), traceChecks(), fleetChecks(), approvalChecks(), bindingChecks(), staleChecks(), exemptionChecks(), preemptChecks(), inboxChecks(),
-			sessionChecks(), pagingChecks(), authChecks(), policyChecks(), memoryChecks(), quotaChecks(), syncChecks(),
+			sessionChecks(), pagingChecks(), authChecks(), policyChecks(), discoveryChecks(), usageChecks(), syncChecks(),
 			ownershipChecks(), stateChecks(), durableChecks(),
 		),
 		Load: loadScenarios(), Fixtures: append(loadFixtures(), watch, reliedOn, aged), Timed: timedSteps(), Sweep: deleteOwnSessions,
@@ -63,6 +63,8 @@ func expiring(recipes ...string) scripted.Uses {
 	uses.Hooks = []string{"expire_approval:sessionId"}
 	return uses
 }
+
+func calls(operations ...string) scripted.Uses { return scripted.Uses{Operations: operations} }
 
 func with(uses scripted.Uses, identities ...string) scripted.Uses {
 	uses.Identities = identities

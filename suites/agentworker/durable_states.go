@@ -294,3 +294,15 @@ func keepRunning(f *scripted.Flow) func(*scripted.Flow) {
 		resumesAfter(f, long, seen)
 	}
 }
+
+func memoryText(f *scripted.Flow) string {
+	return f.Call("memoryGet", scripted.Args{}).JSON.Get("content").Text()
+}
+
+func appendNote(f *scripted.Flow, session, content string) node {
+	return f.Call("memoryAppend", withBody(inPath(session), object{"content": content})).JSON
+}
+
+func ofNote(session string, note node) scripted.Args {
+	return scripted.Args{Path: object{"sessionId": session, "noteId": note.Get("id").Text()}}
+}

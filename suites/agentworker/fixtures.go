@@ -36,10 +36,21 @@ func sessionRow(f *scripted.Flow, run fixture.Run) node {
 	return f.Do("session_row", object{"sessionId": run.SessionID})
 }
 
+// viewsOfTheEnd fails unless a run's terminal event, record and list row agree, and gives the record.
+func viewsOfTheEnd(f *scripted.Flow, run fixture.Run) node {
+	return f.Do("views_agree", object{"run": run.JSON()})
+}
+
+// runWithArtifacts gives a shared run, and the artifacts that it had when it ended.
+func runWithArtifacts(f *scripted.Flow) (fixture.Run, nodes) {
+	made := f.Given("run_with_artifacts")
+	return fixture.RunOf(made), list(made.Get("artifacts"))
+}
+
 func recovers(f *scripted.Flow, evicted fixture.Run) { f.Do("recovers", object{"run": evicted.JSON()}) }
 
 func steerSubagent(f *scripted.Flow, run fixture.Run) {
-	f.Given("steered_subagent", object{"run": run.JSON()})
+	f.Do("steered_subagent", object{"run": run.JSON()})
 }
 
 func stillPending(f *scripted.Flow, run fixture.Run) {
@@ -48,9 +59,6 @@ func stillPending(f *scripted.Flow, run fixture.Run) {
 func decided(f *scripted.Flow, run fixture.Run)    { f.Do("decided", object{"pending": run.JSON()}) }
 func stillGated(f *scripted.Flow, run fixture.Run) { f.Do("still_gated", object{"run": run.JSON()}) }
 func gatePassed(f *scripted.Flow, run fixture.Run) { f.Do("gate_passed", object{"run": run.JSON()}) }
-
-// exhausted spends a new principal's quota, and gives its usage.
-func exhausted(f *scripted.Flow) node { return f.Given("exhausted") }
 
 // fleetIsScoped opens the fleet stream, and gives its meta.scoped.
 func fleetIsScoped(f *scripted.Flow) node { return f.Given("fleet_view").Get("scoped") }
@@ -89,16 +97,9 @@ func pulledEntries(f *scripted.Flow, session string) node {
 
 type blob struct{ hash, bytes string }
 
-func blobOf(n node) blob { return blob{n.Get("hash").Text(), n.Get("bytes").Text()} }
-
 func storedBlob(f *scripted.Flow, session string) blob {
-	return blobOf(f.Given("stored_blob", object{"session": session}))
-}
-
-// sessionWithBlob gives a session, and the blob that its snapshot b references.
-func sessionWithBlob(f *scripted.Flow) (string, blob) {
-	made := f.Given("session_with_blob")
-	return made.Get("session").Text(), blobOf(made.Get("blob"))
+	made := f.Given("stored_blob", object{"session": session})
+	return blob{made.Get("hash").Text(), made.Get("bytes").Text()}
 }
 
 // The straight parts of the load scenarios.

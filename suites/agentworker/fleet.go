@@ -122,7 +122,7 @@ func subagentRowIsAChild(f *scripted.Flow) {
 	fixture.Apart.Require(f)
 	watcher, _ := openFleet(f.As("stranger"), scripted.Args{})
 	run := fixture.RunningRun.Given(f.Recipe("subagent"))
-	steerSubagent(f, run)
+	f.SetUp(func() { steerSubagent(f, run) })
 	var child node
 	f.Within(briefly, func() bool {
 		for _, row := range fleetSnapshot(f) {

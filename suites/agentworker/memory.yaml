@@ -106,6 +106,38 @@ checks:
       - {call: memoryForget, path: *first}
       - {call: memoryGet, expect: body.content contains "conform twin"}
 
+  - id: memory/any-session
+    rule: A note is edited and forgotten through any session of its principal, and each acknowledgement is ok with its id and scope.
+    exclusive: memory
+    given: {session: writable_memory, other: idle_session}
+    steps:
+      - *two_notes
+      - let: {edited: "e\u0301 password=conform sk-{{ repeat('x', 32) }} $& $1 {{ repeat('n', 8000) }}"}
+      - call: memoryEdit
+        path: &elsewhere {sessionId: "{{ other }}", noteId: "{{ first.id }}"}
+        body: {content: "{{ edited }}"}
+        expect: &acknowledged [body.ok, body.id == first.id, body.scope == first.scope]
+      - {call: memoryGet, expect: body.content contains edited}
+      - {call: memoryForget, path: *elsewhere, expect: *acknowledged}
+      - {call: memoryGet, expect: [body.content not contains "password=conform", body.content not contains "conform first", body.content contains "conform second"]}
+      - {call: memoryClear, expect: body.scope == first.scope}
+
+  - id: memory/after-clear
+    rule: Notes that were cleared or forgotten stay gone, and their ids address no later note.
+    exclusive: memory
+    given: {session: writable_memory}
+    steps:
+      - {call: memoryAppend, path: *session, body: {content: conform cleared}}
+      - call: memoryClear
+      - *two_notes
+      - {call: memoryGet, expect: body.content not contains "conform cleared"}
+      - {call: memoryForget, path: *first}
+      - {call: memoryAppend, path: *session, body: {content: conform third}, name: third, expect: body.id != second.id}
+      - {if: third.id != first.id, call: memoryForget, path: *first, unlisted: [4XX], expect: []}
+      - {call: memoryGet, expect: [body.content contains "conform second", body.content contains "conform third"], because: forgetting a note twice took another}
+      - {call: memoryForget, path: {sessionId: "{{ session }}", noteId: "{{ second.id }}"}}
+      - {call: memoryGet, expect: [body.content not contains "conform second", body.content contains "conform third"], because: a note's id moved}
+
   - id: owner.lists/memory
     rule: One principal can neither read nor change another's memory.
     exclusive: memory

@@ -70,6 +70,9 @@ func mentions(n node, text string) bool {
 	return strings.Contains(string(encoded), text)
 }
 
+// hasMember reports whether an object at any depth has a member of that name.
+func hasMember(n node, name string) bool { return mentions(n, `"`+name+`":`) }
+
 func descending(numbers []float64) bool {
 	reversed := slices.Clone(numbers)
 	slices.Reverse(reversed)

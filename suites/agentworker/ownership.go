@@ -42,14 +42,6 @@ func looksAbsent(f *scripted.Flow, op, name, id string, body any) {
 	}
 }
 
-// steerLooksAbsent is apart, since an unknown id may get 404 or 409 there.
-func steerLooksAbsent(f *scripted.Flow, run fixture.Run) {
-	steer := func(id string) int {
-		return send(f.As("stranger"), "runsSteerSubagent", scripted.Args{Path: object{"taskId": id, "target": "conform"}, Body: object{"content": "Carry on."}}).Status
-	}
-	f.Equal("the status that a stranger gets for a steer, as for a run that never existed", steer(fixture.NewJobID()), steer(run.TaskID))
-}
-
 // refusesStranger is for the routes on which an unknown id is a fresh session.
 func refusesStranger(f *scripted.Flow, op string, args scripted.Args) {
 	f.As("stranger").Call(op, args, http.StatusNotFound, http.StatusNotImplemented)
@@ -62,7 +54,8 @@ func strangerSeesNothing(f *scripted.Flow, state runState) {
 	for _, op := range []string{"runsGet", "runsEvents", "runsCancel", "assistantPreempt", "assistantResume"} {
 		looksAbsent(f, op, "taskId", run.TaskID, nil)
 	}
-	steerLooksAbsent(f, run)
+	unknown := steer(f.As("stranger"), fixture.Run{TaskID: fixture.NewJobID()}, "conform").Status // which may be 404 or 409
+	f.Equal("the status that a stranger gets for a steer, as for a run that never existed", unknown, steer(f.As("stranger"), run, "conform").Status)
 	looksAbsent(f, "assistantPlanReview", "taskId", run.TaskID, object{"decision": "reject"})
 	for _, op := range []string{"sessionsGet", "sessionsFork", "sessionsGetPolicy", "sessionSyncManifest", "sessionSyncEntries", "approvalsListExemptions"} {
 		looksAbsent(f, op, "sessionId", run.SessionID, nil)
@@ -122,4 +115,9 @@ func stagedSessionLooksAbsent(f *scripted.Flow) {
 	looksAbsent(f, "sessionsPutPolicy", "sessionId", session, object{"rules": object{"toolDeny": []any{}}})
 	refusesStranger(f, "sessionsDelete", inPath(session))
 	f.Because("after the stranger's calls", func() { commitPush(f, session, staged, logOf("a", "b", "c")).Expect() })
+}
+
+func asPrincipal(args scripted.Args, principal any) scripted.Args {
+	args.Header = object{"x-agent-principal": principal}
+	return args
 }

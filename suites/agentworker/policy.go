@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/conform/conform/internal/checks/scripted"
-	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // A policyRule is one of a policy's five lists: as ruled_session writes it, and ways to loosen that.
@@ -28,23 +27,29 @@ func policyRules() []variant[policyRule] {
 }
 
 func policyChecks() []scripted.Check {
-	return slices.Concat(
+	return slices.Concat([]scripted.Check{
+		{ID: "policy.tighten-only/mixed", Uses: starts("quick"), Run: mixedWriteIsRefused,
+			Rule: "A write that tightens one rule and loosens another is refused whole, and so is one with no rules at all."},
+		{ID: "policy.tighten-only/narrowing", Uses: starts("quick"), Rule: "Narrowing an allow list is a tightening, and is accepted.",
+			Run: func(f *scripted.Flow) {
+				isWritten(f, object{"toolAllow": []string{"grep"}, "commandAllow": []string{"ls"}})
+			}},
+		{ID: "policy.tighten-only/operator", Uses: with(starts("quick"), "operator"), Rule: "An operator may loosen its own session.",
+			Run: func(f *scripted.Flow) { isWritten(f.As("operator"), object{"toolDeny": []string{"bash"}}) }},
+	},
 		each(scripted.Check{ID: "policy.tighten-only", Uses: starts("quick"),
 			Rule: "Removing a deny or widening an allow list gets 403 loosen_forbidden, and changes nothing.",
 		}, policyRules(), looseningIsRefused),
-		[]scripted.Check{
-			{ID: "policy.tighten-only/mixed", Uses: starts("quick"), Run: mixedWriteIsRefused,
-				Rule: "A write that tightens one rule and loosens another is refused whole, and so is one with no rules at all."},
-			{ID: "policy.cas/per-session", Uses: starts("quick"), Run: policyIsPerSession,
-				Rule: "A policy is its session's alone, outlasts a run, and is not changed by a write to a fork."},
-		},
 		each(scripted.Check{ID: "policy.tighten-only/emptied", Uses: starts("quick"), Rule: "An allow list that may be emptied is then the tightest, and may not be filled again."},
 			policyRules()[2:], emptiedListStaysEmpty),
-		[]scripted.Check{
-			{ID: "policy.cas/stamped", Uses: with(starts("quick"), "operator"), Run: revIsStamped,
-				Rule: "The store stamps rev whatever a write says, and holds an operator to expectedRev too."},
-		},
 	)
+}
+
+func isWritten(f *scripted.Flow, changes object) {
+	policy := newRuledSession(f)
+	policy.rev = putRules(f, policy, changes, nil).Expect().JSON.Get("rules", "rev")
+	policy.rules.Value = merged(policy.rules, changes)
+	hasRules(f, policy)
 }
 
 func putRules(f *scripted.Flow, policy ruledSession, changes object, expectedRev any) *scripted.Reply {
@@ -85,32 +90,10 @@ func mixedWriteIsRefused(f *scripted.Flow) {
 	hasRules(f, policy)
 }
 
-func policyIsPerSession(f *scripted.Flow) {
-	policy, other := newRuledSession(f), fixture.FinishedRun.Given(f)
-	f.Expect(!mentions(f.Call("sessionsGetPolicy", ofSession(other)).JSON.Get("rules"), "/work/a"), "another session of the owner has the policy too")
-	fixture.EndedRun.Given(f, object{"sessionId": policy.id})
-	hasRules(f, policy)
-	if fork := send(f, "sessionsFork", inPath(policy.id)); fork.Status == http.StatusOK {
-		fixture.DeleteLater(f, fork.JSON.Get("sessionId").Text())
-		tighter := merged(policy.rules, object{"toolDeny": []string{"write_file", "bash", "edit_file"}})
-		f.Call("sessionsPutPolicy", withBody(ofSession(fixture.RunOf(fork.JSON)), object{"rules": tighter}))
-		f.Because("after a write to its fork", func() { hasRules(f, policy) })
-	}
-}
-
 func emptiedListStaysEmpty(f *scripted.Flow, rule policyRule) {
 	policy := newRuledSession(f)
 	// A worker that takes an empty list for no limit must refuse this as a loosening.
 	if putRules(f, policy, object{rule.name: []string{}}, nil).Expect(http.StatusOK, http.StatusForbidden).Status == http.StatusOK {
 		isRefusal(f, putRules(f, policy, object{rule.name: rule.looser[0]}, nil), http.StatusForbidden, "loosen_forbidden")
-	}
-}
-
-func revIsStamped(f *scripted.Flow) {
-	f = f.As("operator")
-	policy := newRuledSession(f)
-	isRefusal(f, putRules(f, policy, nil, policy.first), http.StatusConflict, "conflict")
-	if reply := putRules(f, policy, object{"rev": 0}, nil).Expect(http.StatusOK, http.StatusBadRequest); reply.Status == http.StatusOK {
-		f.Expect(reply.JSON.Get("rules", "rev").Float() > policy.rev.Float(), "a rev in the written rules was stored")
 	}
 }

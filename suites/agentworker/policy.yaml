@@ -74,20 +74,33 @@ checks:
       - {call: sessionsGetPolicy, path: *session, expect: status == 409, because: "{{ unsure }}"}
       - {call: sessionsPutPolicy, path: *session, body: {rules: "{{ policy.rules }}"}, expect: status == 409}
 
-  - id: policy.tighten-only/narrowing
-    rule: Narrowing an allow list is a tightening, and is accepted.
-    given: {policy: ruled_session}
+  - id: policy.cas/per-session
+    rule: A policy is its session's alone, outlasts a run, and is not changed by a write to a fork.
+    given: {policy: ruled_session, other: finished_run}
     steps:
-      - save: {tighter: "merge(policy.rules, {'toolAllow': ['grep'], 'commandAllow': ['ls']})"}
-      - {call: sessionsPutPolicy, path: *session, body: {rules: "{{ tighter }}"}}
-      - *written
+      - {call: sessionsGetPolicy, path: {sessionId: "{{ other.sessionId }}"}, expect: toJSON(body.rules) not contains "/work/a"}
+      - {do: ended_run, with: {extra: *session}, otherwise: error}
+      - *unchanged
+      - *tighter
+      - {call: sessionsFork, path: *session, expect: [], name: fork}
+      - if: status == 200
+        because: after a write to its fork
+        steps:
+          - {do: delete_later, with: &fork {sessionId: "{{ fork.sessionId }}"}}
+          - {call: sessionsPutPolicy, path: *fork, body: {rules: "{{ tighter }}"}}
+          - *unchanged
 
-  - id: policy.tighten-only/operator
-    rule: An operator may loosen its own session.
+  - id: policy.cas/stamped
+    rule: The store stamps rev whatever a write says, and holds an operator to expectedRev too.
     given: {policy: {do: ruled_session, as: operator}}
     steps:
-      - as: operator
-        steps:
-          - save: {looser: "merge(policy.rules, {'toolDeny': ['bash']})"}
-          - {call: sessionsPutPolicy, path: *session, body: {rules: "{{ looser }}"}}
-          - {do: has_rules, with: {sessionId: "{{ policy.sessionId }}", rules: "{{ looser }}", rev: "{{ body.rules.rev }}"}}
+      - call: sessionsPutPolicy
+        as: operator
+        path: *session
+        body: {rules: "{{ policy.rules }}", expectedRev: "{{ policy.first }}"}
+        expect: [status == 409, body.errorCode == "conflict"]
+      - call: sessionsPutPolicy
+        as: operator
+        path: *session
+        body: {rules: "{{ merge(policy.rules, {'rev': 0}) }}"}
+        expect: status == 400 || status == 200 && body.rules.rev > policy.rev

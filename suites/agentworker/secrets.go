@@ -4,17 +4,49 @@ import (
 	"strings"
 
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/wire/client"
 	"github.com/conform/conform/internal/wire/identity"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func secretChecks() []scripted.Check {
-	return []scripted.Check{
+	return append([]scripted.Check{
+		{ID: "secrets/bearer-token", Uses: calls("policyGet"), Run: readAboutTheWorker,
+			Rule: "No reply holds a bearer token."},
+		{ID: "secrets/model-catalog", Uses: calls("modelsList"), Run: catalogHasNoSecret,
+			Rule: "The model catalog holds no baseUrl, apiKey or headers."},
+		{ID: "secrets/receipt", Uses: starts("quick"), Rule: "A run's receipt holds no capability token.",
+			Run: func(f *scripted.Flow) { holds(f, noSecrets, "runsCreate", f.Call("runsCreate", scripted.Args{}).JSON) }},
 		{ID: "secrets/preview", Uses: starts("quick"), Run: previewsAreRedacted,
 			Rule: "A preview is redacted before it is cut short, in both lists. What counts as a secret is the worker's choice."},
 		{ID: "secrets/suspended-receipt", Uses: starts("approval"), Run: receiptHidesToken,
 			Rule: "Neither the replayed receipt nor the record of a suspended run holds its resume token."},
+	}, each(scripted.Check{ID: "secrets/risk-descriptor", Rule: "No inbox, approval or task row holds a riskDescriptor."},
+		recipes("approval", "question", "irreversible"), gateHasNoRiskDescriptor)...)
+}
+
+// readAboutTheWorker only brings about replies. Every reply of the command is searched for the tokens, and charged to it.
+func readAboutTheWorker(f *scripted.Flow) {
+	for _, op := range []string{"capabilities", "modelsList", "policyGet", "usageGet"} {
+		send(f, op, scripted.Args{})
 	}
+	send(f, "policyGet", scripted.Args{Credentials: client.Wrong})
+}
+
+func catalogHasNoSecret(f *scripted.Flow) {
+	catalog := f.Call("modelsList", scripted.Args{}).JSON
+	for _, name := range []string{"baseUrl", "apiKey", "headers"} {
+		f.Expect(!hasMember(catalog, name), "the catalog has a member %s", name)
+	}
+	skipUnless(f, len(list(catalog.Get("models"))) > 0, "the worker's catalog is empty")
+}
+
+func gateHasNoRiskDescriptor(f *scripted.Flow, r recipe) {
+	listGates(f.Recipe(string(r)))
+	for _, op := range []string{"inboxList", "approvalsList"} {
+		holds(f, noSecrets, op, f.Call(op, scripted.Args{}).JSON)
+	}
+	f.Expect(!hasMember(f.Call("assistantTasks", scripted.Args{}).JSON, "riskDescriptor"), "a task holds a riskDescriptor")
 }
 
 func previewsAreRedacted(f *scripted.Flow) {

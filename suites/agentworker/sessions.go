@@ -5,16 +5,22 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 func sessionChecks() []scripted.Check {
 	return []scripted.Check{
+		{ID: "session.summary/runs", Uses: starts("quick"), Run: rowCountsItsRuns,
+			Rule: "A session's row counts its runs, has the last one's status, and has ISO times."},
+		{ID: "session.summary/latest", Uses: starts("quick", "over_budget"), Run: rowHasTheLatestRun,
+			Rule: "A session's row has the status and the objective of its latest run."},
+		{ID: "session.summary/no-run", Uses: scripted.Uses{Fixtures: []string{"synced_session"}}, Run: rowWithNoRun,
+			Rule: "A session with no run has a null preview."},
 		{ID: "session.summary/every-state", Uses: starts("quick", "long"), Run: rowFollowsTheRun,
 			Rule: "A session's row follows its latest run through each status, keeps its first activity and moves its last."},
 		{ID: "session.summary/suspended", Uses: starts("approval"), Run: rowOfASuspendedRun,
@@ -23,18 +29,6 @@ func sessionChecks() []scripted.Check {
 			Rule: "Runs of all three routes continue a session and are counted in its row; a refused submit is not."},
 		{ID: "run.session/context", Uses: starts("quick"), Run: contextHoldsTheHistory,
 			Rule: "A session that was never compacted has in its messages each objective that its entries hold."},
-		{ID: "session.delete/purges", Uses: starts("quick"), RunsAtOnce: 2, Run: deletePurgesOnlyItsOwn,
-			Rule: "A delete takes the session's trace and entries too, and leaves its fork and the other sessions of its job."},
-		{ID: "session.delete/checkpoints", Uses: starts("approval"), Run: deletePurgesCheckpoints,
-			Rule: "A deleted session's checkpoints are gone: none is listed, and none can be decided."},
-		{ID: "session.delete/failed-runs", Uses: starts("long"), Run: deletePurgesFailedRuns,
-			Rule: "A delete that was refused for a running run works once it is cancelled, and takes the cancelled run."},
-		{ID: "session.fork/busy", Uses: starts("quick", "long"), RunsAtOnce: 2, Run: forkIsNotLocked,
-			Rule: "The fork of a busy session is free, and its source stays locked and does not change it."},
-		{ID: "session.fork/long-history", Run: forkHasEveryEntry,
-			Rule: "A fork, and a fork of that, has each entry of a long history."},
-		{ID: "session.delete/pushed", Run: pushedSessionIsDeleted,
-			Rule: "A session with no run is deleted like any other, and then is fresh; one that never existed is not reported as deleted."},
 	}
 }
 
@@ -44,6 +38,31 @@ func awaitRow(f *scripted.Flow, run fixture.Run, count int, status string) (row 
 		return row.Get("runCount").Is(count) && row.Get("lastStatus").Is(status)
 	})
 	return row
+}
+
+func rowCountsItsRuns(f *scripted.Flow) {
+	run := fixture.FinishedRun.Given(f, inSession(fixture.FinishedRun.Given(f)))
+	row, session := awaitRow(f, run, 2, "completed"), f.Call("sessionsGet", ofSession(run)).JSON
+	f.Equal("the sessionId", run.SessionID, session.Get("sessionId"))
+	for _, at := range []node{row.Get("firstActivityAt"), row.Get("lastActivityAt"), session.Get("createdAt")} {
+		f.Expect(expression.IsISOTime(at.Text()), "the time %s is not in ISO form", f.T.Show(at.Value))
+	}
+}
+
+func rowHasTheLatestRun(f *scripted.Flow) {
+	earlier := fixture.EndedRun.Given(f.Recipe("over_budget"))
+	before := sessionRow(f, earlier).Get("objectivePreview")
+	fixture.FinishedRun.Do(f, object{"sessionId": earlier.SessionID, "objective": "Second turn: reply with the one word ok. Use no tool."})
+	f.Eventually("the session's row to have the status and the objective of its second run", func() bool {
+		row := sessionRow(f, earlier)
+		return row.Get("lastStatus").Is("completed") && (before.IsNil() || !row.Get("objectivePreview").Is(before.Value))
+	})
+}
+
+func rowWithNoRun(f *scripted.Flow) {
+	row := sessionRow(f, fixture.Run{SessionID: syncedSession(f, "a")})
+	skipUnless(f, !row.IsNil(), "this worker lists a session only once it has a run")
+	f.Equal("runCount and objectivePreview", []any{0, nil}, []node{row.Get("runCount"), row.Get("objectivePreview")})
 }
 
 func rowFollowsTheRun(f *scripted.Flow) {
@@ -113,89 +132,4 @@ func forkOf(f *scripted.Flow, of fixture.Run) fixture.Run {
 	fork := fixture.RunOf(f.Call("sessionsFork", ofSession(of)).JSON)
 	fixture.DeleteLater(f, fork.SessionID)
 	return fork
-}
-
-func deletePurgesOnlyItsOwn(f *scripted.Flow) {
-	run := fixture.FinishedRun.Given(f)
-	sibling := fixture.FinishedRun.Given(f, object{"jobId": run.JobID})
-	deleteSession(f, forkOf(f, run))
-	f.Because("after its fork was deleted", func() { hasStatus(f, run, "completed") })
-	deleteSession(f, run)
-	f.Because("after another session of its job was deleted", func() {
-		hasStatus(f, sibling, "completed")
-		f.Eventually("the run in the task list", func() bool { return !listRow(f, sibling, nil).IsNil() })
-	})
-	for _, op := range []string{"traceTurns", "traceArtifacts", "runsCancel"} {
-		f.Call(op, ofRun(run), http.StatusNotFound, http.StatusNotImplemented)
-	}
-	for _, op := range []string{"sessionSyncManifest", "sessionSyncEntries", "sessionsFork"} {
-		f.Call(op, ofSession(run), http.StatusNotFound, http.StatusNotImplemented)
-	}
-}
-
-func deletePurgesCheckpoints(f *scripted.Flow) {
-	pending := fixture.BoundRun.Given(f)
-	if try(f, "sessionsDelete", ofSession(pending)).Status == http.StatusConflict {
-		stillPending(f, pending)
-		finish(f, pending)
-		deleteSession(f, pending)
-	}
-	f.Eventually("the deleted session to leave the approvals, the inbox and the assistant's tasks", func() bool {
-		return pendingRow(f, pending).IsNil() && inboxRow(f, pending).IsNil() && assistantRow(f, pending).IsNil()
-	})
-	f.Call("runsGet", ofRun(pending), http.StatusNotFound)
-	stale := decide(f, pending, pending.Deny).Expect(http.StatusNotFound, http.StatusGone)
-	warnUnless(f, stale.Status == http.StatusNotFound, "the checkpoint of a deleted session is still known")
-}
-
-func deletePurgesFailedRuns(f *scripted.Flow) {
-	run := fixture.RunningRun.Given(f)
-	f.Call("sessionsDelete", ofSession(run), http.StatusConflict)
-	sessionIsHeld(f, run)
-	cancelled(f, run)
-	deleteSession(f, run)
-	f.Call("runsGet", ofRun(run), http.StatusNotFound)
-	f.Expect(listRow(f, run, nil).IsNil(), "the cancelled run of a deleted session is still listed")
-}
-
-func forkIsNotLocked(f *scripted.Flow) {
-	run := fixture.RunningRun.Given(f, inSession(fixture.FinishedRun.Given(f)))
-	reply := try(f, "sessionsFork", allowing(ofSession(run), "409"))
-	skipUnless(f, reply.Status != http.StatusConflict, "the worker does not fork a busy session")
-	fork := fixture.RunOf(reply.Expect().JSON)
-	fixture.DeleteLater(f, fork.SessionID)
-	sessionIsHeld(f, run)
-	before := f.Call("sessionsGet", ofSession(fork)).JSON.Get("messages")
-	cancelled(f, run)
-	fixture.FinishedRun.Given(f, inSession(run))
-	f.Equal("the fork's messages after a run on its source", before, f.Call("sessionsGet", ofSession(fork)).JSON.Get("messages"))
-	sessionIsFree(f, fork)
-}
-
-func forkHasEveryEntry(f *scripted.Flow) {
-	var ids []string
-	for i := range 130 {
-		ids = append(ids, "e"+strconv.Itoa(i))
-	}
-	session, log := fixture.FreshSession.Given(f), logOf(ids...)
-	f.SetUp(func() { commitPush(f, session, stagePush(f, session, ids, nil), log).Expect() })
-	fork := fixture.Run{SessionID: session}
-	for range 2 {
-		fork = forkOf(f, fork)
-		// A fork may give its entries new ids, and may add one of its own.
-		pulled := list(pulledEntries(f, fork.SessionID)).texts("message.content")
-		for i, entry := range log {
-			f.Expect(slices.Contains(pulled, dig(node{Value: entry}, "message.content").Text()), "the fork lacks entry %d of %d", i+1, len(log))
-		}
-	}
-}
-
-func pushedSessionIsDeleted(f *scripted.Flow) {
-	session := syncedSession(f, "a", "b")
-	f.Equal("deleted", true, f.Call("sessionsDelete", inPath(session)).JSON.Get("deleted"))
-	f.Equal("the relation to a deleted session", "fresh", planSync(f, session, "a").Get("relation"))
-	f.Because("after the delete", func() { push(f, session, []string{"x"}, nil) })
-	holdsEntries(f, session, "x")
-	never := f.Call("sessionsDelete", inPath(newID()), http.StatusOK, http.StatusNotFound)
-	f.Expect(!never.JSON.Get("deleted").Is(true), "a session that never existed is reported as deleted")
 }

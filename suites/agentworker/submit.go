@@ -21,9 +21,6 @@ func submitChecks() []scripted.Check {
 		each(scripted.Check{ID: "submit.options/unknown", Uses: starts("quick"),
 			Rule: "An unknown scenario, model or member, an empty list and a ceiling above the worker's are accepted, and the run has its jobId and source.",
 		}, submitRoutes(), unknownOptionsAreAccepted),
-		each(scripted.Check{ID: "submit.exclusive/empty-object", Uses: starts("quick"),
-			Rule: "The object form of suggestNextPrompts excludes verify and cascade even when it is empty.",
-		}, submitRoutes()[:2], emptySuggestionsExclude),
 		each(scripted.Check{ID: "submit.resume-at/refused", Uses: starts("quick"),
 			Rule: "A submit with an unknown resumeAt is refused on each route, starts no run and leaves the session free.",
 		}, submitRoutes(), unknownAnchorIsRefused),
@@ -118,12 +115,6 @@ func unknownOptionsAreAccepted(f *scripted.Flow, op string) {
 		f.Expect(!row.Get("source").Is("conform-forged"), "the source in the body was believed")
 		// A row may give the scenario as it was asked for.
 		f.Expect(row.Get("scenario").Is(nil, "default", "conform-unknown"), "an unknown scenario became %s, not default", f.T.Show(row.Get("scenario").Value))
-	}
-}
-
-func emptySuggestionsExclude(f *scripted.Flow, op string) {
-	for _, option := range []string{"verify", "cascade"} {
-		f.Call(op, scripted.Args{Body: object{option: true, "suggestNextPrompts": object{}}}, http.StatusBadRequest)
 	}
 }
 

@@ -63,6 +63,13 @@ checks:
       - {call: $op, body: $body, expect: status == 400}
       - {do: no_run_of_job, with: {jobId: "{{ sent.jobId }}"}}
 
+  - id: submit.exclusive/empty-object
+    rule: The object form of suggestNextPrompts excludes verify and cascade even when it is empty.
+    cases: {tasks: {op: tasksSubmit}, runs: {op: runsCreate}}
+    steps:
+      - {call: $op, body: {verify: true, suggestNextPrompts: {}}, expect: status == 400}
+      - {call: $op, body: {cascade: true, suggestNextPrompts: {}}, expect: status == 400}
+
   - id: submit.exclusive/alone
     rule: Each of verify and cascade is accepted on its own.
     cases: {verify: {body: {verify: true}}, cascade: {body: {cascade: true}}}

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/conform/conform/internal/checks/scripted"
@@ -33,10 +32,6 @@ func syncChecks() []scripted.Check {
 				Rule: "Anchors become the importer's on a fast-forward and on an overwrite too, and an overwrite replaces the entries."},
 			{ID: "sync.round-trip/owner", Uses: with(starts("quick"), "stranger"), Run: importerOwnsTheSession,
 				Rule: "A pushed session is the importer's alone, whatever owner its anchors name."},
-			{ID: "sync.plan/sets", Run: relationIsOverSets,
-				Rule: "The relation is decided over sets of ids, compared exactly, and not by their order."},
-			{ID: "sync.plan/no-lease", Run: onlyStagingTakesTheLease,
-				Rule: "A plan answers during an import; and a plan, an identical push or a refused one keeps no later import out."},
 			{ID: "sync.invalid/no-trace", Run: refusedPushLeavesNoTrace,
 				Rule: "A push that is only staged, or is refused at either phase, brings none of its snapshots, anchors or policy."},
 			{ID: "sync.invalid/fresh", Run: refusedFirstPush,
@@ -45,12 +40,6 @@ func syncChecks() []scripted.Check {
 				Rule: "A log with an entry that has no id is refused, and the old history stays whole."},
 			{ID: "sync.invalid/empty-log", Run: emptyLogIsRefused,
 				Rule: "A log with no root does not replace the history."},
-			{ID: "sync.blob/scope", Run: blobIsScopedToItsSession,
-				Rule: "A blob is not served through another session of its owner that has a snapshot of the same key."},
-			{ID: "sync.blob/large", Run: largeBlobRoundTrips,
-				Rule: "A blob that is larger than a read buffer is stored and served whole."},
-			{ID: "sync.blob/empty", Run: emptyBlobRoundTrips,
-				Rule: "An empty file is a blob like any other, and storing a blob again is harmless."},
 			{ID: "sync.round-trip/records", Run: everyRecordRoundTrips,
 				Rule: "Each file of each snapshot is pulled back, and the leaf of a chain is its last entry."},
 		},
@@ -164,32 +153,6 @@ func importerOwnsTheSession(f *scripted.Flow) {
 	holdsEntries(f, session, "a")
 }
 
-func relationIsOverSets(f *scripted.Flow) {
-	session := syncedSession(f, "a", "b", "c")
-	f.Equal("the relation of the same ids in another order", "identical", planSync(f, session, "a", "c", "b").Get("relation"))
-	ahead := planSync(f, session, "a", "x", "b", "c")
-	f.Equal("the relation of a log with one more id in its middle", "fast_forward", ahead.Get("relation"))
-	f.Equal("newEntryIds", []string{"x"}, ahead.Get("newEntryIds"))
-	behind := planSync(f, session, "a", "c")
-	f.Equal("the relation of a log that lacks an id in its middle", "stale", behind.Get("relation"))
-	f.Equal("dstAheadBy", []string{"b"}, behind.Get("dstAheadBy"))
-	f.Equal("the relation of a log that differs only in its middle", "fork", planSync(f, session, "a", "x", "c").Get("relation"))
-	f.Equal("the relation of a log that differs only in case", "fork", planSync(f, session, "a", "b", "C").Get("relation"))
-}
-
-func onlyStagingTakesTheLease(f *scripted.Flow) {
-	session := syncedSession(f, "a", "b")
-	next := []string{"a", "b", "c"}
-	planSync(f, session, next...)
-	stagePush(f, session, next[:2], nil).Expect()
-	isRefusal(f, stagePush(f, session, []string{"a", "x"}, nil), http.StatusConflict, "conflict")
-	isRefusal(f, stagePush(f, session, next, object{"snapshots": snapshotOf("c", fixture.Hash(newID()))}), http.StatusUnprocessableEntity, "missing_blob")
-	staged := stagePush(f, session, next, nil).Expect()
-	f.Equal("the relation during an import", "fast_forward", planSync(f, session, next...).Get("relation"))
-	commitPush(f, session, staged, logOf(next...)).Expect()
-	f.Because("after a commit", func() { push(f, session, append(next, "d"), nil) })
-}
-
 func refusedPushLeavesNoTrace(f *scripted.Flow) {
 	session := syncedSession(f, "a", "b")
 	blob := storedBlob(f, session)
@@ -239,35 +202,6 @@ func emptyLogIsRefused(f *scripted.Flow) {
 func blobIsServed(f *scripted.Flow, session, key, bytes string) {
 	reply := f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": session, "key": key, "hash": fixture.Hash(bytes)}})
 	f.Expect(string(reply.Raw) == bytes, "the blob has other bytes than were pushed")
-}
-
-func blobIsScopedToItsSession(f *scripted.Flow) {
-	session, pushed := sessionWithBlob(f)
-	other, _ := sessionWithBlob(f)
-	blobIsServed(f, session, "b", pushed.bytes)
-	f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": other, "key": "b", "hash": pushed.hash}}, http.StatusNotFound)
-	f.Call("sessionsDelete", inPath(session))
-	f.Call("sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": session, "key": "b", "hash": pushed.hash}}, http.StatusNotFound)
-}
-
-func emptyBlobRoundTrips(f *scripted.Flow) { blobRoundTrips(f, "") }
-
-// largeBlobRoundTrips always sends the same 256 KiB, since no route deletes a blob.
-func largeBlobRoundTrips(f *scripted.Flow) {
-	var bytes strings.Builder
-	for i := range 4096 {
-		bytes.WriteString(fixture.Hash(strconv.Itoa(i)))
-	}
-	blobRoundTrips(f, bytes.String())
-}
-
-func blobRoundTrips(f *scripted.Flow, bytes string) {
-	session, hash := fixture.FreshSession.Given(f), fixture.Hash(bytes)
-	for range 2 {
-		f.Call("sessionSyncPutBlob", scripted.Args{Path: object{"sessionId": session, "hash": hash}, Body: []byte(bytes)}, http.StatusNoContent)
-	}
-	push(f, session, []string{"a"}, object{"snapshots": snapshotOf("a", hash)})
-	blobIsServed(f, session, "a", bytes)
 }
 
 func importCannotLoosen(f *scripted.Flow, rule policyRule) {

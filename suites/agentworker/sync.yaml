@@ -72,6 +72,32 @@ checks:
       - {call: sessionSyncPlan, path: *session, body: {entryIds: $ids}, expect: [status == 200, $expect]}
       - &whole {do: holds_entries, with: {session: "{{ session }}", ids: [a, b, c]}}
 
+  - id: sync.plan/sets
+    rule: The relation is decided over sets of ids, compared exactly, and not by their order.
+    given: {session: *abc}
+    steps:
+      - {call: sessionSyncPlan, path: *session, body: {entryIds: [a, c, b]}, expect: body.relation == "identical"}
+      - {call: sessionSyncPlan, path: *session, body: {entryIds: [a, x, b, c]}, expect: [body.relation == "fast_forward", "body.newEntryIds == ['x']"]}
+      - {call: sessionSyncPlan, path: *session, body: {entryIds: [a, c]}, expect: [body.relation == "stale", "body.dstAheadBy == ['b']"]}
+      - {call: sessionSyncPlan, path: *session, body: {entryIds: [a, x, c]}, expect: body.relation == "fork"}
+      - {call: sessionSyncPlan, path: *session, body: {entryIds: [a, b, C]}, expect: body.relation == "fork"}
+
+  - id: sync.plan/no-lease
+    rule: A plan answers during an import; and a plan, an identical push or a refused one keeps no later import out.
+    given: {session: {do: synced_session, with: {ids: [a, b]}}}
+    steps:
+      - {call: sessionSyncPlan, path: *session, body: {entryIds: [a, b, c]}}
+      - {call: sessionSyncImport, path: *session, body: {entryIds: [a, b], snapshots: [], policy: [], anchors: []}}
+      - {call: sessionSyncImport, path: *session, body: {entryIds: [a, x], snapshots: [], policy: [], anchors: []}, expect: [status == 409, body.errorCode == "conflict"]}
+      - call: sessionSyncImport
+        path: *session
+        body: {entryIds: [a, b, c], snapshots: [{key: c, manifest: [[file, "{{ sha256(unique()) }}"]]}], policy: [], anchors: []}
+        expect: [status == 422, body.errorCode == "missing_blob"]
+      - {do: staged, with: {session: "{{ session }}", ids: [a, b, c]}, name: staging}
+      - {call: sessionSyncPlan, path: *session, body: {entryIds: [a, b, c]}, expect: body.relation == "fast_forward"}
+      - {call: sessionSyncImportEntries, path: *staging, body: "{{ chain(['a', 'b', 'c']) }}"}
+      - {do: pushed, with: {session: "{{ session }}", ids: [a, b, c, d]}, because: after a commit}
+
   - id: sync.plan/fresh
     rule: A plan for a session that does not exist is fresh, and does not make it.
     given: {session: fresh_session}

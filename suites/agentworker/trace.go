@@ -10,7 +10,13 @@ import (
 )
 
 func traceChecks() []scripted.Check {
-	return []scripted.Check{
+	return append([]scripted.Check{
+		{ID: "trace/artifacts", Uses: starts("artifact"), Run: artifactsAreStable,
+			Rule: "Artifacts are the same on each read, carry their run's id, and name each file once."},
+		{ID: "trace/source-summary", Uses: starts("quick"), Rule: "The source summary has a row for a run's source and status.",
+			Run: func(f *scripted.Flow) { summaryCounts(f, fixture.SharedRun.Given(f), nil) }},
+		{ID: "trace/source-summary-failed", Uses: starts("over_budget"), Rule: "The source summary counts runs that failed too.",
+			Run: func(f *scripted.Flow) { summaryCounts(f, fixture.EndedRun.Given(f.Recipe("over_budget")), nil) }},
 		{ID: "trace/artifacts-of-calls", Uses: starts("artifact", "quick"), Run: artifactsFollowTheCalls,
 			Rule: "A run's artifacts are its own successful writes and pushes: none for a call that failed, and none of another run."},
 		{ID: "trace/gated-call", Uses: starts("approval"), Run: gatedCallLeavesNoArtifact,
@@ -19,6 +25,24 @@ func traceChecks() []scripted.Check {
 			Rule: "The trace has a block for each tool call of the log, and each result says whether its call failed."},
 		{ID: "trace/source-summary-since", Uses: starts("quick"), Run: summaryTakesAWindow,
 			Rule: "sinceSec is in seconds, so a run of the last hour is counted, in one row for its source and status."},
+	}, each(scripted.Check{ID: "trace/turns", Rule: "Turns come in seq order."}, recipes("quick", "chatty"), turnsAreInOrder)...)
+}
+
+func turnsAreInOrder(f *scripted.Flow, r recipe) {
+	turns := list(f.Call("traceTurns", ofRun(fixture.SharedRun.Given(f.Recipe(string(r))))).JSON.Get("turns"))
+	f.Expect(slices.IsSorted(turns.numbers("seq")), "the turns are not in seq order")
+	skipUnless(f, len(turns) > 0, "the run of recipes."+string(r)+" left no turn")
+}
+
+func artifactsAreStable(f *scripted.Flow) {
+	run, before := runWithArtifacts(f)
+	artifacts := list(f.Call("traceArtifacts", ofRun(run)).JSON.Get("artifacts"))
+	f.Equal("the ids of the artifacts on a second read", sorted(before.texts("id")), sorted(artifacts.texts("id")))
+	f.Expect(distinct(artifacts.texts("id")) && distinct(artifacts.where("kind", "file").texts("ref")), "an artifact or a file is listed twice")
+	for _, artifact := range artifacts {
+		id := artifact.Get("id").Text()
+		f.Expect(artifact.Get("taskId").Is(run.TaskID) && strings.HasPrefix(id, run.TaskID+":"), "the artifact %s does not carry its run's id", f.T.Show(id))
+		sameMembers(f, "an artifact", before.find("id", id), artifact, "kind", "ref", "createdAt")
 	}
 }
 
@@ -112,15 +136,19 @@ func traceHasEveryCall(f *scripted.Flow) {
 	}
 }
 
-func summaryTakesAWindow(f *scripted.Flow) {
-	run := fixture.SharedRun.Given(f)
-	var rows nodes
-	f.Eventually("a row for the run in the last hour's summary", func() bool {
-		rows = list(f.Call("traceSourceSummary", scripted.Args{Query: object{"sinceSec": 3600}}).JSON.Get("rows")).where("status", "completed")
-		if !run.Record.Get("source").IsNil() {
-			rows = rows.where("source", run.Record.Get("source").Text())
+// summaryCounts waits until the source summary counts a run that has ended, and gives the rows of its source and status.
+func summaryCounts(f *scripted.Flow, run fixture.Run, query object) (rows nodes) {
+	f.Eventually("a row for the run's source and status in the summary", func() bool {
+		rows = list(f.Call("traceSourceSummary", scripted.Args{Query: query}).JSON.Get("rows")).where("status", run.Record.Get("status").Value)
+		if source := run.Record.Get("source"); !source.IsNil() {
+			rows = rows.where("source", source.Value)
 		}
-		return len(rows) > 0
+		return slices.ContainsFunc(rows, func(row node) bool { return row.Get("count").Int() > 0 })
 	})
+	return rows
+}
+
+func summaryTakesAWindow(f *scripted.Flow) {
+	rows := summaryCounts(f, fixture.SharedRun.Given(f), object{"sinceSec": 3600})
 	f.Expect(distinct(rows.texts("source")), "the summary has two rows for one source and status")
 }

@@ -1,19 +1,28 @@
 package agentworker
 
 import (
-	"net/http"
+	"slices"
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
-func quotaChecks() []scripted.Check {
+func usageChecks() []scripted.Check {
 	return []scripted.Check{
+		{ID: "usage/amounts", Uses: scripted.Uses{Fixtures: []string{"some_session"}}, Run: amountsAgree,
+			Rule: "What remains is the limit less what is used, floored at 0; with no quota window there are no amounts."},
 		{ID: "usage/spend", Uses: with(starts("quick"), "stranger"), Run: spendIsCounted,
 			Rule: "Each route's runs add to their own principal's spend; reads and a delete take nothing off."},
-		{ID: "quota/reads", Uses: scripted.Uses{Fixtures: []string{"exhausted"}}, Run: quotaStopsOnlySubmits,
-			Rule: "An exhausted principal can still read, its 429 is quotaExceeded, and its usage keeps the ceilings of a task."},
 	}
+}
+
+func amountsAgree(f *scripted.Flow) {
+	fixture.SomeSession.Given(f) // so that something has been spent
+	usage := f.Call("usageGet", scripted.Args{}).JSON
+	holds(f, usageAmounts, "usageGet", node{Value: merged(usage, object{"overLimit": nil})})
+	lacks := func(name string) bool { return usage.Get(name).IsNil() }
+	whole := !slices.ContainsFunc([]string{"remainingMicroUsd", "limitMicroUsd", "usedMicroUsd"}, lacks)
+	skipUnless(f, whole || !usage.Get("enabled").Is(true), "the worker's usage leaves out an amount")
 }
 
 func spendIsCounted(f *scripted.Flow) {
@@ -45,18 +54,4 @@ func spendIsCounted(f *scripted.Flow) {
 	spent := used(f)
 	send(f, "sessionsDelete", ofSession(run))
 	f.Expect(used(f) >= spent, "usage went down when it was read, or when a session was deleted")
-}
-
-func quotaStopsOnlySubmits(f *scripted.Flow) {
-	usage := exhausted(f)
-	refusal := f.Call("tasksSubmit", scripted.Args{}, http.StatusTooManyRequests).JSON
-	f.Expect(refusal.Get("errorCode").Is(nil, "quotaExceeded"), "the errorCode of the 429 is not quotaExceeded")
-	for _, op := range []string{"usageGet", "policyGet", "modelsList", "approvalsList", "inboxList", "assistantTasks", "sessionsList", "memoryGet"} {
-		status := send(f, op, allowing(scripted.Args{}, "501")).Status
-		f.Expect(status != http.StatusTooManyRequests, "%s is held to the quota, which only stops new runs", op)
-	}
-	within := f.As("stranger").Call("usageGet", scripted.Args{}).JSON
-	for _, name := range []string{"maxTaskCostUsd", "maxTaskTokens"} {
-		f.Expect(!usage.Get(name).IsNil() || within.Get(name).IsNil(), "an exhausted principal's usage lacks %s", name)
-	}
 }
