@@ -27,7 +27,7 @@ type export struct {
 	spent, verdict bool
 	pauses         int
 
-	removed, halted, mute bool
+	removed, halted, mute, cancelWaits bool
 }
 
 func (e *export) ended() bool { return e.status == done || e.status == failed || e.status == stopped }
@@ -253,6 +253,10 @@ func (s *Server) cancel(c *call) {
 	switch {
 	case e == nil:
 		return
+	case e.status == waiting && s.on("refused-cancel-waits"):
+		e.cancelWaits = true
+		c.refuse(http.StatusConflict, "it is not running")
+		return
 	case e.ended() && s.on("refuses-late-cancel"), e.status == waiting && s.on("refuses-paused-cancel"):
 		c.refuse(http.StatusConflict, "it is not running")
 		return
@@ -314,6 +318,10 @@ func (s *Server) decide(c *call) {
 
 func (s *Server) resume(e *export, ok bool) {
 	e.spent, e.verdict = true, ok
+	if e.cancelWaits {
+		s.end(e, stopped)
+		return
+	}
 	if s.on("ids-restart-after-pause") {
 		e.seq = 0
 	}

@@ -64,6 +64,7 @@ func Faults() []Fault {
 		"cancelled-job-finishes":     "job.cancel/midway",
 		"cancelled-job-writes-on":    "job.cancel/midway",
 		"paused-cancel-ignored":      "job.cancel/paused",
+		"refused-cancel-waits":       "job.cancel/paused",
 		"cancel-leaves-streams-open": "job.cancel/open-stream",
 		"cancel-hits-all":            "job.cancel/other-job",
 		"late-cancel-hits-next":      "job.cancel/earlier-job",

@@ -1,0 +1,66 @@
+package rules_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/conform/conform/internal/app/apptest"
+	"github.com/conform/conform/internal/job"
+	"github.com/conform/conform/internal/job/rules"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/target/mockjob"
+)
+
+// The selftest proves that each rule can fail. These tests are about what a rule then says, and when it says nothing.
+
+func result(t *testing.T, id, config string, on ...string) results.Check {
+	mock := mockjob.New(on...)
+	t.Cleanup(mock.Close)
+	run, _ := apptest.Setup{Contract: string(mockjob.Contract), Config: "timeouts: {settle: 1s}\n" + config, Handler: mock.ServeHTTP}.Run(t, id)
+	require.Len(t, run.Checks, 1)
+	return run.Checks[0]
+}
+
+func TestAFailureSaysWhatHappened(t *testing.T) {
+	t.Parallel()
+	for fault, want := range map[string]struct{ id, reason string }{
+		"refused-cancel-waits":    {"job.cancel/paused", `refused a cancel while it waited for an answer, and once it had that, it is "stopped"`},
+		"late-cancel-flips-state": {"job.cancel/ended-succeeded", `had ended as "done", and after a late cancel it is "stopped"`},
+		"token-unchecked":         {"job.answer/wrong-token", "with a wrong token was accepted with 200"},
+		"failure-keeps-place":     {"job.one-at-a-time/freed-failed", "its parent still refuses a job with 409"},
+		"stranger-reads-via-own":  {"job.tenants/get", "the stranger, through a parent of their own, can read"},
+	} {
+		t.Run(fault, func(t *testing.T) {
+			t.Parallel()
+			got := result(t, want.id, mockjob.Config(), fault)
+			assert.Equal(t, results.Fail, got.Outcome)
+			assert.Contains(t, got.Reason, want.reason)
+		})
+	}
+}
+
+func TestARuleThatNeverMetItsSituationIsNoPass(t *testing.T) {
+	t.Parallel()
+	queued := result(t, "job.one-at-a-time/held-active", mockjob.Config(), "supersedes")
+	assert.Equal(t, results.Skip, queued.Outcome)
+	assert.Contains(t, queued.Reason, "no submit is ever refused")
+
+	neverPauses := result(t, "job.answer/wrong-token", strings.Replace(mockjob.Config(), "{mode: approval}", "{mode: failing}", 1))
+	assert.Equal(t, results.Error, neverPauses.Outcome)
+	assert.Contains(t, neverPauses.Reason, "check the recipe")
+
+	noCancel := result(t, "job.cancel/active", strings.Replace(mockjob.Config(), "  cancel:", "  # cancel:", 1))
+	assert.Equal(t, results.Skip, noCancel.Outcome)
+	assert.Contains(t, noCancel.Reason, "job.cancel")
+}
+
+func TestACaseIsFoundWithTheNeedsOfItsRule(t *testing.T) {
+	needs := rules.Find("job.answer/other-token").Needs
+	assert.Equal(t, []string{job.Approval}, needs.Recipes)
+	assert.ElementsMatch(t, []job.Feature{job.Answer, job.Token, job.Concurrency}, needs.Features)
+	assert.Equal(t, 2, needs.Jobs)
+	assert.Panics(t, func() { rules.Find("job.answer/none") })
+}
