@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
@@ -108,7 +109,7 @@ func gatesAreRanked(f *scripted.Flow) {
 		case name == "long":
 			fixture.RunningRun.Do(f)
 		default:
-			fixture.ParkedRun.Do(f.Recipe(name))
+			parkOne(f.Recipe(name))
 		}
 	}
 	holds(f, gateRows, "inboxList", f.Call("inboxList", scripted.Args{}).JSON)
@@ -119,4 +120,14 @@ func gatesAreRanked(f *scripted.Flow) {
 	f.Expect(waiting.find("status", "running").IsNil(), "a running run needs attention")
 	differ := len(slices.Compact(waiting.numbers("gate.severity"))) > 1 || len(waiting) > 0 && len(waiting) < len(tasks)
 	skipUnless(f, differ, "needs runs that rank differently; give recipes.long, or a recipe whose gate has another severity")
+}
+
+// parkOne tries a run that ignored its recipe again by itself, since a check that needs many seldom gets all at once.
+func parkOne(f *scripted.Flow) {
+	park := func() { fixture.ParkedRun.Do(f) }
+	if err := f.Try(park); err != nil && check.AsStop(err).Retry {
+		park()
+	} else {
+		f.Must(err)
+	}
 }

@@ -122,3 +122,13 @@ func yamlFixtureRows(t *testing.T, files fs.FS) (rows []string) {
 func fixtureRow(name string, params []string, recipe string, gives []string, about, file string) string {
 	return fmt.Sprintf("| `%s` | %s | %s | %s | %s | %s |\n", name, strings.Join(params, ", "), recipe, strings.Join(gives, ", "), about, file)
 }
+
+func TestAPathSelectsTheChecksInGoThatCallIt(t *testing.T) {
+	checks, err := mustLoad(t, Options{Suites: []string{"agent-worker"}, Offline: true}).Plan(Selection{Only: []string{"/v1/runs/*/cancel"}})
+	require.NoError(t, err)
+	has := func(id string) bool {
+		return slices.ContainsFunc(checks, func(c *check.Check) bool { return c.ID == id })
+	}
+	assert.True(t, has("run.cancel/running"))
+	assert.False(t, has("stream.resume/quick"))
+}

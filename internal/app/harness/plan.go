@@ -52,7 +52,7 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 	h.checkIDs = slices.Clone(ids)
 	matchesAny := func(text string) bool {
 		matches := h.checkMatcher([]string{text})
-		return slices.ContainsFunc(all, func(c *check.Check) bool { return matches(c.ID, c.Needs.Operations) })
+		return slices.ContainsFunc(all, func(c *check.Check) bool { return matches(c.ID, h.called(c)) })
 	}
 	for _, mention := range h.Config.Skip {
 		if !matchesAny(mention.Name) {
@@ -78,7 +78,7 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 	chosen, off := h.chooser(selection), h.checkMatcher(h.skipped())
 	var plan []*check.Check
 	for _, c := range all {
-		if !chosen(c.ID, c.Needs.Operations) {
+		if !chosen(c.ID, h.called(c)) {
 			continue
 		}
 		planned := *c
@@ -87,7 +87,7 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 		if c.Slow && !selection.Slow {
 			planned.Skip = "slow; pass --slow to run it"
 		}
-		if off(c.ID, c.Needs.Operations) {
+		if off(c.ID, h.called(c)) {
 			planned.Skip = "turned off by skip in conform.yaml"
 		}
 		plan = append(plan, &planned)
@@ -103,11 +103,20 @@ func (h *Harness) Selected(selection Selection) func(id string) bool {
 	operations := map[string][]string{}
 	if selection.Partial() {
 		for _, c := range h.allChecks(selection) {
-			operations[c.ID] = c.Needs.Operations
+			operations[c.ID] = h.called(c)
 		}
 	}
 	chosen := h.chooser(selection)
 	return func(id string) bool { return !results.IsExplored(id) && chosen(id, operations[id]) }
+}
+
+// called lists the operations that a check calls. One in Go declares only those that start its runs, so the selftest's
+// record gives the rest.
+func (h *Harness) called(c *check.Check) []string {
+	if !h.Suite.BuiltIn(c) || !strings.HasSuffix(c.Source.File, ".go") {
+		return c.Needs.Operations
+	}
+	return slices.AppendSeq(slices.Clone(c.Needs.Operations), maps.Keys(h.costs[c.ID].Statuses))
 }
 
 // chooser applies --only and --skip to a check with its operations.

@@ -22,8 +22,11 @@ import (
 	"github.com/conform/conform/internal/target/mockjob"
 )
 
-// JobsName stands for the rules of any job API, and ModelName for those of the scripted model, where a suite's name would.
-const JobsName, ModelName = "job", "model"
+// The names that stand, where a suite's would, for the rules of any job API and for those of the scripted model.
+const (
+	JobsName  = "job"
+	ModelName = "model"
+)
 
 // JobRules are rules that are proved on the job mock.
 type JobRules struct {

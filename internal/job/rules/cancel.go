@@ -3,6 +3,7 @@ package rules
 import (
 	"time"
 
+	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/job"
 )
 
@@ -65,11 +66,11 @@ func cancelsANewJob(c *job.Client) {
 // cancelStopsTheWork cancels a job that would end by itself, and looks again once it would have.
 func cancelStopsTheWork(c *job.Client, j *job.Job) {
 	if !c.Cancel(j).Accepted() {
-		c.Skipf("%s", endsTooSoon)
+		endedTooSoon(c)
 	}
 	record := c.Stopped(j)
 	if record.State == job.Succeeded {
-		c.Skipf("%s", endsTooSoon)
+		endedTooSoon(c)
 	}
 	written := len(logOf(c, j))
 	outlast(c, job.Chatty)
@@ -79,7 +80,12 @@ func cancelStopsTheWork(c *job.Client, j *job.Job) {
 	afterItsEnd(c, j, record, log)
 }
 
-const endsTooSoon = "a job of recipes.chatty ends before it can be cancelled; make it last longer"
+// endedTooSoon skips the check if that is so at every try.
+func endedTooSoon(c *job.Client) {
+	stop := check.Skipf("a job of recipes.chatty ends before it can be cancelled; make it last longer")
+	stop.Retry = true
+	c.Must(stop)
+}
 
 // afterItsEnd demands that a log which says that its job was cancelled has next to nothing after that.
 func afterItsEnd(c *job.Client, j *job.Job, record job.Record, log []job.Event) {
