@@ -14,25 +14,26 @@ import (
 )
 
 func bindingChecks() []scripted.Check {
-	return slices.Concat([]scripted.Check{
-		shared("approval.binding-mismatch/other-session", "The binding of another session's approval decides neither, and deciding one leaves the other.",
-			Driver{}, rules.Find("job.answer/other-token")),
-		shared("approval.binding-mismatch/earlier-checkpoint", "The binding of a checkpoint that has ended does not decide the session's next one.",
-			Driver{}, rules.Find("job.answer/earlier-token")),
-		{ID: "approval.binding-mismatch/edited-input", Uses: starts("approval"), Run: editKeepsTheBinding,
-			Rule: "The binding is to the input that was shown, whatever updatedInput holds."},
-		{ID: "approval.binding-mismatch/empty", Uses: starts("approval"), Run: emptyBindingIsWrong,
-			Rule: "An empty binding is not the right one. A worker that takes it for none gets a warning."},
-		{ID: "approval.binding-mismatch/token", Uses: starts("approval"), Run: wrongTokenIsRefused,
-			Rule: "A wrong checkpointToken is refused, and the approval stays pending."},
-		{ID: "approval.binding-mismatch/verbatim", Uses: starts("approval"), Run: bindingIsComparedVerbatim,
-			Rule: "A binding is opaque: in another case, cut short or padded it is wrong, on a denial too."},
-	},
+	return slices.Concat(
 		each(scripted.Check{ID: "approval.binding-mismatch", Rule: "A decision bound to another call or other arguments is refused, and the approval stays pending."}, []variant[boundField]{
 			{"call-id", boundField{"approval", "boundCallId"}}, {"input-hash", boundField{"approval", "boundInputHash"}},
 			{"question-call-id", boundField{"question", "boundCallId"}}, {"question-input-hash", boundField{"question", "boundInputHash"}},
 			{"irreversible-call-id", boundField{"irreversible", "boundCallId"}}, {"irreversible-input-hash", boundField{"irreversible", "boundInputHash"}},
 		}, wrongBindingIsRefused),
+		[]scripted.Check{
+			shared("approval.binding-mismatch/other-session", "The binding of another session's approval decides neither, and deciding one leaves the other.",
+				Driver{}, rules.Find("job.answer/other-token")),
+			shared("approval.binding-mismatch/earlier-checkpoint", "The binding of a checkpoint that has ended does not decide the session's next one.",
+				Driver{}, rules.Find("job.answer/earlier-token")),
+			{ID: "approval.binding-mismatch/edited-input", Uses: starts("approval"), Run: editKeepsTheBinding,
+				Rule: "The binding is to the input that was shown, whatever updatedInput holds."},
+			{ID: "approval.binding-mismatch/empty", Uses: starts("approval"), Run: emptyBindingIsWrong,
+				Rule: "An empty binding is not the right one. A worker that takes it for none gets a warning."},
+			{ID: "approval.binding-mismatch/token", Uses: starts("approval"), Run: wrongTokenIsRefused,
+				Rule: "A wrong checkpointToken is refused, and the approval stays pending."},
+			{ID: "approval.binding-mismatch/verbatim", Uses: starts("approval"), Run: bindingIsComparedVerbatim,
+				Rule: "A binding is opaque: in another case, cut short or padded it is wrong, on a denial too."},
+		},
 		each(scripted.Check{ID: "approval.binding-mismatch/near-miss", Uses: starts("approval"), Rule: "The whole of a binding is compared, to its last character."},
 			[]variant[string]{{"call-id", "boundCallId"}, {"input-hash", "boundInputHash"}}, nearBindingIsRefused),
 	)
