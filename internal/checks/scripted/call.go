@@ -135,10 +135,14 @@ func (s *state) send(ctx context.Context, made request) (*exchange.Reply, error)
 	if err != nil {
 		return nil, err
 	}
+	// Go code reads the replies of a submit and those in an envelope, and expressions all others.
+	settings := s.t.Env.Operations[request.Operation.Name]
+	request.Lazy = s.t.Stage() != nil && settings.Run == nil && settings.Envelope == nil
 	reply, err := s.t.Send(ctx, request)
 	if err != nil {
 		return nil, err
 	}
+	s.t.Env.Client.Intake.Keep(s.t.Log, len(reply.Raw))
 	s.received(reply)
 	if request.Values.HasBody {
 		s.vars["sent"] = request.Values.Body

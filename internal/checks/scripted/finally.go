@@ -17,6 +17,7 @@ import (
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/engine/journal"
+	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/yamlfile"
 )
 
@@ -63,6 +64,9 @@ func flatten(to io.Writer, node *yaml.Node) {
 func (r removal) putOff(s *state, what string) error {
 	own := maps.Clone(s.vars)
 	maps.DeleteFunc(own, func(name string, _ any) bool { return s.t.Env.Globals[name] != nil || !slices.Contains(r.words, name) })
+	for name, value := range own {
+		own[name] = expression.Resolve(value)
+	}
 	entry := journal.Entry{What: what, As: s.as, Steps: &journal.Steps{Digest: r.digest, Variables: own}}
 	if s.via != nil {
 		entry.Steps.Via = s.via.name

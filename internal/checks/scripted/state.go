@@ -58,7 +58,8 @@ func (s *state) with(name string, value any) *state {
 }
 
 func (s *state) received(reply *exchange.Reply) {
-	s.vars, s.replies, s.result = check.Variables(s.vars, reply), []*exchange.Reply{reply}, reply.Body
+	s.vars = check.Variables(s.vars, reply)
+	s.replies, s.result = []*exchange.Reply{reply}, s.vars["body"]
 	s.refusal = nil
 	if envelope := s.envelope(reply); envelope != nil {
 		s.result, s.refusal = envelope.Open(reply.Status, reply.Body)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/text/yamlfile"
 	"github.com/conform/conform/internal/wire/exchange"
 )
@@ -151,6 +152,9 @@ func (r reading) consume(s *state, o *openStream, deadline time.Time) (met bool,
 		} else if frame.HasData {
 			if o.size += frame.Size + 200; o.size > exchange.MaxBody {
 				return false, check.Undecidedf(s.exchange(), "the stream is over the limit of %d MiB, or has no end", exchange.MaxBody>>20)
+			}
+			if text, isLazy := jsonvalue.LazyText(frame.Data); isLazy {
+				frame.Data, _ = jsonvalue.DecodeAt(text, 0, 0)
 			}
 			event := frame.Data
 			if envelope := s.envelope(o.reply); envelope != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/text/escape"
 	"github.com/conform/conform/internal/text/expression"
+	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
@@ -71,10 +72,24 @@ func ReplyVariables() []string { return []string{"status", "headers", "body", "t
 func Variables(scope expression.Scope, reply *exchange.Reply) expression.Scope {
 	with := make(expression.Scope, len(scope)+8)
 	maps.Copy(with, scope)
-	headers := make(map[string]any, len(reply.Header))
-	for name, values := range reply.Header {
-		headers[strings.ToLower(name)] = strings.Join(values, ", ")
-	}
-	with["status"], with["headers"], with["body"], with["text"] = reply.Status, headers, reply.Body, string(reply.Raw)
+	SetVariables(with, reply)
 	return with
+}
+
+// SetVariables is Variables with no copy. Of a reply that was read lazily, only what an expression reads is made.
+func SetVariables(scope expression.Scope, reply *exchange.Reply) {
+	text := func() any { return string(reply.Raw) }
+	headers := func() any {
+		headers := make(map[string]any, len(reply.Header))
+		for name, values := range reply.Header {
+			headers[strings.ToLower(name)] = strings.Join(values, ", ")
+		}
+		return headers
+	}
+	scope["status"] = reply.Status
+	if body, isLazy := jsonvalue.LazyText(reply.Body); isLazy {
+		scope["headers"], scope["body"], scope["text"] = expression.Defer(headers), expression.DeferJSON(body), expression.Defer(text)
+	} else {
+		scope["headers"], scope["body"], scope["text"] = headers(), reply.Body, text()
+	}
 }

@@ -2,8 +2,8 @@ package validate
 
 import (
 	"math"
-	"math/bits"
 	"slices"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/conform/conform/internal/text/jsonvalue"
@@ -23,17 +23,10 @@ type scanRule struct {
 	own      typeSet // those to which a keyword of this rule itself applies, apart from type
 	combines bool    // other rules apply to the same value
 	members  []scanMember
+	first    atomic.Pointer[scanMember] // as a member's next
 	required uint64
 	texts    []string // those of the enum or the const
 	listed   bool
-}
-
-// scanMember is a slot in a table of the members that a rule names.
-type scanMember struct {
-	name  string
-	rule  *rule
-	bit   uint64 // if it is required
-	taken bool
 }
 
 func (r *rule) prepareScan() {
@@ -82,35 +75,6 @@ func listedTexts(r *rule) (texts []string) {
 	return texts
 }
 
-func (r *rule) tabulateMembers() {
-	s := &r.scanner
-	s.members = make([]scanMember, 2<<bits.Len(uint(len(r.named)+len(r.lib.Required))))
-	for _, p := range r.named {
-		*s.slot([]byte(p.name)) = scanMember{name: p.name, rule: p.rule, taken: true}
-	}
-	for i, name := range r.lib.Required {
-		m := s.slot([]byte(name))
-		if !m.taken {
-			*m = scanMember{name: name, rule: r.additional, taken: true}
-		}
-		m.bit |= 1 << i
-		s.required |= m.bit
-	}
-}
-
-// slot finds a name's place, or the free one where it would be. It takes a third of the time of a map.
-func (s *scanRule) slot(name []byte) *scanMember {
-	hash := len(name)
-	if hash > 0 {
-		hash += 5*int(name[0]) + 17*int(name[hash-1]) + 3*int(name[hash/2])
-	}
-	for ; ; hash++ {
-		if m := &s.members[hash&(len(s.members)-1)]; !m.taken || m.name == string(name) {
-			return m
-		}
-	}
-}
-
 // accepts reports whether the text is certainly one JSON value that fits.
 func (k *checker) accepts(data []byte) (fits bool) {
 	var root *rule
@@ -130,20 +94,13 @@ func (k *checker) accepts(data []byte) (fits bool) {
 
 // typeAt gives the types that a value which starts so may have.
 func typeAt(first byte) typeSet {
-	switch first {
-	case '"':
-		return stringType
-	case '{':
-		return objectType
-	case '[':
-		return arrayType
-	case 't', 'f':
-		return booleanType
-	case 'n':
-		return nullType
+	if t := typeByFirst[first]; t != 0 {
+		return t
 	}
 	return numberType
 }
+
+var typeByFirst = [256]typeSet{'"': stringType, '{': objectType, '[': arrayType, 't': booleanType, 'f': booleanType, 'n': nullType}
 
 // scan gives the end of the value at the offset if it fits, and refused if it may not.
 func (r *rule) scan(data []byte, at, depth int) (end int) {
@@ -157,6 +114,9 @@ func (r *rule) scan(data []byte, at, depth int) (end int) {
 	case s.decodes&t != 0:
 		return r.scanDecoded(data, at, depth)
 	case s.own&t == 0 && s.combines:
+	case s.own&t == 0 && t == stringType:
+		end, _ = jsonvalue.ScanString(data, at)
+		return end
 	case s.own&t == 0:
 		return jsonvalue.Skip(data, at, depth)
 	case t == stringType:
@@ -238,27 +198,6 @@ func (u *union) onlyArm(data []byte, at int) (only *rule) {
 
 func (r *rule) admits(t typeSet) bool {
 	return r.fast.types&t != 0 && !slices.ContainsFunc(r.all, func(part *rule) bool { return !part.admits(t) })
-}
-
-// scanObject holds a member that comes twice to its rule both times, and so also the last, which is the one that counts.
-func (r *rule) scanObject(data []byte, at, depth int) int {
-	var seen uint64
-	next, more := jsonvalue.Enter(data, at, depth)
-	for more {
-		name, start := jsonvalue.ScanName(data, next)
-		if start == refused {
-			return refused
-		}
-		inner := r.additional
-		if m := r.scanner.slot(name); m.taken {
-			inner, seen = m.rule, seen|m.bit
-		}
-		next, more = jsonvalue.Next(data, inner.scan(data, start, depth+1), '}')
-	}
-	if seen != r.scanner.required {
-		return refused
-	}
-	return next
 }
 
 func (r *rule) scanArray(data []byte, at, depth int) int {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
@@ -18,7 +19,7 @@ import (
 	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
-// Scope holds the variables that an expression may read, as JSON values.
+// Scope holds the variables that an expression may read, as JSON values or as Deferred ones.
 type Scope = map[string]any
 
 // Function is Go code that expressions can call.
@@ -40,11 +41,12 @@ func (c *Compiler) Define(name string, f Function) { c.functions[name] = f }
 
 // Expr is a compiled expression.
 type Expr struct {
-	Source  string
-	Names   []string // the variables that it reads
-	Numbers []int    // the whole numbers written in it
-	root    ast.Node
-	program *vm.Program
+	Source    string
+	Names     []string // the variables that it reads
+	Numbers   []int    // the whole numbers written in it
+	root      ast.Node
+	program   *vm.Program
+	selection func() *jsonvalue.Selection
 }
 
 // Compile parses and checks an expression. The caller checks that its Names exist.
@@ -77,6 +79,7 @@ func (c *Compiler) Compile(source string) (*Expr, error) {
 	if e.program, err = expr.Compile(source, append(options, expr.Env(env))...); err != nil {
 		return nil, fmt.Errorf("cannot read the expression %q: %s", source, brief(err))
 	}
+	e.selection = sync.OnceValue(func() *jsonvalue.Selection { return selectionOf(e.root, defined) })
 	c.compiled[source] = e
 	return e, nil
 }
@@ -103,7 +106,7 @@ func (e evalError) Is(target error) bool {
 
 // Eval gives the expression's value.
 func (e *Expr) Eval(scope Scope) (any, error) {
-	value, err := expr.Run(e.program, scope)
+	value, err := expr.Run(e.program, e.resolved(scope, false))
 	if err != nil {
 		return nil, evalError{e.Source, err}
 	}
@@ -112,7 +115,7 @@ func (e *Expr) Eval(scope Scope) (any, error) {
 
 // Holds is true only where the expression gives true. It is for what must hold, where anything else is a failure.
 func (e *Expr) Holds(scope Scope) bool {
-	value, err := expr.Run(e.program, scope)
+	value, err := expr.Run(e.program, e.resolved(scope, false))
 	return err == nil && value == true
 }
 
@@ -135,6 +138,7 @@ func (e *Expr) Decide(scope Scope) (bool, error) {
 
 // Explain says what was expected and what came. show renders a value.
 func (e *Expr) Explain(scope Scope, show func(any) string) string {
+	scope = e.resolved(scope, true)
 	value := func(node ast.Node) string {
 		result, err := expr.Eval(node.String(), scope)
 		if err != nil || result == nil {

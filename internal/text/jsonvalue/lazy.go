@@ -1,6 +1,9 @@
 package jsonvalue
 
-import "bytes"
+import (
+	"bytes"
+	"sync"
+)
 
 // Lazy stands for the value of a text that Decode would take, and decodes only the parts that are asked for. Read it
 // through a Node, Equal or Encode, from one goroutine at a time; Plain decodes all of it. The text must not change.
@@ -15,6 +18,14 @@ func Lazy(data []byte) any {
 	return &o.root
 }
 
+// LazyText gives the text of an array or an object that came from Lazy.
+func LazyText(v any) (text []byte, isLazy bool) {
+	if l, isLazy := v.(*lazy); isLazy {
+		return l.text(), true
+	}
+	return nil, false
+}
+
 // lazy is an array or an object, as its place in an outline.
 type lazy struct {
 	*outline
@@ -23,9 +34,10 @@ type lazy struct {
 
 // outline lists where each value of a text starts, in the order of the text. It is made on first use.
 type outline struct {
-	data   []byte
-	places []place
-	root   lazy
+	data    []byte
+	places  []place
+	escapes bool // the text has a backslash somewhere
+	root    lazy
 }
 
 type place struct {
@@ -41,7 +53,7 @@ func (o *outline) add(p place) (end int) {
 	switch data[at] {
 	case '{':
 		for end, more = Enter(data, at, 0); more; {
-			nameEnd, plain := ScanString(data, end)
+			nameEnd, plain := o.skipString(end)
 			member := place{name: int32(end + 1), start: int32(SkipSpace(data, SkipSpace(data, nameEnd)+1))}
 			if plain {
 				member.nameEnd = int32(nameEnd - 1)
@@ -52,6 +64,8 @@ func (o *outline) add(p place) (end int) {
 		for end, more = Enter(data, at, 0); more; {
 			end, more = Next(data, o.add(place{start: int32(end)}), ']')
 		}
+	case '"':
+		end, _ = o.skipString(at)
 	default:
 		end = Skip(data, at, 0)
 	}
@@ -59,11 +73,34 @@ func (o *outline) add(p place) (end int) {
 	return end
 }
 
+// skipString is ScanString, which in valid text with no escapes has only to find a quote.
+func (o *outline) skipString(at int) (end int, plain bool) {
+	if o.escapes {
+		return ScanString(o.data, at)
+	}
+	return at + 2 + bytes.IndexByte(o.data[at+1:], '"'), true
+}
+
+var sparePlaces sync.Pool // of *[]place
+
+// Recycle lets a later Lazy value use this one's memory. Nothing may read it, or any part of it, afterwards.
+func Recycle(v any) {
+	const most = 4 << 10
+	if l, isLazy := v.(*lazy); isLazy && l.places != nil && cap(l.places) <= most {
+		sparePlaces.Put(new(l.places[:0]))
+	}
+}
+
 // inside gives the range of the places within the value, which is empty unless it opens with the given bracket.
 func (l *lazy) inside(bracket byte) (first, after int32) {
 	if l.places == nil {
 		const bytesPerValue = 20 // a guess, which spares most texts a second allocation
-		l.places = make([]place, 0, len(l.data)/bytesPerValue+4)
+		if spare, found := sparePlaces.Get().(*[]place); found {
+			l.places = *spare
+		} else {
+			l.places = make([]place, 0, len(l.data)/bytesPerValue+4)
+		}
+		l.escapes = bytes.IndexByte(l.data, '\\') >= 0
 		l.add(place{})
 	}
 	if p := l.places[l.place]; l.data[p.start] == bracket {
@@ -98,16 +135,21 @@ func (l *lazy) names() (names []string) {
 }
 
 func (l *lazy) member(name string) (v any, has bool) {
-	var found int32
+	found := l.find(name)
+	if found == 0 {
+		return nil, false
+	}
+	return l.valueAt(found), true
+}
+
+// find gives the place of a member, or 0.
+func (l *lazy) find(name string) (found int32) {
 	for i, after := l.inside('{'); i < after; i = l.places[i].after {
 		if p := &l.places[i]; (p.nameEnd == 0 || int(p.nameEnd-p.name) == len(name)) && string(l.nameAt(i)) == name {
 			found = i
 		}
 	}
-	if found == 0 {
-		return nil, false
-	}
-	return l.valueAt(found), true
+	return found
 }
 
 func (l *lazy) items() []Node {

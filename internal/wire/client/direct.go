@@ -2,6 +2,7 @@ package client
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"net/url"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -29,7 +31,7 @@ const (
 	manyHandshakes, queueTime = 16, 250 * time.Millisecond
 )
 
-// direct makes HTTP/1.1 exchanges on the caller's goroutine, with net/http's own writer and parser. http.Transport hands
+// direct makes HTTP/1.1 exchanges on the caller's goroutine, with net/http's own writer. http.Transport hands
 // each one to two goroutines of its connection, which is most of a generator's CPU and of an open stream's memory.
 type direct struct {
 	standard *http.Transport
@@ -59,12 +61,34 @@ func newDirect(standard *http.Transport, target *url.URL, spread Spread, census 
 
 type directConn struct {
 	net.Conn
-	socket    net.Conn // under any TLS
+	socket    syscall.RawConn // under any TLS
 	reader    *bufio.Reader
 	allowance int64 // of bytes, which bounds a reply's head
 	draining  bool  // only what has already come may be read
 	since     time.Time
 	hangUp    func()
+	peeked    [1]byte
+	quiet     bool
+}
+
+// isQuiet reports, without waiting, whether the connection is still open and has nothing to be read.
+func (c *directConn) isQuiet() bool { return c.socket.Control(c.peek) == nil && c.quiet }
+
+// writeAndWait returns once there may be something to read, which spares a read that would find nothing yet. The
+// write is inside the wait, so that a quick reply cannot be missed.
+func (c *directConn) writeAndWait(write func() error) (err error) {
+	if !c.quiet { // a new connection, on which the server may have spoken first
+		return write()
+	}
+	written := false
+	waitErr := c.socket.Read(func(uintptr) (done bool) {
+		if written {
+			return true
+		}
+		written, err = true, write()
+		return err != nil
+	})
+	return cmp.Or(err, waitErr)
 }
 
 var (
@@ -76,7 +100,7 @@ func (c *directConn) Read(data []byte) (int, error) {
 	if c.allowance <= 0 {
 		return 0, errLongHead
 	}
-	if c.draining && isQuiet(c.socket) {
+	if c.draining && c.isQuiet() {
 		return 0, errNotYet
 	}
 	n, err := c.Conn.Read(data)
@@ -126,7 +150,8 @@ func (d *direct) dial(ctx context.Context) (*directConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn := &directConn{Conn: socket, socket: socket, hangUp: func() { _ = socket.Close() }}
+	conn := &directConn{Conn: socket, hangUp: func() { _ = socket.Close() }}
+	conn.socket, _ = socket.(syscall.Conn).SyscallConn() // it fails only for a connection that was never made
 	if d.tls != nil {
 		secured := tls.Client(socket, d.tls)
 		if err := secured.HandshakeContext(ctx); err != nil {
@@ -149,10 +174,12 @@ func (d *direct) close(conn *directConn) {
 func (d *direct) exchange(conn *directConn, req *http.Request, wire []byte) (response *http.Response, unanswered bool, err error) {
 	body := &directBody{owner: d, conn: conn, unwatch: context.AfterFunc(req.Context(), conn.hangUp)}
 	conn.allowance = d.standard.MaxResponseHeaderBytes
-	if err = d.write(conn, req, wire); err == nil {
+	if err = conn.writeAndWait(func() error { return d.write(conn, req, wire) }); err == nil {
 		_, err = conn.reader.Peek(1)
 	}
-	unanswered = err != nil
+	if unanswered = err != nil; !unanswered {
+		response = readPlain(conn.reader, req)
+	}
 	for err == nil && (response == nil || response.StatusCode/100 == 1 && response.StatusCode != http.StatusSwitchingProtocols) {
 		response, err = http.ReadResponse(conn.reader, req)
 	}
@@ -203,7 +230,7 @@ func (d *direct) take(ctx context.Context) *directConn {
 			return d.queue(ctx)
 		}
 		// What a server wrote on an idle connection, such as a 408, is no reply to the next request.
-		if age < d.standard.IdleConnTimeout && isQuiet(conn.socket) {
+		if age < d.standard.IdleConnTimeout && conn.isQuiet() {
 			return conn
 		}
 		d.close(conn)

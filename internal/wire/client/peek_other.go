@@ -2,9 +2,6 @@
 
 package client
 
-import "net"
-
-// With no way to look at an idle connection, load keeps to the standard transport.
 const canPeek = false
 
-func isQuiet(net.Conn) bool { return false }
+func (*directConn) peek(uintptr) {}

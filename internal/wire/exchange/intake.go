@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
 const (
@@ -57,6 +59,7 @@ func (in *Intake) Release(log *Log) {
 // Recycle lets a later reply use this one's buffer. Nothing may read the reply, or its exchange, afterwards.
 func (in *Intake) Recycle(reply *Reply) {
 	if in != nil && cap(reply.Raw) > 0 && cap(reply.Raw) <= unmetered {
+		jsonvalue.Recycle(reply.Body)
 		in.spare.Put(new(reply.Raw[:0]))
 	}
 }
@@ -72,8 +75,8 @@ func (in *Intake) buffer() []byte {
 	return nil
 }
 
-// keep counts the largest body that a log's owner was given, decoded, until Release.
-func (in *Intake) keep(log *Log, size int) {
+// Keep counts the largest body that a log's owner was given, decoded, until Release.
+func (in *Intake) Keep(log *Log, size int) {
 	if in == nil || size <= unmetered {
 		return
 	}

@@ -189,7 +189,7 @@ func (p *Pipeline) receiveBody(reply *Reply, response *http.Response, judge vali
 	room.awaitCore()
 	reply.Body, problems = judge.Body(reply.Raw)
 	if !e.lazy {
-		p.Intake.keep(e.log, len(reply.Raw))
+		p.Intake.Keep(e.log, len(reply.Raw))
 	}
 	reply.Violations = append(reply.Violations, e.shape(problems)...)
 	reply.FromGateway = fromGateway(reply, judge)
