@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -13,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -147,13 +147,8 @@ func (a *agent) work(ctx context.Context, run *agentRun, prompt string) {
 	}
 	defer func() { _ = reply.Body.Close() }()
 	for n, lines := 0, bufio.NewScanner(reply.Body); lines.Scan(); {
-		var chunk struct {
-			Choices []struct{ Delta, Message struct{ Content string } }
-		}
-		if json.Unmarshal(bytes.TrimPrefix(lines.Bytes(), []byte("data: ")), &chunk) != nil {
-			continue
-		}
-		word := cmp.Or(chunk.Choices[0].Delta.Content, chunk.Choices[0].Message.Content)
+		_, content, _ := strings.Cut(lines.Text(), `"content":"`) // no word needs an escape
+		word, _, _ := strings.Cut(content, `"`)
 		if word == "" {
 			continue
 		}
@@ -185,7 +180,9 @@ func (run *agentRun) stream(w http.ResponseWriter, r *http.Request) {
 	for {
 		words, state, changed := run.look()
 		for ; next < len(words); next++ {
-			<-time.After(time.Until(words[next].due))
+			if wait := time.Until(words[next].due); wait > 0 {
+				<-time.After(wait)
+			}
 			_, _ = fmt.Fprintf(w, "id: %d\ndata: {\"text\": %q}\n\n", next+1, words[next].text)
 			_ = http.NewResponseController(w).Flush()
 		}

@@ -45,8 +45,8 @@ func BenchmarkLiveRuns(b *testing.B) {
 		port, err := target.FreePort(b.Context())
 		require.NoError(b, err)
 		agent.model = "http://127.0.0.1:" + port
-		config := agentConfig(b, "target: {url: "+server.URL+"}\nmodel: {tokens_per_second: 5, listen: '127.0.0.1:"+port+"'}\n")
-		command := benchProcess(b, "load", "live-runs", "--config", config, "--rate", "max", "--max-in-flight", "5000", "--warm-up", "20s", "--duration", "25s")
+		config := agentConfig(b, "target: {url: "+server.URL+"}\nmodel: {tokens_per_second: 5, listen: '127.0.0.1:"+port+"'}\ntimeouts: {scale: 4}\n")
+		command := benchProcess(b, "load", "live-runs", "--config", config, "--rate", "max", "--max-in-flight", "5000", "--warm-up", "20s", "--duration", "20s")
 		output, err := command.CombinedOutput()
 		require.NoError(b, err, string(output))
 		file, err := results.Read(filepath.Join(command.Dir, "conform-report", "results.json"))

@@ -17,7 +17,7 @@ const LiveRunsID = "live-runs"
 
 const (
 	// longSilence is how long a stream may be silent before its job's record is read.
-	longSilence = time.Second
+	longSilence, longestSilence = time.Second, 4 * time.Second
 	// closing is how long a stream gets to close after its last word, which spares the target some polls.
 	closing = 50 * time.Millisecond
 )
@@ -66,16 +66,14 @@ func followLiveRun(c *job.Client) {
 	if record.State != job.Succeeded {
 		c.Must(check.Undecidedf(record.Exchange, "%s came to rest as %q", j, record.Word))
 	}
-	c.Must(c.T.SetUp(func() error { // so that it is not timed
-		return c.Try(func() { r.expectWhole(hasModel && c.Has(job.Text)) })
-	}))
+	r.expectWhole(hasModel && c.Has(job.Text))
 	c.T.Completed()
 }
 
 // awaitEnd reads the job's record only when its stream closes, falls silent or shows the end.
 func (r liveRun) awaitEnd() job.Record {
-	for closes := 0; ; {
-		p := r.Wait(r.reader, longSilence, func(p job.Progress) bool { return len(p.Closes) > closes || r.heard.soFar().over() })
+	for closes, patience := 0, longSilence; ; {
+		p := r.Wait(r.reader, patience, func(p job.Progress) bool { return len(p.Closes) > closes || r.heard.soFar().over() })
 		r.expectNoFault()
 		now := r.heard.soFar()
 		if now.over() || p.Done {
@@ -83,10 +81,10 @@ func (r liveRun) awaitEnd() job.Record {
 			return r.AtRest(r.job)
 		}
 		silence := time.Since(now.lastText)
-		if len(p.Closes) == closes && silence < longSilence {
+		if len(p.Closes) == closes && silence < patience {
 			continue
 		}
-		closes = len(p.Closes)
+		closes, patience = len(p.Closes), min(2*patience, longestSilence) // a target that is slow needs no more polls
 		record := r.Read(r.job)
 		r.T.Log.Supersede(record.Exchange)
 		if record.State != job.Active {
@@ -114,9 +112,10 @@ func (r liveRun) expectNoFault() {
 
 // expectWhole judges the stream of a job that has succeeded: by the model's words, or else by a replay.
 func (r liveRun) expectWhole(needsWords bool) {
-	p := r.Wait(r.reader, r.T.Env.Settle(), func(p job.Progress) bool {
-		now := r.heard.soFar()
-		return now.words.whole() || !needsWords && now.words.last == 0 && len(p.Events) > 0
+	// Under load a stream may be far behind its job's record.
+	p := r.Wait(r.reader, r.T.Env.RunTime(), func(p job.Progress) bool {
+		words := r.heard.soFar().words
+		return words.whole() || words.fault != "" || !needsWords && words.last == 0 && len(p.Events) > 0
 	})
 	r.expectNoFault()
 	switch words := r.heard.soFar().words; {
@@ -134,7 +133,9 @@ func (r liveRun) expectWhole(needsWords bool) {
 	case len(p.Events) == 0:
 		r.Undecidedf("the stream of %s has no event, so nothing of it was checked", r.job)
 	case r.Has(job.Resume):
-		r.Whole(r.job, r.reader, r.Replay(r.job), "a live reader")
+		r.Must(r.T.SetUp(func() error { // so that it is not timed
+			return r.Try(func() { r.Whole(r.job, r.reader, r.Replay(r.job), "a live reader") })
+		}))
 	}
 }
 
