@@ -94,7 +94,13 @@ runs:
         else
           ref="refs/remotes/origin/$BASE"
           git rev-parse --quiet --verify "$ref" > /dev/null || git fetch --quiet --no-tags --depth=1 origin "refs/heads/$BASE:$ref"
-          old=$(git merge-base "$ref" HEAD || git rev-parse "$ref")
+          if ! git merge-base "$ref" HEAD > /dev/null && [[ $(git rev-parse --is-shallow-repository) == true ]]; then
+            git fetch --quiet --no-tags --unshallow origin "$head" "+refs/heads/$BASE:$ref" || true
+          fi
+          old=$(git merge-base "$ref" HEAD) || {
+            echo "The commit that this change shares with its base was not found, so the contract was not compared. Check out with fetch-depth: 0." >&2
+            exit 2
+          }
         fi
         before=$(git ls-tree --name-only "$old" -- "$SPEC")
         if [[ -f $SPEC && -z $before ]]; then

@@ -141,3 +141,18 @@ func TestActionComparesWithTheFirstParent(t *testing.T) {
 	assert.Contains(t, w.step(0, diff, map[string]string{"inputs.base": "main", "inputs.spec": "added.yaml"}), "is new")
 	w.step(2, diff, map[string]string{"inputs.base": "main", "inputs.spec": "misspelt.yaml"})
 }
+
+func TestActionFindsTheMergeBaseOfAShallowCheckout(t *testing.T) {
+	w := newWorkspace(t)
+	tool(t, "git")
+	w.write("origin/openapi.yaml", "openapi: 3.1.0\npaths:\n  /a: {get: {responses: {204: {}}}}\n")
+	w.shell(0, "cd origin; git init -qb main\n"+asTester+`git add . && git commit -qm first
+		git checkout -qb change && git commit -q --allow-empty -m change
+		git checkout -q --orphan unrelated && git commit -qm unrelated
+		git checkout -q main && echo '  /b: {get: {responses: {204: {}}}}' >> openapi.yaml && git commit -qam later
+		git clone -q --depth 1 --branch change "file://$PWD" ../checkout`)
+	diff := conformSteps(t, "action.yml")[0]
+	diff.Run = "cd checkout\n" + diff.Run
+	assert.Contains(t, w.step(0, diff, map[string]string{"inputs.base": "main", "inputs.spec": "openapi.yaml"}), "No change")
+	assert.Contains(t, w.step(2, diff, map[string]string{"inputs.base": "unrelated", "inputs.spec": "openapi.yaml"}), "fetch-depth: 0")
+}

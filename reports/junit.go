@@ -12,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/text/escape"
 )
 
+// junitFile has only what junit-10.xsd of Jenkins's xUnit plugin allows: no skipped at the top, and no file or line on a test.
 type junitFile struct {
 	XMLName xml.Name `xml:"testsuites"`
 	Name    string   `xml:"name,attr"`
@@ -23,13 +24,13 @@ type junitCounts struct {
 	Tests    int     `xml:"tests,attr"`
 	Failures int     `xml:"failures,attr"`
 	Errors   int     `xml:"errors,attr"`
-	Skipped  int     `xml:"skipped,attr"`
 	Time     seconds `xml:"time,attr"`
 }
 
 type junitSuite struct {
 	Name string `xml:"name,attr"`
 	junitCounts
+	Skipped    int             `xml:"skipped,attr"`
 	Timestamp  string          `xml:"timestamp,attr"`
 	Properties []junitProperty `xml:"properties>property"`
 	Cases      []junitCase     `xml:"testcase"`
@@ -45,8 +46,6 @@ type junitCase struct {
 	Name    string        `xml:"name,attr"`
 	Class   string        `xml:"classname,attr"`
 	Time    seconds       `xml:"time,attr"`
-	File    string        `xml:"file,attr,omitempty"`
-	Line    int           `xml:"line,attr,omitempty"`
 	Failure *junitMessage `xml:"failure"`
 	Error   *junitMessage `xml:"error"`
 	Skipped *junitMessage `xml:"skipped"`
@@ -76,7 +75,6 @@ func writeJUnit(w io.Writer, f *results.File) error {
 		file.Tests += suite.Tests
 		file.Failures += suite.Failures
 		file.Errors += suite.Errors
-		file.Skipped += suite.Skipped
 		file.Time += suite.Time
 	}
 	text, err := xml.MarshalIndent(file, "", "  ")
@@ -104,12 +102,9 @@ func junitSuiteOf(d digest, class string) junitSuite {
 	}
 	for _, check := range d.junitChecks() {
 		rule, _, _ := strings.Cut(check.ID, "/")
-		c := junitCase{
-			Name: escape.Line(check.ID), Class: class + escape.Line(rule), Time: seconds(check.Seconds),
-			File: escape.Line(check.Source.File), Line: check.Source.Line,
-		}
+		c := junitCase{Name: escape.Line(check.ID), Class: class + escape.Line(rule), Time: seconds(check.Seconds)}
 		lines := slices.Concat([]string{check.Rule, joined("   ", callOf(check), check.Reason)},
-			mapped(storyLines(check.Story), escape.Line), []string{check.Source.String(), check.Again})
+			mapped(storyLines(check.Story), escape.Line), []string{howOften(check), check.Source.String(), check.Again})
 		message := &junitMessage{Message: escape.Line(check.Reason), Text: escape.Block(joined("\n", lines...))}
 		if cause, ok := shared[check.ID]; ok {
 			message.Message = escape.Line(cause.Heading())

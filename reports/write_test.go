@@ -88,6 +88,15 @@ type junitTotals struct {
 func totals(t *testing.T, junit string) (sum junitTotals) {
 	t.Helper()
 	require.NoError(t, xml.Unmarshal([]byte(junit), &sum))
+	var file struct {
+		Suites []junitTotals `xml:"testsuite"`
+	}
+	require.NoError(t, xml.Unmarshal([]byte(junit), &file))
+	assert.Zero(t, sum.Skipped, "Jenkins's schema has it only on each suite")
+	assert.NotRegexp(t, `<testcase [^>]* (file|line)=`, junit, "nor has it these")
+	for _, suite := range file.Suites {
+		sum.Skipped += suite.Skipped
+	}
 	count := func(element string) int { return strings.Count(junit, "<"+element+" ") }
 	assert.Equal(t, junitTotals{count("testcase"), count("failure"), count("error"), count("skipped")}, sum)
 	return sum

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/target/container"
 	"github.com/conform/conform/mockworker"
 )
@@ -60,6 +61,28 @@ func TestAnImageWithItsServices(t *testing.T) {
   services: {store: {image: "${IMAGE}", port: 9000, command: [mock, --listen, "0.0.0.0:9000"]}}`)
 	require.Equal(t, 0, run.status, run.output)
 	assert.True(t, run.seen("runsEvents", "416"))
+
+	dir := t.TempDir()
+	for name, content := range map[string]string{
+		"data/a.yaml":      "openapi: 3.1.0\npaths: {/a: {get: {responses: {204: {}}}}}",
+		"suite/hooks.yaml": "format: 1\nchecks: [{id: inside, rule: r, steps: [{hook: reads}, {hook: calls}, {call: modelsList}]}, {id: absent, rule: r, steps: [{hook: fails}, {call: modelsList}]}]",
+		"conform.yaml": `
+identities: {owner: {headers: {Authorization: Bearer mock-worker-token, x-agent-principal: "user:{{ unique }}"}}}
+target:
+  command: [mock, --listen, "0.0.0.0:8080"]
+  services: {store: {image: "${IMAGE}", command: [mock, --listen, "0.0.0.0:8080"], volumes: ["./data:/data:ro"]}}
+hooks:
+  reads: {in: store, run: [/conform, diff, /data/a.yaml, /data/a.yaml]}
+  fails: {in: target, run: [/conform, diff, /data/a.yaml, /data/a.yaml]}
+  calls: {post: "http://{{ services.store.address }}/control/exhaust-quota", body: {principal: "user:a"}, headers: {Authorization: Bearer mock-worker-token}}`,
+	} {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644)) //nolint:gosec // the container's user reads it
+	}
+	hooked := runProcess(t, dir, []string{"IMAGE=" + image}, "run", "--image", image, "--suite", "suite", "--only", "inside", "--only", "absent")
+	assert.Equal(t, results.Pass, hooked.check(t, "inside").Outcome, hooked.output)
+	assert.Contains(t, hooked.check(t, "absent").Reason, "exited with status 2")
+	assert.Contains(t, hooked.Runs[0].Image, "sha256:")
 
 	broken := runWith("target: {command: [mock, --fault, no-such-fault]}")
 	assert.Equal(t, 2, broken.status)

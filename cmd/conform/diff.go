@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 
 func diffCommand() *cobra.Command {
 	var format, accept, out string
+	var graded []string
 	command := &cobra.Command{
 		Use:   "diff OLD NEW",
 		Short: "Find the breaking changes between two contracts",
@@ -24,6 +26,10 @@ Each of OLD and NEW is a file, a URL, or git-ref:path.`,
 		Args: needArgs(2, 2, "two contracts, the old one first"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			write, err := diff.Writer(format)
+			if err != nil {
+				return err
+			}
+			severities, err := diff.ParseSeverities(graded)
 			if err != nil {
 				return err
 			}
@@ -41,6 +47,9 @@ Each of OLD and NEW is a file, a URL, or git-ref:path.`,
 			report, err := diff.Between(cmd.Context(), args[0], args[1], accepted...)
 			if err != nil {
 				return err
+			}
+			if unused := report.Grade(severities, accepted); len(unused) > 0 {
+				say(cmd, "--severity names a rule that no change has: "+strings.Join(unused, ", "))
 			}
 			if out != "" {
 				run := report.Run()
@@ -64,6 +73,7 @@ Each of OLD and NEW is a file, a URL, or git-ref:path.`,
 	}
 	command.Flags().StringVar(&format, "format", "text", "text, json or markdown")
 	command.Flags().StringVar(&accept, "accept", "", "a `FILE` with the ids of intended breaks, one on each line")
+	command.Flags().StringArrayVar(&graded, "severity", nil, "give a rule's changes another level, as `RULE=LEVEL`: breaking, notice or compatible; repeats")
 	command.Flags().StringVar(&out, "out", "", "also write the four reports to this `DIR`, for conform report to merge")
 	return command
 }

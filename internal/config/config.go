@@ -126,6 +126,7 @@ type Hook struct {
 	Post          *expression.Template
 	Headers, Body *expression.Template
 	Run           *Command
+	In            string                      // the service in whose container Run runs, or "target"; "" is this machine
 	Do            func(context.Context) error // in place of those, where conform brings it about itself
 	Variables     []Mention                   // those that it reads
 	At            string

@@ -173,7 +173,7 @@ func (r *reader) target(fields *yamlfile.Fields, t *Target) {
 	place := r.lenientIf(r.OwnTarget)
 	t.URL = place.text(fields.Get("url"))
 	own := place.service(fields)
-	t.Container = Container{Image: own.Image, Port: own.Port, Env: own.Env, Ready: own.Ready, Command: own.Command}
+	t.Container = Container{Image: own.Image, Port: own.Port, Env: own.Env, Ready: own.Ready, Command: own.Command, Volumes: own.Volumes}
 	t.Container.Startup = r.expanded(fields.Get("startup")).Duration(0)
 	t.Container.Services = place.services(fields.Get("services"))
 	t.Replicas = r.expanded(fields.Get("replicas")).Count(1)
@@ -222,10 +222,11 @@ func (r *reader) services(v yamlfile.Value) []Service {
 
 func (r *reader) service(fields *yamlfile.Fields) Service {
 	service := Service{
-		Image: r.text(fields.Get("image")),
-		Port:  r.expanded(fields.Get("port")).Count(0),
-		Ready: r.text(fields.Get("ready")),
-		Env:   map[string]string{},
+		Image:   r.text(fields.Get("image")),
+		Port:    r.expanded(fields.Get("port")).Count(0),
+		Ready:   r.text(fields.Get("ready")),
+		Env:     map[string]string{},
+		Volumes: r.volumes(fields.Get("volumes")),
 	}
 	for _, entry := range fields.Get("env").Entries() {
 		service.Env[entry.Name] = r.expandPrivate(entry.Value, entry.Value.Text())

@@ -42,7 +42,11 @@ func (r *reader) hook(fields *yamlfile.Fields) *Hook {
 	hook.Body = templates.Template(fields.Get("body"))
 	hook.Headers = r.templates(r.expandSecret, use).Template(mapping(fields.Get("headers")))
 	hook.Run = r.command(fields.Get("run"), templates)
+	hook.In = r.text(fields.Get("in"))
 	fields.Done()
+	if hook.In != "" && hook.Run == nil {
+		fields.Errorf("in says where a command runs, so give the hook a run")
+	}
 	if (hook.Post == nil) == (hook.Run == nil) {
 		fields.Errorf("a hook takes either post (a URL) or run (a command)")
 	}

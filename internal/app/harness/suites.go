@@ -87,7 +87,15 @@ func (h *Harness) checkMentions(context.Context) error {
 		if !known && len(h.Suite.Hooks) > 0 {
 			return fmt.Errorf("%s: no check uses the hook %q%s", hook.At, name, yamlfile.Suggest(name, slices.Collect(maps.Keys(h.Suite.Hooks))))
 		}
+		isService := func(s config.Service) bool { return s.Name == hook.In }
+		services := h.Config.Target.Container.Services
+		if hook.In != "" && hook.In != "target" && !slices.ContainsFunc(services, isService) {
+			return fmt.Errorf("%s: hooks.%s runs in %q, which is not under target.services; name one that is, or target", hook.At, name, hook.In)
+		}
 		variables = append(slices.Clone(variables), "target")
+		if len(services) > 0 {
+			variables = append(variables, "services")
+		}
 		for _, used := range hook.Variables {
 			if known && !slices.Contains(variables, used.Name) {
 				return fmt.Errorf("%s: unknown variable %q; hooks.%s has %s", used.At, used.Name, name, strings.Join(variables, ", "))

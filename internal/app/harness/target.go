@@ -43,6 +43,7 @@ func (h *Harness) Start(ctx context.Context) (*Session, error) {
 		s.Env, err = h.NewEnv(base)
 	}
 	if err == nil {
+		s.Env.Containers, _ = h.launched.Running.(check.Containers)
 		s.Warnings, err = h.Preflight(ctx, s.Env)
 	}
 	if err != nil {

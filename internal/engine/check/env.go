@@ -43,8 +43,9 @@ type Env struct {
 	// Scripts has each failure come with the script that shows it again.
 	Scripts bool
 	// Keep leaves on the target what a failing check made.
-	Keep bool
-	Path Path
+	Keep       bool
+	Path       Path
+	Containers Containers // nil unless conform started the target in one
 	// Webhooks, if set, takes the calls that the target makes to conform.
 	Webhooks *webhook.Listener
 

@@ -17,6 +17,12 @@ import (
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
+// Containers are those of a target and its services.
+type Containers interface {
+	Services() map[string]any
+	Exec(ctx context.Context, name string, argv []string) error
+}
+
 // Hook asks the config to bring about what the wire cannot. A hook that fails leaves the check undecided.
 func (t *T) Hook(ctx context.Context, name string, variables expression.Scope) error {
 	hook := t.Env.Config.Hooks[name]
@@ -24,6 +30,9 @@ func (t *T) Hook(ctx context.Context, name string, variables expression.Scope) e
 		return Skipf("needs hooks.%s in conform.yaml", name)
 	}
 	scope := expression.Scope{"target": t.Env.Target}
+	if t.Env.Containers != nil {
+		scope["services"] = t.Env.Containers.Services()
+	}
 	maps.Copy(scope, variables)
 	ctx, cancel := context.WithTimeout(ctx, t.Env.RunTime())
 	defer cancel()
@@ -32,6 +41,13 @@ func (t *T) Hook(ctx context.Context, name string, variables expression.Scope) e
 	switch {
 	case hook.Do != nil:
 		err = hook.Do(ctx)
+	case hook.In != "" && t.Env.Containers == nil:
+		return Skipf("hooks.%s runs in a container, and conform started none; give target.image", name)
+	case hook.In != "":
+		record.Container = hook.In
+		if record.Command, err = hook.Run.Render(scope); err == nil {
+			err = t.Env.Containers.Exec(ctx, hook.In, record.Command)
+		}
 	case hook.Run != nil:
 		record.Command, _ = hook.Run.Render(scope) // Output gives the same error
 		_, err = hook.Run.Output(ctx, scope)
@@ -54,7 +70,7 @@ func (t *T) Hook(ctx context.Context, name string, variables expression.Scope) e
 var errHookTurnedAway = errors.New("it was turned away")
 
 func (t *T) post(ctx context.Context, hook *config.Hook, scope expression.Scope, record *exchange.Record) error {
-	address, err := hook.Post.RenderURL(scope, "target")
+	address, err := hook.Post.RenderURL(scope, "target", "services")
 	if err != nil {
 		return err
 	}

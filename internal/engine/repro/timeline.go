@@ -200,6 +200,10 @@ func (w *writer) hook(s *step) {
 		if s.accepted() {
 			w.add("holds '.status >= 200 and .status < 300' %d || stop %s", s.number, failed)
 		}
+	case s.Container != "":
+		variable := Variable(s.Container, "container")
+		w.need(variable, "the name of the Docker container of "+s.Container)
+		w.add(`docker exec "$%s" %s >&2 || stop %s`, variable, w.command(s), failed)
 	case s.Command != nil:
 		w.add("%s >&2 || stop %s", w.command(s), failed)
 		w.notes = slices.Compact(append(w.notes, "# A hook runs a command, so start this in the folder of the config."))

@@ -172,7 +172,7 @@ func (g *graph) alternative(n *node, level Level, side int, label string, a arm)
 }
 
 // ambiguity finds plain values that fit two arms of a oneOf, which refuses them, on the wide side only.
-// Objects that overlap are let be: contracts commonly write oneOf for them and mean anyOf.
+// Objects that overlap count only where the other side has an anyOf: contracts commonly write oneOf for them and mean anyOf.
 func (g *graph) ambiguity(n *node) []finding {
 	overlaps := func(f *flat) (most int) {
 		for _, u := range f.unions {
@@ -186,9 +186,20 @@ func (g *graph) ambiguity(n *node) []finding {
 		}
 		return most
 	}
-	if overlaps(n.flats[1-g.narrow()]) <= overlaps(n.flats[g.narrow()]) {
+	wide, narrow := n.flats[1-g.narrow()], n.flats[g.narrow()]
+	if overlaps(wide) <= overlaps(narrow) && !excludesMore(wide, narrow) {
 		return nil
 	}
 	text := "some values of `" + anyPath + "` fit two arms of a oneOf, which refuses them, in the " + [2]string{"new", "old"}[g.narrow()] + " contract only"
 	return []finding{{level: Breaking, rule: "one-of-overlap-changed", text: text, at: n.flats[1].position()}}
+}
+
+// excludesMore reports whether an anyOf of one schema is a oneOf in the other, with arms that a value can fit at once.
+func excludesMore(f, other *flat) bool {
+	for i, u := range f.unions {
+		if u.exclusive && len(f.unions) == len(other.unions) && !other.unions[i].exclusive && !disjoint(u) {
+			return true
+		}
+	}
+	return false
 }

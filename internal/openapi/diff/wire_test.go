@@ -23,14 +23,16 @@ func TestUnionsGoByTheirValues(t *testing.T) {
 		before, after  string
 		reply, request int // breaks
 	}{
-		"a value joins an open enum":  {anyOf(text, `{enum: [a]}`), anyOf(text, `{enum: [a, b]}`), 0, 0},
-		"an enum becomes open":        {`{enum: [a]}`, anyOf(text, `{enum: [a]}`), 1, 0},
-		"widened inside a nullable":   {anyOf(object, null), anyOf(anyOf(object, `{type: integer}`), null), 1, 0},
-		"unions are nested":           {anyOf(text, object, null), anyOf(anyOf(object, text), null), 0, 0},
-		"a list of types as arms":     {`{type: [string, integer]}`, anyOf(`{type: integer}`, text), 0, 0},
-		"an enum as constants":        {`{enum: [a, b]}`, `{oneOf: [{const: b}, {const: a}]}`, 0, 0},
-		"a bound that no value meets": {`{enum: [a]}`, `{enum: [a], maxLength: 3}`, 0, 0},
-		"a oneOf comes to overlap":    {`{oneOf: [{type: string}, {type: boolean}]}`, `{oneOf: [{type: string}, {type: boolean}, {const: a}]}`, 0, 1},
+		"a value joins an open enum":          {anyOf(text, `{enum: [a]}`), anyOf(text, `{enum: [a, b]}`), 0, 0},
+		"an enum becomes open":                {`{enum: [a]}`, anyOf(text, `{enum: [a]}`), 1, 0},
+		"widened inside a nullable":           {anyOf(object, null), anyOf(anyOf(object, `{type: integer}`), null), 1, 0},
+		"unions are nested":                   {anyOf(text, object, null), anyOf(anyOf(object, text), null), 0, 0},
+		"a list of types as arms":             {`{type: [string, integer]}`, anyOf(`{type: integer}`, text), 0, 0},
+		"an enum as constants":                {`{enum: [a, b]}`, `{oneOf: [{const: b}, {const: a}]}`, 0, 0},
+		"a bound that no value meets":         {`{enum: [a]}`, `{enum: [a], maxLength: 3}`, 0, 0},
+		"an anyOf of objects becomes a oneOf": {`{anyOf: [{type: object, required: [a]}, {type: object, required: [b]}]}`, `{oneOf: [{type: object, required: [a]}, {type: object, required: [b]}]}`, 0, 1},
+		"a oneOf of objects becomes an anyOf": {`{oneOf: [{type: object, required: [a]}, {type: object, required: [b]}]}`, `{anyOf: [{type: object, required: [a]}, {type: object, required: [b]}]}`, 1, 0},
+		"a oneOf comes to overlap":            {`{oneOf: [{type: string}, {type: boolean}]}`, `{oneOf: [{type: string}, {type: boolean}, {const: a}]}`, 0, 1},
 	} {
 		before, after := asBody(`{properties: {x: `+c.before+`}}`), asBody(`{properties: {x: `+c.after+`}}`)
 		assert.Len(t, breaks(compare(t, replying(before), replying(after))), c.reply, "%s, in a reply", name)

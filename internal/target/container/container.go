@@ -100,6 +100,7 @@ func (r *Running) startAll(ctx context.Context, spec config.Container) error {
 		if err != nil {
 			return &target.StartError{Target: m.String(), Reason: err.Error(), Log: r.log(ctx, m)}
 		}
+		m.address = address
 		r.members = append(r.members, m)
 		r.URL, r.targetID, r.ImageID = "http://"+address, m.id, m.imageID // the target is the last
 	}
@@ -157,7 +158,7 @@ func (r *Running) launch(ctx context.Context, m member) (string, error) {
 		ContainerRequest: testcontainers.ContainerRequest{
 			Image: m.reference, Env: m.Env, Cmd: m.Command, Labels: r.labels(), ExposedPorts: exposed,
 			Networks: []string{r.name}, NetworkAliases: map[string][]string{r.name: {m.Name}},
-			HostConfigModifier: func(host *container.HostConfig) { host.PortBindings = bindings },
+			HostConfigModifier: func(host *container.HostConfig) { host.PortBindings, host.Mounts = bindings, m.mounts() },
 		},
 	})
 	if err != nil {

@@ -24,6 +24,7 @@ const targetAlias = "conform-target"
 type member struct {
 	config.Service
 	id        string // once it is made
+	address   string // as reached from here, once it is up
 	imageID   string
 	reference string       // the image, by a name that testcontainers leaves as it is
 	port      network.Port // the one to wait for; zero for a service that has none
@@ -42,7 +43,7 @@ func (m member) String() string {
 
 // plan settles every image and port before anything is started. The target comes last.
 func plan(ctx context.Context, docker *client.Client, spec config.Container) ([]member, error) {
-	target := config.Service{Name: targetAlias, Image: spec.Image, Port: spec.Port, Env: spec.Env, Ready: spec.Ready, Command: spec.Command}
+	target := config.Service{Name: targetAlias, Image: spec.Image, Port: spec.Port, Env: spec.Env, Ready: spec.Ready, Command: spec.Command, Volumes: spec.Volumes}
 	var members []member
 	for _, service := range append(slices.Clone(spec.Services), target) {
 		m := member{Service: service}

@@ -197,8 +197,8 @@ func (t *Template) RenderText(scope Scope) (string, error) {
 	return Text(value), err
 }
 
-// RenderURL renders text in which each expression's value is escaped, but for the variable that holds a URL itself.
-func (t *Template) RenderURL(scope Scope, base string) (string, error) {
+// RenderURL renders text in which each expression's value is escaped, but for the variables that hold an address.
+func (t *Template) RenderURL(scope Scope, bases ...string) (string, error) {
 	var text strings.Builder
 	for _, p := range t.parts {
 		text.WriteString(p.text)
@@ -209,7 +209,7 @@ func (t *Template) RenderURL(scope Scope, base string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if slices.Contains(p.expr.Names, base) {
+		if slices.ContainsFunc(bases, func(base string) bool { return slices.Contains(p.expr.Names, base) }) {
 			text.WriteString(Text(value))
 		} else {
 			text.WriteString(strings.ReplaceAll(url.QueryEscape(Text(value)), "+", "%20"))

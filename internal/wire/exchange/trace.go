@@ -20,12 +20,13 @@ type Trace struct {
 
 // Record is an exchange, or a hook's call or command.
 type Record struct {
-	Exchange *Exchange // nil for a hook
-	Hook     string
-	Command  []string
-	Request  *http.Request // nil for a command, and for a hook that conform carries out itself
-	Sent     []byte
-	TooLarge bool // Sent is not the whole body
+	Exchange  *Exchange // nil for a hook
+	Hook      string
+	Command   []string
+	Container string        // the service in which the command ran
+	Request   *http.Request // nil for a command, and for a hook that conform carries out itself
+	Sent      []byte
+	TooLarge  bool // Sent is not the whole body
 
 	Started, Ended time.Time
 	Status         int
