@@ -28,6 +28,11 @@ paths:
   /runs/{id}/cancel: {parameters: *id, post: {operationId: cancel, responses: *ok}}
   /runs/{id}/pause: {parameters: *id, post: {operationId: pauseLike, requestBody: *filter, responses: *ok}}
   /runs/{id}/zap: {parameters: *id, post: {operationId: zap, responses: *ok}}
+  /runs/{id}/abort: {parameters: *id, post: {operationId: abort, description: Abort a run and its command execution., responses: *ok}}
+  /teams/{id}/jobs: {parameters: *id, post: {operationId: addJob, requestBody: &job {content: {application/json: {schema: {required: [task], properties: {task: {type: string}}}}}}, responses: *ok}}
+  /teams/{id}/jobs/{job}: {parameters: [{name: id, in: path, required: true, schema: {type: string}}, {name: job, in: path, required: true, schema: {type: string}}], get: {responses: *ok}}
+  /teams/{id}/jobs/wait: {parameters: *id, post: {operationId: waitForJob, requestBody: *job, responses: *ok}}
+  /teams/{id}/jobs/zap: {parameters: *id, post: {operationId: zapJobs, responses: *ok}}
   /audits:
     post:
       operationId: audit
@@ -56,6 +61,7 @@ func TestOnlyWritesOfKnownReachArePermitted(t *testing.T) {
 	g, op := newGuard(t)
 	for name, want := range map[string]bool{
 		"get": true, "create": true, "delete": true, "cancel": true, "deleteAll": false, "setStates": false, "pauseLike": false, "zap": false, "audit": false,
+		"abort": true, "waitForJob": true, "zapJobs": false,
 	} {
 		permit := g.Permit(op(name))
 		assert.Equal(t, want, permit.Allowed, name)

@@ -1,0 +1,79 @@
+package repro
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/secret"
+	"github.com/conform/conform/internal/wire/exchange"
+)
+
+const target = "http://127.0.0.1:1"
+
+// recording makes records that follow each other.
+type recording []*exchange.Record
+
+func (r *recording) add(t *testing.T, method, path, sent string, status int, reply string) *exchange.Record {
+	started := time.Unix(0, 0).Add(time.Duration(len(*r)) * time.Millisecond)
+	record := &exchange.Record{
+		Exchange: &exchange.Exchange{Operation: &contract.Operation{Name: method, Method: method, Path: "/notes/{id}"}, Identity: "owner"},
+		Request:  httptest.NewRequestWithContext(t.Context(), method, target+path, nil), Sent: []byte(sent),
+		Started: started, Ended: started.Add(time.Microsecond), Status: status, Body: []byte(reply),
+	}
+	*r = append(*r, record)
+	return record
+}
+
+func (r *recording) script(reason string, secrets *secret.Keeper) (string, error) {
+	culprit := (*r)[len(*r)-1].Exchange
+	return Script(results.Check{ID: "a", Script: Lines(Failure{Records: *r, Culprit: culprit, Reason: reason, Target: target, Secrets: secrets})}, target)
+}
+
+func TestIDsAreCarriedAndSecretsComeFromTheEnvironment(t *testing.T) {
+	secrets := &secret.Keeper{}
+	secrets.Add("named-secret-1", "API_KEY")
+	secrets.AddHeader("Authorization", "Basic Zmlyc3Q6aHVudGVyMjI=")
+	secrets.HideFields([]string{"token"})
+	var calls recording
+	calls.add(t, http.MethodPost, "/notes?key=named-secret-1", `{"title":"conformbcdfghjk"}`, 201, `{"id":7,"token":"t0k3n-from-the-server"}`)
+	calls.add(t, http.MethodPut, "/notes/7", `{"token":"t0k3n-from-the-server","note":"${HOME}"}`, 200, "{}").Request.SetBasicAuth("first", "hunter22")
+	script, err := calls.script("expected 409, got 200", secrets)
+	require.NoError(t, err)
+
+	for _, hidden := range []string{"named-secret-1", "hunter22", "Zmlyc3Q6", "t0k3n", "conformbcdfghjk", "/notes/7"} {
+		assert.NotContains(t, script, hidden)
+	}
+	for _, shown := range []string{"need API_KEY", `--user 'first:'"$CONFORM_PASSWORD"`, "'.body.id'", "'.body.token'", `"note":"${HOME}"}'`, `test("409") | not`} {
+		assert.Contains(t, script, shown)
+	}
+}
+
+func TestNoScriptAimsAWriteAtTheFirstRowOfAList(t *testing.T) {
+	var calls recording
+	calls.add(t, http.MethodGet, "/notes", "", 200, `[{"id":7}]`)
+	calls.add(t, http.MethodDelete, "/notes/7", "", 500, "")
+	_, err := calls.script("expected 204, got 500", &secret.Keeper{})
+	assert.ErrorContains(t, err, "whichever row")
+}
+
+func TestPollsBecomeOneWaitAndARaceSaysSo(t *testing.T) {
+	var calls recording
+	for _, state := range []string{"queued", "queued", "paused"} {
+		calls.add(t, http.MethodGet, "/notes/a", "", 200, `{"status":"`+state+`"}`)
+	}
+	first, second := calls.add(t, http.MethodPost, "/notes/a", "", 200, "{}"), calls.add(t, http.MethodPost, "/notes/a", "", 200, "{}")
+	first.Ended, first.Exchange.Operation = second.Ended, second.Exchange.Operation
+	script, err := calls.script("expected one winner, got 2", &secret.Keeper{})
+	require.NoError(t, err)
+	assert.Equal(t, 1, strings.Count(script, "\npoll "))
+	assert.Contains(t, script, `== "paused"`)
+	assert.Contains(t, script, "may need several tries")
+}
