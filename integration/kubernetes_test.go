@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -62,8 +63,10 @@ type cluster struct {
 	name string // of the image and the network, and the start of each container's
 }
 
-func newCluster(t *testing.T) cluster {
-	c := cluster{newWorkspace(t), "conform-test-" + strconv.FormatInt(time.Now().UnixNano(), 36)}
+// newImage builds the Dockerfile's image, and starts nothing.
+func newImage(w *workspace) cluster {
+	t := w.t
+	c := cluster{w, "conform-test-" + strconv.FormatInt(time.Now().UnixNano(), 36)}
 	c.needEngine()
 	for _, name := range []string{"Dockerfile", "LICENSE"} {
 		c.write(name, source(t, name))
@@ -73,9 +76,14 @@ func newCluster(t *testing.T) cluster {
 	c.run(0, "env", "CGO_ENABLED=0", "GOOS=linux", "go", "build", "-C", here+"/"+root, "-o", c.path("conform"), "./cmd/conform")
 	c.run(0, "docker", "build", "--tag", c.name, ".")
 	c.afterwards("image", "rm", c.name)
+	return c
+}
+
+func newCluster(t *testing.T) cluster {
+	c := newImage(newWorkspace(t))
 	c.run(0, "docker", "network", "create", "--internal", c.name)
 	c.afterwards("network", "rm", c.name)
-	c.start("mock", "--network-alias", "worker", c.name, "mock", "--listen", "0.0.0.0:8080")
+	c.start("mock", c.name, "--network-alias", "worker", c.name, "mock", "--listen", "0.0.0.0:8080")
 	c.awaitLog("mock", `"url"`)
 	return c
 }
@@ -88,8 +96,8 @@ func (c cluster) afterwards(args ...string) {
 	})
 }
 
-func (c cluster) start(name string, args ...string) {
-	c.run(0, "docker", append([]string{"run", "--detach", "--name", c.name + name, "--network", c.name}, args...)...)
+func (c cluster) start(name, network string, args ...string) {
+	c.run(0, "docker", append([]string{"run", "--detach", "--name", c.name + name, "--network", network}, args...)...)
 	c.afterwards("rm", "--force", c.name+name)
 }
 
@@ -117,29 +125,46 @@ func (c cluster) apply(duration string) {
 		env := map[string]string{"JOB_COMPLETION_INDEX": fmt.Sprint(index)}
 		maps.Copy(env, objects[shard.EnvFrom[0].ConfigMapRef.Name])
 		maps.Copy(env, objects[shard.EnvFrom[1].SecretRef.Name])
-		for _, variable := range shard.Env {
-			env[variable.Name] = variable.Value
-		}
-		args := []string{
-			"--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--workdir", shard.WorkingDir,
-			"--user", fmt.Sprintf("%d:%d", *pod.SecurityContext.RunAsUser, *pod.SecurityContext.RunAsGroup),
-			"--memory", fmt.Sprint(shard.Resources.Limits.Memory().Value()),
-		}
-		for _, mount := range shard.VolumeMounts {
+		c.runPod(fmt.Sprint("shard", index), c.name, pod, env, nil)
+	}
+}
+
+// runPod takes the environment that the pod has from other objects, and the folder of each volume that is not empty.
+func (c cluster) runPod(name, network string, pod corev1.PodSpec, env, folders map[string]string) {
+	container := pod.Containers[0]
+	for _, variable := range container.Env {
+		env[variable.Name] = cmp.Or(variable.Value, env[variable.Name])
+	}
+	args := []string{
+		"--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--workdir", container.WorkingDir,
+		"--user", fmt.Sprintf("%d:%d", *pod.SecurityContext.RunAsUser, *pod.SecurityContext.RunAsGroup),
+		"--memory", fmt.Sprint(container.Resources.Limits.Memory().Value()),
+	}
+	for _, mount := range container.VolumeMounts {
+		if folder := folders[mount.Name]; folder != "" {
+			args = append(args, "--volume", folder+":"+mount.MountPath+":ro")
+		} else {
 			args = append(args, "--tmpfs", mount.MountPath+map[bool]string{true: ":ro,mode=755", false: ":mode=777"}[mount.ReadOnly])
 		}
-		for name, value := range env {
-			args = append(args, "--env", name+"="+value)
-		}
-		args = append(args, c.name)
-		for _, arg := range shard.Args {
-			args = append(args, regexp.MustCompile(`\$\(\w+\)`).ReplaceAllStringFunc(arg, func(reference string) string {
-				require.Contains(c.t, env, strings.Trim(reference, "$()"))
-				return env[strings.Trim(reference, "$()")]
-			}))
-		}
-		c.start(fmt.Sprint("shard", index), args...)
 	}
+	for name, value := range env {
+		args = append(args, "--env", name+"="+value)
+	}
+	args = append(args, c.name)
+	for _, arg := range container.Args {
+		args = append(args, regexp.MustCompile(`\$\(\w+\)`).ReplaceAllStringFunc(arg, func(reference string) string {
+			require.Contains(c.t, env, strings.Trim(reference, "$()"))
+			return env[strings.Trim(reference, "$()")]
+		}))
+	}
+	c.start(name, network, args...)
+}
+
+// kubernetesScript is the commands under a heading of the guide.
+func kubernetesScript(t *testing.T, heading string) string {
+	script := regexp.MustCompile("(?s)## " + heading + "\n.*?```sh\n(.*?)```").FindStringSubmatch(source(t, "docs/kubernetes.md"))
+	require.NotNil(t, script)
+	return script[1]
 }
 
 // collect runs the guide's own commands, over a kubectl that knows only these containers.
@@ -151,9 +176,7 @@ logs) docker wait "%[1]s${3#pod/}" >/dev/null; docker logs "%[1]s${3#pod/}" 2>&1
 esac
 `, c.name))
 	require.NoError(c.t, os.Chmod(c.path("bin/kubectl"), 0o700))
-	script := regexp.MustCompile("(?s)## Collect.*?```sh\n(.*?)```").FindStringSubmatch(source(c.t, "docs/kubernetes.md"))
-	require.NotNil(c.t, script)
-	return c.shell(status, "PATH=$PWD/bin:$PATH\n"+script[1])
+	return c.shell(status, "PATH=$PWD/bin:$PATH\n"+kubernetesScript(c.t, "Collect"))
 }
 
 func TestJobAsThreeContainers(t *testing.T) {

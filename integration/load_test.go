@@ -20,4 +20,5 @@ func TestLoadOnTheMockInAContainer(t *testing.T) {
 	w := newWorkspace(t)
 	w.needEngine()
 	assert.Contains(t, w.shell(0, "conform load mixed --mock container --rate 40 --duration 2s"), "80 iterations: 80 passed")
+	assert.Regexp(t, `"peak_memory_mib": [1-9]`, w.read("conform-report/results.json"))
 }

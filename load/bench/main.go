@@ -140,7 +140,7 @@ func (b *bench) scenarios(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			ratio = fmt.Sprintf("%.2f", m.perCPUSecond()/before.perCPUSecond())
+			ratio = fmt.Sprintf("%.2f, which took %.0f MiB", m.perCPUSecond()/before.perCPUSecond(), before.peakBytes/(1<<20))
 		}
 		fmt.Printf("| %s | %.0f | %s | %.1f | %.0f MiB |\n", name, m.perCPUSecond(), ratio, float64(m.load.RunsStarted)/float64(m.done), m.peakBytes/(1<<20))
 	}

@@ -25,6 +25,7 @@ const maxVersion = 100
 // Run makes the planned checks. An error says why none of them could show anything; the results stand beside it.
 func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error) {
 	checks, warnings := s.Env.Run(ctx, plan)
+	s.tellOfWaiting()
 	s.sweepStrays(ctx)
 	run := s.Record("run")
 	run.Checks, run.Partial = checks, plan.Partial
@@ -44,6 +45,16 @@ func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error)
 		return run, nil
 	}
 	return run, s.noContact()
+}
+
+// tellOfWaiting names the budget where it, and not the target, is what made the run long.
+func (s *Session) tellOfWaiting() {
+	const long = 5 * time.Second
+	waited := s.Env.Budget.Waited() / time.Duration(s.Config.Parallel)
+	if waited > max(long, time.Since(s.started)/2) && s.Options.Terminal != nil {
+		s.Options.Terminal(fmt.Sprintf("Checks spent most of the run waiting for budget.active_runs, which is %d; raise it if the target can run more at once.",
+			s.Config.Budget.ActiveRuns))
+	}
 }
 
 func (s *Session) arms() (arms []results.Arm) {

@@ -16,6 +16,7 @@ type Budget struct {
 	started atomic.Int64
 	unsure  atomic.Int64 // the submits in flight, which may yet be refused
 	active  *semaphore.Weighted
+	waited  atomic.Int64 // nanoseconds, of all the checks that waited for a place
 }
 
 // NewBudget returns a budget with nothing spent.
@@ -47,6 +48,9 @@ func (b *Budget) answered() { b.unsure.Add(-1) }
 
 func (b *Budget) refund() { b.started.Add(-1) }
 
+// Waited is the time that checks have spent waiting for budget.active_runs, added up.
+func (b *Budget) Waited() time.Duration { return time.Duration(b.waited.Load()) }
+
 // admit waits until the given number of runs may be going.
 func (b *Budget) admit(ctx context.Context, runs int) (release func(), err error) {
 	if b.limits.ActiveRuns == 0 || runs == 0 {
@@ -55,6 +59,8 @@ func (b *Budget) admit(ctx context.Context, runs int) (release func(), err error
 	if runs > b.limits.ActiveRuns {
 		return nil, Skipf("needs %d runs at once; raise budget.active_runs in conform.yaml", runs)
 	}
+	began := time.Now()
+	defer func() { b.waited.Add(int64(time.Since(began))) }()
 	if err := b.active.Acquire(ctx, int64(runs)); err != nil {
 		return nil, err
 	}

@@ -125,7 +125,7 @@ func (t *transcript) add(text string) []llm.TimedWord {
 
 // repeatsAll reports whether an event holds the whole answer so far, as it may.
 func (t *transcript) repeatsAll(words []llm.TimedWord) bool {
-	if t.last == 0 || len(words) < max(t.last, min(2, t.total)) {
+	if t.last == 0 || len(words) < t.last {
 		return false
 	}
 	for i, word := range words[:t.last] {
