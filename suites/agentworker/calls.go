@@ -111,3 +111,7 @@ func (all events) last() scripted.Event {
 	}
 	return all[len(all)-1]
 }
+
+func isRefusal(f *scripted.Flow, reply *scripted.Reply, status int, code string) {
+	f.Equal("errorCode", code, reply.Expect(status).JSON.Get("errorCode"))
+}

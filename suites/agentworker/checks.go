@@ -40,7 +40,7 @@ func Native() scripted.Native {
 		Checks: slices.Concat(
 			invariantChecks(), terminalChecks(), subagentChecks(), submitChecks(), cancelChecks(), lockChecks(), idempotencyChecks(), secretChecks(),
 			streamChecks(), resumeChecks(), traceChecks(), fleetChecks(), approvalChecks(), bindingChecks(), staleChecks(), exemptionChecks(), preemptChecks(), inboxChecks(),
-			sessionChecks(), pagingChecks(), authChecks(), policyChecks(), discoveryChecks(), usageChecks(), syncChecks(),
+			sessionChecks(), pagingChecks(), authChecks(), policyChecks(), discoveryChecks(), usageChecks(),
 			ownershipChecks(), stateChecks(), durableChecks(),
 		),
 		Load: loadScenarios(), Fixtures: append(loadFixtures(), watch, reliedOn, aged), Timed: timedSteps(), Sweep: deleteOwnSessions,

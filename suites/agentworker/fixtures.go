@@ -80,15 +80,8 @@ func hasRules(f *scripted.Flow, policy ruledSession) {
 	f.Do("has_rules", object{"sessionId": policy.id, "rules": policy.rules, "rev": policy.rev})
 }
 
-func syncedSession(f *scripted.Flow, ids ...string) string { return syncedSessionWith(f, nil, ids...) }
-
-func syncedSessionWith(f *scripted.Flow, extra object, ids ...string) string {
-	return f.Given("synced_session", object{"ids": ids, "extra": extra}).Text()
-}
-
-// holdsEntries fails unless the session has just these entries, and gives its manifest.
-func holdsEntries(f *scripted.Flow, session string, ids ...string) node {
-	return f.Do("holds_entries", object{"session": session, "ids": ids})
+func syncedSession(f *scripted.Flow, ids ...string) string {
+	return f.Given("synced_session", object{"ids": ids}).Text()
 }
 
 func pulledEntries(f *scripted.Flow, session string) node {

@@ -190,6 +190,80 @@ checks:
     steps:
       - {call: sessionSyncImport, path: *session, body: *import_abc, expect: [body.relation == "identical", body.stagingId == nil]}
 
+  # A store may add its own number to an entry, and may write a null as nothing.
+  - id: sync.round-trip/opaque-entries
+    rule: A tree with branches, odd ids, unknown types and unknown members is pulled back as it was pushed.
+    given: {session: fresh_session}
+    steps:
+      - let:
+          ids: ["10", "9", A, a, é 1/2, "01"]
+          more:
+            - {nested: "{{ {'list': [1, nil, false, {}], 'empty': '', 'none': nil} }}"}
+            - {type: conform_unknown, seq: 99, sessionId: elsewhere, owner: "user:conform-elsewhere"}
+            - {parentId: "10", text: "e\u0301 \u2028 \U0001f642 \r\n \\n"}
+            - {text: "password=conform sk-{{ repeat('x', 32) }}"}
+            - {text: "{{ repeat('é✓', 6000) }}", ratio: 0.1, large: 9007199254740991}
+            - {parentId: "9"}
+      - {save: {log: "map(chain(ids), merge(#, more[#index]))"}}
+      - {do: staged, with: {session: "{{ session }}", ids: "{{ ids }}"}, name: staging}
+      - {call: sessionSyncImportEntries, path: *staging, body: "{{ log }}"}
+      - {do: holds_entries, with: {session: "{{ session }}", ids: "{{ ids }}"}}
+      - {do: pulled_entries, with: {session: "{{ session }}"}, name: entries, expect: "map(entries, .id) == ids"}
+      - for_each: log
+        steps:
+          - {save: {pulled: "entries[index]", changed: "filter(keys(item), # != 'seq' && pulled[#] != item[#])"}}
+          - expect: len(changed) == 0
+
+  - id: sync.round-trip/re-owned
+    rule: Anchors become the importer's on a fast-forward and on an overwrite too, and an overwrite replaces the entries.
+    given: {session: {do: synced_session, with: {ids: [a]}}}
+    steps:
+      - for_each: [{ids: [a, b]}, {ids: [a, x], resolution: overwrite-dst}]
+        steps:
+          - let: {anchor: {eventId: "{{ uuid() }}", entryId: "{{ item.ids[1] }}", owner: "user:conform-elsewhere"}}
+          - call: sessionSyncImport
+            path: *session
+            body: {entryIds: "{{ item.ids }}", snapshots: [], policy: [], anchors: ["{{ anchor }}"], resolution: "{{ item.resolution }}"}
+            waive: body.relation # the contract has no tag for an overwrite
+            save: {staging: body.stagingId}
+          - {call: sessionSyncImportEntries, path: *staging, body: "{{ chain(item.ids) }}", waive: body.relation}
+          - {do: holds_entries, with: {session: "{{ session }}", ids: "{{ item.ids }}"}, name: manifest}
+          - expect: any(manifest.anchors, .eventId == anchor.eventId && .owner != anchor.owner)
+          - {do: pulled_entries, with: {session: "{{ session }}"}, name: entries, expect: "map(entries, .id) == item.ids"}
+
+  - id: sync.round-trip/owner
+    rule: A pushed session is the importer's alone, whatever owner its anchors name.
+    given:
+      callers: apart
+      named: {as: stranger, let: {other: "{{ me == '' ? 'user:conform-elsewhere' : me }}"}}
+      session: {do: synced_session, with: {ids: [a], extra: {anchors: [{eventId: "{{ uuid() }}", entryId: a, owner: "{{ other }}"}]}}}
+    steps:
+      - {call: sessionSyncManifest, as: stranger, path: *session, expect: status == 404}
+      - {call: sessionSyncEntries, as: stranger, path: *session, expect: status == 404}
+      - {call: sessionsGet, as: stranger, path: *session, expect: status == 404}
+      - {call: sessionsFork, as: stranger, path: *session, expect: status == 404}
+      - {call: sessionsDelete, as: stranger, path: *session, expect: status == 404}
+      - {do: holds_entries, with: {session: "{{ session }}", ids: [a]}}
+
+  - id: sync.round-trip/records
+    rule: Each file of each snapshot is pulled back, and the leaf of a chain is its last entry.
+    given: {session: fresh_session, one: &blob {do: stored_blob, with: {session: "{{ session }}"}}, two: *blob}
+    steps:
+      - do: pushed
+        with:
+          session: "{{ session }}"
+          ids: [a, b]
+          extra:
+            snapshots: [{key: a, manifest: []}, {key: b, manifest: [[z, "{{ one.hash }}"], [a/b, "{{ two.hash }}"], [copy, "{{ one.hash }}"]]}]
+            policy: [{rules: {toolDeny: [bash], rev: 1}}, {principal: "user:conform-elsewhere", rules: {toolDeny: [bash, grep], rev: 1}}]
+      - call: sessionSyncManifest
+        path: *session
+        expect: ["any(body.manifest.snapshots, .key == 'b' && len(.manifest) == 3)", "body.manifest.leafId in [nil, 'b']"]
+        warn: len(body.manifest.policy) == 2 # a worker may keep one policy for a session, which the contract does not rule out
+      - {call: sessionSyncGetBlob, path: {sessionId: "{{ session }}", key: b, hash: "{{ two.hash }}"}, expect: text == two.bytes}
+      - {do: pushed, with: {session: "{{ session }}", ids: [a, b, c]}}
+      - {call: sessionSyncManifest, path: *session, expect: "body.manifest.leafId in [nil, 'c']"}
+
   - id: sync.trailer
     rule: The entry stream is begin, the entries that the manifest names, and an end with their count.
     cases:
@@ -290,6 +364,79 @@ checks:
       - {call: sessionSyncImportEntries, path: *staging, body: "{\"id\":\n", expect: "status in [400, 422]"}
       - *whole
 
+  - id: sync.invalid
+    rule: A log that is not one tree gets 422 invalid_entries, and the old history stays whole.
+    cases: # each entry that follows a, b and c, with its parent
+      duplicate-id: {tail: [[d, c], [e, d], [d, e]]}
+      child-first: {tail: [[e, d], [d, c]]}
+      two-roots: {tail: [[d, c], [e, null]]}
+      unknown-parent: {tail: [[d, c], [e, nowhere]]}
+      own-parent: {tail: [[d, d]]}
+      repeated-line: {tail: [[d, c], [d, c]]}
+    given: {session: *abc}
+    steps:
+      - let: {tail: $tail}
+      - {save: {log: "concat(chain(['a', 'b', 'c']), map(tail, merge(chain([#[0]])[0], {'parentId': #[1]})))"}}
+      - {do: staged, with: {session: "{{ session }}", ids: "{{ uniq(map(log, .id)) }}"}, name: staging}
+      - {call: sessionSyncImportEntries, path: *staging, body: "{{ log }}", expect: &no_tree [status == 422, body.errorCode == "invalid_entries"]}
+      - *whole
+
+  - id: sync.invalid/no-id
+    rule: A log with an entry that has no id is refused, and the old history stays whole.
+    given: {session: *abc, staging: *staged_d}
+    steps:
+      - let: {log: "{{ chain(['a', 'b', 'c', 'd']) }}"}
+      - {call: sessionSyncImportEntries, path: *staging, body: "{{ concat(log[:3], [without(log[3], 'id')]) }}", expect: "status in [400, 422]"}
+      - *whole
+
+  - id: sync.invalid/empty-log
+    rule: A log with no root does not replace the history.
+    given: {session: *abc}
+    steps:
+      - call: sessionSyncImport
+        path: *session
+        body: {entryIds: [x], snapshots: [], policy: [], anchors: [], resolution: overwrite-dst}
+        waive: body.relation
+        save: {staging: body.stagingId}
+      - {call: sessionSyncImportEntries, path: *staging, body: "\n", waive: body.relation, expect: "status in [400, 409, 422]"}
+      - *whole
+
+  - id: sync.invalid/fresh
+    rule: "A first push is held to the same rules: a missing blob and a broken tree are 422, and no entry is kept."
+    given: {session: fresh_session}
+    steps:
+      - for_each: [null, overwrite-dst]
+        steps:
+          - call: sessionSyncImport
+            path: *session
+            body: {entryIds: [a, b], snapshots: [{key: a, manifest: [[file, "{{ sha256(unique()) }}"]]}], policy: [], anchors: [], resolution: "{{ item }}"}
+            expect: [status == 422, body.errorCode == "missing_blob"]
+      - {do: staged, with: {session: "{{ session }}", ids: [a, b]}, name: staging}
+      - {call: sessionSyncImportEntries, path: *staging, body: "{{ concat(chain(['a']), chain(['b'])) }}", expect: *no_tree}
+      - {call: sessionSyncPlan, path: *session, body: {entryIds: [a, b]}, expect: body.relation == "fresh" || len(body.newEntryIds) == 2} # staging may have made an empty session
+
+  - id: sync.invalid/no-trace
+    rule: A push that is only staged, or is refused at either phase, brings none of its snapshots, anchors or policy.
+    given: {session: *abc, blob: *blob, before: {call: sessionSyncManifest, path: *session}}
+    steps:
+      - let:
+          extra:
+            snapshots: [{key: a, manifest: [[file, "{{ blob.hash }}"]]}]
+            anchors: [{eventId: "{{ uuid() }}", entryId: a, owner: "user:conform-elsewhere"}]
+            policy: [{rules: {toolDeny: [bash], rev: 1}}]
+      - {call: sessionSyncImport, path: *session, body: "{{ merge(extra, {'entryIds': ['a', 'x']}) }}", expect: status == 409}
+      - &unchanged
+        steps:
+          - call: sessionSyncManifest
+            path: *session
+            save: {changed: "filter(['entryIds', 'leafId', 'snapshots', 'anchors', 'policy'], body.manifest[#] != before.manifest[#])"}
+          - expect: len(changed) == 0
+          - {call: sessionSyncGetBlob, path: {sessionId: "{{ session }}", key: a, hash: "{{ blob.hash }}"}, expect: status == 404}
+      - {do: staged, with: {session: "{{ session }}", ids: [a, b, c, d], extra: "{{ extra }}"}, name: staging}
+      - *unchanged
+      - {call: sessionSyncImportEntries, path: *staging, body: "{{ concat(chain(['a', 'b', 'c']), chain(['d'])) }}", expect: status == 422}
+      - *unchanged
+
   - id: sync.invalid/cut-line
     rule: A log whose last line is cut short is refused, not committed without it.
     given: {session: *abc, staging: {do: staged, with: {session: "{{ session }}", ids: [a, b, c, d, e]}}}
@@ -337,6 +484,24 @@ checks:
       - {call: sessionSyncImportEntries, path: *staging, body: *abc_log, expect: [status == 403, body.errorCode == "loosen_forbidden"]}
       - {do: holds_entries, with: {session: "{{ session }}", ids: [a, b, c]}, name: manifest}
       - expect: any(manifest.policy, "write_file" in (.rules.toolDeny ?? []))
+
+  - id: sync.invalid/loosening
+    rule: An import may not loosen any rule that a policy write has set.
+    cases:
+      tool-deny: {name: toolDeny, strict: [write_file, bash], looser: [write_file]}
+      command-deny: {name: commandDeny, strict: [rm, curl], looser: [rm]}
+      tool-allow: {name: toolAllow, strict: [read_file, grep], looser: [read_file, grep, glob]}
+      command-allow: {name: commandAllow, strict: [ls, cat], looser: [ls, cat, echo]}
+      allow-dirs: {name: allowDirs, strict: [/work/a], looser: [/work/a, /work/b]}
+    given: {session: {do: synced_session, with: {ids: [a]}}}
+    steps:
+      - {call: sessionsPutPolicy, path: *session, body: {rules: {$name: $strict}}, name: written}
+      - let: {change: {rules: {$name: $looser}}}
+      - {call: sessionSyncManifest, path: *session, save: {looser: "map(filter(body.manifest.policy, .rules.$name != nil), merge(#, change))"}}
+      - {expect: len(looser) > 0, because: the manifest lacks the policy that was written}
+      - {do: staged, with: {session: "{{ session }}", ids: [a, b, c], extra: {policy: "{{ looser }}"}}, name: staging}
+      - {call: sessionSyncImportEntries, path: *staging, body: *abc_log, expect: [status == 403, body.errorCode == "loosen_forbidden"]}
+      - {call: sessionsGetPolicy, path: *session, expect: body.rules.$name == written.rules.$name}
 
   - id: sync.invalid/no-policy
     rule: An import that has no policy leaves the session's in force, whether it gets 200 or 403.
