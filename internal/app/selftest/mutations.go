@@ -135,7 +135,7 @@ func (t *tester) survey(ctx context.Context, env *check.Env, mutants []*mutant) 
 		})
 	}
 	inParallel(t.checks, func(c *check.Check) {
-		if !c.Slow {
+		if !c.Slow && !c.Alone { // a restart would end the checks beside it, and those after it
 			env.Try(context.WithValue(ctx, subjectKey{}, subject{check: c}), c, check.Attempt{})
 		}
 	})
