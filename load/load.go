@@ -9,6 +9,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/conform/conform/internal/engine/check"
@@ -36,6 +37,8 @@ type Test struct {
 	Stagger time.Duration
 	// StopEarly ends the test once a threshold cannot hold.
 	StopEarly bool
+	// LongLived says that thousands of iterations may be going, whose memory then matters more than the collector's time.
+	LongLived bool
 	// Pool, Intake, Metrics and Meter may each be nil.
 	Pool    *client.Pool     // the workload's connections
 	Intake  *exchange.Intake // no iteration starts while it is full
@@ -44,6 +47,9 @@ type Test struct {
 
 	firstSeed uint64 // so that the steps of a search make different choices
 }
+
+// longLivedGC is the percentage by which the heap may grow before a collection, in place of Go's 100.
+const longLivedGC = 40
 
 // Report is what a Test showed.
 type Report struct {
@@ -70,6 +76,9 @@ func (t Test) schedule() schedule {
 // what it has seen. The error is Raw's, and leaves the report whole.
 func (t Test) Run(ctx context.Context) (Report, error) {
 	defer runtime.KeepAlive(t.ballast())
+	if t.LongLived {
+		defer debug.SetGCPercent(debug.SetGCPercent(longLivedGC))
+	}
 	began := time.Now()
 	if wait := t.Plan.StartAt.Sub(began); wait > 0 {
 		select {

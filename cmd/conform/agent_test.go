@@ -79,6 +79,7 @@ type agent struct {
 	slots  chan struct{} // if set, the runs that find none free wait
 	hold   time.Duration // each word is held back for so long
 	whole  bool          // it asks for the answer in one piece
+	cutAt  int           // if set, it ends each connection after so many words
 	change func(n int, word string) string
 
 	runs       sync.Map
@@ -124,7 +125,7 @@ func (a *agent) handler() http.Handler {
 		_, state, _ := find(r).look()
 		apptest.Reply(w, http.StatusOK, fmt.Sprintf(`{"id": %q, "state": %q}`, r.PathValue("id"), state))
 	})
-	mux.HandleFunc("GET /runs/{id}/events", func(w http.ResponseWriter, r *http.Request) { find(r).stream(w, r) })
+	mux.HandleFunc("GET /runs/{id}/events", func(w http.ResponseWriter, r *http.Request) { find(r).stream(w, r, a.cutAt) })
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintf(w, "# TYPE other gauge\nother{ 1\nprocess_cpu_seconds_total %f\nprocess_resident_memory_bytes 3.145728e+08\n", float64(time.Now().UnixMilli())/2000)
 	})
@@ -174,7 +175,7 @@ func (run *agentRun) look() ([]heldWord, string, <-chan struct{}) {
 	return run.words, run.state, run.changed
 }
 
-func (run *agentRun) stream(w http.ResponseWriter, r *http.Request) {
+func (run *agentRun) stream(w http.ResponseWriter, r *http.Request, cutAt int) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	next, _ := strconv.Atoi(r.Header.Get("Last-Event-ID"))
 	for {
@@ -185,6 +186,9 @@ func (run *agentRun) stream(w http.ResponseWriter, r *http.Request) {
 			}
 			_, _ = fmt.Fprintf(w, "id: %d\ndata: {\"text\": %q}\n\n", next+1, words[next].text)
 			_ = http.NewResponseController(w).Flush()
+			if cutAt > 0 && (next+1)%cutAt == 0 {
+				return
+			}
 		}
 		if state != "going" {
 			return

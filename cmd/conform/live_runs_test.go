@@ -58,7 +58,7 @@ func TestEventLagIsTheTargetsOwnShare(t *testing.T) {
 	assert.Equal(t, 300.0, held.Load.Target.PeakMemoryMiB)
 	assert.InDelta(t, 0.5, held.Load.Target.Cores, 0.2)
 
-	for _, prompt := range []*agent{{}, {whole: true}} {
+	for _, prompt := range []*agent{{}, {whole: true}, {cutAt: 30}} {
 		run := runLine(t.Context(), t, line, append([]string{"event lag.p50<30ms"}, servedAgent(t, prompt, "")...)...)
 		assert.Equal(t, 0, run.status, run.output)
 	}

@@ -201,9 +201,9 @@ func (s *Session) Test(ctx context.Context, job *Job, plan results.Plan, spread 
 	plan.Name = job.ID
 	test = load.Test{
 		Plan: plan, Holds: job.Demand.Holds, Workload: workload.Scenario{Env: s.Env, Check: job.Check}, Pool: pool, Intake: s.Env.Client.Intake,
-		Meter: meter,
+		Meter: meter, LongLived: job.ID == scenarios.LiveRunsID,
 	}
-	if job.ID == scenarios.LiveRunsID && plan.WarmUp == 0 {
+	if test.LongLived && plan.WarmUp == 0 {
 		test.Stagger = min(time.Duration(cmp.Or(plan.Duration/4, 1)*float64(time.Second)), longestStagger)
 	}
 	if room, key := s.Room(job); room == plan.MaxInFlight {

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"time"
@@ -37,30 +38,49 @@ func (l *listener) soFar() heard {
 	return l.now
 }
 
-// tap has each event of the stream heard. Once the model's words are seen, only ids are left for the reader to keep.
+// tap has each event of the stream heard.
 func (l *listener) tap(stream job.Stream) job.Stream {
-	next, last := stream.Next, job.Event{}
-	if next == nil {
-		return stream
-	}
-	stream.Next = func() (job.Event, error) {
-		event, err := next()
-		if err != nil {
-			return event, err
-		}
-		hasWords, sameID := l.hear(event), event.ID == last.ID
-		if hasWords {
-			event = job.Event{ID: event.ID}
-		}
-		// Different events in a row that have one id are for the rules of resumption to judge.
-		if sameID && (hasWords || job.Difference(last.Data, event.Data) != "") {
-			event.ID = ""
-		} else {
-			last = event
-		}
-		return event, nil
+	if stream.Next != nil {
+		stream.Next = (&tapped{listener: l, source: stream.Next}).next
 	}
 	return stream
+}
+
+// tapped is one connection. Once the model's words are seen, its reader is told only of the end and of the id to resume
+// from, since thousands of readers would keep every event.
+type tapped struct {
+	*listener
+	source func() (job.Event, error)
+	last   job.Event // that the reader was given
+	err    error     // that it is to be given next
+}
+
+func (t *tapped) next() (job.Event, error) {
+	for id := ""; t.err == nil; {
+		event, err := t.source()
+		switch t.err = err; {
+		case err != nil && id == "":
+		case err != nil:
+			return t.give(job.Event{ID: id}), nil
+		case !t.hear(event):
+			return t.give(event), nil
+		case t.soFar().over():
+			return t.give(job.Event{ID: cmp.Or(event.ID, id)}), nil
+		default:
+			id = cmp.Or(event.ID, id)
+		}
+	}
+	return job.Event{}, t.err
+}
+
+// give leaves different events in a row that have one id for the rules of resumption to judge.
+func (t *tapped) give(event job.Event) job.Event {
+	if event.ID == t.last.ID && job.Difference(t.last.Data, event.Data) != "" {
+		event.ID = ""
+	} else {
+		t.last = event
+	}
+	return event
 }
 
 // hear reports whether any of the model's words has come by now.
