@@ -21,9 +21,10 @@ func curl(e results.Exchange) string {
 	var headers []string
 	for _, name := range slices.Sorted(maps.Keys(e.RequestHeaders)) {
 		value := e.RequestHeaders[name]
-		if value == "Bearer "+secret.Unnamed { // under the name that conform repro gives it
+		switch value { // a secret goes under the name that conform repro gives it
+		case "Bearer " + secret.Unnamed:
 			value = "Bearer ${" + repro.Variable(e.Identity, "token") + "}"
-		} else if value == secret.Unnamed {
+		case secret.Unnamed:
 			value = "${" + repro.Variable(e.Identity, name) + "}"
 		}
 		switch http.CanonicalHeaderKey(name) {

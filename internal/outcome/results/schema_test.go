@@ -32,24 +32,24 @@ func schemaOf(t reflect.Type, defs object) object {
 	case reflect.TypeFor[Outcome]():
 		return object{"enum": []Outcome{Pass, Fail, Skip, Error, Known}}
 	}
-	switch kind := t.Kind(); {
-	case kind == reflect.Pointer:
+	switch t.Kind() {
+	case reflect.Pointer:
 		return schemaOf(t.Elem(), defs)
-	case kind == reflect.Slice:
+	case reflect.Slice:
 		return object{"type": []string{"array", "null"}, "items": schemaOf(t.Elem(), defs)}
-	case kind == reflect.Map:
+	case reflect.Map:
 		return object{"type": []string{"object", "null"}, "additionalProperties": schemaOf(t.Elem(), defs)}
-	case kind == reflect.Struct:
+	case reflect.Struct:
 		if defs[t.Name()] == nil {
 			defs[t.Name()] = object{}
 			defs[t.Name()] = object{"type": "object", "properties": membersOf(t, defs)}
 		}
 		return object{"$ref": "#/$defs/" + t.Name()}
-	case kind == reflect.String:
+	case reflect.String:
 		return object{"type": "string"}
-	case kind == reflect.Bool:
+	case reflect.Bool:
 		return object{"type": "boolean"}
-	case kind == reflect.Float64:
+	case reflect.Float64:
 		return object{"type": "number"}
 	}
 	return object{"type": "integer"}
