@@ -1,4 +1,4 @@
-# One load test as three shards. docs/kubernetes.md says how to run it and collect the results.
+# One load test as three shards. docs/reference/kubernetes.md says how to run it and collect the results.
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -28,7 +28,7 @@ recipes:
   rejected: {body: {message: {parts: [{text: rejected}]}}}
 `
 
-// sdkDepartures is each check that a2a-go v2.7.0 fails, with a part of the reason. docs/a2a.md gives their sections.
+// sdkDepartures is each check that a2a-go v2.7.0 fails, with a part of the reason. docs/reference/a2a.md gives their sections.
 func sdkDepartures() map[string]string {
 	const accepted = "got error?.name = nothing"
 	departures := map[string]string{
@@ -157,6 +157,6 @@ func TestA2ALoadOnTheOfficialSDK(t *testing.T) {
 
 func TestA2AGuide(t *testing.T) {
 	w := newWorkspace(t)
-	w.follow("docs/a2a.md")
+	w.follow("docs/reference/a2a.md")
 	assert.Contains(t, w.read("conform-report/results.json"), "resubscribe")
 }

@@ -24,7 +24,7 @@ func TestDriftGateGuide(t *testing.T) {
 	w := newWorkspace(t)
 	w.repository()
 	w.mock()
-	w.follow("docs/drift-gate.md")
+	w.follow("docs/reference/diff.md")
 	assert.Contains(t, w.read("contract-changes.md"), "no change")
 	assert.Contains(t, w.read("conform-baseline.json"), `"runsGet 200"`)
 }
@@ -32,7 +32,7 @@ func TestDriftGateGuide(t *testing.T) {
 func TestOwnWorkerGuide(t *testing.T) {
 	w := newWorkspace(t)
 	w.mock()
-	w.follow("docs/own-worker.md")
+	w.follow("docs/guides/agent.md")
 	assert.Contains(t, w.read("conform-report/summary.md"), "recipes.approval")
 }
 
@@ -40,8 +40,8 @@ func TestGettingStartedGuide(t *testing.T) {
 	w := newWorkspace(t)
 	w.repository()
 	w.mock()
-	w.follow("docs/getting-started.md")
-	w.follow("docs/explore.md")
+	w.follow("docs/guides/gate.md")
+	w.follow("docs/reference/explore.md")
 	assert.Contains(t, w.read("conform-baseline.json"), `"runsGet 200"`)
 	for _, text := range []string{"Release 2.1", "explore.model/sessions", "Latency over time"} {
 		assert.Contains(t, w.read("release/report.html"), text)
@@ -50,14 +50,14 @@ func TestGettingStartedGuide(t *testing.T) {
 
 func TestScenarioGuide(t *testing.T) {
 	w := newWorkspace(t)
-	w.follow("docs/scenarios.md")
+	w.follow("docs/reference/suites.md")
 	assert.Contains(t, w.read("conform-report/junit.xml"), "cancel-twice")
 }
 
 func TestReleaseReportGuide(t *testing.T) {
 	w := newWorkspace(t)
 	_, token := w.mock()
-	w.follow("docs/release-report.md")
+	w.follow("docs/guides/release.md")
 	for _, name := range []string{"results.json", "report.html", "summary.md", "junit.xml"} {
 		assert.Equal(t, w.read("release/"+name), w.read("again/"+name), name)
 		assert.NotContains(t, w.read("release/"+name), token, name)

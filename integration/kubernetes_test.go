@@ -162,7 +162,7 @@ func (c cluster) runPod(name, network string, pod corev1.PodSpec, env, folders m
 
 // kubernetesScript is the commands under a heading of the guide.
 func kubernetesScript(t *testing.T, heading string) string {
-	script := regexp.MustCompile("(?s)## " + heading + "\n.*?```sh\n(.*?)```").FindStringSubmatch(source(t, "docs/kubernetes.md"))
+	script := regexp.MustCompile("(?s)## " + heading + "\n.*?```sh\n(.*?)```").FindStringSubmatch(source(t, "docs/reference/kubernetes.md"))
 	require.NotNil(t, script)
 	return script[1]
 }

@@ -12,7 +12,7 @@ func TestBedCapacityGuide(t *testing.T) {
 		return
 	}
 	w := newBed(t, "langgraph")
-	w.follow("docs/capacity.md")
+	w.follow("docs/guides/capacity.md")
 	assert.Contains(t, w.read("conform-report/results.json"), `"peak_memory_mib"`)
 }
 

@@ -16,11 +16,11 @@ func TestSDKGuide(t *testing.T) {
 	for _, name := range []string{"package.json", "client.js", "client.test.js"} {
 		w.write(name, source(t, "examples/sdk/"+name))
 	}
-	w.follow("docs/sdk-ci.md")
+	w.follow("docs/guides/sdk.md")
 	assert.Contains(t, w.read("conform-baseline.json"), "client.evicted/recovery")
 	assert.Contains(t, w.read("recorded/junit.xml"), "client.resume")
 
-	job := regexp.MustCompile(`(?m)^- run: (.*)$`).FindStringSubmatch(source(t, "docs/sdk-ci.md"))
+	job := regexp.MustCompile(`(?m)^- run: (.*)$`).FindStringSubmatch(source(t, "docs/guides/sdk.md"))
 	require.NotNil(t, job)
 	w.shell(0, job[1])
 	w.write("client.js", strings.Replace(w.read("client.js"), "last = id ?? last;", "", 1))

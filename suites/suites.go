@@ -3,7 +3,7 @@ package suites
 
 import "embed"
 
-// Files holds the suites' YAML. The format is described in docs/scenarios.md.
+// Files holds the suites' YAML. The format is described in docs/reference/suites.md.
 //
 //go:embed */*.yaml
 var Files embed.FS

@@ -1,4 +1,4 @@
-// Mutate measures conform against mechanical changes to the mock worker. See docs/mutants.md.
+// Mutate measures conform against mechanical changes to the mock worker. See docs/contributing/mutants.md.
 package main
 
 import (

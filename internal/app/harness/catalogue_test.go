@@ -25,7 +25,7 @@ case; ` + "`conform list`" + ` prints each. "Needs" is what some of the cases ta
 `
 
 func TestTheCatalogueIsCurrent(t *testing.T) {
-	const path = "../../../docs/checks.md"
+	const path = "../../../docs/reference/checks.md"
 	text := catalogueHead
 	for _, name := range builtin.Names() {
 		checks, err := mustLoad(t, Options{Suites: []string{name}, Offline: true}).Plan(Selection{})
@@ -92,7 +92,7 @@ func TestTheFixtureIndexIsCurrent(t *testing.T) {
 		slices.Sort(rows)
 		text += fmt.Sprintf("\n## %s\n\n| fixture | takes | recipe | gives | about | in |\n| --- | --- | --- | --- | --- | --- |\n%s", suite.Name, strings.Join(rows, ""))
 	}
-	pageIsCurrent(t, "../../../docs/fixtures.md", text)
+	pageIsCurrent(t, "../../../docs/reference/fixtures.md", text)
 }
 
 // yamlFixtureRows describes each fixture by the comment above it.

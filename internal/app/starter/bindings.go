@@ -18,7 +18,7 @@ import (
 type binding struct{ summary, check string }
 
 func suite(bindings []binding) string {
-	text := fmt.Sprintf("# Complete a check, and take the # from its lines. The format is in docs/scenarios.md.\nformat: %d\nchecks:\n", scripted.Format)
+	text := fmt.Sprintf("# Complete a check, and take the # from its lines. The format is in docs/reference/suites.md.\nformat: %d\nchecks:\n", scripted.Format)
 	for _, b := range bindings {
 		text += "\n"
 		for line := range strings.Lines(b.check) {
