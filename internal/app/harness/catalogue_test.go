@@ -77,7 +77,7 @@ func catalogueRows(checks []*check.Check) string {
 
 const fixturesHead = `# Fixtures to borrow
 
-A [suite of your own](scenarios.md) may use these with ` + "`do`" + ` or under ` + "`given`" + `. "Recipe" is the kind of run that one starts
+A [suite of your own](suites.md) may use these with ` + "`do`" + ` or under ` + "`given`" + `. "Recipe" is the kind of run that one starts
 unless the step names another. Made from the suites by ` + "`CONFORM_UPDATE_DOCS=1 go test ./internal/app/harness`" + `.
 `
 
