@@ -112,6 +112,9 @@ func explain(s *state, e *expression.Expr) string {
 	if len(s.replies) == 1 && slices.Equal(e.Names, []string{"status"}) {
 		return fmt.Sprintf("expected %s, got %s", e.Source, s.t.Got(s.replies[0]))
 	}
+	if s.refusal == nil && slices.Equal(e.Names, []string{"error"}) {
+		return fmt.Sprintf("expected %s, but the call was accepted where it should have been refused", e.Source)
+	}
 	return e.Explain(s.vars, s.t.Show)
 }
 

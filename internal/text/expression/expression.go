@@ -151,7 +151,7 @@ func (e *Expr) Explain(scope Scope, show func(any) string) string {
 	ast.Walk(&root, found)
 	paths := found.paths(e.Names)
 	expected := "expected " + strings.Join(strings.Fields(e.Source), " ")
-	if binary, ok := root.(*ast.BinaryNode); ok && len(paths) == 1 && paths[0] == binary.Left {
+	if binary, ok := root.(*ast.BinaryNode); ok && len(paths) == 1 && paths[0].String() == binary.Left.String() {
 		return expected + ", got " + value(paths[0])
 	}
 	var parts []string
