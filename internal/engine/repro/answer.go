@@ -11,6 +11,7 @@ import (
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/validate"
 	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // answer is how a script knows the wrong answer: a jq test of some replies.
@@ -52,11 +53,21 @@ func (w *writer) wrongAnswer(steps []*step) answer {
 		wrong.test = fmt.Sprintf(`.status | tostring | test("%s") | not`, statuses)
 	case culprit.Streamed && aboutResume.MatchString(w.Reason) && resumed(steps, culprit).test != "":
 		return resumed(steps, culprit)
+	case repeatsAnID(culprit):
+		wrong.test = "[.events[]?.id | values] | length > (unique | length)"
 	default:
 		wrong.test = w.asItWas(&wrong, w.telling())
 		w.notes = append(w.notes, "# It tests that the last reply is like the one that conform saw, which says less than the check does.")
 	}
 	return wrong
+}
+
+func repeatsAnID(s *step) bool {
+	seen := map[string]int{}
+	return slices.ContainsFunc(s.Events, func(e exchange.Event) bool {
+		seen[e.ID]++
+		return e.ID != "" && seen[e.ID] > 1
+	})
 }
 
 func (w *writer) brokenSchema(wrong *answer) string {
@@ -144,9 +155,11 @@ func (w *writer) telling() (places []leaf) {
 		whole = []any{"events"}
 	}
 	outlines := []leaf{{whole, valueAt(reply, whole)}}
-	for _, l := range places { // for what is missing beside them
-		if parent := l.path[:len(l.path)-1]; len(parent) > 1 && len(outlines) < maxFacts/3 {
-			outlines = append(outlines, leaf{parent, valueAt(reply, parent)})
+	for _, l := range places { // for what is missing beside them, in their own row or in the last
+		for _, row := range append([]leaf{l}, all[max(len(all)-1, 0):]...) {
+			if parent := row.path[:len(row.path)-1]; len(parent) > 1 && len(outlines) < maxFacts/3 {
+				outlines = append(outlines, leaf{parent, valueAt(reply, parent)})
+			}
 		}
 	}
 	return append(outlines, places...)
@@ -182,7 +195,7 @@ func (w *writer) sameAs(wrong *answer, l leaf) string {
 		return outline(value)
 	case []any:
 		if l.key() == "events" && len(l.path) == 1 {
-			return eventNames(value)
+			return eventNames(value, w.culprit.Whole)
 		}
 		return fmt.Sprintf(`type == "array" and length == %d`, len(value))
 	}
@@ -225,19 +238,25 @@ func outline(object map[string]any) string {
 	return `type == "object" and map_values(if type == "array" then length else null end) == ` + jqText(sizes)
 }
 
-func eventNames(events []any) string {
+// eventNames tests for the names that came, and in a stream that was read to its end, for no other.
+func eventNames(events []any, whole bool) string {
 	var names []any
 	for _, event := range events {
 		names = append(names, valueAt(event, []any{"event"}))
 	}
-	return "(map(.event) | unique) == (" + jqText(append([]any{}, slices.Compact(names)...)) + " | unique)"
+	came := jqText(append([]any{}, slices.Compact(names)...))
+	if !whole && names != nil {
+		return came + " - map(.event) == []"
+	}
+	return "(map(.event) | unique) == (" + came + " | unique)"
 }
 
 // sameID tests that an id is again not the one that the reason wanted there, or else is again an earlier one.
 func (w *writer) sameID(wrong *answer, l leaf) string {
 	id, relation := l.text(), "=="
 	for _, wanted := range idText.FindAllString(w.Reason, -1) {
-		if strings.Contains(w.Reason, l.text()) && wanted != l.text() && w.earlier(wanted) != nil {
+		instead := strings.Contains(w.Reason, l.text()) && !slices.ContainsFunc(w.given[wanted], func(p place) bool { return p.step == w.culprit })
+		if instead && w.earlier(wanted) != nil {
 			id, relation = wanted, "!="
 			break
 		}

@@ -1,6 +1,7 @@
 package repro
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"fmt"
@@ -48,13 +49,20 @@ func literal(text string) string {
 		case r == '\'':
 			out.WriteString(`'\''`)
 		case r == utf8.RuneError, escape.Acts(r) && r != '\n' && r != '\t':
-			for _, b := range []byte(text[:size]) {
-				fmt.Fprintf(&out, `'"$(printf '\%03o')"'`, b)
-			}
+			fmt.Fprintf(&out, `'"$(printf '%s')"'`, octal(text[:size]))
 		default:
 			out.WriteRune(r)
 		}
 		text = text[size:]
+	}
+	return out.String()
+}
+
+// octal is a format by which printf writes the text.
+func octal(text string) string {
+	var out strings.Builder
+	for _, b := range []byte(text) {
+		fmt.Fprintf(&out, `\%03o`, b)
 	}
 	return out.String()
 }
@@ -72,7 +80,9 @@ func (w *writer) curl(s *step) string {
 			parts = append(parts, w.header(s, name, strings.Join(r.Header[name], ", ")))
 		}
 	}
-	if len(s.Sent) > 0 {
+	if bytes.Contains(s.Sent, []byte(code)) {
+		parts = append(parts, fmt.Sprintf(`--data-binary "@$(file %d '%s')"`, s.number, octal(w.Secrets.Mask(string(s.Sent)))))
+	} else if len(s.Sent) > 0 {
 		parts = append(parts, "--data-raw "+w.body(s))
 	}
 	return strings.Join(parts, " \\\n  ")
@@ -191,7 +201,7 @@ func Variable(identity, kind string) string {
 }
 
 func (w *writer) body(s *step) string {
-	text := strings.ReplaceAll(string(s.Sent), code, "")
+	text := string(s.Sent)
 	for _, l := range leavesOf(decoded(s.Sent), nil) {
 		function, member := "json", ""
 		if _, isText := l.value.(string); !isText {

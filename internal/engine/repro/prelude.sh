@@ -16,6 +16,9 @@ json() { jq -n --arg text "$1" '$text'; }
 number() { jq -n --arg text "$1" '$text | tonumber'; }
 line() { jq -nr --arg text "$1" '$text | explode | map(select(. > 31)) | implode'; }
 
+# file N FORMAT writes a body that no argument can hold, and prints its path.
+file() { printf "$2" >"$dir/$1.sent" && printf '%s' "$dir/$1.sent"; }
+
 # fresh SHAPE makes up text, with a hex digit for each # and a letter for each ?.
 fresh() {
 	jq -nr --arg shape "$1" --argjson pid $$ '[foreach ($shape | split("")[]) as $c ((now * 1e6 + $pid) % 2147483646 + 1;

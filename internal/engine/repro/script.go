@@ -2,6 +2,7 @@
 package repro
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"net/http"
@@ -35,6 +36,9 @@ const maxScript = 256 << 10
 
 // Lines gives the part of the script that is the failure's own. It is nil where the culprit was not recorded.
 func Lines(f Failure) []string {
+	for _, r := range slices.Backward(f.Records) { // a failure that names no reply is about the last
+		f.Culprit = cmp.Or(f.Culprit, r.Exchange)
+	}
 	steps := stepsOf(f.Records, f.Culprit)
 	at := slices.IndexFunc(steps, func(s *step) bool { return s.Exchange == f.Culprit })
 	if at < 0 || f.Culprit == nil {

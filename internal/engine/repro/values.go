@@ -109,6 +109,7 @@ func (v *values) note(s *step, input leaf) {
 	v.sent[text] = true
 	madeUp := slices.Concat(uniqueText.FindAllString(text, -1), guard.Marker.FindAllString(text, -1))
 	ownID := choosesOwnID.MatchString(input.key()) && (input.path[0] != "path" || s.Request.Method == http.MethodPut)
+	ownID = ownID || strings.Index(text, "-7") == 13 // a suite makes up its ids as version 7
 	if uuidText.MatchString(text) && (v.byValue[text] != nil || ownID && !s.reads()) {
 		madeUp = []string{text}
 	}
@@ -127,7 +128,7 @@ func (v *values) note(s *step, input leaf) {
 func shapeOf(madeUp string) string {
 	switch {
 	case uuidText.MatchString(madeUp):
-		return "########-####-4###-8###-############"
+		return "########-####-" + madeUp[14:15] + "###-8###-############" // of the same version
 	case uniqueText.MatchString(madeUp):
 		return "c" + strings.Repeat("#", 20)
 	}
