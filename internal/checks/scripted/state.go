@@ -26,7 +26,7 @@ type state struct {
 }
 
 func newState(t *check.T, as, recipe string) *state {
-	s := &state{t: t, vars: make(expression.Scope, len(t.Env.Globals)+16)}
+	s := &state{t: t, vars: make(expression.Scope, len(t.Env.Globals)+24)}
 	maps.Copy(s.vars, t.Env.Globals)
 	s.become(as, recipe)
 	return s
@@ -58,7 +58,7 @@ func (s *state) with(name string, value any) *state {
 }
 
 func (s *state) received(reply *exchange.Reply) {
-	s.vars = check.Variables(s.vars, reply)
+	check.SetVariables(s.vars, reply)
 	s.replies, s.result = []*exchange.Reply{reply}, s.vars["body"]
 	s.refusal = nil
 	if envelope := s.envelope(reply); envelope != nil {
