@@ -56,6 +56,7 @@ func TestAScriptFailsOnAFreshFaultyTargetAndPassesOnACorrectOne(t *testing.T) {
 	for fault, rule := range map[string]string{
 		"eviction-skipped-silently": "stream.evicted", "lock-free-while-suspended": "session.lock", "stale-omits-terminal": "approval.stale",
 		"resume-skips-event": "stream.resume", "key-ignored": "idempotency.replay",
+		"resume-from-last-replays-all": "stream.resume/quick", "resume-changes-event": "stream.resume/quick",
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
@@ -170,4 +171,8 @@ func TestKeepLeavesAFailingChecksThingsUntilCleanup(t *testing.T) {
 	require.Equal(t, 0, execute(t.Context(), root, append([]string{"cleanup", "--out", run.dir}, flags...)))
 	assert.NotContains(t, sessions(), "sessionId")
 	assert.Empty(t, runLine(t.Context(), t, "run --keep --only run.cancel/*", flags...).Runs[0].Left)
+
+	started := runLine(t.Context(), t, "run --keep --mock-fault key-ignored --only idempotency.replay/runs")
+	assert.Contains(t, started.output, "--keep keeps nothing")
+	assert.Empty(t, started.Runs[0].Left)
 }

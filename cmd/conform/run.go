@@ -94,8 +94,8 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	session.Env.Scripts, session.Env.Keep = true, f.keep
-	if f.keep && session.Env.Journal == nil {
+	session.Env.Scripts, session.Env.Keep = true, f.keep && session.Env.Journal != nil
+	if f.keep && !session.Env.Keep {
 		say(cmd, "This target ends with the command, so --keep keeps nothing; start it yourself, and pass --target.")
 	}
 	if bill.Runs > 0 && !h.Mocked() {

@@ -128,7 +128,31 @@ func resumed(steps []*step, culprit *step) (wrong answer) {
 	($all[-1] | ids | .[(index([$from]) // length) + 1:]) as $later | ($all[$n] | ids) as $got
 	| if $ended then $got[:$later | length] != $later else $got[:$later | length] != $later[:$got | length] end or ($got | index([$from]) != null);
 	` + strings.Join(tests, "\n\tor ")
+	if place := changedPlace(steps, culprit); place != "" {
+		wrong.test += "\n\tor ([$all[].events[]? | select(.id)] | group_by(.id) | any(map(try " + place + " catch null) | unique | length > 1))"
+	}
 	return wrong
+}
+
+// changedPlace is where, but for a time, two readings of an event of the culprit's stream differ. It is "" if none do.
+func changedPlace(steps []*step, culprit *step) string {
+	first := map[string]any{}
+	for _, s := range steps {
+		if !s.Streamed || !s.samePath(culprit) {
+			continue
+		}
+		for _, l := range s.leaves {
+			if len(l.path) < 3 || l.path[2] != "data" || moment.MatchString(l.text()) || clock.MatchString(l.key()) {
+				continue
+			}
+			id, place := s.Events[l.path[1].(int)].ID, jqPath(l.path[2:], false)
+			if before, seen := first[id+place]; seen && id != "" && !jsonvalue.Equal(before, l.value) {
+				return place
+			}
+			first[id+place] = l.value
+		}
+	}
+	return ""
 }
 
 // maxFacts bounds the places that one test compares.

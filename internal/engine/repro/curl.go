@@ -70,7 +70,7 @@ func octal(text string) string {
 // curl gives the arguments that make a step's request.
 func (w *writer) curl(s *step) string {
 	r := s.Request
-	method := "-X " + r.Method
+	method := "-X " + escape.ShellWord(r.Method) // a contract may name its own
 	if r.Method == http.MethodHead {
 		method = "--head"
 	}
@@ -88,23 +88,19 @@ func (w *writer) curl(s *step) string {
 	return strings.Join(parts, " \\\n  ")
 }
 
-// carriedAs is the shell code for a value that came from a reply, or else the text as it stands.
-func (s *step) carriedAs(function, value, text string) string {
-	for _, v := range s.uses {
-		if v.path != "" && v.value == value && v != s.resumesFrom {
-			return expansion(`$(%s "$%s")`, function, v.name)
-		}
-	}
-	return text
-}
-
-// input is carriedAs for a header or a query's value, where a short one counts only under the name of an id.
+// input is the shell code for a value that came from a reply, or else the text as it stands. A short one counts only
+// under the name of an id.
 func (s *step) input(function, name, value, text string) string {
 	if v := s.resumesFrom; v != nil && v.value == value && resumeInput.MatchString(name) {
 		return expansion(`$(%s "$%s")`, function, v.name)
 	}
-	if isOpaque(value) || resource.IsID(name) {
-		return s.carriedAs(function, value, text)
+	if !isOpaque(value) && !resource.IsID(name) {
+		return text
+	}
+	for _, v := range slices.Backward(s.uses) {
+		if v.path != "" && v.value == value && v != s.resumesFrom {
+			return expansion(`$(%s "$%s")`, function, v.name)
+		}
 	}
 	return text
 }
@@ -114,9 +110,10 @@ func (w *writer) address(s *step) string {
 	whole.RawQuery = ""
 	path, onTarget := strings.CutPrefix(whole.String(), w.Target)
 	segments := strings.Split(path, "/")
-	for i, segment := range segments {
-		value, _ := url.PathUnescape(segment) // what cannot be decoded came from no reply
-		segments[i] = s.carriedAs("uri", value, segment)
+	for i := range segments {
+		if v := s.inPath[len(segments)-1-i]; v != nil {
+			segments[i] = expansion(`$(uri "$%s")`, v.name)
+		}
 	}
 	address := strings.Join(segments, "/")
 	if query := s.Request.URL.RawQuery; query != "" {
@@ -150,6 +147,8 @@ func (w *writer) header(s *step, name, value string) string {
 	switch {
 	case strings.Contains(value, "wrong-c"):
 		return "-H " + w.word(s, name+": "+strings.Replace(masked, secret.Unnamed, "wrong-credentials", 1), "$%s", name)
+	case scheme == "Basic" && isPair && password == "": // the user is then the key
+		return "--user " + w.credential(s, user, "user") + ":"
 	case scheme == "Basic" && isPair:
 		return "--user " + w.word(s, user+":", "$%s", "user") + w.credential(s, password, "password")
 	case hasScheme && strings.HasSuffix(name, "Authorization"):

@@ -87,7 +87,7 @@ served() {
 	case $status in
 	"$2") ;;
 	0) answered "$1" ;;
-	401 | 5??) show "$1" >&2; stop "The set-up failed: call $1 got $status, where conform got $2." ;;
+	401 | 429 | 5??) show "$1" >&2; stop "The set-up failed: call $1 got $status, where conform got $2." ;;
 	*) echo "Call $1 got $status, where conform got $2." >&2 ;;
 	esac
 }

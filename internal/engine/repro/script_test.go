@@ -3,6 +3,7 @@ package repro
 import (
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -76,4 +77,59 @@ func TestPollsBecomeOneWaitAndARaceSaysSo(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(script, "\npoll "))
 	assert.Contains(t, script, `== "paused"`)
 	assert.Contains(t, script, "may need several tries")
+}
+
+// Were an id left as it stands, or taken from another thing's reply, the script would delete what somebody else made.
+func TestAWriteGoesToWhatTheScriptMade(t *testing.T) {
+	for name, c := range map[string]struct{ reply, location, take string }{
+		"the same id as the folder": {`{"folder_id":1,"id":1}`, "", "2 '.body.id'"},
+		"another name":              {`{"number":1}`, "", "2 '.body.number'"},
+		"only a Location":           {`{"version":1}`, "/notes/1", "2 '.headers.location"},
+	} {
+		var calls recording
+		calls.add(t, http.MethodPost, "/folders", "{}", 201, `{"id":1}`)
+		calls.add(t, http.MethodPost, "/notes", `{"folder_id":1}`, 201, c.reply).Header = http.Header{"Location": {c.location}}
+		calls.add(t, http.MethodDelete, "/notes/1", "", 500, "")
+		script, err := calls.script("expected 204, got 500", &secret.Keeper{})
+		require.NoError(t, err, name)
+		deleted := regexp.MustCompile(`DELETE "\$target"'/notes/'"\$\(uri "\$(\w+)"`).FindStringSubmatch(script)
+		require.NotNil(t, deleted, script)
+		assert.Contains(t, script, "take "+deleted[1]+" "+c.take, name)
+	}
+}
+
+func TestNoScriptAimsAWriteAtAnIDThatMayBeAnothers(t *testing.T) {
+	var twice, filtered recording
+	twice.add(t, http.MethodPost, "/folders", "{}", 201, `{"id":1}`)
+	twice.add(t, http.MethodPost, "/drafts", "{}", 201, `{"id":1}`)
+	filtered.add(t, http.MethodGet, "/notes?title=conformbcdfghjk", "", 200, `[{"id":1}]`)
+	for _, calls := range []recording{twice, filtered} {
+		calls.add(t, http.MethodDelete, "/notes/1", "", 500, "")
+		_, err := calls.script("expected 204, got 500", &secret.Keeper{})
+		assert.ErrorContains(t, err, "it would aim a write at")
+	}
+}
+
+func TestAMethodOrAHeaderDoesNotBecomeShellCode(t *testing.T) {
+	var calls recording
+	sent := calls.add(t, "`true`", "/notes", "", 500, "")
+	script, err := calls.script("expected 204, got 500", &secret.Keeper{})
+	require.NoError(t, err)
+	assert.Contains(t, script, "-X '`true`' ")
+
+	sent.Request.Header.Set("If-Match", "\x00$(true)\x00")
+	_, err = calls.script("expected 204, got 500", &secret.Keeper{})
+	assert.ErrorContains(t, err, "NUL")
+}
+
+func TestAKeyThatIsSentAsTheUserNeedsNoPassword(t *testing.T) {
+	var calls recording
+	sent, secrets := calls.add(t, http.MethodGet, "/notes", "", 500, ""), &secret.Keeper{}
+	sent.Request.SetBasicAuth("key-of-the-api", "")
+	secrets.AddHeader("Authorization", sent.Request.Header.Get("Authorization"))
+	script, err := calls.script("expected 200, got 500", secrets)
+	require.NoError(t, err)
+	assert.Contains(t, script, `--user "$CONFORM_USER":`)
+	assert.NotContains(t, script, "key-of-the-api")
+	assert.NotContains(t, script, "CONFORM_PASSWORD")
 }

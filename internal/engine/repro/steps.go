@@ -3,6 +3,7 @@ package repro
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ type step struct {
 	reply  map[string]any // as the prelude's reply function gives it
 	leaves []leaf
 	uses   []*variable
+	// inPath has the variables of the path, by the number of segments that follow each.
+	inPath map[int]*variable
 	// resumesFrom is the event id that it names.
 	resumesFrom *variable
 }
@@ -57,7 +60,7 @@ func stepsOf(records []*exchange.Record, culprit *exchange.Exchange) (steps []*s
 			break
 		}
 		r.Ended = cmp.Or(r.Ended, now)
-		s := &step{Record: r, since: r.Started}
+		s := &step{Record: r, since: r.Started, inPath: map[int]*variable{}}
 		if r.Exchange == culprit {
 			end = r.Ended
 		}
@@ -175,9 +178,23 @@ func obstacleIn(steps []*step) string {
 		if s.TooLarge {
 			return "a request's body is too large to keep"
 		}
-		if !s.reads() && slices.ContainsFunc(s.uses, func(v *variable) bool { return v.anyRow && s.aimsAt(v) }) {
-			return "it would aim a write at whichever row a list shows first"
+		if s.hasNUL() {
+			return "a URL, a header or a command holds a NUL, which no argument can"
+		}
+		for _, v := range s.uses {
+			if v.doubt != "" && !s.reads() && s.aimsAt(v) {
+				return "it would aim a write at " + v.doubt
+			}
 		}
 	}
 	return ""
+}
+
+func (s *step) hasNUL() bool {
+	text := fmt.Sprint(s.Command)
+	if r := s.Request; r != nil {
+		user, _, _ := r.BasicAuth()
+		text += fmt.Sprint(r.URL, r.Header, user)
+	}
+	return strings.Contains(text, code)
 }

@@ -178,7 +178,7 @@ func (w *writer) awaitEvents(s *step, until time.Time) {
 			count++
 		}
 	}
-	w.add("await %d %s", s.number, quote(fmt.Sprintf(`[.events[]? | select((.event // "") == %s)] | length >= %d`, jqText(name), count)))
+	w.add("await %d %s", s.number, quote(fmt.Sprintf(`[.events[]? | select((.event // "") == %s)] | length >= %d`, w.Secrets.Mask(jqText(name)), count)))
 }
 
 // take reads from the replies the variables that have not been read yet.
@@ -186,7 +186,7 @@ func (w *writer) take(variables []*variable) {
 	for _, v := range variables {
 		if v.path != "" && !w.taken[v] {
 			w.taken[v] = true
-			w.add("take %s %d %s", v.name, v.source.number, quote(v.path))
+			w.add("take %s %d %s", v.name, v.source.number, quote(w.Secrets.Mask(v.path)))
 		}
 	}
 }
