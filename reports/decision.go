@@ -47,19 +47,23 @@ func (h harm) String() string {
 }
 
 var (
-	aboutAccess = regexp.MustCompile(`^(owner|auth|secrets)[./]|^a2a\.auth/|isolation|tenant|stranger|^inferred\.(access|scope|wrong-parent|write-only)`)
-	aboutWork   = regexp.MustCompile(`resume/|idempoten|dedup|durable|restart|lock|race|once|one-at-a-time|paging|order|^model\.words|^inferred\.(create|update|delete|refused-write|etag|unique)`)
+	aboutAccess = regexp.MustCompile(`^(owner|auth|secrets)[./]|^a2a\.auth/|\b(isolation|tenants?|strangers?)\b|^inferred\.(access|scope|wrong-parent|write-only)`)
+	aboutWork   = regexp.MustCompile(`\b(resume/|idempoten|dedup)|\b(durable|restart|lock|races?|once|one-at-a-time|paging)\b|^(stream|explore)\.order|` +
+		`^model\.words|^inferred\.(create|update|delete|refused-write|etag|unique)`)
+	// generated matches the ids whose case is a name from the contract, and so says nothing of the rule.
+	generated = regexp.MustCompile(`^(inferred\.[\w-]+|bounds|unknown-id)/`)
 )
 
 func harmOf(c cause) harm {
+	id := cmp.Or(generated.FindString(c.ID), c.ID)
 	switch {
 	case serverError(c.Check):
 		return serverErrors
 	case strings.HasPrefix(c.ID, "shape/"):
 		return drift
-	case aboutAccess.MatchString(c.ID):
+	case aboutAccess.MatchString(id):
 		return otherTenant
-	case aboutWork.MatchString(c.ID):
+	case aboutWork.MatchString(id):
 		return lostWork
 	}
 	return wrongAnswer
@@ -86,7 +90,12 @@ func decisionOf(f *results.File, all []digest) decision {
 	}
 	broken := slices.Concat(breachesOf(failed), breachesOf(known))
 	d.Broken, d.MoreBroken = broken[:min(len(broken), maxBreaches)], max(len(broken)-maxBreaches, 0)
-	d.Unchecked = d.Unchecked[:min(len(d.Unchecked), maxOnPage+1)]
+	if !slices.ContainsFunc(all, func(part digest) bool { return part.Command == "run" }) {
+		d.Unchecked = slices.Insert(d.Unchecked, 0, "The checks of conform run are not among these results.")
+	}
+	if more := len(d.Unchecked) - maxOnPage; more > 1 {
+		d.Unchecked = append(d.Unchecked[:maxOnPage], fmt.Sprintf("%d more gaps are under each run, below.", more))
+	}
 	d.Sentence = sentence(f.Verdict, all, breachesOf(failed))
 	return d
 }
@@ -129,20 +138,21 @@ func sentence(verdict results.Verdict, all []digest, broken []breach) string {
 	for _, d := range all {
 		passed, skipped, known = passed+len(d.Passed), skipped+len(d.Skipped), known+len(d.Known)
 	}
-	blamed := slices.IndexFunc(all, func(d digest) bool { return d.Verdict == verdict && len(d.Reasons) > 0 })
+	blamed := slices.IndexFunc(all, func(d digest) bool { return d.Verdict == verdict && len(d.Reasons) > 0 && !d.OnlyMended() })
+	mended := slices.IndexFunc(all, func(d digest) bool { return d.OnlyMended() })
 	switch {
 	case len(broken) > 0 && verdict == results.Violates:
 		return fmt.Sprintf("The target breaks %s. The worst: %s.", count(len(broken), "promise"), strings.ToLower(broken[0].Harm.String()))
-	case blamed >= 0 && all[blamed].OnlyMended():
-		return "Nothing failed, and " + count(len(all[blamed].Mended), "known failure") + " no longer does. Run with --update-baseline, so that it stays mended."
 	case blamed >= 0:
 		return all[blamed].Title() + ": " + escape.Cut(all[blamed].Reasons[0], 2*maxDetail) + "."
+	case mended >= 0:
+		return "Nothing new failed, and the target has mended " + count(len(all[mended].Mended), "known failure") + ". Run with --update-baseline to record that."
 	case verdict != results.Conforms:
 		return "The runs do not fit together; see below."
-	case passed == 0:
-		return "Everything that was measured held."
 	case known > 0:
 		return fmt.Sprintf("The target passed %s. It still fails %d that the baseline puts up with, and %d were not run.", count(passed, "check"), known, skipped)
+	case passed == 0:
+		return "Everything that was measured held."
 	case skipped > 0:
 		return fmt.Sprintf("The target passed all %s that ran; %d more did not run.", count(passed, "check"), skipped)
 	}

@@ -60,3 +60,33 @@ func TestAMendedFailureIsNotCalledABreach(t *testing.T) {
 		assert.Contains(t, text, "--update-baseline", name)
 	}
 }
+
+func TestAHarmIsNotReadIntoAName(t *testing.T) {
+	for id, want := range map[string]harm{
+		"trace/spans": wrongAnswer, "a2a.send/blocking": wrongAnswer, "orders.empty/refused": wrongAnswer,
+		"bounds/get-tenant": wrongAnswer, "inferred.sort/lock": wrongAnswer, "inferred.resume/feed": lostWork,
+		"session.lock/race": lostWork, "stream.order/quick": lostWork, "job.tenants/get": otherTenant,
+	} {
+		assert.Equal(t, want, harmOf(cause{Check: results.Check{ID: id}}), id)
+	}
+}
+
+func TestTheDecisionClaimsNoMoreThanTheRunsShow(t *testing.T) {
+	decide := func(runs ...results.Run) decision {
+		file := results.Sum(runs...)
+		return decisionOf(file, parts(file))
+	}
+	passed := []results.Check{{ID: "a", Outcome: results.Pass}}
+	onlyKnown := results.Run{Command: "run", Checks: []results.Check{{ID: "a", Outcome: results.Known}}}
+	assert.Contains(t, decide(onlyKnown).Sentence, "still fails 1")
+
+	mended := results.Run{Command: "run", Checks: passed, Mended: []string{"a"}}
+	assert.Contains(t, decide(mended, results.Run{Command: "run", Checks: passed, Faults: []string{"lost coverage"}}).Sentence, "lost coverage")
+	assert.Contains(t, decide(results.Run{Command: "explore", Checks: passed}).Unchecked[0], "not among these results")
+
+	var runs []results.Run
+	for i := range 7 {
+		runs = append(runs, results.Run{Command: "run", Checks: []results.Check{passed[0], {ID: "b", Outcome: results.Skip, Reason: fmt.Sprint(i)}}})
+	}
+	assert.Contains(t, decide(runs...).Unchecked, "3 more gaps are under each run, below.")
+}
