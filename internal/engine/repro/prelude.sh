@@ -43,7 +43,7 @@ call() { start "$@" && finish "$1"; }
 reply() {
 	jq -n --rawfile head "$dir/$1.head" --rawfile text "$dir/$1.body" '
 		def decoded: . as $text | try fromjson catch $text;
-		def blocks: split("\r\n") | join("\n") | split("\n\n");
+		def blocks: ltrimstr("\ufeff") | split("\r\n") | join("\n") | split("\r") | join("\n") | split("\n\n");
 		def field($name): map(select(startswith($name + ":")) | ltrimstr($name + ":") | ltrimstr(" "));
 		($head | blocks | map(select(. != "")) | last // "" | split("\n")) as $lines
 		| {status: (($lines[0] // "" | split(" ")[1] // "0") | tonumber),

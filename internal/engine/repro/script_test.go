@@ -3,6 +3,7 @@ package repro
 import (
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -132,4 +133,29 @@ func TestAKeyThatIsSentAsTheUserNeedsNoPassword(t *testing.T) {
 	assert.Contains(t, script, `--user "$CONFORM_USER":`)
 	assert.NotContains(t, script, "key-of-the-api")
 	assert.NotContains(t, script, "CONFORM_PASSWORD")
+}
+
+func TestAScriptDoesNotWaitForAStateThatIsOver(t *testing.T) {
+	var calls recording
+	calls.add(t, http.MethodGet, "/notes/a", "", 200, `{"status":"running"}`)
+	calls.add(t, http.MethodPost, "/notes/a", "", 202, "{}")
+	calls.add(t, http.MethodGet, "/notes/a", "", 200, `{"status":"cancelled"}`)
+	script, err := calls.script("it is cancelled", &secret.Keeper{})
+	require.NoError(t, err)
+	assert.Contains(t, script, `== "running" or (.body.status) == "cancelled"`)
+}
+
+func TestAScriptReadsAStreamWithAnyLineEnding(t *testing.T) {
+	if _, err := exec.LookPath("jq"); err != nil {
+		t.Skip("needs jq")
+	}
+	for _, end := range []string{`\n`, `\r\n`, `\r`} {
+		stream := strings.ReplaceAll(`\357\273\277id: 1|data: a||id: 2|data: b||`, "|", end)
+		read, err := exec.CommandContext(t.Context(), "sh", "-c", prelude+`
+			printf 'HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n' >"$dir/1.head"
+			printf '`+stream+`' >"$dir/1.body"
+			reply 1 | jq -c '[.events[].id]'`).Output()
+		require.NoError(t, err)
+		assert.JSONEq(t, `["1","2"]`, string(read), end)
+	}
 }

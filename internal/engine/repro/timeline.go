@@ -2,6 +2,7 @@ package repro
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ type writer struct {
 	Failure
 	*values
 	culprit *step
+	steps   []*step // those that the script makes
 
 	notes, needs, lines []string
 	secrets             map[string]string // the variable for each credential that came from none
@@ -29,7 +31,7 @@ const shortestPause, longestPause = 250 * time.Millisecond, 20 * time.Second
 
 // timeline writes the steps as they went: in turn, or beside each other.
 func (w *writer) timeline(steps []*step, wrong answer) {
-	w.awaited, w.taken = map[*step]int{}, map[*variable]bool{}
+	w.steps, w.awaited, w.taken = steps, map[*step]int{}, map[*variable]bool{}
 	for _, v := range w.all {
 		if v.needed && v.shape != "" {
 			w.add("%s=$(fresh '%s') && export %[1]s", v.name, v.shape)
@@ -123,7 +125,11 @@ func (w *writer) served(s *step) {
 func (w *writer) settled(s *step) string {
 	tests := []string{fmt.Sprintf(".status == %d", s.Status)}
 	for _, l := range s.states() {
-		tests = append(tests, fmt.Sprintf("(%s) == %s", jqPath(l.path, false), jqText(l.value)))
+		test := fmt.Sprintf("(%s) == %s", jqPath(l.path, false), jqText(l.value))
+		if end := w.endOf(s, l.path); end != "" && end != l.value { // a state that was passing may be over already
+			test = fmt.Sprintf("(%s or (%s) == %s)", test, jqPath(l.path, false), jqText(end))
+		}
+		tests = append(tests, test)
 	}
 	for _, v := range w.all {
 		if v.needed && v.source == s && v.path != "" {
@@ -131,6 +137,18 @@ func (w *writer) settled(s *step) string {
 		}
 	}
 	return strings.Join(tests, " and ")
+}
+
+var finalState = regexp.MustCompile(`(?i)complete|succe|done|fail|cancel`)
+
+// endOf is the final state in which a later read found the same thing, or "".
+func (w *writer) endOf(s *step, path []any) string {
+	for _, later := range w.steps[s.number:] {
+		if state, _ := valueAt(later.reply, path).(string); later.reads() && later.samePath(s) && finalState.MatchString(state) {
+			return state
+		}
+	}
+	return ""
 }
 
 // catchUp brings the calls that are under way as far as they were at that time.
