@@ -30,6 +30,9 @@ func (h *Harness) loadContract(ctx context.Context) (err error) {
 		if location, err = h.onTarget(ctx, location); err != nil {
 			return err
 		}
+		if address := h.address(); h.launches() && address != nil {
+			options.Ephemeral = address.Host
+		}
 		shown, whole := h.withoutSecrets(location)
 		options.Fetch = func(ctx context.Context, wanted *url.URL) ([]byte, error) {
 			if whole != nil && wanted.String() == shown {

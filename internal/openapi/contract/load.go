@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -29,6 +30,8 @@ type Options struct {
 	Fetch func(ctx context.Context, u *url.URL) ([]byte, error)
 	// AllowRemoteRefs lets a $ref leave the contract's own origin.
 	AllowRemoteRefs bool
+	// Ephemeral is an address that differs with each start of the target. The digest leaves it out.
+	Ephemeral string
 }
 
 type version int
@@ -180,6 +183,9 @@ func (l *loader) addDocument(name string, u *url.URL, data []byte) (*document, e
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if l.options.Ephemeral != "" {
+		text = bytes.ReplaceAll(text, []byte(l.options.Ephemeral), nil)
 	}
 	l.digest.Write(text)
 	l.docs[u.String()] = doc

@@ -71,6 +71,17 @@ func TestModel(t *testing.T) {
 	assert.False(t, drop.Safe())
 }
 
+func TestTheDigestLeavesOutThePortOfAStartedTarget(t *testing.T) {
+	digest := func(host, ephemeral string) string {
+		text := `{openapi: 3.1.0, info: {title: a, version: "1"}, paths: {/a: {get: {}}}, servers: [{url: "http://` + host + `"}]}`
+		c, err := contract.Parse(t.Context(), "a.yaml", []byte(text), contract.Options{Ephemeral: ephemeral})
+		require.NoError(t, err)
+		return c.Digest
+	}
+	assert.Equal(t, digest("127.0.0.1:1", "127.0.0.1:1"), digest("127.0.0.1:2", "127.0.0.1:2"))
+	assert.NotEqual(t, digest("127.0.0.1:1", ""), digest("127.0.0.1:2", ""))
+}
+
 func TestHowAFileWasSavedChangesNothing(t *testing.T) {
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(shop)
 	require.NoError(t, err)
