@@ -90,3 +90,7 @@ func TestTheDecisionClaimsNoMoreThanTheRunsShow(t *testing.T) {
 	}
 	assert.Contains(t, decide(runs...).Unchecked, "3 more gaps are under each run, below.")
 }
+
+func TestASecondInWhichNothingEndedHasNoLatency(t *testing.T) {
+	assert.Contains(t, LiveLine(results.Second{InFlight: 2}, results.Counts{}), "p50 -  p99 -")
+}

@@ -14,8 +14,12 @@ const maxCauses = 8
 
 // LiveLine tells of the second that has just ended, and of the test so far.
 func LiveLine(second results.Second, total results.Counts) string {
+	p50, p99 := duration(second.Latency.P50), duration(second.Latency.P99)
+	if second.Right == 0 && second.Latency.P99 == 0 { // none has ended
+		p50, p99 = "-", "-"
+	}
 	line := fmt.Sprintf("%4ds  %s/s  p50 %s  p99 %s  in flight %d  violations %d  errors %d", second.Second+1, grouped(second.Right),
-		duration(second.Latency.P50), duration(second.Latency.P99), second.InFlight, total.Violations, total.Errors+total.Shed+total.Unverified)
+		p50, p99, second.InFlight, total.Violations, total.Errors+total.Shed+total.Unverified)
 	if second.Streams > 0 {
 		line += "  streams " + grouped(second.Streams)
 	}

@@ -78,7 +78,7 @@ func (f *capacityFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	say(cmd, fmt.Sprintf("Searching for the capacity of %s, against %s.", job.ID, session.Label))
 	if job.Demand.Runs > 0 {
-		say(cmd, fmt.Sprintf("Each iteration starts about %g runs, %s.", job.Demand.Runs, budgetWords(h)))
+		say(cmd, fmt.Sprintf("Each iteration starts %s, %s.", aboutRuns(job.Demand.Runs), budgetWords(h)))
 	}
 	cautions(cmd, session, job)
 	test.Metrics = served

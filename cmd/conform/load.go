@@ -184,7 +184,7 @@ func announce(cmd *cobra.Command, session *harness.Session, job *harness.Job, te
 	case known:
 		line += fmt.Sprintf(": %d iterations, which start no runs", iterations)
 	case job.Demand.Runs > 0:
-		line += fmt.Sprintf(": each iteration starts about %g runs, %s", job.Demand.Runs, budgetWords(session.Harness))
+		line += fmt.Sprintf(": each iteration starts %s, %s", aboutRuns(job.Demand.Runs), budgetWords(session.Harness))
 	}
 	say(cmd, line)
 	cautions(cmd, session, job)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -38,7 +39,14 @@ func (f *runFlags) plan(cmd *cobra.Command, h *harness.Harness) ([]*check.Check,
 }
 
 func costLine(checks []*check.Check, bill harness.Bill) string {
-	return fmt.Sprintf("%d of %d checks to run, which start about %d runs", len(bill.Each), len(checks), bill.Runs)
+	return fmt.Sprintf("%d of %d checks to run, which start %s", len(bill.Each), len(checks), aboutRuns(float64(bill.Runs)))
+}
+
+func aboutRuns(n float64) string {
+	if n == 1 {
+		return "about 1 run"
+	}
+	return "about " + strconv.FormatFloat(n, 'f', -1, 64) + " runs"
 }
 
 // showPlan lists the checks that would run, and counts the others by their reason. It leaves the last reports alone.

@@ -94,3 +94,10 @@ func TestOurVerdictOnEachReplyIsLibopenapiValidators(t *testing.T) {
 	assert.Greater(t, compared, 5000)
 	assert.Positive(t, refused)
 }
+
+func TestTheBudgetIsBlamedOnlyForMostOfALongRun(t *testing.T) {
+	assert.True(t, mostlyWaiting(8*15*time.Second, 20*time.Second, 8))
+	assert.False(t, mostlyWaiting(15*time.Second, 20*time.Second, 8), "one check of eight waited")
+	assert.False(t, mostlyWaiting(8*15*time.Second, time.Minute, 8), "the target was slow")
+	assert.False(t, mostlyWaiting(8*2*time.Second, 2*time.Second, 8), "the run was short")
+}

@@ -49,12 +49,16 @@ func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error)
 
 // tellOfWaiting names the budget where it, and not the target, is what made the run long.
 func (s *Session) tellOfWaiting() {
-	const long = 5 * time.Second
-	waited := s.Env.Budget.Waited() / time.Duration(s.Config.Parallel)
-	if waited > max(long, time.Since(s.started)/2) && s.Options.Terminal != nil {
+	if mostlyWaiting(s.Env.Budget.Waited(), time.Since(s.started), s.Config.Parallel) && s.Options.Terminal != nil {
 		s.Options.Terminal(fmt.Sprintf("Checks spent most of the run waiting for budget.active_runs, which is %d; raise it if the target can run more at once.",
 			s.Config.Budget.ActiveRuns))
 	}
+}
+
+// mostlyWaiting takes the time that the checks waited, added up over so many at once.
+func mostlyWaiting(waited, elapsed time.Duration, parallel int) bool {
+	const long = 5 * time.Second
+	return waited/time.Duration(parallel) > max(long, elapsed/2)
 }
 
 func (s *Session) arms() (arms []results.Arm) {
