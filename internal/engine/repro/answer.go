@@ -297,7 +297,7 @@ func (w *writer) sameID(wrong *answer, l leaf) string {
 func (w *writer) earlier(id string) *variable {
 	known := w.byValue[id]
 	if places := w.given[id]; known == nil && isOpaque(id) && len(places) > 0 && places[0].step != w.culprit {
-		known = w.carried(id, true)
+		known = w.carried(w.culprit, id, true)
 	}
 	if known == nil || known.source == w.culprit && known.path != "" {
 		return nil

@@ -159,3 +159,12 @@ func TestAScriptReadsAStreamWithAnyLineEnding(t *testing.T) {
 		assert.JSONEq(t, `["1","2"]`, string(read), end)
 	}
 }
+
+func TestAWriteTakesNothingFromAReadThatRanBesideIt(t *testing.T) {
+	var calls recording
+	read := calls.add(t, http.MethodGet, "/notes/a", "", 200, `{"title":"title-0001"}`)
+	read.Ended = calls.add(t, http.MethodPatch, "/notes/a", `{"title":"title-0001"}`, 500, "").Ended
+	script, err := calls.script("expected 200, got 500", &secret.Keeper{})
+	require.NoError(t, err)
+	assert.NotContains(t, script, "\ntake ")
+}

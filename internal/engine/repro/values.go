@@ -88,7 +88,7 @@ func (v *values) notePath(s *step) {
 		text, _ := url.PathUnescape(segment) // it was escaped just now
 		found := v.madeAt(strings.Join(segments[:i], "/"), text)
 		if found == nil {
-			found = v.carried(text, true)
+			found = v.carried(s, text, true)
 		}
 		if found == nil {
 			v.note(s, leaf{[]any{"path", "id"}, text})
@@ -167,7 +167,7 @@ func (v *values) note(s *step, input leaf) {
 		s.resumesFrom, s.uses = found, append(s.uses, found)
 		return
 	}
-	if found := v.carried(text, resource.IsID(input.key())); found != nil {
+	if found := v.carried(s, text, resource.IsID(input.key())); found != nil {
 		s.uses = append(s.uses, found)
 		return
 	}
@@ -200,15 +200,16 @@ func shapeOf(madeUp string) string {
 	return "conform????????"
 }
 
-// carried is the variable for a value that a reply gave first, or nil. A short one counts only between ids.
-func (v *values) carried(text string, isID bool) *variable {
+// carried is the variable for a value that a reply gave before the step, or nil. A short one counts only between ids.
+func (v *values) carried(s *step, text string, isID bool) *variable {
 	known := v.byValue[text]
 	if known != nil && known.path != "" && isOpaque(text) {
 		return known
 	}
-	places := v.given[text]
+	// A read that ran beside the step may show what the step itself wrote.
+	places := slices.DeleteFunc(slices.Clone(v.given[text]), func(p place) bool { return !p.Streamed && p.Ended.After(s.Started) })
 	if !isOpaque(text) {
-		places = slices.DeleteFunc(slices.Clone(places), func(p place) bool { return !isID || !resource.IsID(p.key()) || p.path[0] != "body" })
+		places = slices.DeleteFunc(places, func(p place) bool { return !isID || !resource.IsID(p.key()) || p.path[0] != "body" })
 	}
 	if createdBy(places) > 1 && !isOpaque(text) {
 		return v.add(&variable{value: text, source: places[0].step, path: jqPath(places[0].path, false), doubt: "one of several things with the id " + escape.Line(text)}, places[0].key())
