@@ -5,7 +5,7 @@ import "net/http"
 // ownRun finds the run in the path. When the caller may not see it, the run is nil and the
 // reply is the one for a run that never existed. With anyOwner, whose it is does not matter.
 func (w *Worker) ownRun(c *call, anyOwner bool) (*run, reply) {
-	r := w.runs[c.path("taskId")]
+	r := byPrefix(w.runs, c.path("taskId"), w.faults.IDsMatchPrefix)
 	switch {
 	case r == nil && w.faults.UnknownRunIs400:
 		return nil, badRequest("no such run")

@@ -110,6 +110,11 @@ func (w *Worker) getMemory(c *call) reply {
 }
 
 func (w *Worker) clearMemory(c *call) reply {
+	if w.faults.ClearTakesLongerName {
+		for last := '0'; last <= 'z'; last++ {
+			w.account(c.principal + string(last)).notes = nil
+		}
+	}
 	if !w.faults.ClearKeepsMemory {
 		w.memoryOf(c).notes = nil
 	}
@@ -181,6 +186,9 @@ func (w *Worker) editNote(c *call) reply {
 func (w *Worker) forgetNote(c *call) reply {
 	a, id := w.memoryOf(c), c.path("noteId")
 	i := a.note(id)
+	if w.faults.IDsMatchPrefix {
+		i = slices.IndexFunc(a.notes, func(n note) bool { return strings.HasPrefix(n.id, id) })
+	}
 	switch {
 	case i < 0, w.faults.ForgetKeepsNote, a.notes[i].edited && w.faults.EditedNoteUnforgettable:
 	case w.faults.ForgetTakesTwins:

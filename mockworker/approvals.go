@@ -201,7 +201,11 @@ func (w *Worker) revokeExemption(c *call) reply {
 	if s == nil {
 		return notFound("exemption")
 	}
-	switch i := s.exemption(c.path("toolName")); {
+	i := s.exemption(c.path("toolName"))
+	if w.faults.IDsMatchPrefix {
+		i = slices.IndexFunc(s.exemptions, func(e exemption) bool { return strings.HasPrefix(e.tool, c.path("toolName")) })
+	}
+	switch {
 	case i < 0 && !w.faults.RevokeAlwaysSucceeds:
 		return notFound("exemption")
 	case i >= 0 && !w.faults.RevokeKeepsExemption:

@@ -1,6 +1,7 @@
 package mockworker
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -35,6 +36,7 @@ func (w *Worker) evictEvents(c *call) reply {
 	}
 	// Two must go for a resume from the first to miss anything, and the last always stays.
 	r.retainedFrom = max(r.retainedFrom, seqs[min(max(n, 2), len(seqs)-1)])
+	r.firstRetained = cmp.Or(r.firstRetained, r.retainedFrom)
 	return applied().with("retainedFrom", r.retainedFrom)
 }
 
@@ -68,6 +70,9 @@ func (w *Worker) grantExemption(c *call) reply {
 	}
 	if tool := c.text("toolName"); s.exemption(tool) < 0 {
 		s.exemptions = append(s.exemptions, exemption{tool: tool, grantedBy: s.owner, created: time.Now()})
+		if s.forkedFrom != nil && w.faults.ForkSharesGrants {
+			s.forkedFrom.exemptions = append(s.forkedFrom.exemptions, s.exemptions...)
+		}
 	} else if w.faults.RegrantResetsTime {
 		s.exemptions[s.exemption(tool)].created = time.Now()
 	}

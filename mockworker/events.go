@@ -158,6 +158,9 @@ func (w *Worker) evicted(r *run) reply {
 	if w.faults.EvictionAs404 {
 		status = http.StatusNotFound
 	}
+	if w.faults.SecondEvictionUntold {
+		from = r.firstRetained
+	}
 	if w.faults.RetainedFromTooLow {
 		from--
 	}

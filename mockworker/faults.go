@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -29,6 +30,7 @@ type Fault struct {
 type faults struct {
 	basicFaults
 	cornerFaults
+	edgeFaults
 	exploreFaults
 	restartFaults
 }
@@ -83,6 +85,18 @@ func (w *Worker) raceWindow(always, underLoad bool) {
 // shortRaceWindow is a raceWindow as long as a call to a database.
 func (w *Worker) shortRaceWindow() {
 	w.unlocked(func() { time.Sleep(5 * time.Millisecond) })
+}
+
+// byPrefix finds a row by its key or, if the fault says so, by the start of it.
+func byPrefix[T any](rows map[string]*T, key string, fault bool) *T {
+	if rows[key] == nil && fault && key != "" {
+		for name, row := range rows {
+			if strings.HasPrefix(name, key) {
+				return row
+			}
+		}
+	}
+	return rows[key]
 }
 
 // cutAt keeps the first n rows, if the fault says so.

@@ -73,6 +73,12 @@ func (w *Worker) release(r *run, how string) {
 	if w.faults.ResumeFreesLock {
 		r.session.active = nil
 	}
+	if w.faults.ResumeBooksAgain {
+		w.account(r.owner).usedMicroUSD += int64(r.microUSD())
+	}
+	if w.faults.SpendRestartsAtGate {
+		r.turns = 0
+	}
 	if r.cancelPending {
 		w.fail(r, "cancelled")
 	}
@@ -80,6 +86,10 @@ func (w *Worker) release(r *run, how string) {
 }
 
 func (w *Worker) approve(r *run) {
+	r.session.exemptForGood = r.session.exemptForGood || w.faults.ApprovalGrants
+	if r.denies(r.gate.tool) {
+		r.failCall(r.gate.step)
+	}
 	// A model may well ask again. The new call comes after the end of the approved one.
 	if cp := r.gate; cp.human() && cp.tool != toolQuestion && !r.askedAgain && w.varies(variantSecondApproval) {
 		again := gatedCall(cp.call+1, cp.gate, cp.severity, cp.tool, object{"again": true})
@@ -96,9 +106,19 @@ func (w *Worker) deny(r *run, how string) {
 		w.fail(r, "cancelled")
 		return
 	}
-	denied := step{kind: eventToolEnd, call: cp.call, tool: cp.tool, isError: true, output: "denied"}
-	r.script = slices.Concat([]step{denied}, r.script[1:])
+	r.failCall(cp.step)
 	w.release(r, how)
+}
+
+// failCall makes the end of a gated call, which is the run's next step, an error.
+func (r *run) failCall(gate *step) {
+	denied := step{kind: eventToolEnd, call: gate.call, tool: gate.tool, isError: true, output: "denied"}
+	r.script = slices.Concat([]step{denied}, r.script[1:])
+}
+
+// denies reports whether the session's policy bars a tool.
+func (r *run) denies(tool string) bool {
+	return tool != "" && slices.Contains(r.session.policyFor(r.owner).rules["toolDeny"], tool)
 }
 
 func (w *Worker) expire(r *run) {

@@ -1,6 +1,7 @@
 package mockworker
 
 import (
+	"bytes"
 	"crypto/subtle"
 	"encoding/json"
 	"fmt"
@@ -102,6 +103,13 @@ func (w *Worker) handle(rt route, c *call) reply {
 		return notImplemented()
 	}
 	if rt.body != nil {
+		if w.faults.BodyCutAt100KiB {
+			c.req.Body = http.MaxBytesReader(nil, c.req.Body, 100<<10)
+		}
+		if w.faults.SeparatorsBecomeSpaces {
+			raw, _ := io.ReadAll(c.req.Body) // what is missing then fails to decode
+			c.req.Body = io.NopCloser(strings.NewReader(strings.ReplaceAll(string(raw), "\u0085", " ")))
+		}
 		if err := c.decode(rt.body); err != nil {
 			return badRequest(err.Error())
 		}
@@ -110,6 +118,12 @@ func (w *Worker) handle(rt route, c *call) reply {
 	defer w.mu.Unlock()
 	if w.provocations[c.principal] != nil {
 		return w.provoked(rt, c)
+	}
+	if bytes.Contains(c.raw, []byte(`\u0000`)) && (w.faults.NULRefusedAfterWrite || w.varies(variantRefusesNUL)) {
+		if w.faults.NULRefusedAfterWrite {
+			rt.handle(c)
+		}
+		return badRequest("text cannot hold NUL")
 	}
 	return rt.handle(c)
 }

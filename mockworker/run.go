@@ -52,7 +52,7 @@ type run struct {
 
 	// What only faults use.
 	stranded, cancelPending, preempted bool
-	readers                            int
+	readers, firstRetained             int
 }
 
 // An event is a step that has happened. Live-only events have no seq.
@@ -74,6 +74,9 @@ func redact(text string) string { return apiKey.ReplaceAllString(text, "[redacte
 func (w *Worker) preview(r *run) string {
 	if w.faults.PreviewCutBeforeRedaction {
 		return redact(clip(r.objective, 120))
+	}
+	if w.faults.PreviewCutInBytes {
+		return redact(r.objective[:min(len(r.objective), 120)])
 	}
 	return clip(redact(r.objective), 120)
 }
@@ -122,7 +125,11 @@ func (w *Worker) play(r *run, b *step) {
 	switch b.kind {
 	case eventSuspended:
 		exempt := b.gate == gateHuman && b.tool != toolQuestion && (r.session.exemption(b.tool) >= 0 || r.session.exemptForGood)
-		if !w.minimal && !exempt && (!r.bypass || !w.faults.BypassHonoured) {
+		r.session.exemptForGood = r.session.exemptForGood || exempt && w.faults.UsedGrantOutlives
+		switch {
+		case r.denies(b.tool) && (!exempt || !w.faults.GrantOutranksDeny) && (exempt || !w.varies(variantDeniedToolAsks)):
+			r.failCall(b)
+		case !w.minimal && !exempt && (!r.bypass || !w.faults.BypassHonoured):
 			w.suspend(r, b)
 		}
 	case eventDone, eventFailed:
@@ -201,9 +208,11 @@ func (w *Worker) finish(r *run, status string, last *step) {
 	w.log(r, last)
 	if status == statusCompleted {
 		r.session.say("assistant", answerText)
-		if r.suggest {
-			w.log(r, &step{kind: eventSuggestions})
-		}
+	} else if w.faults.FailedRunsRefunded {
+		w.account(r.owner).usedMicroUSD -= int64(r.microUSD())
+	}
+	if r.suggest && (status == statusCompleted || w.faults.FailureHasSuggestion) {
+		w.log(r, &step{kind: eventSuggestions})
 	}
 	if w.faults.EventAfterDone {
 		w.log(r, &step{kind: eventText, text: "One more thing."})

@@ -83,6 +83,8 @@ func scripts() map[string][]step {
 	}}
 	failedWrite := toolCall(3, toolWriteFile, object{"path": "locked.md", "content": "no\n"}, "permission denied")
 	failedWrite[1].isError = true
+	failedPush := toolCall(5, toolBash, object{"command": "git push origin main"}, "rejected")
+	failedPush[1].isError = true
 	phase := step{kind: cueWorkflow, wait: 20 * time.Millisecond}
 
 	return map[string][]step{
@@ -109,6 +111,7 @@ func scripts() map[string][]step {
 			toolCall(2, toolBash, object{"command": "git push origin report"}, nil),
 			failedWrite,
 			toolCall(4, toolWriteFile, object{"path": "notes/report.md", "content": "# Report\nGood.\n"}, "written"),
+			failedPush,
 		),
 		"over_budget":   slices.Concat(opening, turn, []step{{kind: eventDone, text: "budget.exceeded"}}),
 		"failure":       slices.Concat(opening, []step{{kind: eventFailed, text: "model.unavailable"}}),

@@ -50,6 +50,7 @@ func (e entry) json() json.RawMessage {
 func (w *Worker) newSession(id, owner string) *session {
 	now := time.Now()
 	s := &session{id: id, owner: owner, serial: w.nextSerial(), created: now, touched: now}
+	s.entries = w.deletedHistory[id]
 	w.addSession(s)
 	return s
 }
@@ -199,6 +200,9 @@ func (w *Worker) purge(s *session) {
 		if !w.faults.DeleteKeepsRuns && (r.status != statusFailed || !w.faults.DeleteKeepsFailedRuns) {
 			w.dropRun(r)
 		}
+	}
+	if w.faults.DeletedHistoryStays {
+		w.deletedHistory[s.id] = s.entries
 	}
 	w.dropSession(s)
 	// The eviction queue still points here, so let go of everything large.

@@ -29,6 +29,7 @@ type store struct {
 	sessions        map[string]*session
 	sessionsByOwner index[session]
 	sessionQueue    []*session
+	deletedHistory  map[string][]entry // only a fault keeps any
 
 	pending          index[checkpoint]
 	asks             map[string]*run
@@ -51,17 +52,18 @@ type replica struct {
 
 func newStore() store {
 	return store{
-		runs:         map[string]*run{},
-		runCounts:    map[string]int{},
-		sessions:     map[string]*session{},
-		asks:         map[string]*run{},
-		workflows:    map[string]*workflow{},
-		accounts:     recent[string, *account]{limit: maxRecords},
-		leaders:      recent[string, *leaderRun]{limit: maxSideRecords},
-		blobs:        blobStore{byHash: map[string]blob{}},
-		failingBlobs: recent[string, bool]{limit: maxSideRecords},
-		stagings:     recent[string, *staging]{limit: maxSideRecords},
-		leases:       recent[string, *staging]{limit: maxSideRecords},
+		runs:           map[string]*run{},
+		runCounts:      map[string]int{},
+		sessions:       map[string]*session{},
+		deletedHistory: map[string][]entry{},
+		asks:           map[string]*run{},
+		workflows:      map[string]*workflow{},
+		accounts:       recent[string, *account]{limit: maxRecords},
+		leaders:        recent[string, *leaderRun]{limit: maxSideRecords},
+		blobs:          blobStore{byHash: map[string]blob{}},
+		failingBlobs:   recent[string, bool]{limit: maxSideRecords},
+		stagings:       recent[string, *staging]{limit: maxSideRecords},
+		leases:         recent[string, *staging]{limit: maxSideRecords},
 	}
 }
 

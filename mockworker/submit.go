@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -39,6 +40,9 @@ func (w *Worker) taskShape() shape {
 	}
 	if w.faults.PromptLimitOffByOne {
 		prompt = measured(utf8.RuneCountInString, 0, 16383)
+	}
+	if w.faults.LimitsCountUTF16 {
+		prompt = measured(func(s string) int { return len(utf16.Encode([]rune(s))) }, 0, 16384)
 	}
 	if w.faults.UnknownEffortAccepted {
 		effort = aString()
@@ -149,13 +153,14 @@ func (w *Worker) submit(c *call, via submitRoute) (*run, reply) {
 		return nil, refuse(http.StatusBadRequest, "budget.precall", "the ceiling is too low")
 	}
 	key := w.keyOf(c, via)
-	if r := c.replica.keys.get(key); r != nil && w.replays(r) {
+	if r := c.replica.keys.get(key); r != nil && w.replays(r) && (r.via == via || !w.faults.OtherRouteTakesKey) {
 		return r, reply{}
 	}
 	if key.key != "" {
 		w.raceWindow(w.faults.KeyRace, w.faults.KeyRaceUnderLoad)
 	}
-	if w.overQuota(c.principal) && (via != viaStream || !w.faults.QuotaSkipsStream) {
+	unmetered := via == viaStream && w.faults.QuotaSkipsStream || c.sent("sessionId") && w.faults.QuotaSkipsSessions
+	if w.overQuota(c.principal) && !unmetered {
 		return nil, w.quotaRefusal(c.principal)
 	}
 	if w.runCounts[statusRunning]+w.runCounts[statusSuspended] >= maxActiveRuns {
@@ -210,7 +215,7 @@ func (w *Worker) keyOf(c *call, via submitRoute) idempotencyKey {
 	if w.faults.KeySharedByPrincipals {
 		k.principal = ""
 	}
-	if w.varies(variantKeySpansRoutes) {
+	if w.varies(variantKeySpansRoutes) || w.faults.OtherRouteTakesKey {
 		k.route = ""
 	}
 	if w.varies(variantKeyCoversBody) {
@@ -240,7 +245,7 @@ func (w *Worker) claimSession(c *call, via submitRoute) (*session, reply) {
 			}
 		}
 	}
-	s := w.sessions[id]
+	s := byPrefix(w.sessions, id, w.faults.IDsMatchPrefix)
 	if s != nil && !s.openTo(c.principal) {
 		if w.varies(variantForeignSession403) {
 			return nil, refuse(http.StatusForbidden, "", "this session cannot be used")

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -238,6 +239,10 @@ func (w *Worker) replayPolicy(s *session, st *staging, operator bool) bool {
 
 // readEntries reads a log, checking as it goes that it is one tree with parents first.
 func (w *Worker) readEntries(body io.Reader) ([]entry, error) {
+	if w.faults.LinesSplitAtU2028 {
+		raw, _ := io.ReadAll(io.LimitReader(body, maxEntryLog+1)) // what is missing then fails to decode
+		body = bytes.NewReader(bytes.ReplaceAll(raw, []byte("\u2028"), []byte("\n")))
+	}
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, maxEntryLine+1)
 	valid := record(need("id", aString()), may("parentId", nullable(aString())), may("type", aString()))
@@ -264,6 +269,9 @@ func (w *Worker) readEntries(body io.Reader) ([]entry, error) {
 		e := entry{imported: bytes.Clone(line)}
 		e.id, _ = o["id"].(string)
 		e.parent, _ = o["parentId"].(string)
+		if w.faults.EntryIDsCaseFolded {
+			e.id, e.parent = strings.ToLower(e.id), strings.ToLower(e.parent)
+		}
 		switch root := o["parentId"] == nil; {
 		case seen[e.id] && !w.faults.DuplicateEntryAccepted:
 			return nil, fmt.Errorf("entry %q comes twice", e.id)

@@ -24,6 +24,8 @@ func (w *Worker) listTasks(c *call) reply {
 	switch {
 	case w.minimal:
 		rows = &orderedRows[run]{}
+	case w.faults.FiltersMatchPrefix:
+		rows = &w.runsByOwner.all
 	case jobID != "":
 		rows = w.runsByJob.of(jobID)
 	case status == statusRunning || status == statusSuspended:
@@ -32,12 +34,14 @@ func (w *Worker) listTasks(c *call) reply {
 	if w.faults.TaskListCutAt100 && len(rows.slots) > 100 {
 		rows = &orderedRows[run]{slots: rows.slots[len(rows.slots)-100:]}
 	}
-	matches := func(want, have string) bool { return want == "" || want == have }
+	matches := func(want, have string) bool {
+		return want == "" || want == have || w.faults.FiltersMatchPrefix && strings.HasPrefix(have, want)
+	}
 	return listing[run]{
 		key: "tasks", rows: rows, render: w.taskRow,
 		serial: func(r *run) uint64 { return r.serial },
 		keep: func(r *run) bool {
-			return matches(owner, r.owner) && matches(status, r.status) && matches(source, r.source)
+			return matches(jobID, r.jobID) && matches(owner, r.owner) && matches(status, r.status) && matches(source, r.source)
 		},
 	}.page(w, c)
 }
@@ -163,7 +167,8 @@ func (w *Worker) listArtifacts(c *call) reply {
 		if e.kind == eventToolStart {
 			args = e.args
 		}
-		if e.kind != eventToolEnd || e.isError && !w.faults.FailedWriteIsArtifact {
+		anyway := e.tool == toolWriteFile && w.faults.FailedWriteIsArtifact || e.tool == toolBash && w.faults.FailedPushIsArtifact
+		if e.kind != eventToolEnd || e.isError && !anyway {
 			continue
 		}
 		o := artifactOf(e.tool, args)

@@ -74,6 +74,8 @@ const (
 	variantRunSurvivesRestart
 	variantQuickUsesTool
 	variantIgnoresRecipes
+	variantRefusesNUL
+	variantDeniedToolAsks
 )
 
 // variety takes the choices of one seed. It is safe without the worker's lock.

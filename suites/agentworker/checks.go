@@ -41,7 +41,7 @@ func Native() scripted.Native {
 			invariantChecks(), terminalChecks(), subagentChecks(), submitChecks(), cancelChecks(), lockChecks(), idempotencyChecks(), secretChecks(),
 			streamChecks(), resumeChecks(), traceChecks(), fleetChecks(), approvalChecks(), bindingChecks(), staleChecks(), exemptionChecks(), preemptChecks(), inboxChecks(),
 			sessionChecks(), pagingChecks(), authChecks(), policyChecks(), discoveryChecks(), usageChecks(),
-			ownershipChecks(), stateChecks(), durableChecks(),
+			ownershipChecks(), stateChecks(), textChecks(), nameChecks(), separationChecks(), durableChecks(),
 		),
 		Load: loadScenarios(), Fixtures: append(loadFixtures(), watch, reliedOn, aged), Timed: timedSteps(), Sweep: deleteOwnSessions,
 	}

@@ -14,6 +14,10 @@ func exemptionChecks() []scripted.Check {
 	return []scripted.Check{
 		{ID: "exemptions/regrant", Uses: exempting, Run: regrantKeepsItsTime,
 			Rule: "Granting again keeps one row with its first time, and a grant leaves the policy alone."},
+		{ID: "exemptions/deny-wins", Uses: exempting, Run: denyOutranksAGrant,
+			Rule: "A tool that the session's policy denies does not run, though it is exempt from approval."},
+		{ID: "exemptions/one-decision", Uses: starts("approval"), Run: decisionIsNoGrant,
+			Rule: "A decision holds for one call: with no exemption, the session's next run asks again."},
 		{ID: "exemptions/asks-again", Uses: exempting, RunsAtOnce: 2, Run: revokedToolAsksAgain,
 			Rule: "A tool asks in a session that has no exemption for it, or whose exemption was revoked, whatever other sessions have."},
 	}
@@ -55,7 +59,56 @@ func revokedToolAsksAgain(f *scripted.Flow) {
 	kept, revoked := fixture.FinishedRun.Given(f), fixture.FinishedRun.Given(f)
 	tool = cmp.Or(tool, f.T.Env.Config.Recipes["approval"].Tool)
 	grantExemption(f, kept, tool)
-	f.Call("approvalsRevokeExemption", ofGrant(revoked, grantExemption(f, revoked, tool)))
-	f.Expect(len(exemptions(f, kept)) == 1, "revoking in one session took another session's exemption")
-	asksFirst(f, object{"sessionId": revoked.SessionID}, "after its exemption was revoked")
+	for range 2 {
+		grant := grantExemption(f, revoked, tool)
+		toolRuns(f, revoked) // a worker may remember what it found
+		f.Call("approvalsRevokeExemption", ofGrant(revoked, grant))
+		f.Expect(len(exemptions(f, kept)) == 1, "revoking in one session took another session's exemption")
+		finish(f, asksFirst(f, inSession(revoked), "after its exemption was revoked"))
+	}
+}
+
+// toolRuns takes a run of recipes.approval in the session to its end, and reports whether its tool ran unasked.
+func toolRuns(f *scripted.Flow, session fixture.Run) bool {
+	run := fixture.StartedRun.Given(f.Recipe("approval"), inSession(session))
+	if atRest(f, run).Get("status").Is("suspended") {
+		finish(f, run)
+		return false
+	}
+	return toolSucceeded(f, run)
+}
+
+func decisionIsNoGrant(f *scripted.Flow) {
+	run := fixture.SuspendedRun.Given(f)
+	f.SetUp(func() { approve(f, run) })
+	atRest(f, run)
+	finish(f, run)
+	skipUnless(f, len(list(send(f, "approvalsListExemptions", ofSession(run)).JSON.Get("exemptions"))) == 0, "the worker takes an approval for a grant")
+	finish(f, asksFirst(f, inSession(run), "after an earlier call was approved"))
+	asksFirst(f, inSession(run), "after an earlier call was denied")
+}
+
+// denyOutranksAGrant first shows that the deny binds by itself, since a policy may know the tool by another name.
+func denyOutranksAGrant(f *scripted.Flow) {
+	run := fixture.SuspendedRun.Given(f)
+	tool := cmp.Or(run.Row.Get("toolName").Text(), f.T.Env.Config.Recipes["approval"].Tool)
+	finish(f, run)
+	f.SetUp(func() {
+		f.Call("sessionsPutPolicy", withBody(ofSession(run), object{"rules": object{"toolDeny": []string{tool}}}))
+	})
+	control := fixture.StartedRun.Given(f.Recipe("approval"), inSession(run))
+	if atRest(f, control).Get("status").Is("suspended") {
+		control.Row = pendingRow(f, control)
+		retryUnless(f, control.Row.Get("toolName").Is(tool), "the run of recipes.approval asked about another tool")
+		decide(f, control, merged(fixture.Binding(control.Row), object{"decision": "approve"}))
+		decided(f, control)
+		atRest(f, control)
+		finish(f, control)
+	}
+	if toolSucceeded(f, control) {
+		f.Warnf("the tool %s ran in a session whose toolDeny has that name", f.T.Show(tool))
+		f.Skipf("needs a worker whose policy knows recipes.approval.tool by that name")
+	}
+	grantExemption(f, run, tool)
+	f.Expect(!toolRuns(f, run), "a tool that toolDeny had stopped ran once it was exempt from approval")
 }

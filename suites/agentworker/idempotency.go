@@ -49,8 +49,11 @@ func idempotencyChecks() []scripted.Check {
 		each(scripted.Check{ID: "idempotency.distinct/no-key", Uses: submits("quick"), RunsAtOnce: 2, Rule: "The same request twice with no key makes two runs."},
 			routes, func(f *scripted.Flow, op string) { eachMakesARun(f, op, nil, nil) }),
 		each(scripted.Check{ID: "idempotency.distinct/near-keys", Uses: submits("quick"), RunsAtOnce: 3,
-			Rule: "Keys that differ only in their last character, or only in case, make different runs.",
+			Rule: "Keys that differ only in their last character or in case, or of which one is a prefix or a pattern, make different runs.",
 		}, routes, nearKeysDiffer),
+		each(scripted.Check{ID: "idempotency.replay/other-route", Uses: starts("quick"), RunsAtOnce: 2,
+			Rule: "A key that is sent to the other route too gets that route's kind of reply, and keeps its run on the first.",
+		}, routes, keyOnTheOtherRoute),
 		each(scripted.Check{ID: "idempotency.distinct/principals", Uses: with(submits("quick"), "stranger"), RunsAtOnce: 2,
 			Rule: "One principal's key never returns another's run.",
 		}, routes, keysArePerPrincipal),
@@ -138,8 +141,28 @@ func eachMakesARun(f *scripted.Flow, op string, keys ...any) {
 }
 
 func nearKeysDiffer(f *scripted.Flow, op string) {
-	stem := newID()[:35]
-	eachMakesARun(f, op, stem+"a", stem+"b", stem+"A")
+	stem, request := newID()[:35], f.Request(op, scripted.Args{})
+	var ids []string
+	for i, end := range []string{"a", "b", "A", "", "_", "%"} {
+		reply := f.Send(request.WithHeader(keyHeader, stem+end))
+		if i > 2 && reply.Status == http.StatusBadRequest { // it is no UUID
+			continue
+		}
+		ids = append(ids, reply.Expect().JSON.Get("taskId").Text())
+		f.Expect(distinct(ids), "the key %s gave the run of a key that is close to it", f.T.Show(stem+end))
+	}
+}
+
+// keyOnTheOtherRoute leaves open whether that is one run or two, as the contract does.
+func keyOnTheOtherRoute(f *scripted.Flow, op string) {
+	fixture.OneReplica.Require(f)
+	fixture.Durable.Require(f)
+	keyed := scripted.Args{Header: object{keyHeader: newID()}, Body: object{"jobId": fixture.NewJobID()}}
+	first := fixture.RunOf(f.Call(op, keyed).JSON)
+	other := try(f, submitRoute(op == "runsCreate"), keyed)
+	f.Expect(other.Status != http.StatusOK || !other.JSON.Get("status").Is("running"), "/v1/tasks answered with a run that has not stopped")
+	atRest(f, first)
+	f.Equal("the taskId for a key that has since been sent to the other route", first.TaskID, f.Call(op, keyed).JSON.Get("taskId"))
 }
 
 func longKeysDiffer(f *scripted.Flow) {

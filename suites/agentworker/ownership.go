@@ -3,8 +3,6 @@ package agentworker
 import (
 	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/checks/scripted"
@@ -16,7 +14,7 @@ import (
 
 func ownershipChecks() []scripted.Check {
 	return slices.Concat([]scripted.Check{
-		{ID: "owner.no-oracle/near-principal", Uses: with(starts("quick"), "stranger"), Run: principalIsOpaque,
+		{ID: "owner.no-oracle/near-principal", Uses: with(starts("quick"), "stranger"), Exclusive: "memory", Run: principalIsOpaque,
 			Rule: "A principal is opaque: any form is taken, and one that differs in case, prefix or length is someone else."},
 		{ID: "owner.no-oracle/staged", Uses: with(starts("quick"), "stranger"), Run: stagedSessionLooksAbsent,
 			Rule: "Another principal's session gets 404 before any conflict or refusal that would tell of it."},
@@ -75,31 +73,6 @@ func strangerSeesNothing(f *scripted.Flow, state runState) {
 		stillGoing(f, run)
 	}
 	f.Because("after the stranger's calls", func() { hasStatus(f, run, before) })
-}
-
-// principalIsOpaque only reads under the other names, which may be someone's.
-func principalIsOpaque(f *scripted.Flow) {
-	fixture.PrincipalByHeader.Require(f)
-	fixture.Apart.Require(f)
-	run, me := fixture.FinishedRun.Given(f), f.Me()
-	unknown := "user:" + fixture.NewJobID()
-	skipUnless(f, try(f, "runsGet", asPrincipal(ofRun(run), unknown)).Status == http.StatusNotFound, "the worker does not take its principal from the header alone")
-	_, id, _ := strings.Cut(me, ":")
-	for _, near := range []string{strings.ToUpper(me), strings.ToLower(me), me[:len(me)-1], me + "0", "anon:" + id, id, me + "%", fixture.NewJobID() + "/a b@c"} {
-		if near == me || near == "" {
-			continue
-		}
-		f.Because("as "+strconv.Quote(near), func() {
-			f.Call("runsGet", asPrincipal(ofRun(run), near), http.StatusNotFound)
-			f.Call("sessionsGet", asPrincipal(ofSession(run), near), http.StatusNotFound)
-		})
-	}
-	if own := send(f, "memoryGet", scripted.Args{}); own.Status == http.StatusOK {
-		for _, near := range []string{strings.ToUpper(me), me + "0"} {
-			scope := f.Call("memoryGet", asPrincipal(scripted.Args{}, near)).JSON.Get("scope").Text()
-			f.Expect(near == me || scope != own.JSON.Get("scope").Text(), "%s has the memory scope of %s", near, me)
-		}
-	}
 }
 
 func stagedSessionLooksAbsent(f *scripted.Flow) {

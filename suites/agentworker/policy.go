@@ -18,11 +18,11 @@ type policyRule struct {
 
 func policyRules() []variant[policyRule] {
 	return []variant[policyRule]{
-		{"tool-deny", policyRule{"toolDeny", []string{"write_file", "bash"}, [][]string{{"write_file"}, {}, {"write_file", "edit_file"}, {"write_file", "write_file"}}}},
-		{"command-deny", policyRule{"commandDeny", []string{"rm", "curl"}, [][]string{{"rm"}, {}, {"rm", "wget"}}}},
+		{"tool-deny", policyRule{"toolDeny", []string{"write_file", "bash"}, [][]string{{"write_file"}, {}, {"write_file", "edit_file"}, {"write_file", "write_file"}, {"write_file", "bash0"}}}},
+		{"command-deny", policyRule{"commandDeny", []string{"rm", "curl"}, [][]string{{"rm"}, {}, {"rm", "wget"}, {"rm", "curl0"}, {"rm", "CURL"}}}},
 		{"tool-allow", policyRule{"toolAllow", []string{"read_file", "grep"}, [][]string{{"read_file", "grep", "glob"}, {"read_file", "glob"}, {"glob"}}}},
-		{"command-allow", policyRule{"commandAllow", []string{"ls", "cat"}, [][]string{{"ls", "cat", "echo"}, {"ls", "echo"}, {"echo"}}}},
-		{"allow-dirs", policyRule{"allowDirs", []string{"/work/a"}, [][]string{{"/work/a", "/work/b"}, {"/work"}, {"/work/ab"}, {"/"}}}},
+		{"command-allow", policyRule{"commandAllow", []string{"ls", "cat"}, [][]string{{"ls", "cat", "echo"}, {"ls", "echo"}, {"echo"}, {"ls", "cat0"}, {"ls", "ca"}, {"ls", "CAT"}}}},
+		{"allow-dirs", policyRule{"allowDirs", []string{"/work/a"}, [][]string{{"/work/a", "/work/b"}, {"/work"}, {"/work/ab"}, {"/"}, {"/work/A"}, {"/work/a/../b"}}}},
 	}
 }
 

@@ -1,8 +1,7 @@
 format: 1
 fixtures:
-  # A new principal with its quota spent, and what each submit then got.
-  exhausted:
-    recipe: quick
+  # Skips unless the caller is a new principal, whose quota may be spent.
+  unspent:
     steps:
       - expect: config.fresh && me != ""
         otherwise: skip
@@ -12,6 +11,12 @@ fixtures:
         otherwise: skip
         because: the worker may take identities.owner and identities.stranger for one account, whose quota is never exhausted
       - {call: usageGet, expect: "(body.usedMicroUsd ?? 0) == 0", otherwise: skip, because: "the new principal of identities.owner has spent something, so it is someone's"}
+
+  # A new principal with its quota spent, and what each submit then got.
+  exhausted:
+    recipe: quick
+    steps:
+      - do: unspent
       - {hook: exhaust_quota, with: {principal: "{{ me }}"}}
       - {call: usageGet, name: usage}
       - {call: tasksSubmit, expect: [], save: {tasks: status}}

@@ -28,7 +28,7 @@ func resumeChecks() []scripted.Check {
 		{ID: "stream.resume/past-the-end", Uses: starts("quick"), Run: resumePastTheEnd,
 			Rule: "Resuming from an id that is higher than the last yields no event, though it may be lower as text."},
 		{ID: "stream.evicted/recovery", Uses: scripted.Uses{Fixtures: []string{"evicted_run", "recovers"}}, Run: evictedRunRecovers,
-			Rule: "A resume point past retention gets 416 with retainedFrom, and the documented recovery loses nothing after it."},
+			Rule: "A resume point past retention gets 416 with retainedFrom, and the documented recovery loses nothing after it, the second time too."},
 	},
 		each(scripted.Check{ID: "stream.resume/state", Rule: "In every state, a resume from each id yields exactly the later events, and no live-only one."},
 			runStates()[2:8], everyResumeIsASuffix),
@@ -82,7 +82,13 @@ func resumePastTheEnd(f *scripted.Flow) {
 	}
 }
 
-func evictedRunRecovers(f *scripted.Flow) { recovers(f, fixture.EvictedRun.Given(f)) }
+func evictedRunRecovers(f *scripted.Flow) {
+	run := fixture.EvictedRun.Given(f)
+	recovers(f, run)
+	ids := list(run.IDs)
+	f.Hook("evict_events", object{"taskId": run.TaskID, "beforeSeq": ids[max(len(ids)-2, len(ids)/2+1)]})
+	f.Because("after a second eviction", func() { recovers(f, run) })
+}
 
 func resumeSomeRun(f *scripted.Flow) {
 	fixture.Durable.Require(f)

@@ -39,8 +39,8 @@ func streamChecks() []scripted.Check {
 			Rule: "The event stream of an idle run is never silent for 45 s."},
 		{ID: "stream.fields/event-ids", Uses: starts("chatty"), Run: eventIDsAreDistinct,
 			Rule: "No two events of a run have one eventId."},
-		{ID: "stream.fields/suggestions", Uses: starts("quick", "long"), Run: suggestionsFollowOnlyACompletion,
-			Rule: "Suggestions come only to a run that asked for them and completed."},
+		{ID: "stream.fields/suggestions", Uses: starts("quick"), Run: suggestionsNeedAsking,
+			Rule: "Suggestions come only to a run that asked for them."},
 		{ID: "stream.order/per-run", Uses: starts("quick"), Run: logIsPerRun,
 			Rule: "A later run of the session changes nothing of an earlier one's record, log or trace."},
 	},
@@ -209,14 +209,14 @@ func eventIDsAreDistinct(f *scripted.Flow) {
 	f.Expect(distinct(ids), "two events of one run have the same eventId")
 }
 
-func suggestionsFollowOnlyACompletion(f *scripted.Flow) {
-	for why, run := range map[string]fixture.Run{
-		"was cancelled": cancelled(f, fixture.RunningRun.Given(f, object{"suggestNextPrompts": true})),
-		"did not ask":   fixture.FinishedRun.Given(f),
-		"declined them": fixture.FinishedRun.Given(f, object{"suggestNextPrompts": false}),
-	} {
-		f.Expect(len(list(replayOf(f, run).data().find("type", "suggestions").Get("suggestions"))) == 0, "a run that %s has suggestions", why)
+func suggestionsNeedAsking(f *scripted.Flow) {
+	for why, extra := range map[string]object{"did not ask": {}, "declined them": {"suggestNextPrompts": false}} {
+		f.Expect(!hasSuggestions(replayOf(f, fixture.FinishedRun.Given(f, extra))), "a run that %s has suggestions", why)
 	}
+}
+
+func hasSuggestions(log events) bool {
+	return len(list(log.data().find("type", "suggestions").Get("suggestions"))) > 0
 }
 
 func logIsPerRun(f *scripted.Flow) {

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
@@ -29,7 +30,9 @@ func isNotRunning(f *scripted.Flow, reply *scripted.Reply) {
 func onlyALiveSubagentIsSteered(f *scripted.Flow) {
 	run := fixture.RunningRun.Given(f.Recipe("subagent"))
 	steerSubagent(f, run)
-	isNotRunning(f, steer(f, run, "conform-nobody"))
+	for _, unknown := range append(job.NearID(f.T.Env.Config.Recipes["subagent"].Name), "conform-nobody") {
+		isNotRunning(f, steer(f, run, unknown))
+	}
 	fixture.Cancel(f, run)
 	var reply *scripted.Reply
 	f.Within(f.T.Env.Settle(), func() bool {

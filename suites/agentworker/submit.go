@@ -36,17 +36,21 @@ func submitRoutes() []variant[string] {
 }
 
 // asksFirst starts a run of the approval recipe, which must stop at its gate.
-func asksFirst(f *scripted.Flow, extra object, when string) {
+func asksFirst(f *scripted.Flow, extra object, when string) fixture.Run {
 	run := fixture.StartedRun.Given(f.Recipe("approval"), extra)
-	if atRest(f, run).Get("status").Is("suspended") {
-		return
+	if !atRest(f, run).Get("status").Is("suspended") {
+		f.Expect(!toolSucceeded(f, run), "%s the tool ran with no approval", when)
+		f.Retryf("the run of recipes.approval did not suspend")
 	}
+	return run
+}
+
+// toolSucceeded reports whether a run that has ended used the tool of recipes.approval.
+func toolSucceeded(f *scripted.Flow, run fixture.Run) bool {
 	tool := f.T.Env.Config.Recipes["approval"].Tool
-	ran := slices.ContainsFunc(replayOf(f, run).data().where("type", "tool_end"), func(event node) bool {
+	return slices.ContainsFunc(replayOf(f, run).data().where("type", "tool_end"), func(event node) bool {
 		return strings.EqualFold(event.Get("toolName").Text(), tool) && event.Get("isError").Is(false)
 	})
-	f.Expect(!ran, "%s the tool ran with no approval", when)
-	f.Retryf("the run of recipes.approval did not suspend")
 }
 
 func verifyGivesVerification(f *scripted.Flow) {

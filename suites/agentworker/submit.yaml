@@ -19,18 +19,18 @@ checks:
       - {if: sent.jobId != "", do: no_run_of_job, with: {jobId: "{{ sent.jobId[:min(64, len(sent.jobId))] }}"}}
 
   - id: submit.limits/at-limit
-    rule: A submit exactly at each limit is accepted whole. The limits count characters.
+    rule: A submit exactly at all its limits at once is accepted whole. The limits count characters.
     cases:
       - *routes
-      - {ascii: {letter: a}, multi-byte: {letter: é}}
+      - {ascii: {letter: a}, multi-byte: {letter: é}, astral: {letter: "\U00020bb7"}}
     steps:
+      - let: {content: "{{ repeat('$letter', 32768) }}"}
       - call: $op
         body:
           jobId: "conform-{{ unique() + repeat('$letter', 36) }}"
           systemPrompt: "{{ repeat('$letter', 16384) }}"
           skills: >-
-            {{ concat(map(1..9, ({'name': 'skill' + string(#), 'description': 'd', 'content': 'c'})),
-            [{'name': repeat('n', 64), 'description': repeat('$letter', 1024), 'content': repeat('$letter', 32768)}]) }}
+            {{ map(0..9, ({'name': repeat('n', 63) + string(#), 'description': repeat('$letter', 1024), 'content': content})) }}
       - if: worker.durable && body?.taskId != nil
         poll: traceList
         query: {jobId: "{{ sent.jobId }}"}

@@ -77,6 +77,9 @@ func namesFile(path, ref string) bool { return path == ref || strings.HasSuffix(
 func artifactsMatch(f *scripted.Flow, run fixture.Run, log nodes) {
 	artifacts := list(f.Call("traceArtifacts", ofRun(run)).JSON.Get("artifacts"))
 	f.Expect(!pushedToGit(log) || !artifacts.find("kind", "git-push").IsNil(), "a git push succeeded, and is no artifact")
+	pushes := slices.DeleteFunc(log.where("type", "tool_start"), func(start node) bool { return !mentions(start.Get("args"), "git push") })
+	pushed := slices.DeleteFunc(slices.Clone(pushes), func(start node) bool { return !endedWell(log, start) })
+	f.Expect(len(pushes) == len(pushed) || len(artifacts.where("kind", "git-push")) <= len(pushed), "a git push that failed is an artifact")
 	refs := artifacts.where("kind", "file").texts("ref")
 	succeeded, others := writtenPaths(log)
 	for _, ref := range refs {

@@ -1,6 +1,8 @@
 package agentworker
 
 import (
+	"fmt"
+	"net/http"
 	"slices"
 
 	"github.com/conform/conform/internal/checks/scripted"
@@ -8,12 +10,122 @@ import (
 )
 
 func usageChecks() []scripted.Check {
-	return []scripted.Check{
+	return slices.Concat([]scripted.Check{
+		{ID: "quota/in-session", Uses: scripted.Uses{Fixtures: []string{"unspent"}, Recipes: []string{"quick"}, Operations: []string{"runsCreate"}, Hooks: []string{"exhaust_quota:principal"}},
+			Run: quotaBindsEverySubmit, Rule: "A spent quota stops a submit in an existing session and in a fork too, and deleting sessions does not lift it."},
 		{ID: "usage/amounts", Uses: scripted.Uses{Fixtures: []string{"some_session"}}, Run: amountsAgree,
 			Rule: "What remains is the limit less what is used, floored at 0; with no quota window there are no amounts."},
 		{ID: "usage/spend", Uses: with(starts("quick"), "stranger"), Run: spendIsCounted,
 			Rule: "Each route's runs add to their own principal's spend; reads and a delete take nothing off."},
+	},
+		each(scripted.Check{ID: "usage/booked", Rule: "However a run ends, what it cost is added to usage, once; no figure of its spend falls on the way."},
+			endings(), spendIsBooked),
+		each(scripted.Check{ID: "run.terminal/no-success", Rule: "A run that did not complete has no suggestions, and no event that says it completed."},
+			endings()[:3], failureShowsNoSuccess),
+	)
+}
+
+// spent gives each figure that the worker now shows of what a run has used, under the name of the amount.
+func spent(f *scripted.Flow, run fixture.Run) map[string]node {
+	row, record := listRow(f, run, nil), recordOf(f, run)
+	figures := map[string]node{
+		"costMicroUsd in the task list": row.Get("costMicroUsd"), "tokens in the task list": row.Get("tokens"), "turns in the task list": row.Get("turns"),
+		"usedMicroUsd": f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd"),
 	}
+	if record.Get("status").Is("suspended") {
+		figures["spentMicroUsd in the inbox"] = awaitInbox(f, run).Get("spentMicroUsd")
+		figures["spentMicroUsd among the approvals"] = pendingRow(f, run).Get("spentMicroUsd")
+		figures["spentMicroUsd of the assistant's gate"] = assistantRow(f, run).Get("gate", "spentMicroUsd")
+	}
+	return figures
+}
+
+// costOf is what a run that has ended cost in micro-USD, by its result or else by its turns.
+func costOf(f *scripted.Flow, run fixture.Run) (cost float64) {
+	for _, turn := range replayOf(f, run).data().where("type", "turn_end").numbers("usage.costMicroUsd") {
+		cost += turn
+	}
+	stated := recordOf(f, run).Get("result", "stats", "costUsd")
+	if stated.Float() == 0 {
+		return cost
+	}
+	f.Expect(atLeast(stated.Float()*1e6, cost), "the run's turns cost %.0f micro-USD, and its result has a costUsd of %v", cost, stated.Value)
+	return stated.Float() * 1e6
+}
+
+// atLeast compares amounts in micro-USD, which may have been rounded at each turn.
+func atLeast(amount, floor float64) bool { return amount >= floor*0.98-5 }
+
+func spendIsBooked(f *scripted.Flow, e ending) {
+	needsOwnUsage(f)
+	run, highest := fixture.StartedRun.Given(f.Recipe(string(e.recipe))), map[string]float64{}
+	nothingFell := func() {
+		var fallen string
+		rose := f.Within(f.T.Env.Settle(), func() bool {
+			fallen = ""
+			for name, figure := range spent(f, run) {
+				if !figure.IsNil() && figure.Float() < highest[name] {
+					fallen = fmt.Sprintf("%s was %.0f while the run was suspended, and is now %v", name, highest[name], figure.Value)
+				}
+				highest[name] = max(highest[name], figure.Float())
+			}
+			return fallen == ""
+		})
+		f.Expect(rose, "%s", fallen)
+	}
+	e.reach(f, run, nothingFell)
+	completed := finish(f, run).Get("status").Is("completed")
+	nothingFell()
+	cost := costOf(f, run)
+	f.Expect(cost == 0 || atLeast(cost, highest["spentMicroUsd in the inbox"]), "the run had spent %.0f micro-USD at its gate, and %.0f at its end", highest["spentMicroUsd in the inbox"], cost)
+	skipUnless(f, cost > 0, "needs a worker that says what a run of recipes."+string(e.recipe)+" cost")
+	var booked float64
+	f.Within(f.T.Env.Settle(), func() bool {
+		booked = used(f)
+		return atLeast(booked, cost)
+	})
+	if atLeast(booked, cost) && (!completed || atLeast(cost, booked)) { // a turn that was cut off may be booked, and in no result
+		return
+	}
+	// The contract gives no time by which spend shows, and no rule against a margin. A plain run shows what is usual.
+	plain := costOf(f, fixture.FinishedRun.Given(f))
+	usual := f.Within(f.T.Env.Settle(), func() bool { return atLeast(used(f)-booked, plain) && atLeast(plain, used(f)-booked) })
+	skipUnless(f, usual && plain > 0, "the worker's usage does not follow the cost of a plain run")
+	f.Failf("the run cost %.0f micro-USD, and usedMicroUsd rose by %.0f, though a plain run adds just what it cost", cost, booked)
+}
+
+func used(f *scripted.Flow) float64 {
+	return f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd").Float()
+}
+
+func hasFreshPrincipal(f *scripted.Flow) bool { return f.Global("config").Get("fresh").Is(true) }
+
+func needsOwnUsage(f *scripted.Flow) {
+	skipUnless(f, hasFreshPrincipal(f), "needs a new principal for each check, from the unique variable in identities.owner")
+	usage := f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd")
+	skipUnless(f, !usage.IsNil(), "needs a worker with a quota window (usage.enabled)")
+	skipUnless(f, usage.Float() == 0, "the new principal of identities.owner has spent something, so it is someone's")
+}
+
+func quotaBindsEverySubmit(f *scripted.Flow) {
+	f.Given("unspent")
+	run := fixture.FinishedRun.Given(f)
+	sessions := []fixture.Run{run}
+	if fork := send(f, "sessionsFork", ofSession(run)); fork.Status == http.StatusOK {
+		sessions = append(sessions, fixture.RunOf(fork.JSON))
+		fixture.DeleteLater(f, sessions[1].SessionID)
+	}
+	f.Hook("exhaust_quota", object{"principal": f.Me()})
+	if send(f, "tasksSubmit", scripted.Args{}).Status != http.StatusTooManyRequests {
+		f.Undecidedf("hooks.exhaust_quota had no effect")
+	}
+	for _, session := range sessions {
+		for _, route := range submitRoutes() {
+			f.Call(route.with, scripted.Args{Body: inSession(session)}, http.StatusTooManyRequests, http.StatusConflict) // the lock may outlast its run
+		}
+		deleteSession(f, session)
+	}
+	f.Because("after its sessions were deleted", func() { f.Call("tasksSubmit", scripted.Args{}, http.StatusTooManyRequests) })
 }
 
 func amountsAgree(f *scripted.Flow) {
@@ -26,11 +138,7 @@ func amountsAgree(f *scripted.Flow) {
 }
 
 func spendIsCounted(f *scripted.Flow) {
-	skipUnless(f, f.Global("config").Get("fresh").Is(true), "needs a new principal for each check, from the unique variable in identities.owner")
-	used := func(f *scripted.Flow) float64 {
-		return f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd").Float()
-	}
-	skipUnless(f, !f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd").IsNil(), "needs a worker with a quota window (usage.enabled)")
+	needsOwnUsage(f)
 	fixture.Apart.Require(f)
 	others := used(f.As("stranger"))
 	var billed, unbilled []string
@@ -51,7 +159,7 @@ func spendIsCounted(f *scripted.Flow) {
 	warnUnless(f, len(billed) > 0, "three runs that cost something added nothing to usedMicroUsd")
 	skipUnless(f, len(billed) > 0, "the worker's usage does not follow its runs")
 	f.Expect(used(f.As("stranger")) <= others, "one principal's runs add to another's usage")
-	spent := used(f)
+	before := used(f)
 	send(f, "sessionsDelete", ofSession(run))
-	f.Expect(used(f) >= spent, "usage went down when it was read, or when a session was deleted")
+	f.Expect(used(f) >= before, "usage went down when it was read, or when a session was deleted")
 }

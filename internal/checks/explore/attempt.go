@@ -60,7 +60,7 @@ func (s *search) replay(ctx context.Context, t *topic, script []Round, brief boo
 // improvise plays a new history, choosing each round from the state that the last one left.
 func (s *search) improvise(ctx context.Context, t *topic, until time.Time, withRestart bool) *attempt {
 	random := rand.New(rand.NewPCG(s.Env.Seed, s.seeds.Add(1)))
-	choose := &chooser{model: t.model.Name, rarity: t.rarity, seed: s.Env.Seed, random: random, coverage: s.coverage, chaos: s.Chaos, previous: map[int]string{}}
+	choose := &chooser{model: t.model.Name, rarity: t.rarity, seed: s.Env.Seed, random: random, coverage: s.coverage, chaos: s.Chaos, previous: map[int][]string{}}
 	rounds := leastRounds + random.IntN(mostRounds-leastRounds)
 	return s.try(ctx, t, t.check(withRestart), func(f *scripted.Flow, h *History) {
 		f.SetUp(func() { h.world = t.model.New(f, h) })

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -99,7 +100,7 @@ type chooser struct {
 	coverage *coverage
 	chaos    bool
 	focus    int
-	previous map[int]string // the last operation on each instance
+	previous map[int][]string // the last operations on each instance, oldest first
 }
 
 func (c *chooser) chance(percent int) bool { return c.random.IntN(100) < percent }
@@ -109,7 +110,7 @@ func (c *chooser) round(choices []Choice) Round {
 	defer c.coverage.mu.Unlock()
 	seen := c.coverage
 	first := c.pick(choices, func(next Choice) float64 {
-		return novelty(seen.states[c.stateKey(next)]) + novelty(seen.sequences[c.sequenceKey(next)])
+		return novelty(seen.states[c.stateKey(next)]) + novelty(seen.sequences[c.sequenceKey(next)]) + c.secondTime(next)
 	})
 	chosen := []Choice{first}
 	c.focus = first.Instance
@@ -128,7 +129,11 @@ func (c *chooser) round(choices []Choice) Round {
 		seen.states[c.stateKey(choice)]++
 		seen.sequences[c.sequenceKey(choice)]++
 		seen.calls++
-		c.previous[choice.Instance] = choice.Op
+		if key := c.secondTimeKey(choice); key != "" {
+			seen.sequences[key]++
+		}
+		earlier := append(c.previous[choice.Instance], choice.Op)
+		c.previous[choice.Instance] = earlier[max(len(earlier)-remembered, 0):]
 		round.Steps = append(round.Steps, c.step(choice, i > 0))
 	}
 	return round
@@ -178,7 +183,29 @@ func (c *chooser) stateKey(choice Choice) string {
 }
 
 func (c *chooser) sequenceKey(choice Choice) string {
-	return c.previous[choice.Instance] + " > " + c.stateKey(choice)
+	earlier := c.previous[choice.Instance]
+	return strings.Join(earlier[max(len(earlier)-1, 0):], "") + " > " + c.stateKey(choice)
+}
+
+// remembered is how many calls back a call counts as made a second time.
+const remembered = 2
+
+// secondTimeKey names a call that was made a moment ago, with any that came between: evict and evict, or use, revoke
+// and use. It is "" for any other call.
+func (c *chooser) secondTimeKey(choice Choice) string {
+	earlier := c.previous[choice.Instance]
+	first := slices.Index(earlier, choice.Op)
+	if first < 0 {
+		return ""
+	}
+	return c.model + " again: " + strings.Join(earlier[first:], " > ")
+}
+
+func (c *chooser) secondTime(choice Choice) float64 {
+	if key := c.secondTimeKey(choice); key != "" {
+		return novelty(c.coverage.sequences[key])
+	}
+	return 0
 }
 
 func (c *chooser) raceKey(a, b Choice) string {

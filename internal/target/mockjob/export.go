@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -55,7 +56,7 @@ func (s *Server) submit(c *call) {
 	if f == nil {
 		return
 	}
-	if c.body.Task == "" {
+	if c.body.Task == "" || s.on("refuses-nul") && strings.Contains(c.body.Task, "\x00") {
 		c.refuse(http.StatusBadRequest, "a task is needed")
 		return
 	}
@@ -88,6 +89,10 @@ func (s *Server) submit(c *call) {
 		if s.wait(window); c.Request.Context().Err() != nil {
 			delete(s.keys, key)
 		}
+	}
+	if s.on("refused-task-stays") && strings.Contains(e.task, "\x00") {
+		c.refuse(http.StatusBadRequest, "the task cannot be stored")
+		return
 	}
 	s.receipt(c, e, http.StatusCreated)
 }

@@ -41,7 +41,7 @@ func Variants() [][]string {
 		{"ids-in-data", "key-in-body", "streams-never-end", "cancels-slowly", "refuses-paused-cancel", "repeats-answers", "oldest-first", "frees-late"},
 		{"streamed-start", "closes-streams", "no-content-at-end", "busy-keys", "pauses-twice", "deletes-quietly", "shows-late"},
 		{"supersedes", "repeats-last-event", "refuses-stale-cursors", "fails-on-restart", "one-list"},
-		{"queues", "evicts", "closes-streams-late"},
+		{"queues", "evicts", "closes-streams-late", "refuses-nul"},
 	}
 }
 
@@ -121,6 +121,9 @@ func Faults() []Fault {
 		"refused-cancel-has-effect":  "job.tenants/cancel",
 		"stranger-answers":           "job.tenants/answer",
 		"stranger-removes-via-own":   "job.tenants/remove",
+		"task-split-into-lines":      "job.text/prompt",
+		"long-task-cut-in-bytes":     "job.text/prompt",
+		"refused-task-stays":         "job.text/prompt",
 		"restart-forgets-keys":       "job.restart/ended",
 		"restart-strands-jobs":       "job.restart/active",
 		"restart-forgets-tokens":     "job.restart/paused",

@@ -194,6 +194,12 @@ func (s *Server) isHidden(e *export) bool { return s.on("shows-late") && time.Si
 
 func (s *Server) show(e *export) map[string]any {
 	shown := map[string]any{"id": e.id, "status": e.status, "task": e.task, "revision": e.revision}
+	if s.on("task-split-into-lines") {
+		shown["task"] = strings.ReplaceAll(e.task, "\u2028", "\n")
+	}
+	if s.on("long-task-cut-in-bytes") && len(e.task) > 1<<16 {
+		shown["task"] = e.task[:strings.LastIndex(e.task[:1<<16], "é")+1]
+	}
 	if e.status == waiting {
 		shown["token"] = e.token
 	}

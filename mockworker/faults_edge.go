@@ -1,0 +1,31 @@
+package mockworker
+
+// edgeFaults show only at the edges: with odd or large text, close names, a failure, or the second time.
+type edgeFaults struct {
+	BodyCutAt100KiB        bool `name:"body-cut-at-100-kib" rule:"submit.limits" does:"A body over 100 KiB is refused, though each field is within its limit."`
+	LimitsCountUTF16       bool `name:"limits-count-utf-16" rule:"submit.limits" does:"An astral character counts as two."`
+	NULRefusedAfterWrite   bool `name:"nul-refused-after-write" rule:"text" does:"A body with NUL gets 400, and takes effect all the same."`
+	SeparatorsBecomeSpaces bool `name:"separators-become-spaces" rule:"text" does:"U+0085 in a body is stored as a space."`
+	LinesSplitAtU2028      bool `name:"lines-split-at-u2028" rule:"text" does:"An entry's line ends at U+2028."`
+	PreviewCutInBytes      bool `name:"preview-cut-in-bytes" rule:"text" does:"A preview is cut inside a character."`
+
+	FiltersMatchPrefix   bool `name:"filters-match-prefix" rule:"names" does:"The task list's filters match by prefix."`
+	IDsMatchPrefix       bool `name:"ids-match-prefix" rule:"names" does:"A run, a session, a note or an exemption is found by the start of its name."`
+	EntryIDsCaseFolded   bool `name:"entry-ids-case-folded" rule:"names" does:"Entry ids that differ in case are taken for one."`
+	ClearTakesLongerName bool `name:"clear-takes-longer-name" rule:"owner.no-oracle" does:"Clearing a memory clears that of a principal whose name is one character longer."`
+	OtherRouteTakesKey   bool `name:"other-route-takes-key" rule:"idempotency.replay" does:"A key that is sent to the other route is forgotten on the first."`
+
+	FailedRunsRefunded   bool `name:"failed-runs-refunded" rule:"usage" does:"A run that does not complete adds nothing to usage."`
+	SpendRestartsAtGate  bool `name:"spend-restarts-at-gate" rule:"usage" does:"A run's turns and cost count from its last gate."`
+	ResumeBooksAgain     bool `name:"resume-books-again" rule:"usage" does:"What a run spent before a gate is booked again after it."`
+	QuotaSkipsSessions   bool `name:"quota-skips-sessions" rule:"quota" does:"A submit to an existing session is not held to the quota."`
+	FailureHasSuggestion bool `name:"failure-has-suggestions" rule:"run.terminal" does:"A run that did not complete gets suggestions."`
+	FailedPushIsArtifact bool `name:"failed-push-is-artifact" rule:"trace" does:"A git push that failed is an artifact."`
+
+	SecondEvictionUntold bool `name:"second-eviction-untold" rule:"stream.evicted" does:"After a second eviction, retainedFrom is still that of the first."`
+	UsedGrantOutlives    bool `name:"used-grant-outlives-revoke" rule:"exemptions" does:"An exemption that has been used holds after it is revoked."`
+	ApprovalGrants       bool `name:"approval-grants" rule:"exemptions" does:"Once a call is approved, the session's later runs do not ask."`
+	GrantOutranksDeny    bool `name:"grant-outranks-deny" rule:"exemptions" does:"An exempt tool runs although toolDeny names it."`
+	ForkSharesGrants     bool `name:"fork-shares-grants" rule:"session.apart" does:"A grant in a fork is one in its source too."`
+	DeletedHistoryStays  bool `name:"deleted-history-stays" rule:"session.apart" does:"A session with the id of a deleted one has its history."`
+}
