@@ -69,6 +69,9 @@ func parseFaults(names []string) (on faults, err error) {
 	return on, nil
 }
 
+// shortTimeout is what the faults of time take for long enough.
+const shortTimeout = 10 * time.Second
+
 // busy reports whether the worker has seen enough traffic for a load fault to show.
 func (w *Worker) busy() bool { return w.runsStarted > 40 }
 

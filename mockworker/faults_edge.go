@@ -15,6 +15,12 @@ type edgeFaults struct {
 	ClearTakesLongerName bool `name:"clear-takes-longer-name" rule:"owner.no-oracle" does:"Clearing a memory clears that of a principal whose name is one character longer."`
 	OtherRouteTakesKey   bool `name:"other-route-takes-key" rule:"idempotency.replay" does:"A key that is sent to the other route is forgotten on the first."`
 
+	IdleStreamCut          bool `name:"idle-stream-cut" rule:"idle" does:"A stream is closed after 10 s."`
+	WaitingCallCut         bool `name:"waiting-call-cut" rule:"idle" does:"/v1/tasks answers after 10 s, with a run that is still running."`
+	LockExpires            bool `name:"lock-expires" rule:"idle" does:"A session's lock lasts 10 s."`
+	KeyExpires             bool `name:"key-expires" rule:"idle" does:"A key is remembered for 10 s."`
+	LockExpiresAtHeartbeat bool `name:"lock-expires-at-heartbeat" rule:"idle" does:"A session's lock is not renewed by the first heartbeat."`
+
 	FailedRunsRefunded   bool `name:"failed-runs-refunded" rule:"usage" does:"A run that does not complete adds nothing to usage."`
 	SpendRestartsAtGate  bool `name:"spend-restarts-at-gate" rule:"usage" does:"A run's turns and cost count from its last gate."`
 	ResumeBooksAgain     bool `name:"resume-books-again" rule:"usage" does:"What a run spent before a gate is booked again after it."`

@@ -25,6 +25,10 @@ func (w *Worker) streamFrames(rw http.ResponseWriter, req *http.Request, next fe
 	rw.Header().Set("Cache-Control", "no-cache")
 	heartbeat := time.NewTicker(w.heartbeatInterval())
 	defer heartbeat.Stop()
+	var cut <-chan time.Time
+	if w.faults.IdleStreamCut {
+		cut = time.After(w.scaled(shortTimeout))
+	}
 	spoiled, _ := rw.(*spoiledStream)
 	var out []byte
 	if w.varies(variantByteOrderMark) {
@@ -55,6 +59,8 @@ func (w *Worker) streamFrames(rw http.ResponseWriter, req *http.Request, next fe
 				out = w.appendLine(w.appendLine(out, ": hb"), "")
 			}
 		case <-req.Context().Done():
+			return
+		case <-cut:
 			return
 		case <-w.closed:
 			return

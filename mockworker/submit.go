@@ -2,6 +2,7 @@ package mockworker
 
 import (
 	"cmp"
+	"context"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -117,7 +118,13 @@ func (w *Worker) submitTask(c *call) reply {
 	if r == nil {
 		return refusal
 	}
-	w.await(c.req.Context(), r)
+	ctx := c.req.Context()
+	if w.faults.WaitingCallCut {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, w.scaled(shortTimeout))
+		defer cancel()
+	}
+	w.await(ctx, r)
 	if w.minimal && r.status == statusRunning && len(r.script) == 0 && c.req.Context().Err() != nil {
 		w.fail(r, "aborted") // it idles, and this profile has no cancel to end it
 	}
@@ -225,6 +232,9 @@ func (w *Worker) keyOf(c *call, via submitRoute) idempotencyKey {
 }
 
 func (w *Worker) replays(r *run) bool {
+	if w.faults.KeyExpires && time.Since(r.started) > w.scaled(shortTimeout) {
+		return false
+	}
 	if r.terminal() {
 		return !w.faults.KeyForgottenAtEnd
 	}
@@ -285,6 +295,10 @@ func (w *Worker) claimSession(c *call, via submitRoute) (*session, reply) {
 func (w *Worker) locked(s *session, c *call, via submitRoute) bool {
 	switch {
 	case s.active == nil, w.faults.LockIgnored, s.active.via == viaStream && w.faults.LiveRunHoldsNoLock:
+		return false
+	case w.faults.LockExpires && time.Since(s.active.started) > w.scaled(shortTimeout):
+		return false
+	case w.faults.LockExpiresAtHeartbeat && time.Since(s.active.started) > w.scaled(heartbeatEvery):
 		return false
 	case via == viaTask && w.faults.LockIgnoredOnTasks:
 		return false

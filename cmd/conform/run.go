@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/conform/conform/internal/app/builtin"
 	"github.com/conform/conform/internal/app/harness"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/outcome/baseline"
@@ -29,6 +30,7 @@ type runFlags struct {
 
 func runCommand() *cobra.Command {
 	f := &runFlags{}
+	f.MockOptions.TimeScale = builtin.QuickClock
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Check a service against its contract",

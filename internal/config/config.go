@@ -49,7 +49,8 @@ type Timeouts struct {
 	Settle  time.Duration // for an effect that should follow at once
 	Run     time.Duration // for a run to reach a state
 	Stream  time.Duration // how long a stream that never ends is read
-	Scale   float64       // multiplies all but Stream
+	Idle    time.Duration // how long jobs and streams are left alone
+	Scale   float64       // multiplies all but Stream and Idle
 }
 
 // Scaled applies Scale to a deadline.
@@ -137,7 +138,7 @@ func Default() *Config {
 	return &Config{
 		Parallel:    16,
 		RecipeTries: 3,
-		Timeouts:    Timeouts{Request: 10 * time.Second, Settle: 5 * time.Second, Run: 30 * time.Second, Stream: 10 * time.Second, Scale: 1},
+		Timeouts:    Timeouts{Request: 10 * time.Second, Settle: 5 * time.Second, Run: 30 * time.Second, Stream: 10 * time.Second, Idle: 15 * time.Second, Scale: 1},
 		Target:      Target{Replicas: 1},
 		Identities:  map[string]*Identity{},
 		Recipes:     map[string]*Recipe{},

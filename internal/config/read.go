@@ -160,6 +160,7 @@ func (r *reader) timeouts(fields *yamlfile.Fields, t *Timeouts) {
 	t.Settle = r.expanded(fields.Get("settle")).Duration(t.Settle)
 	t.Run = r.expanded(fields.Get("run")).Duration(t.Run)
 	t.Stream = r.expanded(fields.Get("stream")).Duration(t.Stream)
+	t.Idle = r.expanded(fields.Get("idle")).Duration(t.Idle)
 	if scale := r.expanded(fields.Get("scale")); scale.Present() {
 		var err error
 		if t.Scale, err = strconv.ParseFloat(scale.Text(), 64); err != nil || math.IsNaN(t.Scale) || t.Scale <= 0 || t.Scale > 1000 {

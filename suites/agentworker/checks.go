@@ -38,7 +38,7 @@ func Native() scripted.Native {
 	}
 	return scripted.Native{
 		Checks: slices.Concat(
-			invariantChecks(), terminalChecks(), subagentChecks(), submitChecks(), cancelChecks(), lockChecks(), idempotencyChecks(), secretChecks(),
+			idleChecks(), invariantChecks(), terminalChecks(), subagentChecks(), submitChecks(), cancelChecks(), lockChecks(), idempotencyChecks(), secretChecks(),
 			streamChecks(), resumeChecks(), traceChecks(), fleetChecks(), approvalChecks(), bindingChecks(), staleChecks(), exemptionChecks(), preemptChecks(), inboxChecks(),
 			sessionChecks(), pagingChecks(), authChecks(), policyChecks(), discoveryChecks(), usageChecks(),
 			ownershipChecks(), stateChecks(), textChecks(), nameChecks(), separationChecks(), durableChecks(),

@@ -26,7 +26,7 @@ var (
 
 var moduleLine = regexp.MustCompile(`(?m)^module .*`)
 
-const timeouts = "\ntimeouts: {request: 3s, settle: 1s, run: 2s}\n"
+const timeouts = "\ntimeouts: {request: 3s, settle: 1s, run: 2s, idle: 300ms}\n"
 
 // What became of a mutant.
 const (

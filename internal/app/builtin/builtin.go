@@ -49,6 +49,9 @@ type Suite struct {
 	marks []string
 }
 
+// QuickClock is the time scale of a mock that is checked. A heartbeat of 30 s takes 3 s, and has half as much again before it is late.
+const QuickClock = 0.1
+
 // MockOptions choose how a mock behaves.
 type MockOptions struct {
 	Profile   string

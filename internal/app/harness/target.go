@@ -43,6 +43,9 @@ func (h *Harness) Start(ctx context.Context) (*Session, error) {
 		s.Env, err = h.NewEnv(base)
 	}
 	if err == nil {
+		if h.Mocked() {
+			s.Env.Clock = h.Options.MockOptions.TimeScale
+		}
 		s.Env.Containers, _ = h.launched.Running.(check.Containers)
 		s.Warnings, err = h.Preflight(ctx, s.Env)
 	}

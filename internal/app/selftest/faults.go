@@ -111,7 +111,7 @@ func (f *Finding) note(id string, out check.Outcome) {
 func (t *tester) mockFor(fault builtin.Fault) builtin.MockOptions {
 	options := builtin.MockOptions{Profile: fault.Profile, Faults: []string{fault.Name}}
 	if slices.ContainsFunc(t.checks, func(c *check.Check) bool { return c.Slow && ruleOf(c.ID) == fault.Rule }) {
-		options.TimeScale = slowClock
+		options.TimeScale = builtin.QuickClock
 	}
 	if strings.HasSuffix(fault.Rule, ".replicas") {
 		options.Replicas = 2

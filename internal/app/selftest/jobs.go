@@ -156,7 +156,7 @@ func onJobMock(ctx context.Context, config string, on []string, use func(*mockjo
 
 func checkJobMock(ctx context.Context, what string, on ...string) (run results.Run, err error) {
 	left, err := onJobMock(ctx, mockjob.Config(on...), on, func(_ *mockjob.Server, session *harness.Session) (err error) {
-		session.Config.Timeouts.Run = 3 * mockSettle
+		session.Config.Timeouts.Run, session.Config.Timeouts.Idle = 3*mockSettle, time.Second
 		run, err = runOrExplore(ctx, session, harness.Selection{Only: []string{what}}, 2*time.Second)
 		return err
 	})

@@ -57,7 +57,7 @@ func Record(ctx context.Context, suite builtin.Suite) (cost.Record, error) {
 
 func (t *tester) costs(ctx context.Context) (cost.Record, error) {
 	record := cost.Record{}
-	err := t.withMock(ctx, builtin.MockOptions{TimeScale: slowClock}, func(env *check.Env) error {
+	err := t.withMock(ctx, builtin.MockOptions{TimeScale: builtin.QuickClock}, func(env *check.Env) error {
 		defer env.Close(ctx)
 		var mu sync.Mutex
 		for _, alone := range []bool{false, true} {

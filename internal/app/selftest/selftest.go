@@ -113,9 +113,6 @@ func ruleOf(id string) string {
 	return rule
 }
 
-// slowClock makes a heartbeat of 30 s take 3 s, and leaves half as much again before it is late.
-const slowClock = 0.1
-
 // withMock starts a mock, and calls use with an environment on it.
 func (t *tester) withMock(ctx context.Context, options builtin.MockOptions, use func(*check.Env) error) error {
 	served, err := t.Suite.Serve(ctx, "127.0.0.1:0", options)
@@ -142,7 +139,7 @@ func (t *tester) withMock(ctx context.Context, options builtin.MockOptions, use 
 
 func (t *tester) control(ctx context.Context) error {
 	for _, profile := range t.Suite.Profiles {
-		err := t.withMock(ctx, builtin.MockOptions{Profile: profile, TimeScale: slowClock}, func(env *check.Env) error {
+		err := t.withMock(ctx, builtin.MockOptions{Profile: profile, TimeScale: builtin.QuickClock}, func(env *check.Env) error {
 			checks, warnings := env.Run(ctx, check.Plan{Checks: t.checks, Again: func(...string) string { return "" }})
 			for _, c := range checks {
 				if c.Outcome == results.Fail || c.Outcome == results.Error {

@@ -92,6 +92,9 @@ func (e *Env) Stated(d time.Duration) time.Duration {
 	return time.Duration(float64(d) * e.Clock)
 }
 
+// Idle is how long a job or a stream is left alone, to see that time changes nothing.
+func (e *Env) Idle() time.Duration { return e.Stated(e.Config.Timeouts.Idle) }
+
 // Settle is the deadline for an effect that should follow at once.
 func (e *Env) Settle() time.Duration { return e.Config.Timeouts.Scaled(e.Config.Timeouts.Settle) }
 

@@ -85,7 +85,7 @@ func (n Needs) Met(c *job.Client) bool {
 // All lists the rules.
 func All() []Rule {
 	return slices.Concat(stateRules(), cancelRules(), streamRules(), resumeRules(), idempotencyRules(), oneAtATimeRules(), answerRules(),
-		listRules(), removalRules(), tenantRules(), restartRules(), edgeRules())
+		listRules(), removalRules(), tenantRules(), restartRules(), edgeRules(), idleRules())
 }
 
 // Find gives the case with an id such as job.resume/live, with all its needs. It panics on an id that no rule has.

@@ -19,7 +19,7 @@ import (
 func result(t *testing.T, id, config string, on ...string) results.Check {
 	mock := mockjob.New(on...)
 	t.Cleanup(mock.Close)
-	run, _ := apptest.Setup{Contract: string(mockjob.Contract), Config: "timeouts: {settle: 1s}\n" + config, Handler: mock.ServeHTTP}.Run(t, id)
+	run, _ := apptest.Setup{Contract: string(mockjob.Contract), Config: "timeouts: {settle: 1s, idle: 1s}\n" + config, Handler: mock.ServeHTTP}.Run(t, id)
 	require.Len(t, run.Checks, 1)
 	return run.Checks[0]
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 type event struct {
@@ -89,11 +90,14 @@ func (s *Server) stream(c *call, e *export, after string) {
 	c.Header().Set("Content-Type", "text/event-stream")
 	next, boots, kicks := max(s.start(e, after), s.oldest(e)), s.boots, e.kicks
 	hangs := s.on("resume-at-end-hangs") && e.ended() && next == len(e.log)
-	text := s.preamble(e, after)
+	text, opened := s.preamble(e, after), time.Now()
 	for sent, replayed := 0, false; ; replayed = true {
 		upTo := len(e.log)
 		if replayed && e.ended() && s.on("stream-ends-early") {
 			upTo--
+		}
+		if s.on("idle-reader-forgotten") && replayed && time.Since(opened) > lease {
+			upTo, hangs = next, true
 		}
 		tired := false
 		for ; next < upTo && !tired; next++ {

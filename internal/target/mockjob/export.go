@@ -101,6 +101,7 @@ func (s *Server) submit(c *call) {
 func (s *Server) claim(f *folder) bool {
 	switch {
 	case s.on("many-at-a-time"), s.on("queues"):
+	case f.holder != nil && s.on("place-expires") && time.Since(f.holder.made) > lease:
 	case f.holder == nil && s.on("place-taken-late"):
 		s.wait(window)
 	case f.holder != nil && s.on("supersedes"):

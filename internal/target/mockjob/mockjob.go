@@ -124,6 +124,8 @@ func Faults() []Fault {
 		"task-split-into-lines":      "job.text/prompt",
 		"long-task-cut-in-bytes":     "job.text/prompt",
 		"refused-task-stays":         "job.text/prompt",
+		"place-expires":              "job.idle/wait",
+		"idle-reader-forgotten":      "job.idle/wait",
 		"restart-forgets-keys":       "job.restart/ended",
 		"restart-strands-jobs":       "job.restart/active",
 		"restart-forgets-tokens":     "job.restart/paused",

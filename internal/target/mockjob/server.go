@@ -98,6 +98,9 @@ func (s *Server) after(d time.Duration, do func()) {
 // window is how long a fault leaves open for a race.
 const window = 30 * time.Millisecond
 
+// lease is how long a fault keeps what should last.
+const lease = 700 * time.Millisecond
+
 type call struct {
 	http.ResponseWriter
 	Request *http.Request
