@@ -126,6 +126,9 @@ func (t *tester) withMock(ctx context.Context, options builtin.MockOptions, use 
 	}
 	h, config := *t.harness, *t.harness.Config
 	config.Target.Replicas, h.Config = max(options.Replicas, 1), &config
+	if options.TimeScale == 0 { // no fault of time is on, so a wait would show nothing
+		config.Timeouts.Idle = 100 * time.Millisecond
+	}
 	env, err := h.NewEnv(base)
 	if err != nil {
 		return err
