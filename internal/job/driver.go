@@ -105,6 +105,7 @@ type Submission struct {
 	Key    string
 	// ExactPrompt sends the prompt even where the recipe has a text of its own.
 	ExactPrompt bool
+	AboutPrompt bool // the check is skipped if the submit has no place for the prompt
 	Racing      bool // it is one of several that are sent at once
 	Drop        bool // the connection is closed before the reply comes
 }

@@ -17,7 +17,7 @@ paths:
   /#SendMessage:
     post:
       operationId: SendMessage-jsonrpc
-      requestBody: &call {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RpcRequest"}}}}
+      requestBody: &sendCall {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RpcSendRequest"}}}}
       responses:
         "200": {$ref: "#/components/responses/RpcSendResult"}
         <<: &refusals
@@ -26,35 +26,35 @@ paths:
   /#SendStreamingMessage:
     post:
       operationId: SendStreamingMessage-jsonrpc
-      requestBody: *call
+      requestBody: *sendCall
       responses:
         "200": {$ref: "#/components/responses/RpcStream"}
         <<: *refusals
   /#GetTask:
     post:
       operationId: GetTask-jsonrpc
-      requestBody: *call
+      requestBody: &taskCall {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RpcTaskRequest"}}}}
       responses:
         "200": {$ref: "#/components/responses/RpcTask"}
         <<: *refusals
   /#ListTasks:
     post:
       operationId: ListTasks-jsonrpc
-      requestBody: *call
+      requestBody: &call {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RpcRequest"}}}}
       responses:
         "200": {$ref: "#/components/responses/RpcTaskPage"}
         <<: *refusals
   /#CancelTask:
     post:
       operationId: CancelTask-jsonrpc
-      requestBody: *call
+      requestBody: *taskCall
       responses:
         "200": {$ref: "#/components/responses/RpcTask"}
         <<: *refusals
   /#SubscribeToTask:
     post:
       operationId: SubscribeToTask-jsonrpc
-      requestBody: *call
+      requestBody: *taskCall
       responses:
         "200": {$ref: "#/components/responses/RpcStream"}
         <<: *refusals
@@ -253,6 +253,14 @@ components:
       type: object
       required: [jsonrpc, id, method]
       properties: {jsonrpc: {const: "2.0"}, id: {type: [string, number]}, method: {type: string}, params: {type: object}}
+    RpcSendRequest:
+      allOf: [{$ref: "#/components/schemas/RpcRequest"}]
+      required: [params]
+      properties: {params: {$ref: "#/components/schemas/SendRequest"}}
+    RpcTaskRequest:
+      allOf: [{$ref: "#/components/schemas/RpcRequest"}]
+      required: [params]
+      properties: {params: {required: [id], properties: {id: {type: string}, historyLength: {type: [integer, "null"], minimum: 0}, tenant: {}, metadata: {}}}}
     RpcResponse:
       type: object
       required: [jsonrpc, id]
@@ -269,7 +277,11 @@ components:
       required: [message]
       properties:
         message: {$ref: "#/components/schemas/Message"}
-        configuration: {type: object, properties: {returnImmediately: {type: boolean}, historyLength: {type: integer, minimum: 0}}}
+        configuration:
+          type: object
+          properties: {returnImmediately: {type: boolean}, historyLength: {type: integer, minimum: 0}, acceptedOutputModes: {}, taskPushNotificationConfig: {}}
+        tenant: {}
+        metadata: {}
     SendResult:
       type: object
       not: &bare

@@ -17,6 +17,8 @@ func terminalRules() []rule {
 			sentence: "A cancelled task takes no message, and stays cancelled (section 3.1.1)."},
 		{id: "a2a.terminal/late", recipes: []string{"chatty"}, atOnce: 2, run: shared("job.cancel/midway"),
 			sentence: "A cancelled task is still cancelled, and has nothing more, when its work would have ended (sections 3.1.5 and 3.1.2)."},
+		{id: "a2a.history/text", run: shared("job.text/prompt"),
+			sentence: "A message of any legal text and size is refused, or its task shows that text unchanged (sections 3.1.1 and 4.1.6)."},
 		{id: "a2a.auth-required/status", recipes: []string{"auth"}, run: asksForAuthorization,
 			sentence: "A task that needs authorization can be subscribed to and cancelled, and should say why in its status (sections 7.6.1 and 3.1.6)."},
 	}

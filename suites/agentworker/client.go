@@ -19,7 +19,7 @@ func BindClient(b *clientrules.Binding) {
 	b.Eviction = &clientrules.Eviction{Status: http.StatusRequestedRangeNotSatisfiable, Member: "retainedFrom", Recovery: "traceTurns"}
 	b.Approvals = &clientrules.Approvals{
 		Decide: "approvalsDecide", Subject: "sessionId", List: "approvalsList", Rows: "pending",
-		Refetch: []string{"approvalsList", "inboxList"},
+		Refetch: []string{"approvalsList", "inboxList"}, Verdict: "decision", Deny: "deny",
 		Members: []string{"checkpointToken", "boundCallId", "boundInputHash"}, Hash: "boundInputHash", Code: "errorCode",
 		Mismatch: clientrules.Refusal{Status: http.StatusConflict, Body: map[string]any{
 			"error": "the pending action has changed", "errorCode": "approval_binding_mismatch", "field": "boundInputHash",

@@ -11,7 +11,7 @@ func a2aAgent() Suite {
 		ContractName: "suites/a2a/openapi.yaml", Contract: a2a.Contract(),
 		marks:      []string{"GetAgentCard", "SendMessage-jsonrpc", "SendMessage-rest"},
 		MockConfig: mockagent.Config(), MockToken: mockagent.Token, Profiles: mockagent.Profiles(),
-		Exploration: a2a.Exploration, NewDriver: a2a.NewDriver,
+		Exploration: a2a.Exploration, NewDriver: a2a.NewDriver, BindClient: a2a.BindClient,
 		Prompting: func(prompt string) map[string]any {
 			return map[string]any{"message": map[string]any{"parts": []any{map[string]any{"text": prompt}}}}
 		},

@@ -137,6 +137,10 @@ func (c *client) get(ctx context.Context, path string) (reply, error) {
 }
 
 func (c *client) submit(ctx context.Context, objective string) (reply, error) {
+	return c.submitTo(ctx, "/v1/runs", objective)
+}
+
+func (c *client) submitTo(ctx context.Context, path, objective string) (reply, error) {
 	body := map[string]any{"objective": objective, "jobId": "reference"}
 	if c.has(misspeltField) {
 		body = map[string]any{"objective": objective, "job_id": "reference"}
@@ -150,12 +154,12 @@ func (c *client) submit(ctx context.Context, objective string) (reply, error) {
 			key = rand.Text()
 		}
 		header := http.Header{"Idempotency-Key": {key}}
-		if c.has(hasNoKeys) || c.has(retryWithoutKey) {
+		if c.has(hasNoKeys) || c.has(retryWithoutKey) || c.has(retriesTask) && path == "/v1/tasks" {
 			header = nil
 		}
-		return c.send(ctx, http.MethodPost, "/v1/runs", body, header)
+		return c.send(ctx, http.MethodPost, path, body, header)
 	})
-	if err == nil && r.status != http.StatusAccepted {
+	if err == nil && r.status/100 != 2 {
 		err = fmt.Errorf("a submit got %d", r.status)
 	}
 	return r, err

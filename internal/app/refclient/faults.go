@@ -27,6 +27,9 @@ const (
 	keepsOldBinding     Habit = "client-keeps-refused-binding"
 	unescapedCursor     Habit = "client-does-not-escape-cursor"
 	closedFields        Habit = "client-refuses-unknown-field"
+	retriesTask         Habit = "client-retries-task-without-key"
+	bareDenial          Habit = "client-denies-without-binding"
+	dropsAtUnknown      Habit = "client-reconnects-at-unknown-event"
 	closedSets          Habit = "client-refuses-unknown-member"
 )
 
@@ -39,6 +42,8 @@ const (
 	hasNoKeys       Habit = "has-no-keys"
 	skipsFirstKept  Habit = "resumes-after-retained-from"
 	oneBody         Habit = "one-body"
+	glances         Habit = "reads-snapshots"
+	neverBinds      Habit = "sends-no-binding"
 	worksInParallel Habit = "works-in-parallel"
 )
 
@@ -74,6 +79,9 @@ func Faults() []Fault {
 		{repeatsDecision, "client.binding/refetch", false},
 		{keepsOldBinding, "client.binding/refetch", false},
 		{unescapedCursor, "client.cursor/verbatim", false},
+		{retriesTask, "client.idempotency/retry", false},
+		{bareDenial, "client.binding/echo", false},
+		{dropsAtUnknown, "client.open/tolerated", false},
 		{closedFields, "client.open/tolerated", true},
 		{closedSets, "client.open/tolerated", true},
 	}
@@ -81,5 +89,5 @@ func Faults() []Fault {
 
 // Legal lists the habits that no check may fail.
 func Legal() []Habit {
-	return []Habit{polls, givesUp, readsTwice, sendsTwice, hasNoKeys, skipsFirstKept, oneBody, worksInParallel}
+	return []Habit{polls, givesUp, readsTwice, sendsTwice, hasNoKeys, skipsFirstKept, oneBody, worksInParallel, glances, neverBinds}
 }

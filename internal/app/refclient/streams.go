@@ -157,7 +157,7 @@ func (f *follower) recover(ctx context.Context, response *http.Response) error {
 	return err
 }
 
-// watchFleet reads the fleet stream until it has a snapshot, and has seen what start then brings about.
+// watchFleet reads the fleet stream until it has a snapshot, and has seen what start, if set, then brings about.
 func (c *client) watchFleet(ctx context.Context, start func() error) error {
 	known := []string{"meta", "snapshot", "task", "task_remove", "workflow", "workflow_remove"}
 	header := http.Header{}
@@ -166,17 +166,22 @@ func (c *client) watchFleet(ctx context.Context, start func() error) error {
 		if err != nil {
 			return err
 		}
-		frames := 0
+		frames, dropped := 0, false
 		_, enough, err := readEvents(response.Body, func(e event) (bool, error) {
 			switch frames++; {
 			case c.has(closedSets) && !slices.Contains(known, e.Type):
 				return false, fmt.Errorf("unknown frame %q", e.Type)
+			case c.has(dropsAtUnknown) && !slices.Contains(known, e.Type):
+				dropped = true
+				return true, nil
+			case e.Type == "snapshot" && start == nil:
+				return true, nil
 			case e.Type == "snapshot":
 				return false, start()
 			}
 			return e.Type == "task", nil
 		})
-		if _ = response.Body.Close(); enough || err != nil {
+		if _ = response.Body.Close(); enough && !dropped || err != nil {
 			return err
 		}
 		if c.has(resumesFleet) {

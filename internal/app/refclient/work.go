@@ -24,7 +24,7 @@ func Work(ctx context.Context, base, token string, habits ...Habit) error {
 		group.SetLimit(4)
 	}
 	jobs := slices.Repeat([]func(context.Context, int) error{c.streamed("quick"), c.streamed("chatty"), c.approved, c.streamed("chatty")}, 4)
-	for n, job := range append(jobs, c.steered, c.steered, c.watched, c.listed) {
+	for n, job := range append(jobs, c.waited, c.waited, c.steered, c.steered, c.watched, c.listed) {
 		group.Go(func() error {
 			times := 1
 			if c.has(sendsTwice) {
@@ -65,12 +65,17 @@ func (c *client) streamed(trigger string) func(context.Context, int) error {
 	}
 }
 
+func (c *client) waited(ctx context.Context, n int) error {
+	_, err := c.submitTo(ctx, "/v1/tasks", c.objective("quick", n))
+	return err
+}
+
 func (c *client) approved(ctx context.Context, n int) error {
 	run, err := c.submit(ctx, c.objective("approval", n))
 	if err != nil {
 		return err
 	}
-	approve := func() error { return c.approve(ctx, run.SessionID) }
+	approve := func() error { return c.decide(ctx, run.SessionID, []string{"approve", "deny"}[n/4%2]) }
 	if !c.has(polls) {
 		return c.follow(ctx, run.TaskID, approve)
 	}
@@ -93,8 +98,8 @@ type approval struct {
 	Decision        string          `json:"decision,omitempty"`
 }
 
-// approve decides what a session waits for, as a person would who is shown it afresh after each refusal.
-func (c *client) approve(ctx context.Context, session string) error {
+// decide answers what a session waits for, as a person would who is shown it afresh after each refusal.
+func (c *client) decide(ctx context.Context, session, verdict string) error {
 	var decision approval
 	for try := range tries {
 		if try == 0 || !c.has(repeatsDecision) {
@@ -110,7 +115,10 @@ func (c *client) approve(ctx context.Context, session string) error {
 		if c.has(recomputesHash) {
 			decision.BoundInputHash = fmt.Sprintf("%x", sha256.Sum256(append(decision.Input, '\n')))
 		}
-		decision.SessionID, decision.Input, decision.Decision = "", nil, "approve"
+		decision.SessionID, decision.Input, decision.Decision = "", nil, verdict
+		if c.has(neverBinds) || c.has(bareDenial) && verdict == "deny" {
+			decision = approval{Decision: verdict}
+		}
 		r, err := c.send(ctx, http.MethodPost, "/v1/approvals/"+session+"/decide", decision, nil)
 		if err != nil || r.status == http.StatusOK {
 			return err
@@ -138,6 +146,11 @@ func (c *client) steered(ctx context.Context, n int) error {
 }
 
 func (c *client) watched(ctx context.Context, n int) error {
+	for i := 0; i < 3 && c.has(glances); i++ {
+		if err := c.watchFleet(ctx, nil); err != nil {
+			return err
+		}
+	}
 	return c.watchFleet(ctx, func() error {
 		_, err := c.submit(ctx, c.objective("chatty", n))
 		return err

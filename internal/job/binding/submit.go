@@ -64,6 +64,9 @@ const dropTries = 5
 // Submit sends job.submit with the recipe's body laid over its own.
 func (b *Binding) Submit(f *scripted.Flow, s job.Submission) (receipt job.Receipt) {
 	r := b.submitRequest(f, s)
+	if s.AboutPrompt && !holds([]any{r.Values.Body, r.Values.Query}, s.Marker) {
+		f.Skipf("needs {{ prompt }} in job.submit, and a recipe that does not replace it")
+	}
 	r.Racing, r.Drop = s.Racing, s.Drop
 	r.MayBeLimited = b.lacks[job.OneAtATime] == "" // a parent that is taken may say so with 429
 	var failed error

@@ -18,7 +18,7 @@ func edgeRules() []Rule {
 
 func promptIsKept(c *job.Client, edge job.Edge) {
 	s := c.Draft(c.NewParent(), job.Quick)
-	s.Prompt, s.ExactPrompt = s.Prompt+" "+edge.Within(job.PastDefaults), true
+	s.Prompt, s.ExactPrompt, s.AboutPrompt = s.Prompt+" "+edge.Within(job.PastDefaults), true, true
 	j, receipt := c.Submit(s)
 	if j == nil {
 		unlessShed(c, receipt.Reply)

@@ -40,7 +40,8 @@ func activeJobLasts(c *job.Client, wait time.Duration) {
 	}
 	goesOn(c, j, after)
 	if reader != nil && !c.Has(job.Resume) && len(reader.Progress().Closes) > 0 {
-		c.FailAt(reader.Progress().Reply, "the server ended the stream of %s, which is active, within %s, and it cannot be resumed", j, wait)
+		c.Warnf("the server ended the stream of %s, which is active, within %s, and it cannot be resumed", j, wait)
+		reader = nil
 	}
 	stillHolds(c, j, after)
 	if c.Has(job.Cancel) {

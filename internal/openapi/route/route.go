@@ -3,6 +3,7 @@ package route
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/url"
 	"regexp"
 	"slices"
@@ -16,6 +17,8 @@ var placeholder = regexp.MustCompile(`\{[^{}]+\}`)
 // Router matches requests to a contract's operations. It is safe for concurrent use.
 type Router struct {
 	routes map[routeKey][]route // the most specific first
+	// methods are the operations that share a path, and have their JSON-RPC method as its fragment.
+	methods map[string]*contract.Operation
 }
 
 type routeKey struct {
@@ -37,8 +40,11 @@ type segment struct {
 
 // New returns a router that takes each path under its server's base path, under prefix, and bare.
 func New(c *contract.Contract, prefix string) *Router {
-	r := &Router{routes: map[routeKey][]route{}}
+	r := &Router{routes: map[routeKey][]route{}, methods: map[string]*contract.Operation{}}
 	for _, op := range c.Operations {
+		if _, method, shares := strings.Cut(op.Path, "#"); shares {
+			r.methods[method] = op
+		}
 		for _, base := range slices.Compact([]string{prefix + op.BasePath, prefix, op.BasePath, ""}) {
 			var segments []segment
 			for text := range strings.SplitSeq(base+op.Path, "/") {
@@ -96,6 +102,25 @@ func (r *Router) Find(method, path string) (*contract.Operation, map[string]stri
 		}
 	}
 	return nil, nil
+}
+
+// FindBelow is Find for an API that may be served under any path.
+func (r *Router) FindBelow(method, path string) (op *contract.Operation, values map[string]string) {
+	for more := true; more && op == nil; {
+		op, values = r.Find(method, path)
+		_, path, more = strings.Cut(strings.TrimPrefix(path, "/"), "/")
+		path = "/" + path
+	}
+	return op, values
+}
+
+// FindCall returns the operation whose method a JSON-RPC request names, or nil.
+func (r *Router) FindCall(body []byte) *contract.Operation {
+	var call struct{ Method string }
+	if len(r.methods) == 0 || json.Unmarshal(body, &call) != nil {
+		return nil
+	}
+	return r.methods[call.Method]
 }
 
 func (s segment) matches(part string) bool {

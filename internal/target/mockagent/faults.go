@@ -23,6 +23,7 @@ const (
 	sendOmitsArtifacts          fault = "send-omits-artifacts"
 	getChangesContext           fault = "get-changes-context"
 	ignoresHistoryLength        fault = "ignores-history-length"
+	historyAltersText           fault = "history-alters-text"
 	reopensEnded                fault = "reopens-ended"
 	subscribesToEnded           fault = "subscribes-to-ended"
 	ignoresCancel               fault = "ignores-cancel"
@@ -172,6 +173,7 @@ func Faults() []Fault {
 		sendOmitsArtifacts.breaks("a2a.send", "A blocking send leaves out the artifacts."),
 		getChangesContext.breaks("a2a.get", "GetTask gives another contextId each time."),
 		ignoresHistoryLength.breaks("a2a.history", "The whole history is always sent."),
+		historyAltersText.breaks("a2a.history", "U+2028 in a message is a newline in the history."),
 		reopensEnded.breaks("a2a.terminal", "A message starts an ended task again."),
 		subscribesToEnded.breaks("a2a.terminal", "An ended task can be subscribed to."),
 		ignoresCancel.breaks("a2a.cancel", "A cancel is accepted, and the task goes on."),

@@ -110,6 +110,9 @@ func (a *Agent) accept(c *call) (*receipt, *refusal) {
 		return nil, refused
 	}
 	if c.caller.sent[m.MessageID] = made; made.record != nil {
+		for i := 0; i < len(m.Parts) && a.faults[historyAltersText]; i++ {
+			m.Parts[i].Text = strings.ReplaceAll(m.Parts[i].Text, "\u2028", "\n")
+		}
 		made.record.History = append(made.record.History, *m)
 		if config := c.Configuration.Push; config != nil && !a.faults[ignoresInlineConfig] {
 			a.addConfig(made.record, *config)

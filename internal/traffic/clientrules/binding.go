@@ -45,6 +45,11 @@ type Binding struct {
 	// OpenFrames gives, for a stream, the data of an event of an unknown kind that it may send at any time.
 	OpenFrames map[string]exchange.Frame
 
+	// Directory is the operation whose reply gives the URLs of the others, which may then be under any path.
+	Directory string
+	// Payload is the member of an envelope that holds a reply's own fields.
+	Payload string
+
 	// Controls is the start of the paths of a mock's own routes, which are no part of the contract.
 	Controls string
 }
@@ -70,6 +75,8 @@ type Approvals struct {
 	// Members are those that a decision echoes. Hash is the one that changes with the action.
 	Members []string
 	Hash    string
+	// Verdict is the member of a decision that has the value Deny where it says no.
+	Verdict, Deny string
 	// Mismatch and Stale are the two refusals. Each is known by its status and its member Code.
 	Mismatch, Stale Refusal
 	Code            string

@@ -27,6 +27,7 @@ type Call struct {
 
 	attempt *attempt
 	reader  *reader
+	visit   *visit
 	unbound string // how a decision's binding differs from what was shown
 }
 

@@ -46,6 +46,8 @@ type decisions struct {
 	unfetched []*finding
 	fetches   int
 	blind     bool // a list's body was not seen
+	// By whether they deny: how many decisions had a hash, and how many lacked the one that their list showed.
+	hashed, bare map[bool]int
 }
 
 func (d *decisions) boundOf(object jsonvalue.Node) bound {
@@ -98,8 +100,8 @@ func (d *decisions) request(c *Call) {
 		return
 	}
 	latest := s.shown[len(s.shown)-1]
-	if sent[d.Hash] == "" && latest[d.Hash] != "" {
-		d.echo.suspect(unlessOldWorker, "the decision does not carry the "+d.Hash+" that the list showed", c.Exchange)
+	if latest[d.Hash] != "" {
+		d.tally(c, sent[d.Hash] != "")
 	}
 	if len(sent) == 0 {
 		return
@@ -112,6 +114,28 @@ func (d *decisions) request(c *Call) {
 		// A row may give a member under another name too, so only one that it has is compared.
 		if sent[member] != "" && latest[member] != "" && sent[member] != latest[member] {
 			c.unbound = "the decision's " + member + " is not the one that the list showed"
+		}
+	}
+}
+
+func (d *decisions) tally(c *Call, hashed bool) {
+	if d.hashed == nil {
+		d.hashed, d.bare = map[bool]int{}, map[bool]int{}
+	}
+	denies := c.Body.Get(d.Verdict).Is(d.Deny)
+	if hashed {
+		d.hashed[denies]++
+		return
+	}
+	d.bare[denies]++
+	d.echo.suspect(unlessOldWorker, "the decision does not carry the "+d.Hash+" that the list showed", c.Exchange)
+}
+
+// conclude fails a client that binds one kind of decision and never the other, since it knows that the server takes a binding.
+func (d *decisions) conclude() {
+	for denies := range d.bare {
+		if d.hashed[denies] == 0 && d.hashed[!denies] > 0 {
+			d.echo.prove(d.echo.doubt(unlessOldWorker))
 		}
 	}
 }

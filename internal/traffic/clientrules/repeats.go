@@ -65,6 +65,7 @@ type attempt struct {
 	followed, adjacent bool // its twin came; as the caller's very next submit
 	afterTrouble       bool // it may itself be a retry, so it says nothing of the client's habits
 	doubt, early       *finding
+	route              habits // of its operation, if it is a submit with no key
 }
 
 func (a *attempt) troubled() bool { return a.fate == lost || a.fate == putOff }
@@ -131,10 +132,11 @@ type repeats struct {
 	writes     int
 
 	submits, singles habits
-	firstKeyed       string // the digest of the first submit with a key
-	keyed            bool   // a doubted retry followed a submit that had a key
-	proper, patient  int    // retries with the same key; those that waited
-	paused, prompt   int    // doubted retries that waited out Retry-After; those that had none, and came within a second
+	keyless          map[string]habits // by operation, since a client may retry on one route alone
+	firstKeyed       string            // the digest of the first submit with a key
+	keyed            bool              // a doubted retry followed a submit that had a key
+	proper, patient  int               // retries with the same key; those that waited
+	paused, prompt   int               // doubted retries that waited out Retry-After; those that had none, and came within a second
 }
 
 func (r *repeats) request(c *Call) {
@@ -142,7 +144,7 @@ func (r *repeats) request(c *Call) {
 		return
 	}
 	if r.submits == nil {
-		r.submits, r.singles = habits{}, habits{}
+		r.submits, r.singles, r.keyless = habits{}, habits{}, map[string]habits{}
 	}
 	header, isSubmit := r.Keys[c.Operation.Name]
 	now := &attempt{exchange: c.Exchange, digest: c.Digest, key: c.Request.Header.Get(header)}
@@ -153,6 +155,12 @@ func (r *repeats) request(c *Call) {
 	}
 	if !c.Operation.Safe() {
 		r.byDigest.Put(c.Digest, now)
+	}
+	if isSubmit && now.key == "" {
+		if r.keyless[c.Operation.Name] == nil {
+			r.keyless[c.Operation.Name] = habits{}
+		}
+		now.route = r.keyless[c.Operation.Name]
 	}
 	if isSubmit {
 		defer r.lastSubmit.Put(c.Caller, now)
@@ -206,6 +214,12 @@ func (r *repeats) submitAgain(c *Call, twin *attempt) {
 	twin.followed, twin.adjacent = true, r.lastSubmit.Get(c.Caller) == twin
 	if twin.fate == served && !twin.afterTrouble {
 		r.submits.of(served).count(twin, 1)
+	}
+	if twin.route != nil && (twin.fate == lost || twin.fate == served && !twin.afterTrouble) {
+		t := twin.route.of(twin.fate)
+		if t.count(twin, 1); twin.afterTrouble {
+			t.all++
+		}
 	}
 	if !twin.troubled() {
 		return
@@ -296,6 +310,13 @@ func (r *repeats) answer(c *Call, a Answer) {
 	} else if !slices.Contains(r.AtMostOnce, c.Operation.Name) {
 		return
 	}
+	// A retry that is not followed says nothing against the habit, since the client may retry only once.
+	if now.route != nil && !now.afterTrouble {
+		t := now.route.of(now.fate)
+		if t.all++; now.followed {
+			t.count(now, 1)
+		}
+	}
 	switch t := habits.of(now.fate); {
 	case now.troubled():
 		rule.tested++
@@ -328,6 +349,9 @@ func (r *repeats) conclude() {
 	// A submit with no key that was put off has started nothing, so sending that again stays a warning.
 	byHabit := r.submits.of(served).all > 0 &&
 		(r.submits.retries(most, lost) || r.keyed && (r.submits.retries(most, putOff) || r.submits.retries(most, lost, putOff)))
+	for _, route := range r.keyless {
+		byHabit = byHabit || route.of(served).all > 0 && route.retries(most, lost)
+	}
 	// Where every body is the same, the clock still tells: a client that has given up does not wait out Retry-After.
 	byClock := r.proper == 0 && r.paused >= 2 && r.prompt > 0 && (r.keyed || r.submits.of(lost).followed >= 2)
 	if byHabit || byClock {

@@ -119,7 +119,7 @@ func (r *resumes) request(c *Call) {
 		if log.eviction != nil && r.afterEviction(c, log, id) {
 			return
 		}
-		if id == "0" && !slices.Contains(log.ids, id) { // a common way to say "from the start"
+		if isStart(id) && !slices.Contains(log.ids, id) {
 			id = ""
 		}
 		r.open(c, log, id)
@@ -167,6 +167,9 @@ func (r *resumes) open(c *Call, log *eventLog, id string) {
 		log.cuts = slices.Delete(log.cuts, i, i+1)
 	}
 }
+
+// isStart recognises the common ways to say "from the start".
+func isStart(id string) bool { return id == "0" || id == "-1" }
 
 func precedes(a, b string) bool {
 	first, errA := strconv.ParseUint(a, 10, 64)
@@ -292,7 +295,7 @@ func (r *resumes) end(c *Call, how Ending) {
 	case how == Closed && r.Ends == nil:
 		r.finish(reader)
 	case how == Closed && reader.settled:
-	case reader.last != "" && reader.last != "0" || afresh:
+	case reader.last != "" && !isStart(reader.last) || afresh:
 		if !afresh {
 			r.cuts++
 		}

@@ -26,7 +26,10 @@ type Rules struct {
 
 // New returns rules that have seen nothing.
 func New(b *Binding) *Rules {
-	return &Rules{binding: b, repeats: repeats{Binding: b}, resumes: resumes{Binding: b}, decisions: decisions{Approvals: b.Approvals}, cursors: cursors{Binding: b}}
+	return &Rules{
+		binding: b, repeats: repeats{Binding: b}, resumes: resumes{Binding: b}, decisions: decisions{Approvals: b.Approvals}, cursors: cursors{Binding: b},
+		novelties: novelties{Binding: b},
+	}
 }
 
 // Request takes in a call as it arrives.
@@ -37,7 +40,7 @@ func (r *Rules) Request(c *Call) {
 	r.resumes.request(c)
 	r.decisions.request(c)
 	r.cursors.request(c)
-	r.novelties.request()
+	r.novelties.request(c)
 }
 
 // Answer takes in a whole reply, the head of a stream, or the loss of either.
@@ -55,6 +58,7 @@ func (r *Rules) Event(c *Call, frame exchange.Frame) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.resumes.event(c, frame)
+	r.novelties.event(c, frame)
 }
 
 // End takes in the end of a stream.
@@ -62,6 +66,7 @@ func (r *Rules) End(c *Call, how Ending) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.resumes.end(c, how)
+	r.novelties.end(c, how)
 }
 
 // Novelty notes that a reply was given an unknown field, or an unknown member of an open set.
@@ -126,6 +131,7 @@ func (r *Rules) Conclude(secrets *secret.Keeper, failed bool) (checks []results.
 	defer r.mu.Unlock()
 	r.repeats.conclude()
 	r.resumes.conclude()
+	r.decisions.conclude()
 	r.novelties.conclude(failed)
 	for _, rule := range r.all() {
 		if !rule.bound {

@@ -96,8 +96,20 @@ func (j *Judge) Begin(r Request) *Call {
 	return c
 }
 
+func (j *Judge) find(r Request) (*contract.Operation, map[string]string) {
+	find := j.router.Find
+	if j.Binding.Directory != "" {
+		find = j.router.FindBelow
+	}
+	op, path := find(r.HTTP.Method, r.HTTP.URL.EscapedPath())
+	if op == nil && r.HTTP.Method == http.MethodPost {
+		op = j.router.FindCall(r.Body)
+	}
+	return op, path
+}
+
 func (j *Judge) begin(r Request) *Call {
-	op, path := j.router.Find(r.HTTP.Method, r.HTTP.URL.EscapedPath())
+	op, path := j.find(r)
 	query := route.Query(r.HTTP.URL.RawQuery)
 	j.learnCredentials(op, r.HTTP.Header, query)
 	if op == nil {

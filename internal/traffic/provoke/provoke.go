@@ -50,7 +50,7 @@ type Provoker struct {
 	made    map[Kind]int
 	decks   map[string]*deck
 	spared  recent.Map[string, bool] // digests and keys whose next request is a retry
-	dropped recent.Map[string, int]  // by digest, how many more at-most-once calls lose their reply
+	dropped recent.Map[string, int]  // by digest, how many more copies lose their reply
 	logs    recent.Map[string, *logPlan]
 	gates   recent.Map[string, *gatePlan]
 }
@@ -182,19 +182,28 @@ func (p *Provoker) dropsSingle(c *clientrules.Call) (drop, again bool) {
 	return true, false
 }
 
-// setback never troubles a retry, so one is enough to get through.
+// setback troubles no retry, so one is enough to get through, but for that of an operation's second submit with no key.
+// Only a client that retries sends that a third time.
 func (p *Provoker) setback(c *clientrules.Call, isSubmit bool, key string) Kind {
+	if p.dropped.Take(c.Digest) > 0 {
+		return DropReply
+	}
 	if retry := p.spared.Take(c.Digest); retry || key != "" && p.spared.Get(key) {
 		return ""
 	}
 	var kind Kind
-	if isSubmit {
+	switch deck := "submit " + c.Operation.Name; {
+	case isSubmit && key == "" && p.deck(deck+" keyless").dealt < 2:
+		if kind = p.draw(deck+" keyless", 0, inOrder("", DropReply)); kind != "" {
+			p.dropped.Put(c.Digest, 1)
+		}
+	case isSubmit:
 		// The calm ones show what the client does without trouble.
-		kind = p.draw("submit", 8, func(r *rand.Rand) []Kind {
+		kind = p.draw(deck, 8, func(r *rand.Rand) []Kind {
 			return slices.Concat([]Kind{""}, shuffled(r, DropReply, RateLimit, Unavailable), []Kind{""},
 				shuffled(r, DropReply, RateLimit, Unavailable), []Kind{"", DropReply, "", "", DropReply})
 		})
-	} else {
+	default:
 		kind = p.draw("read", 50, inOrder("", RateLimit, Unavailable, "", Unavailable, RateLimit))
 	}
 	if kind == "" || kind != DropReply && !documents(c.Operation, kind) {

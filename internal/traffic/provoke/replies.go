@@ -54,6 +54,9 @@ func (p *Provoker) Alter(c *clientrules.Call, reply *exchange.Reply) *Reply {
 			p.draw("member "+op.Name, 8, inOrder("", UnknownMember, "", UnknownMember)) != ""
 	})
 	try(UnknownField, func(body map[string]any) bool {
+		if payload, wrapped := body[p.binding.Payload].(map[string]any); wrapped {
+			body = payload
+		}
 		body[unknownField] = true
 		return namesItsFields(op, reply) && p.draw("field "+op.Name, 4, inOrder(UnknownField, "", UnknownField)) != ""
 	})

@@ -91,7 +91,7 @@ func (p *Provoker) Play(c *clientrules.Call, header http.Header) *Play {
 		play.Evicts, plan.evict = true, false
 	case len(plan.cuts) > 0:
 		play.cut, plan.cuts = plan.cuts[0], plan.cuts[1:]
-	case !plan.novel:
+	case !plan.novel && p.binding.OpenFrames[name].Data == nil:
 		return nil
 	}
 	return play
@@ -121,8 +121,9 @@ func (p *Play) Evict(next []exchange.Frame) *Reply {
 // Step is what a client gets in place of one frame.
 type Step struct {
 	Text  []byte
-	Cut   Kind   // if set, the connection is broken after Text, and the frame has not come
-	Novel []Kind // the first of their kind on this connection
+	Cut   Kind            // if set, the connection is broken after Text, and the frame has not come
+	Novel []Kind          // the first of their kind on this connection
+	Added *exchange.Frame // an event of an unknown kind, with which Text ends
 }
 
 // Frame takes a frame and its bytes.
@@ -147,10 +148,25 @@ func (p *Play) Frame(frame exchange.Frame, text []byte) Step {
 	if frame.HasID {
 		p.last = frame.ID
 	}
-	if !p.plan.novel {
-		return Step{Text: text}
+	step := Step{Text: text}
+	if p.plan.novel {
+		step = p.novel(frame, text)
 	}
-	return p.novel(frame, text)
+	if extra, open := b.OpenFrames[p.call.Operation.Name]; open && p.events == clientrules.OpenFrameAfter && !p.over {
+		p.addFrame(&step, extra)
+	}
+	return step
+}
+
+// addFrame leaves out one connection in three, which shows whether the client would have left there anyway.
+func (p *Play) addFrame(step *Step, extra exchange.Frame) {
+	p.provoker.mu.Lock()
+	kind := p.provoker.draw("frame "+p.call.Operation.Name, 2, inOrder(UnknownMember, UnknownMember, ""))
+	p.provoker.mu.Unlock()
+	if more := p.legalText(extra); more != nil && kind != "" {
+		extra.HasData = true
+		step.Text, step.Added, step.Novel = append(slices.Clip(step.Text), more...), &extra, append(step.Novel, kind)
+	}
 }
 
 // unfinished gives the start of an event, which has its id: up to the middle of its data, or all but its blank line.
@@ -172,19 +188,16 @@ func (p *Play) novel(frame exchange.Frame, text []byte) Step {
 	}
 	if data, isObject := jsonvalue.Clone(frame.Data).(map[string]any); isObject {
 		member := b.OpenEvent != nil && b.OpenEvent(name, jsonvalue.Node{Value: data})
-		data[unknownField], frame.Data = true, data
+		frame.Data = data
+		if payload, wrapped := data[b.Payload].(map[string]any); wrapped {
+			data = payload
+		}
+		data[unknownField] = true
 		if changed := p.legalText(frame); changed != nil {
 			step.Text = changed
 			if note(UnknownField); member {
 				note(UnknownMember)
 			}
-		}
-	}
-	// After the second event, since the first two may have fixed places.
-	if extra, open := b.OpenFrames[name]; open && p.events == 2 && !p.over {
-		if more := p.legalText(extra); more != nil {
-			step.Text = append(slices.Clip(step.Text), more...)
-			note(UnknownMember)
 		}
 	}
 	return step

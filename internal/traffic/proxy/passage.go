@@ -8,8 +8,10 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
+	"regexp"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -75,6 +77,11 @@ func (p *passage) run(ctx context.Context, r *http.Request) error {
 			out.Header.Del("Accept-Encoding") // a compressed reply cannot be cut or added to
 		}
 	}
+	directory := p.call != nil && p.call.Operation.Name == p.Judge.Binding.Directory
+	if directory {
+		out.Header = out.Header.Clone()
+		out.Header.Del("Accept-Encoding")
+	}
 	if plan.Refusal != nil {
 		return p.standIn(plan.Refusal, nil)
 	}
@@ -84,10 +91,26 @@ func (p *passage) run(ctx context.Context, r *http.Request) error {
 	}
 	defer func() { _ = response.Body.Close() }()
 	p.up.Store(true)
+	if directory && p.redirect(response, "http://"+r.Host) != nil {
+		return errBreak
+	}
 	if p.Provoker != nil && p.call != nil {
 		return p.provoke(ctx, response, plan)
 	}
 	return p.relay(ctx, response)
+}
+
+// redirect puts the proxy in the target's place in a reply that lists URLs, or the client would go round it.
+func (p *passage) redirect(response *http.Response, origin string) error {
+	body, err := io.ReadAll(io.LimitReader(response.Body, exchange.MaxBody+1))
+	target := regexp.MustCompile(`"` + regexp.QuoteMeta(p.Target.Scheme+"://"+p.Target.Host) + `(["/])`)
+	body = target.ReplaceAll(body, []byte(`"`+strings.ReplaceAll(origin, "$", "$$")+"$1"))
+	err = errors.Join(err, response.Body.Close())
+	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	if len(body) > 0 {
+		response.Header.Set("Content-Length", strconv.Itoa(len(body)))
+	}
+	return err
 }
 
 // forward sends the request to the target, and passes on the interim replies that come before the final one.
