@@ -56,7 +56,7 @@ func TestAScriptFailsOnAFreshFaultyTargetAndPassesOnACorrectOne(t *testing.T) {
 	for fault, rule := range map[string]string{
 		"eviction-skipped-silently": "stream.evicted", "lock-free-while-suspended": "session.lock", "stale-omits-terminal": "approval.stale",
 		"resume-skips-event": "stream.resume", "key-ignored": "idempotency.replay",
-		"resume-from-last-replays-all": "stream.resume/quick", "resume-changes-event": "stream.resume/quick",
+		"resume-from-last-replays-all": "stream.resume/quick", "resume-changes-event": "stream.resume/quick", "policy-leaks-token": "secrets",
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()

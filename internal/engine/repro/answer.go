@@ -11,6 +11,7 @@ import (
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/validate"
 	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/text/secret"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
@@ -43,7 +44,10 @@ func (w *writer) wrongAnswer(steps []*step) answer {
 	})
 	wrong := answer{steps: []*step{culprit}}
 	wanted := wantedStatus.FindStringSubmatch(w.Reason)
+	leak := slices.IndexFunc(culprit.leaves, func(l leaf) bool { return w.Secrets.Leaks([]byte(l.text())) })
 	switch {
+	case leak >= 0 && strings.Contains(w.Reason, "token"):
+		wrong.test = w.leaked(culprit.leaves[leak])
 	case w.Violation != nil && w.Violation.Invariant == "":
 		wrong.test = w.brokenSchema(&wrong)
 	case len(racers) > 1:
@@ -60,6 +64,16 @@ func (w *writer) wrongAnswer(steps []*step) answer {
 		w.notes = append(w.notes, "# It tests that the last reply is like the one that conform saw, which says less than the check does.")
 	}
 	return wrong
+}
+
+// leaked tests for a token anywhere in the reply. One that came from no variable is taken for the caller's.
+func (w *writer) leaked(l leaf) string {
+	name := Variable(w.culprit.Exchange.Identity, "token")
+	if mask := maskedSecret.FindString(w.Secrets.Mask(l.text())); mask != "" && mask != secret.Unnamed && !strings.Contains(l.text(), mask) {
+		name = mask[2 : len(mask)-1]
+	}
+	w.need(name, "the token that the reply held")
+	return "any(.. | strings; contains(env." + name + "))"
 }
 
 func repeatsAnID(s *step) bool {
