@@ -36,5 +36,5 @@ func (w *Worker) ownSession(c *call, anyOwner bool) (*session, reply) {
 // foreign reports whether the session in the path exists and is closed to the caller.
 func (w *Worker) foreign(c *call) bool {
 	s := w.sessions[c.path("sessionId")]
-	return s != nil && !s.openTo(c.principal)
+	return s != nil && !s.openTo(c.principal) && !w.faults.SessionsOpenToAll
 }

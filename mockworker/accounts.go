@@ -42,6 +42,9 @@ func (w *Worker) account(principal string) *account {
 
 func (w *Worker) overQuota(principal string) bool {
 	a := w.accounts.get(principal)
+	if w.faults.QuotaShared {
+		a = w.accounts.get("")
+	}
 	return a != nil && a.usedMicroUSD >= quotaMicroUSD
 }
 

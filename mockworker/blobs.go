@@ -75,6 +75,9 @@ func (w *Worker) pushBlob(c *call) reply {
 	if w.faults.BlobCapTooHigh {
 		limit += maxBlob / 2
 	}
+	if w.faults.BlobCapOffByOne {
+		limit--
+	}
 	switch {
 	case !isUUIDv7(id):
 		return w.badSyncID()

@@ -82,6 +82,9 @@ func (w *Worker) grantExemption(c *call) reply {
 func (w *Worker) exhaustQuota(c *call) reply {
 	// Past the limit, as after a last run that overshot it.
 	w.account(c.text("principal")).usedMicroUSD = quotaMicroUSD + microUSDPerTurn
+	if w.faults.QuotaShared {
+		w.account("").usedMicroUSD = quotaMicroUSD
+	}
 	return applied()
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -33,25 +34,29 @@ type faults struct {
 	edgeFaults
 	exploreFaults
 	restartFaults
+	replies []wrongness
 }
 
 func faultFields() []reflect.StructField {
-	return slices.DeleteFunc(reflect.VisibleFields(reflect.TypeFor[faults]()), func(f reflect.StructField) bool { return f.Anonymous })
+	return slices.DeleteFunc(reflect.VisibleFields(reflect.TypeFor[faults]()), func(f reflect.StructField) bool { return f.Tag == "" })
 }
 
 // Faults lists every fault, grouped by rule.
 func Faults() []Fault {
 	var list []Fault
-	firstOfRule := map[string]int{}
-	for i, field := range faultFields() {
+	for _, field := range faultFields() {
 		tag := field.Tag.Get
 		list = append(list, Fault{
 			Name: tag("name"), Rule: tag("rule"), Description: tag("does"),
 			Profile: cmp.Or(tag("profile"), profileFull), UnderLoad: tag("load") != "", Scenario: tag("load"),
 		})
-		if _, seen := firstOfRule[tag("rule")]; !seen {
-			firstOfRule[tag("rule")] = i
-		}
+	}
+	for _, wrong := range wrongReplies() {
+		list = append(list, Fault{Name: wrong.name, Rule: wrong.rule, Description: wrong.does, Profile: cmp.Or(wrong.profile, profileFull)})
+	}
+	firstOfRule := map[string]int{}
+	for i, fault := range slices.Backward(list) {
+		firstOfRule[fault.Rule] = i
 	}
 	slices.SortStableFunc(list, func(a, b Fault) int { return firstOfRule[a.Rule] - firstOfRule[b.Rule] })
 	return list
@@ -59,7 +64,12 @@ func Faults() []Fault {
 
 func parseFaults(names []string) (on faults, err error) {
 	fields := faultFields()
+	replies := wrongReplies()
 	for _, name := range names {
+		if i := slices.IndexFunc(replies, func(r wrongReply) bool { return r.name == name }); i >= 0 {
+			on.replies = append(on.replies, wrongness{replies[i], regexp.MustCompile(replies[i].request)})
+			continue
+		}
 		i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return f.Tag.Get("name") == name })
 		if i < 0 {
 			return on, fmt.Errorf("unknown fault %q: `conform mock --list-faults` lists them", name)

@@ -28,6 +28,17 @@ type edgeFaults struct {
 	FailureHasSuggestion bool `name:"failure-has-suggestions" rule:"run.terminal" does:"A run that did not complete gets suggestions."`
 	FailedPushIsArtifact bool `name:"failed-push-is-artifact" rule:"trace" does:"A git push that failed is an artifact."`
 
+	SessionsOpenToAll  bool `name:"sessions-open-to-all" rule:"owner.no-oracle" does:"Anyone can submit to a session, push to it or delete it."`
+	ForkHasNoOwner     bool `name:"fork-has-no-owner" rule:"session.fork" does:"A fork belongs to nobody."`
+	LockNeverFreed     bool `name:"lock-never-freed" rule:"session.lock" does:"A session stays locked after its run has ended."`
+	QuotaShared        bool `name:"quota-shared" rule:"quota" does:"One principal's spent quota stops all."`
+	AllKeysAreOne      bool `name:"all-keys-are-one" rule:"idempotency.distinct" does:"All of a principal's keys give one run."`
+	ListFiltersIgnored bool `name:"list-filters-ignored" rule:"paging" does:"The task list ignores jobId and source."`
+	DeleteTakesMemory  bool `name:"delete-takes-memory" rule:"memory" does:"Deleting a session clears its owner's memory."`
+	DeleteTakesBlobs   bool `name:"delete-takes-blobs" rule:"sync.blob" does:"Deleting a session removes its blobs, which others may name."`
+	BlobCapOffByOne    bool `name:"blob-cap-off-by-one" rule:"sync.blob" does:"A blob of exactly 64 MiB gets 413."`
+	ImportClearsPolicy bool `name:"import-clears-policy" rule:"sync.invalid" does:"A push with no policy removes the session's."`
+
 	SecondEvictionUntold bool `name:"second-eviction-untold" rule:"stream.evicted" does:"After a second eviction, retainedFrom is still that of the first."`
 	UsedGrantOutlives    bool `name:"used-grant-outlives-revoke" rule:"exemptions" does:"An exemption that has been used holds after it is revoked."`
 	ApprovalGrants       bool `name:"approval-grants" rule:"exemptions" does:"Once a call is approved, the session's later runs do not ask."`

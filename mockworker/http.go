@@ -168,7 +168,7 @@ func (w *Worker) needsPrincipal(rt route, c *call) bool {
 		return w.varies(variantPolicyNeedsPrincipal)
 	case path == "/v1/capabilities":
 		return w.faults.CapabilitiesNeedPrincipal
-	case path == "/v1/memory":
+	case strings.Contains(path, "/memory"):
 		return !w.faults.MemoryWithoutPrincipal
 	case rt.pattern == "GET /v1/runs/{taskId}":
 		return !w.faults.RunServedWithoutPrincipal

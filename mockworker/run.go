@@ -219,7 +219,7 @@ func (w *Worker) finish(r *run, status string, last *step) {
 	}
 	r.session.touched = r.updated
 	stuck := w.faults.LockKeptAfterCancel && r.errorCode == "cancelled" || w.faults.NeedsReviewKeepsLock && status == statusNeedsReview
-	if r.session.active == r && !stuck {
+	if r.session.active == r && !stuck && !w.faults.LockNeverFreed {
 		r.session.active = nil
 	}
 	w.publishRun(r)

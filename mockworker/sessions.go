@@ -201,6 +201,16 @@ func (w *Worker) purge(s *session) {
 			w.dropRun(r)
 		}
 	}
+	if w.faults.DeleteTakesMemory {
+		w.account(s.owner).notes = nil
+	}
+	if w.faults.DeleteTakesBlobs {
+		for _, snap := range s.snapshots {
+			for _, file := range snap.Manifest {
+				delete(w.blobs.byHash, file[1])
+			}
+		}
+	}
 	if w.faults.DeletedHistoryStays {
 		w.deletedHistory[s.id] = s.entries
 	}
@@ -221,6 +231,9 @@ func (w *Worker) forkSession(c *call) reply {
 		return ok(object{"sessionId": s.id})
 	}
 	fork := w.newSession(newUUID(), c.principal)
+	if w.faults.ForkHasNoOwner {
+		fork.owner = ""
+	}
 	if w.faults.ForkInheritsLock {
 		fork.active = s.active
 	}

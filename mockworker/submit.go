@@ -213,6 +213,9 @@ func (w *Worker) keyOf(c *call, via submitRoute) idempotencyKey {
 	if k.key == "" || via == viaStream || w.faults.KeyIgnored || via == viaTask && w.faults.KeyIgnoredOnTasks {
 		return idempotencyKey{}
 	}
+	if w.faults.AllKeysAreOne {
+		k.key = "one"
+	}
 	if w.faults.KeyCutAt64 {
 		k.key = clip(k.key, 64)
 	}
@@ -256,7 +259,7 @@ func (w *Worker) claimSession(c *call, via submitRoute) (*session, reply) {
 		}
 	}
 	s := byPrefix(w.sessions, id, w.faults.IDsMatchPrefix)
-	if s != nil && !s.openTo(c.principal) {
+	if s != nil && !s.openTo(c.principal) && !w.faults.SessionsOpenToAll {
 		if w.varies(variantForeignSession403) {
 			return nil, refuse(http.StatusForbidden, "", "this session cannot be used")
 		}

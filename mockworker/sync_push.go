@@ -229,6 +229,9 @@ func (w *Worker) replayPolicy(s *session, st *staging, operator bool) bool {
 			return false
 		}
 	}
+	if w.faults.ImportClearsPolicy {
+		s.policy = nil
+	}
 	if !w.faults.ImportDropsPolicy {
 		for _, p := range st.policy {
 			w.storePolicy(s, p.principal, p.rules)

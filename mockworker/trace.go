@@ -14,6 +14,9 @@ func (w *Worker) listTasks(c *call) reply {
 	}
 	q := c.req.URL.Query()
 	jobID, owner, status, source := q.Get("jobId"), q.Get("owner"), q.Get("status"), q.Get("source")
+	if w.faults.ListFiltersIgnored {
+		jobID, source = "", ""
+	}
 	if w.faults.StatusFilterIgnored {
 		status = ""
 	}

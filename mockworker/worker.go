@@ -104,7 +104,8 @@ func (w *Worker) Handler() http.Handler {
 	for _, rt := range w.routes() {
 		mux.HandleFunc(rt.pattern, func(rw http.ResponseWriter, req *http.Request) {
 			w.untilCrash(rw, req, rt.traits&outlivesCrash != 0, func(req *http.Request) {
-				w.send(rw, req, w.dispatch(rt, &call{req: req, replica: rep}))
+				c := &call{req: req, replica: rep}
+				w.send(rw, req, w.misanswer(c, w.dispatch(rt, c)))
 			})
 		})
 	}
