@@ -61,7 +61,12 @@ func (s *screen) report(f *results.File) string {
 			s.highlights(d)
 		}
 		s.comparison(d.Comparison)
-		s.load(d.Load)
+		switch passed := d.Verdict == results.Conforms && d.Load != nil && len(d.Load.Causes) == 0; {
+		case s.Verbose || !passed:
+			s.load(d.Load)
+		case d.Capacity == nil: // whose curve says it all
+			s.passedLoad(d.Load)
+		}
 		s.capacity(d.Capacity)
 		s.problems(d)
 		s.footprint(d)
@@ -162,7 +167,9 @@ func (s *screen) problems(d digest) {
 			builtIn = "conform show " + c.Source.String()
 		}
 	}
-	s.gap()
+	if len(causes) > 0 {
+		s.gap()
+	}
 	s.line(dim, 0, labelled("To read a built-in file at a cited line", builtIn))
 	if len(causes) > 0 {
 		s.line(dim, 0, labelled("For a script that shows a failure again", reproLine(causes[0].Check)))

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -26,6 +27,32 @@ func LiveLine(second results.Second, total results.Counts) string {
 	return line
 }
 
+// briefSteps is how many steps a test that passed shows, without Verbose.
+const briefSteps = 5
+
+// passedLoad has the figures that a reader wants of a test in which nothing went wrong.
+func (s *screen) passedLoad(l *results.Load) {
+	s.line(bold, 0, fmt.Sprintf("%s at %s for %s", l.Name, loadPace(l), l.Length()))
+	s.line(plain, 2, fmt.Sprintf("%s; %s passed a second", iterationCounts(l.Counts), figure(l.AchievedRate)))
+	steps := slices.Clone(l.Steps)
+	// A scenario's own steps, such as "first text", say more than its calls.
+	slices.SortStableFunc(steps, func(a, b results.Step) int {
+		return min(strings.Count(b.Name, " "), 1) - min(strings.Count(a.Name, " "), 1)
+	})
+	s.steps(l, steps[:min(len(steps), briefSteps)])
+	s.line(plain, 0, strings.Join(mapped(l.Thresholds, thresholdLine), "; "))
+	s.line(yellow, 0, strings.Join(loadCaveats(l), " "))
+}
+
+func thresholdLine(t results.Threshold) string {
+	return joined("   ", fmt.Sprintf("%s: %s was %s", heldWord(t.Outcome), t.Threshold, t.Observed), t.Reason)
+}
+
+func (s *screen) steps(l *results.Load, steps []results.Step) {
+	whole := results.Step{Name: "iteration", Count: l.Iterations, Errors: l.Iterations - l.Right, Timing: l.Timing}
+	s.table(append([][]string{{"", "count", "errors", "p50", "p95", "p99", "max"}, stepRow(whole)}, mapped(steps, stepRow)...))
+}
+
 func (s *screen) load(l *results.Load) {
 	if l == nil {
 		return
@@ -47,17 +74,14 @@ func (s *screen) load(l *results.Load) {
 	for _, fact := range loadFacts(l) {
 		s.line(plain, 2, fact)
 	}
-	rows := [][]string{{"", "count", "errors", "p50", "p95", "p99", "max"}, stepRow(results.Step{
-		Name: "iteration", Count: l.Iterations, Errors: l.Iterations - l.Right, Timing: l.Timing,
-	})}
-	s.table(append(rows, mapped(l.Steps, stepRow)...))
+	s.steps(l, l.Steps)
 	s.causes(l.Causes)
 	if len(l.Thresholds) > 0 {
 		s.section(bold, "Thresholds")
 	}
 	for _, t := range l.Thresholds {
 		st := map[results.Outcome]style{results.Fail: red, results.Error: yellow}[t.Outcome]
-		s.line(st, 2, joined("   ", fmt.Sprintf("%s: %s was %s", heldWord(t.Outcome), t.Threshold, t.Observed), t.Reason))
+		s.line(st, 2, thresholdLine(t))
 	}
 	for _, caveat := range loadCaveats(l) {
 		s.section(yellow, caveat)

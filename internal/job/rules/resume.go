@@ -109,7 +109,7 @@ func joinsWhileWritten(c *job.Client) {
 	c.AtRest(j)
 	log := resumable(c, j)
 	for _, r := range append(readers, lead) {
-		c.Whole(j, r, log, "a reader who joined while events were being written")
+		c.Whole(j, r, log, "a reader who joined in the middle")
 	}
 	if len(readers) <= 2 && c.T.Stage() == nil {
 		c.T.Untested("a job of recipes.%s ends before a reader can join it; give a recipes.chatty that lasts a second", j.Recipe)
