@@ -30,9 +30,9 @@ recipes:
 
 // sdkDepartures is each check that a2a-go v2.7.0 fails, with a part of the reason. docs/reference/a2a.md gives their sections.
 func sdkDepartures() map[string]string {
-	const accepted = "got error?.name = nothing"
+	const accepted = "the call was accepted"
 	departures := map[string]string{
-		"shape/DeleteTaskPushNotificationConfig-jsonrpc": "body.result: expected this required field",
+		"shape/DeleteTaskPushNotificationConfig-jsonrpc": "expected one of the fields result, error",
 		"a2a.list/invalid-page-size-101-jsonrpc":         "InvalidRequest",
 		"a2a.list/invalid-page-token-jsonrpc":            "JSONParse",
 		"a2a.list/invalid-timestamp-jsonrpc":             "JSONParse",
@@ -57,9 +57,10 @@ func sdkDepartures() map[string]string {
 		"a2a.history/streaming":           "with historyLength 0",
 		"a2a.history/answer":              "with historyLength 0",
 		"a2a.context/answer-streaming":    "the first event is neither a Task nor a Message",
-		"a2a.isolation/every-call-long":   "the stranger's refusal of CancelTask",
+		"a2a.isolation/every-call-long":   "the stranger's refusal of",
+		"a2a.isolation/cancel":            "the stranger's refusal of CancelTask",
 		"a2a.version/patch":               "VersionNotSupported",
-		"a2a.isolation/subscribe":         "identities.stranger must be refused",
+		"a2a.isolation/subscribe":         "to be refused, got a result",
 	} {
 		departures[id+"-jsonrpc"], departures[id+"-rest"] = reason, reason
 	}

@@ -2,12 +2,14 @@ package agentworker
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/job/rules"
+	"github.com/conform/conform/internal/wire/exchange"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
@@ -88,7 +90,8 @@ func callerWaits(op string) func(*scripted.Flow, time.Duration) {
 				}
 			})
 			took := time.Since(began)
-			if err != nil && (took < wait/10 || check.AsStop(err).Shape) { // which says nothing of time
+			// These say nothing of the worker's sense of time: a timeout is conform's own.
+			if err != nil && (took < wait/10 || check.AsStop(err).Shape || errors.Is(err, exchange.ErrTimeout)) {
 				f.Must(err)
 			}
 			byItself := mentions(result, "budget.") || !result.Get("status").Is(nil, "running", "failed") || !result.Get("result", "status").Is(nil, "failed")

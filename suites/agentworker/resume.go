@@ -8,6 +8,7 @@ import (
 
 	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/job/rules"
 	"github.com/conform/conform/internal/wire/exchange"
@@ -38,7 +39,9 @@ func resumeChecks() []scripted.Check {
 func everyResumeIsASuffix(f *scripted.Flow, state runState) {
 	asJob(f, orderedLog{atRest: true}, state.bring(f), func(c *job.Client, j *job.Job) {
 		log := c.Replay(j)
-		c.Expect(len(log) > 0, "the run's log is empty")
+		if len(log) == 0 {
+			f.Must(check.Undecidedf(nil, "no event of the run came, so there was none to resume from; stream.prompt says whether a proxy buffers the stream"))
+		}
 		rules.ResumeFromEach(c, j, log)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -205,10 +206,13 @@ func IsGatewayStatus(status int) bool {
 	return status == http.StatusTooManyRequests || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout
 }
 
+// gatewayPage finds the name with which a gateway signs its own error pages.
+var gatewayPage = regexp.MustCompile(`(?i)<center>(nginx|openresty|cloudflare|tengine|awselb)`)
+
 func fromGateway(reply *Reply, judge validate.Reply) bool {
 	page := judge.MediaType == "text/html" && judge.Media == nil
-	if reply.Status == http.StatusRequestEntityTooLarge { // only where the contract gives it another form
-		return page && len(reply.Violations) > 0 && reply.Documented && !json.Valid(reply.Raw)
+	if reply.Status == http.StatusRequestEntityTooLarge { // a framework sends such a page too, so it takes more to tell
+		return page && len(reply.Violations) > 0 && !json.Valid(reply.Raw) && (reply.Documented || gatewayPage.Match(reply.Raw))
 	}
 	return IsGatewayStatus(reply.Status) && (page || slices.ContainsFunc(reply.Violations, func(v Violation) bool { return v.Invariant == "" }))
 }
