@@ -123,7 +123,8 @@ func TestAlertmanagersDeparturesAreReportedAndNothingElse(t *testing.T) {
 
 	run := w.check(1, "run", "--writes", "--config", example(t, "alertmanager"))
 	failures := run.having("fail")
-	assert.Len(t, failures, 3)
+	assert.Len(t, failures, 4)
+	assert.Contains(t, failures["inferred.server-error/postAlerts"], "a dropped connection each time for a list that holds null")
 	assert.Contains(t, failures["inferred.server-error/postSilences"], "a dropped connection each time for a list that holds null in matchers")
 	for _, id := range []string{"shape/postSilences", "shape/postAlerts"} {
 		assert.Contains(t, failures[id], `body: expected string, got {"code":400`, "a body that cannot be parsed gets an object")
