@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/conform/conform/internal/text/jsonvalue"
+	"github.com/conform/conform/internal/text/secret"
 	"github.com/conform/conform/internal/traffic/recent"
 	"github.com/conform/conform/internal/wire/exchange"
 )
@@ -40,7 +41,7 @@ func (r *cursors) request(c *Call) {
 		if last != nil && last.cursor == sent {
 			r.open.Take(list)
 		}
-	case r.blind:
+	case r.blind, sent == secret.Unnamed: // a recording may have masked it
 	case last != nil:
 		r.verbatim.fail(fmt.Sprintf("the page gave the cursor %s, and %s came back", jsonvalue.Brief(last.cursor), shown), last.exchange, c.Exchange)
 	case slices.Contains([]string{"undefined", "null", "None"}, sent):

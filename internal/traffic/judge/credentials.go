@@ -31,7 +31,10 @@ func (j *Judge) learnCredentials(op *contract.Operation, header http.Header, que
 
 // isQueryCredential leaves out an operation's own parameter, such as pageToken, that only sounds like one.
 func (j *Judge) isQueryCredential(op *contract.Operation, name string) bool {
-	if op != nil && op.Parameter("query", name) != nil && !slices.Contains([]string{"key", "apikey", "api_key", "access_token", "password"}, strings.ToLower(name)) {
+	takes := func(op *contract.Operation) bool { return op.Parameter("query", name) != nil }
+	// A call that fits no route may be under a path that only an Agent Card gives.
+	own := op != nil && takes(op) || op == nil && !secret.NamesCredential(name) && slices.ContainsFunc(j.pipeline.Contract.Operations, takes)
+	if own && !slices.Contains([]string{"key", "apikey", "api_key", "access_token", "password"}, strings.ToLower(name)) {
 		return j.isScheme("query", name)
 	}
 	return j.isCredential("query", name)
