@@ -22,15 +22,16 @@ checks:
     rule: A submit exactly at all its limits at once is accepted whole. The limits count characters.
     cases:
       - *routes
-      - {ascii: {letter: a}, multi-byte: {letter: é}, astral: {letter: "\U00020bb7"}}
+      # Ten astral skills would pass the 1 MiB that a gateway takes by default, so nine are of other.
+      - {ascii: {letter: a, other: a}, multi-byte: {letter: é, other: é}, astral: {letter: "\U00020bb7", other: a}}
     steps:
-      - let: {content: "{{ repeat('$letter', 32768) }}"}
+      - let: {lastContent: "{{ repeat('$letter', 32768) }}", otherContent: "{{ repeat('$other', 32768) }}"}
       - call: $op
         body:
           jobId: "conform-{{ unique() + repeat('$letter', 36) }}"
           systemPrompt: "{{ repeat('$letter', 16384) }}"
           skills: >-
-            {{ map(0..9, ({'name': repeat('n', 63) + string(#), 'description': repeat('$letter', 1024), 'content': content})) }}
+            {{ map(0..9, ({'name': repeat('n', 63) + string(#), 'description': repeat('$letter', 1024), 'content': # == 9 ? lastContent : otherContent})) }}
       - if: worker.durable && body?.taskId != nil
         poll: traceList
         query: {jobId: "{{ sent.jobId }}"}
