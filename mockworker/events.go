@@ -248,7 +248,7 @@ func (w *Worker) streamLive(rw http.ResponseWriter, req *http.Request, r *run) {
 		for ; position < len(r.events); position++ {
 			e, o := r.events[position], w.render(r, position)
 			switch {
-			case e.kind == eventSuggestions:
+			case e.kind == eventSuggestions, e.kind == eventText && w.faults.LiveSendsNoText:
 			case e.kind == eventReasoning, e.kind == eventText && !w.faults.LiveSendsAggregatedText:
 				for fragment := range strings.SplitAfterSeq(e.text, " ") {
 					frames = append(frames, w.agentFrame(0, asDelta(e, o, fragment)))

@@ -13,6 +13,7 @@ type edgeFaults struct {
 	IDsMatchPrefix       bool `name:"ids-match-prefix" rule:"names" does:"A run, a session, a note or an exemption is found by the start of its name."`
 	EntryIDsCaseFolded   bool `name:"entry-ids-case-folded" rule:"names" does:"Entry ids that differ in case are taken for one."`
 	ClearTakesLongerName bool `name:"clear-takes-longer-name" rule:"owner.no-oracle" does:"Clearing a memory clears that of a principal whose name is one character longer."`
+	KeyJoinedToPrincipal bool `name:"key-joined-to-principal" rule:"idempotency.distinct" does:"A key is stored under its principal, a colon and itself."`
 	OtherRouteTakesKey   bool `name:"other-route-takes-key" rule:"idempotency.replay" does:"A key that is sent to the other route is forgotten on the first."`
 
 	IdleStreamCut          bool `name:"idle-stream-cut" rule:"idle" does:"A stream is closed after 10 s."`
@@ -29,6 +30,7 @@ type edgeFaults struct {
 	FailedPushIsArtifact bool `name:"failed-push-is-artifact" rule:"trace" does:"A git push that failed is an artifact."`
 
 	SessionsOpenToAll  bool `name:"sessions-open-to-all" rule:"owner.no-oracle" does:"Anyone can submit to a session, push to it or delete it."`
+	LiveSendsNoText    bool `name:"live-sends-no-text" rule:"stream.vocabulary" does:"The live stream has the answer only in its result."`
 	ForkHasNoOwner     bool `name:"fork-has-no-owner" rule:"session.fork" does:"A fork belongs to nobody."`
 	LockNeverFreed     bool `name:"lock-never-freed" rule:"session.lock" does:"A session stays locked after its run has ended."`
 	QuotaShared        bool `name:"quota-shared" rule:"quota" does:"One principal's spent quota stops all."`

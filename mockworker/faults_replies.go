@@ -58,6 +58,7 @@ func wrongReplies() []wrongReply {
 		{name: "grant-listed-everywhere", rule: "exemptions", does: "Every session lists one grant, with its time in seconds.", request: `/exemptions `,
 			with: object{"exemptions": []object{{"toolName": "shell", "grantedBy": nil, "createdAt": 1_700_000_000}}}},
 		{name: "running-cancel-refused", rule: "run.cancel", does: "A cancel gets 409.", request: `/cancel `, instead: 409},
+		{name: "separator-refused", rule: "text", does: "A body with U+0085 gets 400.", request: `\x{85}`, instead: 400},
 		{name: "bad-sync-id-is-409", rule: "sync.invalid", does: "A session id that is no UUIDv7 gets 409.", request: `/sync/`, status: 400, instead: 409},
 		{name: "long-line-is-400", rule: "sync.invalid", does: "A line past the cap gets 400.", request: `/entries `, status: 413, instead: 400},
 		{name: "malformed-plan-accepted", rule: "sync.plan", does: "A malformed plan gets 200.", request: `/sync/plan `, status: 400, instead: 200},

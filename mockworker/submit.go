@@ -216,6 +216,9 @@ func (w *Worker) keyOf(c *call, via submitRoute) idempotencyKey {
 	if w.faults.AllKeysAreOne {
 		k.key = "one"
 	}
+	if w.faults.KeyJoinedToPrincipal {
+		k.principal, k.key = "", k.principal+":"+k.key
+	}
 	if w.faults.KeyCutAt64 {
 		k.key = clip(k.key, 64)
 	}

@@ -38,6 +38,8 @@ func idempotencyChecks() []scripted.Check {
 			Rule: "The key of a submit that a busy session refused never returns the run that held the session."},
 		{ID: "idempotency.distinct/long-keys", Uses: starts("quick"), RunsAtOnce: 2, Run: longKeysDiffer,
 			Rule: "Long keys that differ only at their ends make different runs."},
+		{ID: "idempotency.distinct/joined", Uses: with(submits("quick"), "stranger"), Run: joinedKeysDiffer,
+			Rule: "A principal and a key are two things: another pair that reads the same when joined makes another run."},
 		{ID: "idempotency.replicas/session", Uses: starts("quick", "long"), Run: copiesMeetTheLock,
 			Rule: "On any replica, a copy with a sessionId gets the same run, or 409 with that run as activeTaskId."},
 	},

@@ -146,6 +146,10 @@ func principalIsOpaque(f *scripted.Flow) {
 	if writes {
 		f.Call("memoryAppend", withBody(inPath(fixture.WritableMemory.Given(f)), object{"content": note}))
 	}
+	isIn := func(shown node) bool { return mentions(shown, run.SessionID) || mentions(shown, run.TaskID) }
+	// Whether a list may show the run to anyone at all is for owner.lists.
+	lists := slices.DeleteFunc([]string{"sessionsList", "inboxList", "assistantTasks", "approvalsList", "fleetStream", "memoryGet"},
+		func(op string) bool { return isIn(listAs(f, op, "user:"+fixture.NewJobID())) })
 	_, id, _ := strings.Cut(me, ":")
 	for _, near := range append(job.Near(me), me+":0", me+"/0", "anon:"+id, id, fixture.NewJobID()+"/a b@c") {
 		if near == "" {
@@ -154,9 +158,9 @@ func principalIsOpaque(f *scripted.Flow) {
 		f.Because("as "+strconv.Quote(near), func() {
 			f.Call("runsGet", asPrincipal(ofRun(run), near), http.StatusNotFound)
 			f.Call("sessionsGet", asPrincipal(ofSession(run), near), http.StatusNotFound)
-			for _, op := range []string{"sessionsList", "inboxList", "assistantTasks", "memoryGet"} {
-				shown := send(f, op, asPrincipal(scripted.Args{}, near)).JSON
-				f.Expect(!mentions(shown, run.SessionID) && !mentions(shown, note), "%s shows what is another's", op)
+			for _, op := range lists {
+				shown := listAs(f, op, near)
+				f.Expect(!isIn(shown) && !mentions(shown, note), "%s shows what is another's", op)
 				f.Expect(shown.Get("scope").IsNil() || !shown.Get("scope").Is(memory.JSON.Get("scope").Value), "the memory has the scope of %s", me)
 			}
 			if !writes || !strings.Contains(strings.ToLower(near), strings.ToLower(id[:len(id)*3/4])) {
@@ -166,5 +170,34 @@ func principalIsOpaque(f *scripted.Flow) {
 			f.Call("memoryClear", asPrincipal(scripted.Args{}, near))
 			f.Expect(mentions(f.Call("memoryGet", scripted.Args{}).JSON, note), "clearing the memory took another's notes")
 		})
+	}
+}
+
+// listAs gives a list as a principal gets it, or the snapshot of a stream.
+func listAs(f *scripted.Flow, op, principal string) node {
+	reply := send(f, op, asPrincipal(scripted.Args{}, principal))
+	if reply.Stream == nil {
+		return reply.JSON
+	}
+	defer reply.Close()
+	got, _ := reply.Read(f.T.Env.Settle(), func(e scripted.Event) bool { return e.Name == "snapshot" || ofType("snapshot")(e) })
+	return events(got).last().Data
+}
+
+// joinedKeysDiffer moves the start of a key to the end of its principal, which changes nothing where the two are joined.
+func joinedKeysDiffer(f *scripted.Flow) {
+	fixture.PrincipalByHeader.Require(f)
+	fixture.Apart.Require(f)
+	skipUnless(f, hasFreshPrincipal(f), needsFreshPrincipal)
+	for _, joint := range []string{"", ":"} {
+		key, other := newID(), f.Me()+joint+"0"
+		first := try(f, "tasksSubmit", scripted.Args{Header: object{keyHeader: "0" + joint + key}})
+		skipUnless(f, first.Status != http.StatusBadRequest, "the worker takes only UUIDs for keys")
+		own := fixture.RunOf(first.Expect().JSON)
+		theirs := fixture.RunOf(try(f, "tasksSubmit", scripted.Args{Header: object{keyHeader: key, "x-agent-principal": other}}).JSON)
+		f.Expect(theirs.TaskID != own.TaskID, "the key of %s gave the run of %s", other, f.Me())
+		if theirs.SessionID != "" && hasRunStore(f) {
+			f.RemoveLater("the session "+theirs.SessionID+" of "+other, f.Request("sessionsDelete", asPrincipal(ofSession(theirs), other)))
+		}
 	}
 }

@@ -46,7 +46,7 @@ func streamChecks() []scripted.Check {
 	},
 		each(scripted.Check{ID: "stream.vocabulary/durable", Rule: "A durable stream replays no delta or other live-only event."},
 			recipes("quick", "chatty"), replayHasNoLiveEvent),
-		each(scripted.Check{ID: "stream.vocabulary/live", Rule: "The live stream has no aggregated text or reasoning."},
+		each(scripted.Check{ID: "stream.vocabulary/live", Rule: "The live stream has its text in deltas, and no aggregated text or reasoning."},
 			recipes("quick", "chatty"), liveStreamHasOnlyDeltas),
 	)
 }
@@ -121,9 +121,13 @@ func tailHasNoDelta(f *scripted.Flow) {
 }
 
 func liveStreamHasOnlyDeltas(f *scripted.Flow, r recipe) {
-	for _, e := range untilItStops(f.Recipe(string(r)), "tasksStream", scripted.Args{}) {
+	got := untilItStops(f.Recipe(string(r)), "tasksStream", scripted.Args{})
+	for _, e := range got {
 		holds(f, streamVocabulary, "tasksStream", e.Data)
 	}
+	result := got.last().Data.Get("result")
+	spoke := result.Get("status").Is("completed") && result.Get("result").Text() != ""
+	f.Expect(!spoke || len(got.data().where("type", "text_delta")) > 0, "the run's result has a text, and none of it came as a text_delta")
 }
 
 // firstEventComes opens a stream and reports whether an event came in time. A proxy may hold back the head too.

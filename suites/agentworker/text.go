@@ -33,6 +33,7 @@ func textChecks() []scripted.Check {
 		{"stream", textPlace{needs: starts("quick"), write: inASubmit("tasksStream", 2)}},
 		{"gate", textPlace{needs: starts("approval"), write: inADecision}},
 		{"plan", textPlace{needs: starts("plan_review"), write: inAPlan}},
+		{"subagent", textPlace{needs: starts("subagent"), write: inASteer}},
 		{"policy", textPlace{needs: starts("quick"), write: inARule}},
 		{"entry", textPlace{needs: synced, write: inAnEntry}},
 		{"manifest", textPlace{needs: synced, write: inAManifest}},
@@ -118,6 +119,9 @@ func inASubmit(op string, indent int) func(*scripted.Flow, job.Edge, string) (*s
 				f.Equal("the run's jobId", run.JobID, atRest(f, run).Get("jobId"))
 				f.Eventually("the run to be listed under its jobId", func() bool { return listRow(f, run, nil).Get("jobId").Is(run.JobID) })
 				objectiveIsUnaltered(f, edge, run)
+				for _, event := range replayOf(f, run) {
+					rules.ShowsUnaltered(f, edge, event.Data.Value)
+				}
 			}
 			sessionIsFree(f, run)
 		}
@@ -150,6 +154,16 @@ func inAPlan(f *scripted.Flow, _ job.Edge, text string) (*scripted.Reply, func(b
 		} else {
 			stillGated(f, run)
 		}
+	}
+}
+
+func inASteer(f *scripted.Flow, _ job.Edge, text string) (*scripted.Reply, func(bool)) {
+	run := fixture.RunningRun.Given(f.Recipe("subagent"))
+	f.SetUp(func() { steerSubagent(f, run) })
+	path := object{"taskId": run.TaskID, "target": f.T.Env.Config.Recipes["subagent"].Name}
+	return send(f, "runsSteerSubagent", allowing(scripted.Args{Path: path, Body: object{"content": "Carry on. " + text}}, "4XX")), func(bool) {
+		stillGoing(f, run)
+		cancelled(f, run)
 	}
 }
 

@@ -98,10 +98,12 @@ func used(f *scripted.Flow) float64 {
 	return f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd").Float()
 }
 
+const needsFreshPrincipal = "needs a new principal for each check, from the unique variable in identities.owner"
+
 func hasFreshPrincipal(f *scripted.Flow) bool { return f.Global("config").Get("fresh").Is(true) }
 
 func needsOwnUsage(f *scripted.Flow) {
-	skipUnless(f, hasFreshPrincipal(f), "needs a new principal for each check, from the unique variable in identities.owner")
+	skipUnless(f, hasFreshPrincipal(f), needsFreshPrincipal)
 	usage := f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd")
 	skipUnless(f, !usage.IsNil(), "needs a worker with a quota window (usage.enabled)")
 	skipUnless(f, usage.Float() == 0, "the new principal of identities.owner has spent something, so it is someone's")

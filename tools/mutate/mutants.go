@@ -37,7 +37,7 @@ var comparisons = map[token.Token]string{token.LSS: "mutantLess", token.LEQ: "mu
 
 // leftOut reports whether a function is about faults, variants, options or the control routes.
 func leftOut(file, function string) bool {
-	return strings.HasPrefix(file, "faults") || slices.Contains([]string{"variety.go", "control.go", "restart.go"}, file) || function == "New"
+	return strings.HasPrefix(file, "faults") || slices.Contains([]string{"variety.go", "control.go", "provoke.go", "restart.go"}, file) || function == "New"
 }
 
 // A source is a package's files by name, and every mutant of them. An outer mutant comes before those inside it.
