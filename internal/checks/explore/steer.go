@@ -132,7 +132,7 @@ func (c *chooser) round(choices []Choice) Round {
 		if key := c.secondTimeKey(choice); key != "" {
 			seen.sequences[key]++
 		}
-		earlier := append(c.previous[choice.Instance], choice.Op)
+		earlier := slices.Concat(c.previous[choice.Instance], []string{choice.Op})
 		c.previous[choice.Instance] = earlier[max(len(earlier)-remembered, 0):]
 		round.Steps = append(round.Steps, c.step(choice, i > 0))
 	}
