@@ -24,7 +24,10 @@ func (w *Worker) capabilities(*call) reply {
 	return ok(w.varyFields(o, "scenarios", "pricingConfigured"))
 }
 
-func (w *Worker) models(*call) reply {
+func (w *Worker) models(c *call) reply {
+	if w.faults.QuotaStopsCatalog && w.overQuota(c.principal) {
+		return w.quotaRefusal(c.principal)
+	}
 	efforts := []string{"minimal", "low", "medium", "high"}
 	large := w.varyFields(object{
 		"name": "large", "id": defaultModel, "provider": "mock", "reasoning": true, "vision": true,

@@ -141,6 +141,7 @@ func (w *Worker) runEvents(c *call) reply {
 		t.moveResumePoint()
 	}
 	r.readers++
+	r.cancelPending = r.cancelPending || w.faults.GateReaderStopsRun && r.status == statusSuspended
 	t.starved = r.readers > 16 && w.faults.SeventeenthReaderStarves
 	return reply{stream: func(rw http.ResponseWriter) {
 		w.streamFrames(rw, c.req, t.next)
@@ -220,6 +221,9 @@ func (t *tail) next() ([]frame, <-chan struct{}) {
 			frames = append(frames, w.agentFrame(e.seq, t.render(e)))
 		}
 	}
+	if w.faults.StatusTakesNextID && r.status == statusRunning {
+		frames = append(frames, w.agentFrame(r.lastSeq+1, object{"type": eventStatus, "phase": "reconnecting"}))
+	}
 	if r.terminal() && !w.faults.StreamNeverEnds || r.status == statusSuspended && w.varies(variantCloseOnSuspend) {
 		return frames, nil
 	}
@@ -250,7 +254,7 @@ func (w *Worker) streamLive(rw http.ResponseWriter, req *http.Request, r *run) {
 			switch {
 			case e.kind == eventSuggestions, e.kind == eventText && w.faults.LiveSendsNoText:
 			case e.kind == eventReasoning, e.kind == eventText && !w.faults.LiveSendsAggregatedText:
-				for fragment := range strings.SplitAfterSeq(e.text, " ") {
+				for _, fragment := range w.fragments(e.text) {
 					frames = append(frames, w.agentFrame(0, asDelta(e, o, fragment)))
 					delete(o, "eventId") // it belongs to the first fragment
 				}
@@ -268,11 +272,21 @@ func (w *Worker) streamLive(rw http.ResponseWriter, req *http.Request, r *run) {
 	}
 }
 
+func (w *Worker) fragments(text string) []string {
+	if w.faults.DeltasCutInBytes && text != "" {
+		return []string{text[:len(text)-1], text[len(text)-1:]}
+	}
+	return strings.SplitAfter(text, " ")
+}
+
 // abandon aborts a run whose reader has gone.
 func (w *Worker) abandon(r *run) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if r.status == statusRunning {
+		if w.faults.DroppedRunRefunded {
+			w.account(r.owner).usedMicroUSD -= int64(r.microUSD())
+		}
 		w.fail(r, "aborted")
 	}
 }

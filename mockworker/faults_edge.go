@@ -47,4 +47,16 @@ type edgeFaults struct {
 	GrantOutranksDeny    bool `name:"grant-outranks-deny" rule:"exemptions" does:"An exempt tool runs although toolDeny names it."`
 	ForkSharesGrants     bool `name:"fork-shares-grants" rule:"session.apart" does:"A grant in a fork is one in its source too."`
 	DeletedHistoryStays  bool `name:"deleted-history-stays" rule:"session.apart" does:"A session with the id of a deleted one has its history."`
+
+	LargeIntegersRounded bool `name:"large-integers-rounded" rule:"sync.round-trip" does:"An entry's numbers are stored as floats."`
+	LongLineEndsLog      bool `name:"long-line-ends-log" rule:"sync.invalid" does:"A push is committed as far as its first line over 1 MiB."`
+	ForkKeepsOldParents  bool `name:"fork-keeps-old-parents" rule:"session.fork" does:"A fork's entries get new ids, and keep the old ones as parentId."`
+	DeltasCutInBytes     bool `name:"deltas-cut-in-bytes" rule:"stream.vocabulary" does:"A text delta is cut inside a character."`
+	StatusTakesNextID    bool `name:"status-takes-next-id" rule:"stream.order" does:"A status frame has the id of the next durable event."`
+	QuotaStopsCatalog    bool `name:"quota-stops-catalog" rule:"quota" does:"An exhausted principal gets 429 for the model catalog."`
+	DroppedRunRefunded   bool `name:"dropped-run-refunded" rule:"run.detached" does:"A run whose live stream was dropped adds nothing to usage."`
+	GrantIgnored         bool `name:"grant-ignored" rule:"exemptions" does:"An exempt tool still asks."`
+	GateReaderStopsRun   bool `name:"gate-reader-stops-run" rule:"approval.flow" does:"A run whose stream was read at its gate is cancelled after the decision."`
+	ResultLostAtGate     bool `name:"result-lost-at-gate" rule:"approval.flow" does:"A run that has passed a gate has an empty result."`
+	FleetChildNeverEnds  bool `name:"fleet-child-never-ends" rule:"fleet" does:"No frame ends or removes a subagent's row."`
 }

@@ -69,7 +69,9 @@ func (w *Worker) publish(to []*watcher, kind string, row object, gone bool) {
 func (w *Worker) publishRun(r *run) {
 	if to := w.audience(r.owner); len(to) > 0 {
 		for _, row := range w.fleetRows(r) {
-			w.publish(to, "task", row, r.terminal())
+			if !w.faults.FleetChildNeverEnds || !r.terminal() || row["parentId"] == nil {
+				w.publish(to, "task", row, r.terminal())
+			}
 		}
 	}
 }

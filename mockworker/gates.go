@@ -79,6 +79,7 @@ func (w *Worker) release(r *run, how string) {
 	if w.faults.SpendRestartsAtGate {
 		r.turns = 0
 	}
+	r.resultLost = w.faults.ResultLostAtGate
 	if r.cancelPending {
 		w.fail(r, "cancelled")
 	}

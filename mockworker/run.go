@@ -51,8 +51,8 @@ type run struct {
 	askedAgain bool
 
 	// What only faults use.
-	stranded, cancelPending, preempted bool
-	readers, firstRetained             int
+	stranded, cancelPending, preempted, resultLost bool
+	readers, firstRetained                         int
 }
 
 // An event is a step that has happened. Live-only events have no seq.
@@ -126,6 +126,7 @@ func (w *Worker) play(r *run, b *step) {
 	case eventSuspended:
 		exempt := b.gate == gateHuman && b.tool != toolQuestion && (r.session.exemption(b.tool) >= 0 || r.session.exemptForGood)
 		r.session.exemptForGood = r.session.exemptForGood || exempt && w.faults.UsedGrantOutlives
+		exempt = exempt && !w.faults.GrantIgnored
 		switch {
 		case r.denies(b.tool) && (!exempt || !w.faults.GrantOutranksDeny) && (exempt || !w.varies(variantDeniedToolAsks)):
 			r.failCall(b)
@@ -252,6 +253,9 @@ func (w *Worker) result(r *run) object {
 	}
 	if r.status == statusCompleted {
 		o["result"] = answerText
+	}
+	if r.resultLost {
+		o["result"] = ""
 	}
 	if r.verify && r.terminal() && (r.via != viaRun || !w.faults.VerificationOnlyOnTasks) {
 		verdict := "unverified"

@@ -1,6 +1,7 @@
 package mockworker
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -245,6 +246,12 @@ func (w *Worker) forkSession(c *call) reply {
 	}
 	if n := len(fork.entries); n > 1 && w.faults.ForkLosesHistory {
 		fork.entries, fork.leaf = fork.entries[:n-1], fork.entries[n-2].id
+	}
+	if w.faults.ForkKeepsOldParents {
+		for i, e := range fork.entries {
+			fork.leaf = newUUID()
+			fork.entries[i].id, fork.entries[i].imported = fork.leaf, bytes.Replace(e.json(), []byte(`"id":"`+e.id+`"`), []byte(`"id":"`+fork.leaf+`"`), 1)
+		}
 	}
 	return ok(object{"sessionId": fork.id})
 }

@@ -256,6 +256,9 @@ func (w *Worker) readEntries(body io.Reader) ([]entry, error) {
 		if total += len(lines.Bytes()) + 1; total > maxEntryLog {
 			return nil, bufio.ErrTooLong
 		}
+		if w.faults.LongLineEndsLog && len(line) > 1<<20 {
+			break
+		}
 		if len(line) == 0 {
 			continue
 		}
@@ -285,6 +288,9 @@ func (w *Worker) readEntries(body io.Reader) ([]entry, error) {
 		}
 		if w.faults.ImportDropsEntryFields {
 			e.imported = encode(object{"id": e.id, "parentId": o["parentId"]})
+		}
+		if w.faults.LargeIntegersRounded {
+			e.imported = encode(o)
 		}
 		if w.faults.EntriesRedacted {
 			e.imported = []byte(redact(string(line)))

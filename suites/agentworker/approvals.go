@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/checks/scripted"
@@ -16,6 +18,8 @@ func approvalChecks() []scripted.Check {
 	return slices.Concat([]scripted.Check{
 		{ID: "approval.flow/live-stream", Uses: starts("approval", "quick"), Run: liveRunCheckpoints,
 			Rule: "A run that suspends on the live stream is pending like any other."},
+		{ID: "approval.flow/same-run", Uses: starts("approval"), Run: runOutlivesItsGate,
+			Rule: "A run that has passed a gate keeps its ids and its jobId, is not stopped by a reader who left, and has its last words in its result."},
 		{ID: "approval.flow/no-gate", Uses: starts("quick"), Run: nothingToDecide,
 			Rule: "A decision for a session that never had a checkpoint is refused."},
 	},
@@ -71,6 +75,38 @@ func liveRunCheckpoints(f *scripted.Flow) {
 		skipIfItRecurs(f, "the run of recipes.approval does not suspend on the live stream")
 	}
 	f.Eventually("the suspended run among the pending approvals", func() bool { return !pendingRow(f, earlier).IsNil() })
+}
+
+func runOutlivesItsGate(f *scripted.Flow) {
+	run := fixture.SuspendedRun.Given(f)
+	firstEventComes(f, "runsEvents", ofRun(run))
+	stillPending(f, run)
+	approve(f, run)
+	code := atRest(f, run).Get("errorCode").Text()
+	f.Expect(code != "cancelled" && code != "aborted", "a run that was approved, and that nobody cancelled, ended as %s; a reader had left its stream at the gate", code)
+	record := finish(f, run)
+	f.Equal("the record's ids", []string{run.TaskID, run.SessionID, run.JobID}, []node{record.Get("taskId"), record.Get("sessionId"), record.Get("jobId")})
+	log, ending := f.Call("runsEvents", ofRun(run)).Read(f.T.Env.Settle(), fixture.IsEnding)
+	f.Expect(ending == scripted.Met, "the replay of a run that has ended has no terminal event")
+	if last := events(log).last().Data; last.Get("type").Is("done") {
+		sameMembers(f, "the result of the done event", record, last.Get("result"), "taskId", "sessionId", "status")
+	}
+	if !record.Get("status").Is("completed") || opening(log) == "" || strings.Contains(record.Get("result", "result").Text(), opening(log)) {
+		return
+	}
+	// The contract does not say what a result holds. A plain run shows what is usual.
+	plain := fixture.FinishedRun.Given(f)
+	words := opening(replayOf(f, plain))
+	usual := words != "" && strings.Contains(plain.Record.Get("result", "result").Text(), words)
+	f.Expect(!usual, "what the run said after its gate is not in its result, though a plain run's result has its last words")
+}
+
+// opening is the first word of a run's closing text, which no cut or redaction of the result is likely to reach.
+func opening(log events) string {
+	for word := range strings.FieldsFuncSeq(closingText(log), func(c rune) bool { return !unicode.IsLetter(c) }) {
+		return word
+	}
+	return ""
 }
 
 func nothingToDecide(f *scripted.Flow) {

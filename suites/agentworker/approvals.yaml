@@ -16,19 +16,6 @@ checks:
       - &decided {do: decided, with: {pending: "{{ pending }}"}}
       - {call: runsEvents, path: *task, headers: {Last-Event-ID: "{{ gate }}"}, until: event.type not in liveOnly, because: the stream does not go on after the decision}
 
-  - id: approval.flow/same-run
-    rule: A run that has passed a gate keeps its ids and its jobId.
-    given: {pending: suspended_run}
-    steps:
-      - {call: approvalsDecide, path: *session, body: "{{ pending.approve }}"}
-      - *decided
-      - {do: at_rest, with: {run: "{{ pending }}"}}
-      - {do: end_task, with: *task, name: record, expect: record.status in terminal, otherwise: error}
-      - expect: [record.taskId == pending.taskId, record.sessionId == pending.sessionId, record.jobId == pending.jobId]
-      - {call: runsEvents, path: *task, until: event.type in endings, within: settle}
-      - if: event.type == "done"
-        expect: [event.result.taskId == pending.taskId, event.result.sessionId == pending.sessionId, event.result.status == record.status]
-
   - id: approval.flow/denied-call
     rule: A denied call does not end as a success. The contract does not say how one is logged, so that is a warning.
     cases: {approval: {recipe: approval}, irreversible: {recipe: irreversible}}

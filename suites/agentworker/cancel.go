@@ -31,7 +31,7 @@ func cancelChecks() []scripted.Check {
 		{ID: "run.detached/live-stream", Uses: starts("quick", "long"), Run: droppedLiveRunFreesItsSession,
 			Rule: "Dropping the live stream aborts its run, so that its session takes a new submit."},
 		{ID: "run.detached/live-record", Uses: starts("long"), Run: droppedLiveRunEnds,
-			Rule: "The run of a live stream that was dropped does not stay running in the task list."},
+			Rule: "The run of a live stream that was dropped does not stay running in the task list, and what its row says that it cost is in usage."},
 	}, each(scripted.Check{ID: "run.cancel/suspended", Rule: "Cancelling a suspended run gets 409, and it stays at its gate."},
 		recipes("approval", "question", "plan_review", "resource_limit"), refusedAtAGate("runsCancel")))
 }
@@ -122,6 +122,8 @@ func droppedLiveRunEnds(f *scripted.Flow) {
 		return running()
 	})
 	skipUnless(f, listed, "the worker does not list a run of tasksStream while it is going")
+	stream.Read(briefly, ofType("turn_end")) // so that it may have spent something
 	stream.Close()
 	f.Expect(f.Within(f.T.Env.RunTime(), func() bool { return !running() }), "the run is still running %s after its stream was dropped", f.T.Env.RunTime())
+	rowIsBooked(f, jobID)
 }

@@ -19,7 +19,7 @@ func exemptionChecks() []scripted.Check {
 		{ID: "exemptions/one-decision", Uses: starts("approval"), Run: decisionIsNoGrant,
 			Rule: "A decision holds for one call: with no exemption, the session's next run asks again."},
 		{ID: "exemptions/asks-again", Uses: exempting, RunsAtOnce: 2, Run: revokedToolAsksAgain,
-			Rule: "A tool asks in a session that has no exemption for it, or whose exemption was revoked, whatever other sessions have."},
+			Rule: "An exempt tool does not ask. It asks in a session that has no exemption for it, or whose exemption was revoked, whatever other sessions have."},
 	}
 }
 
@@ -61,11 +61,24 @@ func revokedToolAsksAgain(f *scripted.Flow) {
 	grantExemption(f, kept, tool)
 	for range 2 {
 		grant := grantExemption(f, revoked, tool)
-		toolRuns(f, revoked) // a worker may remember what it found
+		grantHolds(f, revoked, grant.Get("toolName").Text()) // a worker may remember what it found
 		f.Call("approvalsRevokeExemption", ofGrant(revoked, grant))
 		f.Expect(len(exemptions(f, kept)) == 1, "revoking in one session took another session's exemption")
 		finish(f, asksFirst(f, inSession(revoked), "after its exemption was revoked"))
 	}
+}
+
+// grantHolds takes a run of recipes.approval in the session to its end. A neverAuto rule outranks a grant, so a gate is
+// let pass if it is irreversible or the worker's policy speaks of such a rule.
+func grantHolds(f *scripted.Flow, session fixture.Run, tool string) {
+	run := fixture.StartedRun.Given(f.Recipe("approval"), inSession(session))
+	if !atRest(f, run).Get("status").Is("suspended") {
+		return
+	}
+	outranked := mentions(send(f, "policyGet", scripted.Args{}).JSON, "neverAuto") || !awaitInbox(f, run).Get("gateKind").Is("human")
+	f.Expect(outranked || !pendingRow(f, run).Get("toolName").Is(tool),
+		"the tool %s asked in a session that lists an exemption for it; if it is neverAuto, give recipes.approval a tool that is not", f.T.Show(tool))
+	finish(f, run)
 }
 
 // toolRuns takes a run of recipes.approval in the session to its end, and reports whether its tool ran unasked.

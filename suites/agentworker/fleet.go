@@ -20,7 +20,7 @@ func fleetChecks() []scripted.Check {
 		{ID: "fleet/afresh", Uses: starts("long"), Run: fleetStartsAfresh,
 			Rule: "A reader that sends Last-Event-ID gets meta and a snapshot like any other, and a run that has ended is not active in it."},
 		{ID: "fleet/subagent", Uses: with(starts("subagent", "quick"), "stranger"), Run: subagentRowIsAChild,
-			Rule: "A subagent's row names its parent, and is its owner's alone."},
+			Rule: "A subagent's row names its parent, is its owner's alone, and ends with its parent."},
 		{ID: "workflows/fleet-stranger", Uses: with(starts("workflow", "quick"), "stranger"), Exclusive: "workflows", Run: workflowRowIsTheOwners,
 			Rule: "A workflow's rows are not sent to another principal's fleet stream; if it is seen running, its owner's snapshot has one."},
 	},
@@ -139,6 +139,29 @@ func subagentRowIsAChild(f *scripted.Flow) {
 		got, _ := watcher.Read(briefly, func(e scripted.Event) bool { return mentions(e.Data, run.TaskID) })
 		f.Expect(!mentions(events(got).last().Data, run.TaskID), "another principal's stream has the subagent's row")
 	}
+	childRowEnds(f, run, child.Get("id").Text())
+}
+
+// childRowEnds cancels a run, and demands that a reader is told once its subagent's row is no longer active.
+func childRowEnds(f *scripted.Flow, run fixture.Run, child string) {
+	over := []any{"completed", "failed", "killed"}
+	isActive := func(rows nodes) bool { return !rows.find("id", child).Get("status").Is(append(over, nil)...) }
+	ends := func(id string) func(scripted.Event) bool {
+		return func(e scripted.Event) bool {
+			return e.Data.Get("id").Is(id) || e.Data.Get("row", "id").Is(id) && e.Data.Get("row", "status").Is(over...)
+		}
+	}
+	stream, snapshot := openFleet(f, scripted.Args{})
+	if !isActive(list(snapshot.Get("tasks"))) {
+		return
+	}
+	cancelled(f, run)
+	f.Expect(f.Within(f.T.Env.RunTime(), func() bool { return !isActive(fleetSnapshot(f)) }), "the subagent of a run that was cancelled stays active in the snapshot")
+	got, ending := stream.Read(f.T.Env.Settle(), ends(child))
+	if ending != scripted.Met && (ending == scripted.Closed || !slices.ContainsFunc(got, ends(run.TaskID))) {
+		f.Undecidedf("the fleet stream closed, or did not bring the end of a cancelled run, so that of its subagent cannot be judged")
+	}
+	f.Expect(ending == scripted.Met, "the stream brought the end of a cancelled run, and neither the end nor the removal of its subagent's row")
 }
 
 // runningWorkflowIsInSnapshot judges a snapshot only if one workflow was running both before and after it.

@@ -195,7 +195,13 @@ func refusedKeyNamesNoRun(f *scripted.Flow) {
 	f.Call("runsCreate", again, http.StatusConflict)
 	f.Call("runsCreate", again, http.StatusConflict)
 	cancelled(f, holder)
-	retry := try(f, "runsCreate", again)
+	var retry *scripted.Reply
+	freed := f.Within(f.T.Env.Settle(), func() bool {
+		retry = try(f, "runsCreate", again)
+		return !retry.JSON.Get("activeTaskId").Is(holder.TaskID)
+	})
+	// The contract does not say whether a key remembers a refusal.
+	warnUnless(f, freed, "a submit that a busy session refused is still refused under its key, naming a run that has ended")
 	f.Expect(retry.Status != http.StatusAccepted || !retry.JSON.Get("taskId").Is(holder.TaskID), "the key returns a run that it did not start")
 }
 

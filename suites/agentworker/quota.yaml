@@ -55,18 +55,3 @@ checks:
     steps:
       - {call: usageGet, as: stranger, expect: body.overLimit != true}
       - {call: tasksSubmit, as: stranger, expect: status == 200 && status != 429}
-
-  - id: quota/reads
-    rule: An exhausted principal can still read, its 429 is quotaExceeded, and its usage keeps the ceilings of a task.
-    given: {usage: exhausted}
-    steps:
-      - {call: tasksSubmit, expect: [status == 429, "body.errorCode in [nil, 'quotaExceeded']"]}
-      - {call: usageGet, expect: &served status != 429}
-      - {call: policyGet, unlisted: [501], expect: *served}
-      - {call: modelsList, unlisted: [501], expect: *served}
-      - {call: approvalsList, unlisted: [501], expect: *served}
-      - {call: inboxList, unlisted: [501], expect: *served}
-      - {call: assistantTasks, unlisted: [501], expect: *served}
-      - {call: sessionsList, unlisted: [501], expect: *served}
-      - {call: memoryGet, unlisted: [501], expect: *served}
-      - {call: usageGet, as: stranger, expect: "all(['maxTaskCostUsd', 'maxTaskTokens'], usage[#] != nil || body[#] == nil)"}

@@ -1,6 +1,7 @@
 package agentworker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -9,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/job"
@@ -46,7 +49,7 @@ func streamChecks() []scripted.Check {
 	},
 		each(scripted.Check{ID: "stream.vocabulary/durable", Rule: "A durable stream replays no delta or other live-only event."},
 			recipes("quick", "chatty"), replayHasNoLiveEvent),
-		each(scripted.Check{ID: "stream.vocabulary/live", Rule: "The live stream has its text in deltas, and no aggregated text or reasoning."},
+		each(scripted.Check{ID: "stream.vocabulary/live", Rule: "The live stream has its text in deltas that break no character, and no aggregated text or reasoning."},
 			recipes("quick", "chatty"), liveStreamHasOnlyDeltas),
 	)
 }
@@ -59,13 +62,17 @@ type orderedLog struct {
 }
 
 func (d orderedLog) Events(f *scripted.Flow, j job.Ref, after string) job.Stream {
-	previous, ended, gated := -1, false, false
+	previous, liveID, ended, gated := -1, math.MinInt, false, false
 	stream := job.NewStream(openEvents(f, j, after), func(e *job.Event) {
 		data := node{Value: e.Data}
+		id, err := strconv.Atoi(e.ID)
 		if fixture.IsLiveOnly(data) {
 			f.Expect(!d.atRest, "a replay has a live-only event")
+			if err == nil {
+				liveID = max(liveID, id)
+			}
 		} else {
-			id, err := strconv.Atoi(e.ID)
+			f.Expect(err != nil || id > liveID, "a live-only event had the id %d, so a resume from it would lose the later event %d", liveID, id)
 			f.Expect(err == nil && id > previous, "each durable event has its seq as its id, and the id %s follows %d", f.T.Show(e.ID), previous)
 			f.Expect(!ended || !fixture.IsStored(data), "a %s event follows the terminal one", f.T.Show(data.Get("type").Value))
 			previous, ended, gated = id, ended || data.Get("type").Is("done", "failed"), gated || data.Get("type").Is("suspended")
@@ -128,6 +135,35 @@ func liveStreamHasOnlyDeltas(f *scripted.Flow, r recipe) {
 	result := got.last().Data.Get("result")
 	spoke := result.Get("status").Is("completed") && result.Get("result").Text() != ""
 	f.Expect(!spoke || len(got.data().where("type", "text_delta")) > 0, "the run's result has a text, and none of it came as a text_delta")
+	answer, mayBeReplaced := result.Get("result").Text(), 0
+	for _, c := range answer {
+		if c == utf8.RuneError || utf16.RuneLen(c) == 2 { // a client in JavaScript joins the halves of a pair, which are read here as two U+FFFD
+			mayBeReplaced += utf16.RuneLen(c)
+		}
+	}
+	replaced := strings.Count(closingText(got), string(utf8.RuneError))
+	f.Expect(answer == "" || replaced <= mayBeReplaced, "the text deltas have U+FFFD where the result has none; most likely they are cut inside a character")
+}
+
+// closingText is what the run itself said in its last turn that has text, unless a tool call or a gate came after that.
+func closingText(log events) string {
+	var text strings.Builder
+	turnEnded := false
+	for _, e := range log.data().where("parentToolCallId", nil) {
+		switch e.Get("type").Text() {
+		case "tool_start", "tool_end", "suspended":
+			text.Reset()
+		case "turn_end":
+			turnEnded = true
+		case "text", "text_delta":
+			if turnEnded {
+				text.Reset()
+			}
+			turnEnded = false
+			text.WriteString(cmp.Or(e.Get("delta").Text(), e.Get("text").Text()))
+		}
+	}
+	return text.String()
 }
 
 // firstEventComes opens a stream and reports whether an event came in time. A proxy may hold back the head too.

@@ -50,6 +50,10 @@ fixtures:
       - save: {begin: first(events), trailer: last(events), entries: "filter(events, .__sync == nil)"}
       - expect: [begin.__sync == "begin", begin.sessionId == session]
       - {expect: [trailer.__sync == "end", trailer.count == len(entries)], because: the stream is truncated}
+      - if: afterSeq == nil
+        steps:
+          - save: {ids: "map(entries, .id)", rooted: "map(entries, (.parentId ?? '') == '' || .parentId in ids[:#index])"}
+          - {expect: false not in rooted, because: an entry's parent is not among the entries before it}
     gives: "{{ entries }}"
 
 checks:
@@ -192,7 +196,7 @@ checks:
 
   # A store may add its own number to an entry, and may write a null as nothing.
   - id: sync.round-trip/opaque-entries
-    rule: A tree with branches, odd ids, unknown types and unknown members is pulled back as it was pushed.
+    rule: A tree with branches, odd ids, unknown types, unknown members and an integer over 2^53 is pulled back as it was pushed.
     given: {session: fresh_session}
     steps:
       - let:
@@ -203,7 +207,7 @@ checks:
             - {parentId: "10", text: "e\u0301 \u2028 \U0001f642 \r\n \\n"}
             - {text: "password=conform sk-{{ repeat('x', 32) }}"}
             - {text: "{{ repeat('é✓', 6000) }}", ratio: 0.1, large: 9007199254740991}
-            - {parentId: "9"}
+            - {parentId: "9", beyondAFloat: 9007199254740993}
       - {save: {log: "map(chain(ids), merge(#, more[#index]))"}}
       - {do: staged, with: {session: "{{ session }}", ids: "{{ ids }}"}, name: staging}
       - {call: sessionSyncImportEntries, path: *staging, body: "{{ log }}"}
@@ -454,9 +458,17 @@ checks:
       - *whole
 
   - id: sync.invalid/long-line
-    rule: A line past the worker's cap gets 413, and the old history stays whole.
-    given: {session: *abc, staging: *staged_d}
+    rule: A long line is kept with all that follows it or, past the worker's cap, gets 413, and the old history stays whole.
+    given: {session: *abc, staging: *staged_d, other: {do: synced_session, with: {ids: [a]}}}
     steps:
+      - {do: staged, with: {session: "{{ other }}", ids: [a, b, c]}, name: first}
+      - call: sessionSyncImportEntries
+        path: {sessionId: "{{ other }}", stagingId: "{{ first }}"}
+        body: "{{ longSecond(['a', 'b', 'c'], 2 * 1024 * 1024) }}"
+        expect: "status in [200, 413]"
+        save: {sizes: "status == 200 ? [0, 2 * 1024 * 1024, 0] : [0]"}
+      - {do: pulled_entries, with: {session: "{{ other }}"}, name: entries, save: {kept: "map(entries, len(.text ?? ''))"}}
+      - {expect: kept == sizes, because: a part of a push with a line of 2 MiB was stored}
       - {call: sessionSyncImportEntries, path: *staging, body: "{{ longLine('a', 65 * 1024 * 1024) }}", expect: "status in [200, 409, 413, 422]"}
       - {expect: status == 413, otherwise: skip, because: "this worker reads a line of 65 MiB, and the contract states no cap"}
       - *whole

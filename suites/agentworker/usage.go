@@ -13,6 +13,8 @@ func usageChecks() []scripted.Check {
 	return slices.Concat([]scripted.Check{
 		{ID: "quota/in-session", Uses: scripted.Uses{Fixtures: []string{"unspent"}, Recipes: []string{"quick"}, Operations: []string{"runsCreate"}, Hooks: []string{"exhaust_quota:principal"}},
 			Run: quotaBindsEverySubmit, Rule: "A spent quota stops a submit in an existing session and in a fork too, and deleting sessions does not lift it."},
+		{ID: "quota/reads", Uses: scripted.Uses{Fixtures: []string{"exhausted"}}, Run: quotaSparesReads,
+			Rule: "An exhausted principal can still read, its 429 is quotaExceeded, and its usage keeps the ceilings of a task."},
 		{ID: "usage/amounts", Uses: scripted.Uses{Fixtures: []string{"some_session"}}, Run: amountsAgree,
 			Rule: "What remains is the limit less what is used, floored at 0; with no quota window there are no amounts."},
 		{ID: "usage/spend", Uses: with(starts("quick"), "stranger"), Run: spendIsCounted,
@@ -87,11 +89,28 @@ func spendIsBooked(f *scripted.Flow, e ending) {
 	if atLeast(booked, cost) && (!completed || atLeast(cost, booked)) { // a turn that was cut off may be booked, and in no result
 		return
 	}
-	// The contract gives no time by which spend shows, and no rule against a margin. A plain run shows what is usual.
+	skipUnless(f, plainRunIsBooked(f, booked), "the worker's usage does not follow the cost of a plain run")
+	f.Failf(misbooked, cost, booked)
+}
+
+const misbooked = "the run cost %.0f micro-USD, and usedMicroUsd rose by %.0f, though a plain run adds just what it cost"
+
+// plainRunIsBooked shows what is usual, since the contract gives no time by which spend shows, and no rule against a margin.
+func plainRunIsBooked(f *scripted.Flow, before float64) bool {
 	plain := costOf(f, fixture.FinishedRun.Given(f))
-	usual := f.Within(f.T.Env.Settle(), func() bool { return atLeast(used(f)-booked, plain) && atLeast(plain, used(f)-booked) })
-	skipUnless(f, usual && plain > 0, "the worker's usage does not follow the cost of a plain run")
-	f.Failf("the run cost %.0f micro-USD, and usedMicroUsd rose by %.0f, though a plain run adds just what it cost", cost, booked)
+	return plain > 0 && f.Within(f.T.Env.Settle(), func() bool { return atLeast(used(f)-before, plain) && atLeast(plain, used(f)-before) })
+}
+
+// rowIsBooked holds a new principal's usage, if it has a window, to the cost in the list row of its only run.
+func rowIsBooked(f *scripted.Flow, jobID string) {
+	if !hasFreshPrincipal(f) || send(f, "usageGet", scripted.Args{}).JSON.Get("usedMicroUsd").IsNil() {
+		return
+	}
+	cost := runsOfJob(f, jobID).find("jobId", nil, jobID).Get("costMicroUsd").Float()
+	if !f.Within(f.T.Env.Settle(), func() bool { return atLeast(used(f), cost) }) {
+		booked := used(f)
+		f.Expect(atLeast(booked, cost) || !plainRunIsBooked(f, booked), misbooked, cost, booked)
+	}
 }
 
 func used(f *scripted.Flow) float64 {
@@ -128,6 +147,24 @@ func quotaBindsEverySubmit(f *scripted.Flow) {
 		deleteSession(f, session)
 	}
 	f.Because("after its sessions were deleted", func() { f.Call("tasksSubmit", scripted.Args{}, http.StatusTooManyRequests) })
+}
+
+func quotaSparesReads(f *scripted.Flow) {
+	usage := f.Given("exhausted")
+	refusal := f.Call("tasksSubmit", scripted.Args{}, http.StatusTooManyRequests).JSON
+	f.Expect(refusal.Get("errorCode").Is(nil, "quotaExceeded"), "the errorCode of a spent quota is not quotaExceeded")
+	for _, op := range []string{"usageGet", "policyGet", "modelsList", "approvalsList", "inboxList", "assistantTasks", "sessionsList", "memoryGet"} {
+		reply := send(f, op, allowing(scripted.Args{}, "429", "501"))
+		isQuotaError := reply.JSON.Get("errorCode").Is("quotaExceeded") || reply.JSON.Has("limitMicroUsd") || reply.JSON.Has("usedMicroUsd")
+		if reply.Status == http.StatusTooManyRequests && !isQuotaError { // a gateway's is ridden out where 429 is not allowed for
+			reply = send(f, op, allowing(scripted.Args{}, "501"))
+		}
+		f.Expect(reply.Status != http.StatusTooManyRequests, "a spent quota stops %s, which starts no task and lists no 429", op)
+	}
+	others := f.As("stranger").Call("usageGet", scripted.Args{}).JSON
+	for _, name := range []string{"maxTaskCostUsd", "maxTaskTokens"} {
+		f.Expect(!usage.Get(name).IsNil() || others.Get(name).IsNil(), "usage lacks %s once the quota is spent", name)
+	}
 }
 
 func amountsAgree(f *scripted.Flow) {
