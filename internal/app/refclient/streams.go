@@ -161,7 +161,7 @@ func (f *follower) recover(ctx context.Context, response *http.Response) error {
 func (c *client) watchFleet(ctx context.Context, start func() error) error {
 	known := []string{"meta", "snapshot", "task", "task_remove", "workflow", "workflow_remove"}
 	header := http.Header{}
-	for range tries {
+	for range 2 * tries {
 		response, err := c.open(ctx, http.MethodGet, "/v1/fleet/stream", nil, header)
 		if err != nil {
 			return err

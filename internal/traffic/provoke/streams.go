@@ -124,6 +124,7 @@ type Step struct {
 	Cut   Kind            // if set, the connection is broken after Text, and the frame has not come
 	Novel []Kind          // the first of their kind on this connection
 	Added *exchange.Frame // an event of an unknown kind, with which Text ends
+	Hold  bool            // the place is one for such an event, so the client is given time to hang up
 }
 
 // Frame takes a frame and its bytes.
@@ -163,6 +164,7 @@ func (p *Play) addFrame(step *Step, extra exchange.Frame) {
 	p.provoker.mu.Lock()
 	kind := p.provoker.draw("frame "+p.call.Operation.Name, 2, inOrder(UnknownMember, UnknownMember, ""))
 	p.provoker.mu.Unlock()
+	step.Hold = true
 	if more := p.legalText(extra); more != nil && kind != "" {
 		extra.HasData = true
 		step.Text, step.Added, step.Novel = append(slices.Clip(step.Text), more...), &extra, append(step.Novel, kind)

@@ -21,8 +21,8 @@ import (
 const (
 	// beforeCut lets a client take in what it was sent. Some drop what they have not yet read when a connection breaks.
 	beforeCut = 25 * time.Millisecond
-	// afterUnknown lets a client that cannot bear an unknown event hang up before the next one comes.
-	afterUnknown = 150 * time.Millisecond
+	// afterUnknown lets a client hang up at an unknown event, or where one might have been, before the next one comes.
+	afterUnknown = 250 * time.Millisecond
 	// lookaheadTime is how long a resume is held to see whether it can be refused.
 	lookaheadTime = 300 * time.Millisecond
 )
@@ -126,7 +126,7 @@ func (p *passage) play(ctx context.Context, response *http.Response, play *provo
 		if step.Added != nil {
 			p.Judge.Rules.Event(p.call.Call, *step.Added)
 		}
-		if err = p.write(step.Text, true); err == nil && step.Added != nil {
+		if err = p.write(step.Text, true); err == nil && step.Hold {
 			err = check.Pause(ctx, afterUnknown)
 		}
 	}
