@@ -9,8 +9,8 @@ import (
 // margin is what a number of samples is multiplied by where it can only be estimated.
 const margin = 2
 
-// stopIfHopeless ends the test once a threshold would fail even if all that is still to come were quick and right.
-func (t *tally) stopIfHopeless(limits []slo.Threshold) {
+// stopIfBoundToFail ends the test once a threshold would fail even if all that is still to come were quick and right.
+func (t *tally) stopIfBoundToFail(limits []slo.Threshold) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	elapsed := time.Since(t.stage.Began)
@@ -22,7 +22,7 @@ func (t *tally) stopIfHopeless(limits []slo.Threshold) {
 		planned = margin * float64(t.begun.Load()) * t.schedule.duration.Seconds() / elapsed.Seconds()
 	}
 	for _, limit := range limits {
-		if t.hopeless(limit, planned) {
+		if t.boundToFail(limit, planned) {
 			t.load.StoppedBy, t.stoppedAt = limit.Text, elapsed
 			t.halt.Store(true)
 			return
@@ -30,8 +30,8 @@ func (t *tally) stopIfHopeless(limits []slo.Threshold) {
 	}
 }
 
-// hopeless takes the number of iterations that the whole test would have.
-func (t *tally) hopeless(limit slo.Threshold, planned float64) bool {
+// boundToFail takes the number of iterations that the whole test would have.
+func (t *tally) boundToFail(limit slo.Threshold, planned float64) bool {
 	latencies, errors := t.whole, t.load.Iterations-t.load.Right
 	if limit.Step != "" {
 		step := t.steps[limit.Step]

@@ -49,7 +49,7 @@ func (t *tally) watch() (stop func()) {
 			t.publish()
 			if now := int(time.Since(t.stage.Began) / time.Second); now > second {
 				health.sample()
-				t.stopIfHopeless(limits)
+				t.stopIfBoundToFail(limits)
 				closed, total := t.closeSecond(second)
 				if second = now; t.test.Progress != nil {
 					t.test.Progress(closed, total)
