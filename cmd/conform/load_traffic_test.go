@@ -111,7 +111,7 @@ func TestThinkTimeIsNotLatency(t *testing.T) {
 
 func TestConnectionsAreSetAndReported(t *testing.T) {
 	t.Parallel()
-	run := runLine(t.Context(), t, "load ping --rate 100 --duration 200ms --connections 3", onNotes(t, "{}", func(http.ResponseWriter, *http.Request) {})...)
+	run := runLine(t.Context(), t, "load ping --rate 100 --duration 200ms --connections 3 --verbose", onNotes(t, "{}", func(http.ResponseWriter, *http.Request) {})...)
 	require.Equal(t, 0, run.status, run.output)
 	assert.Equal(t, results.Connections{Protocol: "HTTP/1.1", Peak: 3, Opened: 3}, run.Load.Connections)
 	assert.Equal(t, 3, strings.Count(run.written(t), "HTTP/1.1 on 3 connections at once"))
