@@ -77,7 +77,7 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 			assert.NoError(t, err, page)
 			if linked, _ := os.ReadFile(path); link[2] != "" {
 				headings := strings.NewReplacer(" ", "-", ".", "", ",", "", "`", "", "'", "", ":", "").Replace(strings.ToLower(string(linked)))
-				assert.True(t, strings.Contains(headings, "#-"+link[2]+"\n"), "%s: %s", page, link[0])
+				assert.Contains(t, headings, "#-"+link[2]+"\n", "%s: %s", page, link[0])
 			}
 		}
 	}

@@ -97,7 +97,7 @@ func afterItsEnd(c *job.Client, j *job.Job, record job.Record, log []job.Event) 
 	}
 }
 
-// underWay waits a moment for a job to have done some of its work.
+// underWay waits for a job to have done some of its work. A busy server may be slow to begin.
 func underWay(c *job.Client, j *job.Job) *job.Job {
 	if !c.Has(job.Resume) {
 		c.Pause(c.Quiet() / 20)
@@ -105,7 +105,7 @@ func underWay(c *job.Client, j *job.Job) *job.Job {
 	}
 	r := c.Follow(j, job.Reading{})
 	defer r.Leave()
-	c.Wait(r, c.Quiet(), func(p job.Progress) bool { return len(p.Events) > lastEvents })
+	c.Wait(r, c.T.Env.Settle(), func(p job.Progress) bool { return len(p.Events) > lastEvents })
 	return j
 }
 

@@ -1,8 +1,11 @@
 package rules_test
 
 import (
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -55,6 +58,27 @@ func TestARuleThatNeverMetItsSituationIsNoPass(t *testing.T) {
 	noCancel := result(t, "job.cancel/active", strings.Replace(mockjob.Config(), "  cancel:", "  # cancel:", 1))
 	assert.Equal(t, results.Skip, noCancel.Outcome)
 	assert.Contains(t, noCancel.Reason, "job.cancel")
+}
+
+func TestAJobThatIsSlowToBeginIsNotCancelledAsIfMidway(t *testing.T) {
+	t.Parallel()
+	mock := mockjob.New()
+	t.Cleanup(mock.Close)
+	var read, begun atomic.Bool
+	slow := func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/events") && !read.Swap(true) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			_ = http.NewResponseController(w).Flush()
+			select {
+			case <-time.After(1500 * time.Millisecond):
+				begun.Store(true)
+			case <-r.Context().Done():
+			}
+		}
+		mock.ServeHTTP(w, r)
+	}
+	apptest.Setup{Contract: string(mockjob.Contract), Config: mockjob.Config(), Handler: slow}.Run(t, "job.cancel/midway")
+	assert.True(t, begun.Load(), "the check left the stream before its first event")
 }
 
 func TestACaseIsFoundWithTheNeedsOfItsRule(t *testing.T) {
