@@ -270,11 +270,13 @@ func (s *Server) cancel(c *call) {
 		s.cancelLate(e)
 	case s.on("cancel-ignored"), e.status == waiting && s.on("paused-cancel-ignored"):
 	case s.on("cancels-slowly"), s.on("cancel-frees-early"):
+		takes := 5 * window
 		if s.on("cancel-frees-early") {
 			free(e)
+			takes = lease // so that a submit meets it on a busy machine too
 		}
 		s.move(e, stopping)
-		s.after(5*window, func() { s.end(e, stopped) })
+		s.after(takes, func() { s.end(e, stopped) })
 	default:
 		s.end(e, stopped)
 	}
