@@ -77,7 +77,9 @@ func TestAJobThatIsSlowToBeginIsNotCancelledAsIfMidway(t *testing.T) {
 		}
 		mock.ServeHTTP(w, r)
 	}
-	apptest.Setup{Contract: string(mockjob.Contract), Config: mockjob.Config(), Handler: slow}.Run(t, "job.cancel/midway")
+	run, _ := apptest.Setup{Contract: string(mockjob.Contract), Config: mockjob.Config(), Handler: slow}.Run(t, "job.cancel/midway")
+	require.Len(t, run.Checks, 1)
+	assert.NotEqual(t, results.Fail, run.Checks[0].Outcome, run.Checks[0].Reason)
 	assert.True(t, begun.Load(), "the check left the stream before its first event")
 }
 
