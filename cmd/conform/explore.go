@@ -116,11 +116,8 @@ func (f *exploreFlags) open(cmd *cobra.Command) (*harness.Harness, error) {
 		return nil, fmt.Errorf("%s has no read that takes input, and nothing that may be made; pass --writes, and see the resources in `conform list`", h.Contract.Source)
 	}
 	f.search.Chaos, f.search.Selection = f.Chaos, f.selection
-	if f.selection.Partial() {
-		f.search.Only = f.selection.Filter()
-		if ids := spec.IDs(); !slices.ContainsFunc(ids, f.search.Only) {
-			return nil, fmt.Errorf("--only and --skip leave nothing to explore; there are %s", strings.Join(ids, ", "))
-		}
+	if ids := spec.IDs(); !slices.ContainsFunc(ids, f.selection.Filter()) {
+		return nil, fmt.Errorf("--only and --skip leave nothing to explore; there are %s", strings.Join(ids, ", "))
 	}
 	if cmd.Flags().Changed("replay") {
 		f.search.Replay, err = explore.ReadReplay(f.replay)

@@ -11,11 +11,10 @@ import (
 
 // Search says how a target is explored.
 type Search struct {
-	Selection Selection // says whether generated calls may write, and which rules are off
+	Selection Selection // of the models and the rules, and whether generated calls may write
 	Duration  time.Duration
 	Chaos     bool
 	FailFast  bool
-	Only      func(id string) bool
 	Replay    *explore.Replay // if set, it is played in place of a search
 }
 
@@ -29,7 +28,7 @@ func (h *Harness) Exploration(selection Selection) explore.Spec {
 
 // Explore searches the target, and describes the session. The replays are those of its failures, by their places among its checks.
 func (s *Session) Explore(ctx context.Context, search Search) (run results.Run, replays map[int]*explore.Replay, err error) {
-	options := explore.Options{Env: s.Env, Suite: s.Suite, Spec: s.Exploration(search.Selection), Duration: search.Duration, Chaos: search.Chaos, Only: search.Only}
+	options := explore.Options{Env: s.Env, Suite: s.Suite, Spec: s.Exploration(search.Selection), Duration: search.Duration, Chaos: search.Chaos, Only: search.Selection.Filter()}
 	options.FailFast = search.FailFast
 	var report explore.Report
 	if search.Replay == nil {
@@ -52,7 +51,7 @@ func (s *Session) Explore(ctx context.Context, search Search) (run results.Run, 
 		run.Doubts = append(run.Doubts, noContact.Error())
 	case s.Env.Silent():
 		run.Gone = "the target stopped answering"
-	case report.Exploration.Histories == 0 && search.Only == nil && search.Replay == nil && len(report.Replays) == 0:
+	case report.Exploration.Histories == 0 && !search.Selection.Partial() && search.Replay == nil && len(report.Replays) == 0:
 		run.Doubts = append(run.Doubts, "no history was judged to its end; raise --duration or budget.runs")
 	}
 	return run, report.Replays, nil

@@ -147,36 +147,9 @@ func (h *Harness) loadGraph(context.Context) (err error) {
 
 // generating is what the generated checks are made from.
 func (h *Harness) generating(selection Selection) setup.Options {
-	off := h.checkMatcher(append(h.skipped(), selection.Skip...))
+	off := newSelector(h.Contract.Operations, append(patternsOf(h.Config.Skip), selection.Skip...)...)
 	return setup.Options{
 		Contract: h.Contract, Graph: h.Graph, Guard: h.Guard, Learnt: h.learnt, Config: h.Config, Suite: h.Suite, Seed: h.Options.Seed, Writes: selection.Writes, Known: h.Suite.Known,
-		Off: func(id string, op *contract.Operation) bool { return off(id, []string{op.Name}) },
-	}
-}
-
-func (h *Harness) skipped() (globs []string) {
-	for _, mention := range h.Config.Skip {
-		globs = append(globs, mention.Name)
-	}
-	return globs
-}
-
-// checkMatcher chooses checks by globs of their ids, or by the paths and tags of the operations that they call.
-func (h *Harness) checkMatcher(selectors []string) func(id string, operations []string) bool {
-	var globs []string
-	chosen := map[string]bool{}
-	for _, text := range selectors {
-		matches := operationMatcher(text)
-		if matches == nil {
-			globs = append(globs, text)
-			continue
-		}
-		for _, op := range h.Contract.Operations {
-			chosen[op.Name] = chosen[op.Name] || matches(op)
-		}
-	}
-	byID := matcher(globs)
-	return func(id string, operations []string) bool {
-		return byID(id) || slices.ContainsFunc(operations, func(name string) bool { return chosen[name] })
+		Off: func(id string, op *contract.Operation) bool { return off(id, op.Name) },
 	}
 }

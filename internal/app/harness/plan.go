@@ -8,39 +8,12 @@ import (
 	"strings"
 
 	derivedplan "github.com/conform/conform/internal/checks/derived/plan"
-	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/outcome/results"
-	"github.com/conform/conform/internal/text/glob"
 	"github.com/conform/conform/internal/text/yamlfile"
 	"github.com/conform/conform/internal/traffic/clientrules"
 )
-
-// Selection says which checks a run makes.
-type Selection struct {
-	Only, Skip   []string
-	Slow, Writes bool
-}
-
-// Partial reports whether some checks may have been left out.
-func (s Selection) Partial() bool { return len(s.Only)+len(s.Skip) > 0 }
-
-// Filter returns the test for an id.
-func (s Selection) Filter() func(id string) bool {
-	only, skip := matcher(s.Only), matcher(s.Skip)
-	return func(id string) bool { return (len(s.Only) == 0 || only(id)) && !skip(id) }
-}
-
-func matcher(globs []string) func(id string) bool {
-	patterns := make([]glob.Pattern, len(globs))
-	for i, text := range globs {
-		patterns[i] = glob.Compile(text)
-	}
-	return func(id string) bool {
-		return slices.ContainsFunc(patterns, func(p glob.Pattern) bool { return p.Match(id) })
-	}
-}
 
 // Plan lists the selected checks. One that cannot run with this config stays in the list, with its reason.
 func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
@@ -51,8 +24,8 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 	}
 	h.checkIDs = slices.Clone(ids)
 	matchesAny := func(text string) bool {
-		matches := h.checkMatcher([]string{text})
-		return slices.ContainsFunc(all, func(c *check.Check) bool { return matches(c.ID, h.called(c)) })
+		matches := newSelector(h.Contract.Operations, text)
+		return slices.ContainsFunc(all, func(c *check.Check) bool { return matches(c.ID, h.called(c)...) })
 	}
 	for _, mention := range h.Config.Skip {
 		if !matchesAny(mention.Name) {
@@ -71,14 +44,14 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 	}
 	ids = append(ids, clientrules.IDs(h.ClientBinding())...)
 	for _, mention := range h.Config.Require {
-		if !slices.ContainsFunc(ids, glob.Compile(mention.Name).Match) {
+		if !slices.ContainsFunc(ids, Selection{Only: []string{mention.Name}}.Filter()) {
 			return nil, fmt.Errorf("%s: require %q matches no check%s", mention.At, mention.Name, suggest(mention.Name, ids))
 		}
 	}
-	chosen, off := h.chooser(selection), h.checkMatcher(h.skipped())
+	chosen, off := selection.among(h.Contract.Operations), newSelector(h.Contract.Operations, patternsOf(h.Config.Skip)...)
 	var plan []*check.Check
 	for _, c := range all {
-		if !chosen(c.ID, h.called(c)) {
+		if !chosen(c.ID, h.called(c)...) {
 			continue
 		}
 		planned := *c
@@ -87,7 +60,7 @@ func (h *Harness) Plan(selection Selection) ([]*check.Check, error) {
 		if c.Slow && !selection.Slow {
 			planned.Skip = "slow; pass --slow to run it"
 		}
-		if off(c.ID, h.called(c)) {
+		if off(c.ID, h.called(c)...) {
 			planned.Skip = "turned off by skip in conform.yaml"
 		}
 		plan = append(plan, &planned)
@@ -106,8 +79,8 @@ func (h *Harness) Selected(selection Selection) func(id string) bool {
 			operations[c.ID] = h.called(c)
 		}
 	}
-	chosen := h.chooser(selection)
-	return func(id string) bool { return !results.IsExplored(id) && chosen(id, operations[id]) }
+	chosen := selection.among(h.Contract.Operations)
+	return func(id string) bool { return !results.IsExplored(id) && chosen(id, operations[id]...) }
 }
 
 // called lists the operations that a check calls. One in Go declares only those that start its runs, so the selftest's
@@ -117,18 +90,6 @@ func (h *Harness) called(c *check.Check) []string {
 		return c.Needs.Operations
 	}
 	return slices.AppendSeq(slices.Clone(c.Needs.Operations), maps.Keys(h.costs[c.ID].Statuses))
-}
-
-// chooser applies --only and --skip to a check with its operations.
-func (h *Harness) chooser(selection Selection) func(id string, operations []string) bool {
-	only, skip := h.checkMatcher(selection.Only), h.checkMatcher(selection.Skip)
-	return func(id string, operations []string) bool {
-		return (len(selection.Only) == 0 || only(id, operations)) && !skip(id, operations)
-	}
-}
-
-func (h *Harness) requires(id string) bool {
-	return slices.ContainsFunc(h.Config.Require, func(m config.Mention) bool { return glob.Compile(m.Name).Match(id) })
 }
 
 // droppedStatus says which status a built-in check is written around, where the user's contract no longer has it.
@@ -170,7 +131,7 @@ func (h *Harness) allChecks(selection Selection) []*check.Check {
 	for _, c := range h.Suite.Checks {
 		own[c.ID] = c
 	}
-	without := matcher(h.Suite.Without)
+	without := newSelector(nil, h.Suite.Without...)
 	var all []*check.Check
 	for _, c := range derivedplan.Checks(h.generating(selection)) {
 		if replacement := own[c.ID]; replacement != nil {
