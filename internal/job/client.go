@@ -2,12 +2,12 @@ package job
 
 import (
 	"fmt"
-	"regexp"
 	"sync"
 	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/wire/exchange"
 	"github.com/conform/conform/internal/wire/identity"
 )
 
@@ -161,20 +161,44 @@ func (c *Client) Start(recipe string) *Job { return c.StartIn(c.NewParent(), rec
 
 // StartIn submits a job under a parent that has no active one. A refusal leaves the check undecided.
 func (c *Client) StartIn(p *Parent, recipe string) *Job {
-	var j *Job
+	return c.MustSubmit(func() Submission { return c.Draft(p, recipe) })
+}
+
+// MustSubmit is StartIn for submissions of the caller's own, each with a new key.
+func (c *Client) MustSubmit(draft func() Submission) (j *Job) {
+	var s Submission
 	var receipt Receipt
-	// A parent may be freed a moment after its last job has ended. Each try has a new key.
-	c.Within(c.T.Env.Settle(), func() bool {
-		j, receipt = c.Submit(c.Draft(p, recipe))
+	c.Within(c.T.Env.Settle(), func() bool { // a parent may be freed a moment after its last job has ended
+		s = draft()
+		j, receipt = c.Submit(s)
 		return j != nil || !c.Has(OneAtATime)
 	})
 	if j == nil {
-		if stop := c.T.Inconclusive(receipt.Reply.Reply); stop != nil {
-			c.Must(stop)
-		}
-		c.Undecidedf("job.submit with recipes.%s was refused with %s; correct its values, or the recipe's body", recipe, c.Got(receipt.Reply))
+		c.StopIfInconclusive(receipt.Reply)
+		c.Undecidedf("job.submit with recipes.%s was refused with %s; correct its values, or the recipe's body", s.Recipe, c.Got(receipt.Reply))
 	}
 	return j
+}
+
+// StopIfInconclusive ends the check if a refusal says nothing about a rule, as when the target sheds load.
+func (c *Client) StopIfInconclusive(reply Reply) {
+	if stop := c.T.Inconclusive(reply.Reply); stop != nil {
+		c.Must(stop)
+	}
+}
+
+// Race sends submissions at once. The job of one that was refused is nil. situation names the race for a load test.
+func (c *Client) Race(situation string, submissions []Submission) ([]*Job, []Receipt) {
+	n := len(submissions)
+	jobs, receipts, replies := make([]*Job, n), make([]Receipt, n), make([]*exchange.Reply, n)
+	c.Together(n, func(c *Client, i int) {
+		s := submissions[i]
+		s.Racing = true
+		jobs[i], receipts[i] = c.Submit(s)
+		replies[i] = receipts[i].Reply.Reply
+	})
+	c.T.Tried(situation, exchange.Overlap(replies))
+	return jobs, receipts
 }
 
 // Get reads the job, whatever comes of it.
@@ -245,20 +269,6 @@ func (c *Client) Reach(j *Job, state State) Record {
 	return record
 }
 
-var queued = regexp.MustCompile(`(?i)queue|pending|submitted|created|accepted|scheduled|waiting|^new$`)
-
-// Queued reports whether the state's word says that the job has yet to start.
-func (r Record) Queued() bool { return r.State == Active && queued.MatchString(r.Word) }
-
-// Running waits a while for a long job to leave its queue, and demands that it is active.
-func (c *Client) Running(j *Job) *Job {
-	record, _ := c.Await(j, c.T.Env.Settle(), func(r Record) bool { return !r.Queued() })
-	if record.State != Active {
-		c.Retryf("%s of recipes.%s is %q already; it has to keep going", j, c.Driver.Recipe(j.Recipe), record.Word)
-	}
-	return j
-}
-
 // Cancel asks for the job to be cancelled.
 func (c *Client) Cancel(j *Job) Reply { return c.Driver.Cancel(c.Flow, j.Ref()) }
 
@@ -270,13 +280,32 @@ func (c *Client) Answer(j *Job, with Record, approve bool) Reply {
 	return c.Driver.Answer(c.Flow, j.Ref(), Decision{Approve: approve, Record: with.Data})
 }
 
+// MustAnswer gives an answer that has to be accepted.
+func (c *Client) MustAnswer(j *Job, paused Record, approve bool) {
+	if reply := c.Answer(j, paused, approve); !reply.Accepted() {
+		c.Undecidedf("job.answer to the paused %s was refused with %s; check its values", j, c.Got(reply))
+	}
+}
+
 // Stop cancels a job that is going, and waits for its end.
 func (c *Client) Stop(j *Job) Record {
 	if reply := c.Cancel(j); !reply.Accepted() {
-		if record := c.Read(j); record.State == Active {
+		switch record := c.Read(j); {
+		case record.Queued():
+			c.Retryf("the cancel of %s was refused while it is still %q, so no job at work could be cancelled; raise timeouts.run", j, record.Word)
+		case record.State == Active:
 			c.FailAt(reply, "the cancel of %s, which is %q, was refused with %s", j, record.Word, c.Got(reply))
 		}
 		c.Retryf("%s of recipes.%s stopped before it could be cancelled; it has to keep going", j, j.Recipe)
+	}
+	return c.Stopped(j)
+}
+
+// StopPaused waits for a job to pause, cancels it, and waits for its end. The check is skipped if the API refuses that.
+func (c *Client) StopPaused(j *Job) Record {
+	c.Reach(j, Paused)
+	if reply := c.Cancel(j); !reply.Accepted() {
+		c.Skipf("the API refuses to cancel a paused job (%d)", reply.Status)
 	}
 	return c.Stopped(j)
 }
@@ -296,8 +325,8 @@ func (c *Client) Unchanged(j *Job, was Record, when string) {
 	c.Expect(change == "", "%s had ended as %q, and %s its record has changed: %s", j, was.Word, when, change)
 }
 
-// learn works something out about the API once for all the checks of a command.
-func learn[T any](c *Client, name string, find func(*Client) T) T {
+// Learn works something out about the API once for all the checks of a command.
+func Learn[T any](c *Client, name string, find func(*Client) T) T {
 	value, err := c.T.Shared(c.Context(), name, false, func(t *check.T) (found any, err error) {
 		f := c.Fork(c.Context(), t).As("")
 		err = f.Try(func() { Run(f, c.Driver, func(c *Client) { found = find(c) }) })

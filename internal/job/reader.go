@@ -26,6 +26,8 @@ type Reading struct {
 	Opened *Stream
 	// Each, if set, is told of every event as it comes.
 	Each func(Event)
+	// SharedIDs reads on where different events in a row have one id, which is for job.resume to judge.
+	SharedIDs bool
 
 	patient bool // a refusal of a new job's stream is tried again, though it is read only once
 }
@@ -41,6 +43,7 @@ type Reader struct {
 	mu     sync.Mutex
 	status Progress
 	ids    map[string]bool
+	last   Event // the latest that kept its id
 	err    error
 }
 
@@ -184,6 +187,11 @@ func (r *Reader) read(c *Client, stream *Stream) (cut bool) {
 			return false
 		}
 		c.Must(err)
+		if r.SharedIDs && event.ID == r.last.ID && Difference(r.last.Data, event.Data) != "" {
+			event.ID = ""
+		} else {
+			r.last = event
+		}
 		if r.Each != nil {
 			r.Each(event)
 		}

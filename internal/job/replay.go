@@ -20,7 +20,7 @@ func (c *Client) opened(j *Job, p Progress) {
 
 // StreamsEnd reports whether the server ends the stream of a job that has succeeded, live or in a replay.
 func (c *Client) StreamsEnd() bool {
-	return c.Has(Ends) || c.Has(OwnStream) && learn(c, "job streams end", func(c *Client) bool {
+	return c.Has(Ends) || c.Has(OwnStream) && Learn(c, "job streams end", func(c *Client) bool {
 		j := c.Start(Quick)
 		live := c.Listen(j, Reading{Once: true})
 		c.AtRest(j)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/llm"
-	"github.com/conform/conform/internal/wire/exchange"
 )
 
 // racers is how many submits are sent at once, and rounds how often.
@@ -45,15 +44,12 @@ func copyOfACancelledJob(t *tester) {
 
 // race sends submissions at once. The job of one that was refused is nil.
 func (t *tester) race(trials []*trial) []*job.Job {
-	jobs, replies := make([]*job.Job, len(trials)), make([]*exchange.Reply, len(trials))
+	submissions := make([]job.Submission, len(trials))
+	for i, tr := range trials {
+		submissions[i] = tr.Submission
+	}
 	t.note("submits at once")
-	t.Together(len(trials), func(c *job.Client, i int) {
-		s := trials[i].Submission
-		s.Racing = true
-		j, receipt := c.Submit(s)
-		jobs[i], replies[i] = j, receipt.Reply.Reply
-	})
-	t.T.Tried("a race whose requests overlapped", exchange.Overlap(replies))
+	jobs, _ := t.Race("a race whose requests overlapped", submissions)
 	for i, j := range jobs {
 		if j != nil {
 			trials[i].job = j

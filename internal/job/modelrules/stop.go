@@ -91,10 +91,7 @@ func cancelsAfterATool(t *tester) {
 func (t *tester) cancelPaused(tr *trial) {
 	t.Reach(tr.job, job.Paused)
 	t.note("cancel")
-	if reply := t.Cancel(tr.job); !reply.Accepted() {
-		t.Skipf("the API refuses to cancel a paused job (%d)", reply.Status)
-	}
-	t.note("the job is " + t.Stopped(tr.job).Word)
+	t.note("the job is " + t.StopPaused(tr.job).Word)
 }
 
 // stopsARetry first measures how long the agent waits to retry, and then stops a job during that wait.

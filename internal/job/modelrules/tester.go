@@ -39,18 +39,11 @@ type usual struct {
 }
 
 func run(c *job.Client, model *llm.Server, toolRecipe string, steps func(*tester)) {
-	learnt, err := c.T.Shared(c.Context(), "how the agent calls the model", false, func(shared *check.T) (found any, err error) {
-		f := c.Fork(c.Context(), shared).As("")
-		err = f.Try(func() {
-			job.Run(f, c.Driver, func(c *job.Client) {
-				(&tester{Client: c, model: model}).try(func(t *tester) { found = t.learn() })
-			})
-		})
-		return found, err
-	})
-	c.Must(err)
 	t := &tester{Client: c, model: model, toolRecipe: toolRecipe}
-	t.usual, _ = learnt.(usual)
+	t.usual = job.Learn(c, "how the agent calls the model", func(c *job.Client) (found usual) {
+		(&tester{Client: c, model: model}).try(func(t *tester) { found = t.learn() })
+		return found
+	})
 	t.try(steps)
 }
 
@@ -137,16 +130,11 @@ func (t *tester) draft(p *job.Parent, recipe string, script ...llm.Step) *trial 
 // submit sends a submission that has to be accepted.
 func (t *tester) submit(tr *trial) *trial {
 	defer time.AfterFunc(t.Quiet(), tr.release).Stop() // a submit may wait for the model
-	var receipt job.Receipt
 	t.note("submit")
-	t.Within(t.T.Env.Settle(), func() bool { // a parent may be freed a moment after its last job has ended
+	tr.job = t.MustSubmit(func() job.Submission {
 		tr.Key = t.Driver.NewKey()
-		tr.job, receipt = t.Submit(tr.Submission)
-		return tr.job != nil || !t.Has(job.OneAtATime)
+		return tr.Submission
 	})
-	if tr.job == nil {
-		t.Undecidedf("the submit was refused with %s; correct its values, or the recipe's body", t.Got(receipt.Reply))
-	}
 	return tr
 }
 
@@ -161,9 +149,7 @@ func (t *tester) follow(tr *trial) *job.Reader {
 	if !t.Has(job.Events) {
 		return nil
 	}
-	reading := *t.Client
-	reading.Driver = sharedIDs{t.Driver}
-	r := reading.Follow(tr.job, job.Reading{Opened: tr.job.Receipt.Opened})
+	r := t.Follow(tr.job, job.Reading{Opened: tr.job.Receipt.Opened, SharedIDs: true})
 	t.Wait(r, t.Quiet()/2, job.Progress.Connected) // a server may hold back the head until its first event
 	return r
 }
@@ -212,10 +198,7 @@ func (t *tester) decide(tr *trial, approve bool) {
 	if tr.Recipe != job.Approval {
 		return
 	}
-	reply := t.Answer(tr.job, t.Reach(tr.job, job.Paused), approve)
-	if !reply.Accepted() {
-		t.Undecidedf("job.answer to the paused %s was refused with %s; check its values", tr.job, t.Got(reply))
-	}
+	t.MustAnswer(tr.job, t.Reach(tr.job, job.Paused), approve)
 	t.note(map[bool]string{true: "approved", false: "denied"}[approve])
 }
 

@@ -6,33 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/llm"
 	"github.com/conform/conform/internal/text/escape"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/jsonvalue"
 )
-
-// sharedIDs lets a reader go on where different events in a row have one id, which is for job.resume to judge.
-type sharedIDs struct{ job.Driver }
-
-func (d sharedIDs) Events(f *scripted.Flow, j job.Ref, after string) job.Stream {
-	stream := d.Driver.Events(f, j, after)
-	if next := stream.Next; next != nil {
-		var last job.Event
-		stream.Next = func() (job.Event, error) {
-			event, err := next()
-			if event.ID == last.ID && job.Difference(last.Data, event.Data) != "" {
-				event.ID = ""
-			} else {
-				last = event
-			}
-			return event, err
-		}
-	}
-	return stream
-}
 
 // textOf joins the text of events. One that holds the whole of a reply so far, from one of the first words on, takes its place.
 func textOf(events []job.Event, firstWords ...string) (text string) {

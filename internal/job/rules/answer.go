@@ -31,13 +31,6 @@ func pausedJob(c *job.Client) (*job.Job, job.Record) {
 	return j, c.Reach(j, job.Paused)
 }
 
-// answer gives an answer that has to be accepted.
-func answer(c *job.Client, j *job.Job, paused job.Record, approve bool) {
-	if reply := c.Answer(j, paused, approve); !reply.Accepted() {
-		c.Undecidedf("job.answer to the paused %s was refused with %s; check its values", j, c.Got(reply))
-	}
-}
-
 func forge(c *job.Client, j *job.Job, paused job.Record, approve bool) job.Reply {
 	return c.Driver.Answer(c.Flow, j.Ref(), job.Decision{Approve: approve, Record: paused.Data, Forged: true})
 }
@@ -58,7 +51,7 @@ func answerAll(c *job.Client, j *job.Job, approve bool) job.Record {
 		if pauses == maxPauses {
 			c.Undecidedf("%s of recipes.approval still pauses after %d answers; it has to end", j, maxPauses)
 		}
-		answer(c, j, record, approve)
+		c.MustAnswer(j, record, approve)
 		record = movedOn(c, j, record)
 	}
 	return record
@@ -68,7 +61,7 @@ func answerAll(c *job.Client, j *job.Job, approve bool) job.Record {
 func stillAnswerable(c *job.Client, j *job.Job, after string) {
 	if reply := c.Answer(j, c.Read(j), true); !reply.Accepted() {
 		control, record := pausedJob(c)
-		answer(c, control, record, true)
+		c.MustAnswer(control, record, true)
 		c.FailAt(reply, "after %s, %s refuses its own token with %s", after, j, c.Got(reply))
 	}
 }
@@ -121,7 +114,7 @@ func tokenIsNotInherited(c *job.Client) {
 func spentTokenIsRefused(c *job.Client) {
 	for _, approve := range []bool{true, false} {
 		j, paused := pausedJob(c)
-		answer(c, j, paused, approve)
+		c.MustAnswer(j, paused, approve)
 		// The same answer again may be taken for a retry, so the other one is sent. With no token, either could be for a later pause.
 		if c.Has(job.Token) {
 			reply := c.Answer(j, paused, !approve)
@@ -158,7 +151,7 @@ func oneAnswerWins(c *job.Client) {
 		}
 		if len(winners) == 0 {
 			control, record := pausedJob(c)
-			answer(c, control, record, true)
+			c.MustAnswer(control, record, true)
 			c.FailAt(replies[0], "each of %d answers to %s, sent at once, was refused with %s", racers, j, c.Got(replies[0]))
 		}
 		first := winners[0]

@@ -18,7 +18,7 @@ func cancelRules() []Rule {
 			{"active", Of(job.Long), cancelsARunningJob},
 			{"at-once", Of(job.Long), cancelsANewJob},
 			{"early", Of(job.Chatty), func(c *job.Client) { cancelStopsTheWork(c, c.Start(job.Chatty)) }},
-			{"midway", Of(job.Chatty), func(c *job.Client) { cancelStopsTheWork(c, underWay(c, c.Start(job.Chatty))) }},
+			{"midway", Of(job.Chatty), func(c *job.Client) { cancelStopsTheWork(c, midway(c, c.Start(job.Chatty))) }},
 			{"paused", Of(job.Approval), cancelsAPausedJob},
 			{"open-stream", Of(job.Long, job.Events), cancelReachesReaders},
 			{"other-job", Of(job.Long).AtOnce(3), cancelsOnlyItsJob},
@@ -43,21 +43,27 @@ func cancelsOnlyItsJob(c *job.Client) {
 	j := c.StartIn(near(c, earlier), job.Long)
 	later := c.StartIn(near(c, earlier), job.Long)
 	c.Running(earlier)
-	c.Running(later)
-	c.Stop(c.Running(j))
+	// A target with few workers keeps the other two queued, and the rule holds for those too.
+	c.Within(c.T.Env.Settle(), func() bool { return !c.Read(j).Queued() && !c.Read(later).Queued() })
+	stopSoon(c, j)
 	c.Watch(func() {
 		goesOn(c, earlier, "the cancel of "+j.String())
 		goesOn(c, later, "the cancel of "+j.String())
 	})
 }
 
+// stopSoon cancels a long job now or, if that is refused, once it has started. It may not be there yet, or be queued.
+func stopSoon(c *job.Client, j *job.Job) job.Record {
+	if !c.Cancel(j).Accepted() {
+		return c.Stop(c.Running(j))
+	}
+	return c.Stopped(j)
+}
+
 // cancelsANewJob catches a cancel that is lost while the job is still queued.
 func cancelsANewJob(c *job.Client) {
 	j := c.Start(job.Long)
-	if !c.Cancel(j).Accepted() { // it may not be there yet
-		c.Stop(c.Running(j))
-	}
-	record := c.Stopped(j)
+	record := stopSoon(c, j)
 	cutOff(c, j, record)
 	outlast(c, job.Quick)
 	c.Watch(func() { c.Unchanged(j, record, "a moment later") })
@@ -97,15 +103,20 @@ func afterItsEnd(c *job.Client, j *job.Job, record job.Record, log []job.Event) 
 	}
 }
 
-// underWay waits for a job to have done some of its work. A busy server may be slow to begin.
-func underWay(c *job.Client, j *job.Job) *job.Job {
+// midway waits for a job to have done some of its work. A busy server may be slow to begin.
+func midway(c *job.Client, j *job.Job) *job.Job {
 	if !c.Has(job.Resume) {
+		c.AwaitStart(0, j)
 		c.Pause(c.Quiet() / 20)
 		return j
 	}
 	r := c.Follow(j, job.Reading{})
 	defer r.Leave()
-	c.Wait(r, c.T.Env.Settle(), func(p job.Progress) bool { return len(p.Events) > lastEvents })
+	worked := func(p job.Progress) bool { return len(p.Events) > lastEvents }
+	if !worked(c.Wait(r, c.T.Env.Settle(), worked)) && c.Read(j).Queued() {
+		c.AwaitStart(0, j)
+		c.Wait(r, c.T.Env.Settle(), worked)
+	}
 	return j
 }
 
@@ -114,7 +125,7 @@ func cancelsAPausedJob(c *job.Client) {
 	if !c.Cancel(j).Accepted() {
 		c.Watch(func() { waitsOn(c, j, "a cancel that was refused") })
 		if c.Has(job.Answer) {
-			answer(c, j, paused, true)
+			c.MustAnswer(j, paused, true)
 			record := movedOn(c, j, paused)
 			c.Expect(record.State != job.Cancelled, "%s refused a cancel while it waited for an answer, and once it had that, it is %q", j, record.Word)
 		}

@@ -21,7 +21,7 @@ func promptIsKept(c *job.Client, edge job.Edge) {
 	s.Prompt, s.ExactPrompt, s.AboutPrompt = s.Prompt+" "+edge.Within(job.PastDefaults), true, true
 	j, receipt := c.Submit(s)
 	if j == nil {
-		unlessShed(c, receipt.Reply)
+		c.StopIfInconclusive(receipt.Reply)
 		// The refusal may be of a job that was made all the same, and holds its parent or is listed under it.
 		next := c.StartIn(s.Parent, job.Quick)
 		c.AtRest(next)

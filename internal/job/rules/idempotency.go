@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/conform/conform/internal/job"
-	"github.com/conform/conform/internal/wire/exchange"
 )
 
 func idempotencyRules() []Rule {
@@ -112,15 +111,7 @@ func copyOfAnEndedJob(c *job.Client, e ending) {
 
 // race sends submissions at once, and gives the jobs of those that were accepted, each once.
 func race(c *job.Client, situation string, submissions []job.Submission) (jobs []*job.Job, receipts []job.Receipt) {
-	all, receipts := make([]*job.Job, len(submissions)), make([]job.Receipt, len(submissions))
-	replies := make([]*exchange.Reply, len(submissions))
-	c.Together(len(submissions), func(c *job.Client, i int) {
-		s := submissions[i]
-		s.Racing = true
-		all[i], receipts[i] = c.Submit(s)
-		replies[i] = receipts[i].Reply.Reply
-	})
-	c.T.Tried(situation, exchange.Overlap(replies))
+	all, receipts := c.Race(situation, submissions)
 	for _, j := range all {
 		if j != nil && !slices.ContainsFunc(jobs, func(known *job.Job) bool { return known.ID == j.ID }) {
 			jobs = append(jobs, j)
@@ -132,15 +123,8 @@ func race(c *job.Client, situation string, submissions []job.Submission) (jobs [
 // noneAccepted ends the check when every racer was refused: as a failure, unless a submit by itself is refused too.
 func noneAccepted(c *job.Client, recipe string, receipts []job.Receipt) {
 	c.Start(recipe)
-	unlessShed(c, receipts[0].Reply)
+	c.StopIfInconclusive(receipts[0].Reply)
 	c.FailAt(receipts[0].Reply, "each of %d submits sent at once was refused, with %s", len(receipts), c.Got(receipts[0].Reply))
-}
-
-// unlessShed ends the check if a refusal is the target's way to shed load.
-func unlessShed(c *job.Client, reply job.Reply) {
-	if stop := c.T.Inconclusive(reply.Reply); stop != nil {
-		c.Must(stop)
-	}
 }
 
 func copiesAtOnce(c *job.Client) {
@@ -201,7 +185,7 @@ func copyAfterALostReply(c *job.Client) {
 // retryRefused fails unless the API refuses every copy, whether or not a reply was lost.
 func retryRefused(c *job.Client, recipe string, receipt job.Receipt) {
 	if c.T.Stage() != nil {
-		unlessShed(c, receipt.Reply)
+		c.StopIfInconclusive(receipt.Reply)
 	}
 	control := c.Start(recipe)
 	if recipe == job.Quick {

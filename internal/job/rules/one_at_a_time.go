@@ -47,6 +47,7 @@ func survivors(c *job.Client, jobs ...*job.Job) (left []*job.Job) {
 	if len(left) <= 1 {
 		return left
 	}
+	c.AwaitStart(0, left...)
 	var started []*job.Job
 	c.Within(c.T.Env.Settle()/2, func() bool {
 		started = slices.DeleteFunc(slices.Clone(left), func(j *job.Job) bool { return c.Read(j).Queued() })
@@ -201,7 +202,7 @@ func heldPastAnEarlierJob(c *job.Client, e ending) {
 // heldPastACancelledJob catches a worker that frees the place again when its cancelled job would have ended.
 func heldPastACancelledJob(c *job.Client) {
 	earlier := c.Start(job.Chatty)
-	underWay(c, earlier)
+	midway(c, earlier)
 	c.Cancel(earlier)
 	c.AtRest(earlier)
 	j := c.Running(c.StartIn(earlier.Parent, job.Long))
@@ -215,7 +216,7 @@ func heldPastACancelledJob(c *job.Client) {
 func placeIsPerParent(c *job.Client) {
 	j := c.Running(c.Start(job.Long))
 	if other, receipt := c.Insist(c.Draft(c.NewParent(), job.Quick), c.T.Env.Settle()); other == nil {
-		unlessShed(c, receipt.Reply)
+		c.StopIfInconclusive(receipt.Reply)
 		c.Failf("while %s is active, a submit under another parent is refused with %s", j, c.Got(receipt.Reply))
 	}
 	goesOn(c, j, "a submit under another parent")
@@ -238,10 +239,7 @@ func freedByEnding(c *job.Client, e ending) {
 
 func freedByAnEarlyCancel(c *job.Client) {
 	j := c.Start(job.Long)
-	if !c.Cancel(j).Accepted() {
-		c.Stop(c.Running(j))
-	}
-	c.Stopped(j)
+	stopSoon(c, j)
 	Freed(c, j, "was cancelled as soon as it was submitted")
 }
 

@@ -127,7 +127,7 @@ func removalOutlastsTheWork(c *job.Client) {
 	for _, wait := range []bool{false, true} {
 		j := c.Start(job.Chatty)
 		if wait {
-			underWay(c, j)
+			midway(c, j)
 		}
 		if c.Read(j).State == job.Active && c.Remove(j).Accepted() {
 			awaitGone(c, j)

@@ -74,6 +74,7 @@ func readWithCuts(c *job.Client, recipe string) (*job.Job, []job.Event, bool) {
 	if c.T.Stage() == nil {
 		readers = append(readers, c.Follow(j, job.Reading{Cut: func() int { return 1 }}))
 	}
+	awaitFirstID(c, j, readers[0])
 	cut := c.Wait(readers[len(readers)-1], c.T.Env.Settle(), func(p job.Progress) bool { return p.Cuts > 0 }).Cuts > 0
 	live := cut && c.Read(j).State == job.Active
 	c.T.Tried(probe.CutWhileWritten, live)
@@ -86,6 +87,13 @@ func readWithCuts(c *job.Client, recipe string) (*job.Job, []job.Event, bool) {
 	return j, log, live
 }
 
+// awaitFirstID allows for a job that is slow to start, and has no event until then.
+func awaitFirstID(c *job.Client, j *job.Job, r *job.Reader) {
+	if !hasAnID(c.Wait(r, c.T.Env.Settle(), hasAnID)) && c.Read(j).Queued() {
+		c.AwaitStart(0, j)
+	}
+}
+
 // joiners is how many readers join one job's stream, one after another.
 const joiners = 16
 
@@ -94,6 +102,7 @@ const joiners = 16
 func joinsWhileWritten(c *job.Client) {
 	j := c.Start(wordy(c))
 	lead := c.Follow(j, job.Reading{})
+	awaitFirstID(c, j, lead)
 	var readers []*job.Reader
 	for seen := 0; len(readers) < joiners; {
 		stored := job.Stored(c.Wait(lead, c.T.Env.Settle(), func(p job.Progress) bool { return len(job.Stored(p.Events)) > seen }).Events)

@@ -83,6 +83,39 @@ func TestAJobThatIsSlowToBeginIsNotCancelledAsIfMidway(t *testing.T) {
 	assert.True(t, begun.Load(), "the check left the stream before its first event")
 }
 
+func TestAJobThatIsStillQueuedIsNotJudgedAsIfItRan(t *testing.T) {
+	t.Parallel()
+	noResume := strings.Replace(mockjob.Config(), "last_event_id: true", "last_event_id: false", 1)
+	require.NotEqual(t, mockjob.Config(), noResume)
+	for name, c := range map[string]struct {
+		id, config string
+		want       results.Outcome
+	}{
+		"active":             {"job.cancel/active", mockjob.Config(), results.Pass},
+		"at once":            {"job.cancel/at-once", mockjob.Config(), results.Pass},
+		"midway":             {"job.cancel/midway", mockjob.Config(), results.Pass},
+		"midway, no resume":  {"job.cancel/midway", noResume, results.Pass},
+		"one behind another": {"job.one-at-a-time/held-active", mockjob.Config(), results.Skip},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			got := result(t, c.id, "recipe_tries: 1\n"+c.config, "starts-late", "refuses-queued-cancel", "queues")
+			assert.Equal(t, c.want, got.Outcome, got.Reason)
+		})
+	}
+}
+
+func TestAnAPIWithOneWordForQueuedAndRunningIsStillJudged(t *testing.T) {
+	t.Parallel()
+	config := strings.Replace(mockjob.Config(), "body.status", `'body.status == "running" ? "queued" : body.status'`, 1)
+	for fault, want := range map[string]results.Outcome{"pings": results.Pass, "cancel-ignored": results.Fail} {
+		mock := mockjob.New(fault)
+		t.Cleanup(mock.Close)
+		run, _ := apptest.Setup{Contract: string(mockjob.Contract), Config: "timeouts: {settle: 300ms, run: 500ms}\n" + config, Handler: mock.ServeHTTP}.Run(t, "job.cancel/active")
+		assert.Equal(t, want, run.Checks[0].Outcome, run.Checks[0].Reason)
+	}
+}
+
 func TestACaseIsFoundWithTheNeedsOfItsRule(t *testing.T) {
 	needs := rules.Find("job.answer/other-token").Needs
 	assert.Equal(t, []string{job.Approval}, needs.Recipes)

@@ -21,13 +21,7 @@ var (
 	approved  = ending{"approved", job.Approval, []job.Feature{job.Answer}, func(c *job.Client, j *job.Job) job.Record { return answerAll(c, j, true) }}
 	denied    = ending{"denied", job.Approval, []job.Feature{job.Deny}, func(c *job.Client, j *job.Job) job.Record { return answerAll(c, j, false) }}
 
-	cancelledInPause = ending{"cancelled-paused", job.Approval, []job.Feature{job.Cancel}, func(c *job.Client, j *job.Job) job.Record {
-		c.Reach(j, job.Paused)
-		if reply := c.Cancel(j); !reply.Accepted() {
-			c.Skipf("the API refuses to cancel a paused job (%d)", reply.Status)
-		}
-		return c.Stopped(j)
-	}}
+	cancelledInPause = ending{"cancelled-paused", job.Approval, []job.Feature{job.Cancel}, (*job.Client).StopPaused}
 )
 
 func (e ending) needing(features ...job.Feature) ending {

@@ -45,15 +45,13 @@ func followLiveRun(c *job.Client) {
 	submitted := time.Now()
 	j, receipt := c.Submit(s)
 	if j == nil {
-		if stop := c.T.Inconclusive(receipt.Reply.Reply); stop != nil {
-			c.Must(stop)
-		}
+		c.StopIfInconclusive(receipt.Reply)
 		c.Must(check.Undecidedf(receipt.Exchange, "the submit was refused with %s", c.Got(receipt.Reply)))
 	}
 	// With no resume, a stream need not have what was said before it was opened.
 	words := transcript{marker: s.Marker, mayJoinLate: !c.Has(job.Resume) && receipt.Opened == nil}
 	r := liveRun{Client: c, job: j, heard: &listener{Driver: c.Driver, t: c.T, submitted: submitted, now: heard{words: words, lastText: submitted}}}
-	reading, how := *c, job.Reading{}
+	reading, how := *c, job.Reading{SharedIDs: true}
 	reading.Driver = r.heard
 	if receipt.Opened != nil {
 		how.Opened = new(r.heard.tap(*receipt.Opened))

@@ -51,8 +51,7 @@ func (l *listener) tap(stream job.Stream) job.Stream {
 type tapped struct {
 	*listener
 	source func() (job.Event, error)
-	last   job.Event // that the reader was given
-	err    error     // that it is to be given next
+	err    error // that the reader is to be given next
 }
 
 func (t *tapped) next() (job.Event, error) {
@@ -61,26 +60,16 @@ func (t *tapped) next() (job.Event, error) {
 		switch t.err = err; {
 		case err != nil && id == "":
 		case err != nil:
-			return t.give(job.Event{ID: id}), nil
+			return job.Event{ID: id}, nil
 		case !t.hear(event):
-			return t.give(event), nil
+			return event, nil
 		case t.soFar().over():
-			return t.give(job.Event{ID: cmp.Or(event.ID, id)}), nil
+			return job.Event{ID: cmp.Or(event.ID, id)}, nil
 		default:
 			id = cmp.Or(event.ID, id)
 		}
 	}
 	return job.Event{}, t.err
-}
-
-// give leaves different events in a row that have one id for the rules of resumption to judge.
-func (t *tapped) give(event job.Event) job.Event {
-	if event.ID == t.last.ID && job.Difference(t.last.Data, event.Data) != "" {
-		event.ID = ""
-	} else {
-		t.last = event
-	}
-	return event
 }
 
 // hear reports whether any of the model's words has come by now.

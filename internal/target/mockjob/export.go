@@ -140,11 +140,18 @@ func (s *Server) receipt(c *call, e *export, status int) {
 	}
 }
 
+// With starts-late, one export in so many stays queued for longer than the selftest's timeouts.settle.
+const lateOneIn, lateStart = 16, 2 * time.Second
+
 // work runs an export.
 func (s *Server) work(e *export) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.wait(window / 2)
+	late := s.on("starts-late") && slices.Index(s.exports, e)%lateOneIn == 0
+	if late && e.pauses == 0 {
+		s.wait(lateStart)
+	}
 	for s.on("queues") && s.goesOn(e) && s.isBehind(e) {
 		s.wait(window / 2)
 	}
@@ -169,6 +176,9 @@ func (s *Server) work(e *export) {
 		words, pace = 110, 5*time.Millisecond
 	case "long":
 		words, pace = 1<<30, 40*time.Millisecond
+	}
+	if late { // so that a reader who polls sees it at work
+		pace = max(pace, 12*time.Millisecond)
 	}
 	for n := 0; n < words && s.goesOn(e); n++ {
 		s.emit(e, "word", map[string]any{"delta": fmt.Sprintf("word%d ", n)})
@@ -263,7 +273,7 @@ func (s *Server) cancel(c *call) {
 		e.cancelWaits = true
 		c.refuse(http.StatusConflict, "it is not running")
 		return
-	case e.ended() && s.on("refuses-late-cancel"), e.status == waiting && s.on("refuses-paused-cancel"):
+	case e.ended() && s.on("refuses-late-cancel"), e.status == waiting && s.on("refuses-paused-cancel"), e.status == queued && s.on("refuses-queued-cancel"):
 		c.refuse(http.StatusConflict, "it is not running")
 		return
 	case e.ended():

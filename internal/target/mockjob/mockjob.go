@@ -41,7 +41,7 @@ func Variants() [][]string {
 		{"ids-in-data", "key-in-body", "streams-never-end", "cancels-slowly", "refuses-paused-cancel", "repeats-answers", "oldest-first", "frees-late"},
 		{"streamed-start", "closes-streams", "no-content-at-end", "busy-keys", "pauses-twice", "deletes-quietly", "shows-late"},
 		{"supersedes", "repeats-last-event", "refuses-stale-cursors", "fails-on-restart", "one-list"},
-		{"queues", "evicts", "closes-streams-late", "refuses-nul"},
+		{"queues", "evicts", "closes-streams-late", "refuses-nul", "starts-late", "refuses-queued-cancel"},
 	}
 }
 
