@@ -66,6 +66,14 @@ func (c *Client) Quiet() time.Duration {
 	return min(c.T.Env.Settle()/2, c.T.Env.Config.Timeouts.Scaled(time.Second))
 }
 
+// AnswerTime is how long a job may stay paused after it has taken an answer, which some APIs put in a queue.
+func (c *Client) AnswerTime() time.Duration {
+	if c.Has(OneAnswer) {
+		return c.T.Env.Settle()
+	}
+	return c.T.Env.RunTime()
+}
+
 // Pause waits.
 func (c *Client) Pause(d time.Duration) { c.Must(check.Pause(c.Context(), d)) }
 
@@ -212,6 +220,9 @@ func (c *Client) Get(j *Job) Record {
 	j.over = j.over || record.State.Ended() || j.seen && record.Result == NotFound
 	return record
 }
+
+// Purged reports whether the job is gone from an API that may remove it unasked.
+func (c *Client) Purged(j *Job) bool { return !c.Has(OwnerDriven) && c.Get(j).Result == NotFound }
 
 // Read is Get for a job that must be there. A new one may take a moment to show.
 func (c *Client) Read(j *Job) (record Record) {

@@ -57,6 +57,8 @@ const (
 	OneAtATime  // a parent has one active job at most
 	Concurrency // two jobs can be active at once, under two parents if need be
 	Usage       // a record gives the job's tokens
+	OneAnswer   // a job leaves its pause as it takes an answer, and so takes no second one
+	OwnerDriven // only a call cancels a job, ends its pause or removes it
 )
 
 // Driver makes the calls of one API, as the flow's identity. A method ends the check on a reply that is neither a

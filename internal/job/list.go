@@ -53,7 +53,7 @@ func (c *Client) Listed(p *Parent, jobs ...*Job) (walk Walk) {
 		walk = c.Walk(p, 0, nil)
 		missing = slices.IndexFunc(jobs, func(j *Job) bool {
 			_, found := walk.Find(j)
-			return !found
+			return !found && !c.Purged(j)
 		})
 		return missing < 0
 	})

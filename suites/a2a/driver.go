@@ -12,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/job/rules"
+	"github.com/conform/conform/internal/text/expression"
 )
 
 // Driver binds the rules of any job API to an agent's tasks, in the flow's binding. A parent is a context, which its
@@ -31,6 +32,14 @@ func shared(id string) func(caller) {
 
 // lenient allows for what an agent need not do: take a second task in a context, or keep one that has ended.
 type lenient struct{ job.Driver }
+
+// Lacks no list of a context's own, since Submit skips the check where tasks do not keep to theirs.
+func (d lenient) Lacks(feature job.Feature) string {
+	if feature == job.OwnList {
+		return ""
+	}
+	return d.Driver.Lacks(feature)
+}
 
 func (d lenient) Submit(f *scripted.Flow, s job.Submission) job.Receipt {
 	c, own := caller{f}, conversationOf(s.Parent)
@@ -66,8 +75,10 @@ func conversationOf(p *job.Parent) *conversation {
 // Lacks what the specification does not have.
 func (d Driver) Lacks(feature job.Feature) string {
 	switch feature {
-	case job.Resume, job.Deny, job.Token, job.Remove, job.KeyHeader, job.OneAtATime, job.Usage:
+	case job.Resume, job.Deny, job.Token, job.Remove, job.KeyHeader, job.OneAtATime, job.Usage, job.OneAnswer, job.OwnerDriven:
 		return "A2A does not have that"
+	case job.OwnList:
+		return "an agent may put other tasks in a context, or give a task none"
 	case job.Key:
 		if !d.deduplicates {
 			return "needs promises.deduplication in conform.yaml"
@@ -82,8 +93,11 @@ func (Driver) Recipe(name string) string { return strings.Replace(name, job.Appr
 // NewKey is a messageId.
 func (Driver) NewKey() string { return "conform-" + uuid.NewString() }
 
-// Given sends nothing.
-func (Driver) Given(*scripted.Flow) *job.Parent {
+// Given makes nothing. A stranger has to be one whom the agent serves.
+func (Driver) Given(f *scripted.Flow) *job.Parent {
+	if f.Identity() == stranger {
+		caller{f}.require(strangerAdmitted)
+	}
 	return &job.Parent{Value: &conversation{params: map[string]object{}}}
 }
 
@@ -163,19 +177,25 @@ func jobState(word string) job.State {
 
 // Get gives the parts of a task that are final, since its history may yet gain a last word. It ends the try if the
 // owner's task has been purged.
-func (Driver) Get(f *scripted.Flow, j job.Ref) job.Record {
+func (Driver) Get(f *scripted.Flow, j job.Ref) (record job.Record) {
 	c := caller{f}
 	a := c.call("GetTask", object{"id": j.ID})
-	record, task := job.Record{Reply: a.reply()}, a.result
-	if record.Result == job.NotFound && f.Identity() == config.Owner {
+	if a.error() == notFound && f.Identity() == config.Owner {
 		c.purged()
 	}
-	if record.Accepted() {
-		record.Word, record.State = state(task), jobState(state(task))
-		record.Data = object{"contextId": task.Get("contextId").Value, "artifacts": task.Get("artifacts").Value}
+	if a.error() == "" {
+		record = recordOf(a.result)
 	}
-	if record.State == job.Paused {
-		record.Token = f.T.Show(task.Get("status").Value)
+	record.Reply = a.reply()
+	return record
+}
+
+// recordOf takes the status of a task that asks for input as its token, if that can tell two questions apart.
+func recordOf(task node) job.Record {
+	record := job.Record{Word: state(task), State: jobState(state(task))}
+	record.Data = object{"contextId": task.Get("contextId").Value, "artifacts": task.Get("artifacts").Value}
+	if status := task.Get("status"); state(task) == inputRequired && len(status.Names()) > 1 {
+		record.Token = expression.Text(status.Value)
 	}
 	return record
 }
@@ -247,11 +267,14 @@ func (Driver) List(f *scripted.Flow, p *job.Parent, cursor any, limit int) job.P
 		params["pageToken"] = cursor
 	}
 	a := c.call("ListTasks", params)
-	page := job.Page{Reply: a.reply(), Next: a.result.Get("nextPageToken").Value}
-	for _, task := range a.result.Get("tasks").Items() {
-		page.Rows = append(page.Rows, job.Row{ID: idOf(task), State: jobState(state(task)), Data: task.Value})
+	return job.Page{Reply: a.reply(), Rows: rowsOf(a.result), Next: a.result.Get("nextPageToken").Value}
+}
+
+func rowsOf(page node) (rows []job.Row) {
+	for _, task := range page.Get("tasks").Items() {
+		rows = append(rows, job.Row{ID: idOf(task), State: jobState(state(task)), Data: task.Value})
 	}
-	return page
+	return rows
 }
 
 // Remove is never called, since the Driver lacks it.

@@ -12,20 +12,18 @@ import (
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/job/search"
 )
 
 // Exploration is what conform explore does with an agent.
-func Exploration() explore.Spec {
+func Exploration(c *config.Config) explore.Spec {
 	uses := usesOf(nil)
 	uses.Optional = &scripted.Uses{Identities: []string{stranger}}
+	tasks := search.Model(NewDriver(c), extendSearch)
+	tasks.Name, tasks.Uses = "tasks", uses
+	tasks.Rule = "However calls on tasks overlap, an end is final, what was accepted takes effect, and reads, lists, streams and notifications agree (sections 3.1 to 3.5)."
 	return explore.Spec{
-		Models: []explore.Model{{
-			Topic: explore.Topic{
-				Name: "tasks", Uses: uses, RunsAtOnce: mostGoing,
-				Rule: "However calls on tasks overlap, an end is final, what was accepted takes effect, and reads, lists, streams and notifications agree (sections 3.1 to 3.5).",
-			},
-			Weight: 8, New: newWorld,
-		}, {
+		Models: []explore.Model{tasks, {
 			Topic: explore.Topic{Name: "aged", Uses: uses, RunsAtOnce: 1, Rule: "A task that ended when the search began is still as it was, or has been purged (sections 3.1.3 and 3.3.2)."},
 			New:   newAged,
 		}},
@@ -41,10 +39,6 @@ func Exploration() explore.Spec {
 		},
 		RestartUses: scripted.Uses{Hooks: []string{check.RestartHook}, Recipes: []string{"long"}},
 	}
-}
-
-func bindingsOf(f *scripted.Flow) []string {
-	return slices.DeleteFunc([]string{"jsonrpc", "rest"}, func(name string) bool { return !f.Offers(name) })
 }
 
 // aged looks again at tasks that all the histories share.

@@ -165,10 +165,15 @@ func (c caller) notified(task node, hooks ...*hook) {
 	}
 }
 
+// isReached reports whether the agent is known to be able to reach the listener.
+func (c caller) isReached() bool {
+	return c.T.Env.Config.Webhook.Listen != "" || c.T.Env.Webhooks.Reached()
+}
+
 // reachable skips the check if no notification at all comes to a listener that the config does not vouch for: the
 // agent may be in a container, whose loopback is its own.
 func (c caller) reachable() {
-	if c.T.Env.Config.Webhook.Listen != "" || c.T.Env.Webhooks.Reached() {
+	if c.isReached() {
 		return
 	}
 	inline := c.newHook("Bearer", http.StatusOK)

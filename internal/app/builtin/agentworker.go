@@ -3,6 +3,8 @@ package builtin
 import (
 	"github.com/conform/conform"
 	"github.com/conform/conform/internal/app/refclient"
+	"github.com/conform/conform/internal/checks/explore"
+	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/mockworker"
 	"github.com/conform/conform/suites/agentworker"
 	"github.com/conform/conform/suites/agentworker/model"
@@ -14,7 +16,7 @@ func agentWorker() Suite {
 		ContractName: "openapi.yaml", Contract: conform.Contract(),
 		marks:      []string{"tasksSubmit", "tasksStream", "runsCreate", "runsEvents", "approvalsDecide", "traceList", "sessionSyncPlan"},
 		MockConfig: mockworker.Config(), MockToken: mockworker.DefaultToken, Profiles: []string{"full", "minimal"},
-		Exploration: model.Spec, NewDriver: agentworker.NewDriver,
+		Exploration: func(*config.Config) explore.Spec { return model.Spec() }, NewDriver: agentworker.NewDriver,
 		Prompting: func(prompt string) map[string]any { return map[string]any{"objective": prompt} },
 		Promises:  workerPromises(), versionAt: []string{"worker", "caps", "version"},
 		BindClient: agentworker.BindClient, ClientFaults: refclient.Faults(),

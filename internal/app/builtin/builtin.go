@@ -32,7 +32,7 @@ type Suite struct {
 	// BindClient, if set, adds what the contract's prose asks of a client.
 	BindClient func(*clientrules.Binding)
 	// Exploration is what conform explore can do on the suite's API.
-	Exploration func() explore.Spec
+	Exploration func(*config.Config) explore.Spec
 	// NewDriver binds the rules of any job API to the suite's.
 	NewDriver func(*config.Config) job.Driver
 	// Prompting gives the body of a recipe that has only a prompt.

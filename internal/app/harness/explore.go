@@ -21,7 +21,7 @@ type Search struct {
 // Exploration is what can be explored: the built-in suite's models, or else those that follow from the contract.
 func (h *Harness) Exploration(selection Selection) explore.Spec {
 	if h.BuiltIn != nil {
-		return h.BuiltIn.Exploration()
+		return h.BuiltIn.Exploration(h.Config)
 	}
 	return h.withJobs(rules.Exploration(h.generating(selection)), selection)
 }

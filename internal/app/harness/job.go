@@ -15,12 +15,11 @@ import (
 	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/job/binding"
 	"github.com/conform/conform/internal/job/rules"
-	"github.com/conform/conform/internal/job/scenarios"
 	"github.com/conform/conform/internal/job/search"
 	"github.com/conform/conform/internal/outcome/results"
 )
 
-// loadJob adds the checks and the load scenarios of the config's job block to the suite.
+// loadJob adds the checks of the config's job block to the suite.
 func (h *Harness) loadJob(context.Context) error {
 	if h.Config.Job == nil {
 		return nil
@@ -42,20 +41,22 @@ func (h *Harness) loadJob(context.Context) error {
 	if h.Config.Recipes[job.Quick] == nil && h.BuiltIn == nil { // the submit as it is written
 		h.Config.Recipes[job.Quick] = &config.Recipe{}
 	}
-	// A suite's own check or scenario takes the place of one with its id.
-	add := func(own, shared []*check.Check) []*check.Check {
-		shared = slices.DeleteFunc(shared, func(c *check.Check) bool {
-			return slices.ContainsFunc(own, func(other *check.Check) bool { return other.ID == c.ID })
-		})
-		for _, c := range shared {
-			c.Source, c.Needs.Operations = h.jobPlace(), driver.Essential()
-		}
-		return append(shared, own...)
-	}
-	h.Suite.Checks = add(h.Suite.Checks, rules.Checks(h.Suite, driver, rules.All()))
-	h.Suite.Load = add(h.Suite.Load, scenarios.All(h.Suite, driver))
-	h.Suite.Timed = append(h.Suite.Timed, rules.StepEnd)
+	h.Suite.Checks = h.addJobChecks(h.Suite.Checks, rules.Checks(h.Suite, driver, rules.All()))
 	return nil
+}
+
+// addJobChecks puts the shared checks or scenarios before a suite's own, each of which takes the place of one with its id.
+func (h *Harness) addJobChecks(own, shared []*check.Check) []*check.Check {
+	shared = slices.DeleteFunc(shared, func(c *check.Check) bool {
+		return slices.ContainsFunc(own, func(other *check.Check) bool { return other.ID == c.ID })
+	})
+	for _, c := range shared {
+		c.Source = h.jobPlace()
+		if block, ok := h.Driver.(*binding.Binding); ok {
+			c.Needs.Operations = block.Essential()
+		}
+	}
+	return append(shared, own...)
 }
 
 // jobPlace is the source of the job block's checks.
@@ -71,7 +72,7 @@ func (h *Harness) withJobs(spec explore.Spec, selection Selection) explore.Spec 
 	if h.Driver == nil {
 		return spec
 	}
-	model := search.Model(h.Driver)
+	model := search.Model(h.Driver, nil)
 	if !selection.Writes {
 		spec = explore.Spec{}
 	}

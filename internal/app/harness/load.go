@@ -36,18 +36,16 @@ type Job struct {
 	steps []string
 }
 
-// loadLiveRuns adds that scenario wherever there is a Driver, unless a suite has its own.
-func (h *Harness) loadLiveRuns(context.Context) error {
+// loadScenarios adds those of any job API wherever there is a Driver, unless a suite has its own by that name.
+func (h *Harness) loadScenarios(context.Context) error {
 	driver := h.Driver
 	if driver == nil && h.BuiltIn != nil {
 		driver = h.BuiltIn.NewDriver(h.Config)
 	}
-	if driver == nil || slices.ContainsFunc(h.Suite.Load, func(c *check.Check) bool { return c.ID == scenarios.LiveRunsID }) {
-		return nil
+	if driver != nil {
+		h.Suite.Load = h.addJobChecks(h.Suite.Load, scenarios.All(h.Suite, driver))
+		h.Suite.Timed = append(h.Suite.Timed, rules.StepEnd)
 	}
-	c := scenarios.LiveRuns(h.Suite, driver)
-	c.Source = h.jobPlace()
-	h.Suite.Load = append(h.Suite.Load, c)
 	return nil
 }
 
@@ -65,7 +63,7 @@ func (h *Harness) Job(name string) (*Job, error) {
 	}
 	job.steps = slices.Concat(operations, h.Suite.Timed, []string{results.StepFirstEvent, probe.StepResume})
 	if name == scenarios.LiveRunsID {
-		job.steps = append(job.steps, results.StepFirstText, results.StepTimeToModel, results.StepEventLag, rules.StepEnd)
+		job.steps = append(job.steps, results.StepFirstText, results.StepTimeToModel, results.StepEventLag)
 	}
 	if op, found := h.Contract.Operation(name); found && job.Check == nil {
 		if h.Suite.Operations[op.Name].Envelope != nil {

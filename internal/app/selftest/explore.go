@@ -20,7 +20,7 @@ func needsSearch(fault builtin.Fault) bool { return strings.HasPrefix(fault.Rule
 // search explores a mock, and gives the first failure, if any.
 func (t *tester) search(ctx context.Context, mock builtin.MockOptions, within time.Duration, only func(id string) bool) (finding Finding, err error) {
 	err = t.withMock(ctx, mock, func(env *check.Env) error {
-		report := explore.Run(ctx, explore.Options{Env: env, Suite: t.harness.Suite, Spec: t.Suite.Exploration(), Duration: within, Only: only, FailFast: true})
+		report := explore.Run(ctx, explore.Options{Env: env, Suite: t.harness.Suite, Spec: t.Suite.Exploration(env.Config), Duration: within, Only: only, FailFast: true})
 		finding.Reason = fmt.Sprintf("explore found nothing in %d histories", report.Exploration.Histories)
 		for i, c := range report.Checks {
 			if report.Replays[i] != nil {

@@ -35,7 +35,7 @@ type Op struct {
 
 	Key     string    // of a submit
 	State   job.State // that a get showed
-	Record  any       // that a get showed
+	Record  any       // that a get showed; nil where another call showed only the state
 	Token   string    // that an answer presented
 	Forged  bool      // that token was never given
 	Approve bool
@@ -47,6 +47,8 @@ type History struct {
 	Ops []Op
 	// OneAtATime and Keys say what the API promises.
 	OneAtATime, Keys bool
+	// Autonomous says that the API may by itself cancel a job, end its pause, or purge it once it has ended.
+	Autonomous bool
 }
 
 // Violation is calls that cannot all be true.
@@ -59,7 +61,7 @@ type Violation struct {
 // Judge gives the first violation, or nil.
 func Judge(h History) *Violation {
 	for _, validate := range []func(History) *Violation{
-		strangerSeesNothing, endIsFinal, endHasACause, removalIsFinal, keyNamesOneJob, oneAtATime, oneAnswerCounts, listHasRowsOnce,
+		strangerSeesNothing, endIsFinal, endHasACause, removalIsFinal, pausedJobStays, keyNamesOneJob, oneAtATime, oneAnswerCounts, listHasRowsOnce,
 	} {
 		if violation := validate(h); violation != nil {
 			return violation
@@ -103,7 +105,10 @@ func (h History) pair(first func(Op) bool, both func(a, b Op) bool) (a, b Op, pl
 	return a, b, nil
 }
 
-// removed reports whether a removal of the job had been sent by the time that the call ended.
+// removed reports whether a removal of the job had been sent by the time that the call ended, or it was purged.
 func (h History) removed(id string, by Op) bool {
-	return h.find(func(op Op) bool { return op.mayHave(Remove) && op.Job == id && !by.before(op) }) >= 0
+	return h.find(func(op Op) bool {
+		sent, purged := op.mayHave(Remove) && !by.before(op), h.Autonomous && op.gone()
+		return op.Job == id && (sent || purged)
+	}) >= 0
 }

@@ -91,3 +91,26 @@ func TestJudge(t *testing.T) {
 		assert.Equal(t, c.rule, rule, name)
 	}
 }
+
+func TestJudgeOfAnAPIThatActsByItself(t *testing.T) {
+	paused := at(1, see("a", job.Paused))
+	for name, c := range map[string]struct {
+		rule string
+		ops  []op
+	}{
+		"it cancels a job":             {"", []op{at(1, see("a", job.Cancelled))}},
+		"it ends a pause":              {"", []op{paused, at(2, see("a", job.Succeeded))}},
+		"it purges a job that ended":   {"", []op{at(1, see("a", job.Active)), at(2, missing())}},
+		"it purges after an answer":    {"", []op{paused, at(2, answer("", true)), at(3, missing())}},
+		"a purge takes the key":        {"", []op{at(1, submit("a", "k")), at(2, submit("b", "k")), at(3, missing())}},
+		"a reply shows only the state": {"", []op{at(1, see("a", job.Succeeded)), at(2, ended(map[string]any{"n": 1}))}},
+		"a paused job is lost":         {"removal", []op{paused, at(2, missing())}},
+		"two ends are seen at once":    {"final", []op{at(1, see("a", job.Failed)), at(1, see("a", job.Succeeded))}},
+	} {
+		rule := ""
+		if violation := history.Judge(history.History{Ops: c.ops, Keys: true, Autonomous: true}); violation != nil {
+			rule = violation.Rule
+		}
+		assert.Equal(t, c.rule, rule, name)
+	}
+}

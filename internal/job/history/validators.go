@@ -16,10 +16,15 @@ func strangerSeesNothing(h History) *Violation {
 func endIsFinal(h History) *Violation {
 	ended := func(op Op) bool { return op.did(Get) && op.State.Ended() }
 	first, later, places := h.pair(ended, func(first, later Op) bool {
-		if !later.did(Get) || later.Job != first.Job || !first.before(later) {
+		switch {
+		case !later.did(Get) || later.Job != first.Job:
+			return false
+		case later.State != first.State: // two different ends contradict each other in either order
+			return first.before(later) || later.State.Ended() && !later.before(first)
+		case first.Record == nil || later.Record == nil:
 			return false
 		}
-		return later.State != first.State || job.Difference(first.Record, later.Record) != "" && !h.removed(later.Job, later)
+		return first.before(later) && job.Difference(first.Record, later.Record) != "" && !h.removed(later.Job, later)
 	})
 	switch {
 	case places == nil:
@@ -32,6 +37,9 @@ func endIsFinal(h History) *Violation {
 
 // endHasACause demands that a job is cancelled, and that a paused one goes on, only if its owner asked for that.
 func endHasACause(h History) *Violation {
+	if h.Autonomous {
+		return nil
+	}
 	for i, seen := range h.Ops {
 		if seen.did(Get) && seen.State == job.Cancelled && h.find(func(op Op) bool { return h.mayCancel(op, seen) }) < 0 {
 			return violation("cancel", []int{i}, "job %s is cancelled, though no cancel of it by its owner was accepted", seen.Job)
@@ -69,6 +77,9 @@ func (h History) refusesSubmits() bool {
 }
 
 func removalIsFinal(h History) *Violation {
+	if h.Autonomous {
+		return nil
+	}
 	gone, _, places := h.pair(Op.gone, func(gone, other Op) bool {
 		return other.did(Get) && other.Job == gone.Job && other.before(gone) && !h.removed(gone.Job, gone)
 	})
@@ -82,6 +93,22 @@ func removalIsFinal(h History) *Violation {
 		return violation("removal", places, "job %s was removed, and is back", gone.Job)
 	}
 	return nil
+}
+
+// pausedJobStays is what is left of removalIsFinal for an API that purges: it may do so only to a job that has ended.
+func pausedJobStays(h History) *Violation {
+	gone, _, places := h.pair(Op.gone, func(gone, seen Op) bool {
+		waited := seen.did(Get) && seen.Job == gone.Job && seen.State == job.Paused && seen.before(gone)
+		return waited && h.find(func(op Op) bool { return op.Job == gone.Job && op.mayEnd() }) < 0
+	})
+	if places != nil {
+		return violation("removal", places, "job %s was paused and is now gone, though nothing had ended it", gone.Job)
+	}
+	return nil
+}
+
+func (op Op) mayEnd() bool {
+	return op.mayHave(Cancel) || op.mayHave(Answer) || op.mayHave(Remove) || op.did(Get) && op.State.Ended()
 }
 
 func keyNamesOneJob(h History) *Violation {
@@ -150,7 +177,7 @@ func listHasRowsOnce(h History) *Violation {
 	for i, op := range h.Ops {
 		for at, id := range op.Rows {
 			if slices.Index(op.Rows, id) < at {
-				return violation("list", []int{i}, "one page of the list has job %s twice", id)
+				return violation("list", []int{i}, "the list has job %s twice", id)
 			}
 			if op.Stranger && h.find(func(own Op) bool { return own.did(Submit) && own.Job == id }) >= 0 {
 				return violation("tenants", []int{i}, "the stranger is shown the owner's job %s in a list", id)

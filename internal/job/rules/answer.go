@@ -16,7 +16,7 @@ func answerRules() []Rule {
 			{"other-token", Of("", job.Token).AtOnce(2), tokenIsPerJob},
 			{"earlier-token", Of("", job.Token, job.Siblings), tokenIsNotInherited},
 			{"spent-token", Needs{}, spentTokenIsRefused},
-			{"race", Needs{}, oneAnswerWins},
+			{"race", Of("", job.OneAnswer), oneAnswerWins},
 			{"after-cancel", Of("", job.Cancel), lateAnswerRevivesNothing},
 			{"cancel-race", Of("", job.Cancel), answerRacesACancel},
 		},
@@ -37,9 +37,9 @@ func forge(c *job.Client, j *job.Job, paused job.Record, approve bool) job.Reply
 
 // movedOn waits until a job that took an answer has ended, or paused anew.
 func movedOn(c *job.Client, j *job.Job, paused job.Record) job.Record {
-	record, moved := c.Await(j, c.T.Env.Settle(), func(r job.Record) bool { return r.State != job.Paused || r.Token != paused.Token })
+	record, moved := c.Await(j, c.AnswerTime(), func(r job.Record) bool { return r.State != job.Paused || r.Token != paused.Token })
 	if !moved && (c.Has(job.Token) || job.Difference(paused.Data, record.Data) == "") {
-		c.Failf("%s took an answer, and %s later it still waits for one", j, c.T.Env.Settle())
+		c.Failf("%s took an answer, and %s later it still waits for one", j, c.AnswerTime())
 	}
 	return c.AtRest(j)
 }

@@ -26,7 +26,7 @@ func idempotencyRules() []Rule {
 // sameJob sends a copy of the job's submit, which may be refused but must not give another job.
 func sameJob(c *job.Client, j *job.Job, when string) job.Receipt {
 	again, receipt := c.Insist(j.Submission, c.Quiet())
-	if again != nil && again.ID != j.ID {
+	if again != nil && again.ID != j.ID && !c.Purged(j) {
 		c.Failf("%s, the key of %s gave %s", when, j, again)
 	}
 	return receipt

@@ -12,7 +12,7 @@ import (
 	"github.com/conform/conform/internal/outcome/results"
 )
 
-// LiveRunsID is the name of the scenario that LiveRuns makes.
+// LiveRunsID is the name of the scenario that follows live runs.
 const LiveRunsID = "live-runs"
 
 const (
@@ -22,8 +22,8 @@ const (
 	closing = 50 * time.Millisecond
 )
 
-// LiveRuns is the scenario that submits a chatty job and follows it to its end.
-func LiveRuns(suite *scripted.Suite, d job.Driver) *check.Check {
+// liveRuns is the scenario that submits a chatty job and follows it to its end.
+func liveRuns(suite *scripted.Suite, d job.Driver) *check.Check {
 	c := rules.Check(suite, d, rules.Of(job.Chatty, job.Events), followLiveRun)
 	c.ID, c.Rule, c.Demand.Runs = LiveRunsID, "The stream of a live run has each of its words once, whole and in order, and the run succeeds.", 1
 	return c

@@ -45,6 +45,7 @@ func All(suite *scripted.Suite, d job.Driver) []*check.Check {
 		blend("races", "Of several callers that race for a parent, an answer or a job's end, exactly one wins.", races),
 		open,
 		blend("mixed", "Under a blend of work, each caller gets its own jobs, whole and once.", plain, resumes, copies, races),
+		liveRuns(suite, d),
 	}
 }
 

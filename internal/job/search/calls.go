@@ -13,33 +13,43 @@ import (
 
 // move is one kind of call on a job that exists.
 type move struct {
-	name   string
-	weight float64
-	needs  rules.Needs
-	pauses bool // it makes sense only once the job has paused
-	make   func(w *world, c *job.Client, call *explore.Call, j *tracked)
+	name    string
+	weight  float64
+	needs   rules.Needs
+	offered func(*tracked) bool
+	make    func(w *world, c *job.Client, call *explore.Call, j *tracked)
 }
 
-func moves() []move {
+// offeredMoves are those that the API and the config allow.
+func (w *world) offeredMoves() []move {
 	decide := func(approve bool) func(*world, *job.Client, *explore.Call, *tracked) {
 		return func(w *world, c *job.Client, call *explore.Call, j *tracked) { w.answer(c, call, j, j.pause, approve) }
 	}
-	return []move{
-		{"get", 1, rules.Needs{}, false, func(w *world, c *job.Client, call *explore.Call, j *tracked) { w.get(c, call, j) }},
-		{"cancel", 2, rules.Of("", job.Cancel), false, (*world).cancel},
-		{"remove", 0.7, rules.Of("", job.Remove), false, (*world).remove},
-		{"read", 1.5, rules.Of("", job.Resume), false, (*world).read},
-		{"list", 0.5, rules.Of("", job.List), false, (*world).list},
-		{"approve", 3, rules.Of("", job.Answer), true, decide(true)},
-		{"deny", 3, rules.Of("", job.Deny), true, decide(false)},
-		{"forge", 1, rules.Of("", job.Token), true, (*world).forge},
-		{"trespass", 1.5, rules.Needs{Stranger: true}, false, (*world).trespass},
+	always, hasPaused := func(*tracked) bool { return true }, func(j *tracked) bool { return j.pause.State != "" }
+	moves := []move{
+		{"get", 1, rules.Needs{}, always, func(w *world, c *job.Client, call *explore.Call, j *tracked) { w.get(c, call, j) }},
+		{"cancel", 2, rules.Of("", job.Cancel), always, (*world).cancel},
+		{"remove", 0.7, rules.Of("", job.Remove), always, (*world).remove},
+		{"read", 1.5, rules.Of("", job.Resume), always, (*world).read},
+		{"list", 0.5, rules.Of("", job.List), always, (*world).list},
+		{"approve", 3, rules.Of("", job.Answer), hasPaused, decide(true)},
+		{"deny", 3, rules.Of("", job.Deny), hasPaused, decide(false)},
+		{"forge", 1, rules.Of("", job.Token), hasPaused, (*world).forge},
+		{"stranger", 1.5, rules.Needs{Stranger: true}, always, (*world).asStranger},
 	}
+	for _, own := range w.extension.Moves {
+		moves = append(moves, move{
+			name: own.Name, weight: own.Weight,
+			offered: func(j *tracked) bool { return !j.removed && own.Offered(j.Job) },
+			make:    func(_ *world, c *job.Client, call *explore.Call, j *tracked) { own.Make(c, call, j.Job) },
+		})
+	}
+	return slices.DeleteFunc(moves, func(m move) bool { return !m.needs.Met(w.client) })
 }
 
 func (w *world) recipes() []string {
 	c := w.client
-	all := []string{job.Quick, job.Chatty, job.Failing}
+	all := append([]string{job.Quick, job.Chatty, job.Failing}, w.extension.Recipes...)
 	if c.Has(job.Cancel) {
 		all = append(all, job.Long)
 	}
@@ -50,8 +60,20 @@ func (w *world) recipes() []string {
 }
 
 func (w *world) hasRoom(p *parent) bool {
-	return len(p.drafts) == 0 || w.client.Has(job.Siblings) && len(p.jobs) < maxJobs
+	fits := len(p.drafts) == 0 || w.client.Has(job.Siblings) && len(p.jobs) < maxJobs
+	return fits && w.withinBudget()
 }
+
+// withinBudget reports whether one more job keeps the history to its share of budget.active_runs.
+func (w *world) withinBudget() bool {
+	selfLimited := w.client.Has(job.OneAtATime) || !w.client.Has(job.Siblings)
+	if selfLimited || w.client.T.Env.Config.Budget.ActiveRuns == 0 {
+		return true
+	}
+	return w.starting+len(slices.DeleteFunc(w.jobs(), (*tracked).over)) < parents
+}
+
+func (j *tracked) over() bool { return j.removed || j.latest.State.Ended() }
 
 // Choices lists the calls on each parent and its jobs.
 func (w *world) Choices() (choices []explore.Choice) {
@@ -71,8 +93,8 @@ func (w *world) Choices() (choices []explore.Choice) {
 		if w.client.Has(job.Key) && len(p.drafts) > 0 {
 			add("copy", 2)
 		}
-		for _, m := range moves() {
-			if len(p.targets(m)) > 0 && m.needs.Met(w.client) {
+		for _, m := range w.moves {
+			if len(p.targets(m)) > 0 {
 				add(m.name, m.weight)
 			}
 		}
@@ -88,7 +110,7 @@ func (j *tracked) state() string {
 }
 
 func (p *parent) targets(m move) []*tracked {
-	return slices.DeleteFunc(slices.Clone(p.jobs), func(j *tracked) bool { return m.pauses && j.pause.State == "" })
+	return slices.DeleteFunc(slices.Clone(p.jobs), func(j *tracked) bool { return !m.offered(j) })
 }
 
 // mostlyLast picks by a step's Arg: the last item two times in three.
@@ -107,12 +129,12 @@ func (w *world) Prepare(call *explore.Call) func(*scripted.Flow) {
 	p := w.parents[call.Instance]
 	if s, verb := w.submission(call, p); verb != "" {
 		s.Drop = call.Disrupt && w.client.Has(job.Key)
-		return func(f *scripted.Flow) { w.submit(w.client.On(f), call, p, s, verb) }
+		return func(f *scripted.Flow) { w.submit(w.caller(f, call), call, p, s, verb) }
 	}
-	for _, m := range moves() {
-		if targets := p.targets(m); m.name == call.Op && len(targets) > 0 && m.needs.Met(w.client) {
+	for _, m := range w.moves {
+		if targets := p.targets(m); m.name == call.Op && len(targets) > 0 {
 			j := mostlyLast(targets, call.Arg)
-			return func(f *scripted.Flow) { m.make(w, w.client.On(f), call, j) }
+			return func(f *scripted.Flow) { m.make(w, w.caller(f, call), call, j) }
 		}
 	}
 	return nil
@@ -129,6 +151,7 @@ func (w *world) submission(call *explore.Call, p *parent) (s job.Submission, ver
 	}
 	for _, recipe := range w.recipes() {
 		if call.Op == "submit "+recipe && w.hasRoom(p) {
+			w.starting++
 			p.drafts = append(p.drafts, w.client.Draft(p.Parent, recipe))
 			return p.drafts[len(p.drafts)-1], "submit"
 		}
@@ -220,20 +243,20 @@ func (w *world) read(c *job.Client, call *explore.Call, j *tracked) {
 	w.readers = append(w.readers, reader{c.Follow(j.Job, how), j, call})
 }
 
-func (w *world) trespass(owner *job.Client, call *explore.Call, j *tracked) {
+func (w *world) asStranger(owner *job.Client, call *explore.Call, j *tracked) {
 	if id := owner.T.Env.Config.Identities[rules.Stranger]; id.Privileged {
 		w.get(owner, call, j)
 		return
 	}
-	c, aimed := owner.As(rules.Stranger), j.Under(j.Parent)
-	kind, send := history.Get, func() job.Reply { return c.Get(aimed).Reply }
+	c, target := owner.As(rules.Stranger), j.Under(j.Parent)
+	kind, send := history.Get, func() job.Reply { return c.Get(target).Reply }
 	switch choice := call.Arg / 3 % 5; {
 	case choice == 1 && c.Has(job.Cancel):
-		kind, send = history.Cancel, func() job.Reply { return c.Cancel(aimed) }
+		kind, send = history.Cancel, func() job.Reply { return c.Cancel(target) }
 	case choice == 2 && c.Has(job.Remove):
-		kind, send = history.Remove, func() job.Reply { return c.Remove(aimed) }
+		kind, send = history.Remove, func() job.Reply { return c.Remove(target) }
 	case choice == 3 && c.Has(job.Answer) && j.pause.State != "":
-		kind, send = history.Answer, func() job.Reply { return c.Answer(aimed, j.pause, true) }
+		kind, send = history.Answer, func() job.Reply { return c.Answer(target, j.pause, true) }
 	case choice == 4 && c.Has(job.List):
 		call.Text = "the stranger: "
 		w.list(c, call, j)

@@ -15,8 +15,8 @@ import (
 	"github.com/conform/conform/internal/job/rules"
 )
 
-// Model is the exploration's model of the API's jobs.
-func Model(d job.Driver) explore.Model {
+// Model is the exploration's model of the API's jobs. extend may be nil.
+func Model(d job.Driver, extend Extend) explore.Model {
 	topic := explore.Topic{
 		Name: "jobs", Rule: "Whatever calls race, each job keeps to its states, its key, its place and its owner, and its stream stays whole.",
 		Uses: scripted.Uses{Recipes: []string{job.Quick}, Optional: &scripted.Uses{Identities: []string{rules.Stranger}}}, RunsAtOnce: parents,
@@ -24,7 +24,7 @@ func Model(d job.Driver) explore.Model {
 	if d.Lacks(job.Concurrency) != "" {
 		topic.Exclusive, topic.RunsAtOnce = "the one active job", 1
 	}
-	return explore.Model{Topic: topic, Weight: 8, New: func(f *scripted.Flow, h *explore.History) explore.World { return newWorld(f, h, d) }}
+	return explore.Model{Topic: topic, Weight: 8, New: func(f *scripted.Flow, h *explore.History) explore.World { return newWorld(f, h, d, extend) }}
 }
 
 // parents is how many a history has, and maxJobs how many jobs each gets.
@@ -32,9 +32,13 @@ const parents, maxJobs = 2, 6
 
 // world is one history.
 type world struct {
-	client  *job.Client
-	story   *explore.History
-	parents []*parent
+	client    *job.Client
+	story     *explore.History
+	parents   []*parent
+	extension Extension
+	moves     []move
+	// starting counts the submits of the round that is being prepared.
+	starting int
 
 	mu      sync.Mutex
 	record  history.History
@@ -69,9 +73,13 @@ type reader struct {
 	call *explore.Call
 }
 
-func newWorld(f *scripted.Flow, h *explore.History, d job.Driver) *world {
+func newWorld(f *scripted.Flow, h *explore.History, d job.Driver, extend Extend) *world {
 	c := job.NewClient(f, d)
-	w := &world{client: c, story: h, record: history.History{OneAtATime: c.Has(job.OneAtATime), Keys: c.Has(job.Key)}}
+	w := &world{client: c, story: h, record: history.History{OneAtATime: c.Has(job.OneAtATime), Keys: c.Has(job.Key), Autonomous: !c.Has(job.OwnerDriven)}}
+	if extend != nil {
+		w.extension = extend(f, h, w.observe)
+	}
+	w.moves = w.offeredMoves()
 	h.Go(f, func(f *scripted.Flow) {
 		<-f.Context().Done()
 		c.Close()
@@ -88,12 +96,37 @@ func newWorld(f *scripted.Flow, h *explore.History, d job.Driver) *world {
 	return w
 }
 
-// note adds a call that has just ended to the record.
-func (w *world) note(call *explore.Call, op history.Op, reply job.Reply) {
-	op.Start, op.End, op.Result = call.Start, time.Now(), reply.Result
+// caller is the client that makes one call.
+func (w *world) caller(f *scripted.Flow, call *explore.Call) *job.Client {
+	c := w.client.On(f)
+	if w.extension.Driver != nil {
+		c.Driver = w.extension.Driver(call)
+	}
+	return c
+}
+
+// ownCall makes a call between rounds.
+func (w *world) ownCall(f *scripted.Flow, steps func(*job.Client, *explore.Call)) {
+	call := &explore.Call{Start: time.Now()}
+	defer func() { call.End = time.Now() }()
+	steps(w.caller(f, call), call)
+}
+
+func (w *world) observe(call *explore.Call, id string, record job.Record) {
+	w.add(call, history.Op{Kind: history.Get, Job: id, State: record.State, Record: record.Data})
+}
+
+func (w *world) add(call *explore.Call, op history.Op) {
+	op.Start, op.End = call.Start, time.Now()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.record.Ops, w.calls = append(w.record.Ops, op), append(w.calls, call)
+}
+
+// note adds a call that has just ended to the record.
+func (w *world) note(call *explore.Call, op history.Op, reply job.Reply) {
+	op.Result = reply.Result
+	w.add(call, op)
 	if call.Lost = reply.Result == job.Lost; call.Lost {
 		call.Text += ": the reply is lost"
 	} else if reply.Reply != nil {
@@ -115,24 +148,25 @@ func (w *world) get(c *job.Client, call *explore.Call, j *tracked) job.Record {
 }
 
 // look reads a job between rounds.
-func (w *world) look(c *job.Client, j *tracked) job.Record {
-	call := &explore.Call{Start: time.Now()}
-	record := w.get(c, call, j)
-	call.End = time.Now()
+func (w *world) look(f *scripted.Flow, j *tracked) (record job.Record) {
+	w.ownCall(f, func(c *job.Client, call *explore.Call) { record = w.get(c, call, j) })
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// A read that shows nothing new beside the two before it would only make the record long.
-	if n := len(w.record.Ops); n > 2 && sameSight(w.record.Ops[n-3], w.record.Ops[n-2]) && sameSight(w.record.Ops[n-2], w.record.Ops[n-1]) {
-		w.record.Ops, w.calls = append(w.record.Ops[:n-2], w.record.Ops[n-1]), append(w.calls[:n-2], call)
+	if n := len(w.record.Ops); n > 2 && sameRead(w.record.Ops[n-3], w.record.Ops[n-2]) && sameRead(w.record.Ops[n-2], w.record.Ops[n-1]) {
+		w.record.Ops, w.calls = append(w.record.Ops[:n-2], w.record.Ops[n-1]), append(w.calls[:n-2], w.calls[n-1])
 	}
 	j.latest = record
+	if w.record.Autonomous && record.Result == job.NotFound { // it has been purged
+		j.removed = true
+	}
 	if record.State == job.Paused {
 		j.pause = record
 	}
 	return record
 }
 
-func sameSight(a, b history.Op) bool {
+func sameRead(a, b history.Op) bool {
 	unfinished := a.Kind == history.Get && b.Kind == history.Get && !a.State.Ended()
 	return unfinished && a.Job == b.Job && a.State == b.State && a.Result == b.Result && a.Stranger == b.Stranger
 }
@@ -150,14 +184,14 @@ func (w *world) judge(f *scripted.Flow) {
 // Observe reads every job and, unless it is in a hurry, waits for what is due.
 func (w *world) Observe(f *scripted.Flow, hurry bool) {
 	c := w.client.On(f)
+	w.starting = 0
 	for _, p := range w.parents {
-		p.lost = slices.DeleteFunc(p.lost, func(s job.Submission) bool { // retried as a client would, and so that its job is known
-			call := &explore.Call{Start: time.Now()}
-			defer func() { call.End = time.Now() }()
-			return w.submit(c, call, p, s, "retry")
+		p.lost = slices.DeleteFunc(p.lost, func(s job.Submission) (accepted bool) { // retried as a client would, and so that its job is known
+			w.ownCall(f, func(c *job.Client, call *explore.Call) { accepted = w.submit(c, call, p, s, "retry") })
+			return accepted
 		})
 		for _, j := range p.jobs {
-			w.look(c, j)
+			w.look(f, j)
 		}
 	}
 	w.judge(f)
@@ -180,7 +214,7 @@ func (w *world) jobs() (all []*tracked) {
 func (w *world) awaitEffects(c *job.Client, j *tracked) {
 	env := c.T.Env
 	await := func(kind string, most time.Duration, holds func(job.Record) bool) bool {
-		return holds(j.latest) || w.story.Await(c.Flow, kind, most, func() bool { return holds(w.look(c, j)) })
+		return holds(j.latest) || w.story.Await(c.Flow, kind, most, func() bool { return holds(w.look(c.Flow, j)) || j.removal == nil && j.removed })
 	}
 	switch {
 	case j.removed:
@@ -193,7 +227,7 @@ func (w *world) awaitEffects(c *job.Client, j *tracked) {
 		}
 	case j.answer != nil:
 		spent := j.spent
-		if !await("answer", env.Settle(), func(r job.Record) bool { return r.State != job.Paused || r.Token != spent || spent == "" }) {
+		if !await("answer", c.AnswerTime(), func(r job.Record) bool { return r.State != job.Paused || r.Token != spent || spent == "" }) {
 			w.story.Failf(c.Flow, "answer", []*explore.Call{j.answer}, "%s took an answer, and still waits for one", j)
 		}
 		j.answer = nil
@@ -206,13 +240,16 @@ func (w *world) awaitEffects(c *job.Client, j *tracked) {
 // isBehindAnother reports whether an earlier job of its parent is unfinished, which it may have to wait for.
 func (j *tracked) isBehindAnother() bool {
 	earlier := j.parent.jobs[:slices.Index(j.parent.jobs, j)]
-	return slices.ContainsFunc(earlier, func(other *tracked) bool { return !other.removed && !other.latest.State.Ended() })
+	return slices.ContainsFunc(earlier, func(other *tracked) bool { return !other.over() })
 }
 
 // Restarted notes the restart. What a reader had got before it is not judged.
 func (w *world) Restarted(*scripted.Flow) {
 	w.client.Close()
 	w.readers = nil
+	if w.extension.Restarted != nil {
+		w.extension.Restarted()
+	}
 	w.note(&explore.Call{Start: time.Now(), Text: "restart"}, history.Op{Kind: history.Restart}, job.Reply{})
 }
 
@@ -221,17 +258,15 @@ func (w *world) Audit(f *scripted.Flow) {
 	c := w.client.On(f)
 	w.Observe(f, false)
 	for _, j := range w.jobs() {
-		if j.removed || j.latest.State.Ended() {
+		if j.over() {
 			continue
 		}
-		call := &explore.Call{Start: time.Now()}
 		if c.Has(job.Cancel) {
-			w.cancel(c, call, j)
+			w.ownCall(f, func(c *job.Client, call *explore.Call) { w.cancel(c, call, j) })
 		}
 		if j.cancel == nil && j.latest.State == job.Paused && c.Has(job.Answer) {
-			w.answer(c, call, j, j.pause, false)
+			w.ownCall(f, func(c *job.Client, call *explore.Call) { w.answer(c, call, j, j.pause, false) })
 		}
-		call.End = time.Now()
 	}
 	w.Observe(f, false)
 	w.Observe(f, false) // so that each end has been looked at twice
@@ -241,9 +276,15 @@ func (w *world) Audit(f *scripted.Flow) {
 			w.readerIsWhole(c, r)
 		}
 	}
-	for _, p := range w.parents {
-		w.auditParent(c, p)
+	for _, j := range w.jobs() {
+		if w.extension.Audit != nil && j.latest.State.Ended() {
+			w.extension.Audit(c, j.Job)
+		}
 	}
+	for _, p := range w.parents {
+		w.ownCall(f, func(c *job.Client, _ *explore.Call) { w.auditParent(c, p) })
+	}
+	w.judge(f)
 	w.story.Blame("")
 }
 
