@@ -30,7 +30,7 @@ recipes:
 
 // sdkDepartures is each check that a2a-go v2.7.0 fails, with a part of the reason. docs/reference/a2a.md gives their sections.
 func sdkDepartures() map[string]string {
-	const accepted = "the call was accepted"
+	const accepted = "got a result"
 	departures := map[string]string{
 		"shape/DeleteTaskPushNotificationConfig-jsonrpc": "expected one of the fields result, error",
 		"a2a.list/invalid-page-size-101-jsonrpc":         "InvalidRequest",

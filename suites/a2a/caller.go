@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/expression"
@@ -26,9 +25,10 @@ const (
 	canceled      = "TASK_STATE_CANCELED"
 	rejected      = "TASK_STATE_REJECTED"
 
-	notFound    = "TaskNotFound"
-	unsupported = "UnsupportedOperation"
-	stranger    = "stranger"
+	notFound      = "TaskNotFound"
+	unsupported   = "UnsupportedOperation"
+	invalidParams = "InvalidParams"
+	stranger      = "stranger"
 )
 
 // The three ways to send a message.
@@ -156,6 +156,13 @@ func (c caller) refuses(what string, a answer, errors ...string) {
 		c.Failf("expected %s to be refused, got a result", what)
 	case len(errors) > 0 && !slices.Contains(errors, a.error()):
 		c.Failf("expected %s to be refused with %s, got %s", what, strings.Join(errors, " or "), a.error())
+	}
+}
+
+// expectRESTStatus demands one of the statuses, in the binding in which a status has a meaning.
+func (c caller) expectRESTStatus(a answer, statuses ...int) {
+	if strings.HasSuffix(a.Exchange.Operation.Name, "-rest") {
+		a.Expect(statuses...)
 	}
 }
 
@@ -316,37 +323,4 @@ func isSubsequence(part, whole []string) bool {
 		}
 	}
 	return len(part) == 0
-}
-
-// pages follows a list's token to its end.
-func (c caller) pages(params object, read func(params object) answer) (pages []node) {
-	params = maps.Clone(params)
-	count, end := probe.FollowCursor(func(token any) any {
-		if token != nil {
-			params["pageToken"] = token
-		}
-		pages = append(pages, c.must(read(params)).result)
-		return pages[len(pages)-1].Get("nextPageToken").Value
-	})
-	if end != probe.LastPage {
-		c.Undecidedf("the list has no end in %d pages", count)
-	}
-	return pages
-}
-
-// list reads all the tasks that match.
-func (c caller) list(params object) (rows, pages []node) {
-	pages = c.pages(params, func(params object) answer { return c.withHistory("ListTasks", params) })
-	for _, page := range pages {
-		rows = append(rows, page.Get("tasks").Items()...)
-	}
-	return rows, pages
-}
-
-func idsOf(tasks []node) []string {
-	ids := make([]string, len(tasks))
-	for i, task := range tasks {
-		ids[i] = idOf(task)
-	}
-	return ids
 }

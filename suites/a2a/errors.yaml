@@ -1,4 +1,4 @@
-# The forms of errors and of JSON, and input that must be refused.
+# The forms of errors and of JSON.
 format: 1
 checks:
   - id: a2a.errors
@@ -50,56 +50,6 @@ checks:
     via: rest
     steps:
       - {call: SendMessage, body: "{{ verbatim('{\"message\":') }}", expect: "error?.name == 'InvalidParams'"}
-
-  - id: a2a.validation/no-content
-    rule: A send with no message, or with no part, is refused as invalid (sections 3.3.2 and 5.7).
-    via: each
-    steps:
-      - {call: SendMessage, omit: [message], expect: "error?.name == 'InvalidParams'"}
-      - {call: SendMessage, params: {message: {parts: []}}, expect: "error?.name == 'InvalidParams'"}
-      - for_each: [{messageId: ""}, {role: ROLE_UNSPECIFIED}]
-        steps:
-          - call: SendMessage
-            params: {message: "{{ item }}"}
-            expect: error != nil
-            otherwise: warn
-            because: "a message with {{ item }} lacks a required field, and should be refused (section 5.7)"
-
-  # A parser of ProtoJSON may drop an enum's name that it does not know, so the message need not be refused.
-  - id: a2a.validation/unknown-role
-    rule: A message with an unknown role is refused as invalid, or at least is not kept with a role that A2A lacks (sections 3.3.2 and 4.1.5).
-    via: each
-    steps:
-      - call: SendMessage
-        params: {message: {role: ROLE_CONFORM_UNKNOWN}}
-        expect: error == nil || error.name in ["InvalidParams", "InvalidRequest"]
-        warn: error != nil
-        because: a message with an unknown role should be refused as invalid (section 5.7)
-      - if: result?.task != nil
-        call: GetTask
-        params: {id: "{{ result.task.id }}"}
-        expect: "all(map(result?.history ?? [], .role), # in ['ROLE_USER', 'ROLE_AGENT'])"
-        because: a message with an unknown role was accepted, and is kept with no valid one
-
-  - id: a2a.validation/history-length
-    rule: A negative historyLength is refused as invalid (sections 3.3.2, 3.2.4 and 6.5).
-    via: each
-    given: {task: shared_task}
-    steps:
-      - {call: GetTask, params: {id: "{{ task.id }}", historyLength: -1}, expect: "error?.name == 'InvalidParams'"}
-
-  # An agent may support more than it declares, and section 3.3.2 also counts this as invalid input.
-  - id: a2a.validation/media-type
-    rule: A part whose media type the agent does not support is ContentTypeNotSupported (sections 3.1.1 and 3.3.2).
-    via: each
-    steps:
-      - {expect: "!agent.takesAnything", otherwise: skip, because: the card declares any media type as input}
-      - call: SendMessage
-        params: {message: {parts: [{raw: b2s=, mediaType: application/x-conform-unknown}]}}
-        expect:
-          - error == nil || error.name in ["ContentTypeNotSupported", "InvalidParams"]
-          - error == nil || via != "rest" || status in [400, 415, 422]
-      - {warn: error != nil, because: a media type that the card does not declare should be refused (section 13.4)}
 
   - id: a2a.json/names
     rule: Names are camelCase, enums are their names as strings, and times are ISO 8601 in UTC (sections 5.5 and 5.6.1).

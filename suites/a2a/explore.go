@@ -116,7 +116,7 @@ func manyTasks(f *scripted.Flow, g *explore.Growth) {
 		flaw := ""
 		c.Within(c.T.Env.Settle(), func() bool {
 			rows, pages := c.list(at[object](canonical(object{"contextId": first.Get("contextId").Value, "pageSize": size})))
-			got, most := len(pages[0].Get("tasks").Items()), cmp.Or(at[int](size), 50)
+			got, most := len(pages[0].Get("tasks").Items()), cmp.Or(at[int](size), defaultPageSize)
 			c.Expect(got <= most, "expected at most %d tasks on a page, got %d", most, got)
 			flaw = ""
 			for i, id := range ids {

@@ -12,7 +12,8 @@ import (
 // Native is the part of the suite that is written in Go.
 func Native() scripted.Native {
 	var checks []scripted.Check
-	for _, r := range slices.Concat(terminalRules(), contextRules(), historyRules(), subscribeRules(), sendRules(), listRules(), isolationRules(), validationRules(), pushRules(), promiseRules()) {
+	for _, r := range slices.Concat(terminalRules(), contextRules(), historyRules(), subscribeRules(), sendRules(), listRules(), isolationRules(),
+		versionRules(), authRules(), validationRules(), jsonRPCRules(), pushRules(), promiseRules()) {
 		checks = append(checks, r.checks()...)
 	}
 	return scripted.Native{

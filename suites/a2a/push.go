@@ -20,6 +20,12 @@ import (
 
 func pushRules() []rule {
 	rules := []rule{{
+		id: "a2a.push/lifecycle", run: deletesForGood,
+		sentence: "A config is created, read, listed and deleted for good, and a second delete has the same effect (sections 3.1.7 to 3.1.10).",
+	}, {
+		id: "a2a.push/unknown-config", needs: []requirement{pushes}, run: knowsNoOtherConfig,
+		sentence: "A config that does not exist is TaskNotFound (section 3.1.8).",
+	}, {
 		id: "a2a.push.delivery/each-config", recipes: []string{"long"}, needs: []requirement{pushes}, atOnce: 2, run: notifiesEachConfig,
 		sentence: "Each config of a task is sent that task's updates, as a StreamResponse, with its own credentials, whatever another's webhook does (sections 4.3.3 and 13.2).",
 	}, {
@@ -190,6 +196,25 @@ func (c caller) reachable() {
 	}
 }
 
+func deletesForGood(c caller) {
+	key := at[object](c.Do("kept_config").Value) // not as set-up, since making the config is part of the rule
+	c.must(c.call("DeleteTaskPushNotificationConfig", key))
+	c.Expect(!c.hasConfig(key), "a deleted config can still be read")
+	c.deleteAgain(key)
+	c.Expect(!c.hasConfig(key), "a config is back after a second delete")
+}
+
+func (c caller) deleteAgain(key object) {
+	if again := c.call("DeleteTaskPushNotificationConfig", key); again.error() != "" {
+		c.refuses("a second delete, if at all,", again, notFound)
+	}
+}
+
+func knowsNoOtherConfig(c caller) {
+	key := object{"taskId": idOf(c.sharedTask()), "id": uuid.NewString()}
+	c.refuses("a read of an unknown config", c.call("GetTaskPushNotificationConfig", key), notFound)
+}
+
 func notifiesEachConfig(c caller) {
 	task := c.running()
 	broken := c.register(task, c.newHook("Bearer", http.StatusInternalServerError))
@@ -235,9 +260,7 @@ func silentAfterDelete(c caller) {
 		c.must(c.call("DeleteTaskPushNotificationConfig", h.key()))
 		c.refuses("a read of a deleted config", c.call("GetTaskPushNotificationConfig", h.key()))
 		c.Expect(!slices.Contains(c.configURLs(idOf(task)), h.inbox.URL), "a deleted config is still listed")
-		if again := c.call("DeleteTaskPushNotificationConfig", h.key()); again.error() != "" {
-			c.refuses("a second delete, if at all,", again, notFound)
-		}
+		c.deleteAgain(h.key())
 	}
 	c.kept(stays, "after another config was deleted")
 	task = c.cancel(task)

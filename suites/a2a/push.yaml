@@ -1,5 +1,5 @@
 # Push-notification configs that cause no delivery: each is put on a task that has ended, and names a host that never
-# resolves. An agent may refuse such a config, or drop it at once, so both are skips. push.go has the deliveries.
+# resolves. An agent may refuse such a config, or drop it at once, so both are skips. push.go has the checks.
 format: 1
 fixtures:
   push_config:
@@ -35,21 +35,3 @@ fixtures:
       - {do: has_config, with: {key: "{{ key }}"}, name: there}
       - {expect: there, otherwise: skip, because: "the agent keeps no config on an ended task, as is its right (section 3.1.7)"}
     gives: "{{ key }}"
-
-checks:
-  - id: a2a.push/lifecycle
-    rule: A config is created, read, listed and deleted for good, and a second delete has the same effect (sections 3.1.7 to 3.1.10).
-    via: each
-    steps:
-      - {do: kept_config, name: key}
-      - {call: DeleteTaskPushNotificationConfig, params: "{{ key }}"}
-      - &gone {do: has_config, with: {key: "{{ key }}"}, name: there, expect: "!there"}
-      - {call: DeleteTaskPushNotificationConfig, params: "{{ key }}", expect: "error == nil || error.name == 'TaskNotFound'"}
-      - *gone
-
-  - id: a2a.push/unknown-config
-    rule: A config that does not exist is TaskNotFound (section 3.1.8).
-    via: each
-    given: {can: pushes, task: shared_task}
-    steps:
-      - {call: GetTaskPushNotificationConfig, params: {taskId: "{{ task.id }}", id: "{{ uuid() }}"}, expect: "error?.name == 'TaskNotFound'"}

@@ -10,6 +10,12 @@ import (
 
 func sendRules() []rule {
 	var rules []rule
+	for _, recipe := range []string{"quick", "chatty", "input", "auth", "failing", "rejected"} {
+		rules = append(rules, rule{
+			id: "a2a.send/" + recipe, recipes: []string{recipe}, run: func(c caller) { givesTheWholeTask(c.of(recipe)) },
+			sentence: "A send waits for a terminal or interrupted state, and gives the task with all its artifacts (section 3.2.2).",
+		})
+	}
 	for _, recipe := range []string{"input", "auth", "failing", "rejected"} {
 		rules = append(rules, rule{
 			id: "a2a.send/returns-" + recipe, recipes: []string{recipe}, needs: []requirement{lists}, run: func(c caller) { returnsAtRest(c, recipe) },
@@ -17,6 +23,9 @@ func sendRules() []rule {
 		})
 	}
 	return append(rules, rule{
+		id: "a2a.send/unknown-fields", run: ignoresUnknownFields,
+		sentence: "A field that the agent does not know should be ignored (section 5.7).",
+	}, rule{
 		id: "a2a.send/not-blocking", recipes: []string{"chatty"}, atOnce: 2, run: neverWaits,
 		sentence: "With returnImmediately a send waits neither for its task, nor for another send (section 3.2.2).",
 	}, rule{
@@ -26,6 +35,24 @@ func sendRules() []rule {
 		id: "a2a.send/cancelled", recipes: []string{"long"}, needs: []requirement{lists}, run: returnsWhenCancelled,
 		sentence: "A blocking send returns when its task is cancelled (section 3.2.2).",
 	})
+}
+
+func givesTheWholeTask(c caller) {
+	a := c.must(c.send(blocking, nil))
+	c.Expect(!isGoing(a.task()), "a blocking send returned its task in %s", state(a.task()))
+	if message := a.result.Get("message"); !message.IsNil() {
+		c.Equal("the role of the agent's message (section 4.1.4)", "ROLE_AGENT", message.Get("role").Value)
+		if message.Get("contextId").IsNil() {
+			c.Warnf("an agent's message should have a contextId (section 4.1.4)")
+		}
+	}
+	c.nothingLost(a.result.Value)
+}
+
+func ignoresUnknownFields(c caller) {
+	if a := c.send(blocking, object{"conformUnknown": true, "message": object{"conformUnknown": true}}); a.error() != "" {
+		c.Warnf("an unknown field should be ignored (section 5.7), and the message is refused with %s", a.error())
+	}
 }
 
 // pending is a send that is under way.

@@ -1,4 +1,4 @@
-# Streams and subscriptions.
+# Streams, and several of one task.
 format: 1
 fixtures:
   # Opens more streams on a task, each read as far as its snapshot. Those that came too late are left out.
@@ -58,35 +58,14 @@ checks:
       - {do: cancelled, with: {id: "{{ begun.task.id }}"}, otherwise: error}
       - {do: read_out, with: {stream: "{{ begun.stream }}"}, name: events, expect: lastState(events) == "TASK_STATE_CANCELED"}
 
-  - id: a2a.subscribe
-    rule: A subscription begins with the Task, loses no update after it, and closes at a terminal state (section 3.1.6).
-    via: each
-    recipe: $recipe
-    cases: &endings
-      - cancelled: {recipe: long, end: {do: cancelled, with: {id: "{{ task.id }}"}, otherwise: error}}
-        completed: {recipe: chatty}
-    given: {can: streams, task: started_task}
-    steps:
-      - {do: subscribed, with: {id: "{{ task.id }}"}, name: stream}
-      - {expect: stream != nil, otherwise: retry, because: the task of recipes.$recipe ended before it could be subscribed to}
-      - $end
-      - {do: read_out, with: {stream: "{{ stream }}"}, name: events}
-      - {do: nothing_lost, with: {told: "{{ events }}"}}
-
-  - id: a2a.subscribe/waiting
-    rule: A task that waits for input can be subscribed to, and the snapshot is its present state (section 3.1.6).
-    via: each
-    given: {can: streams, task: waiting_task}
-    steps:
-      - {do: subscribed, with: {id: "{{ task.id }}"}, name: stream}
-      - {read: stream, until: len(events) > 0, expect: "events[0].task.status.state == task.status.state"}
-
   - id: a2a.fan-out
     rule: Streams on one task get the same events in the same order, and closing one leaves the others alone (section 3.5.2).
     via: each
     recipe: $recipe
     runs_at_once: 2 # for its three streams
-    cases: *endings
+    cases:
+      - cancelled: {recipe: long, end: {do: cancelled, with: {id: "{{ task.id }}"}, otherwise: error}}
+        completed: {recipe: chatty}
     given: {begun: streamed_task}
     steps:
       - {let: {task: "{{ begun.task }}"}}

@@ -1,4 +1,4 @@
-# Sending, reading and cancelling.
+# Ids, reading and cancelling.
 format: 1
 checks:
   - id: a2a.task-id/unique
@@ -23,32 +23,6 @@ checks:
       - $needs
       - {let: {wanted: [TaskNotFound, $also]}} # the webhook's address may be refused first
       - {call: $method, params: $params, until: $until, expect: "error?.name in wanted"}
-
-  - id: a2a.send
-    rule: A send waits for a terminal or interrupted state, and gives the task with all its artifacts (section 3.2.2).
-    via: each
-    recipe: $recipe
-    cases:
-      - {quick: {recipe: quick}, chatty: {recipe: chatty}, input: {recipe: input}, auth: {recipe: auth}, failing: {recipe: failing}, rejected: {recipe: rejected}}
-    steps:
-      - call: SendMessage
-        expect: result.task == nil || result.task.status.state in concat(terminal, interrupted)
-        name: answer
-      - if: answer.message != nil
-        expect: answer.message.role == "ROLE_AGENT"
-        warn: answer.message.contextId != nil
-        because: an agent's message has its role, and should have a contextId (section 4.1.4)
-      - {do: nothing_lost, with: {told: ["{{ answer }}"]}}
-
-  - id: a2a.send/unknown-fields
-    rule: A field that the agent does not know should be ignored (section 5.7).
-    via: each
-    steps:
-      - call: SendMessage
-        params: {conformUnknown: true, message: {conformUnknown: true}}
-        expect: error == nil
-        otherwise: warn
-        because: an unknown field should be ignored (section 5.7)
 
   - id: a2a.get/ended
     rule: A task can be read by the id that the agent gave (section 3.1.3).

@@ -1,11 +1,9 @@
 package a2a
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
+	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -17,12 +15,6 @@ import (
 
 func validationRules() []rule {
 	return []rule{{
-		id: "a2a.version/every-method", run: everyMethodHasAVersion,
-		sentence: "Each method refuses a version whose major or minor number it does not support (section 3.6.2).",
-	}, {
-		id: "a2a.auth/every-method", run: everyMethodIsGuarded,
-		sentence: "Each method refuses a call with no credentials or wrong ones, and does nothing (sections 3.3.2 and 7.4).",
-	}, {
 		id: "a2a.validation/every-send", run: everySendIsValidated,
 		sentence: "A message is validated in the same way however it is sent, and whether it is the first or an answer (sections 3.3.2 and 5.7).",
 	}, {
@@ -32,69 +24,68 @@ func validationRules() []rule {
 		id: "a2a.validation/part-empty", run: func(c caller) { refusesPart(c, "a part with no content", object{}) },
 		sentence: "A part with no content is refused as invalid (sections 3.3.2 and 4.1.6).",
 	}, {
-		id: "a2a.jsonrpc/ids", only: "jsonrpc", run: echoesIDs,
-		sentence: "A result or an error has its request's id, in its type, and null where that could not be read (section 9.3; JSON-RPC 2.0, 5).",
+		id: "a2a.validation/no-content", run: refusesNoContent,
+		sentence: "A send with no message, or with no part, is refused as invalid (sections 3.3.2 and 5.7).",
 	}, {
-		id: "a2a.jsonrpc/invalid-request", only: "jsonrpc", run: refusesInvalidRequests,
-		sentence: "What is JSON but no request of version 2.0 is -32600 (section 9.5; JSON-RPC 2.0, 4 and 5.1).",
+		id: "a2a.validation/unknown-role", run: keepsNoUnknownRole,
+		sentence: "A message with an unknown role is refused as invalid, or at least is not kept with a role that A2A lacks (sections 3.3.2 and 4.1.5).",
+	}, {
+		id: "a2a.validation/history-length", run: refusesNegativeLength,
+		sentence: "A negative historyLength is refused as invalid (sections 3.3.2, 3.2.4 and 6.5).",
+	}, {
+		id: "a2a.validation/media-type", run: refusesUnknownMediaType,
+		sentence: "A part whose media type the agent does not support is ContentTypeNotSupported (sections 3.1.1 and 3.3.2).",
 	}}
 }
 
-// subject is a task that a call could act on: one that waits if there is a recipe for that, or else one that has ended.
-// It is nil for an agent that makes no Task.
-func (c caller) subject() node {
-	if c.HasRecipe("input") {
-		task, _ := c.stopped("input", nil)
-		return task
-	}
-	if task := c.must(c.send(immediate, nil)).task(); !task.IsNil() {
-		return c.rest(task)
-	}
-	return node{}
+func withPart(part any) object { return object{"message": object{"parts": []any{part}}} }
+
+func unknownMedia() object {
+	return object{"raw": "b2s=", "mediaType": "application/x-conform-unknown"}
 }
 
-// eachMethod calls all that the agent has, with one thing wrong.
-func (c caller) eachMethod(wrong scripted.Args, judge func(method string, a answer)) {
-	task := c.subject()
-	id := cmp.Or(idOf(task), uuid.NewString())
-	methods := map[string]object{"SendMessage": {}, "GetTask": {"id": id}, "ListTasks": {"pageSize": 1}, "CancelTask": {"id": id}}
-	if c.has("streaming") {
-		methods["SendStreamingMessage"], methods["SubscribeToTask"] = object{}, object{"id": id}
-	}
-	if c.has("pushNotifications") {
-		key := object{"taskId": id, "id": "conform-none"}
-		methods["ListTaskPushNotificationConfigs"], methods["GetTaskPushNotificationConfig"], methods["DeleteTaskPushNotificationConfig"] = object{"taskId": id}, key, key
-	}
-	if c.has("extendedAgentCard") {
-		methods["GetExtendedAgentCard"] = object{}
-	}
-	for _, method := range slices.Sorted(maps.Keys(methods)) {
-		wrong.Body = methods[method]
-		judge(method, c.callWith(method, wrong))
-	}
-	if !task.IsNil() {
-		now := c.get(id)
-		c.Expect(change(task, now) == "", "each call was refused, and yet %s", change(task, now))
+func refusesNoContent(c caller) {
+	c.refuses("a send with no message", c.callWith("SendMessage", scripted.Args{Omit: []string{"message"}}), invalidParams)
+	c.refuses("a message with no part", c.send(blocking, object{"message": object{"parts": []any{}}}), invalidParams)
+	for _, message := range []object{{"messageId": ""}, {"role": "ROLE_UNSPECIFIED"}} {
+		if c.send(blocking, object{"message": message}).error() == "" {
+			c.Warnf("a message with %s lacks a required field, and should be refused (section 5.7)", c.T.Show(message))
+		}
 	}
 }
 
-func everyMethodHasAVersion(c caller) {
-	for _, version := range []string{"99.0", "1.99"} {
-		c.eachMethod(scripted.Args{Header: object{"A2A-Version": version}}, func(method string, a answer) {
-			c.refuses(method+" with A2A-Version "+version, a, "VersionNotSupported")
-		})
+// keepsNoUnknownRole does not demand a refusal, since a parser of ProtoJSON may drop an enum's name that it does not know.
+func keepsNoUnknownRole(c caller) {
+	a := c.send(blocking, object{"message": object{"role": "ROLE_CONFORM_UNKNOWN"}})
+	if a.error() != "" {
+		c.refuses("a message with an unknown role", a, invalidParams, "InvalidRequest")
+		return
+	}
+	c.Warnf("a message with an unknown role should be refused as invalid (section 5.7)")
+	if a.task().IsNil() {
+		return
+	}
+	for _, kept := range c.call("GetTask", object{"id": idOf(a.task())}).result.Get("history").Items() {
+		c.Expect(kept.Get("role").Is("ROLE_USER", "ROLE_AGENT"), "a message with an unknown role was accepted, and is kept with no valid one")
 	}
 }
 
-func everyMethodIsGuarded(c caller) {
-	if !c.has("guarded") {
-		c.Skipf("the card requires no credentials that a request can leave out")
+func refusesNegativeLength(c caller) {
+	c.refuses("historyLength -1", c.call("GetTask", object{"id": idOf(c.sharedTask()), "historyLength": -1}), invalidParams)
+}
+
+// refusesUnknownMediaType allows for an agent that supports more than it declares. Section 3.3.2 also counts this as invalid input.
+func refusesUnknownMediaType(c caller) {
+	if c.has("takesAnything") {
+		c.Skipf("the card declares any media type as input")
 	}
-	for _, credentials := range []client.Credentials{client.Missing, client.Wrong} {
-		c.eachMethod(scripted.Args{Credentials: credentials}, func(method string, a answer) {
-			c.refuses(fmt.Sprintf("%s with %s credentials", method, credentials), a)
-		})
+	a := c.send(blocking, withPart(unknownMedia()))
+	if a.error() == "" {
+		c.Warnf("a media type that the card does not declare should be refused (section 13.4)")
+		return
 	}
+	c.refuses("a part of an unknown media type", a, "ContentTypeNotSupported", invalidParams)
+	c.expectRESTStatus(a, http.StatusBadRequest, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity)
 }
 
 func everySendIsValidated(c caller) {
@@ -108,8 +99,8 @@ func everySendIsValidated(c caller) {
 		"no part":                  {"message": object{"parts": []any{}}},
 		"a negative historyLength": {"configuration": object{"historyLength": -1}},
 		"no messageId":             {"message": object{"messageId": ""}},
-		"a part that is empty":     {"message": object{"parts": []any{object{}}}},
-		"an unknown media type":    {"message": object{"parts": []any{object{"raw": "b2s=", "mediaType": "application/x-conform-unknown"}}}},
+		"a part that is empty":     withPart(object{}),
+		"an unknown media type":    withPart(unknownMedia()),
 	}
 	for _, name := range slices.Sorted(maps.Keys(faults)) {
 		// Some of these the agent need not refuse, but if it does in one way of sending, it must in all.
@@ -142,10 +133,10 @@ func everySendIsValidated(c caller) {
 func refusesPart(c caller, what string, part any) {
 	var lost error
 	for range 3 {
-		r := c.Method(sendArgs(blocking, object{"message": object{"parts": []any{part}}}))
+		r := c.Method(sendArgs(blocking, withPart(part)))
 		r.Once = true
 		lost = c.Try(func() {
-			c.refuses(what, c.open(c.Send(r)), "InvalidParams", "InvalidRequest", "ContentTypeNotSupported")
+			c.refuses(what, c.open(c.Send(r)), invalidParams, "InvalidRequest", "ContentTypeNotSupported")
 		})
 		if !client.ConnectionLost(lost) {
 			c.Must(lost)
@@ -154,51 +145,4 @@ func refusesPart(c caller, what string, part any) {
 	}
 	c.call("GetTask", object{"id": uuid.NewString()}) // if this is lost too, the path is to blame
 	c.Must(check.Failf(check.AsStop(lost).Exchange, "expected %s to be refused, and three times running the agent dropped the connection", what))
-}
-
-// raw sends a JSON-RPC body as it is.
-func (c caller) raw(method string, body any) answer {
-	r := c.Method(method, scripted.Args{})
-	r.Values.Body = body
-	return c.open(c.Send(r))
-}
-
-func echoesIDs(c caller) {
-	for _, id := range []any{0, -3, 9007199254740991, "7", "é \"x\""} {
-		for _, method := range []string{"ListTasks", "GetTask", "ConformUnknown"} {
-			params := object{"tenant": c.Global("agent").Get("jsonrpc", "tenant").Value, "id": uuid.NewString()}
-			sentAs := strings.Replace(method, "ConformUnknown", "GetTask", 1)
-			if method == "ListTasks" {
-				params["pageSize"] = 1
-				delete(params, "id")
-			}
-			a := c.raw(sentAs, object{"jsonrpc": "2.0", "id": id, "method": method, "params": canonical(params)})
-			c.Expect(a.JSON.Has("jsonrpc"), "expected a JSON-RPC response to %s with the id %s, got %s", method, c.T.Show(id), c.T.Got(a.Reply.Reply))
-			c.Equal("the id of the response to "+method, id, a.JSON.Get("id").Value)
-		}
-	}
-	if a := c.raw("GetTask", []byte(`{"jsonrpc": "2.0", "method": `)); a.JSON.Has("jsonrpc") {
-		c.Equal("the id of the response to what is not JSON", nil, a.JSON.Get("id").Value)
-	}
-}
-
-func refusesInvalidRequests(c caller) {
-	params := object{"id": uuid.NewString()}
-	for _, invalid := range []struct {
-		what string
-		body any
-	}{
-		{"the version 1.0", object{"jsonrpc": "1.0", "id": 1, "method": "GetTask", "params": params}},
-		{"a method that is a number", object{"jsonrpc": "2.0", "id": 1, "method": 7, "params": params}},
-		{"an empty batch", []any{}},
-		{"a number", 7},
-	} {
-		a := c.raw("GetTask", invalid.body)
-		c.refuses(invalid.what, a)
-		if code := a.refusal.Get("code"); !code.Is(-32600) && (code.Is(-32700, -32601, -32602) && invalid.what != "the version 1.0") {
-			c.Warnf("%s is JSON, so it should be -32600, not %d", invalid.what, code.Int())
-		} else {
-			c.Equal("the code for "+invalid.what, -32600, code.Value)
-		}
-	}
 }
