@@ -158,6 +158,35 @@ func TestA2ALoad(t *testing.T) {
 	assert.Contains(t, run.output, "send-and-stream")
 }
 
+func TestA2AHasTheScenariosOfAnyJobAPI(t *testing.T) {
+	t.Parallel()
+	args := []string{"--rate", "20", "--duration", "500ms"}
+	requireNoAlarm(t, runA2A(t, nil, append([]string{"load", "mixed"}, args...)...))
+	run := runA2A(t, nil, append([]string{"load", "idempotent-submit", "--mock-fault", "no-deduplication"}, args...)...)
+	assert.Equal(t, 1, run.status, run.output)
+}
+
+func TestA2ASearchBlamesAFaultAndNoLegalAgent(t *testing.T) {
+	t.Parallel()
+	for mock, want := range map[string]string{
+		"--mock-seed=4":                 "",
+		"--mock-seed=5":                 "", // it answers with Messages
+		"--mock-fault=reopens-ended":    "not UnsupportedOperation",
+		"--mock-fault=no-deduplication": "copies of one key",
+	} {
+		t.Run(mock, func(t *testing.T) {
+			t.Parallel()
+			if want == "" {
+				run := runA2A(t, nil, "explore", "--only", "explore.model/tasks", "--duration", "2s", mock)
+				assert.Empty(t, run.having(results.Fail), run.output)
+				return
+			}
+			run := runA2A(t, nil, "explore", "--only", "explore.model/tasks", "--fail-fast", mock)
+			assert.Contains(t, run.check(t, "explore.model/tasks").Reason, want)
+		})
+	}
+}
+
 func TestA2ASuiteIsFoundBesideOthers(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -62,22 +62,22 @@ func everyMethodIsGuarded(c caller) {
 	}
 }
 
-// subject is a task that a call could act on: one that waits if there is a recipe for that, or else one that has ended.
+// anyTask is a task that a call could act on: one that waits if there is a recipe for that, or else one that has ended.
 // It is nil for an agent that makes no Task.
-func (c caller) subject() node {
+func (c caller) anyTask() node {
 	if c.HasRecipe("input") {
 		task, _ := c.stopped("input", nil)
 		return task
 	}
 	if task := c.must(c.send(immediate, nil)).task(); !task.IsNil() {
-		return c.rest(task)
+		return c.awaitRest(task)
 	}
 	return node{}
 }
 
 // eachMethod calls all that the agent has, with one thing wrong.
 func (c caller) eachMethod(wrong scripted.Args, judge func(method string, a answer)) {
-	task := c.subject()
+	task := c.anyTask()
 	id := cmp.Or(idOf(task), uuid.NewString())
 	methods := map[string]object{"SendMessage": {}, "GetTask": {"id": id}, "ListTasks": {"pageSize": 1}, "CancelTask": {"id": id}}
 	if c.has("streaming") {

@@ -245,8 +245,8 @@ func (c caller) relyOn(ids ...string) {
 	}))
 }
 
-// rest waits for a task to stop.
-func (c caller) rest(task node) node {
+// awaitRest waits for a task to stop.
+func (c caller) awaitRest(task node) node {
 	id := idOf(task)
 	if !c.Within(c.T.Env.RunTime(), func() bool {
 		task = c.get(id)
@@ -263,7 +263,7 @@ func (c caller) rest(task node) node {
 // stopped gives a task of the recipe, in the state that the recipe is for.
 func (c caller) stopped(recipe string, params object) (task node, first answer) {
 	first = c.of(recipe).start(immediate, params)
-	if task = c.rest(first.task()); state(task) != restsIn(recipe) {
+	if task = c.awaitRest(first.task()); state(task) != restsIn(recipe) {
 		c.Retryf("the task of recipes.%s must stop in %s, and it is in %s", recipe, restsIn(recipe), state(task))
 	}
 	return task, first
@@ -272,11 +272,11 @@ func (c caller) stopped(recipe string, params object) (task node, first answer) 
 // reply answers a task that waits, and gives it once it has stopped again.
 func (c caller) reply(waiting node, mode string, params object) (task node, a answer) {
 	a = c.must(c.of(check.DefaultRecipe).send(mode, expression.Merge(to(waiting), orEmpty(params)).(object)))
-	return c.moved(waiting), a
+	return c.awaitResumed(waiting), a
 }
 
-// moved waits until an answered task has stopped anew. It may ask again, and then its status is another.
-func (c caller) moved(waiting node) (task node) {
+// awaitResumed waits until an answered task has stopped anew. It may ask again, and then its status is another.
+func (c caller) awaitResumed(waiting node) (task node) {
 	if !c.Within(c.T.Env.RunTime(), func() bool {
 		task = c.get(idOf(waiting))
 		return isAtRest(state(task)) && !sameStatus(task, waiting)

@@ -74,7 +74,7 @@ func refusesOtherContexts(c caller, mode string, waiting node, others ...string)
 
 func keepsContexts(c caller, mode string) {
 	if task := keepsGivenContext(c, mode); contextOf(task) != "" {
-		c.Equal("the stored task's contextId", contextOf(task), cmp.Or(contextOf(c.rest(task)), contextOf(task)))
+		c.Equal("the stored task's contextId", contextOf(task), cmp.Or(contextOf(c.awaitRest(task)), contextOf(task)))
 	}
 	waiting, _ := c.stopped("input", nil)
 	other, _ := c.stopped("input", nil)
@@ -103,6 +103,6 @@ func continuesTheTask(c caller, mode string) {
 		}
 		c.Within(c.T.Env.Settle(), func() bool { return stopsAgain() || a.feed.over() })
 		c.Expect(stopsAgain() || !a.feed.whole(), "the stream of an answer must carry the task to its next stop, and it got only as far as %s (section 3.1.2)", lastState(a.feed.events()))
-		c.addsUp(a.feed, task)
+		c.expectWholeStream(a.feed, task)
 	}
 }

@@ -123,7 +123,7 @@ func (d Driver) Submit(f *scripted.Flow, s job.Submission) job.Receipt {
 	}
 	var a answer
 	if lasts := s.Recipe == job.Long || s.Recipe == job.Chatty; lasts && !d.deduplicates {
-		a = c.going(func() object {
+		a = c.sendGoing(func() object {
 			s.Key = d.NewKey()
 			return own.message(c, s)
 		})

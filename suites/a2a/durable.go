@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
-	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/job/rules"
 )
 
 // A durableState is one kind of state that must outlast a restart. prepare makes it, and gives what looks for it again.
@@ -55,58 +55,32 @@ type restart struct {
 	first   map[string]node
 	began   time.Time
 	tasks   int // that were started before the crash, watched or not
-	states  map[string]*prepared
 }
 
-type prepared struct {
-	verify func(caller)
-	err    error
-	taken  bool // a try has used it up
-}
-
-// check shares one restart with the other states. A second try, or one whose principals cannot be shared, makes its own.
 func (own durableState) check(f *scripted.Flow) {
 	caller{f}.require(streams)
 	if slices.Contains(own.needs, pushes) { // the stranger is admitted with the callers that the restart is shared by
 		caller{f}.require(pushes)
 	}
-	var p *prepared
-	if !own.apart {
-		shared, err := f.T.Shared(f.Context(), "a restart", true, func(t *check.T) (any, error) {
-			if t == f.T {
-				return prepareAndRestart(f, t, own)
-			}
-			return prepareAndRestart(f, t, slices.DeleteFunc(durableStates(), func(other durableState) bool { return other.apart })...)
-		})
-		f.Must(err)
-		p = shared.(*restart).states[own.name]
-	}
-	if p == nil || p.taken {
-		r, err := prepareAndRestart(f, f.T, own)
-		f.Must(err)
-		p = r.states[own.name]
-	}
-	p.taken = true
-	f.Must(p.err)
-	f.Because("after the restart", func() { p.verify(caller{f.As(config.Owner)}) })
+	rules.RestartPlan(planRestart).Survives(f, rules.Durable{Name: own.name, Apart: own.apart})
 }
 
-func prepareAndRestart(f *scripted.Flow, t *check.T, states ...durableState) (*restart, error) {
-	r, c := &restart{first: map[string]node{}, states: map[string]*prepared{}, began: time.Now()}, caller{f.Fork(f.Context(), t).As(config.Owner)}
-	return r, c.Try(func() {
-		earlier := t.Env.Budget.Started()
-		crash := c.beforeCrash()
-		for _, state := range states {
-			p := &prepared{}
-			p.err = c.Try(func() { c.SetUp(func() { p.verify = state.prepare(c, r) }) })
-			r.states[state.name] = p
-		}
-		r.tasks = t.Env.Budget.Started() - earlier
-		crash()
+func planRestart(f *scripted.Flow) (states []rules.Durable, crash func()) {
+	c, r := caller{f}, &restart{first: map[string]node{}, began: time.Now()}
+	earlier, crashAgent := c.T.Env.Budget.Started(), c.beforeCrash()
+	for _, state := range durableStates() {
+		states = append(states, rules.Durable{Name: state.name, Apart: state.apart, Prepare: func(*scripted.Flow) func(*scripted.Flow) {
+			verify := state.prepare(c, r)
+			return func(f *scripted.Flow) { verify(caller{f}) }
+		}})
+	}
+	return states, func() {
+		r.tasks = c.T.Env.Budget.Started() - earlier
+		crashAgent()
 		for _, id := range slices.Backward(r.watched) {
 			r.first[id] = c.firstLook(id)
 		}
-	})
+	}
 }
 
 // beforeCrash holds a stream, whose end tells that the agent went down, and gives what crashes it.
@@ -261,10 +235,10 @@ func keepConfigs(c caller, r *restart) func(caller) {
 		if isTerminal(state(after)) {
 			c.Skipf("the restart ended the waiting task, which a2a.durable/waiting reports")
 		}
-		c.kept(stays, "a push config must still be there")
+		c.expectConfig(stays, "a push config must still be there")
 		c.Expect(!slices.Contains(c.configURLs(idOf(waiting)), goes.inbox.URL), "a config that was deleted is back")
-		c.notified(c.cancel(after), stays)
-		c.neverTold(goes, canceled, "a config was deleted, and it")
+		c.expectNotified(c.cancel(after), stays)
+		c.expectNotNotified(goes, canceled, "a config was deleted, and it")
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 func isTerminal(state string) bool {
-	return slices.Contains([]string{"TASK_STATE_COMPLETED", "TASK_STATE_FAILED", "TASK_STATE_CANCELED", "TASK_STATE_REJECTED"}, state)
+	return slices.Contains([]string{completed, failed, canceled, rejected}, state)
 }
 
 // stateOf is "" for an event that has no status.
@@ -32,9 +32,8 @@ func lastState(events []any) string {
 
 // atRest reports whether a stream has nothing more to say unless its caller acts.
 func atRest(events []any) any {
-	state := lastState(events)
-	return isTerminal(state) || state == "TASK_STATE_INPUT_REQUIRED" || state == "TASK_STATE_AUTH_REQUIRED" ||
-		len(events) > 0 && at[object](events[0], "message") != nil
+	isMessage := len(events) > 0 && at[object](events[0], "message") != nil
+	return isMessage || isAtRest(lastState(events))
 }
 
 func updateOf(event any) object {
@@ -164,9 +163,9 @@ func addUp(events []any) map[string][]any {
 	return sent
 }
 
-// strayed holds the start of a stream to the task as it ended. Text to which a chunk was just appended, after a snapshot
+// gapAfterSnapshot holds the start of a stream to the task as it ended. Text to which a chunk was just appended, after a snapshot
 // that begins the stored text, must begin it too. Any other may have been replaced since.
-func strayed(events []any, task object) string {
+func gapAfterSnapshot(events []any, task object) string {
 	text := func(parts []any) string { return textOf(node{Value: object{"parts": parts}}) }
 	snapshot, stored := addUp(events[:min(len(events), 1)]), artifactsOf(task)
 	for id, parts := range addUp(events) {

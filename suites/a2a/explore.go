@@ -58,7 +58,7 @@ func newAged(f *scripted.Flow, h *explore.History) explore.World {
 				}
 				task := c.of(recipe).start(immediate, nil).task()
 				if recipe == "input" {
-					c.rest(task)
+					c.awaitRest(task)
 				}
 				if recipe != "failing" && recipe != check.DefaultRecipe && c.call("CancelTask", object{"id": idOf(task)}).error() != "" {
 					continue

@@ -174,7 +174,7 @@ func (e *explorer) audit(client *job.Client, j *job.Job) {
 		fail("fan-out", "its streams differ (section 3.5.2): "+flaw)
 	}
 	for _, h := range t.hooks {
-		if c.isReached() && !await(func() bool { return c.told(h, state(task)) }) {
+		if c.isReached() && !await(func() bool { return c.wasNotified(h, state(task)) }) {
 			fail("push", fmt.Sprintf("it is in %s, and a config that it had before that was never told (section 4.3.3)", state(task)))
 		}
 	}

@@ -100,8 +100,8 @@ func (f *feed) flaw(task node, await func(func() bool) bool) string {
 	return lost(f.events(), at[object](task.Value))
 }
 
-// addsUp fails unless the stream has told all of a task that has stopped.
-func (c caller) addsUp(f *feed, task node) {
+// expectWholeStream fails unless the stream has told all of a task that has stopped.
+func (c caller) expectWholeStream(f *feed, task node) {
 	flaw := f.flaw(task, func(holds func() bool) bool { return c.Within(c.T.Env.Settle(), holds) })
 	c.Must(c.T.Audit())
 	c.Expect(flaw == "", "a stream must be a Task and then all its updates (sections 3.1.2 and 3.1.6): %s", flaw)

@@ -121,7 +121,7 @@ func limitsHistory(c caller, mode string, waiting func() node) {
 		var a answer
 		if waiting == nil {
 			a = c.start(mode, params)
-			c.rest(a.task())
+			c.awaitRest(a.task())
 		} else {
 			_, a = c.reply(waiting(), mode, params)
 		}

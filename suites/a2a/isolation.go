@@ -16,7 +16,7 @@ func isolationRules() []rule {
 	admitted := func(more ...requirement) []requirement { return append(more, strangerAdmitted) }
 	hides := func(name, call string, task func(caller) node, recipes []string, needs ...requirement) rule {
 		return rule{
-			id: "a2a.isolation/" + name, recipes: recipes, needs: admitted(needs...), run: func(c caller) { c.hides(task(c), call) },
+			id: "a2a.isolation/" + name, recipes: recipes, needs: admitted(needs...), run: func(c caller) { c.expectHidden(task(c), call) },
 			sentence: "Another caller's task looks like none at all, and is left as it was (sections 13.1 and 3.3.2).",
 		}
 	}
@@ -49,8 +49,8 @@ func isolationRules() []rule {
 // otherContext stands for a message whose contextId is not its task's, where a method or a way to send would.
 const otherContext = "a message with another contextId"
 
-// aim calls a method on the task with the id, or sends it a message in one of the ways.
-func (c caller) aim(call, id, contextID string) answer {
+// callOn calls a method on the task with the id, or sends it a message in one of the ways.
+func (c caller) callOn(call, id, contextID string) answer {
 	switch call {
 	case blocking, immediate, streaming:
 		return c.send(call, object{"message": object{"taskId": id}})
@@ -66,10 +66,10 @@ func (c caller) aim(call, id, contextID string) answer {
 	return c.call(call, object{"id": id})
 }
 
-// hides demands that the stranger's call on a task gets what one on no task does, and has no effect.
-func (c caller) hides(task node, call string) {
+// expectHidden demands that the stranger's call on a task gets what one on no task does, and has no effect.
+func (c caller) expectHidden(task node, call string) {
 	other, none := c.as(stranger), probe.Lookalike(idOf(task))
-	unknown, foreign := other.aim(call, none, contextOf(task)), other.aim(call, idOf(task), contextOf(task))
+	unknown, foreign := other.callOn(call, none, contextOf(task)), other.callOn(call, idOf(task), contextOf(task))
 	if slices.Contains(c.modes(), call) {
 		call = "a " + call + " message"
 	}
@@ -100,7 +100,7 @@ func hidesFromEveryCall(c caller, recipe string) {
 		calls = append(calls, "GetTaskPushNotificationConfig", "DeleteTaskPushNotificationConfig")
 	}
 	for _, call := range calls {
-		c.hides(task, call)
+		c.expectHidden(task, call)
 	}
 }
 
@@ -136,7 +136,7 @@ var changing = regexp.MustCompile(`\S*\d\S*`)
 
 func hidesCounts(c caller) {
 	first, _ := c.stopped(check.DefaultRecipe, nil)
-	tasks := []node{first, c.beside(first, check.DefaultRecipe)}
+	tasks := []node{first, c.stoppedBeside(first, check.DefaultRecipe)}
 	c.listed(tasks...)
 	own := object{"contextId": first.Get("contextId").Value, "pageSize": 1}
 	token := c.must(c.call("ListTasks", own)).result.Get("nextPageToken").Value
@@ -159,7 +159,7 @@ func sharesNothingByReuse(c caller) {
 		if theirs.IsNil() {
 			return
 		}
-		theirs = other.rest(theirs)
+		theirs = other.awaitRest(theirs)
 		for _, id := range owners {
 			c.Expect(id == except || !slices.Contains(messageIDs(theirs), id) || len(id) < 16, "the stranger %s, and its task has the owner's message", how)
 		}

@@ -137,13 +137,13 @@ const noSecondTask = "the agent starts no second task in a context, as is its ri
 
 func in(task node) object { return object{"message": object{"contextId": task.Get("contextId").Value}} }
 
-// beside starts a task in the context of another, and waits for it to stop.
-func (c caller) beside(first node, recipe string) node {
+// stoppedBeside starts a task in the context of another, and waits for it to stop.
+func (c caller) stoppedBeside(first node, recipe string) node {
 	a := c.of(recipe).send(immediate, in(first))
 	if got := a.task(); contextOf(first) == "" || idOf(got) == idOf(first) || contextOf(got) != contextOf(first) {
 		c.Skipf(noSecondTask)
 	}
-	return c.rest(a.task())
+	return c.awaitRest(a.task())
 }
 
 // listed waits until a context's list shows the tasks as they are, and gives its rows.
@@ -169,7 +169,7 @@ func (c caller) listed(tasks ...node) (rows []node) {
 
 func listsByUpdate(c caller) {
 	older, _ := c.stopped("input", nil)
-	newer := c.beside(older, check.DefaultRecipe)
+	newer := c.stoppedBeside(older, check.DefaultRecipe)
 	c.Must(check.Pause(c.Context(), 2*time.Millisecond)) // timestamps count milliseconds
 	older = c.cancel(older)
 	rows := c.listed(older, newer)
@@ -185,7 +185,7 @@ func filtersExactly(c caller) {
 	tasks := []node{first}
 	for _, recipe := range []string{"failing", "rejected", check.DefaultRecipe, "auth", "input"} {
 		if c.HasRecipe(recipe) {
-			tasks = append(tasks, c.beside(first, recipe))
+			tasks = append(tasks, c.stoppedBeside(first, recipe))
 		}
 	}
 	rows := c.listed(tasks...)

@@ -59,9 +59,9 @@ func copiesWait(c caller) {
 		c.Expect(mode != blocking || isAtRest(state(a.task())) || c.gaveUp(a), "a blocking copy returned the task in %s", state(a.task()))
 		streamed = cmp.Or(streamed, a.feed)
 	}
-	task := c.rest(first.task())
+	task := c.awaitRest(first.task())
 	if streamed != nil {
-		c.addsUp(streamed, task)
+		c.expectWholeStream(streamed, task)
 	}
 	flaw := flawInHistory(task, nil)
 	c.Expect(flaw == "", "after copies of its message, %s", flaw)
@@ -118,7 +118,7 @@ func tellsNoInternals(c caller) {
 		}
 		if task := c.must(c.of(recipe).send(immediate, nil)).task(); !task.IsNil() {
 			// Its artifacts are what the recipe asked for, and its history holds the recipe.
-			told := maps.Clone(at[object](c.rest(task).Value))
+			told := maps.Clone(at[object](c.awaitRest(task).Value))
 			delete(told, "artifacts")
 			delete(told, "history")
 			replies["the task of recipes."+recipe] = []byte(expression.Text(told))

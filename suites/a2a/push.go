@@ -82,8 +82,8 @@ func (h *hook) inline() object {
 	return object{"configuration": object{"taskPushNotificationConfig": h.config()}}
 }
 
-// taken skips the check if the agent will not call that address, as section 13.2 advises.
-func (c caller) taken(a answer) answer {
+// mustUnlessBlocked skips the check if the agent will not call that address, as section 13.2 advises.
+func (c caller) mustUnlessBlocked(a answer) answer {
 	if name := a.error(); name != "" && name != "PushNotificationNotSupported" && name != "MethodNotFound" && name != notFound {
 		c.Skipf("the agent refuses a webhook at conform's address (%s), as it may (section 13.2); allow it there, or set webhook in conform.yaml", name)
 	}
@@ -94,7 +94,7 @@ func (c caller) taken(a answer) answer {
 func (c caller) register(task node, h *hook) *hook {
 	params := h.config()
 	params["taskId"], params["id"] = idOf(task), orNil(h.id)
-	made := c.taken(c.call("CreateTaskPushNotificationConfig", at[object](canonical(params)))).result
+	made := c.mustUnlessBlocked(c.call("CreateTaskPushNotificationConfig", at[object](canonical(params)))).result
 	h.taskID, h.id = idOf(task), idOf(made)
 	c.Expect(h.id != "" && made.Get("url").Text() == h.inbox.URL, "a new config must have its URL, and an id (section 3.1.7)")
 	return h
@@ -108,8 +108,8 @@ func (c caller) configURLs(taskID string) (urls []string) {
 	return urls
 }
 
-// kept demands that a config of a task that has not ended can be read, and is listed once.
-func (c caller) kept(h *hook, when string) {
+// expectConfig demands that a config of a task that has not ended can be read, and is listed once.
+func (c caller) expectConfig(h *hook, when string) {
 	c.Because(when, func() {
 		if h.id != "" {
 			c.Equal("the config's URL", h.inbox.URL, c.must(c.call("GetTaskPushNotificationConfig", h.key())).result.Get("url").Text())
@@ -154,14 +154,14 @@ func describeCredentials(scheme string, h *hook) string {
 	return "another scheme"
 }
 
-func (c caller) told(h *hook, state string) bool {
+func (c caller) wasNotified(h *hook, state string) bool {
 	return slices.ContainsFunc(c.events(h), func(event any) bool { return stateOf(event) == state })
 }
 
-// notified waits until each hook has been told how its task ended. Duplicates, and any order, are legal.
-func (c caller) notified(task node, hooks ...*hook) {
+// expectNotified waits until each hook has been told how its task ended. Duplicates, and any order, are legal.
+func (c caller) expectNotified(task node, hooks ...*hook) {
 	for _, h := range hooks {
-		if !c.Within(c.T.Env.Settle(), func() bool { return c.told(h, state(task)) }) {
+		if !c.Within(c.T.Env.Settle(), func() bool { return c.wasNotified(h, state(task)) }) {
 			c.reachable()
 			c.Failf("the task is in %s, and after %s its config has been sent %d notifications, none of which says so (section 4.3.3)", state(task), c.T.Env.Settle(), len(c.events(h)))
 		}
@@ -224,10 +224,10 @@ func notifiesEachConfig(c caller) {
 		c.Within(c.T.Env.Settle()/5, func() bool { return !isGoing(c.look(idOf(other))) }) // it may wait its turn in the context
 	}
 	for _, h := range hooks {
-		c.kept(h, "while the task runs")
+		c.expectConfig(h, "while the task runs")
 	}
 	task = c.cancel(task)
-	c.notified(task, hooks...)
+	c.expectNotified(task, hooks...)
 	c.Expect(c.Within(c.T.Env.Settle(), func() bool { return len(c.events(broken)) > 0 }), "one config of a task was never tried (section 4.3.3)")
 }
 
@@ -236,13 +236,13 @@ func isGoing(task node) bool { return !task.IsNil() && !isAtRest(state(task)) }
 // stray is how long after one config has its notification another may get one that it should not.
 const stray = 150 * time.Millisecond
 
-func (c caller) neverTold(h *hook, state, who string) {
-	c.Expect(!c.Within(c.T.Env.Config.Timeouts.Scaled(stray), func() bool { return c.told(h, state) }), "%s was sent an update that came after that", who)
+func (c caller) expectNotNotified(h *hook, state, who string) {
+	c.Expect(!c.Within(c.T.Env.Config.Timeouts.Scaled(stray), func() bool { return c.wasNotified(h, state) }), "%s was sent an update that came after that", who)
 }
 
 func silentAfterDelete(c caller) {
 	var inline *hook
-	a := c.taken(c.of("long").going(func() object {
+	a := c.mustUnlessBlocked(c.of("long").sendGoing(func() object {
 		inline = c.newHook("Bearer", http.StatusOK)
 		return inline.inline()
 	}))
@@ -262,32 +262,32 @@ func silentAfterDelete(c caller) {
 		c.Expect(!slices.Contains(c.configURLs(idOf(task)), h.inbox.URL), "a deleted config is still listed")
 		c.deleteAgain(h.key())
 	}
-	c.kept(stays, "after another config was deleted")
+	c.expectConfig(stays, "after another config was deleted")
 	task = c.cancel(task)
-	c.notified(task, stays)
+	c.expectNotified(task, stays)
 	for _, h := range goes {
-		c.neverTold(h, canceled, "a config was deleted, and it")
+		c.expectNotNotified(h, canceled, "a config was deleted, and it")
 	}
 }
 
 func lastsThroughTurns(c caller) {
 	first := c.newHook("Bearer", http.StatusOK)
-	waiting := c.taken(c.of("input").send(immediate, first.inline())).task()
-	if waiting.IsNil() || state(c.rest(waiting)) != inputRequired {
+	waiting := c.mustUnlessBlocked(c.of("input").send(immediate, first.inline())).task()
+	if waiting.IsNil() || state(c.awaitRest(waiting)) != inputRequired {
 		c.Retryf("recipes.input must make a task that asks for input")
 	}
 	waiting, first.taskID = c.get(idOf(waiting)), idOf(waiting)
-	c.notified(waiting, first)
-	c.kept(first, "while the task waits")
+	c.expectNotified(waiting, first)
+	c.expectConfig(first, "while the task waits")
 	second, third := c.register(waiting, c.newHook("Bearer", http.StatusOK)), c.newHook("Bearer", http.StatusOK)
 	third.taskID = idOf(waiting)
 	task, _ := c.reply(waiting, immediate, third.inline())
 	if !isTerminal(state(task)) {
 		task = c.cancel(task)
 	}
-	c.Because("a config was created while the task waited", func() { c.notified(task, second) })
-	c.Because("a config came with the answer", func() { c.notified(task, third) })
-	if !c.Within(c.T.Env.Settle()/5, func() bool { return c.told(first, state(task)) }) {
+	c.Because("a config was created while the task waited", func() { c.expectNotified(task, second) })
+	c.Because("a config came with the answer", func() { c.expectNotified(task, third) })
+	if !c.Within(c.T.Env.Settle()/5, func() bool { return c.wasNotified(first, state(task)) }) {
 		// A config with no id may be taken to replace the last such one, so only one that no other followed must last.
 		again := c.newHook("Bearer", http.StatusOK)
 		waiting, _ = c.stopped("input", again.inline())
@@ -295,14 +295,14 @@ func lastsThroughTurns(c caller) {
 		if task, _ = c.reply(waiting, immediate, nil); !isTerminal(state(task)) {
 			task = c.cancel(task)
 		}
-		c.Because("a config came with the first message", func() { c.notified(task, again) })
+		c.Because("a config came with the first message", func() { c.expectNotified(task, again) })
 	}
 }
 
 func notifiesInline(c caller, mode, recipe string) {
 	c.require(needsOf(mode)...)
 	h := c.newHook("Bearer", http.StatusOK)
-	task := c.taken(c.of(recipe).send(mode, h.inline())).task()
+	task := c.mustUnlessBlocked(c.of(recipe).send(mode, h.inline())).task()
 	if h.taskID = idOf(task); task.IsNil() {
 		c.Skipf("the agent answers recipes.%s with a Message; give it one for which it makes a Task", recipe)
 	}
@@ -311,10 +311,10 @@ func notifiesInline(c caller, mode, recipe string) {
 			c.Equal("the state of a task whose notification has come", told, state(c.get(h.taskID)))
 		}
 	}
-	if task = c.rest(task); state(task) != restsIn(recipe) {
+	if task = c.awaitRest(task); state(task) != restsIn(recipe) {
 		c.Retryf("the task of recipes.%s must stop in %s", recipe, restsIn(recipe))
 	}
-	c.notified(task, h)
+	c.expectNotified(task, h)
 }
 
 func keepsConfigsApart(c caller) {
@@ -324,13 +324,13 @@ func keepsConfigsApart(c caller) {
 	c.register(one, first)
 	c.refuses("a read of a config under another task", c.call("GetTaskPushNotificationConfig", object{"taskId": idOf(other), "id": first.id}))
 	c.call("DeleteTaskPushNotificationConfig", object{"taskId": idOf(other), "id": first.id})
-	c.kept(first, "after a delete under another task")
+	c.expectConfig(first, "after a delete under another task")
 	second.id = first.id
 	c.register(other, second)
-	c.kept(first, "after another task was given a config with its id")
+	c.expectConfig(first, "after another task was given a config with its id")
 	c.Expect(!slices.Contains(c.configURLs(idOf(other)), first.inbox.URL), "a task lists the config of another")
 	c.must(c.call("DeleteTaskPushNotificationConfig", second.key()))
-	c.kept(first, "after another task's config was deleted")
+	c.expectConfig(first, "after another task's config was deleted")
 }
 
 func strangerGetsNoPush(c caller) {
@@ -344,7 +344,7 @@ func strangerGetsNoPush(c caller) {
 	c.refuses("the stranger's read of the owner's config", other.call("GetTaskPushNotificationConfig", own.key()))
 	c.refuses("the stranger's list of the owner's configs", other.call("ListTaskPushNotificationConfigs", object{"taskId": idOf(task)}))
 	other.call("DeleteTaskPushNotificationConfig", own.key())
-	c.kept(own, "after the stranger's delete")
-	c.notified(c.cancel(task), own)
-	c.neverTold(theirs, canceled, "the stranger was refused, and its webhook")
+	c.expectConfig(own, "after the stranger's delete")
+	c.expectNotified(c.cancel(task), own)
+	c.expectNotNotified(theirs, canceled, "the stranger was refused, and its webhook")
 }

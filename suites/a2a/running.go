@@ -28,9 +28,9 @@ func goingFixtures() []scripted.Fixture {
 // promptly reports whether a non-blocking send has returned in the time that any reply may take.
 func (c caller) promptly(p *pending) bool { return c.Within(2*c.T.Env.Settle(), p.returned) }
 
-// going sends a message whose task should still be at work. From an agent that ignores returnImmediately it gets that
+// sendGoing sends a message whose task should still be at work. From an agent that ignores returnImmediately it gets that
 // task by a stream instead, so that only one check fails for it. Each message gets params of its own.
-func (c caller) going(params func() object) answer {
+func (c caller) sendGoing(params func() object) answer {
 	shared, err := c.T.Shared(c.Context(), ignoresReturnImmediately, false, func(*check.T) (any, error) { return new(atomic.Bool), nil })
 	c.Must(err)
 	ignores := shared.(*atomic.Bool) // once that is known, no other check waits to learn it
@@ -62,7 +62,7 @@ func (c caller) byStream(params object) answer {
 
 // goingTask gives a task of the caller's recipe that is still at work.
 func (c caller) goingTask() (task node) {
-	c.SetUp(func() { task = c.must(c.going(func() object { return nil })).task() })
+	c.SetUp(func() { task = c.must(c.sendGoing(func() object { return nil })).task() })
 	if !isGoing(task) {
 		c.Retryf("recipes.long and recipes.chatty must each start a task that is still going when the agent answers")
 	}

@@ -132,7 +132,7 @@ func returnsAtRest(c caller, recipe string) {
 func returnsWhenCancelled(c caller) {
 	// A task whose send never returns can be ended only if the list shows its message.
 	control := c.start(immediate, nil)
-	if c.rest(control.task()); c.taskOf(control.messageID()).IsNil() {
+	if c.awaitRest(control.task()); c.taskOf(control.messageID()).IsNil() {
 		c.Skipf("the list does not show which task a message started")
 	}
 	p := c.of("long").begin(blocking, nil)
@@ -170,7 +170,7 @@ func neverWaits(c caller) {
 		began := time.Now()
 		alone := chatty.start(immediate, nil)
 		waited := took(alone)
-		c.rest(alone.task())
+		c.awaitRest(alone.task())
 		work := time.Since(began)
 		if work < noticeable {
 			c.Skipf("the task of recipes.chatty ends too soon to show a wait; make it last a second")
@@ -185,7 +185,7 @@ func neverWaits(c caller) {
 		beside := c.start(immediate, nil)
 		first := c.finish(other)
 		if !beside.task().IsNil() {
-			c.rest(beside.task())
+			c.awaitRest(beside.task())
 		}
 		if !overlapped {
 			c.T.Untested("a blocking send of recipes.chatty ended before another could be sent beside it; make it last a second")

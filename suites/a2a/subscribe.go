@@ -47,7 +47,7 @@ func subscriberSeesTheAnswer(c caller) {
 	if !isTerminal(state(task)) {
 		task = c.cancel(task)
 	}
-	c.addsUp(subscription.feed, task)
+	c.expectWholeStream(subscription.feed, task)
 	if len(subscription.feed.events()) == 1 {
 		c.Skipf("the agent closes a stream whose task waits, as it may (section 11.7)")
 	}
@@ -73,15 +73,15 @@ func joinsAtAnyMoment(c caller) {
 			break
 		}
 	}
-	task = c.rest(task)
+	task = c.awaitRest(task)
 	if len(heads) == 0 {
 		c.Retryf("the task of recipes.chatty ended before it could be subscribed to")
 	}
 	for _, events := range heads {
-		flaw := cmp.Or(outOfOrder(events), strayed(events, at[object](task.Value)))
+		flaw := cmp.Or(outOfOrder(events), gapAfterSnapshot(events, at[object](task.Value)))
 		c.Expect(flaw == "", "a subscription's Task and its next updates must lead to the stored task: %s", flaw)
 	}
 	if last != nil {
-		c.addsUp(last, task)
+		c.expectWholeStream(last, task)
 	}
 }

@@ -102,6 +102,6 @@ func asksForAuthorization(c caller) {
 		c.Equal("the state in a subscription's first event", authRequired, state(subscription.task()))
 	}
 	if task = c.cancel(task); subscription.feed != nil {
-		c.addsUp(subscription.feed, task)
+		c.expectWholeStream(subscription.feed, task)
 	}
 }

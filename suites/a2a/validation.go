@@ -115,7 +115,7 @@ func everySendIsValidated(c caller) {
 					continue
 				}
 				// A length may matter to only one reply, and content may be looked at only once the task runs.
-				if name == "a negative historyLength" || name != "no part" && !a.task().IsNil() && slices.Contains([]string{failed, rejected}, state(c.rest(a.task()))) {
+				if name == "a negative historyLength" || name != "no part" && !a.task().IsNil() && slices.Contains([]string{failed, rejected}, state(c.awaitRest(a.task()))) {
 					c.Warnf("a %s message with %s is accepted, though a first blocking one is refused", mode, name)
 					return
 				}

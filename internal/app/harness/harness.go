@@ -104,7 +104,7 @@ type Harness struct {
 // for that, so call Stop afterwards.
 func Load(ctx context.Context, o Options) (*Harness, error) {
 	h := &Harness{Options: o, Secrets: &secret.Keeper{}, learnt: &setup.Learnt{}}
-	for _, stage := range []func(context.Context) error{h.loadConfig, h.makeModel, h.loadContract, h.markOperations, h.loadSuites, h.loadGraph, h.loadJob, h.loadModel, h.loadScenarios, h.completeConfig, h.checkMentions} {
+	for _, stage := range []func(context.Context) error{h.loadConfig, h.makeModel, h.loadContract, h.markOperations, h.loadSuites, h.loadGraph, h.loadJob, h.loadModel, h.completeConfig, h.loadScenarios, h.checkMentions} {
 		if err := stage(ctx); err != nil {
 			return nil, errors.Join(h.masked(err), h.Stop(ctx))
 		}

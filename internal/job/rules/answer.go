@@ -35,8 +35,8 @@ func forge(c *job.Client, j *job.Job, paused job.Record, approve bool) job.Reply
 	return c.Driver.Answer(c.Flow, j.Ref(), job.Decision{Approve: approve, Record: paused.Data, Forged: true})
 }
 
-// movedOn waits until a job that took an answer has ended, or paused anew.
-func movedOn(c *job.Client, j *job.Job, paused job.Record) job.Record {
+// awaitResumed waits until a job that took an answer has ended, or paused anew.
+func awaitResumed(c *job.Client, j *job.Job, paused job.Record) job.Record {
 	record, moved := c.Await(j, c.AnswerTime(), func(r job.Record) bool { return r.State != job.Paused || r.Token != paused.Token })
 	if !moved && (c.Has(job.Token) || job.Difference(paused.Data, record.Data) == "") {
 		c.Failf("%s took an answer, and %s later it still waits for one", j, c.AnswerTime())
@@ -52,13 +52,13 @@ func answerAll(c *job.Client, j *job.Job, approve bool) job.Record {
 			c.Undecidedf("%s of recipes.approval still pauses after %d answers; it has to end", j, maxPauses)
 		}
 		c.MustAnswer(j, record, approve)
-		record = movedOn(c, j, record)
+		record = awaitResumed(c, j, record)
 	}
 	return record
 }
 
-// stillAnswerable demands that a job takes its own token, unless no job does.
-func stillAnswerable(c *job.Client, j *job.Job, after string) {
+// expectAnswerable demands that a job takes its own token, unless no job does.
+func expectAnswerable(c *job.Client, j *job.Job, after string) {
 	if reply := c.Answer(j, c.Read(j), true); !reply.Accepted() {
 		control, record := pausedJob(c)
 		c.MustAnswer(control, record, true)
@@ -72,8 +72,8 @@ func wrongTokenIsRefused(c *job.Client) {
 		reply := forge(c, j, paused, approve)
 		c.Expect(!reply.Accepted(), "an answer to %s with a wrong token was accepted with %s", j, c.Got(reply))
 	}
-	c.Watch(func() { waitsOn(c, j, "answers with a wrong token, which were refused,") })
-	stillAnswerable(c, j, "answers with a wrong token")
+	c.Watch(func() { expectPaused(c, j, "answers with a wrong token, which were refused,") })
+	expectAnswerable(c, j, "answers with a wrong token")
 }
 
 // twoTokens skips the check where the token is, say, a count of the job's pauses.
@@ -85,19 +85,19 @@ func twoTokens(c *job.Client, one, other job.Record) {
 
 func tokenIsPerJob(c *job.Client) {
 	other, theirs := pausedJob(c)
-	j := c.StartIn(near(c, other), job.Approval)
+	j := c.StartIn(parentBeside(c, other), job.Approval)
 	own := c.Reach(j, job.Paused)
 	twoTokens(c, own, theirs)
 	reply := c.Driver.Answer(c.Flow, j.Ref(), job.Decision{Approve: true, Record: theirs.Data, Borrowed: true})
 	c.Expect(!reply.Accepted(), "an answer to %s with the token of %s was accepted with %s", j, other, c.Got(reply))
 	c.Watch(func() {
-		waitsOn(c, j, "it refused the token of another job")
-		waitsOn(c, other, "its token was refused for another job")
+		expectPaused(c, j, "it refused the token of another job")
+		expectPaused(c, other, "its token was refused for another job")
 	})
 	own = c.Read(j)
-	stillAnswerable(c, j, "an answer with the token of another job")
-	movedOn(c, j, own)
-	waitsOn(c, other, "the answer to "+j.String())
+	expectAnswerable(c, j, "an answer with the token of another job")
+	awaitResumed(c, j, own)
+	expectPaused(c, other, "the answer to "+j.String())
 }
 
 func tokenIsNotInherited(c *job.Client) {
@@ -108,7 +108,7 @@ func tokenIsNotInherited(c *job.Client) {
 	reply := c.Driver.Answer(c.Flow, j.Ref(), job.Decision{Approve: true, Record: spent.Data, Borrowed: true})
 	c.Expect(!reply.Accepted(), "%s took an answer with the spent token of the earlier %s: %s", j, earlier, c.Got(reply))
 	c.Answer(earlier, spent, true)
-	c.Watch(func() { waitsOn(c, j, "a late answer to the earlier "+earlier.String()) })
+	c.Watch(func() { expectPaused(c, j, "a late answer to the earlier "+earlier.String()) })
 }
 
 func spentTokenIsRefused(c *job.Client) {
@@ -120,14 +120,14 @@ func spentTokenIsRefused(c *job.Client) {
 			reply := c.Answer(j, paused, !approve)
 			c.Expect(!reply.Accepted(), "%s took a second answer with a token that was spent: %s", j, c.Got(reply))
 		}
-		record := movedOn(c, j, paused)
+		record := awaitResumed(c, j, paused)
 		if !record.State.Ended() && !c.Has(job.Token) {
 			c.Skipf("the job pauses again, and an answer has no token that says which pause it is for")
 		}
 		reply := c.Answer(j, paused, !approve)
 		c.Expect(!reply.Accepted(), "%s, which is %q, took an answer with a token that was spent: %s", j, record.Word, c.Got(reply))
 		c.Answer(j, paused, approve)
-		untouched(c, j, record, "an answer with a spent token")
+		expectSameState(c, j, record, "an answer with a spent token")
 		if !c.Has(job.Deny) || !record.State.Ended() {
 			return
 		}
@@ -160,7 +160,7 @@ func oneAnswerWins(c *job.Client) {
 		if len(winners) > 1 && (disagree || !c.Answer(j, paused, first%2 == 0).Accepted()) {
 			c.FailAt(replies[winners[1]], "of %d answers to %s that were sent at once, %d were accepted", racers, j, len(winners))
 		}
-		if movedOn(c, j, paused).State == job.Paused {
+		if awaitResumed(c, j, paused).State == job.Paused {
 			answerAll(c, j, true)
 		}
 	})
@@ -169,10 +169,10 @@ func oneAnswerWins(c *job.Client) {
 func lateAnswerRevivesNothing(c *job.Client) {
 	j, paused := pausedJob(c)
 	cancelledInPause.reach(c, j)
-	record, log := settled(c, j)
+	record, log := readAfterEnd(c, j)
 	reply := c.Answer(j, paused, true)
 	c.Watch(func() { c.Unchanged(j, record, "after a late answer") })
-	sameLog(c, j, log, "a late answer")
+	expectSameLog(c, j, log, "a late answer")
 	if reply.Accepted() {
 		c.Warnf("an answer to a job that was cancelled has no effect, but is accepted with %d", reply.Status)
 	}
@@ -193,7 +193,7 @@ func answerRacesACancel(c *job.Client) {
 		})
 		if cancel.Accepted() {
 			jobs, records = append(jobs, j), append(records, c.Stopped(j))
-		} else if movedOn(c, j, paused).State == job.Paused {
+		} else if awaitResumed(c, j, paused).State == job.Paused {
 			answerAll(c, j, true)
 		}
 	})

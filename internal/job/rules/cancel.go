@@ -28,27 +28,27 @@ func cancelRules() []Rule {
 	}}
 }
 
-func cutOff(c *job.Client, j *job.Job, record job.Record) {
+func expectInterrupted(c *job.Client, j *job.Job, record job.Record) {
 	c.Expect(record.State != job.Succeeded,
 		"the cancel of %s was accepted, and it went on to end as %q; if recipes.long ends that soon by itself, make it longer", j, record.Word)
 }
 
 func cancelsARunningJob(c *job.Client) {
 	j, record := finished(c, cancelled)
-	cutOff(c, j, record)
+	expectInterrupted(c, j, record)
 }
 
 func cancelsOnlyItsJob(c *job.Client) {
 	earlier := c.Start(job.Long)
-	j := c.StartIn(near(c, earlier), job.Long)
-	later := c.StartIn(near(c, earlier), job.Long)
+	j := c.StartIn(parentBeside(c, earlier), job.Long)
+	later := c.StartIn(parentBeside(c, earlier), job.Long)
 	c.Running(earlier)
 	// A target with few workers keeps the other two queued, and the rule holds for those too.
 	c.Within(c.T.Env.Settle(), func() bool { return !c.Read(j).Queued() && !c.Read(later).Queued() })
 	stopSoon(c, j)
 	c.Watch(func() {
-		goesOn(c, earlier, "the cancel of "+j.String())
-		goesOn(c, later, "the cancel of "+j.String())
+		expectActive(c, earlier, "the cancel of "+j.String())
+		expectActive(c, later, "the cancel of "+j.String())
 	})
 }
 
@@ -64,8 +64,8 @@ func stopSoon(c *job.Client, j *job.Job) job.Record {
 func cancelsANewJob(c *job.Client) {
 	j := c.Start(job.Long)
 	record := stopSoon(c, j)
-	cutOff(c, j, record)
-	outlast(c, job.Quick)
+	expectInterrupted(c, j, record)
+	awaitControlJob(c, job.Quick)
 	c.Watch(func() { c.Unchanged(j, record, "a moment later") })
 }
 
@@ -79,11 +79,11 @@ func cancelStopsTheWork(c *job.Client, j *job.Job) {
 		endedTooSoon(c)
 	}
 	written := len(logOf(c, j))
-	outlast(c, job.Chatty)
+	awaitControlJob(c, job.Chatty)
 	c.Watch(func() { c.Unchanged(j, record, "by the time that it would have ended by itself") })
 	log := logOf(c, j)
 	c.Expect(len(log)-written <= lastEvents, "%s went on to write %d more events after it had ended as %q", j, len(log)-written, record.Word)
-	afterItsEnd(c, j, record, log)
+	expectSilenceAfterEnd(c, j, record, log)
 }
 
 // endedTooSoon skips the check if that is so at every try.
@@ -93,8 +93,8 @@ func endedTooSoon(c *job.Client) {
 	c.Must(stop)
 }
 
-// afterItsEnd demands that a log which says that its job was cancelled has next to nothing after that.
-func afterItsEnd(c *job.Client, j *job.Job, record job.Record, log []job.Event) {
+// expectSilenceAfterEnd demands that a log which says that its job was cancelled has next to nothing after that.
+func expectSilenceAfterEnd(c *job.Client, j *job.Job, record job.Record, log []job.Event) {
 	for i := len(log) - 1; i >= 0; i-- {
 		if log[i].State == job.Cancelled || log[i].Named == job.Cancelled {
 			c.Expect(len(log)-1-i <= lastEvents, "%s wrote %d more events after the one that says that it is %q", j, len(log)-1-i, record.Word)
@@ -123,10 +123,10 @@ func midway(c *job.Client, j *job.Job) *job.Job {
 func cancelsAPausedJob(c *job.Client) {
 	j, paused := pausedJob(c)
 	if !c.Cancel(j).Accepted() {
-		c.Watch(func() { waitsOn(c, j, "a cancel that was refused") })
+		c.Watch(func() { expectPaused(c, j, "a cancel that was refused") })
 		if c.Has(job.Answer) {
 			c.MustAnswer(j, paused, true)
-			record := movedOn(c, j, paused)
+			record := awaitResumed(c, j, paused)
 			c.Expect(record.State != job.Cancelled, "%s refused a cancel while it waited for an answer, and once it had that, it is %q", j, record.Word)
 		}
 		return
@@ -156,10 +156,10 @@ func cancelReachesReaders(c *job.Client) {
 
 func lateCancelChangesNothing(c *job.Client, e ending) {
 	j, _ := finished(c, e)
-	record, log := settled(c, j)
+	record, log := readAfterEnd(c, j)
 	c.Cancel(j)
 	c.Watch(func() { c.Unchanged(j, record, "after a late cancel") })
-	sameLog(c, j, log, "a late cancel")
+	expectSameLog(c, j, log, "a late cancel")
 }
 
 func lateCancelSparesTheNextJob(c *job.Client) {
@@ -167,9 +167,9 @@ func lateCancelSparesTheNextJob(c *job.Client) {
 	c.Cancel(earlier)
 	j := c.StartIn(earlier.Parent, job.Long)
 	c.Await(j, c.Quiet()/4, func(r job.Record) bool { return r.State != job.Active })
-	goesOn(c, j, "a cancel of the earlier "+earlier.String()+", sent before its submit,")
+	expectActive(c, j, "a cancel of the earlier "+earlier.String()+", sent before its submit,")
 	c.Cancel(earlier)
-	c.Watch(func() { goesOn(c, j, "a cancel of the earlier "+earlier.String()) })
+	c.Watch(func() { expectActive(c, j, "a cancel of the earlier "+earlier.String()) })
 	if c.Has(job.OneAtATime) {
 		refusesASecond(c, j, "after a cancel of an earlier job that had ended")
 	}

@@ -25,12 +25,12 @@ func promptIsKept(c *job.Client, edge job.Edge) {
 		// The refusal may be of a job that was made all the same, and holds its parent or is listed under it.
 		next := c.StartIn(s.Parent, job.Quick)
 		c.AtRest(next)
-		onlyJob(c, "a submit that was refused", next)
+		expectOnlyJob(c, "a submit that was refused", next)
 		return
 	}
 	record, ended := c.Await(j, c.T.Env.RunTime(), func(r job.Record) bool { return r.State != job.Active })
 	if !ended {
-		outlast(c, job.Quick)
+		awaitControlJob(c, job.Quick)
 		c.Failf("%s is still %q after %s, though a job with a plain prompt ends", j, record.Word, c.T.Env.RunTime())
 	}
 	views := []any{receipt.Body, record.Data}

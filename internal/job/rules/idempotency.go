@@ -23,8 +23,8 @@ func idempotencyRules() []Rule {
 	}}
 }
 
-// sameJob sends a copy of the job's submit, which may be refused but must not give another job.
-func sameJob(c *job.Client, j *job.Job, when string) job.Receipt {
+// expectSameJob sends a copy of the job's submit, which may be refused but must not give another job.
+func expectSameJob(c *job.Client, j *job.Job, when string) job.Receipt {
 	again, receipt := c.Insist(j.Submission, c.Quiet())
 	if again != nil && again.ID != j.ID && !c.Purged(j) {
 		c.Failf("%s, the key of %s gave %s", when, j, again)
@@ -35,8 +35,8 @@ func sameJob(c *job.Client, j *job.Job, when string) job.Receipt {
 // neighbours is how many rows on each side of a job's are read, where a row does not say whose it is.
 const neighbours = 5
 
-// onlyJob demands that the list has no other job under this one's parent, where a list can show that.
-func onlyJob(c *job.Client, after string, j *job.Job) {
+// expectOnlyJob demands that the list has no other job under this one's parent, where a list can show that.
+func expectOnlyJob(c *job.Client, after string, j *job.Job) {
 	if !c.Has(job.List) || !c.Has(job.Siblings) {
 		return
 	}
@@ -62,20 +62,20 @@ func onlyJob(c *job.Client, after string, j *job.Job) {
 
 func copyOfAnActiveJob(c *job.Client) {
 	j := c.Start(job.Long)
-	sameJob(c, j, "at once")
+	expectSameJob(c, j, "at once")
 	copyWhileUnfinished(c, c.Running(j))
-	goesOn(c, j, "a copy of its submit")
+	expectActive(c, j, "a copy of its submit")
 }
 
 func copyOfAPausedJob(c *job.Client) {
 	j, _ := pausedJob(c)
 	copyWhileUnfinished(c, j)
-	waitsOn(c, j, "a copy of its submit")
+	expectPaused(c, j, "a copy of its submit")
 }
 
 func copyWhileUnfinished(c *job.Client, j *job.Job) {
-	receipt := sameJob(c, j, "before the job had ended")
-	onlyJob(c, "a copy of a submit", j)
+	receipt := expectSameJob(c, j, "before the job had ended")
+	expectOnlyJob(c, "a copy of a submit", j)
 	if receipt.Accepted() || !c.Has(job.OneAtATime) {
 		return
 	}
@@ -90,23 +90,23 @@ func copyOfAnEndedJob(c *job.Client, e ending) {
 	j := c.Start(e.recipe)
 	_, early := c.Submit(j.Submission)
 	e.reach(c, j)
-	record, log := settled(c, j)
-	receipt := sameJob(c, j, "once the job was "+record.Word)
+	record, log := readAfterEnd(c, j)
+	receipt := expectSameJob(c, j, "once the job was "+record.Word)
 	if early.Accepted() && !receipt.Accepted() {
 		c.Failf("a copy of the submit of %s was accepted at first, and once the job is %q it is refused with %s", j, record.Word, c.Got(receipt.Reply))
 	}
 	c.Watch(func() { c.Unchanged(j, record, "after a copy of its submit") })
-	sameLog(c, j, log, "a copy of its submit")
+	expectSameLog(c, j, log, "a copy of its submit")
 	if !c.Has(job.Siblings) {
 		return
 	}
-	onlyJob(c, "a copy of a submit", j)
+	expectOnlyJob(c, "a copy of a submit", j)
 	if c.Has(job.OneAtATime) {
 		Freed(c, j, "had ended when a copy of its submit came")
 	} else {
 		c.StartIn(j.Parent, job.Quick)
 	}
-	sameJob(c, j, "after a later job under its parent") // a server may remember only a parent's latest key
+	expectSameJob(c, j, "after a later job under its parent") // a server may remember only a parent's latest key
 }
 
 // race sends submissions at once, and gives the jobs of those that were accepted, each once.
@@ -138,8 +138,8 @@ func copiesAtOnce(c *job.Client) {
 			c.FailAt(jobs[1].Receipt.Reply, "%d copies of a key, sent at once, made %d jobs: %s and %s", racers, len(jobs), jobs[0].ID, jobs[1].ID)
 		}
 		finish(c, jobs[0])
-		sameJob(c, jobs[0], "after copies that were sent at once")
-		onlyJob(c, "copies of a key that were sent at once", jobs[0])
+		expectSameJob(c, jobs[0], "after copies that were sent at once")
+		expectOnlyJob(c, "copies of a key that were sent at once", jobs[0])
 	})
 }
 
@@ -177,8 +177,8 @@ func copyAfterALostReply(c *job.Client) {
 			c.Stop(c.Running(j))
 		}
 		finish(c, j)
-		sameJob(c, j, "after a lost reply and a retry")
-		onlyJob(c, "a lost reply and its retry", j)
+		expectSameJob(c, j, "after a lost reply and a retry")
+		expectOnlyJob(c, "a lost reply and its retry", j)
 	})
 }
 
@@ -191,7 +191,7 @@ func retryRefused(c *job.Client, recipe string, receipt job.Receipt) {
 	if recipe == job.Quick {
 		c.AtRest(control)
 	}
-	if sameJob(c, control, "with no reply lost").Accepted() {
+	if expectSameJob(c, control, "with no reply lost").Accepted() {
 		c.FailAt(receipt.Reply, "after a lost reply, each retry is refused with %s, though other copies are accepted", c.Got(receipt.Reply))
 	}
 }
@@ -209,14 +209,14 @@ func nearKeysMakeTwoJobs(c *job.Client) {
 
 func keyTakesNoOtherBody(c *job.Client) {
 	j, record := finished(c, succeeded)
-	s := c.Draft(j.Parent, wordy(c))
+	s := c.Draft(j.Parent, verboseRecipe(c))
 	s.Key = j.Key
 	// A parent that is freed late would refuse any submit for a moment.
 	if other, receipt := c.Insist(s, c.Quiet()); other != nil {
 		c.FailAt(receipt.Reply, "the contract says that a key is refused with another body, and that of %s gave %s", j, other)
 	}
 	c.Unchanged(j, record, "after its key came with another body")
-	sameJob(c, j, "after it came with another body")
+	expectSameJob(c, j, "after it came with another body")
 }
 
 func refusalSparesTheKey(c *job.Client) {
@@ -257,5 +257,5 @@ func keysArePerTenant(c *job.Client) {
 			c.FailAt(receipt.Reply, "the stranger sent a copy of the owner's submit, and got the owner's %s", j)
 		}
 	}
-	sameJob(c, j, "after the stranger had used it too")
+	expectSameJob(c, j, "after the stranger had used it too")
 }

@@ -38,12 +38,12 @@ func activeJobLasts(c *job.Client, wait time.Duration) {
 		c.T.Untested("needs recipes.long to last for timeouts.idle; after %s its job is %q", wait, record.Word)
 		return
 	}
-	goesOn(c, j, after)
+	expectActive(c, j, after)
 	if reader != nil && !c.Has(job.Resume) && len(reader.Progress().Closes) > 0 {
 		c.Warnf("the server ended the stream of %s, which is active, within %s, and it cannot be resumed", j, wait)
 		reader = nil
 	}
-	stillHolds(c, j, after)
+	expectKeyAndPlace(c, j, after)
 	if c.Has(job.Cancel) {
 		c.Stop(j)
 		if reader != nil && (c.Has(job.Resume) || c.StreamsEnd()) {
@@ -59,16 +59,16 @@ func pausedJobLasts(c *job.Client, wait time.Duration) {
 		c.Warnf("%s was paused, and %s later it is %q, though nobody answered it", j, wait, record.Word)
 		return
 	}
-	stillHolds(c, j, wait.String()+" with no call")
+	expectKeyAndPlace(c, j, wait.String()+" with no call")
 	if reply := c.Answer(j, before, false); !reply.Accepted() {
 		c.FailAt(reply, "%s is still paused after %s, and its answer is refused with %s", j, wait, c.Got(reply))
 	}
 }
 
-// stillHolds demands that an unfinished job has its key and its place.
-func stillHolds(c *job.Client, j *job.Job, after string) {
+// expectKeyAndPlace demands that an unfinished job has its key and its place.
+func expectKeyAndPlace(c *job.Client, j *job.Job, after string) {
 	if c.Has(job.Key) && c.T.Env.Config.Target.Replicas == 1 {
-		sameJob(c, j, "after "+after)
+		expectSameJob(c, j, "after "+after)
 	}
 	if !c.Has(job.OneAtATime) {
 		return

@@ -26,8 +26,8 @@ func listRules() []Rule {
 // listSize is how many jobs a list is given: enough for several pages, and for ids that go from one digit to two.
 const listSize = 12
 
-// filled gives ended jobs that one list shows. They are made as close together as the API allows, so that their times tie.
-func filled(c *job.Client, count int) (*job.Parent, []*job.Job) {
+// fillList gives ended jobs that one list shows. They are made as close together as the API allows, so that their times tie.
+func fillList(c *job.Client, count int) (*job.Parent, []*job.Job) {
 	p, jobs := c.NewParent(), make([]*job.Job, count)
 	parents := slices.Repeat([]*job.Parent{p}, count)
 	add := func(c *job.Client, i int) {
@@ -49,8 +49,8 @@ func filled(c *job.Client, count int) (*job.Parent, []*job.Job) {
 	return p, jobs
 }
 
-// eachOnce demands that a walk met no row twice, and each of the jobs.
-func eachOnce(c *job.Client, walk job.Walk, jobs []*job.Job, when string) {
+// expectEachOnce demands that a walk met no row twice, and each of the jobs.
+func expectEachOnce(c *job.Client, walk job.Walk, jobs []*job.Job, when string) {
 	seen := map[string]bool{}
 	for _, row := range walk.Rows {
 		c.Expect(!seen[row.ID], "%s, job %s came twice", when, row.ID)
@@ -69,7 +69,7 @@ func eachOnce(c *job.Client, walk job.Walk, jobs []*job.Job, when string) {
 
 func listsUnfinishedJobs(c *job.Client) {
 	j := c.Running(c.Start(job.Long))
-	eachOnce(c, c.Listed(j.Parent, j), nil, "in the list")
+	expectEachOnce(c, c.Listed(j.Parent, j), nil, "in the list")
 	if c.HasRecipe(job.Approval) && c.Has(job.Concurrency) {
 		paused, _ := pausedJob(c)
 		c.Listed(paused.Parent, paused)
@@ -86,11 +86,11 @@ func listIsPerParent(c *job.Client) {
 }
 
 func pagesHoldEachJobOnce(c *job.Client) {
-	p, jobs := filled(c, listSize)
+	p, jobs := fillList(c, listSize)
 	most := 0
 	for _, limit := range []int{1, 2, 3, 5, listSize - 1, listSize} {
 		walk := c.Walk(p, limit, nil)
-		eachOnce(c, walk, jobs, fmt.Sprintf("in pages of %d", limit))
+		expectEachOnce(c, walk, jobs, fmt.Sprintf("in pages of %d", limit))
 		most = max(most, walk.Pages)
 	}
 	pagedOrSkip(c, most)
@@ -106,7 +106,7 @@ func pagedOrSkip(c *job.Client, pages int) {
 const changes = 3
 
 func pagesSurviveArrivals(c *job.Client) {
-	p, jobs := filled(c, listSize/2)
+	p, jobs := fillList(c, listSize/2)
 	added := 0
 	walk := c.Walk(p, 2, func(job.Page) {
 		if added++; added <= changes {
@@ -115,13 +115,13 @@ func pagesSurviveArrivals(c *job.Client) {
 			c.Listed(p, j)
 		}
 	})
-	eachOnce(c, walk, jobs, "while jobs were submitted between pages")
+	expectEachOnce(c, walk, jobs, "while jobs were submitted between pages")
 	pagedOrSkip(c, walk.Pages)
 }
 
 // pagesSurviveRemovals removes rows that the walk has passed: first that before the cursor's own, and then that one.
 func pagesSurviveRemovals(c *job.Client) {
-	p, jobs := filled(c, listSize)
+	p, jobs := fillList(c, listSize)
 	for _, ofCursor := range []bool{false, true} {
 		removed := 0
 		walk := c.Walk(p, 2, func(page job.Page) {
@@ -141,7 +141,7 @@ func pagesSurviveRemovals(c *job.Client) {
 			c.Warnf("a cursor is refused with %d once its row has been removed, so a reader has to start again", walk.Last.Status)
 			return
 		}
-		eachOnce(c, walk, jobs, "while rows that had been read were removed between pages")
+		expectEachOnce(c, walk, jobs, "while rows that had been read were removed between pages")
 		pagedOrSkip(c, walk.Pages)
 	}
 }

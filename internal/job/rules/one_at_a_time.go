@@ -61,7 +61,7 @@ func survivors(c *job.Client, jobs ...*job.Job) (left []*job.Job) {
 
 // refusesASecond demands that a second job does not become active beside the holder, and reports whether it was refused.
 func refusesASecond(c *job.Client, holder *job.Job, when string) bool {
-	second, receipt := c.Submit(c.Draft(holder.Parent, rival(c)))
+	second, receipt := c.Submit(c.Draft(holder.Parent, endlessRecipe(c)))
 	if second == nil {
 		return true
 	}
@@ -74,15 +74,15 @@ func refusesASecond(c *job.Client, holder *job.Job, when string) bool {
 	return false
 }
 
-// held is refusesASecond, for a check that cannot go on once the holder has made way.
-func held(c *job.Client, holder *job.Job, when string) {
+// expectHeld is refusesASecond, for a check that cannot go on once the holder has made way.
+func expectHeld(c *job.Client, holder *job.Job, when string) {
 	if !refusesASecond(c, holder, when) {
 		c.Skipf("the API takes a second job, and queues it or ends the first, so no submit is ever refused")
 	}
 }
 
-// rival is a recipe whose job does not end by itself.
-func rival(c *job.Client) string {
+// endlessRecipe is a recipe whose job does not end by itself.
+func endlessRecipe(c *job.Client) string {
 	if c.HasRecipe(job.Long) {
 		return job.Long
 	}
@@ -113,7 +113,7 @@ func oneWinner(c *job.Client) {
 			c.FailAt(left[1].Receipt.Reply, "of %d submits sent at once under one parent, %d made jobs that are active together", racers, len(left))
 		}
 		if len(jobs) == 1 && refusesASecond(c, jobs[0], "once a race for the place was over") && !used {
-			onlyJob(c, "submits that were refused", jobs[0])
+			expectOnlyJob(c, "submits that were refused", jobs[0])
 		}
 		if c.Has(job.Cancel) {
 			c.Cancel(jobs[0])
@@ -123,41 +123,41 @@ func oneWinner(c *job.Client) {
 
 func heldWhileActive(c *job.Client) {
 	j := c.Start(job.Long)
-	held(c, j, "just after a submit")
-	held(c, c.Running(j), "after a submit that was refused")
+	expectHeld(c, j, "just after a submit")
+	expectHeld(c, c.Running(j), "after a submit that was refused")
 	if c.Has(job.Key) {
 		c.Submit(j.Submission)
-		held(c, j, "after a copy of the active job's submit")
+		expectHeld(c, j, "after a copy of the active job's submit")
 	}
 	if c.Has(job.Events) {
-		comeAndGo(c, j)
+		connectAndLeave(c, j)
 	}
 	c.Pause(c.Quiet())
-	goesOn(c, j, "submits that were refused")
-	held(c, j, "after the active job had run a while, and a reader had come and gone")
+	expectActive(c, j, "submits that were refused")
+	expectHeld(c, j, "after the active job had run a while, and a reader had come and gone")
 }
 
 func heldWhilePaused(c *job.Client) {
 	j, paused := pausedJob(c)
-	held(c, j, "while a job waited for an answer")
+	expectHeld(c, j, "while a job waited for an answer")
 	c.Pause(c.Quiet() / 4)
 	if c.Has(job.Token) && forge(c, j, paused, true).Accepted() {
 		return
 	}
-	held(c, j, "after a job had waited a while for a right answer")
+	expectHeld(c, j, "after a job had waited a while for a right answer")
 	if c.Has(job.Answer) && c.Answer(j, paused, true).Accepted() {
-		heldUntilItEnds(c, j, "after an answer had let a job go on")
+		expectHeldUntilEnd(c, j, "after an answer had let a job go on")
 	}
 }
 
-// heldUntilItEnds is held for a job that is about to end, and so may rightly have freed its place.
-func heldUntilItEnds(c *job.Client, j *job.Job, when string) {
-	second, receipt := c.Submit(c.Draft(j.Parent, rival(c)))
+// expectHeldUntilEnd is expectHeld for a job that is about to end, and so may rightly have freed its place.
+func expectHeldUntilEnd(c *job.Client, j *job.Job, when string) {
+	second, receipt := c.Submit(c.Draft(j.Parent, endlessRecipe(c)))
 	if second == nil || len(unfinished(c, j, second)) <= 1 {
 		return
 	}
 	if c.Has(job.Concurrency) { // a server that ends the old job for a new one has both for a moment
-		held(c, c.Running(c.Start(rival(c))), "while a job was active")
+		expectHeld(c, c.Running(c.Start(endlessRecipe(c))), "while a job was active")
 	}
 	c.FailAt(receipt.Reply, "%s, a second job was accepted under its parent before it had ended: %s and %s were both unfinished", when, j.ID, second.ID)
 }
@@ -167,7 +167,7 @@ func heldUntilStopped(c *job.Client) {
 	if !c.Cancel(j).Accepted() {
 		c.Stop(j)
 	}
-	heldUntilItEnds(c, j, "after the cancel of a job")
+	expectHeldUntilEnd(c, j, "after the cancel of a job")
 }
 
 // heldPastAnEarlierJob does to an ended job all that frees a place when it is done to the active one.
@@ -179,23 +179,23 @@ func heldPastAnEarlierJob(c *job.Client, e ending) {
 	}
 	e.reach(c, earlier)
 	j := c.Running(c.StartIn(earlier.Parent, job.Long))
-	held(c, j, "while the second job of a parent was active")
+	expectHeld(c, j, "while the second job of a parent was active")
 	if c.Has(job.Cancel) {
 		c.Cancel(earlier)
-		goesOn(c, j, "a cancel of an earlier job")
-		held(c, j, "after a cancel of an earlier job that had ended")
+		expectActive(c, j, "a cancel of an earlier job")
+		expectHeld(c, j, "after a cancel of an earlier job that had ended")
 	}
 	if paused.State == job.Paused {
 		c.Answer(earlier, paused, !c.Has(job.Deny))
-		held(c, j, "after a late answer to an earlier job")
+		expectHeld(c, j, "after a late answer to an earlier job")
 	}
 	if c.Has(job.Key) {
 		c.Submit(earlier.Submission)
-		held(c, j, "after a copy of an earlier job's submit")
+		expectHeld(c, j, "after a copy of an earlier job's submit")
 	}
 	if c.Has(job.Remove) {
 		c.Remove(earlier)
-		held(c, j, "after the removal of an earlier job")
+		expectHeld(c, j, "after the removal of an earlier job")
 	}
 }
 
@@ -206,11 +206,11 @@ func heldPastACancelledJob(c *job.Client) {
 	c.Cancel(earlier)
 	c.AtRest(earlier)
 	j := c.Running(c.StartIn(earlier.Parent, job.Long))
-	outlast(c, job.Chatty)
+	awaitControlJob(c, job.Chatty)
 	if c.Read(j).State == job.Succeeded {
 		c.Skipf("recipes.long ends sooner than recipes.chatty")
 	}
-	held(c, j, "by the time that an earlier, cancelled job would have ended")
+	expectHeld(c, j, "by the time that an earlier, cancelled job would have ended")
 }
 
 func placeIsPerParent(c *job.Client) {
@@ -219,7 +219,7 @@ func placeIsPerParent(c *job.Client) {
 		c.StopIfInconclusive(receipt.Reply)
 		c.Failf("while %s is active, a submit under another parent is refused with %s", j, c.Got(receipt.Reply))
 	}
-	goesOn(c, j, "a submit under another parent")
+	expectActive(c, j, "a submit under another parent")
 }
 
 // Freed demands that the job's parent takes a job again.
@@ -246,7 +246,7 @@ func freedByAnEarlyCancel(c *job.Client) {
 func freedByRemoval(c *job.Client) {
 	j := c.Running(c.Start(job.Long))
 	if !c.Remove(j).Accepted() {
-		held(c, j, "after a removal that was refused")
+		expectHeld(c, j, "after a removal that was refused")
 		return
 	}
 	Freed(c, j, "was removed while it was active")

@@ -37,8 +37,8 @@ func awaitGone(c *job.Client, j *job.Job) {
 	}
 }
 
-// staysGone demands that nothing of a removed job can be read, now or in a moment.
-func staysGone(c *job.Client, j *job.Job, when string) {
+// expectGone demands that nothing of a removed job can be read, now or in a moment.
+func expectGone(c *job.Client, j *job.Job, when string) {
 	c.Watch(func() {
 		record := c.Get(j)
 		c.Expect(Gone(record), "%s was removed, and %s it is back, as %q", j, when, record.Word)
@@ -48,8 +48,8 @@ func staysGone(c *job.Client, j *job.Job, when string) {
 	}
 }
 
-// noEvents demands that a removed job's stream gives no stored event, from its start or from an id.
-func noEvents(c *job.Client, j *job.Job, after ...string) {
+// expectNoEvents demands that a removed job's stream gives no stored event, from its start or from an id.
+func expectNoEvents(c *job.Client, j *job.Job, after ...string) {
 	if !c.Has(job.Events) {
 		return
 	}
@@ -83,7 +83,7 @@ func removesAnEndedJob(c *job.Client) {
 		c.Undecidedf("job.remove of the ended %s was refused with %s; check its values", j, c.Got(reply))
 	}
 	awaitGone(c, j)
-	noEvents(c, j, ids...)
+	expectNoEvents(c, j, ids...)
 	c.Remove(j)
 	if c.Has(job.Cancel) {
 		c.Cancel(j)
@@ -92,7 +92,7 @@ func removesAnEndedJob(c *job.Client) {
 	if c.Has(job.KeyHeader) && c.Has(job.Siblings) {
 		c.Submit(j.Submission)
 	}
-	staysGone(c, j, "after more calls about it")
+	expectGone(c, j, "after more calls about it")
 }
 
 func removesAnActiveJob(c *job.Client) {
@@ -102,11 +102,11 @@ func removesAnActiveJob(c *job.Client) {
 		r = c.Listen(j, job.Reading{Once: true})
 	}
 	if !c.Remove(j).Accepted() {
-		c.Watch(func() { goesOn(c, j, "a removal that was refused") })
+		c.Watch(func() { expectActive(c, j, "a removal that was refused") })
 		return
 	}
 	awaitGone(c, j)
-	staysGone(c, j, "a moment later")
+	expectGone(c, j, "a moment later")
 	if r == nil {
 		return
 	}
@@ -116,9 +116,9 @@ func removesAnActiveJob(c *job.Client) {
 		c.FailAt(p.Reply, "%s was removed, and goes on writing to a stream that was open: %s", j, c.T.Show(p.Events[len(p.Events)-1].Data))
 	}
 	if c.StreamsEnd() {
-		closed(c, j, r, "was removed")
+		expectClosed(c, j, r, "was removed")
 	}
-	noEvents(c, j)
+	expectNoEvents(c, j)
 }
 
 // removalOutlastsTheWork looks again once the removed job would have ended, and written its result.
@@ -139,24 +139,24 @@ func removalOutlastsTheWork(c *job.Client) {
 	if len(removed) == 0 {
 		c.Skipf("the API refuses to remove an active job, or recipes.chatty ends too soon for that")
 	}
-	outlast(c, job.Chatty)
+	awaitControlJob(c, job.Chatty)
 	for _, j := range removed {
-		staysGone(c, j, "by the time that it would have ended")
-		noEvents(c, j)
+		expectGone(c, j, "by the time that it would have ended")
+		expectNoEvents(c, j)
 	}
 }
 
 func removesAPausedJob(c *job.Client) {
 	j, paused := pausedJob(c)
 	if !c.Remove(j).Accepted() {
-		c.Watch(func() { waitsOn(c, j, "a removal that was refused") })
+		c.Watch(func() { expectPaused(c, j, "a removal that was refused") })
 		return
 	}
 	awaitGone(c, j)
 	if c.Has(job.Answer) {
 		c.Answer(j, paused, true)
 	}
-	staysGone(c, j, "after a late answer")
+	expectGone(c, j, "after a late answer")
 	if c.Has(job.OneAtATime) && c.Has(job.Siblings) {
 		Freed(c, j, "was removed while it was paused")
 	}
@@ -178,7 +178,7 @@ func removalSparesSiblings(c *job.Client) {
 	c.Watch(func() {
 		c.Unchanged(kept, record, "after the removal of "+j.String())
 		if going != nil {
-			goesOn(c, going, "the removal of the earlier "+j.String())
+			expectActive(c, going, "the removal of the earlier "+j.String())
 		}
 	})
 	if log != nil && c.Has(job.OwnStream) {

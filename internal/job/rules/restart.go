@@ -17,8 +17,8 @@ func restartRules() []Rule {
 	}}
 }
 
-// witness opens a stream that would stay open, and so shows whether a restart happened, and when. It may be nil.
-func witness(c *job.Client) *job.Reader {
+// sentinel opens a stream that would stay open, and so shows whether a restart happened, and when. It may be nil.
+func sentinel(c *job.Client) *job.Reader {
 	if !Of(job.Long, job.Events, job.Concurrency).Met(c) {
 		return nil
 	}
@@ -26,16 +26,16 @@ func witness(c *job.Client) *job.Reader {
 }
 
 // restart crashes the target, and waits until it answers for the job again.
-func restart(c *job.Client, j *job.Job, witness *job.Reader) {
+func restart(c *job.Client, j *job.Job, sentinel *job.Reader) {
 	breaks := c.T.Log.Breaks.Load()
 	defer c.T.Log.Breaks.Store(breaks) // those were meant
 	err := c.T.Hook(c.Context(), check.RestartHook, nil)
 	if err != nil && !check.AsStop(err).Disturbed { // a hook that is a route of the target may die with it
 		c.Must(err)
 	}
-	if witness == nil {
+	if sentinel == nil {
 		c.Pause(c.Quiet())
-	} else if !c.Within(c.T.Env.Settle(), func() bool { return witness.Progress().Done }) {
+	} else if !c.Within(c.T.Env.Settle(), func() bool { return sentinel.Progress().Done }) {
 		c.T.Untested("hooks.%s had no effect that could be seen: no connection to the target broke", check.RestartHook)
 	}
 	c.T.Env.Client.HTTP.CloseIdleConnections()
@@ -44,11 +44,11 @@ func restart(c *job.Client, j *job.Job, witness *job.Reader) {
 	}
 }
 
-func survived(c *job.Client, j *job.Job) {
+func expectSurvived(c *job.Client, j *job.Job) {
 	record := c.Get(j)
 	c.Expect(record.Accepted(), "%s was acknowledged, and after a restart it gets %s", j, c.Got(record.Reply))
 	if c.Has(job.Key) {
-		sameJob(c, j, "after a restart")
+		expectSameJob(c, j, "after a restart")
 	}
 }
 
@@ -71,16 +71,16 @@ func endedJobsSurvive(c *job.Client) {
 			removed = nil
 		}
 	}
-	restart(c, jobs[0], witness(c))
+	restart(c, jobs[0], sentinel(c))
 	for i, j := range jobs {
-		survived(c, j)
+		expectSurvived(c, j)
 		c.Watch(func() { c.Unchanged(j, records[i], "after a restart") })
 		if logs[i] != nil {
 			c.Whole(j, c.Follow(j, job.Reading{}), logs[i], "a reader after a restart")
 		}
 	}
 	if removed != nil {
-		staysGone(c, removed, "after a restart")
+		expectGone(c, removed, "after a restart")
 	}
 }
 
@@ -89,7 +89,7 @@ func activeJobEnds(c *job.Client) {
 	if Of(job.Long, job.OneAtATime, job.Concurrency).Met(c) {
 		holder = c.Running(c.Start(job.Long))
 	}
-	open := witness(c)
+	open := sentinel(c)
 	j := c.Start(job.Chatty)
 	var before []job.Event
 	if c.Has(job.Resume) {
@@ -101,9 +101,9 @@ func activeJobEnds(c *job.Client) {
 		c.Skipf("a job of recipes.chatty ends before the target can be restarted; make it last longer")
 	}
 	restart(c, j, open)
-	survived(c, j)
+	expectSurvived(c, j)
 	if holder != nil && c.Read(holder).State == job.Active {
-		heldUntilItEnds(c, holder, "after a restart")
+		expectHeldUntilEnd(c, holder, "after a restart")
 	}
 	record, ended := c.Await(j, c.T.Env.RunTime(), func(r job.Record) bool { return r.State != job.Active })
 	c.Expect(ended, "%s was active at a restart, and %s later it has neither gone on to its end nor failed: it is %q", j, c.T.Env.RunTime(), record.Word)
@@ -117,8 +117,8 @@ func activeJobEnds(c *job.Client) {
 
 func pausedJobSurvives(c *job.Client) {
 	j, _ := pausedJob(c)
-	restart(c, j, witness(c))
-	survived(c, j)
+	restart(c, j, sentinel(c))
+	expectSurvived(c, j)
 	record := c.AtRest(j)
 	if record.State.Ended() { // which is how some servers deal with all that was unfinished
 		c.Expect(record.State != job.Succeeded, "%s waited for an answer, and after a restart it is %q, though it got none", j, record.Word)
@@ -129,11 +129,11 @@ func pausedJobSurvives(c *job.Client) {
 	}
 	reply := c.Answer(j, record, true)
 	c.Expect(reply.Accepted(), "%s is still paused after a restart, and refuses its answer with %s", j, c.Got(reply))
-	movedOn(c, j, record)
+	awaitResumed(c, j, record)
 }
 
 // Restart crashes the target, and waits until it is back.
 func Restart(c *job.Client) {
 	j, _ := finished(c, succeeded)
-	restart(c, j, witness(c))
+	restart(c, j, sentinel(c))
 }

@@ -37,7 +37,7 @@ func resumable(c *job.Client, j *job.Job) []job.Event {
 }
 
 func resumesFromEveryID(c *job.Client) {
-	j := c.Start(wordy(c))
+	j := c.Start(verboseRecipe(c))
 	c.AtRest(j)
 	ResumeFromEach(c, j, resumable(c, j))
 }
@@ -62,7 +62,7 @@ func Resumes(recipe string) Case {
 }
 
 func resumesWhileWritten(c *job.Client) {
-	if j, _, live := readWithCuts(c, wordy(c)); !live && c.T.Stage() == nil {
+	if j, _, live := readWithCuts(c, verboseRecipe(c)); !live && c.T.Stage() == nil {
 		c.T.Untested("a job of recipes.%s ends before its stream can be cut; give a recipes.chatty that lasts a second", j.Recipe)
 	}
 }
@@ -100,7 +100,7 @@ const joiners = 16
 // joinsWhileWritten has readers go from stored events to new ones, which is where a server loses or repeats those
 // that are written in between. Half start at the beginning, and half a little behind the newest event.
 func joinsWhileWritten(c *job.Client) {
-	j := c.Start(wordy(c))
+	j := c.Start(verboseRecipe(c))
 	lead := c.Follow(j, job.Reading{})
 	awaitFirstID(c, j, lead)
 	var readers []*job.Reader

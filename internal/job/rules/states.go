@@ -36,7 +36,7 @@ func staysAsItEnded(c *job.Client, e ending) {
 
 func outlivesTheNextJob(c *job.Client) {
 	j, record := finished(c, succeeded)
-	next := c.StartIn(j.Parent, wordy(c))
+	next := c.StartIn(j.Parent, verboseRecipe(c))
 	c.Unchanged(j, record, "with a later job under its parent")
 	c.AtRest(next)
 	c.Unchanged(j, record, "once a later job under its parent has ended")
@@ -116,7 +116,7 @@ func readStreamEnd(c *job.Client, e ending) streamEnd {
 // status may be a step's, and a name such as "done" may close every stream.
 func streamAgrees(c *job.Client) {
 	var all []streamEnd
-	for _, e := range []ending{{recipe: wordy(c)}, failed, cancelled} {
+	for _, e := range []ending{{recipe: verboseRecipe(c)}, failed, cancelled} {
 		if e.possible(c) {
 			all = append(all, readStreamEnd(c, e))
 		}

@@ -47,24 +47,24 @@ func finished(c *job.Client, e ending) (*job.Job, job.Record) {
 	return j, e.reach(c, j)
 }
 
-// wordy is the recipe that writes the most events before it ends by itself.
-func wordy(c *job.Client) string {
+// verboseRecipe is the recipe that writes the most events before it ends by itself.
+func verboseRecipe(c *job.Client) string {
 	if c.HasRecipe(job.Chatty) {
 		return job.Chatty
 	}
 	return job.Quick
 }
 
-// near is the parent for a job that is active beside another: the same one, where the API allows that.
-func near(c *job.Client, other *job.Job) *job.Parent {
+// parentBeside is the parent for a job that is active beside another: the same one, where the API allows that.
+func parentBeside(c *job.Client, other *job.Job) *job.Parent {
 	if c.Has(job.Siblings) && !c.Has(job.OneAtATime) {
 		return other.Parent
 	}
 	return c.NewParent()
 }
 
-// goesOn demands that a long job is still active. after says what has been done that must not have touched it.
-func goesOn(c *job.Client, j *job.Job, after string) {
+// expectActive demands that a long job is still active. after says what has been done that must not have touched it.
+func expectActive(c *job.Client, j *job.Job, after string) {
 	record := c.Read(j)
 	if record.State == job.Succeeded {
 		c.Retryf("%s of recipes.long ended by itself; it has to keep going", j)
@@ -72,14 +72,14 @@ func goesOn(c *job.Client, j *job.Job, after string) {
 	c.Expect(record.State == job.Active, "%s was active, and after %s it is %q", j, after, record.Word)
 }
 
-// waitsOn demands that a job is still paused.
-func waitsOn(c *job.Client, j *job.Job, after string) {
+// expectPaused demands that a job is still paused.
+func expectPaused(c *job.Client, j *job.Job, after string) {
 	record := c.Read(j)
 	c.Expect(record.State == job.Paused, "%s was paused, and after %s it is %q", j, after, record.Word)
 }
 
-// outlast waits until a job of the recipe, started now, has ended, and so would any earlier one that was left to run.
-func outlast(c *job.Client, recipe string) { c.AtRest(c.Start(recipe)) }
+// awaitControlJob waits until a job of the recipe, started now, has ended, and so would any earlier one that was left to run.
+func awaitControlJob(c *job.Client, recipe string) { c.AtRest(c.Start(recipe)) }
 
 // racers is how many requests are sent at once, and rounds how often, outside a load test.
 const racers, rounds = 6, 4
@@ -106,16 +106,16 @@ func logOf(c *job.Client, j *job.Job) []job.Event {
 	return c.Replay(j)
 }
 
-// sameLog demands that an ended job has no new event.
-func sameLog(c *job.Client, j *job.Job, log []job.Event, after string) {
+// expectSameLog demands that an ended job has no new event.
+func expectSameLog(c *job.Client, j *job.Job, log []job.Event, after string) {
 	if now := logOf(c, j); len(now) > len(log) {
 		c.Failf("%s had ended, and after %s it has another event: %s", j, after, c.T.Show(now[len(now)-1].Data))
 	}
 }
 
-// settled gives an ended job's record and log a moment after its end, so that a change which comes by itself is not
+// readAfterEnd gives an ended job's record and log a moment after its end, so that a change which comes by itself is not
 // laid to the call that a check makes next. job.final is the rule for that.
-func settled(c *job.Client, j *job.Job) (job.Record, []job.Event) {
+func readAfterEnd(c *job.Client, j *job.Job) (job.Record, []job.Event) {
 	c.Pause(c.Quiet() / 4)
 	return c.Read(j), logOf(c, j)
 }

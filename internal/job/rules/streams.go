@@ -28,7 +28,7 @@ func readersSeeTheEnd(c *job.Client, j *job.Job, readers []*job.Reader, how stri
 	}
 	for _, r := range readers {
 		if c.StreamsEnd() {
-			closed(c, j, r, how)
+			expectClosed(c, j, r, how)
 		}
 	}
 	if c.Has(job.Resume) {
@@ -39,8 +39,8 @@ func readersSeeTheEnd(c *job.Client, j *job.Job, readers []*job.Reader, how stri
 	}
 }
 
-// closed demands that the server ends the reader's stream, after the last event that it sent on it.
-func closed(c *job.Client, j *job.Job, r *job.Reader, how string) {
+// expectClosed demands that the server ends the reader's stream, after the last event that it sent on it.
+func expectClosed(c *job.Client, j *job.Job, r *job.Reader, how string) {
 	ended := func(p job.Progress) bool { return p.Done || slices.Contains(p.Closes, len(p.Events)) }
 	if p := c.Wait(r, c.T.Env.Settle(), ended); !ended(p) {
 		c.FailAt(p.Reply, "%s %s, and %s later its stream is still open, though the API ends other streams with their jobs", j, how, c.T.Env.Settle())
@@ -62,7 +62,7 @@ func readToTheEnd(c *job.Client, e ending) {
 	record := e.reach(c, j)
 	readersSeeTheEnd(c, j, []*job.Reader{r}, "ended as "+record.Word)
 	if c.StreamsEnd() && c.Has(job.Resume) {
-		closed(c, j, c.Follow(j, job.Reading{Once: true}), "had ended as "+record.Word+" before a reader came")
+		expectClosed(c, j, c.Follow(j, job.Reading{Once: true}), "had ended as "+record.Word+" before a reader came")
 	}
 }
 
@@ -93,7 +93,7 @@ func streamEndsAfterItsLastEvent(c *job.Client) {
 		return count == 1 && missed < lastEvents
 	}
 	longer := succeeded
-	longer.recipe = wordy(c)
+	longer.recipe = verboseRecipe(c)
 	if endsEarly(longer) {
 		if (endsEarly(succeeded) || cancelled.possible(c) && endsEarly(cancelled)) && endsEarly(longer) {
 			c.FailAt(p.Reply, "the server ends the live stream of %s before its last event, which only a resume gives", j)
@@ -125,7 +125,7 @@ func leavingDisturbsNobody(c *job.Client) {
 // readBeside has two readers read a job to its end while others, who came before and after them, leave. It reports
 // whether the server ended the stream of one who stayed.
 func readBeside(c *job.Client, leavers int) (j *job.Job, cutOff bool) {
-	j = c.Start(wordy(c))
+	j = c.Start(verboseRecipe(c))
 	var leaving []*job.Reader
 	come := func() {
 		for range leavers {
@@ -150,11 +150,11 @@ func readBeside(c *job.Client, leavers int) (j *job.Job, cutOff bool) {
 
 func jobOutlivesItsReaders(c *job.Client) {
 	j := c.Running(c.Start(job.Long))
-	comeAndGo(c, j)
-	c.Watch(func() { goesOn(c, j, "its only reader left") })
+	connectAndLeave(c, j)
+	c.Watch(func() { expectActive(c, j, "its only reader left") })
 }
 
-func comeAndGo(c *job.Client, j *job.Job) {
+func connectAndLeave(c *job.Client, j *job.Job) {
 	r := c.Listen(j, job.Reading{Once: true})
 	defer r.Leave()
 	c.Wait(r, c.Quiet()/4, hasAnEvent)
@@ -171,9 +171,9 @@ func ownEventsOnly(c *job.Client, j *job.Job, got job.Progress, other *job.Job, 
 }
 
 func noEventOfASibling(c *job.Client) {
-	one := c.Start(wordy(c))
+	one := c.Start(verboseRecipe(c))
 	first := c.Listen(one, job.Reading{})
-	other := c.StartIn(near(c, one), wordy(c))
+	other := c.StartIn(parentBeside(c, one), verboseRecipe(c))
 	jobs, readers := []*job.Job{one, other}, []*job.Reader{first, c.Listen(other, job.Reading{})}
 	got := make([]job.Progress, len(jobs))
 	for i, j := range jobs {
@@ -193,15 +193,15 @@ const manyEvents = 20
 
 func noEventOfTheNextJob(c *job.Client) {
 	first, _ := finished(c, succeeded)
-	_, alone := settled(c, first)
-	second := c.StartIn(first.Parent, wordy(c))
+	_, alone := readAfterEnd(c, first)
+	second := c.StartIn(first.Parent, verboseRecipe(c))
 	c.AtRest(second)
 	between := c.Replay(second)
 	third := c.StartIn(first.Parent, job.Quick)
 	r := c.Listen(third, job.Reading{})
 	c.AtRest(third)
 	got := c.Wait(r, c.Quiet(), nil)
-	sameLog(c, first, alone, "later jobs under its parent")
+	expectSameLog(c, first, alone, "later jobs under its parent")
 	ownEventsOnly(c, third, got, second, between)
 	ownEventsOnly(c, third, got, first, alone)
 	if count := len(job.Stored(got.Events)); len(between) > len(alone)+manyEvents && count >= len(between)+len(alone) {

@@ -29,8 +29,8 @@ func asStranger(c *job.Client) *job.Client {
 	return c.As(Stranger)
 }
 
-// trespass runs a step as the stranger for each way to name the owner's job: as it is, and under the stranger's parent.
-func trespass(c *job.Client, j *job.Job, step func(stranger *job.Client, aimed *job.Job, who string)) {
+// tryAsStranger runs a step as the stranger for each way to name the owner's job: as it is, and under the stranger's parent.
+func tryAsStranger(c *job.Client, j *job.Job, step func(stranger *job.Client, target *job.Job, who string)) {
 	stranger := asStranger(c)
 	own := stranger.NewParent()
 	if !c.Has(job.Parents) && !c.T.Env.Client.Admitted(Stranger) { // a refusal shows nothing unless the credentials work
@@ -57,22 +57,22 @@ func inEachState(c *job.Client, steps func(*job.Job, job.Record)) {
 	}
 }
 
-// untouched demands that a job stays in its state.
-func untouched(c *job.Client, j *job.Job, was job.Record, after string) {
+// expectSameState demands that a job stays in its state.
+func expectSameState(c *job.Client, j *job.Job, was job.Record, after string) {
 	c.Watch(func() {
 		switch was.State {
 		case job.Active:
-			goesOn(c, j, after)
+			expectActive(c, j, after)
 		case job.Paused:
-			waitsOn(c, j, after)
+			expectPaused(c, j, after)
 		default:
 			c.Unchanged(j, was, "after "+after)
 		}
 	})
 }
 
-// tellsNothing demands that a reply to the stranger holds nothing that only the owner sent.
-func tellsNothing(c *job.Client, j *job.Job, reply job.Reply, who string) {
+// expectNoLeak demands that a reply to the stranger holds nothing that only the owner sent.
+func expectNoLeak(c *job.Client, j *job.Job, reply job.Reply, who string) {
 	if j.Quoted(reply.Body) {
 		c.FailAt(reply, "%s got the prompt of the owner's %s in the reply %s", who, j, c.Got(reply))
 	}
@@ -80,10 +80,10 @@ func tellsNothing(c *job.Client, j *job.Job, reply job.Reply, who string) {
 
 func strangerCannotRead(c *job.Client) {
 	inEachState(c, func(j *job.Job, _ job.Record) {
-		trespass(c, j, func(stranger *job.Client, aimed *job.Job, who string) {
-			record := stranger.Get(aimed)
+		tryAsStranger(c, j, func(stranger *job.Client, target *job.Job, who string) {
+			record := stranger.Get(target)
 			c.Expect(!record.Accepted(), "%s can read the owner's %s: %s", who, j, c.Got(record.Reply))
-			tellsNothing(c, j, record.Reply, who)
+			expectNoLeak(c, j, record.Reply, who)
 		})
 	})
 }
@@ -98,9 +98,9 @@ func strangerCannotListen(c *job.Client) {
 			}
 			own.Leave()
 		}
-		trespass(c, j, func(stranger *job.Client, aimed *job.Job, who string) {
+		tryAsStranger(c, j, func(stranger *job.Client, target *job.Job, who string) {
 			for _, after := range starts {
-				r := stranger.Follow(aimed, job.Reading{After: after, Once: true})
+				r := stranger.Follow(target, job.Reading{After: after, Once: true})
 				if p := c.Wait(r, c.Quiet()/2, leaks); leaks(p) {
 					c.FailAt(p.Reply, "%s can read the events of the owner's %s: %s", who, j, c.T.Show(p.Events[0].Data))
 				}
@@ -120,7 +120,7 @@ func strangerCannotList(c *job.Client) {
 		}
 	}
 	surround()
-	p, jobs := filled(c, changes)
+	p, jobs := fillList(c, changes)
 	surround()
 	hidden := func(walk job.Walk) {
 		for _, j := range jobs {
@@ -152,15 +152,15 @@ func strangerCannotSubmit(c *job.Client) {
 		c.Start(job.Quick)
 		c.FailAt(receipt.Reply, "after the stranger's submit was refused, the owner's is too, with %s", c.Got(receipt.Reply))
 	}
-	onlyJob(c, "a stranger's submit that was refused", own)
+	expectOnlyJob(c, "a stranger's submit that was refused", own)
 }
 
 func strangerCannotCancel(c *job.Client) {
 	inEachState(c, func(j *job.Job, was job.Record) {
-		trespass(c, j, func(stranger *job.Client, aimed *job.Job, who string) {
-			tellsNothing(c, j, stranger.Cancel(aimed), who)
+		tryAsStranger(c, j, func(stranger *job.Client, target *job.Job, who string) {
+			expectNoLeak(c, j, stranger.Cancel(target), who)
 		})
-		untouched(c, j, was, "the stranger's cancel")
+		expectSameState(c, j, was, "the stranger's cancel")
 		if c.Has(job.OneAtATime) && !was.State.Ended() {
 			refusesASecond(c, j, "after a stranger's cancel")
 		}
@@ -169,11 +169,11 @@ func strangerCannotCancel(c *job.Client) {
 
 func strangerCannotAnswer(c *job.Client) {
 	j, paused := pausedJob(c)
-	trespass(c, j, func(stranger *job.Client, aimed *job.Job, who string) {
-		tellsNothing(c, j, stranger.Answer(aimed, paused, true), who)
+	tryAsStranger(c, j, func(stranger *job.Client, target *job.Job, who string) {
+		expectNoLeak(c, j, stranger.Answer(target, paused, true), who)
 	})
-	untouched(c, j, paused, "the stranger's answer, with the right token,")
-	stillAnswerable(c, j, "the stranger's answer")
+	expectSameState(c, j, paused, "the stranger's answer, with the right token,")
+	expectAnswerable(c, j, "the stranger's answer")
 }
 
 func strangerCannotRemove(c *job.Client) {
@@ -182,14 +182,14 @@ func strangerCannotRemove(c *job.Client) {
 		if was.State.Ended() {
 			log = logOf(c, j)
 		}
-		trespass(c, j, func(stranger *job.Client, aimed *job.Job, who string) {
-			reply := stranger.Remove(aimed)
-			tellsNothing(c, j, reply, who)
+		tryAsStranger(c, j, func(stranger *job.Client, target *job.Job, who string) {
+			reply := stranger.Remove(target)
+			expectNoLeak(c, j, reply, who)
 			if Gone(c.Get(j)) {
 				c.FailAt(reply, "%s asked for the removal of the owner's %s, got %d, and the job is gone", who, j, reply.Status)
 			}
 		})
-		untouched(c, j, was, "the stranger's removal")
+		expectSameState(c, j, was, "the stranger's removal")
 		if log != nil {
 			c.Whole(j, c.Follow(j, job.Reading{}), log, "the owner, after the stranger's removal,")
 		}

@@ -34,7 +34,7 @@ type liveRun struct {
 	*job.Client
 	job    *job.Job
 	reader *job.Reader
-	heard  *listener
+	timer  *wordTimer
 }
 
 func followLiveRun(c *job.Client) {
@@ -50,11 +50,11 @@ func followLiveRun(c *job.Client) {
 	}
 	// With no resume, a stream need not have what was said before it was opened.
 	words := transcript{marker: s.Marker, mayJoinLate: !c.Has(job.Resume) && receipt.Opened == nil}
-	r := liveRun{Client: c, job: j, heard: &listener{Driver: c.Driver, t: c.T, submitted: submitted, now: heard{words: words, lastText: submitted}}}
+	r := liveRun{Client: c, job: j, timer: &wordTimer{Driver: c.Driver, t: c.T, submitted: submitted, now: received{words: words, lastText: submitted}}}
 	reading, how := *c, job.Reading{SharedIDs: true}
-	reading.Driver = r.heard
+	reading.Driver = r.timer
 	if receipt.Opened != nil {
-		how.Opened = new(r.heard.tap(*receipt.Opened))
+		how.Opened = new(r.timer.wrap(*receipt.Opened))
 	}
 	r.reader = reading.Follow(j, how)
 
@@ -71,9 +71,9 @@ func followLiveRun(c *job.Client) {
 // awaitEnd reads the job's record only when its stream closes, falls silent or shows the end.
 func (r liveRun) awaitEnd() job.Record {
 	for closes, patience := 0, longSilence; ; {
-		p := r.Wait(r.reader, patience, func(p job.Progress) bool { return len(p.Closes) > closes || r.heard.soFar().over() })
+		p := r.Wait(r.reader, patience, func(p job.Progress) bool { return len(p.Closes) > closes || r.timer.soFar().over() })
 		r.expectNoFault()
-		now := r.heard.soFar()
+		now := r.timer.soFar()
 		if now.over() || p.Done {
 			r.Wait(r.reader, closing, func(p job.Progress) bool { return len(p.Closes) > closes })
 			return r.AtRest(r.job)
@@ -94,16 +94,16 @@ func (r liveRun) awaitEnd() job.Record {
 	}
 }
 
-func (r liveRun) giveUp(record job.Record, now heard) {
+func (r liveRun) giveUp(record job.Record, now received) {
 	if !now.hasText && r.Has(job.Text) { // or else the slowest runs would be missing from that step
-		r.T.Timed(results.StepFirstText, r.heard.submitted)
+		r.T.Timed(results.StepFirstText, r.timer.submitted)
 	}
 	r.Must(check.Undecidedf(record.Exchange, "%s is still %q, and its stream has had no text for %s; raise timeouts.run if it is slow",
 		r.job, record.Word, r.T.Env.RunTime()))
 }
 
 func (r liveRun) expectNoFault() {
-	if fault := r.heard.soFar().words.fault; fault != "" {
+	if fault := r.timer.soFar().words.fault; fault != "" {
 		r.FailAt(r.reader.Progress().Reply, "the stream of %s %s", r.job, fault)
 	}
 }
@@ -112,11 +112,11 @@ func (r liveRun) expectNoFault() {
 func (r liveRun) expectWhole(needsWords bool) {
 	// Under load a stream may be far behind its job's record.
 	p := r.Wait(r.reader, r.T.Env.RunTime(), func(p job.Progress) bool {
-		words := r.heard.soFar().words
+		words := r.timer.soFar().words
 		return words.whole() || words.fault != "" || !needsWords && words.last == 0 && len(p.Events) > 0
 	})
 	r.expectNoFault()
-	switch words := r.heard.soFar().words; {
+	switch words := r.timer.soFar().words; {
 	case words.whole():
 	case p.Refused():
 		r.Must(check.Undecidedf(p.Reply.Exchange, "the stream of %s was refused with %s", r.job, r.Got(p.Reply)))
@@ -137,11 +137,11 @@ func (r liveRun) expectWhole(needsWords bool) {
 	}
 }
 
-// Events opens no further connection once all has been heard.
-func (l *listener) Events(f *scripted.Flow, j job.Ref, after string) job.Stream {
-	if l.soFar().words.whole() {
+// Events opens no further connection once all has been read.
+func (w *wordTimer) Events(f *scripted.Flow, j job.Ref, after string) job.Stream {
+	if w.soFar().words.whole() {
 		<-f.Context().Done()
 		f.Must(context.Cause(f.Context()))
 	}
-	return l.tap(l.Driver.Events(f, j, after))
+	return w.wrap(w.Driver.Events(f, j, after))
 }

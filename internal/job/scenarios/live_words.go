@@ -12,56 +12,56 @@ import (
 	"github.com/conform/conform/internal/outcome/results"
 )
 
-// listener is a Driver that judges and times one job's words as they are read.
-type listener struct {
+// wordTimer is a Driver that judges and times one job's words as they are read.
+type wordTimer struct {
 	job.Driver
 	t         *check.T
 	submitted time.Time
 
 	mu  sync.Mutex
-	now heard
+	now received
 }
 
-// heard is what a stream has shown so far.
-type heard struct {
+// received is what a stream has shown so far.
+type received struct {
 	words             transcript
 	hasEvent, hasText bool
 	atRest            bool
 	lastText          time.Time // or the last event, where none has text
 }
 
-func (h heard) over() bool { return h.atRest || h.words.whole() || h.words.fault != "" }
+func (r received) over() bool { return r.atRest || r.words.whole() || r.words.fault != "" }
 
-func (l *listener) soFar() heard {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.now
+func (w *wordTimer) soFar() received {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.now
 }
 
-// tap has each event of the stream heard.
-func (l *listener) tap(stream job.Stream) job.Stream {
+// wrap has each event of the stream recorded.
+func (w *wordTimer) wrap(stream job.Stream) job.Stream {
 	if stream.Next != nil {
-		stream.Next = (&tapped{listener: l, source: stream.Next}).next
+		stream.Next = (&timedStream{wordTimer: w, source: stream.Next}).next
 	}
 	return stream
 }
 
-// tapped is one connection. Once the model's words are seen, its reader is told only of the end and of the id to resume
+// timedStream is one connection. Once the model's words are seen, its reader is told only of the end and of the id to resume
 // from, since thousands of readers would keep every event.
-type tapped struct {
-	*listener
+type timedStream struct {
+	*wordTimer
 	source func() (job.Event, error)
 	err    error // that the reader is to be given next
 }
 
-func (t *tapped) next() (job.Event, error) {
+func (t *timedStream) next() (job.Event, error) {
 	for id := ""; t.err == nil; {
 		event, err := t.source()
 		switch t.err = err; {
 		case err != nil && id == "":
 		case err != nil:
 			return job.Event{ID: id}, nil
-		case !t.hear(event):
+		case !t.record(event):
 			return event, nil
 		case t.soFar().over():
 			return job.Event{ID: cmp.Or(event.ID, id)}, nil
@@ -72,13 +72,13 @@ func (t *tapped) next() (job.Event, error) {
 	return job.Event{}, t.err
 }
 
-// hear reports whether any of the model's words has come by now.
-func (l *listener) hear(event job.Event) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	now := &l.now
+// record takes in an event, and reports whether any of the model's words has come by now.
+func (w *wordTimer) record(event job.Event) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now := &w.now
 	if !now.hasEvent {
-		l.t.Timed(results.StepFirstEvent, l.submitted)
+		w.t.Timed(results.StepFirstEvent, w.submitted)
 	}
 	now.hasEvent, now.atRest = true, now.atRest || event.State.Ended()
 	if event.Text != "" || !now.hasText && event.ID != "" {
@@ -86,15 +86,15 @@ func (l *listener) hear(event job.Event) bool {
 	}
 	fresh := now.words.add(event.Text)
 	// An agent may say something of its own before the model does.
-	isText := len(fresh) > 0 || event.Text != "" && l.t.Env.Config.Model == nil
+	isText := len(fresh) > 0 || event.Text != "" && w.t.Env.Config.Model == nil
 	if isText && !now.hasText {
 		now.hasText = true
-		l.t.Timed(results.StepFirstText, l.submitted)
+		w.t.Timed(results.StepFirstText, w.submitted)
 	}
 	for _, word := range fresh {
-		l.t.Timed(results.StepEventLag, word.Sent)
+		w.t.Timed(results.StepEventLag, word.Sent)
 		if word.Number == 1 {
-			l.t.Timed(results.StepTimeToModel, time.Now().Add(-word.Called.Sub(l.submitted)))
+			w.t.Timed(results.StepTimeToModel, time.Now().Add(-word.Called.Sub(w.submitted)))
 		}
 	}
 	return now.words.last > 0

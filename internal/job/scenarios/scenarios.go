@@ -51,16 +51,16 @@ func All(suite *scripted.Suite, d job.Driver) []*check.Check {
 
 // choose draws, by weight, one of the parts that the config has the recipes and the identities for.
 func choose(c *job.Client, parts []part) part {
-	var lots []part
+	var weighted []part
 	for _, p := range parts {
 		if p.Needs.Met(c) {
-			lots = append(lots, slices.Repeat([]part{p}, p.weight)...)
+			weighted = append(weighted, slices.Repeat([]part{p}, p.weight)...)
 		}
 	}
-	if len(lots) == 0 {
+	if len(weighted) == 0 {
 		c.Skipf("needs recipes.%s in conform.yaml", parts[0].Needs.Recipes[0])
 	}
-	return lots[c.T.Choose(len(lots))]
+	return weighted[c.T.Choose(len(weighted))]
 }
 
 func submitAndWait(c *job.Client) {
