@@ -59,13 +59,13 @@ func extendSearch(f *scripted.Flow, h *explore.History, observe search.Observer)
 	e.bindings = slices.DeleteFunc([]string{"jsonrpc", "rest"}, func(name string) bool { return !f.Offers(name) })
 	canStream, canPush := c.has("streaming"), c.has("pushNotifications") && f.T.Env.Webhooks != nil
 	return search.Extension{
-		Recipes: []string{"auth", "rejected"}, Restarted: e.restarted, Audit: e.audit,
+		Recipes: []string{"auth", "rejected"}, ReadsEndedLast: true, Restarted: e.restarted, Audit: e.audit,
 		Driver: func(call *explore.Call) job.Driver {
 			return step{Driver: NewDriver(f.T.Env.Config), explorer: e, call: call}
 		},
 		Moves: []search.Move{
 			e.move("message", 1, func(s step, c caller, t *tracked) { s.message(c, t) }, func(t *tracked) bool { return t.end != nil }),
-			e.move("subscribe", 2, step.subscribe, func(t *tracked) bool { return canStream && len(t.streams()) < mostStreams }),
+			e.move("subscribe", 4, step.subscribe, func(t *tracked) bool { return canStream && len(t.streams()) < mostStreams }),
 			e.move("close a stream", 0.5, step.closeStream, func(t *tracked) bool { return len(t.streams()) > 0 }),
 			e.move("add a webhook", 2, step.addWebhook, func(t *tracked) bool { return canPush && t.end == nil && len(t.hooks) < mostHooks }),
 			e.move("wait", 0.5, step.wait, func(t *tracked) bool { return t.recipe == job.Chatty && t.end == nil }),

@@ -25,7 +25,7 @@ func (w *world) offeredMoves() []move {
 	decide := func(approve bool) func(*world, *job.Client, *explore.Call, *tracked) {
 		return func(w *world, c *job.Client, call *explore.Call, j *tracked) { w.answer(c, call, j, j.pause, approve) }
 	}
-	always, hasPaused := func(*tracked) bool { return true }, func(j *tracked) bool { return j.pause.State != "" }
+	hasPaused := func(j *tracked) bool { return j.pause.State != "" }
 	moves := []move{
 		{"get", 1, rules.Needs{}, always, func(w *world, c *job.Client, call *explore.Call, j *tracked) { w.get(c, call, j) }},
 		{"cancel", 2, rules.Of("", job.Cancel), always, (*world).cancel},
@@ -79,8 +79,8 @@ func (j *tracked) over() bool { return j.removed || j.latest.State.Ended() }
 func (w *world) Choices() (choices []explore.Choice) {
 	for _, p := range w.parents {
 		state := "empty"
-		if len(p.jobs) > 0 {
-			state = p.jobs[len(p.jobs)-1].state()
+		if jobs := p.targets(always); len(jobs) > 0 {
+			state = jobs[len(jobs)-1].state()
 		}
 		add := func(op string, weight float64) {
 			choices = append(choices, explore.Choice{Op: op, Instance: p.number, State: state, Weight: weight})
@@ -94,7 +94,7 @@ func (w *world) Choices() (choices []explore.Choice) {
 			add("copy", 2)
 		}
 		for _, m := range w.moves {
-			if len(p.targets(m)) > 0 {
+			if len(p.targets(m.offered)) > 0 {
 				add(m.name, m.weight)
 			}
 		}
@@ -109,9 +109,22 @@ func (j *tracked) state() string {
 	return string(j.latest.State)
 }
 
-func (p *parent) targets(m move) []*tracked {
-	return slices.DeleteFunc(slices.Clone(p.jobs), func(j *tracked) bool { return !m.offered(j) })
+// targets are the jobs that are offered, with the unfinished ones last, since most calls go to the last.
+func (p *parent) targets(offered func(*tracked) bool) []*tracked {
+	var over, unfinished []*tracked
+	for _, j := range p.jobs {
+		switch {
+		case !offered(j):
+		case j.over():
+			over = append(over, j)
+		default:
+			unfinished = append(unfinished, j)
+		}
+	}
+	return append(over, unfinished...)
 }
+
+func always(*tracked) bool { return true }
 
 // mostlyLast picks by a step's Arg: the last item two times in three.
 func mostlyLast[T any](items []T, arg int) T {
@@ -132,7 +145,7 @@ func (w *world) Prepare(call *explore.Call) func(*scripted.Flow) {
 		return func(f *scripted.Flow) { w.submit(w.caller(f, call), call, p, s, verb) }
 	}
 	for _, m := range w.moves {
-		if targets := p.targets(m); m.name == call.Op && len(targets) > 0 {
+		if targets := p.targets(m.offered); m.name == call.Op && len(targets) > 0 {
 			j := mostlyLast(targets, call.Arg)
 			return func(f *scripted.Flow) { m.make(w, w.caller(f, call), call, j) }
 		}
@@ -167,6 +180,7 @@ func (w *world) submit(c *job.Client, call *explore.Call, p *parent, s job.Submi
 	w.note(call, history.Op{Kind: history.Submit, Parent: p.number, Job: receipt.ID, Key: s.Key}, receipt.Reply)
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.readAll = w.readAll || verb != "submit" // a copy rightly makes a new job if the first has been purged
 	switch {
 	case receipt.Result == job.Lost:
 		s.Drop = false

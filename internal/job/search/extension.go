@@ -11,6 +11,8 @@ type Extension struct {
 	// Recipes are started beside the five.
 	Recipes []string
 	Moves   []Move
+	// ReadsEndedLast leaves a job that has ended unread until the audit, which makes for more histories.
+	ReadsEndedLast bool
 	// Driver gives the Driver for one call, which may vary it by its Arg.
 	Driver    func(*explore.Call) job.Driver
 	Restarted func()

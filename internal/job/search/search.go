@@ -39,6 +39,8 @@ type world struct {
 	moves     []move
 	// starting counts the submits of the round that is being prepared.
 	starting int
+	// readAll has the next Observe read every job.
+	readAll bool
 
 	mu      sync.Mutex
 	record  history.History
@@ -181,7 +183,7 @@ func (w *world) judge(f *scripted.Flow) {
 	}
 }
 
-// Observe reads every job and, unless it is in a hurry, waits for what is due.
+// Observe reads the jobs and, unless it is in a hurry, waits for what is due.
 func (w *world) Observe(f *scripted.Flow, hurry bool) {
 	c := w.client.On(f)
 	w.starting = 0
@@ -190,10 +192,13 @@ func (w *world) Observe(f *scripted.Flow, hurry bool) {
 			w.ownCall(f, func(c *job.Client, call *explore.Call) { accepted = w.submit(c, call, p, s, "retry") })
 			return accepted
 		})
-		for _, j := range p.jobs {
+	}
+	for _, j := range w.jobs() {
+		if !j.over() || w.readAll || !w.extension.ReadsEndedLast {
 			w.look(f, j)
 		}
 	}
+	w.readAll = false
 	w.judge(f)
 	if hurry {
 		return
@@ -269,6 +274,7 @@ func (w *world) Audit(f *scripted.Flow) {
 		}
 	}
 	w.Observe(f, false)
+	w.readAll = true
 	w.Observe(f, false) // so that each end has been looked at twice
 	for _, r := range w.readers {
 		if !r.job.removed && r.job.latest.State.Ended() {
