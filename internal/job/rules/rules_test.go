@@ -105,6 +105,17 @@ func TestAJobThatIsStillQueuedIsNotJudgedAsIfItRan(t *testing.T) {
 	}
 }
 
+func TestAJobThatStaysQueuedWhileAnotherStartsGivesNoVerdict(t *testing.T) {
+	t.Parallel()
+	mock := mockjob.New("starts-late")
+	t.Cleanup(mock.Close)
+	run, _ := apptest.Setup{Contract: string(mockjob.Contract), Config: "timeouts: {run: 1s}\n" + mockjob.Config(), Handler: mock.ServeHTTP}.
+		Run(t, "job.cancel/active", "job.final/cancelled")
+	require.Len(t, run.Checks, 2)
+	assert.ElementsMatch(t, []results.Outcome{results.Pass, results.Error}, []results.Outcome{run.Checks[0].Outcome, run.Checks[1].Outcome})
+	assert.Contains(t, run.Checks[0].Reason+run.Checks[1].Reason, "though others have started")
+}
+
 func TestAnAPIWithOneWordForQueuedAndRunningIsStillJudged(t *testing.T) {
 	t.Parallel()
 	config := strings.Replace(mockjob.Config(), "body.status", `'body.status == "running" ? "queued" : body.status'`, 1)
