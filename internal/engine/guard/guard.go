@@ -52,6 +52,9 @@ func (g *Guard) Allow(op *contract.Operation, values request.Values, ledger *Led
 	if err := g.CheckPath(op, values, ledger); err != nil {
 		return err
 	}
+	if err := g.CheckKey(op, values, ledger); err != nil {
+		return err
+	}
 	if foreign := g.ForeignIDs(op, values, ledger); len(foreign) > 0 {
 		return MayBeReal(op, foreign[0].Name)
 	}
@@ -77,6 +80,18 @@ func (g *Guard) CheckPath(op *contract.Operation, values request.Values, ledger 
 		default:
 			return MayBeReal(op, p.Name)
 		}
+	}
+	return nil
+}
+
+// CheckKey refuses a write to a store under any key but one that was made up, unless the config pins it.
+func (g *Guard) CheckKey(op *contract.Operation, values request.Values, ledger *Ledger) error {
+	store := g.graph.StoreOf(op)
+	if store == nil || !g.Restricted(op) || g.Pins(op) != nil {
+		return nil
+	}
+	if key, isText := values.Beside(op, store.Key)[store.Key].(string); !isText || !ledger.IsMadeUp(key) {
+		return MayBeReal(op, store.Key)
 	}
 	return nil
 }

@@ -47,6 +47,8 @@ func (g *Guard) decide(op *contract.Operation) Permit {
 		return refusedForSelector(op, g.widening(op))
 	case made != nil:
 		return g.decideCreate(op, "it creates one of "+made.Name)
+	case g.graph.StoreOf(op) != nil:
+		return allowed("it is aimed only at a %s that this run made up", g.graph.StoreOf(op).Key)
 	case last == nil && g.addsToList(op):
 		return g.decideCreate(op, "it adds to a list")
 	case last == nil && saysItAdds(op):
@@ -157,7 +159,7 @@ func (g *Guard) decideAction(op *contract.Operation, kind *resource.Kind) Permit
 		return refusedForSelector(op, selector)
 	}
 	readable := g.graph.Route(http.MethodGet, resource.Form(op.Path)) != nil && op.Method == http.MethodPost
-	if op.Lists("201") || readable || g.graph.Returned(op) != nil || guess.MovesState(op, kind) {
+	if op.Lists("201") || readable || g.graph.Returned(op) != nil || guess.MovesState(op, kind) || guess.Subscribes(op) {
 		return allowed("it acts on one of %s that this run made", kind.Name)
 	}
 	return refused(op, "is an action, and nothing shows that it reaches no further than the thing in its path")

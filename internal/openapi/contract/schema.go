@@ -217,6 +217,18 @@ func (s *Schema) Admits(typeName string) bool {
 	})
 }
 
+// MayBe is false only where no value of the type can fit: by Admits, by an enum, or by every arm of a union.
+func (s *Schema) MayBe(typeName string) bool {
+	values, listed := s.Values()
+	if !s.Admits(typeName) || listed && !slices.ContainsFunc(values, func(v any) bool { return jsonvalue.Type(v) == typeName }) {
+		return false
+	}
+	return !slices.ContainsFunc(s.All(), func(part *Schema) bool {
+		arms := part.Arms()
+		return part.Never || len(arms) > 0 && !slices.ContainsFunc(arms, func(arm *Schema) bool { return arm.MayBe(typeName) })
+	})
+}
+
 // Properties returns the schemas that the given ones have for a property.
 func Properties(schemas []*Schema, name string) []*Schema {
 	var found []*Schema

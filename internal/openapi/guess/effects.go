@@ -49,7 +49,7 @@ var (
 	// stateVerbs move a thing from one state to another, and reach no further.
 	stateVerbs = verbsOf(`cancel abort stop interrupt pause resume suspend complete finish close reopen archive unarchive restore lock unlock
 		activate deactivate enable disable approve reject accept decline confirm submit assign unassign star unstar pin unpin rename
-		resolve mark set update add remove delete clear reset renew extend copy clone duplicate fork move reserve release checkout return`)
+		resolve mark set update add remove delete clear reset renew extend copy clone duplicate fork move reserve release checkout return commit revert unrevert`)
 
 	// determiners follow the verb of a sentence such as "Shreds the parcel".
 	determiners = []string{"a", "an", "the", "this", "all", "every", "your", "its"}
@@ -155,6 +155,12 @@ func describesItsStream(op *contract.Operation) bool {
 	ok := op.Response(http.StatusOK)
 	streams := ok != nil && slices.ContainsFunc(ok.Content, func(m *contract.Media) bool { return contract.IsEvents(m.Type) })
 	return streams && verbsOf("replay send emit push deliver tail follow").has(imperative(cmp.Or(op.Summary, op.Description)))
+}
+
+// Subscribes reports whether a POST ends in "events", and answers with them.
+func Subscribes(op *contract.Operation) bool {
+	media := resource.Success(op)
+	return media != nil && contract.IsEvents(media.Type) && slices.Equal(lastSegment(op), []string{"events"})
 }
 
 // OnlyReads reports whether a POST says that it searches, filters or counts, and says nothing else.

@@ -118,3 +118,8 @@ func MovesWithTime(name string, others []string) bool {
 		})
 	})
 }
+
+// IsFolder reports whether a parameter, by its name, may take the path of one.
+func IsFolder(name string) bool {
+	return slices.Contains([]string{"path", "dir", "directory", "folder"}, resource.Plain(name))
+}

@@ -76,6 +76,16 @@ func Build(ctx context.Context, base *url.URL, op *contract.Operation, v Values)
 	return req, body, nil
 }
 
+// Beside gives the values among which a name belongs: the query if the operation has it there, and otherwise the members
+// of the body. It is nil for a body that is no object.
+func (v Values) Beside(op *contract.Operation, name string) map[string]any {
+	if op.Parameter("query", name) != nil {
+		return v.Query
+	}
+	members, _ := v.Body.(map[string]any)
+	return members
+}
+
 func setBody(req *http.Request, body []byte) {
 	if len(body) == 0 {
 		return

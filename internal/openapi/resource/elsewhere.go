@@ -42,6 +42,18 @@ func (g *Graph) addElsewhere(operations []*contract.Operation) {
 	}
 }
 
+// Namesake is the kind of the same name under another prefix, as /sessions/{id} is for /v2/sessions/{id}, if that one can
+// be made, read and deleted. The two may well be the same things.
+func (g *Graph) Namesake(kind *Kind) *Kind {
+	for _, other := range g.byStem[Stem(kind.Collection())] {
+		whole := other.Create != nil && other.Read != nil && other.Remove != nil
+		if other != kind && whole && other.Parent == nil && kind.Parent == nil {
+			return other
+		}
+	}
+	return nil
+}
+
 // plainestFirst orders operations by how much must be there before they can be called.
 func (g *Graph) plainestFirst(a, b *contract.Operation) int {
 	admin := func(op *contract.Operation) int { return strings.Count(op.Path, "admin") }

@@ -78,3 +78,36 @@ func TestACorrectionMustSuitItsRole(t *testing.T) {
 	assert.ErrorContains(t, correct("list", "query"), "list a POST that only reads under reads")
 	assert.ErrorContains(t, correct("delete", "found"), "has no id in its path")
 }
+
+func TestAFieldNamedForAKindRefersToItOnlyIfItCanHoldItsID(t *testing.T) {
+	c, err := contract.Parse(t.Context(), "api.yaml", []byte(`openapi: 3.1.0
+info: {title: Test, version: "1"}
+paths:
+  /limits: {post: {responses: {201: {description: d, content: {application/json: {schema: {properties: {id: {type: string}}}}}}}}}
+  /limits/{id}: &one {parameters: [{name: id, in: path, required: true, schema: {type: string}}], delete: {responses: {204: {description: d}}}}
+  /berths: {post: {responses: {201: {description: d, content: {application/json: {schema: {properties: {id: {type: integer}}}}}}}}}
+  /berths/{id}: *one
+  /boats:
+    post:
+      operationId: launch
+      responses: {201: {description: d}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              properties:
+                limit: {type: integer}
+                limits: {type: array, items: {type: string}}
+                berth: {type: integer}
+                berths: {oneOf: [{type: object}, {type: boolean}]}
+`), contract.Options{})
+	require.NoError(t, err)
+	g, err := resource.New(c)
+	require.NoError(t, err)
+	launch, _ := c.Operation("launch")
+	var fields []string
+	for _, reference := range g.References(launch) {
+		fields = append(fields, reference.Field)
+	}
+	assert.Equal(t, []string{"limits", "berth"}, fields)
+}

@@ -25,10 +25,13 @@ func (g *Graph) Referent(op *contract.Operation, name string, s *contract.Schema
 	}
 	s = NotNull(s)
 	parts, own := Words(name), g.Subject(op)
-	if _, listed := s.Values(); listed || len(parts) == 0 || s.Is("boolean") || len(Fields(s)) > 0 {
+	_, listed := s.Values()
+	mayBeID := s.MayBe("string") || s.MayBe("integer")
+	if listed || !mayBeID || len(parts) == 0 || len(Fields(s)) > 0 {
 		return Reference{}
 	}
-	if kind := g.kindCalled(parts, own, false); kind != nil && kind != own {
+	// A number called limit is no reference to one of limits, where those have text for ids.
+	if kind := g.kindCalled(parts, own, false); kind != nil && kind != own && (s.MayBe("string") || kind.mayBeNumbered()) {
 		return Reference{Field: name, Kind: kind}
 	}
 	key := strings.TrimSuffix(parts[len(parts)-1], "s")
@@ -46,6 +49,11 @@ func (g *Graph) Referent(op *contract.Operation, name string, s *contract.Schema
 		}
 	}
 	return Reference{}
+}
+
+func (k *Kind) mayBeNumbered() bool {
+	id := Property(k.Schema, "id")
+	return id == nil || id.MayBe("integer") || IsID(k.ID.Name) && k.ID.Schema.Is("integer") || Property(k.Schema, "number") != nil
 }
 
 // kindCalled finds the kind that some words name. Loosely, their end may do so, as in fromAccount, or a person's role.

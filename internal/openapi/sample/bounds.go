@@ -165,7 +165,7 @@ func (b *bounder) typeBound(p *place) {
 	whole := p.shape.whole()
 	typed := slices.IndexFunc(p.shape, func(part *contract.Schema) bool { return len(part.Types)+len(part.Arms()) > 0 })
 	v, ok := wrongType(whole)
-	if !ok || typed < 0 || p.arm || b.asText && (admits(whole, "string") || admits(whole, "array") || admits(whole, "object")) {
+	if !ok || typed < 0 || p.arm || b.asText && (whole.MayBe("string") || whole.MayBe("array") || whole.MayBe("object")) {
 		return
 	}
 	b.put(p, edge{part: p.shape[typed], keyword: "type", what: "is " + jsonvalue.Brief(v) + ", of the wrong type"}, v)

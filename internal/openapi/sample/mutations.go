@@ -85,7 +85,7 @@ func (g *Generator) valueSchema(op *contract.Operation, media *contract.Media) (
 	case framing == validate.Detect && len(contract.Properties(s.Any(), "event")) > 0:
 		return "", nil
 	}
-	if admits(s, "array") || admits(s, "string") {
+	if s.MayBe("array") || s.MayBe("string") {
 		return "", nil
 	}
 	return label, s
@@ -201,7 +201,7 @@ func (m *mutator) arms(at spot, union *contract.Schema) []spot {
 		t := typeOf(flatten(list(arm)))
 		rivals := func(rules func(j int) bool) bool {
 			for j, other := range arms {
-				if j != i && admits(other, t) && !rules(j) {
+				if j != i && other.MayBe(t) && !rules(j) {
 					return true
 				}
 			}
@@ -254,7 +254,7 @@ func excludes(arm *contract.Schema, tag *contract.Tag, i int, value string) bool
 func (m *mutator) tagMutations(at spot, union *contract.Schema, tag *contract.Tag) {
 	required, listed := !m.typed || len(at.outer) > 0, !m.open[union]
 	for i, arm := range union.Arms() {
-		if s := at.shape.with(arm); admits(arm, "object") {
+		if s := at.shape.with(arm); arm.MayBe("object") {
 			required = required && slices.Contains(s.required(), tag.Property) && !s.writeOnly(tag.Property)
 			listed = listed && tag.Values[i] != nil && !slices.Contains(tag.Values[i], "conform-unlisted")
 		}

@@ -159,21 +159,10 @@ func typeOf(s shape) string {
 	return ""
 }
 
-// admits is false only where no value of the type can fit.
-func admits(s *contract.Schema, typeName string) bool {
-	if values, listed := s.Values(); !s.Admits(typeName) || listed && !slices.ContainsFunc(values, func(v any) bool { return jsonvalue.Type(v) == typeName }) {
-		return false
-	}
-	return !slices.ContainsFunc(s.All(), func(part *contract.Schema) bool {
-		arms := part.Arms()
-		return part.Never || len(arms) > 0 && !slices.ContainsFunc(arms, func(arm *contract.Schema) bool { return admits(arm, typeName) })
-	})
-}
-
 // wrongType returns a value of a type that the schema certainly refuses, and that is hard to coerce to one it takes.
 func wrongType(s *contract.Schema) (any, bool) {
 	for _, v := range []any{"not-the-type", map[string]any{"not": "the type"}, []any{"not-the-type"}, true} {
-		if !admits(s, jsonvalue.Type(v)) && (jsonvalue.Type(v) != "string" || !s.Admits("string") || len(s.Any()) > len(s.All())) {
+		if !s.MayBe(jsonvalue.Type(v)) && (jsonvalue.Type(v) != "string" || !s.Admits("string") || len(s.Any()) > len(s.All())) {
 			return v, true
 		}
 	}

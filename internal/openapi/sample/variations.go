@@ -17,6 +17,9 @@ import (
 // Own stands, in a variation's value, for text that is new with each request.
 const Own = "conformownownow"
 
+// PlainValue describes the variation that only fills in its place.
+const PlainValue = "a plain value"
+
 // Variation puts one value in one place of a valid request: a value that is seldom sent, or that code fails to expect.
 // None is a command, an address or a query.
 type Variation struct {
@@ -142,7 +145,10 @@ func (b *bounder) valuesAt(p *place) []oddity {
 		}
 		return found
 	case p.parent != nil || b.in != "body":
-		found = append(found, oddity{description: "a plain value", value: p.sample, choice: true})
+		found = append(found, oddity{description: PlainValue, value: p.sample, choice: true})
+	}
+	if b.in == "query" && b.op.Safe() && guess.IsFolder(p.name) {
+		found = append(found, oddity{description: "the current folder", value: ".", choice: true})
 	}
 	if b.in == "header" {
 		found = append(found, odd("a wildcard with more after it", "*x"), odd("a quote that is not closed", `"1`))
@@ -154,7 +160,7 @@ func (b *bounder) wrongTypes(s *contract.Schema) (found []oddity) {
 	// A lax server reads none of these as 1, which is some real thing's id.
 	for _, wrong := range []oddity{odd("a fraction", 0.25), odd("text", Own), odd("a list", []any{}), odd("an object", map[string]any{}), odd("a flag", false)} {
 		_, isText := wrong.value.(string)
-		if !admits(s, jsonvalue.Type(wrong.value)) && (!b.asText || isText && !admits(s, "array") && !admits(s, "object")) {
+		if !s.MayBe(jsonvalue.Type(wrong.value)) && (!b.asText || isText && !s.MayBe("array") && !s.MayBe("object")) {
 			found = append(found, oddity{description: wrong.description + " of the wrong type", value: wrong.value, wrongType: true})
 		}
 	}
@@ -181,6 +187,8 @@ func oddities(p *place) []oddity {
 			odd("an empty object", map[string]any{}), odd("an object of odd members", map[string]any{Own: nil, "": []any{map[string]any{}}, "a.b\x00": 1e300}),
 			odd("an object with text", map[string]any{Own: Own + "\x00\U0001F30D"}),
 		}
+	case "":
+		return []oddity{odd("an empty list", []any{}), odd("an object with text", map[string]any{Own: Own}), odd("a number past 64 bits", json.Number("18446744073709551617"))}
 	}
 	return nil
 }

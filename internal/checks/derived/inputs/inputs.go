@@ -32,6 +32,7 @@ type Source struct {
 type Input struct {
 	Description string
 	Field       string // of the body, where that is what it changes
+	Valid       bool   // it gives its place an ordinary value
 	// rank orders inputs by how likely they are to find something, from 0.
 	rank  int
 	Apply func(check.Request) check.Request
@@ -98,13 +99,16 @@ func (plan *Source) variations(op *contract.Operation) (inputs []Input) {
 		if envelope := plan.Graph.Input(op).Envelope; v.In == "body" && len(names) > 1 && names[0] == envelope {
 			names = names[1:]
 		}
-		in := Input{Description: v.Description + " in " + cmp.Or(strings.Join(v.Names, "."), "place of the body"), rank: max(len(names), 1)}
+		in := Input{Description: v.Description + " in " + cmp.Or(strings.Join(v.Names, "."), "place of the body"), Valid: v.Choice, rank: max(len(names), 1)}
 		varied := v.In
 		if len(names) > 0 {
 			in.Field, varied = names[0], v.In+"."+names[0]
 		}
 		if v.WrongType && len(names) > 0 || v.Value == nil && len(names) > 1 { // a framework refuses most of these
 			in.rank += 2
+		}
+		if v.Description == sample.PlainValue && len(names) == 2 && !op.Safe() { // the only input that reaches the code for its member
+			in.rank = 0
 		}
 		in.Apply = func(r check.Request) check.Request {
 			r.Values, r.Varied = v.Apply(r.Values, setup.WithNewMarkers(jsonvalue.Clone(v.Value))), varied
@@ -188,6 +192,8 @@ func (plan *Source) mayVaryParameter(op *contract.Operation, p *contract.Paramet
 	return op.Safe() || v.Choice && resource.IsEnumerated(p.Schema) && plan.Graph.Subject(op).Form != ""
 }
 
+const noBoundary = "multipart/form-data"
+
 // framings are the ways to send a valid body otherwise than plainly, and to ask for each kind of reply.
 func (plan *Source) framings(op *contract.Operation) (inputs []Input) {
 	add := func(place, description string, change func(check.Request) check.Request) {
@@ -203,6 +209,13 @@ func (plan *Source) framings(op *contract.Operation) (inputs []Input) {
 			}
 		}
 	}
+	contentType := func(value string) {
+		add("header.Content-Type", "Content-Type: "+value, func(r check.Request) check.Request { return r.WithHeader("Content-Type", value) })
+	}
+	namesItsThing := op.Safe() || plan.Graph.Subject(op).Form != "" // otherwise a body that is not read would select nothing, and so all
+	if op.Body == nil && namesItsThing && !setup.Streams(op) {      // a framework may parse a body that is not there
+		contentType(noBoundary)
+	}
 	if op.Body.Preferred() == nil || setup.Streams(op) {
 		return inputs
 	}
@@ -214,11 +227,11 @@ func (plan *Source) framings(op *contract.Operation) (inputs []Input) {
 			})
 		}
 	}
-	if !op.Safe() && plan.Graph.Subject(op).Form == "" { // a body that is not read would select nothing, and so all
+	if !namesItsThing {
 		return inputs
 	}
-	for _, contentType := range []string{"multipart/form-data", "application/json; charset=conform", "conform"} {
-		add("header.Content-Type", "Content-Type: "+contentType, func(r check.Request) check.Request { return r.WithHeader("Content-Type", contentType) })
+	for _, value := range []string{noBoundary, "application/json; charset=conform", "conform"} {
+		contentType(value)
 	}
 	if contract.IsJSON(op.Body.Preferred().Type) {
 		for description, mangle := range map[string]string{"bytes that are not UTF-8": "\xff", "half of a surrogate pair": `\ud83d`} {

@@ -9,6 +9,7 @@ import (
 	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/wire/client"
 )
@@ -83,7 +84,7 @@ func (plan *planner) needsCredentials(op *contract.Operation) bool {
 
 func (plan *planner) unknownID(op *contract.Operation) *check.Check {
 	known := plan.Known[op.Name]
-	creates := op.Method == http.MethodPut || op.Method == http.MethodPost
+	creates := op.Method == http.MethodPut || op.Method == http.MethodPost && !op.Reads && !guess.MovesState(op, plan.Graph.Subject(op)) || plan.Graph.Made(op) != nil
 	if !slices.ContainsFunc(plan.Graph.Parameters(op), func(p *contract.Parameter) bool { return resource.HasManyValues(p.Schema) }) || known && !op.Lists("404") || !known && creates {
 		return nil
 	}
@@ -105,6 +106,9 @@ func (plan *planner) unknownID(op *contract.Operation) *check.Check {
 		}
 		request.Unlisted = check.Statuses{"4XX"}
 		reply, err := run.SendForStatus(ctx, request)
+		if err == nil && setup.Accepted(reply) && plan.Restricted(op) {
+			run.RemoveIfMade(ctx, request)
+		}
 		switch {
 		case err != nil:
 			return err

@@ -33,9 +33,9 @@ type Maker func(*contract.Operation) *check.Check
 // Makers has one for each rule, in the order of a run.
 func Makers(shared *setup.Planner) []Maker {
 	plan := newPlanner(shared)
-	makers := []Maker{plan.shape, plan.wrongCredentials, plan.missingCredentials, plan.unknownID, plan.strangerRefused, plan.bounds}
+	makers := []Maker{plan.shape, plan.wrongCredentials, plan.missingCredentials, plan.unknownID, plan.strangerRefused}
 	for _, rule := range plan.rules() {
 		makers = append(makers, plan.inferred(rule))
 	}
-	return makers
+	return append(makers, plan.bounds) // which sends many requests, and finds the least
 }

@@ -16,6 +16,7 @@ import (
 )
 
 // repeats is how often in a row an input must get a server error, and a plain request must not, between them.
+// Once is enough for a place that has been proved so in another operation.
 const repeats = 5
 
 // crashed reports whether a reply is a 500, or stands for a connection that the target dropped.
@@ -36,7 +37,11 @@ func (x *tester) examine(r check.Request, first *exchange.Reply) (*exchange.Repl
 	if x.crashes[first.Exchange.ServerErrorCause()] {
 		return first, nil
 	}
-	for range repeats {
+	tries := repeats
+	if proved, _ := x.Learnt.Crashing.Get(r.Varied); proved {
+		tries = 1
+	}
+	for range tries {
 		again, made := x.exchange(r)
 		if !crashed(again) {
 			if first.Status == http.StatusInternalServerError {
@@ -44,8 +49,12 @@ func (x *tester) examine(r check.Request, first *exchange.Reply) (*exchange.Repl
 			}
 			return again, made
 		}
-		if x.plainly(op).Status/100 == 5 {
+		if crashed(x.plainly(op)) {
 			x.examineStored(r, first)
+			if !x.findWorkingRequest(op) {
+				x.f.Skipf("%s gets a server error for a plain request too; pin values.operations.%[1]s to one that works", op.Name)
+			}
+			return first, nil
 		}
 	}
 	stop := x.failure(ruleServerError, op, first, "%s gets %s each time for %s, and no server error for a plain request", op.Name, x.crash(first), x.describe(r))
@@ -64,7 +73,7 @@ func (x *tester) examine(r check.Request, first *exchange.Reply) (*exchange.Repl
 // plainly calls an operation on new things, with its plainest valid request.
 func (x *tester) plainly(op *contract.Operation) *exchange.Reply {
 	latest := x.latest
-	reply, _ := x.exchange(x.request(op, setup.NewFixtures("")))
+	reply, _ := x.exchange(x.plainRequest(op, setup.NewFixtures("")))
 	x.latest = latest
 	return reply
 }
@@ -80,7 +89,40 @@ func (x *tester) examineStored(r check.Request, first *exchange.Reply) {
 		}
 	}
 	x.warnf(first, "a plain request gets a server error too, %s", x.T.Got(first))
-	x.f.Skipf("%s gets a server error for a plain request too; pin values.operations.%[1]s to one that works", op.Name)
+}
+
+// maxOrdinary bounds the ordinary values that are tried for a request that works.
+const maxOrdinary = 24
+
+// findWorkingRequest looks for one more value with which the operation is served, so that its other inputs can be judged.
+func (x *tester) findWorkingRequest(op *contract.Operation) bool {
+	if x.crashes == nil || op != x.op || x.working != nil || setup.Streams(op) {
+		return false
+	}
+	ordinary := slices.DeleteFunc(x.ListedInputs(op), func(in inputs.Input) bool { return !in.Valid })
+	fixtures := setup.NewFixtures("")
+	for _, in := range ordinary[:min(len(ordinary), maxOrdinary)] {
+		r := in.Apply(x.request(op, fixtures))
+		r.Varied = "" // a 500 is then not this value's doing
+		if x.CheckPath(r) != nil || x.Secure(r) != nil {
+			continue
+		}
+		if reply, _ := x.exchange(r); setup.Accepted(reply) {
+			x.working = &in
+			return true
+		}
+	}
+	return false
+}
+
+// plainRequest is the plainest that is known to work.
+func (x *tester) plainRequest(op *contract.Operation, fixtures setup.Fixtures) check.Request {
+	r := x.request(op, fixtures)
+	if x.working != nil && op == x.op {
+		r = x.working.Apply(r)
+		r.Varied = ""
+	}
+	return r
 }
 
 // describe names the input of a request, for a reason.
@@ -112,8 +154,12 @@ func (x *tester) sendAwkwardInputs(op *contract.Operation) {
 	all := x.ListedInputs(op)
 	if x.WritesFields(op) && x.MakerOf(x.Graph.Subject(op)) != nil {
 		if base, _ := x.tryMake(x.Graph.Subject(op), setup.NewFixtures(""), nil); base != nil {
+			changed := true
 			for _, in := range append(all, x.duplicates(op, base)...) {
-				x.writeAwkward(op, base, in)
+				if changed && x.readable(base.Kind) && x.Updates(op) {
+					x.read(base)
+				}
+				changed = x.writeAwkward(op, base, in)
 			}
 			x.mustWork(op, base)
 			return
@@ -128,7 +174,7 @@ func (x *tester) sendAwkwardInputs(op *contract.Operation) {
 	}
 	reached, silent := false, map[string]bool{}
 	for _, in := range append(all, inputs.Input{Apply: x.setting(nil)}) {
-		r := in.Apply(x.request(op, fixtures))
+		r := in.Apply(x.plainRequest(op, fixtures))
 		if x.CheckPath(r) != nil || x.Secure(r) != nil || silent[r.Varied] {
 			continue
 		}
@@ -145,6 +191,9 @@ func (x *tester) sendAwkwardInputs(op *contract.Operation) {
 			reply.Stream.Close()
 		}
 		reached = reached || !setup.Denied(reply)
+		if kind := x.Graph.Last(op); kind != nil && op == kind.Remove && setup.Accepted(reply) { // the next input needs another
+			delete(fixtures.Instances, kind)
+		}
 	}
 	x.tryOnBareInstance(op, all)
 	if !reached {
@@ -175,7 +224,7 @@ func (x *tester) tryOnBareInstance(op *contract.Operation, all []inputs.Input) {
 		return
 	}
 	for _, in := range append([]inputs.Input{inputs.Plain()}, all[:min(len(all), bareInputs)]...) {
-		r := in.Apply(x.request(op, bare.Fixtures))
+		r := in.Apply(x.plainRequest(op, bare.Fixtures))
 		if x.CheckPath(r) == nil && x.Secure(r) == nil {
 			x.input = in.Description + ", on a thing that has only its required fields"
 			x.ask(r)
@@ -195,24 +244,22 @@ func (x *tester) duplicates(op *contract.Operation, base *setup.Instance) []inpu
 	return all
 }
 
-// writeAwkward sends an awkward create or update, and reads what it left by every route.
-func (x *tester) writeAwkward(op *contract.Operation, base *setup.Instance, in inputs.Input) {
+// writeAwkward sends an awkward create or update, and reads what it left by every route. It reports whether that may
+// have changed something.
+func (x *tester) writeAwkward(op *contract.Operation, base *setup.Instance, in inputs.Input) (changed bool) {
 	x.input = in.Description
 	defer func() { x.input = "" }()
-	if x.readable(base.Kind) && x.Updates(op) {
-		x.read(base)
-	}
 	was := base.Row
-	inst, r, _ := x.attempt(op, base, x.filled(op, base, in))
+	inst, r, reply := x.attempt(op, base, x.filled(op, base, in))
 	if inst == nil || !x.readable(inst.Kind) {
-		return
+		return !setup.Refused(reply)
 	}
 	kept := inst.Sent
 	inst.Sent = x.FieldsOf(r)
 	x.lookEverywhere(inst)
 	if inst != base {
 		x.discard(inst)
-		return
+		return true
 	}
 	inst.Sent = kept
 	restored := setup.Row{} // so that the next input is the only odd one
@@ -223,6 +270,7 @@ func (x *tester) writeAwkward(op *contract.Operation, base *setup.Instance, in i
 		}
 	}
 	x.ask(x.edit(inst, op, restored))
+	return true
 }
 
 // filled has an update carry the field that an input changes a part of.

@@ -63,6 +63,10 @@ func (plan *planner) shape(op *contract.Operation) *check.Check {
 			}
 			request.Unlisted = plan.toleratedStatuses(request, guessed)
 			_, reply, _, err := run.SendUntilAccepted(ctx, request, fixtures, nil)
+			silent := setup.Streams(op) && op.Safe() && !plan.Known[op.Name] && errors.Is(err, exchange.ErrTimeout)
+			if silent && run.causeEvents(ctx, fixtures) { // a stream with nothing to send yet may keep its head back too
+				_, reply, _, err = run.SendUntilAccepted(ctx, request, fixtures, nil)
+			}
 			if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/conform/conform/internal/checks/derived/inputs"
 	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
@@ -34,6 +35,8 @@ type tester struct {
 	latest  *setup.Instance // the last that was written
 	input   string          // what is awkward about the request in hand
 	singles []single        // its two inputs apart, if it has two
+	// working is what the operation's plainest request lacks, where that gets a server error.
+	working *inputs.Input
 	// crashes holds the causes of the failures, in a check that goes on after a server error.
 	crashes  map[string]bool
 	failures []*check.Stop

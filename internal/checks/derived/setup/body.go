@@ -57,6 +57,7 @@ func (run *Run) Compose(ctx context.Context, r check.Request, fixtures Fixtures,
 	if refs.err != nil {
 		return r, refs.err
 	}
+	run.makeUpKey(r)
 	return r, run.Secure(r)
 }
 
@@ -162,7 +163,7 @@ func (refs *referrer) fill(ctx context.Context, object Row, field resource.Field
 		refs.fillInside(ctx, object[field.Name], field.Schema, depth+1)
 		return
 	}
-	wanted := field.Required || refs.requestStrategy.Detail == AllFields && !refs.requestStrategy.avoid[field.Name] && reference.Kind != refs.Graph.Subject(refs.op)
+	wanted := field.Required || refs.wantsOptional(field, reference)
 	var inst *Instance
 	if wanted && refs.err == nil {
 		inst, refs.err = refs.referent(ctx, reference, field.Required)
@@ -173,6 +174,16 @@ func (refs *referrer) fill(ctx context.Context, object Row, field resource.Field
 	case !field.Required:
 		delete(object, field.Name)
 	}
+}
+
+// wantsOptional reports whether an optional reference is worth a thing of its own. It is not in a thing that is only
+// there for another's sake.
+func (refs *referrer) wantsOptional(field resource.Field, reference resource.Reference) bool {
+	strategy := refs.requestStrategy
+	if refs.obtaining > 0 && strategy.standsAlone {
+		return false
+	}
+	return strategy.Detail == AllFields && !strategy.avoid[field.Name] && reference.Kind != refs.Graph.Subject(refs.op)
 }
 
 func (refs *referrer) fillInside(ctx context.Context, value any, s *contract.Schema, depth int) {

@@ -117,6 +117,18 @@ func (run *Run) recordByProduct(ctx context.Context, r check.Request, reply *exc
 	return found != nil
 }
 
+// RemoveIfMade is for an accepted write to a made-up id, which some services take as a reason to make the thing.
+func (run *Run) RemoveIfMade(ctx context.Context, r check.Request) {
+	kind, at := run.Graph.Last(r.Operation), run.KeysOf(r)
+	if r.Operation == kind.Remove || !run.Ledger.IsMadeUp(at[kind]) {
+		return
+	}
+	reply := run.look(ctx, kind.Read, r.As, at)
+	if shown, _ := RowIn(reply.Body, kind); Accepted(reply) && SameID(IDOf(shown, kind), at[kind]) {
+		run.Found(&Tracked{Kind: kind, By: r.Operation, As: r.As}, at)
+	}
+}
+
 // looseCreation is what a 201 outside any collection made. An id that the request's path gave is not the new thing's.
 func (run *Run) looseCreation(ctx context.Context, r check.Request, reply *exchange.Reply, others listings) *Creation {
 	made := &Creation{by: r.Operation, location: reply.Header.Get("Location"), before: others, after: run.linkedLists(ctx, r)}

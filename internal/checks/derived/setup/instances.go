@@ -87,7 +87,7 @@ func (run *Run) find(ctx context.Context, op *contract.Operation, kind *resource
 	case len(run.Shows[op]) > 0 && run.Shows[op][0] != kind:
 		return run.alias(ctx, op, kind, run.Shows[op][0], fixtures)
 	default:
-		if named := run.Graph.Referent(op, kind.ID.Name, kind.ID.Schema).Kind; named != nil {
+		if named := cmp.Or(run.Graph.Referent(op, kind.ID.Name, kind.ID.Schema).Kind, run.Graph.Namesake(kind)); named != nil {
 			return run.alias(ctx, op, kind, named, fixtures)
 		}
 	}
@@ -151,13 +151,21 @@ func (plan *Planner) MakerOf(kind *resource.Kind) *contract.Operation {
 	return maker
 }
 
+// maxFailedCreates is how often a kind that was never made is tried for another's sake. Each try may take a timeout.
+const maxFailedCreates = 3
+
 // obtain gives a thing of the run's own that is only there for another's sake. One that cannot be deleted is made once.
 func (run *Run) obtain(ctx context.Context, kind *resource.Kind, fixtures Fixtures) (*Instance, error) {
 	key := kind.Form + " " + fixtures.As
 	if kept, has := run.Learnt.kept.Get(key); has {
 		return new(*kept), nil
 	}
+	if failures, _ := run.Learnt.failedCreates.Get(kind); failures >= maxFailedCreates && fixtures.As == "" {
+		return nil, nil
+	}
+	run.obtaining++
 	inst, _, err := run.Create(ctx, kind, fixtures, nil)
+	run.obtaining--
 	if inst != nil && !run.Callable(kind.Remove) && kind.Parent == nil && len(run.Graph.References(run.MakerOf(kind))) == 0 {
 		run.Learnt.kept.Set(key, new(*inst))
 	}

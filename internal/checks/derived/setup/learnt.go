@@ -23,9 +23,11 @@ type Learnt struct {
 	// were waited for at their paths, and never came.
 	makesNew, unreadable Memo[*resource.Kind, bool]
 	// refusals says, of each kind whose create was never accepted, what is in the way.
-	refusals  Memo[*resource.Kind, string]
-	inventory inventory
-	Left      atomic.Int64 // counts all that were made and cannot be deleted
+	refusals Memo[*resource.Kind, string]
+	// failedCreates counts the tries at each kind that has never been made.
+	failedCreates Memo[*resource.Kind, int]
+	inventory     inventory
+	Left          atomic.Int64 // counts all that were made and cannot be deleted
 }
 
 // Wrote reports whether a generated write has been sent.

@@ -17,10 +17,17 @@ import (
 // noteObstacle records why a kind could not be made, until one is.
 func (run *Run) noteObstacle(kind *resource.Kind, reply *exchange.Reply, made *Creation, err error) {
 	known, tried := run.Learnt.refusals.Get(kind)
-	switch {
-	case made != nil:
+	failures, _ := run.Learnt.failedCreates.Get(kind)
+	if made != nil || tried && known == "" {
 		run.Learnt.refusals.Set(kind, "")
-	case tried && known == "":
+		run.Learnt.failedCreates.Set(kind, 0)
+		return
+	}
+	busy := reply != nil && (reply.Status == http.StatusServiceUnavailable || reply.Status == http.StatusTooManyRequests)
+	if !busy {
+		run.Learnt.failedCreates.Set(kind, failures+1)
+	}
+	switch {
 	case err != nil && check.AsStop(err).Outcome == results.Skip:
 		run.Learnt.refusals.Set(kind, check.AsStop(err).Reason)
 	case err == nil && reply != nil:

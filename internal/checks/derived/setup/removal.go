@@ -140,6 +140,21 @@ func (run *Run) removeTracked(ctx context.Context, t *Tracked) {
 	case t.trouble == nil:
 		t.trouble = errNoRemoval
 		run.cancel(ctx, t) // what cannot be deleted, such as an order, can at least let go of what it holds
+		run.removeNamesake(ctx, t)
+	}
+}
+
+// removeNamesake deletes a thing by another kind's path, if that shows it with an id or a text that was made up for it.
+// The thing's own path then says whether it has gone.
+func (run *Run) removeNamesake(ctx context.Context, t *Tracked) {
+	kind, id := run.Graph.Namesake(t.Kind), t.Keys[t.Kind]
+	if kind == nil || !run.Callable(kind.Remove) {
+		return
+	}
+	same := &Tracked{Kind: kind, As: t.As, Keys: keys{kind: id}}
+	reply := run.look(ctx, kind.Read, t.As, same.Keys)
+	if shown, _ := RowIn(reply.Body, kind); Accepted(reply) && SameID(IDOf(shown, kind), id) && (run.Ledger.IsMadeUp(id) || t.isMarked(string(reply.Raw))) {
+		_ = run.writeOwn(ctx, kind.Remove, same)
 	}
 }
 
@@ -159,7 +174,14 @@ func (run *Run) search(ctx context.Context, t *Tracked) {
 	if len(t.Markers) == 0 {
 		return
 	}
-	list := run.rows(ctx, t.Kind, t.As, t.Keys, MaxPages)
+	listing := fmt.Sprint(t.Kind.Form, t.As, t.Keys)
+	list, read := run.searched[listing]
+	if !read {
+		list = run.rows(ctx, t.Kind, t.As, t.Keys, MaxPages)
+	}
+	if list.Whole || list.ended {
+		run.searched[listing] = list
+	}
 	at := slices.IndexFunc(list.Rows, t.IsIn)
 	if at < 0 {
 		if (list.Whole || list.ended) && !t.accepted {

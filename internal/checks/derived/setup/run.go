@@ -22,16 +22,19 @@ type Run struct {
 	Before  map[string][]any
 	Ledger  *guard.Ledger
 	tracked []*Tracked
-	Made    []*Instance
+	// searched holds the lists that the clean-up has read. Nothing is made after it begins, so once is enough.
+	searched map[string]Listing
+	Made     []*Instance
 	// making and finding hold the kinds that are under way, since kinds may lead to each other in a ring.
 	making, finding map[*resource.Kind]bool
+	obtaining       int // how many things are under way that are only there for another's sake
 	sought          int // the things that were made or sought for the sake of the one in hand
 }
 
 // Start begins one check's run, with a ledger of its own.
 func (plan *Planner) Start(t *check.T) *Run {
 	return &Run{
-		Planner: plan, T: t, Before: map[string][]any{}, Ledger: &guard.Ledger{},
+		Planner: plan, T: t, Before: map[string][]any{}, Ledger: &guard.Ledger{}, searched: map[string]Listing{},
 		making: map[*resource.Kind]bool{}, finding: map[*resource.Kind]bool{},
 	}
 }
@@ -105,7 +108,7 @@ func (run *Run) locate(ctx context.Context, r *check.Request, fixtures Fixtures,
 			fixtures.Instances[kind] = &Instance{Kind: kind, ID: r.Values.Path[p.Name], Guessed: !given, Fixtures: fixtures}
 		}
 		inst := fixtures.Instances[kind]
-		r.Values.Path[p.Name], guessed = inst.ID, guessed || inst.Guessed
+		r.Values.Path[p.Name], guessed = keyFor(inst, op, p), guessed || inst.Guessed
 		if inst.Own {
 			run.Ledger.Own(run.Address(op, p, r.Values))
 		}
@@ -114,6 +117,15 @@ func (run *Run) locate(ctx context.Context, r *check.Request, fixtures Fixtures,
 		}
 	}
 	return guessed, nil
+}
+
+// keyFor is the thing's id, but for a read that asks for another of its members, as /reports/{key}/latest does beside /reports/{id}.
+func keyFor(inst *Instance, op *contract.Operation, p *contract.Parameter) any {
+	other, isText := inst.Row[p.Name].(string)
+	if op.Safe() && isText && other != "" && p.Name != inst.Kind.ID.Name && !resource.IsID(p.Name) && resource.IsID(inst.Kind.ID.Name) {
+		return other
+	}
+	return inst.ID
 }
 
 // OnlyFailure lets a check go on with a guess where a call for its sake got no answer.

@@ -12,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
@@ -27,12 +28,13 @@ const (
 
 // RequestStrategy is a way to write an operation's request. A schema does not say all that a service asks, so refusals teach it.
 type RequestStrategy struct {
-	Detail    detail
-	avoid     map[string]bool // the fields that a refusal named
-	advance   int             // how many actions a thing goes through before it is referred to
-	existing  bool            // only a row that was there will do as a reference
-	named     bool            // an operation of no kind is given the optional text that names a thing
-	exhausted bool            // no way was accepted
+	Detail      detail
+	avoid       map[string]bool // the fields that a refusal named
+	advance     int             // how many actions a thing goes through before it is referred to
+	existing    bool            // only a row that was there will do as a reference
+	named       bool            // an operation of no kind is given the optional text that names a thing
+	exhausted   bool            // no way was accepted
+	standsAlone bool            // the create is accepted with no optional reference
 }
 
 // AtMost is the strategy with no more detail than that.
@@ -67,7 +69,12 @@ func (run *Run) SendUntilAccepted(ctx context.Context, located check.Request, fi
 		l = RequestStrategy{Detail: AllFields}
 	}
 	for more := true; more; {
-		if r, err = run.Compose(ctx, located, fixtures, l); err != nil {
+		r, err = run.Compose(ctx, located, fixtures, l)
+		if err != nil && l.Detail == AllFields && check.AsStop(err).Outcome == results.Skip { // it may be an optional field that cannot be sent
+			l.Detail = OwnText
+			continue
+		}
+		if err != nil {
 			return r, nil, nil, err
 		}
 		r = run.WithFields(r, set)
@@ -139,6 +146,7 @@ func (run *Run) learnFromPlainest(ctx context.Context, located check.Request, fi
 			}
 		}
 	}
+	best.standsAlone = true
 	run.Learnt.strategies.Set(op, best)
 	return best, true
 }

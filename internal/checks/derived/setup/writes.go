@@ -44,7 +44,7 @@ func (run *Run) Secure(r check.Request) error {
 		}
 		id.Set(made)
 	}
-	return nil
+	return run.CheckKey(op, r.Values, run.Ledger)
 }
 
 // leadsNeeded counts the addresses and commands that an operation cannot do without.
@@ -124,6 +124,10 @@ func (run *Run) Prepare(ctx context.Context, r check.Request) (_ check.Request, 
 		return r, nil, err
 	}
 	run.takeInventory(ctx, r)
+	if store := run.Graph.StoreOf(op); store != nil && op == store.Put && run.Ledger.IsMadeUp(r.Values.Beside(op, store.Key)[store.Key]) {
+		record, err = run.expectStored(r, store)
+		return r, record, err
+	}
 	others := run.linkedLists(ctx, r)
 	r = run.withCurrentTag(ctx, r)
 	expected, err := run.expect(ctx, r)
