@@ -2,11 +2,13 @@ package integration
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -19,10 +21,16 @@ import (
 
 const peerBudget = 90 * time.Second
 
-// reach is what one tool's traffic brought about.
-type reach struct{ served, crashed map[string]bool }
+// reach is what one tool's traffic brought about: the operations that were served, the errors in the server's log, and
+// the causes of the other findings.
+type reach struct{ served, crashes, findings map[string]bool }
 
-func (r reach) add(run checked) {
+func newReach() *reach { return &reach{served: map[string]bool{}, findings: map[string]bool{}} }
+
+// contractPlace is where a cause says that its rule stands, which has the server's port in it.
+var contractPlace = regexp.MustCompile(` at \S*#`)
+
+func (r *reach) add(run checked) {
 	for _, operation := range run.Runs[0].Succeeded {
 		r.served[operation] = true
 	}
@@ -36,11 +44,23 @@ func (r reach) add(run checked) {
 			if finding.Status/100 == 2 {
 				r.served[finding.Operation] = true
 			}
-			if finding.Status == 500 {
-				r.crashed[finding.Operation] = true
+			if finding.Status != 500 && !strings.HasPrefix(check.ID, "client.") {
+				r.findings[contractPlace.ReplaceAllString(cmp.Or(finding.Cause, check.ID), " at #")] = true
 			}
 		}
 	}
+}
+
+// compare lists what both tools have, and what each has alone.
+func compare(ours, theirs map[string]bool) string {
+	all := maps.Clone(ours)
+	maps.Copy(all, theirs)
+	var lines []string
+	for cause := range all {
+		who := map[[2]bool]string{{true, true}: "both", {true, false}: "conform", {false, true}: "schemathesis"}[[2]bool{ours[cause], theirs[cause]}]
+		lines = append(lines, fmt.Sprintf("%-12s %+q", who, cause))
+	}
+	return strings.Join(slices.Sorted(slices.Values(lines)), "\n")
 }
 
 // keepOnly takes from the config what the peer has no counterpart of.
@@ -66,7 +86,7 @@ func (s *server) interrupted(after time.Duration, args ...string) (found checked
 }
 
 // TestBedBesideSchemathesis gives each tool a fresh server. Schemathesis's traffic is counted by conform verify, so that both are
-// counted alike. Root causes are for a reader to count, from the two reports that it prints.
+// counted alike. Root causes are for a reader to count, from the lists that it prints: one cause may have several lines.
 func TestBedBesideSchemathesis(t *testing.T) {
 	if !wholeBed() {
 		t.Log("only .ci/testbed runs the peer")
@@ -79,7 +99,7 @@ func TestBedBesideSchemathesis(t *testing.T) {
 		{"prefect", "/api", "^/collections/"},
 		{"opencode", "", "pty|shell|command|upgrade|dispose|share|mcp|tui|event"},
 	} {
-		ours, theirs := reach{map[string]bool{}, map[string]bool{}}, reach{map[string]bool{}, map[string]bool{}}
+		ours, theirs := newReach(), newReach()
 		var spent time.Duration
 		t.Run(bed.name+"/conform", func(t *testing.T) {
 			s := startServer(t, bed.name)
@@ -92,7 +112,7 @@ func TestBedBesideSchemathesis(t *testing.T) {
 				ours.add(search)
 				output += more
 			}
-			spent = time.Since(began)
+			spent, ours.crashes = time.Since(began), crashesIn(s.read(serverLog))
 			t.Log(output)
 		})
 		t.Run(bed.name+"/schemathesis", func(t *testing.T) {
@@ -107,13 +127,14 @@ func TestBedBesideSchemathesis(t *testing.T) {
 			output, _ := s.command(peer, args...).CombinedOutput()
 			t.Log(string(output))
 			require.FileExists(t, s.path("peer.har"))
+			theirs.crashes = crashesIn(s.read(serverLog))
 			s.keepOnly("spec")
 			recorded, _ := s.conform("verify", "peer.har")
 			theirs.add(recorded)
 		})
 		assert.NotEmpty(t, ours.served)
-		missed := slices.DeleteFunc(slices.Sorted(maps.Keys(theirs.crashed)), func(operation string) bool { return ours.crashed[operation] })
-		t.Logf("\n| %s | %d, %d | %d, %d | %.0f s | %s |", bed.name, len(ours.served), len(theirs.served), len(ours.crashed), len(theirs.crashed),
-			spent.Seconds(), strings.Join(missed, ", "))
+		require.NotEmpty(t, ours.crashes, "the server's log was not understood")
+		t.Logf("\n%s: a 2xx from %d operations in %.0f s, and from %d with Schemathesis\nerrors in its log:\n%s\nother findings:\n%s", bed.name,
+			len(ours.served), spent.Seconds(), len(theirs.served), compare(ours.crashes, theirs.crashes), compare(ours.findings, theirs.findings))
 	}
 }

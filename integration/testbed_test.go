@@ -64,6 +64,8 @@ type server struct {
 	user, password string
 }
 
+const serverLog = "server.log"
+
 // startServer does what conform does for target.start.
 func startServer(t *testing.T, name string) *server {
 	t.Helper()
@@ -96,6 +98,10 @@ func startServer(t *testing.T, name string) *server {
 	for key, value := range config.Target.Env {
 		command.Env = append(command.Env, key+"="+value)
 	}
+	log, err := os.Create(w.path(serverLog))
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = log.Close() })
+	command.Stdout, command.Stderr = log, log
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	require.NoError(t, command.Start())

@@ -17,6 +17,9 @@ var (
 
 // Words splits a name or a sentence into words in lower case.
 func Words(text string) []string {
+	if text == strings.ToLower(text) { // most names, and many times quicker
+		return strings.FieldsFunc(text, func(c rune) bool { return c < 'a' || c > 'z' })
+	}
 	found := word.FindAllString(acronymEnd.ReplaceAllString(text, "$1 $2"), -1)
 	for i := range found {
 		found[i] = strings.ToLower(found[i])

@@ -104,8 +104,9 @@ func (s *server) add(table, owner string, parent *record, fields object) *record
 
 // find gives the record with that value, which may be a deleted one if deletes are soft.
 func (s *server) find(table, key string, value any) *record {
+	wanted := text(value)
 	for _, r := range slices.Backward(s.tables[table]) {
-		if text(r.fields[key]) == text(value) && (r.deleted.IsZero() || s.has("deletes-softly")) {
+		if text(r.fields[key]) == wanted && (r.deleted.IsZero() || s.has("deletes-softly")) {
 			return r
 		}
 	}
@@ -113,8 +114,13 @@ func (s *server) find(table, key string, value any) *record {
 }
 
 func text(value any) string {
-	if number, isNumber := value.(float64); isNumber {
-		return strconv.FormatFloat(number, 'f', -1, 64)
+	switch value := value.(type) {
+	case string:
+		return value
+	case int:
+		return strconv.Itoa(value)
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64)
 	}
 	return fmt.Sprint(value)
 }
