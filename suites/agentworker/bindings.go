@@ -66,7 +66,7 @@ func wrongBindingIsRefused(f *scripted.Flow, field boundField) {
 	refused(merged(approval, object{"checkpointToken": nil}), check.Statuses{"4XX"}, field.name)
 	half := merged(merged(approval, object{"boundCallId": nil, "boundInputHash": nil}), wrong)
 	refused(half, check.Statuses{"400"}, field.name, "boundCallId", "boundInputHash") // the absent half is wrong too
-	f.Because("the right binding no longer works", func() { approve(f, pending) })
+	f.Because("the right binding no longer works", func() { resolve(f, pending, pending.Approve) })
 }
 
 func bindingIsComparedVerbatim(f *scripted.Flow) {

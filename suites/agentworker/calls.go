@@ -2,7 +2,9 @@ package agentworker
 
 import (
 	"context"
+	"net/http"
 	"slices"
+	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
@@ -90,6 +92,8 @@ func ofType(types ...any) func(scripted.Event) bool {
 	return func(e scripted.Event) bool { return e.Data.Get("type").Is(types...) }
 }
 
+func anyEvent(scripted.Event) bool { return true }
+
 // stops recognises the event with which a run ends or suspends.
 func stops(e scripted.Event) bool { return ofType("done", "failed", "suspended")(e) }
 
@@ -114,4 +118,20 @@ func (all events) last() scripted.Event {
 
 func isRefusal(f *scripted.Flow, reply *scripted.Reply, status int, code string) {
 	f.Equal("errorCode", code, reply.Expect(status).JSON.Get("errorCode"))
+}
+
+// untilFree repeats a call while it gets 409, since a session's lock may outlast its run by a moment.
+func untilFree(f *scripted.Flow, within time.Duration, call func() *scripted.Reply) (last *scripted.Reply) {
+	f.Within(within, func() bool {
+		last = call()
+		return last.Status != http.StatusConflict
+	})
+	return last
+}
+
+// readUntil reads a stream as far as an event that has to come, and fails with the reason if it does not.
+func readUntil(f *scripted.Flow, stream *scripted.Reply, within time.Duration, last func(scripted.Event) bool, reason string) events {
+	got, ending := stream.Read(within, last)
+	f.Expect(ending == scripted.Met, "%s", reason)
+	return got
 }

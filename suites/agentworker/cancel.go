@@ -88,12 +88,7 @@ func droppedLiveRunFreesItsSession(f *scripted.Flow) {
 	_, ending := stream.Read(20*time.Millisecond, nil)
 	stream.Close()
 	retryUnless(f, ending != scripted.Closed, didNotKeepGoing)
-	var next *scripted.Reply
-	f.Within(f.T.Env.RunTime(), func() bool {
-		next = try(f, "tasksSubmit", args)
-		return next.Status != http.StatusConflict
-	})
-	next.Expect(http.StatusOK)
+	untilFree(f, f.T.Env.RunTime(), func() *scripted.Reply { return try(f, "tasksSubmit", args) }).Expect(http.StatusOK)
 }
 
 func cancelAroundPreempt(f *scripted.Flow) {

@@ -1,3 +1,4 @@
+// Package agentworker holds what the agent worker's suite computes in Go. It is for conform's own use.
 package agentworker
 
 import (
@@ -29,7 +30,7 @@ func Native() scripted.Native {
 	}
 	// Times are in milliseconds, and a quick worker can park several runs in one.
 	aged := scripted.Fixture{
-		Name: "aged_run", Uses: scripted.Uses{Fixtures: []string{"parked_run"}},
+		Name: "aged_run", Uses: given("parked_run"),
 		Run: func(f *scripted.Flow, _ jsonvalue.Node) any {
 			run := fixture.ParkedRun.Do(f)
 			f.Must(check.Pause(f.Context(), 3*time.Millisecond))
@@ -64,7 +65,25 @@ func expiring(recipes ...string) scripted.Uses {
 	return uses
 }
 
-func calls(operations ...string) scripted.Uses { return scripted.Uses{Operations: operations} }
+// given is what a check uses that is set up by these fixtures.
+func given(fixtures ...string) scripted.Uses { return scripted.Uses{Fixtures: fixtures} }
+
+func calling(uses scripted.Uses, operations ...string) scripted.Uses {
+	uses.Operations = slices.Concat(uses.Operations, operations)
+	return uses
+}
+
+// withTwoTenants is for checks that compare the owner with the stranger. Each first confirms that those are two accounts.
+func withTwoTenants(checks ...scripted.Check) []scripted.Check {
+	for i, c := range checks {
+		checks[i].Uses.Fixtures = slices.Concat(c.Uses.Fixtures, []string{string(fixture.Apart)})
+		checks[i].Run = func(f *scripted.Flow) {
+			fixture.Apart.Require(f)
+			c.Run(f)
+		}
+	}
+	return checks
+}
 
 func with(uses scripted.Uses, identities ...string) scripted.Uses {
 	uses.Identities = identities
@@ -91,6 +110,15 @@ func each[T any](base scripted.Check, variants []variant[T], run func(*scripted.
 		if user, says := any(v.with).(interface{ uses() scripted.Uses }); says {
 			checks[i].Uses = user.uses()
 		}
+	}
+	return checks
+}
+
+// eachRoute is each, for variants that name the operation which the check calls.
+func eachRoute(base scripted.Check, routes []variant[string], run func(f *scripted.Flow, op string)) []scripted.Check {
+	checks := each(base, routes, run)
+	for i, route := range routes {
+		checks[i].Uses = calling(base.Uses, route.with)
 	}
 	return checks
 }

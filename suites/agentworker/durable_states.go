@@ -125,7 +125,7 @@ func keepPending(name string) func(*scripted.Flow) func(*scripted.Flow) {
 			if !pending.Row.Get("boundInputHash").IsNil() {
 				isMismatch(f, decide(f, pending, merged(pending.Deny, object{"boundInputHash": fixture.Hash(newID())})), "boundInputHash")
 			}
-			approve(f, pending)
+			resolve(f, pending, pending.Approve)
 			awaitStop(f, pending, "its approval")
 		}
 	}
@@ -235,7 +235,7 @@ func keepExemptions(f *scripted.Flow) func(*scripted.Flow) {
 	skipUnless(f, f.T.Env.Config.Hooks["grant_exemption"] != nil, "needs hooks.grant_exemption in conform.yaml")
 	kept, revoked := fixture.FinishedRun.Given(f), fixture.FinishedRun.Given(f)
 	grant := grantExemption(f, kept, "conform_tool")
-	f.Call("approvalsRevokeExemption", ofGrant(revoked, grantExemption(f, revoked, "conform_tool")))
+	revoke(f, revoked, grantExemption(f, revoked, "conform_tool").Get("toolName").Text())
 	return func(f *scripted.Flow) {
 		sameMembers(f, "the exemption", grant, exemptions(f, kept).find("toolName", grant.Get("toolName").Text()), "grantedBy", "createdAt")
 		f.Expect(len(exemptions(f, revoked)) == 0, "an exemption that was revoked is back")

@@ -2,6 +2,7 @@ package agentworker
 
 import (
 	"cmp"
+	"net/http"
 	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
@@ -12,6 +13,12 @@ import (
 func exemptionChecks() []scripted.Check {
 	exempting := scripted.Uses{Recipes: []string{"quick", "approval"}, Operations: []string{"runsCreate"}, Hooks: []string{"grant_exemption:sessionId,toolName"}}
 	return []scripted.Check{
+		{ID: "exemptions/revoke", Uses: calling(given("exempt_session"), "approvalsRevokeExemption"), Run: grantIsRevokedOnce,
+			Rule: "A grant is listed; revoking it gets 200 once and then 404, and leaves the session's other grants."},
+		{ID: "exemptions/listed", Uses: given("exempt_session"), Run: grantIsPerSession,
+			Rule: "A grant is listed under its own session alone, with its time in epoch ms."},
+		{ID: "exemptions/never-granted", Uses: calling(given("shared_run"), "approvalsRevokeExemption"), Rule: "Revoking what was never granted gets 404.",
+			Run: func(f *scripted.Flow) { revoke(f, fixture.SharedRun.Given(f), "conform_tool", http.StatusNotFound) }},
 		{ID: "exemptions/regrant", Uses: exempting, Run: regrantKeepsItsTime,
 			Rule: "Granting again keeps one row with its first time, and a grant leaves the policy alone."},
 		{ID: "exemptions/deny-wins", Uses: exempting, Run: denyOutranksAGrant,
@@ -37,8 +44,23 @@ func grantExemption(f *scripted.Flow, run fixture.Run, tool string) (row node) {
 	return exemptions(f, run)[0]
 }
 
-func ofGrant(run fixture.Run, grant node) scripted.Args {
-	return scripted.Args{Path: object{"sessionId": run.SessionID, "toolName": grant.Get("toolName").Text()}}
+func revoke(f *scripted.Flow, run fixture.Run, tool string, statuses ...int) {
+	f.Call("approvalsRevokeExemption", scripted.Args{Path: object{"sessionId": run.SessionID, "toolName": tool}}, statuses...)
+}
+
+func grantIsRevokedOnce(f *scripted.Flow) {
+	run := fixture.ExemptSession.Given(f)
+	tool := run.Grant.Get("toolName").Text()
+	f.Hook("grant_exemption", object{"sessionId": run.SessionID, "toolName": "conform_other"})
+	revoke(f, run, tool, http.StatusOK)
+	revoke(f, run, tool, http.StatusNotFound)
+	left := exemptions(f, run).texts("toolName")
+	f.Expect(len(left) == 1 && left[0] != tool, "expected only the other of two grants to be left, got %s", f.T.Show(left))
+}
+
+func grantIsPerSession(f *scripted.Flow) {
+	f.Expect(fixture.ExemptSession.Do(f).Grant.Get("createdAt").Float() > 1e11, "a grant's createdAt is not in epoch ms")
+	f.Expect(len(exemptions(f, fixture.FinishedRun.Do(f))) == 0, "a session lists the exemption of another")
 }
 
 func regrantKeepsItsTime(f *scripted.Flow) {
@@ -60,9 +82,9 @@ func revokedToolAsksAgain(f *scripted.Flow) {
 	tool = cmp.Or(tool, f.T.Env.Config.Recipes["approval"].Tool)
 	grantExemption(f, kept, tool)
 	for range 2 {
-		grant := grantExemption(f, revoked, tool)
-		grantHolds(f, revoked, grant.Get("toolName").Text()) // a worker may remember what it found
-		f.Call("approvalsRevokeExemption", ofGrant(revoked, grant))
+		granted := grantExemption(f, revoked, tool).Get("toolName").Text()
+		grantHolds(f, revoked, granted) // a worker may remember what it found
+		revoke(f, revoked, granted)
 		f.Expect(len(exemptions(f, kept)) == 1, "revoking in one session took another session's exemption")
 		finish(f, asksFirst(f, inSession(revoked), "after its exemption was revoked"))
 	}
@@ -93,7 +115,7 @@ func toolRuns(f *scripted.Flow, session fixture.Run) bool {
 
 func decisionIsNoGrant(f *scripted.Flow) {
 	run := fixture.SuspendedRun.Given(f)
-	f.SetUp(func() { approve(f, run) })
+	f.SetUp(func() { resolve(f, run, run.Approve) })
 	atRest(f, run)
 	finish(f, run)
 	skipUnless(f, len(list(send(f, "approvalsListExemptions", ofSession(run)).JSON.Get("exemptions"))) == 0, "the worker takes an approval for a grant")

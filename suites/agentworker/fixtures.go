@@ -47,6 +47,14 @@ func runWithArtifacts(f *scripted.Flow) (fixture.Run, nodes) {
 	return fixture.RunOf(made), list(made.Get("artifacts"))
 }
 
+func stoppedOnBudget(f *scripted.Flow, result node) { f.Do("budget_stop", object{"result": result}) }
+
+// batchOfRuns gives finished runs of one job, and one of another.
+func batchOfRuns(f *scripted.Flow) (jobID string, runs nodes, outsider fixture.Run) {
+	batch := f.Given("batch")
+	return batch.Get("job").Text(), list(batch.Get("runs")), fixture.RunOf(batch.Get("outsider"))
+}
+
 func recovers(f *scripted.Flow, evicted fixture.Run) { f.Do("recovers", object{"run": evicted.JSON()}) }
 
 func steerSubagent(f *scripted.Flow, run fixture.Run) {
@@ -60,10 +68,13 @@ func decided(f *scripted.Flow, run fixture.Run)    { f.Do("decided", object{"pen
 func stillGated(f *scripted.Flow, run fixture.Run) { f.Do("still_gated", object{"run": run.JSON()}) }
 func gatePassed(f *scripted.Flow, run fixture.Run) { f.Do("gate_passed", object{"run": run.JSON()}) }
 
-// fleetIsScoped opens the fleet stream, and gives its meta.scoped.
-func fleetIsScoped(f *scripted.Flow) node { return f.Given("fleet_view").Get("scoped") }
+// exhaustQuota spends the quota of a new principal, and gives its usage.
+func exhaustQuota(f *scripted.Flow) node { return f.Given("exhausted") }
 
-func newWorkflow(f *scripted.Flow) (id string) { return f.Given("workflow_run").Get("id").Text() }
+func newWorkflow(f *scripted.Flow) (row node) { return f.Given("workflow_run") }
+
+// fleetOpensInOrder fails unless the fleet stream's first frames are meta and a snapshot.
+func fleetOpensInOrder(f *scripted.Flow) { f.Do("fleet_view") }
 
 // A ruledSession has a policy that one write has tightened, from the rev first.
 type ruledSession struct {
@@ -82,6 +93,17 @@ func hasRules(f *scripted.Flow, policy ruledSession) {
 
 func syncedSession(f *scripted.Flow, ids ...string) string {
 	return f.Given("synced_session", object{"ids": ids}).Text()
+}
+
+// stagedPush gives the stagingId.
+func stagedPush(f *scripted.Flow, session string, ids ...string) string {
+	return f.Given("staged", object{"session": session, "ids": ids}).Text()
+}
+
+// sessionWithBlob gives a session whose snapshot b references the blob.
+func sessionWithBlob(f *scripted.Flow) (session, hash string) {
+	made := f.Given("session_with_blob")
+	return made.Get("session").Text(), made.Get("blob", "hash").Text()
 }
 
 func pulledEntries(f *scripted.Flow, session string) node {

@@ -33,7 +33,7 @@ func passedGateIsGone(f *scripted.Flow, r recipe) {
 	var before node
 	f.SetUp(func() {
 		before = awaitInbox(f, pending)
-		approve(f, pending)
+		resolve(f, pending, pending.Approve)
 	})
 	pending.Row = before
 	gatePassed(f, pending)

@@ -48,7 +48,7 @@ func invariantChecks() []scripted.Check {
 			Rule: "A truncated output is one string, a gate has no arguments, a status no provider detail, and done no running result."},
 		{ID: "stream.vocabulary/every-frame", Uses: starts("quick"), Run: replayShared, Invariant: served(streamVocabulary, streams...),
 			Rule: "No durable stream has a delta, and no live stream aggregated text or reasoning."},
-		{ID: "stream.evicted/every-refusal", Uses: scripted.Uses{Fixtures: []string{"evicted_run", "recovers"}}, Run: meetEviction, Invariant: of(evictionBody, "runsEvents"),
+		{ID: "stream.evicted/every-refusal", Uses: given("evicted_run", "recovers"), Run: meetEviction, Invariant: of(evictionBody, "runsEvents"),
 			Rule: "A 416 has no code."},
 		{ID: "run.terminal/every-record", Uses: starts("quick"), Run: readShared("runsGet", ofRun), Invariant: served(runRecord, "runsGet"),
 			Rule: "A run's record keeps its stats in its result, calls its error text error, and has its result's ids and errorCode."},
@@ -70,7 +70,7 @@ func invariantChecks() []scripted.Check {
 			Rule: "A session's first activity is not after its last."},
 		{ID: "usage/every-reply", Run: read("usageGet"), Invariant: served(usageAmounts, "usageGet"),
 			Rule: "Usage has amounts only with a quota window, and they agree with each other."},
-		{ID: "mcp/every-reply", Uses: scripted.Uses{Fixtures: []string{"some_session"}}, Run: panelIsFresh, Invariant: served(mcpServers, "sessionsMcp"),
+		{ID: "mcp/every-reply", Uses: given("some_session"), Run: panelIsFresh, Invariant: served(mcpServers, "sessionsMcp"),
 			Rule: "The MCP panel is made anew for each call; no server is disabled, and only one that failed has an error."},
 		{ID: "models/every-reply", Run: read("modelsList"), Invariant: served(modelRows, "modelsList"),
 			Rule: "A model that does not reason has no supportedEffortLevels, not even an empty list."},
@@ -129,7 +129,7 @@ func panelIsFresh(f *scripted.Flow) {
 
 func viewFleet(f *scripted.Flow) {
 	fixture.RunningRun.Given(f)
-	fleetIsScoped(f)
+	fleetSnapshot(f)
 }
 
 func meetSync(f *scripted.Flow) {
@@ -139,7 +139,7 @@ func meetSync(f *scripted.Flow) {
 }
 
 func workflowViewsAgree(f *scripted.Flow) {
-	id := newWorkflow(f)
+	id := newWorkflow(f).Get("id").Text()
 	path := scripted.Args{Path: object{"workflowRunId": id}}
 	f.Eventually("the workflow's row to have the status, the phases, the agents and the own and nested tokens of its record", func() bool {
 		record := f.Call("workflowsGet", path).JSON

@@ -191,9 +191,9 @@ func traceRows(b *broken, r observed) {
 	b.unless(slices.IsSorted(list(r.Get("turns")).numbers("seq")), "the turns are not in seq order")
 	for _, turn := range list(r.Get("turns")) {
 		b.unless(!turn.Get("role").Is("user", "system", "tool"), "a turn has the reserved role "+turn.Get("role").Text())
-		for _, block := range list(turn.Get("blocks")).where("type", "tool-result") {
-			b.unless(!block.Has("output"), "a tool-result block has an output")
-		}
+	}
+	for _, block := range blocksOf(r.node).where("type", "tool-result") {
+		b.unless(!block.Has("output"), "a tool-result block has an output")
 	}
 	artifacts := list(r.Get("artifacts"))
 	b.unless(distinct(artifacts.texts("id")) && distinct(artifacts.where("kind", "file").texts("ref")), "an artifact or a file is listed twice")

@@ -32,7 +32,7 @@ func loadScenarios() []scripted.Check {
 		},
 		{
 			ID: "mixed", Rule: "Under a blend of work from many principals, each gets its own runs, whole and once.",
-			Uses: scripted.Uses{Fixtures: []string{"durable", "read_back", "tenants", "resumes", "submits_once", "some_race"}}, Run: blend,
+			Uses: given("durable", "read_back", "tenants", "resumes", "submits_once", "some_race"), Run: blend,
 			RunsAtOnce: 2, Runs: runsEach(1.3, 1.45),
 		},
 	}

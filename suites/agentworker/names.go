@@ -24,7 +24,7 @@ func (l lookup) uses() scripted.Uses { return l.needs }
 func nameChecks() []scripted.Check {
 	exempting := starts("quick")
 	exempting.Hooks = []string{"grant_exemption:sessionId,toolName"}
-	synced := scripted.Uses{Fixtures: []string{"synced_session"}}
+	synced := given("synced_session")
 	base := scripted.Check{ID: "names", Rule: "A name that is a prefix of another, longer, a pattern for it or in another case does not reach what that one names."}
 	checks := each(base, []variant[lookup]{
 		{"job", lookup{starts("quick"), job.Near, byFilter("jobId")}},
@@ -36,7 +36,7 @@ func nameChecks() []scripted.Check {
 		{"entry", lookup{synced, job.Near, byEntry}},
 	}, nearNamesMiss)
 	base.Exclusive = "memory"
-	return append(checks, each(base, []variant[lookup]{{"note", lookup{scripted.Uses{Fixtures: []string{"writable_memory"}}, job.NearID, byNote}}}, nearNamesMiss)...)
+	return append(checks, each(base, []variant[lookup]{{"note", lookup{given("writable_memory"), job.NearID, byNote}}}, nearNamesMiss)...)
 }
 
 func nearNamesMiss(f *scripted.Flow, l lookup) {
@@ -125,7 +125,7 @@ func byEntry(f *scripted.Flow) (string, func(string)) {
 		f.Equal("the relation of a history with that id in its place", "fork", planSync(f, session, slices.Concat([]string{other}, ids[1:])...).Get("relation"))
 		ids = append(ids, other)
 		push(f, session, ids, object{"snapshots": snapshotOf(name, stored.hash)})
-		f.Equal("the session's entries", ids, manifestOf(f, session).Get("entryIds"))
+		hasEntries(f, session, ids...)
 		isRefused(f, try(f, "sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": session, "key": other, "hash": stored.hash}}))
 	}
 }
@@ -133,7 +133,6 @@ func byEntry(f *scripted.Flow) (string, func(string)) {
 // principalIsOpaque writes under the other names only where they are close to a new principal's, and so are no one's.
 func principalIsOpaque(f *scripted.Flow) {
 	fixture.PrincipalByHeader.Require(f)
-	fixture.Apart.Require(f)
 	me, recipe := f.Me(), "quick"
 	if f.HasRecipe("approval") && !fixture.Capability(f, "approvals").Is(false) {
 		recipe = "approval" // which is in every list
@@ -180,7 +179,7 @@ func listAs(f *scripted.Flow, op, principal string) node {
 		return reply.JSON
 	}
 	defer reply.Close()
-	got, _ := reply.Read(f.T.Env.Settle(), func(e scripted.Event) bool { return e.Name == "snapshot" || ofType("snapshot")(e) })
+	got, _ := reply.Read(f.T.Env.Settle(), ofKind("snapshot"))
 	return events(got).last().Data
 }
 

@@ -27,31 +27,3 @@ fixtures:
         otherwise: error
         because: hooks.exhaust_quota had no effect
     gives: "{{ usage }}"
-
-checks:
-  - id: quota
-    rule: An exhausted principal's submit gets 429, with an integer Retry-After.
-    cases: {tasks: {op: tasksSubmit}, runs: {op: runsCreate}, stream: {op: tasksStream}}
-    given: {usage: exhausted}
-    steps:
-      - call: $op
-        expect: status == 429
-        because: "{{ usage.enabled ? '' : 'either hooks.exhaust_quota had no effect, or the worker ignores the quota' }}"
-      - expect: (headers["retry-after"] ?? "0") matches "^[0-9]+$"
-      - {warn: 'headers["retry-after"] != nil', save: {job: sent.jobId}}
-      - {call: traceList, query: {jobId: "{{ job }}"}, expect: "status == 429 || none(body.tasks, .jobId == job)", because: a refused submit started a run}
-
-  - id: quota/usage
-    rule: Usage agrees that the principal is over its limit, and the task list answers 200 or 429.
-    given: {usage: exhausted}
-    steps:
-      - {call: traceList, query: {owner: "{{ me }}", limit: 1}, expect: "status in [200, 429]"}
-      - {expect: usage.enabled, otherwise: skip, because: needs a worker with a quota window (usage.enabled)}
-      - expect: [usage.overLimit != false, "(usage.remainingMicroUsd ?? 0) == 0"]
-
-  - id: quota/others
-    rule: One principal's spent quota does not touch another's.
-    given: {usage: exhausted}
-    steps:
-      - {call: usageGet, as: stranger, expect: body.overLimit != true}
-      - {call: tasksSubmit, as: stranger, expect: status == 200 && status != 429}

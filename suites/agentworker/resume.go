@@ -28,7 +28,7 @@ func resumeChecks() []scripted.Check {
 			Rule: "Resuming from just before the first id, which may be 0, yields every event."},
 		{ID: "stream.resume/past-the-end", Uses: starts("quick"), Run: resumePastTheEnd,
 			Rule: "Resuming from an id that is higher than the last yields no event, though it may be lower as text."},
-		{ID: "stream.evicted/recovery", Uses: scripted.Uses{Fixtures: []string{"evicted_run", "recovers"}}, Run: evictedRunRecovers,
+		{ID: "stream.evicted/recovery", Uses: given("evicted_run", "recovers"), Run: evictedRunRecovers,
 			Rule: "A resume point past retention gets 416 with retainedFrom, and the documented recovery loses nothing after it, the second time too."},
 	},
 		each(scripted.Check{ID: "stream.resume/state", Rule: "In every state, a resume from each id yields exactly the later events, and no live-only one."},

@@ -11,9 +11,9 @@ import (
 
 func secretChecks() []scripted.Check {
 	return append([]scripted.Check{
-		{ID: "secrets/bearer-token", Uses: calls("policyGet"), Run: readAboutTheWorker,
+		{ID: "secrets/bearer-token", Uses: calling(given(), "policyGet"), Run: readAboutTheWorker,
 			Rule: "No reply holds a bearer token."},
-		{ID: "secrets/model-catalog", Uses: calls("modelsList"), Run: catalogHasNoSecret,
+		{ID: "secrets/model-catalog", Uses: calling(given(), "modelsList"), Run: catalogHasNoSecret,
 			Rule: "The model catalog holds no baseUrl, apiKey or headers."},
 		{ID: "secrets/receipt", Uses: starts("quick"), Rule: "A run's receipt holds no capability token.",
 			Run: func(f *scripted.Flow) { holds(f, noSecrets, "runsCreate", f.Call("runsCreate", scripted.Args{}).JSON) }},

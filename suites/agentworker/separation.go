@@ -93,7 +93,7 @@ func idStartsAfresh(f, next *scripted.Flow) {
 		staged := stagePush(next, old.SessionID, []string{"a"}, nil)
 		skipUnless(f, staged.Status == http.StatusOK, "the worker lets no session have the id of a deleted one")
 		fixture.DeleteLater(next, old.SessionID)
-		commitPush(next, old.SessionID, staged, logOf("a")).Expect()
+		commitPush(next, old.SessionID, stagingID(staged), logOf("a")).Expect()
 		runs = 0
 	}
 	// A delete is said to take the history and the runs. The rest is a leak once the id is another's.

@@ -14,12 +14,12 @@ import (
 )
 
 func sessionChecks() []scripted.Check {
-	return []scripted.Check{
+	return append([]scripted.Check{
 		{ID: "session.summary/runs", Uses: starts("quick"), Run: rowCountsItsRuns,
 			Rule: "A session's row counts its runs, has the last one's status, and has ISO times."},
 		{ID: "session.summary/latest", Uses: starts("quick", "over_budget"), Run: rowHasTheLatestRun,
 			Rule: "A session's row has the status and the objective of its latest run."},
-		{ID: "session.summary/no-run", Uses: scripted.Uses{Fixtures: []string{"synced_session"}}, Run: rowWithNoRun,
+		{ID: "session.summary/no-run", Uses: given("synced_session"), Run: rowWithNoRun,
 			Rule: "A session with no run has a null preview."},
 		{ID: "session.summary/every-state", Uses: starts("quick", "long"), Run: rowFollowsTheRun,
 			Rule: "A session's row follows its latest run through each status, keeps its first activity and moves its last."},
@@ -29,7 +29,15 @@ func sessionChecks() []scripted.Check {
 			Rule: "Runs of all three routes continue a session and are counted in its row; a refused submit is not."},
 		{ID: "run.session/context", Uses: starts("quick"), Run: contextHoldsTheHistory,
 			Rule: "A session that was never compacted has in its messages each objective that its entries hold."},
-	}
+	}, eachRoute(scripted.Check{ID: "run.session", Uses: submits("quick"), Rule: "A submit continues the session that it names, and gets a new one if it names none."},
+		submitRoutes()[:2], submitContinuesItsSession)...)
+}
+
+func submitContinuesItsSession(f *scripted.Flow, op string) {
+	first := fixture.RunOf(f.Call("tasksSubmit", scripted.Args{}).JSON)
+	f.Expect(!f.Call("tasksSubmit", scripted.Args{}).JSON.Get("sessionId").Is(first.SessionID), "two submits that name no session got the same one")
+	next := fixture.RunOf(submitWhenFree(f, op, first, nil).Expect().JSON)
+	f.Expect(next.SessionID == first.SessionID && next.TaskID != first.TaskID, "the next run is not a new one in the same session")
 }
 
 func awaitRow(f *scripted.Flow, run fixture.Run, count int, status string) (row node) {
@@ -119,11 +127,7 @@ func contextHoldsTheHistory(f *scripted.Flow) {
 }
 
 func deleteSession(f *scripted.Flow, run fixture.Run) {
-	var reply *scripted.Reply
-	f.Within(f.T.Env.Settle(), func() bool {
-		reply = try(f, "sessionsDelete", ofSession(run))
-		return reply.Status != http.StatusConflict
-	})
+	reply := untilFree(f, f.T.Env.Settle(), func() *scripted.Reply { return try(f, "sessionsDelete", ofSession(run)) })
 	f.Equal("deleted", true, reply.Expect().JSON.Get("deleted"))
 }
 

@@ -22,12 +22,6 @@ func staleChecks() []scripted.Check {
 	)
 }
 
-// A decision is an approval or a denial of a recipe's gate.
-type decision struct {
-	recipe
-	approves bool
-}
-
 type expiringRecipe string
 
 func (r expiringRecipe) uses() scripted.Uses { return expiring(string(r)) }
@@ -43,13 +37,8 @@ func saysStale(f *scripted.Flow, reply *scripted.Reply, terminal ...any) {
 }
 
 func decidedIsStale(f *scripted.Flow, d decision) {
-	pending := fixture.BoundRun.Given(f.Recipe(string(d.recipe)))
-	body := pending.Deny
-	if d.approves {
-		body = pending.Approve
-	}
-	decide(f, pending, body).Expect()
-	decided(f, pending)
+	pending := fixture.BoundRun.Given(f.Recipe(d.recipe))
+	resolve(f, pending, d.body(pending))
 	// While a later checkpoint waits, or the run holds its session, 409 is a true answer too.
 	decide(f, pending, pending.Deny).Expect(http.StatusConflict, http.StatusGone)
 	atRest(f, pending)

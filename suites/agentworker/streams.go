@@ -173,7 +173,7 @@ func firstEventComes(f *scripted.Flow, op string, args scripted.Args) (came bool
 	err := f.Steps(func(f *scripted.Flow) {
 		stream := f.Call(op, args)
 		defer stream.Close()
-		got, _ := stream.Read(f.T.Env.RunTime(), func(scripted.Event) bool { return true })
+		got, _ := stream.Read(f.T.Env.RunTime(), anyEvent)
 		came = len(got) > 0
 	})(ctx)
 	if ctx.Err() == nil || f.Context().Err() != nil {

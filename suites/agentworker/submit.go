@@ -10,6 +10,10 @@ import (
 )
 
 func submitChecks() []scripted.Check {
+	budgetStop := func(name, op, rule string) scripted.Check {
+		uses := calling(scripted.Uses{Recipes: []string{"over_budget"}}, op)
+		return scripted.Check{ID: "budget.result-level/" + name, Uses: uses, Rule: rule, Run: func(f *scripted.Flow) { budgetStopIsAResult(f, op) }}
+	}
 	return slices.Concat([]scripted.Check{
 		{ID: "submit.options/verify", Uses: starts("quick"), Run: verifyGivesVerification,
 			Rule: "A result has a verification only behind the verify gate, and then on either route."},
@@ -17,6 +21,13 @@ func submitChecks() []scripted.Check {
 			Rule: "A permissionMode that loosens is not honoured: the gate still asks."},
 		{ID: "submit.resume-at/keeps-history", Uses: starts("quick"), Run: rewindKeepsHistory,
 			Rule: "resumeAt branches a session and destroys nothing; an anchor of another session is unknown."},
+		{ID: "submit.resume-at/unknown-anchor", Uses: submits("quick"), Run: func(f *scripted.Flow) { unknownAnchorIsRefused(f, "tasksSubmit") },
+			Rule: "An unknown resumeAt gets a 4xx, or 501 where rewinding is off."},
+		{ID: "submit.resume-at/wrong-type", Uses: submits("quick"), Run: oddAnchorIsNoServerError,
+			Rule: "A resumeAt that is not a string gets no server error, but for 501 where rewinding is off."},
+		budgetStop("tasks", "tasksSubmit", "A stop on a task's budget is a 200 with a budget.* errorCode, never a 4xx."),
+		budgetStop("runs", "runsCreate", "A stop on a run's budget is a 202, and then a budget.* errorCode on the run."),
+		budgetStop("stream", "tasksStream", "A stop on the live stream's budget is a 200, whose last event has a budget.* errorCode."),
 	},
 		each(scripted.Check{ID: "submit.options/unknown", Uses: starts("quick"),
 			Rule: "An unknown scenario, model or member, an empty list and a ceiling above the worker's are accepted, and the run has its jobId and source.",
@@ -124,13 +135,44 @@ func unknownOptionsAreAccepted(f *scripted.Flow, op string) {
 
 func unknownAnchorIsRefused(f *scripted.Flow, op string) {
 	skipUnless(f, !fixture.Capability(f, "resumeAt").IsNil(), "the worker does not report capabilities.resumeAt")
-	earlier := fixture.FinishedRun.Given(f)
-	job := fixture.NewJobID()
-	refusal := submitWhenFree(f, op, earlier, object{"resumeAt": newID(), "jobId": job})
+	earlier, jobID := fixture.Run{SessionID: fixture.IdleSession.Given(f)}, fixture.NewJobID()
+	refusal := submitWhenFree(f, op, earlier, object{"resumeAt": newID(), "jobId": jobID})
 	off := refusal.Status == http.StatusNotImplemented && fixture.Capability(f, "resumeAt").Is(false)
 	f.Expect(refusal.Status/100 == 4 && refusal.Status != http.StatusConflict || off, "expected a 4xx for an unknown resumeAt, got %d", refusal.Status)
-	noRunOfJob(f, job)
-	sessionIsFree(f, earlier)
+	if hasRunStore(f) {
+		noRunOfJob(f, jobID)
+		sessionIsFree(f, earlier)
+	}
+}
+
+func oddAnchorIsNoServerError(f *scripted.Flow) {
+	reply := send(f, "tasksSubmit", allowing(scripted.Args{Body: object{"resumeAt": 7}}, "4XX", "501"))
+	if reply.Status == http.StatusNotImplemented {
+		f.Expect(!fixture.Capability(f, "resumeAt").Is(true), "resumeAt is reported as on, and gets 501")
+	} else if reply.Status >= 500 {
+		f.Must(f.T.Unexpected(reply.Reply, "no server error"))
+	}
+}
+
+func budgetStopIsAResult(f *scripted.Flow, op string) {
+	reply := send(f.Recipe("over_budget"), op, scripted.Args{})
+	if reply.Status == http.StatusTooManyRequests {
+		f.Call(op, scripted.Args{}) // if a plain run is refused too, the quota is spent
+		f.Failf("a run that would go over its budget is refused with 429")
+	}
+	result := reply.Expect().JSON
+	switch op {
+	case "runsCreate":
+		result = atRest(f.Recipe("over_budget"), fixture.RunOf(result))
+	case "tasksStream":
+		last := readUntil(f, reply, f.T.Env.RunTime(), fixture.IsEnding, "the live stream has no terminal event").last().Data
+		result = last.Get("result")
+		if last.Get("type").Is("failed") {
+			skipUnless(f, !last.Get("errorCode").IsNil(), "the failed event does not say why the run stopped")
+			result = last
+		}
+	}
+	stoppedOnBudget(f, result)
 }
 
 func lowCeilingIsNoRefusal(f *scripted.Flow, op string) {

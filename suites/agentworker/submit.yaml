@@ -88,32 +88,6 @@ checks:
     steps:
       - {call: $op, body: {verify: false, cascade: false, suggestNextPrompts: false}}
 
-  - id: submit.resume-at/unknown-anchor
-    rule: An unknown resumeAt gets a 4xx, or 501 where rewinding is off.
-    steps:
-      - {expect: type(worker.caps.resumeAt) == "bool", otherwise: skip, because: the worker does not report capabilities.resumeAt}
-      - {call: tasksSubmit, name: first}
-      - call: tasksSubmit
-        body: {sessionId: "{{ first.sessionId }}", resumeAt: "{{ uuid() }}"}
-        unlisted: [4XX, 501]
-        expect: status in 400..499 || status == 501 && !worker.caps.resumeAt
-
-  - id: submit.resume-at/wrong-type
-    rule: A resumeAt that is not a string gets no server error, but for 501 where rewinding is off.
-    steps:
-      - {call: tasksSubmit, body: {resumeAt: 7}, unlisted: [4XX, 501], expect: status < 500 || status == 501 && worker.caps.resumeAt != true}
-
-  - id: run.session
-    rule: A submit continues the session that it names, and gets a new one if it names none.
-    cases: {tasks: {op: tasksSubmit}, runs: {op: runsCreate}}
-    steps:
-      - {call: tasksSubmit, name: first}
-      - {call: tasksSubmit, expect: body.sessionId != first.sessionId}
-      - poll: $op
-        body: {sessionId: "{{ first.sessionId }}"}
-        until: status != 409
-        expect: [status < 300, body.sessionId == first.sessionId, body.taskId != first.taskId]
-
   - id: run.source/forged
     rule: The source comes from the credential; one in the body is ignored.
     given: {plain: shared_run}
@@ -145,34 +119,6 @@ checks:
     given: {run: run_with_artifacts}
     steps:
       - expect: all(run.artifacts, .jobId == run.jobId)
-
-  - id: budget.result-level/tasks
-    rule: A stop on a task's budget is a 200 with a budget.* errorCode, never a 4xx.
-    steps:
-      - {call: tasksSubmit, recipe: over_budget, expect: [], name: result, save: {got: status}}
-      - {if: got == 429, call: tasksSubmit, recipe: quick} # if this is refused too, the quota is spent
-      - expect: got == 200
-      - {do: budget_stop, with: {result: "{{ result }}"}}
-
-  - id: budget.result-level/runs
-    rule: A stop on a run's budget is a 202, and then a budget.* errorCode on the run.
-    recipe: over_budget
-    steps:
-      - {call: runsCreate, expect: [], name: run, save: {got: status}}
-      - {if: "got in [429, 501]", call: runsCreate, recipe: quick}
-      - expect: got == 202
-      - {do: at_rest, with: {run: "{{ run }}"}, name: record}
-      - {do: budget_stop, with: {result: "{{ record }}"}}
-
-  - id: budget.result-level/stream
-    rule: A stop on the live stream's budget is a 200, whose last event has a budget.* errorCode.
-    steps:
-      - {call: tasksStream, recipe: over_budget, expect: [], save: {got: status, ending: "findLast(events, .type in endings)"}}
-      - {if: got == 429, call: tasksStream, recipe: quick}
-      - expect: [got == 200, ending != nil]
-      - {expect: ending.type == "done" || ending.errorCode != nil, otherwise: skip, because: the failed event does not say why the run stopped}
-      - {if: ending.type == "done", do: budget_stop, with: {result: "{{ ending.result }}"}}
-      - {if: ending.type == "failed" && ending.errorCode != nil, do: budget_stop, with: {result: "{{ merge(ending, {'status': 'failed'}) }}"}}
 
 fixtures:
   # Fails unless the result is a stop on its budget.

@@ -25,7 +25,7 @@ type textPlace struct {
 func (p textPlace) uses() scripted.Uses { return p.needs }
 
 func textChecks() []scripted.Check {
-	memory, synced := scripted.Uses{Fixtures: []string{"writable_memory"}}, scripted.Uses{Fixtures: []string{"synced_session"}}
+	memory, synced := given("writable_memory"), given("synced_session")
 	base := scripted.Check{ID: "text", Rule: "NUL, line separators, astral characters and the largest size come back whole by every route, or are refused with nothing done."}
 	checks := each(base, []variant[textPlace]{
 		{"tasks", textPlace{needs: starts("quick"), write: inASubmit("tasksSubmit", 0)}},
@@ -136,13 +136,7 @@ func inADecision(f *scripted.Flow, edge job.Edge, text string) (*scripted.Reply,
 	run := fixture.SuspendedRun.Given(f, extra)
 	awaitInbox(f, run)
 	objectiveIsUnaltered(f, edge, run)
-	return decide(f, run, merged(run.Deny, object{"reason": text})), func(accepted bool) {
-		if accepted {
-			decided(f, run)
-		} else {
-			stillPending(f, run)
-		}
-	}
+	return decide(f, run, merged(run.Deny, object{"reason": text})), func(accepted bool) { decidedIf(f, run, accepted) }
 }
 
 func inAPlan(f *scripted.Flow, _ job.Edge, text string) (*scripted.Reply, func(bool)) {
@@ -208,11 +202,11 @@ func inAnEntry(f *scripted.Flow, _ job.Edge, text string) (*scripted.Reply, func
 	session, ids := syncedSession(f, "a"), []string{"a", "b", "c", "d"}
 	log := logOf(ids...)
 	log[2] = fixture.Chain(ids, func(int) string { return text })[2]
-	return commitPush(f, session, stagePush(f, session, ids, nil), rawLog(log)), func(accepted bool) {
+	return commitPush(f, session, stagingID(stagePush(f, session, ids, nil)), rawLog(log)), func(accepted bool) {
 		if !accepted {
 			ids = ids[:1]
 		}
-		f.Equal("the session's entries", ids, manifestOf(f, session).Get("entryIds"))
+		hasEntries(f, session, ids...)
 		keptIf(f, accepted, text, "the entries that are pulled", pulledEntries(f, session))
 		if send(f, "sessionsList", scripted.Args{}).Status == http.StatusOK {
 			keptIf(f, accepted, text, "the entries of a fork", pulledEntries(f, forkOf(f, fixture.Run{SessionID: session}).SessionID))
@@ -232,10 +226,10 @@ func inAManifest(f *scripted.Flow, edge job.Edge, text string) (*scripted.Reply,
 			files = append(files, []any{text, hash})
 		}
 	}
-	body := object{"entryIds": ids, "snapshots": []any{object{"key": "b", "manifest": files}}, "policy": []any{}, "anchors": []any{}}
+	body := importOf(ids, object{"snapshots": []any{object{"key": "b", "manifest": files}}})
 	reply := send(f, "sessionSyncImport", allowing(withBody(inPath(session), body), "4XX"))
 	if reply.Status == http.StatusOK {
-		reply = commitPush(f, session, reply, logOf(ids...))
+		reply = commitPush(f, session, stagingID(reply), logOf(ids...))
 	}
 	return reply, func(accepted bool) {
 		manifest := manifestOf(f, session)

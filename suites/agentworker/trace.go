@@ -46,13 +46,20 @@ func artifactsAreStable(f *scripted.Flow) {
 	}
 }
 
-func endedWell(log nodes, start node) bool {
-	return log.where("type", "tool_end").find("toolCallId", start.Get("toolCallId").Text()).Get("isError").Is(false)
+func callSucceeded(log nodes, callID string) bool {
+	return len(log.where("type", "tool_end").where("toolCallId", callID).where("isError", false)) > 0
+}
+
+func blocksOf(trace node) (blocks nodes) {
+	for _, turn := range list(trace.Get("turns")) {
+		blocks = append(blocks, list(turn.Get("blocks"))...)
+	}
+	return blocks
 }
 
 func pushedToGit(log nodes) bool {
 	return slices.ContainsFunc(log.where("type", "tool_start").where("toolName", "bash"), func(start node) bool {
-		return strings.Contains(start.Get("args", "command").Text(), "git push") && endedWell(log, start)
+		return strings.Contains(start.Get("args", "command").Text(), "git push") && callSucceeded(log, start.Get("toolCallId").Text())
 	})
 }
 
@@ -62,7 +69,7 @@ func writtenPaths(log nodes) (succeeded, others []string) {
 		path := cmp.Or(start.Get("args", "path").Text(), start.Get("args", "file_path").Text())
 		switch {
 		case path == "":
-		case endedWell(log, start):
+		case callSucceeded(log, start.Get("toolCallId").Text()):
 			succeeded = append(succeeded, path)
 		default:
 			others = append(others, path)
@@ -78,7 +85,7 @@ func artifactsMatch(f *scripted.Flow, run fixture.Run, log nodes) {
 	artifacts := list(f.Call("traceArtifacts", ofRun(run)).JSON.Get("artifacts"))
 	f.Expect(!pushedToGit(log) || !artifacts.find("kind", "git-push").IsNil(), "a git push succeeded, and is no artifact")
 	pushes := slices.DeleteFunc(log.where("type", "tool_start"), func(start node) bool { return !mentions(start.Get("args"), "git push") })
-	pushed := slices.DeleteFunc(slices.Clone(pushes), func(start node) bool { return !endedWell(log, start) })
+	pushed := slices.DeleteFunc(slices.Clone(pushes), func(start node) bool { return !callSucceeded(log, start.Get("toolCallId").Text()) })
 	f.Expect(len(pushes) == len(pushed) || len(artifacts.where("kind", "git-push")) <= len(pushed), "a git push that failed is an artifact")
 	refs := artifacts.where("kind", "file").texts("ref")
 	succeeded, others := writtenPaths(log)
@@ -119,10 +126,7 @@ func gatedCallLeavesNoArtifact(f *scripted.Flow) {
 func traceHasEveryCall(f *scripted.Flow) {
 	run := fixture.SharedRun.Given(f.Recipe("chatty"))
 	trace := f.Call("traceTurns", ofRun(run)).JSON
-	var blocks nodes
-	for _, turn := range list(trace.Get("turns")) {
-		blocks = append(blocks, list(turn.Get("blocks"))...)
-	}
+	blocks := blocksOf(trace)
 	calls := blocks.where("type", "tool-call").having("id")
 	skipUnless(f, len(calls) > 0 && trace.Get("nextCursor").IsNil(), "needs recipes.chatty to call a tool, and a trace that names its calls on one page")
 	log := replayOf(f, run).data()

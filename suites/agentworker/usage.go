@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/suites/agentworker/fixture"
@@ -13,13 +14,19 @@ func usageChecks() []scripted.Check {
 	return slices.Concat([]scripted.Check{
 		{ID: "quota/in-session", Uses: scripted.Uses{Fixtures: []string{"unspent"}, Recipes: []string{"quick"}, Operations: []string{"runsCreate"}, Hooks: []string{"exhaust_quota:principal"}},
 			Run: quotaBindsEverySubmit, Rule: "A spent quota stops a submit in an existing session and in a fork too, and deleting sessions does not lift it."},
-		{ID: "quota/reads", Uses: scripted.Uses{Fixtures: []string{"exhausted"}}, Run: quotaSparesReads,
+		{ID: "quota/reads", Uses: given("exhausted"), Run: quotaSparesReads,
 			Rule: "An exhausted principal can still read, its 429 is quotaExceeded, and its usage keeps the ceilings of a task."},
-		{ID: "usage/amounts", Uses: scripted.Uses{Fixtures: []string{"some_session"}}, Run: amountsAgree,
+		{ID: "quota/usage", Uses: calling(given("exhausted"), "traceList"), Run: usageIsOverItsLimit,
+			Rule: "Usage agrees that the principal is over its limit, and the task list answers 200 or 429."},
+		{ID: "quota/others", Uses: given("exhausted"), Run: quotaIsPerPrincipal,
+			Rule: "One principal's spent quota does not touch another's."},
+		{ID: "usage/amounts", Uses: given("some_session"), Run: amountsAgree,
 			Rule: "What remains is the limit less what is used, floored at 0; with no quota window there are no amounts."},
 		{ID: "usage/spend", Uses: with(starts("quick"), "stranger"), Run: spendIsCounted,
 			Rule: "Each route's runs add to their own principal's spend; reads and a delete take nothing off."},
 	},
+		eachRoute(scripted.Check{ID: "quota", Uses: calling(given("exhausted"), "traceList"), Rule: "An exhausted principal's submit gets 429, with an integer Retry-After."},
+			submitRoutes(), quotaRefusesASubmit),
 		each(scripted.Check{ID: "usage/booked", Rule: "However a run ends, what it cost is added to usage, once; no figure of its spend falls on the way."},
 			endings(), spendIsBooked),
 		each(scripted.Check{ID: "run.terminal/no-success", Rule: "A run that did not complete has no suggestions, and no event that says it completed."},
@@ -128,8 +135,37 @@ func needsOwnUsage(f *scripted.Flow) {
 	skipUnless(f, usage.Float() == 0, "the new principal of identities.owner has spent something, so it is someone's")
 }
 
+func quotaRefusesASubmit(f *scripted.Flow, op string) {
+	hasWindow, reply := exhaustQuota(f).Get("enabled").Is(true), send(f, op, scripted.Args{})
+	if !hasWindow {
+		f.Because("either hooks.exhaust_quota had no effect, or the worker ignores the quota", func() { reply.Expect(http.StatusTooManyRequests) })
+	}
+	wait := reply.Expect(http.StatusTooManyRequests).Header.Get("Retry-After")
+	f.Expect(strings.Trim(wait, "0123456789") == "", "expected Retry-After to be a number of seconds, got %s", f.T.Show(wait))
+	warnUnless(f, wait != "", "the 429 has no Retry-After")
+	jobID := reply.Sent.Get("jobId").Text()
+	rows := list(send(f, "traceList", scripted.Args{Query: object{"jobId": jobID}}).JSON.Get("tasks"))
+	f.Expect(rows.find("jobId", jobID).IsNil(), "a refused submit started a run")
+}
+
+func usageIsOverItsLimit(f *scripted.Flow) {
+	usage := exhaustQuota(f)
+	f.Call("traceList", scripted.Args{Query: object{"owner": f.Me(), "limit": 1}}, http.StatusOK, http.StatusTooManyRequests)
+	skipUnless(f, usage.Get("enabled").Is(true), "needs a worker with a quota window (usage.enabled)")
+	f.Expect(!usage.Get("overLimit").Is(false) && usage.Get("remainingMicroUsd").Float() == 0, "the quota is spent, and usage says that some is left")
+}
+
+func quotaIsPerPrincipal(f *scripted.Flow) {
+	exhaustQuota(f)
+	stranger := f.As("stranger")
+	f.Expect(!stranger.Call("usageGet", scripted.Args{}).JSON.Get("overLimit").Is(true), "another principal's usage is over its limit")
+	reply := send(stranger, "tasksSubmit", scripted.Args{})
+	f.Expect(reply.Status != http.StatusTooManyRequests, "another principal's submit gets 429")
+	reply.Expect(http.StatusOK)
+}
+
 func quotaBindsEverySubmit(f *scripted.Flow) {
-	f.Given("unspent")
+	fixture.UnspentQuota.Require(f)
 	run := fixture.FinishedRun.Given(f)
 	sessions := []fixture.Run{run}
 	if fork := send(f, "sessionsFork", ofSession(run)); fork.Status == http.StatusOK {
@@ -150,7 +186,7 @@ func quotaBindsEverySubmit(f *scripted.Flow) {
 }
 
 func quotaSparesReads(f *scripted.Flow) {
-	usage := f.Given("exhausted")
+	usage := exhaustQuota(f)
 	refusal := f.Call("tasksSubmit", scripted.Args{}, http.StatusTooManyRequests).JSON
 	f.Expect(refusal.Get("errorCode").Is(nil, "quotaExceeded"), "the errorCode of a spent quota is not quotaExceeded")
 	for _, op := range []string{"usageGet", "policyGet", "modelsList", "approvalsList", "inboxList", "assistantTasks", "sessionsList", "memoryGet"} {

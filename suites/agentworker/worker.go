@@ -100,9 +100,19 @@ func decide(f *scripted.Flow, pending fixture.Run, body any) *scripted.Reply {
 	return try(f, "approvalsDecide", allowing(withBody(ofSession(pending), body), "4XX"))
 }
 
-func approve(f *scripted.Flow, pending fixture.Run) {
-	f.Call("approvalsDecide", withBody(ofSession(pending), pending.Approve))
+// resolve sends a decision that has to be accepted, and waits for its effect.
+func resolve(f *scripted.Flow, pending fixture.Run, body any) {
+	f.Call("approvalsDecide", withBody(ofSession(pending), body), http.StatusOK)
 	decided(f, pending)
+}
+
+// decidedIf demands that a decision took effect if it was accepted, and had none otherwise.
+func decidedIf(f *scripted.Flow, pending fixture.Run, accepted bool) {
+	if accepted {
+		decided(f, pending)
+	} else {
+		stillPending(f, pending)
+	}
 }
 
 // finish takes a run to its end, refusing whatever it waits for.
@@ -115,12 +125,9 @@ func finish(f *scripted.Flow, run fixture.Run) node {
 }
 
 // submitWhenFree submits to a session, whose lock may outlast its last run by a moment.
-func submitWhenFree(f *scripted.Flow, op string, session fixture.Run, body object) (last *scripted.Reply) {
-	r := scripted.Args{Body: merged(body, object{"sessionId": session.SessionID}), Unlisted: check.Statuses{"4XX", "501"}}
-	f.Within(f.T.Env.Settle(), func() bool {
-		last = send(f, op, r)
-		return last.Status != http.StatusConflict
-	})
+func submitWhenFree(f *scripted.Flow, op string, session fixture.Run, body object) *scripted.Reply {
+	args := scripted.Args{Body: merged(body, inSession(session)), Unlisted: check.Statuses{"4XX", "501"}}
+	last := untilFree(f, f.T.Env.Settle(), func() *scripted.Reply { return send(f, op, args) })
 	if last.Status != http.StatusNotImplemented {
 		conclusive(f, last)
 	}
@@ -175,9 +182,12 @@ func replayOf(f *scripted.Flow, run fixture.Run) events {
 func untilSuspended(f *scripted.Flow, run fixture.Run) events {
 	stream := f.Call("runsEvents", ofRun(run))
 	defer stream.Close()
-	got, ending := stream.Read(f.T.Env.Settle(), ofType("suspended"))
-	f.Expect(ending == scripted.Met, "the stream of a suspended run has no suspended event")
-	return got
+	return readUntil(f, stream, f.T.Env.Settle(), ofType("suspended"), "the stream of a suspended run has no suspended event")
+}
+
+// untilEnded reads the events of a run that has ended up to its terminal one.
+func untilEnded(f *scripted.Flow, run fixture.Run) events {
+	return readUntil(f, f.Call("runsEvents", ofRun(run)), f.T.Env.Settle(), fixture.IsEnding, "the replay of a run that has ended has no terminal event")
 }
 
 // deleteOwnSessions finds what no receipt named, such as a fork. It goes by each row's owner, since a gateway may
