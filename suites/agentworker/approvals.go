@@ -167,7 +167,7 @@ func gateViewsAgree(f *scripted.Flow, r recipe) {
 }
 
 func liveRunCheckpoints(f *scripted.Flow) {
-	needsApprovals(f)
+	fixture.RequireApprovals(f)
 	earlier := fixture.FinishedRun.Given(f)
 	live := submitWhenFree(f.Recipe("approval"), "tasksStream", earlier, nil).Expect()
 	got, _ := live.Read(f.T.Env.RunTime(), stops)
@@ -210,7 +210,7 @@ func opening(log events) string {
 }
 
 func nothingToDecide(f *scripted.Flow) {
-	needsApprovals(f)
+	fixture.RequireApprovals(f)
 	status := decide(f, fixture.SharedRun.Given(f), object{"decision": "deny"}).Status
 	f.Expect(status/100 == 4, "expected a 4xx for a decision with nothing to decide, got %d", status)
 }

@@ -135,3 +135,11 @@ func readUntil(f *scripted.Flow, stream *scripted.Reply, within time.Duration, l
 	f.Expect(ending == scripted.Met, "%s", reason)
 	return got
 }
+
+// sameMembers compares the named members alone, and so leaves out what a worker works out anew, such as an age.
+func sameMembers(f *scripted.Flow, what string, before, after node, names ...string) {
+	f.Expect(!after.IsNil() || before.IsNil(), "%s is gone", what)
+	for _, name := range names {
+		f.Equal("the "+name+" of "+what, dig(before, name), dig(after, name))
+	}
+}

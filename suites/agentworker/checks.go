@@ -4,39 +4,13 @@ package agentworker
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
-	"github.com/conform/conform/internal/engine/check"
-	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
 // Native is the part of the suite that is written in Go.
 func Native() scripted.Native {
-	watch := scripted.Fixture{
-		Name: "keeps_running", Params: []string{"run"}, Uses: scripted.Uses{Operations: []string{"runsGet"}},
-		Run: func(f *scripted.Flow, with jsonvalue.Node) any {
-			keepsRunning(f, fixture.RunOf(with.Get("run")))
-			return nil
-		},
-	}
-	reliedOn := scripted.Fixture{
-		Name: "relied_on", Params: []string{"run"},
-		Run: func(f *scripted.Flow, with jsonvalue.Node) any {
-			reliesOn(f, fixture.RunOf(with.Get("run")))
-			return nil
-		},
-	}
-	// Times are in milliseconds, and a quick worker can park several runs in one.
-	aged := scripted.Fixture{
-		Name: "aged_run", Uses: given("parked_run"),
-		Run: func(f *scripted.Flow, _ jsonvalue.Node) any {
-			run := fixture.ParkedRun.Do(f)
-			f.Must(check.Pause(f.Context(), 3*time.Millisecond))
-			return run.JSON()
-		},
-	}
 	return scripted.Native{
 		Checks: slices.Concat(
 			idleChecks(), invariantChecks(), terminalChecks(), subagentChecks(), submitChecks(), cancelChecks(), lockChecks(), idempotencyChecks(), secretChecks(),
@@ -44,7 +18,7 @@ func Native() scripted.Native {
 			sessionChecks(), pagingChecks(), authChecks(), policyChecks(), discoveryChecks(), usageChecks(),
 			ownershipChecks(), stateChecks(), textChecks(), nameChecks(), separationChecks(), durableChecks(),
 		),
-		Load: loadScenarios(), Fixtures: append(loadFixtures(), watch, reliedOn, aged), Timed: timedSteps(), Sweep: deleteOwnSessions,
+		Load: loadScenarios(), Fixtures: append(loadFixtures(), runFixtures()...), Timed: timedSteps(), Sweep: deleteOwnSessions,
 	}
 }
 

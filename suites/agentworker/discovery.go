@@ -101,7 +101,7 @@ func memoryIsCalledAnyway(f *scripted.Flow) {
 	call("memoryGet", "memory", scripted.Args{})
 	call("memoryAppend", "memoryWrite", withBody(inPath(newID()), object{"content": ""}))
 	call("memoryForget", "memoryWrite", madeUp)
-	if f.Global("config").Get("fresh").Is(true) && fixture.Capability(f, "memory").Is(false) {
+	if hasFreshPrincipal(f) && fixture.Capability(f, "memory").Is(false) {
 		call("memoryClear", "memory", scripted.Args{})
 	}
 	// An edit of an unknown note may store it, so it is forgotten again.

@@ -78,7 +78,7 @@ func (Driver) Given(f *scripted.Flow) *job.Parent {
 // Submit takes the prompt as its objective, unless the recipe has one.
 func (d Driver) Submit(f *scripted.Flow, s job.Submission) job.Receipt {
 	if s.Recipe == job.Approval {
-		needsApprovals(f)
+		fixture.RequireApprovals(f)
 	}
 	r := d.submitRequest(f, s)
 	r.As, r.Racing, r.Drop = f.Identity(), s.Racing, s.Drop

@@ -10,14 +10,6 @@ import (
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
-// sameMembers compares what a restart must keep, and leaves out what a worker works out anew, such as an age.
-func sameMembers(f *scripted.Flow, what string, before, after node, names ...string) {
-	f.Expect(!after.IsNil() || before.IsNil(), "%s is gone", what)
-	for _, name := range names {
-		f.Equal("the "+name+" of "+what, dig(before, name), dig(after, name))
-	}
-}
-
 func keepEndedRuns(f *scripted.Flow) func(*scripted.Flow) {
 	task, _ := submitAndFinish(f, "tasksSubmit", nil)
 	runs := []fixture.Run{cancelled(f, fixture.RunningRun.Given(f)), fixture.FinishedRun.Given(f), task}
@@ -211,10 +203,10 @@ func keepMemory(f *scripted.Flow) func(*scripted.Flow) {
 
 func keepUsage(f *scripted.Flow) func(*scripted.Flow) {
 	fixture.FinishedRun.Given(f)
-	before := f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd").Float()
+	before := used(f)
 	skipUnless(f, before > 0, "needs a worker with a quota window, whose runs cost something")
 	return func(f *scripted.Flow) {
-		f.Expect(f.Call("usageGet", scripted.Args{}).JSON.Get("usedMicroUsd").Float() >= before, "usage is lower after the restart")
+		f.Expect(used(f) >= before, "usage is lower after the restart")
 	}
 }
 
@@ -293,16 +285,4 @@ func keepRunning(f *scripted.Flow) func(*scripted.Flow) {
 		logContinues(f, seen, replayOf(f, long).stored())
 		resumesAfter(f, long, seen)
 	}
-}
-
-func memoryText(f *scripted.Flow) string {
-	return f.Call("memoryGet", scripted.Args{}).JSON.Get("content").Text()
-}
-
-func appendNote(f *scripted.Flow, session, content string) node {
-	return f.Call("memoryAppend", withBody(inPath(session), object{"content": content})).JSON
-}
-
-func ofNote(session string, note node) scripted.Args {
-	return scripted.Args{Path: object{"sessionId": session, "noteId": note.Get("id").Text()}}
 }

@@ -1,9 +1,31 @@
 package agentworker
 
 import (
+	"time"
+
 	"github.com/conform/conform/internal/checks/scripted"
+	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
+
+// runFixtures are those that the YAML takes from Go.
+func runFixtures() []scripted.Fixture {
+	onRun := func(name string, uses scripted.Uses, steps func(*scripted.Flow, fixture.Run)) scripted.Fixture {
+		return scripted.Fixture{Name: name, Params: []string{"run"}, Uses: uses, Run: func(f *scripted.Flow, params node) any {
+			steps(f, fixture.RunOf(params.Get("run")))
+			return nil
+		}}
+	}
+	return []scripted.Fixture{
+		onRun("keeps_running", calling(given(), "runsGet"), keepsRunning),
+		onRun("relied_on", given(), reliesOn),
+		{Name: "aged_run", Uses: given("parked_run"), Run: func(f *scripted.Flow, _ node) any {
+			run := fixture.ParkedRun.Do(f)
+			f.Must(check.Pause(f.Context(), 3*time.Millisecond)) // times are in milliseconds, and a quick worker can park several runs in one
+			return run.JSON()
+		}},
+	}
+}
 
 // The fixtures that only the checks call, with types. Those that explore calls too are in the fixture package.
 

@@ -47,9 +47,9 @@ func idempotencyChecks() []scripted.Check {
 			Rule: "In a session too, the same key again gives the same taskId once the run has ended, and exactly one run exists.",
 		}, routes, replayInASession),
 		each(scripted.Check{ID: "idempotency.distinct/keys", Uses: submits("quick"), RunsAtOnce: 2, Rule: "The same request under two keys makes two runs."},
-			routes, func(f *scripted.Flow, op string) { eachMakesARun(f, op, uuid.NewString(), uuid.NewString()) }),
+			routes, func(f *scripted.Flow, op string) { eachMakesARun(f, op, 2, uuid.NewString(), uuid.NewString()) }),
 		each(scripted.Check{ID: "idempotency.distinct/no-key", Uses: submits("quick"), RunsAtOnce: 2, Rule: "The same request twice with no key makes two runs."},
-			routes, func(f *scripted.Flow, op string) { eachMakesARun(f, op, nil, nil) }),
+			routes, func(f *scripted.Flow, op string) { eachMakesARun(f, op, 2, nil, nil) }),
 		each(scripted.Check{ID: "idempotency.distinct/near-keys", Uses: submits("quick"), RunsAtOnce: 3,
 			Rule: "Keys that differ only in their last character or in case, or of which one is a prefix or a pattern, make different runs.",
 		}, routes, nearKeysDiffer),
@@ -132,27 +132,23 @@ func replayInASession(f *scripted.Flow, op string) {
 
 func copiesMeetTheLock(f *scripted.Flow) { copiesInSession(f, fixture.IdleSession.Given(f)) }
 
-// eachMakesARun sends one request under each of the keys. A nil key is none.
-func eachMakesARun(f *scripted.Flow, op string, keys ...any) {
+// eachMakesARun sends one request under each of the keys, and gives how many were accepted. A nil key is none. Those
+// from the index odd on may get 400, since they are no UUIDs.
+func eachMakesARun(f *scripted.Flow, op string, odd int, keys ...any) int {
 	request := f.Request(op, scripted.Args{})
 	var ids []string
-	for _, key := range keys {
-		ids = append(ids, f.Send(request.WithHeader(keyHeader, key)).Expect().JSON.Get("taskId").Text())
+	for i, key := range keys {
+		if reply := f.Send(request.WithHeader(keyHeader, key)); i < odd || reply.Status != http.StatusBadRequest {
+			ids = append(ids, reply.Expect().JSON.Get("taskId").Text())
+		}
+		f.Expect(distinct(ids), "expected a run for each of the keys %s, got %s", f.T.Show(keys[:i+1]), f.T.Show(ids))
 	}
-	f.Expect(distinct(ids), "expected a run for each of the keys %s, got %s", f.T.Show(keys), f.T.Show(ids))
+	return len(ids)
 }
 
 func nearKeysDiffer(f *scripted.Flow, op string) {
-	stem, request := newID()[:35], f.Request(op, scripted.Args{})
-	var ids []string
-	for i, end := range []string{"a", "b", "A", "", "_", "%"} {
-		reply := f.Send(request.WithHeader(keyHeader, stem+end))
-		if i > 2 && reply.Status == http.StatusBadRequest { // it is no UUID
-			continue
-		}
-		ids = append(ids, reply.Expect().JSON.Get("taskId").Text())
-		f.Expect(distinct(ids), "the key %s gave the run of a key that is close to it", f.T.Show(stem+end))
-	}
+	stem := newID()[:35]
+	eachMakesARun(f, op, 3, stem+"a", stem+"b", stem+"A", stem, stem+"_", stem+"%")
 }
 
 // keyOnTheOtherRoute leaves open whether that is one run or two, as the contract does.
@@ -168,11 +164,10 @@ func keyOnTheOtherRoute(f *scripted.Flow, op string) {
 }
 
 func longKeysDiffer(f *scripted.Flow) {
-	stem, request := newID()+strings.Repeat("k", 160), f.Request("tasksSubmit", scripted.Args{})
-	first := f.Send(request.WithHeader(keyHeader, stem+"a"))
-	skipUnless(f, first.Status != http.StatusBadRequest, "the worker refuses a key of 197 characters")
-	taskID := first.Expect().JSON.Get("taskId").Text()
-	f.Expect(!f.Send(request.WithHeader(keyHeader, stem+"b")).Expect().JSON.Get("taskId").Is(taskID), "two keys gave one run")
+	stem := newID() + strings.Repeat("k", 160)
+	accepted := eachMakesARun(f, "tasksSubmit", 0, stem+"a", stem+"b")
+	skipUnless(f, accepted > 0, "the worker refuses a key of 197 characters")
+	f.Expect(accepted == 2, "of two keys of one length, one is refused")
 }
 
 func keysArePerPrincipal(f *scripted.Flow, op string) {
@@ -212,9 +207,7 @@ func replayLeavesNoTrace(f *scripted.Flow) {
 	first := f.Call("tasksSubmit", keyed).JSON
 	before := f.Call("sessionsGet", ofSession(fixture.RunOf(first))).JSON
 	again := f.Call("tasksSubmit", keyed).JSON
-	for _, name := range []string{"taskId", "sessionId", "status", "result"} {
-		f.Equal("the replay's "+name, first.Get(name), again.Get(name))
-	}
+	sameMembers(f, "the replay", first, again, "taskId", "sessionId", "status", "result")
 	f.Equal("the number of messages after a replay", len(list(before.Get("messages"))), len(list(f.Call("sessionsGet", ofSession(fixture.RunOf(first))).JSON.Get("messages"))))
 }
 
@@ -272,4 +265,22 @@ func sameRunAgain(f *scripted.Flow, blocking bool, key string, body node, taskID
 	f.Equal("the taskId for a key that is sent again", taskID, reply.JSON.Get("taskId"))
 	onlyRunOfJob(f, body.Get("jobId").Text(), taskID)
 	return reply.JSON
+}
+
+// joinedKeysDiffer moves the start of a key to the end of its principal, which changes nothing where the two are joined.
+func joinedKeysDiffer(f *scripted.Flow) {
+	fixture.PrincipalByHeader.Require(f)
+	fixture.Apart.Require(f)
+	skipUnless(f, hasFreshPrincipal(f), needsFreshPrincipal)
+	for _, joint := range []string{"", ":"} {
+		key, other := newID(), f.Me()+joint+"0"
+		first := try(f, "tasksSubmit", scripted.Args{Header: object{keyHeader: "0" + joint + key}})
+		skipUnless(f, first.Status != http.StatusBadRequest, "the worker takes only UUIDs for keys")
+		own := fixture.RunOf(first.Expect().JSON)
+		theirs := fixture.RunOf(try(f, "tasksSubmit", scripted.Args{Header: object{keyHeader: key, "x-agent-principal": other}}).JSON)
+		f.Expect(theirs.TaskID != own.TaskID, "the key of %s gave the run of %s", other, f.Me())
+		if theirs.SessionID != "" && hasRunStore(f) {
+			f.RemoveLater("the session "+theirs.SessionID+" of "+other, f.Request("sessionsDelete", asPrincipal(ofSession(theirs), other)))
+		}
+	}
 }

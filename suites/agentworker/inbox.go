@@ -67,7 +67,7 @@ func runningTaskNeedsNoAttention(f *scripted.Flow) {
 
 func gateNamesItsOwnRun(f *scripted.Flow) {
 	mark := fixture.NewJobID()
-	earlier := fixture.FinishedRun.Given(f, object{"objective": mark + ": reply with the one word ok. Use no tool."})
+	earlier := fixture.FinishedRun.Given(f, markedObjective(mark))
 	run := fixture.ParkedRun.Given(f, inSession(earlier))
 	f.Eventually("the suspended run in the inbox and among the approvals", func() bool { return !inboxRow(f, run).IsNil() && !pendingRow(f, run).IsNil() })
 	f.Expect(pendingRow(f, run).Get("taskId").Is(nil, run.TaskID), "the approval names another run than the one that waits")

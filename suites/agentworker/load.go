@@ -1,11 +1,12 @@
 package agentworker
 
 import (
-	"github.com/conform/conform/internal/checks/probe"
+	"net/http"
+
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
-	"github.com/conform/conform/internal/wire/exchange"
+	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
@@ -55,16 +56,11 @@ func oneIn(f *scripted.Flow, n int) bool { return f.T.Choose(n) == 0 }
 func hasStranger(f *scripted.Flow) bool { return f.T.Env.Roster.Has("stranger") }
 
 func holdStream(f *scripted.Flow) {
-	taskID := fixture.IdleRun.Do(f).TaskID
+	run := ofRun(fixture.IdleRun.Do(f))
 	if hasStranger(f) && oneIn(f, 50) {
-		f.Must(probe.Isolation{
-			ID: taskID, Wanted: "status == 404", Refused: func(reply *exchange.Reply) bool { return reply.Status == 404 },
-			Request: func(id string) (check.Request, error) {
-				return f.As("stranger").Request("runsEvents", scripted.Args{Path: object{"taskId": id}}), nil
-			},
-		}.Run(f.Context(), f.T))
+		f.As("stranger").Call("runsEvents", run, http.StatusNotFound)
 	}
-	f.Call("runsEvents", scripted.Args{Path: object{"taskId": taskID}}).Hold()
+	f.Call("runsEvents", run).Hold()
 }
 
 func blend(f *scripted.Flow) {
@@ -103,4 +99,78 @@ func someRace(f *scripted.Flow) {
 		f.Skipf("there is nothing to race for; add recipes.long or recipes.approval to conform.yaml")
 	}
 	races[f.T.Choose(len(races))](f)
+}
+
+// loadFixtures are the parts of the load scenarios that branch.
+func loadFixtures() []scripted.Fixture {
+	part := func(name string, run func(*scripted.Flow), uses scripted.Uses, optional ...string) scripted.Fixture {
+		uses.Optional = new(given(optional...))
+		return scripted.Fixture{Name: name, Uses: uses, Run: func(f *scripted.Flow, _ jsonvalue.Node) any {
+			run(f)
+			return nil
+		}}
+	}
+	return []scripted.Fixture{
+		{Name: "follow_run", Params: []string{"sent", "receipt"}, Uses: scripted.Uses{Optional: new(given("completes"))}, Run: followRun},
+		{
+			Name: "same_run_again", Params: []string{"blocking", "key", "request", "taskId"},
+			Run: func(f *scripted.Flow, with node) any {
+				return sameRunAgain(f, with.Get("blocking").Is(true), with.Get("key").Text(), with.Get("request"), with.Get("taskId").Text())
+			},
+			Uses: scripted.Uses{Fixtures: []string{"only_run_of_job"}, Optional: &scripted.Uses{Operations: []string{"tasksSubmit", "runsCreate"}}},
+		},
+		part("tenants", twoTenants, given(), "read_back", "apart", "started_run", "reads_own"),
+		part("sometimes_tenants", sometimesTwoTenants, given(), "tenants"),
+		part("resumes", resumeSomeRun, given(), "cut_and_storm", "evicted_run", "recovers"),
+		part("cut_and_storm", cutAndStorm, calling(given("started_run", "completes"), "runsEvents", "runsGet")),
+		part("keyed_submit", keyedSubmit, calling(given("new_job"), "tasksSubmit"), "completes", "same_run_again"),
+		part("submits_once", submitOnce, given(), "keyed_submit", "started_run", "completes", "copies_in_session", "is_ended"),
+		part("some_race", someRace, given("has_policy_store"), "session_race", "decision_race", "revision_race"),
+		part("decision_race", decisionRace, given("bound_run", "decided", "is_ended")),
+		part("session_race", raceForSession, given("started_run", "started_run:long", "completes", "is_ended")),
+	}
+}
+
+// countRun counts a run that came to a good end. One that failed breaks no promise, but it is no throughput either.
+func countRun(f *scripted.Flow, completed bool) {
+	if !completed {
+		f.Undecidedf("the run did not complete")
+	}
+	f.T.Completed()
+}
+
+// followRun is what a submit is held to when it is loaded by itself. The receipt of the live stream is its last events.
+func followRun(f *scripted.Flow, with jsonvalue.Node) any {
+	receipt := with.Get("receipt")
+	switch status := receipt.Get("status"); {
+	case jsonvalue.Type(receipt.Value) == "array":
+		done := receipt.Find("type", "done")
+		countRun(f, !done.IsNil() && !done.Get("result", "status").Is("failed"))
+	case status.Is(terminalStatuses...):
+		countRun(f, !status.Is("failed"))
+	case !receipt.IsNil():
+		completes(f, fixture.RunOf(receipt))
+	}
+	return nil
+}
+
+func sometimesTwoTenants(f *scripted.Flow) {
+	if hasRunStore(f) && oneIn(f, 8) {
+		twoTenants(f)
+	}
+}
+
+func twoTenants(f *scripted.Flow) {
+	if !hasStranger(f) {
+		f.Warnf("isolation is not checked; add identities.stranger to conform.yaml")
+		readBack(f)
+		return
+	}
+	fixture.Apart.Require(f)
+	callers := [2]string{"owner", "stranger"}
+	var runs [2]fixture.Run
+	f.Together(2, func(f *scripted.Flow, i int) { runs[i] = fixture.StartedRun.Do(f.As(callers[i])) })
+	f.Expect(runs[0].TaskID != runs[1].TaskID, "expected each principal to get its own taskId, got one for both")
+	f.Expect(runs[0].SessionID != runs[1].SessionID, "expected each principal to get its own sessionId, got one for both")
+	f.Together(2, func(f *scripted.Flow, i int) { readsOwn(f.As(callers[i]), runs[i], runs[1-i]) })
 }

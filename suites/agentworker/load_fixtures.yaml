@@ -1,4 +1,4 @@
-# The straight parts of the load scenarios. Those that branch are in load_fixtures.go. A suite of your own can blend both.
+# The straight parts of the load scenarios. Those that branch are in load.go. A suite of your own can blend both.
 format: 1
 fixtures:
   completes:

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/job"
@@ -108,7 +107,7 @@ func byTool(f *scripted.Flow) (string, func(string)) {
 
 func byNote(f *scripted.Flow) (string, func(string)) {
 	session := fixture.WritableMemory.Given(f)
-	id := f.Call("memoryAppend", withBody(inPath(session), object{"content": "conform kept"})).JSON.Get("id").Text()
+	id := appendNote(f, session, "conform kept").Get("id").Text()
 	return id, func(other string) {
 		path := object{"sessionId": session, "noteId": other}
 		try(f, "memoryEdit", allowing(scripted.Args{Path: path, Body: object{"content": "conform other"}}, "4XX"))
@@ -127,76 +126,5 @@ func byEntry(f *scripted.Flow) (string, func(string)) {
 		push(f, session, ids, object{"snapshots": snapshotOf(name, stored.hash)})
 		hasEntries(f, session, ids...)
 		isRefused(f, try(f, "sessionSyncGetBlob", scripted.Args{Path: object{"sessionId": session, "key": other, "hash": stored.hash}}))
-	}
-}
-
-// principalIsOpaque writes under the other names only where they are close to a new principal's, and so are no one's.
-func principalIsOpaque(f *scripted.Flow) {
-	fixture.PrincipalByHeader.Require(f)
-	me, recipe := f.Me(), "quick"
-	if f.HasRecipe("approval") && !fixture.Capability(f, "approvals").Is(false) {
-		recipe = "approval" // which is in every list
-	}
-	run := fixture.StartedRun.Given(f.Recipe(recipe))
-	atRest(f, run)
-	skipUnless(f, try(f, "runsGet", asPrincipal(ofRun(run), "user:"+fixture.NewJobID())).Status == http.StatusNotFound, "the worker does not take its principal from the header alone")
-	note, memory := fixture.NewJobID(), send(f, "memoryGet", scripted.Args{})
-	writes := hasFreshPrincipal(f) && fixture.Capability(f, "memoryWrite").Is(true) && memory.JSON.Get("content").IsNil()
-	if writes {
-		f.Call("memoryAppend", withBody(inPath(fixture.WritableMemory.Given(f)), object{"content": note}))
-	}
-	isIn := func(shown node) bool { return mentions(shown, run.SessionID) || mentions(shown, run.TaskID) }
-	// Whether a list may show the run to anyone at all is for owner.lists.
-	lists := slices.DeleteFunc([]string{"sessionsList", "inboxList", "assistantTasks", "approvalsList", "fleetStream", "memoryGet"},
-		func(op string) bool { return isIn(listAs(f, op, "user:"+fixture.NewJobID())) })
-	_, id, _ := strings.Cut(me, ":")
-	for _, near := range append(job.Near(me), me+":0", me+"/0", "anon:"+id, id, fixture.NewJobID()+"/a b@c") {
-		if near == "" {
-			continue
-		}
-		f.Because("as "+strconv.Quote(near), func() {
-			f.Call("runsGet", asPrincipal(ofRun(run), near), http.StatusNotFound)
-			f.Call("sessionsGet", asPrincipal(ofSession(run), near), http.StatusNotFound)
-			for _, op := range lists {
-				shown := listAs(f, op, near)
-				f.Expect(!isIn(shown) && !mentions(shown, note), "%s shows what is another's", op)
-				f.Expect(shown.Get("scope").IsNil() || !shown.Get("scope").Is(memory.JSON.Get("scope").Value), "the memory has the scope of %s", me)
-			}
-			if !writes || !strings.Contains(strings.ToLower(near), strings.ToLower(id[:len(id)*3/4])) {
-				return
-			}
-			f.Expect(send(f, "usageGet", asPrincipal(scripted.Args{}, near)).JSON.Get("usedMicroUsd").Float() == 0, "the usage has another's spend")
-			f.Call("memoryClear", asPrincipal(scripted.Args{}, near))
-			f.Expect(mentions(f.Call("memoryGet", scripted.Args{}).JSON, note), "clearing the memory took another's notes")
-		})
-	}
-}
-
-// listAs gives a list as a principal gets it, or the snapshot of a stream.
-func listAs(f *scripted.Flow, op, principal string) node {
-	reply := send(f, op, asPrincipal(scripted.Args{}, principal))
-	if reply.Stream == nil {
-		return reply.JSON
-	}
-	defer reply.Close()
-	got, _ := reply.Read(f.T.Env.Settle(), ofKind("snapshot"))
-	return events(got).last().Data
-}
-
-// joinedKeysDiffer moves the start of a key to the end of its principal, which changes nothing where the two are joined.
-func joinedKeysDiffer(f *scripted.Flow) {
-	fixture.PrincipalByHeader.Require(f)
-	fixture.Apart.Require(f)
-	skipUnless(f, hasFreshPrincipal(f), needsFreshPrincipal)
-	for _, joint := range []string{"", ":"} {
-		key, other := newID(), f.Me()+joint+"0"
-		first := try(f, "tasksSubmit", scripted.Args{Header: object{keyHeader: "0" + joint + key}})
-		skipUnless(f, first.Status != http.StatusBadRequest, "the worker takes only UUIDs for keys")
-		own := fixture.RunOf(first.Expect().JSON)
-		theirs := fixture.RunOf(try(f, "tasksSubmit", scripted.Args{Header: object{keyHeader: key, "x-agent-principal": other}}).JSON)
-		f.Expect(theirs.TaskID != own.TaskID, "the key of %s gave the run of %s", other, f.Me())
-		if theirs.SessionID != "" && hasRunStore(f) {
-			f.RemoveLater("the session "+theirs.SessionID+" of "+other, f.Request("sessionsDelete", asPrincipal(ofSession(theirs), other)))
-		}
 	}
 }

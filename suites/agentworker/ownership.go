@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/job"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/wire/exchange"
 	"github.com/conform/conform/suites/agentworker/fixture"
@@ -297,7 +299,55 @@ func stagedSessionLooksAbsent(f *scripted.Flow) {
 	f.Because("after the stranger's calls", func() { commitPush(f, session, staging, logOf("a", "b", "c")).Expect() })
 }
 
-func asPrincipal(args scripted.Args, principal any) scripted.Args {
-	args.Header = object{"x-agent-principal": principal}
-	return args
+// principalIsOpaque writes under the other names only where they are close to a new principal's, and so are no one's.
+func principalIsOpaque(f *scripted.Flow) {
+	fixture.PrincipalByHeader.Require(f)
+	me, recipe := f.Me(), "quick"
+	if f.HasRecipe("approval") && !fixture.Capability(f, "approvals").Is(false) {
+		recipe = "approval" // which is in every list
+	}
+	run := fixture.StartedRun.Given(f.Recipe(recipe))
+	atRest(f, run)
+	skipUnless(f, try(f, "runsGet", asPrincipal(ofRun(run), "user:"+fixture.NewJobID())).Status == http.StatusNotFound, "the worker does not take its principal from the header alone")
+	note, memory := fixture.NewJobID(), send(f, "memoryGet", scripted.Args{})
+	writes := hasFreshPrincipal(f) && fixture.Capability(f, "memoryWrite").Is(true) && memory.JSON.Get("content").IsNil()
+	if writes {
+		appendNote(f, fixture.WritableMemory.Given(f), note)
+	}
+	isIn := func(shown node) bool { return mentions(shown, run.SessionID) || mentions(shown, run.TaskID) }
+	// Whether a list may show the run to anyone at all is for owner.lists.
+	lists := slices.DeleteFunc([]string{"sessionsList", "inboxList", "assistantTasks", "approvalsList", "fleetStream", "memoryGet"},
+		func(op string) bool { return isIn(listAs(f, op, "user:"+fixture.NewJobID())) })
+	_, id, _ := strings.Cut(me, ":")
+	for _, near := range append(job.Near(me), me+":0", me+"/0", "anon:"+id, id, fixture.NewJobID()+"/a b@c") {
+		if near == "" {
+			continue
+		}
+		f.Because("as "+strconv.Quote(near), func() {
+			f.Call("runsGet", asPrincipal(ofRun(run), near), http.StatusNotFound)
+			f.Call("sessionsGet", asPrincipal(ofSession(run), near), http.StatusNotFound)
+			for _, op := range lists {
+				shown := listAs(f, op, near)
+				f.Expect(!isIn(shown) && !mentions(shown, note), "%s shows what is another's", op)
+				f.Expect(shown.Get("scope").IsNil() || !shown.Get("scope").Is(memory.JSON.Get("scope").Value), "the memory has the scope of %s", me)
+			}
+			if !writes || !strings.Contains(strings.ToLower(near), strings.ToLower(id[:len(id)*3/4])) {
+				return
+			}
+			f.Expect(send(f, "usageGet", asPrincipal(scripted.Args{}, near)).JSON.Get("usedMicroUsd").Float() == 0, "the usage has another's spend")
+			f.Call("memoryClear", asPrincipal(scripted.Args{}, near))
+			f.Expect(mentions(f.Call("memoryGet", scripted.Args{}).JSON, note), "clearing the memory took another's notes")
+		})
+	}
+}
+
+// listAs gives a list as a principal gets it, or the snapshot of a stream.
+func listAs(f *scripted.Flow, op, principal string) node {
+	reply := send(f, op, asPrincipal(scripted.Args{}, principal))
+	if reply.Stream == nil {
+		return reply.JSON
+	}
+	defer reply.Close()
+	got, _ := reply.Read(f.T.Env.Settle(), ofKind("snapshot"))
+	return events(got).last().Data
 }

@@ -21,7 +21,7 @@ func pagingChecks() []scripted.Check {
 			Rule: "A page that is exactly full has no cursor, or one to an empty last page."},
 		{ID: "paging/filter-status", Uses: listing("finished_run", "running_run"), RunsAtOnce: 2, Rule: filters,
 			Run: func(f *scripted.Flow) { filterHolds(f, "status", f, fixture.RunningRun) }},
-		{ID: "paging/filter-suspended", Uses: listing("parked_run"), Run: suspendedRunIsListedSo,
+		{ID: "paging/filter-suspended", Uses: listing("parked_run"), Run: func(f *scripted.Flow) { taskListAgrees(f, fixture.ParkedRun.Given(f)) },
 			Rule: "The task list shows a suspended run as suspended, and not under status=running."},
 		{ID: "paging/filter-job", Uses: listing("shared_run"), Run: jobFilterIsExact,
 			Rule: "The jobId filter matches the whole id, not its beginning."},
@@ -101,14 +101,6 @@ func filterHolds(f *scripted.Flow, filter string, maker *scripted.Flow, kind fix
 	}
 	rows := taskList.pages(f, merged(inJob, object{filter: value}), probe.Paging{Want: []string{older.TaskID, newer.TaskID}}, 1, 100)
 	f.Expect(rows.find("id", odd.TaskID).IsNil(), "the %s filter let another run through", filter)
-}
-
-func suspendedRunIsListedSo(f *scripted.Flow) {
-	run := fixture.ParkedRun.Given(f)
-	f.Eventually("the run in the task list under status=suspended", func() bool {
-		return listRow(f, run, object{"status": "suspended"}).Get("status").Is("suspended")
-	})
-	f.Expect(listRow(f, run, object{"status": "running"}).IsNil(), "a suspended run is listed under status=running")
 }
 
 func jobFilterIsExact(f *scripted.Flow) {

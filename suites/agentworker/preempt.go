@@ -42,15 +42,16 @@ func refusedAtAGate(op string) func(*scripted.Flow, recipe) {
 	}
 }
 
-// preempted gives a long run that is suspended on a resource limit.
-func preempted(f *scripted.Flow) fixture.Run {
-	run := fixture.RunningRun.Given(f)
+// preempt suspends a long run on a resource limit, as set-up.
+func preempt(f *scripted.Flow, run fixture.Run) fixture.Run {
 	f.SetUp(func() {
 		f.Call("assistantPreempt", ofRun(run))
 		awaitPreempt(f, run)
 	})
 	return run
 }
+
+func preempted(f *scripted.Flow) fixture.Run { return preempt(f, fixture.RunningRun.Given(f)) }
 
 // resumed resumes a long run and then does more, since the reply to a resume may wait until the run stops.
 func resumed(f *scripted.Flow, run fixture.Run, then func(f *scripted.Flow)) {

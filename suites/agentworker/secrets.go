@@ -73,7 +73,7 @@ func previewsAreRedacted(f *scripted.Flow) {
 
 func receiptHidesToken(f *scripted.Flow) {
 	fixture.OneReplica.Require(f)
-	needsApprovals(f)
+	fixture.RequireApprovals(f)
 	keyed := scripted.Args{Header: object{"Idempotency-Key": newID()}, Body: object{"jobId": fixture.NewJobID()}}
 	receipt := f.Recipe("approval").Call("runsCreate", keyed).JSON
 	run := fixture.RunOf(receipt)

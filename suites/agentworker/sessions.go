@@ -108,14 +108,8 @@ func rowCountsEveryRoute(f *scripted.Flow) {
 func contextHoldsTheHistory(f *scripted.Flow) {
 	skipUnless(f, !fixture.Capability(f, "sessionSync").Is(false), "needs a worker with session sync on (capabilities.sessionSync)")
 	marks := []string{fixture.NewJobID(), fixture.NewJobID()}
-	var run fixture.Run
-	for _, mark := range marks {
-		extra := object{"objective": mark + ": reply with the one word ok. Use no tool."}
-		if run.SessionID != "" {
-			extra["sessionId"] = run.SessionID
-		}
-		run = fixture.FinishedRun.Given(f, extra)
-	}
+	run := fixture.FinishedRun.Given(f, markedObjective(marks[0]))
+	run = fixture.FinishedRun.Given(f, merged(markedObjective(marks[1]), inSession(run)))
 	entries := pulledEntries(f, run.SessionID)
 	marks = slices.DeleteFunc(marks, func(mark string) bool { return !mentions(entries, mark) })
 	skipUnless(f, len(marks) > 0, "needs a worker whose entries hold the objectives of its runs")

@@ -45,17 +45,6 @@ checks:
       - {call: sessionsList, expect: []}
       - call: assistantTasks
 
-  - id: shape/live-gate
-    rule: *rule
-    steps:
-      - {call: tasksStream, recipe: approval, until: "event.type in ['done', 'failed', 'suspended']", otherwise: retry}
-
-  - id: shape/sessionsMcp
-    rule: *rule
-    given: {session: some_session}
-    steps:
-      - {call: sessionsMcp, path: {sessionId: "{{ session }}"}}
-
   - id: shape
     rule: *rule
     cases:
@@ -67,28 +56,22 @@ checks:
       - {poll: $op, path: {sessionId: "{{ run.sessionId }}"}, body: $body, until: status != 409, expect: status == 200} # a lock may outlast its run
       - $then
 
-  - id: shape/runsSteer
+  - id: shape
     rule: *rule
-    given: {run: running_run}
+    cases:
+      live-gate: {step: {call: tasksStream, recipe: approval, until: "event.type in ['done', 'failed', 'suspended']", otherwise: retry}}
+      fleetStream: {step: {call: fleetStream, until: len(events) >= 2, within: settle, otherwise: error}}
+      sessionsMcp: {fixture: some_session, step: {call: sessionsMcp, path: {sessionId: "{{ made }}"}}}
+      runsSteer: {fixture: running_run, step: {call: runsSteer, path: {taskId: "{{ made.taskId }}"}, body: {text: Carry on.}}}
+      runsSteerSubagent: {fixture: {do: running_run, recipe: subagent}, step: {do: steered_subagent, with: {run: "{{ made }}"}}}
+      approvalsDecide: {fixture: suspended_run, step: {call: approvalsDecide, path: {sessionId: "{{ made.sessionId }}"}, body: "{{ made.deny }}"}}
+      sessionSyncImport: &push {step: {do: synced_session, with: {ids: [a, b]}}}
+      sessionSyncImportEntries: *push
+      sessionSyncPutBlob: {fixture: fresh_session, step: {do: stored_blob, with: {session: "{{ made }}"}}}
+      sessionSyncGetBlob: {fixture: session_with_blob, step: {call: sessionSyncGetBlob, path: {sessionId: "{{ made.session }}", key: b, hash: "{{ made.blob.hash }}"}}}
+    given: {made: $fixture}
     steps:
-      - {call: runsSteer, path: {taskId: "{{ run.taskId }}"}, body: {text: Carry on.}}
-
-  - id: shape/runsSteerSubagent
-    rule: *rule
-    given: {run: {do: running_run, recipe: subagent}}
-    steps:
-      - {do: steered_subagent, with: {run: "{{ run }}"}}
-
-  - id: shape/approvalsDecide
-    rule: *rule
-    given: {pending: suspended_run}
-    steps:
-      - {call: approvalsDecide, path: {sessionId: "{{ pending.sessionId }}"}, body: "{{ pending.deny }}"}
-
-  - id: shape/fleetStream
-    rule: *rule
-    steps:
-      - {call: fleetStream, until: len(events) >= 2, within: settle, otherwise: error}
+      - $step
 
   - id: shape/memoryClear
     rule: *rule
@@ -108,26 +91,6 @@ checks:
     steps:
       - {call: memoryAppend, path: {sessionId: "{{ session }}"}, body: {content: conform note}}
       - $then
-
-  - id: shape
-    rule: *rule
-    cases:
-      sessionSyncImport: {}
-      sessionSyncImportEntries: {}
-    steps:
-      - {do: synced_session, with: {ids: [a, b]}}
-
-  - id: shape/sessionSyncPutBlob
-    rule: *rule
-    given: {session: fresh_session}
-    steps:
-      - {do: stored_blob, with: {session: "{{ session }}"}}
-
-  - id: shape/sessionSyncGetBlob
-    rule: *rule
-    given: {pushed: session_with_blob}
-    steps:
-      - {call: sessionSyncGetBlob, path: {sessionId: "{{ pushed.session }}", key: b, hash: "{{ pushed.blob.hash }}"}}
 
   - id: unknown-id
     rule: &unknown An id that names nothing is answered as the contract says.

@@ -12,19 +12,20 @@ func staleChecks() []scripted.Check {
 	return slices.Concat([]scripted.Check{
 		{ID: "approval.stale/later-run", Uses: starts("approval", "quick"), Run: staleAfterALaterRun,
 			Rule: "A checkpoint that was decided is still stale once its session has had another run."},
-		{ID: "approval.stale/expired-run", Uses: expiring("approval"), Run: expiryIsNoApproval,
+		{ID: "approval.stale/expired-run", Uses: expiring("approval"), Run: func(f *scripted.Flow) { expiredIsStale(f, expiry{"approval", false}) },
 			Rule: "A checkpoint that expired leaves the inbox, is stale to a denial too, and stays so."},
 	},
 		each(scripted.Check{ID: "approval.stale", Rule: "Deciding a checkpoint that was decided gets 410 approval_stale, with terminal resolved."},
 			[]variant[decision]{{"resolved", decision{"approval", true}}, {"denied", decision{"approval", false}}, {"answered", decision{"question", true}}}, decidedIsStale),
 		each(scripted.Check{ID: "approval.stale/expired", Rule: "Deciding a checkpoint that expired gets 410 approval_stale, with terminal expired_abort or expired_sla."},
-			[]variant[expiringRecipe]{{"approval", "approval"}, {"question", "question"}}, expiredIsStale),
+			[]variant[expiry]{{"approval", expiry{"approval", true}}, {"question", expiry{"question", true}}}, expiredIsStale),
 	)
 }
 
-type expiringRecipe string
+// An expiry is a decision that comes once its checkpoint has expired.
+type expiry decision
 
-func (r expiringRecipe) uses() scripted.Uses { return expiring(string(r)) }
+func (e expiry) uses() scripted.Uses { return expiring(e.recipe) }
 
 func isStale(f *scripted.Flow, pending fixture.Run, body node, terminal ...any) {
 	saysStale(f, decide(f, pending, body), terminal...)
@@ -47,8 +48,8 @@ func decidedIsStale(f *scripted.Flow, d decision) {
 	isStale(f, pending, pending.Deny, "resolved")
 }
 
-func expiredIsStale(f *scripted.Flow, r expiringRecipe) {
-	pending := fixture.BoundRun.Given(f.Recipe(string(r)))
+func expiredIsStale(f *scripted.Flow, e expiry) {
+	pending := fixture.BoundRun.Given(f.Recipe(e.recipe))
 	f.Hook("expire_approval", inSession(pending))
 	unlisted := func() bool {
 		row := pendingRow(f, pending)
@@ -56,13 +57,19 @@ func expiredIsStale(f *scripted.Flow, r expiringRecipe) {
 		return row.IsNil() || !same("boundCallId") || !same("createdAt")
 	}
 	left := f.Within(f.T.Env.Settle(), unlisted) // a worker may notice an expiry only when the checkpoint is next decided
-	reply := decide(f, pending, pending.Approve)
+	reply := decide(f, pending, decision(e).body(pending))
 	if !left && reply.Status == http.StatusOK {
 		f.Undecidedf("hooks.expire_approval had no effect")
 	}
-	retryUnless(f, !reply.JSON.Get("errorCode").Is("approval_binding_mismatch"), "the run asked again once its approval had expired")
+	askedAgain := reply.JSON.Get("errorCode").Is("approval_binding_mismatch") || !e.approves && reply.Status == http.StatusConflict
+	retryUnless(f, !askedAgain, "the run asked again once its approval had expired")
 	saysStale(f, reply, "expired_abort", "expired_sla")
 	f.Eventually("the expired checkpoint to leave the pending approvals", unlisted)
+	if !e.approves {
+		f.Eventually("the expired checkpoint to leave the inbox", func() bool { return inboxRow(f, pending).IsNil() || !pendingRow(f, pending).IsNil() })
+		finish(f, pending)
+		isStale(f, pending, pending.Approve, "expired_abort", "expired_sla")
+	}
 }
 
 func staleAfterALaterRun(f *scripted.Flow) {
@@ -70,22 +77,4 @@ func staleAfterALaterRun(f *scripted.Flow) {
 	finish(f, pending)
 	fixture.FinishedRun.Given(f, inSession(pending))
 	isStale(f, pending, pending.Approve, "resolved")
-}
-
-func expiryIsNoApproval(f *scripted.Flow) {
-	pending := fixture.BoundRun.Given(f)
-	f.Hook("expire_approval", object{"sessionId": pending.SessionID})
-	// A worker may notice an expiry only when the checkpoint is next decided.
-	f.Within(briefly, func() bool { return pendingRow(f, pending).IsNil() })
-	first := decide(f, pending, pending.Deny)
-	retryUnless(f, first.Status != http.StatusConflict, "the run asked again once its approval had expired")
-	if first.Status == http.StatusOK && decide(f, pending, pending.Deny).JSON.Get("terminal").Is("resolved") {
-		f.Undecidedf("either hooks.expire_approval had no effect, or the worker takes a denial of an expired checkpoint")
-	}
-	first.Expect(http.StatusGone)
-	f.Eventually("the expired checkpoint to leave the inbox", func() bool {
-		return inboxRow(f, pending).IsNil() || !pendingRow(f, pending).IsNil() && !pendingRow(f, pending).Get("createdAt").Is(pending.Row.Get("createdAt").Value)
-	})
-	finish(f, pending)
-	isStale(f, pending, pending.Approve, "expired_abort", "expired_sla")
 }

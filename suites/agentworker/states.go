@@ -2,7 +2,6 @@ package agentworker
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/suites/agentworker/fixture"
@@ -53,15 +52,12 @@ func runStates() []variant[runState] {
 }
 
 func stateChecks() []scripted.Check {
-	return slices.Concat(
-		each(scripted.Check{ID: "run.views", Rule: "In every state, a run's record, its list row, its session's row and the assistant's tasks agree."},
-			runStates(), viewsAgree),
-	)
+	return each(scripted.Check{ID: "run.views", Rule: "In every state, a run's record, its list row, its session's row and the assistant's tasks agree."},
+		runStates(), viewsAgree)
 }
 
-func viewsAgree(f *scripted.Flow, state runState) {
-	run := state.bring(f)
-	var record node
+// taskListAgrees demands that the task list has the run as its record does, and under no other status.
+func taskListAgrees(f *scripted.Flow, run fixture.Run) (record, row node) {
 	f.Eventually("the task list to have the run under the status of its record", func() bool {
 		record = recordOf(f, run)
 		return !listRow(f, run, object{"status": record.Get("status")}).IsNil()
@@ -75,6 +71,13 @@ func viewsAgree(f *scripted.Flow, state runState) {
 	for _, other := range runStatuses {
 		f.Expect(other == status || listRow(f, run, object{"status": other}).IsNil(), "a run that is %s is listed under status=%s", status, other)
 	}
+	return record, row
+}
+
+func viewsAgree(f *scripted.Flow, state runState) {
+	run := state.bring(f)
+	record, _ := taskListAgrees(f, run)
+	status := record.Get("status").Text()
 	f.Eventually("the run among the assistant's tasks with its status, or not at all once it has ended", func() bool {
 		task := assistantRow(f, run)
 		return task.Get("status").Is(status) || task.IsNil() && record.Get("status").Is(terminalStatuses...)

@@ -106,17 +106,14 @@ func suggestionsComeLast(f *scripted.Flow) {
 }
 
 func replayHasNoLiveEvent(f *scripted.Flow, r recipe) {
-	got, ending := f.Call("runsEvents", ofRun(fixture.SharedRun.Given(f.Recipe(string(r))))).Read(f.T.Env.Settle(), fixture.IsEnding)
-	f.Expect(ending == scripted.Met, "the replay of a run that has ended has no terminal event")
-	f.Expect(!slices.ContainsFunc(events(got).data(), fixture.IsLiveOnly), "a replay has a live-only event")
+	log := untilEnded(f, fixture.SharedRun.Given(f.Recipe(string(r))))
+	f.Expect(!slices.ContainsFunc(log.data(), fixture.IsLiveOnly), "a replay has a live-only event")
 }
 
 // untilItStops reads a stream as far as the end or the gate of its run, as set-up.
 func untilItStops(f *scripted.Flow, op string, args scripted.Args) (got events) {
 	f.SetUp(func() {
-		var ending scripted.Ending
-		got, ending = f.Call(op, args).Read(f.T.Env.RunTime(), stops)
-		f.Expect(ending == scripted.Met, "the stream did not come to the end of its run, or to a gate")
+		got = readUntil(f, f.Call(op, args), f.T.Env.RunTime(), stops, "the stream did not come to the end of its run, or to a gate")
 	})
 	return got
 }
@@ -267,9 +264,7 @@ func logIsPerRun(f *scripted.Flow) {
 	logContinues(f, log, later)
 	f.Equal("the number of the earlier run's events", len(log), len(later))
 	f.Equal("the number of the earlier run's turns", len(turns), len(list(f.Call("traceTurns", ofRun(first)).JSON.Get("turns"))))
-	for _, name := range []string{"status", "jobId", "result.result", "result.stats"} {
-		f.Equal("the earlier run's "+name, dig(first.Record, name), dig(recordOf(f, first), name))
-	}
+	sameMembers(f, "the earlier run", first.Record, recordOf(f, first), "status", "jobId", "result.result", "result.stats")
 	endings := replayOf(f, second).data().where("type", "done", "failed")
 	f.Expect(len(endings) == 1 && endings[0].Get("result", "taskId").Is(nil, second.TaskID), "the later run's log does not have its own ending alone")
 }

@@ -361,11 +361,18 @@ checks:
       - {call: sessionSyncImportEntries, path: *staging, body: "{{ log }}", expect: [status == 409, body.errorCode == "conflict", body.relation.relation == "fork"]}
       - {do: holds_entries, with: {session: "{{ session }}", ids: "{{ ids }}"}}
 
-  - id: sync.invalid/not-json
-    rule: A line that is not JSON is refused, and the old history stays whole.
-    given: {session: *abc, staging: &staged_d {do: staged, with: {session: "{{ session }}", ids: [a, b, c, d]}}}
+  - id: sync.invalid
+    rule: $rule
+    cases:
+      not-json: {body: "{\"id\":\n", rule: "A line that is not JSON is refused, and the old history stays whole."}
+      no-id: {body: "{{ concat(log[:4], [without(log[4], 'id')]) }}", rule: "A log with an entry that has no id is refused, and the old history stays whole."}
+      cut-line:
+        body: "{{ join(map(log, replace(toJSON(#), '\\n', '')), '\\n')[:-9] }}"
+        rule: A log whose last line is cut short is refused, not committed without it.
+    given: {session: *abc, staging: {do: staged, with: {session: "{{ session }}", ids: [a, b, c, d, e]}}}
     steps:
-      - {call: sessionSyncImportEntries, path: *staging, body: "{\"id\":\n", expect: "status in [400, 422]"}
+      - let: {log: "{{ chain(['a', 'b', 'c', 'd', 'e']) }}"}
+      - {call: sessionSyncImportEntries, path: *staging, body: $body, expect: "status in [400, 422]"}
       - *whole
 
   - id: sync.invalid
@@ -383,14 +390,6 @@ checks:
       - {save: {log: "concat(chain(['a', 'b', 'c']), map(tail, merge(chain([#[0]])[0], {'parentId': #[1]})))"}}
       - {do: staged, with: {session: "{{ session }}", ids: "{{ uniq(map(log, .id)) }}"}, name: staging}
       - {call: sessionSyncImportEntries, path: *staging, body: "{{ log }}", expect: &no_tree [status == 422, body.errorCode == "invalid_entries"]}
-      - *whole
-
-  - id: sync.invalid/no-id
-    rule: A log with an entry that has no id is refused, and the old history stays whole.
-    given: {session: *abc, staging: *staged_d}
-    steps:
-      - let: {log: "{{ chain(['a', 'b', 'c', 'd']) }}"}
-      - {call: sessionSyncImportEntries, path: *staging, body: "{{ concat(log[:3], [without(log[3], 'id')]) }}", expect: "status in [400, 422]"}
       - *whole
 
   - id: sync.invalid/empty-log
@@ -441,17 +440,9 @@ checks:
       - {call: sessionSyncImportEntries, path: *staging, body: "{{ concat(chain(['a', 'b', 'c']), chain(['d'])) }}", expect: status == 422}
       - *unchanged
 
-  - id: sync.invalid/cut-line
-    rule: A log whose last line is cut short is refused, not committed without it.
-    given: {session: *abc, staging: {do: staged, with: {session: "{{ session }}", ids: [a, b, c, d, e]}}}
-    steps:
-      - save: {lines: "map(chain(['a', 'b', 'c', 'd', 'e']), replace(toJSON(#), '\\n', ''))"}
-      - {call: sessionSyncImportEntries, path: *staging, body: "{{ join(lines, '\\n')[:-9] }}", expect: "status in [400, 422]"}
-      - *whole
-
   - id: sync.invalid/other-session
     rule: A staging id that was minted for another session gets 404.
-    given: {session: *abc, staging: *staged_d, other: *abc}
+    given: {session: *abc, staging: &staged_d {do: staged, with: {session: "{{ session }}", ids: [a, b, c, d]}}, other: *abc}
     steps:
       - {call: sessionSyncImportEntries, path: {sessionId: "{{ other }}", stagingId: "{{ staging }}"}, body: "{{ chain(['a', 'b', 'c', 'd']) }}", expect: status == 404}
       - {do: holds_entries, with: {session: "{{ other }}", ids: [a, b, c]}}

@@ -111,9 +111,7 @@ func inASubmit(op string, indent int) func(*scripted.Flow, job.Edge, string) (*s
 				return
 			}
 			if run.TaskID = reply.JSON.Get("taskId").Text(); reply.Stream != nil {
-				got, _ := reply.Read(f.T.Env.RunTime(), stops)
-				f.Expect(stops(events(got).last()), "the live stream has no terminal event")
-				run.TaskID = events(got).last().Data.Get("result", "taskId").Text()
+				run.TaskID = readUntil(f, reply, f.T.Env.RunTime(), stops, "the live stream has no terminal event").last().Data.Get("result", "taskId").Text()
 			}
 			if op == "runsCreate" || run.TaskID != "" && try(f, "runsGet", ofRun(run)).Status == http.StatusOK {
 				f.Equal("the run's jobId", run.JobID, atRest(f, run).Get("jobId"))
@@ -178,7 +176,7 @@ func inANote(f *scripted.Flow, _ job.Edge, text string) (*scripted.Reply, func(b
 		keptIf(f, accepted, text, "the memory", f.Call("memoryGet", scripted.Args{}).JSON)
 		if accepted {
 			text = strings.Replace(text, "q", "e", 1)
-			edit := send(f, "memoryEdit", scripted.Args{Path: object{"sessionId": session, "noteId": reply.JSON.Get("id")}, Body: object{"content": text}})
+			edit := send(f, "memoryEdit", withBody(ofNote(session, reply.JSON), object{"content": text}))
 			if edit.Status != http.StatusNotImplemented {
 				edit.Expect()
 				keptIf(f, true, text, "the memory, after an edit", f.Call("memoryGet", scripted.Args{}).JSON)

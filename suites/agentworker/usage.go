@@ -29,8 +29,6 @@ func usageChecks() []scripted.Check {
 			submitRoutes(), quotaRefusesASubmit),
 		each(scripted.Check{ID: "usage/booked", Rule: "However a run ends, what it cost is added to usage, once; no figure of its spend falls on the way."},
 			endings(), spendIsBooked),
-		each(scripted.Check{ID: "run.terminal/no-success", Rule: "A run that did not complete has no suggestions, and no event that says it completed."},
-			endings()[:3], failureShowsNoSuccess),
 	)
 }
 

@@ -31,6 +31,10 @@ func inPath(session string) scripted.Args     { return scripted.Args{Path: objec
 // inSession is what a fixture takes to start its run in another's session.
 func inSession(run fixture.Run) object { return object{"sessionId": run.SessionID} }
 
+func markedObjective(mark string) object {
+	return object{"objective": mark + ": reply with the one word ok. Use no tool."}
+}
+
 // heartbeat is how long another replica may take to hear of a cancel or a preempt.
 func heartbeat(f *scripted.Flow) time.Duration {
 	if f.T.Env.Config.Target.Replicas == 1 {
@@ -42,10 +46,6 @@ func heartbeat(f *scripted.Flow) time.Duration {
 func stopTime(f *scripted.Flow) time.Duration { return f.T.Env.RunTime() + heartbeat(f) }
 
 func hasRunStore(f *scripted.Flow) bool { return f.Global("worker").Get("durable").Is(true) }
-
-func needsApprovals(f *scripted.Flow) {
-	skipUnless(f, !fixture.Capability(f, "approvals").Is(false), "needs a worker with approvals on (capabilities.approvals)")
-}
 
 func recordOf(f *scripted.Flow, run fixture.Run) node   { return f.Call("runsGet", ofRun(run)).JSON }
 func statusOf(f *scripted.Flow, run fixture.Run) string { return recordOf(f, run).Get("status").Text() }
@@ -200,4 +200,21 @@ func deleteOwnSessions(f *scripted.Flow) {
 	for _, row := range list(listed.JSON.Get("sessions")).where("owner", f.Me()) {
 		send(f, "sessionsDelete", ofSession(fixture.RunOf(row)))
 	}
+}
+
+func memoryText(f *scripted.Flow) string {
+	return f.Call("memoryGet", scripted.Args{}).JSON.Get("content").Text()
+}
+
+func appendNote(f *scripted.Flow, session, content string) node {
+	return f.Call("memoryAppend", withBody(inPath(session), object{"content": content})).JSON
+}
+
+func ofNote(session string, note node) scripted.Args {
+	return scripted.Args{Path: object{"sessionId": session, "noteId": note.Get("id").Text()}}
+}
+
+func asPrincipal(args scripted.Args, principal any) scripted.Args {
+	args.Header = object{"x-agent-principal": principal}
+	return args
 }

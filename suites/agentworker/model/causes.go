@@ -110,9 +110,12 @@ func (w *sessions) noteCancel(m *move, round []*move) {
 	r.mayCancel, r.rests, r.loose = true, false, r.loose || m.Lost
 }
 
-func (m *move) passesGate() bool {
-	return slices.Contains([]string{"resume", "review", "approve", "deny"}, m.verb) && m.mayHaveLanded()
+// gateKind is the kind of gate that the call gets past, or "".
+func (m *move) gateKind() string {
+	return map[string]string{"resume": limitGate, "review": planGate, "approve": humanGate, "deny": humanGate}[m.verb]
 }
+
+func (m *move) passesGate() bool { return m.gateKind() != "" && m.mayHaveLanded() }
 
 func (w *sessions) noteDecision(f *flow, m *move) {
 	r, gate := m.run, m.gate
@@ -133,7 +136,7 @@ func (w *sessions) noteDecision(f *flow, m *move) {
 	if r.preempt != nil && !m.Before(r.preempt) {
 		r.preempt, r.loose = nil, true
 	}
-	fits := gate != nil && gate.kind == map[string]string{"resume": limitGate, "review": planGate, "approve": humanGate, "deny": humanGate}[m.verb]
+	fits := gate != nil && gate.kind == m.gateKind()
 	if m.Lost || m.verb == "decide-stale" || m.before == "" && (m.verb == "resume" || m.verb == "review") {
 		r.loose = true // it may have met a gate that has not been seen
 	}

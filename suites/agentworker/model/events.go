@@ -34,9 +34,13 @@ type follower struct {
 	events []scripted.Event
 }
 
-// startFollower reads a run's events until its end. With cutAt, its first connection is cut after so many bytes.
-func startFollower(f *flow, h *explore.History, taskID, after string, cutAt int64, connected func()) *follower {
-	reader := &follower{after: after}
+// headWait is how long a new reader is given to connect. A worker may hold the head back until there is an event.
+const headWait = 50 * time.Millisecond
+
+// connectFollower reads a run's events until its end. With cutAt, its first connection is cut after so many bytes.
+func connectFollower(f *flow, h *explore.History, taskID, after string, cutAt int64) *follower {
+	reader, head := &follower{after: after}, make(chan struct{})
+	connected := sync.OnceFunc(func() { close(head) })
 	reader.done = h.Go(f, func(f *flow) {
 		defer connected()
 		for from := after; ; cutAt = 0 {
@@ -62,17 +66,8 @@ func startFollower(f *flow, h *explore.History, taskID, after string, cutAt int6
 			}
 		}
 	})
-	return reader
-}
-
-// headWait is how long a new reader is given to connect. A worker may hold the head back until there is an event.
-const headWait = 50 * time.Millisecond
-
-func connectFollower(f *flow, h *explore.History, taskID, after string, cutAt int64) *follower {
-	connected := make(chan struct{})
-	reader := startFollower(f, h, taskID, after, cutAt, sync.OnceFunc(func() { close(connected) }))
 	select {
-	case <-connected:
+	case <-head:
 	case <-time.After(headWait):
 	}
 	return reader
@@ -213,9 +208,7 @@ func (w *sessions) auditLog(f *flow, r *run) {
 			return
 		}
 	} else {
-		reply := f.Call("runsEvents", fixture.Run{TaskID: r.id}.EventsAfter(""))
-		events, _ := reply.Read(f.T.Env.Settle(), nil)
-		events = kept(events)
+		events := readLog(f, r.id, "", f.T.Env.Settle())
 		if wrong := differ(events[:min(len(events), len(log.known))], log.known); wrong != "" {
 			fail(nil, "now %s", wrong)
 		}
@@ -224,13 +217,7 @@ func (w *sessions) auditLog(f *flow, r *run) {
 	if wrong := checkLog(log.known, r.record); wrong != "" {
 		fail(nil, "%s", wrong)
 	}
-	stops := 0
-	for _, e := range log.known {
-		if e.Data.Get("type").Is(suspended) {
-			stops++
-		}
-	}
-	if len(log.reviews) > max(stops, 1) {
+	if stops := countStops(log.known); len(log.reviews) > max(stops, 1) {
 		w.h.Failf(f, "once", log.reviews, "%d plan decisions on %s were accepted, and it stopped for %d", len(log.reviews), r.name, stops)
 	}
 	for _, reader := range log.followers {
@@ -286,8 +273,7 @@ func (r *follower) compare(f *flow, h *explore.History, log []scripted.Event, ev
 	from := slices.IndexFunc(log, func(e scripted.Event) bool { return e.ID == r.after }) + 1
 	upTo := min(from+len(r.events), len(log))
 	// A stream may break, or close once its run has suspended. The client then resumes.
-	atGate := slices.ContainsFunc(log[:upTo], func(e scripted.Event) bool { return e.Data.Get("type").Is(suspended) })
-	if err == nil && r.status == 200 && !atGate {
+	if err == nil && r.status == 200 && countStops(log[:upTo]) == 0 {
 		upTo = len(log)
 	}
 	return differ(r.events, log[from:upTo])
@@ -296,4 +282,14 @@ func (r *follower) compare(f *flow, h *explore.History, log []scripted.Event, ev
 // kept are the events that every reader must get, and a replay must repeat.
 func kept(events []scripted.Event) []scripted.Event {
 	return slices.DeleteFunc(slices.Clone(events), func(e scripted.Event) bool { return e.ID == "" || !fixture.IsStored(e.Data) })
+}
+
+// readLog reads the kept events of a run that has ended, after an id or, with "", from the start.
+func readLog(f *flow, taskID, after string, within time.Duration) []scripted.Event {
+	events, _ := f.Call("runsEvents", fixture.Run{TaskID: taskID}.EventsAfter(after)).Read(within, nil)
+	return kept(events)
+}
+
+func countStops(events []scripted.Event) int {
+	return len(slices.DeleteFunc(slices.Clone(events), func(e scripted.Event) bool { return !e.Data.Get("type").Is(suspended) }))
 }

@@ -93,7 +93,7 @@ func (w *sessions) judgeOnEnded(f *flow, m *move, expect func(string, ...int)) {
 
 func judgeAtGate(m *move, expect func(string, ...int)) {
 	situation := "at a " + m.gate.kind
-	fits := map[string]string{"resume": limitGate, "review": planGate, "approve": humanGate, "deny": humanGate}[m.verb]
+	fits := m.gateKind()
 	switch {
 	case m.verb == "cancel", m.verb == "preempt", fits != "" && fits != m.gate.kind:
 		expect(situation, 409)

@@ -64,9 +64,13 @@ func freshPrincipal(f *flow) bool { return f.Global("config").Get("fresh").Is(tr
 // anyRefusal lets a call have a refusal that its operation does not list, where the contract is silent on its situation.
 func anyRefusal() check.Statuses { return check.Statuses{"4XX"} }
 
+func isExcluded(f *flow, operation string) bool {
+	return check.Lacks(check.Needs{Operations: []string{operation}}, f.T.Env.Config, f.T.Env.Client.Contract) != ""
+}
+
 // optional reads a list that a worker may have turned off. It reports whether it is on.
 func optional(f *flow, operation string, a args) (body node, on bool) {
-	if check.Lacks(check.Needs{Operations: []string{operation}}, f.T.Env.Config, f.T.Env.Client.Contract) != "" {
+	if isExcluded(f, operation) {
 		return node{}, false
 	}
 	reply := f.Call(operation, a, 200, 501)
@@ -93,6 +97,10 @@ func walk(f *flow, operation, member string, query object) (rows []node, whole b
 // having are the rows whose member has one of the values.
 func having(rows []node, member string, values ...any) []node {
 	return slices.DeleteFunc(slices.Clone(rows), func(row node) bool { return !row.Get(member).Is(values...) })
+}
+
+func texts(rows []node, member string) []string {
+	return node{Value: jsonvalue.Plain(rows)}.Texts(member)
 }
 
 // pick chooses among items by a step's argument.

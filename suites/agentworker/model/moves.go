@@ -241,12 +241,12 @@ func (w *sessions) resume(m *move) func(*flow) {
 		return w.sender(m, m.Text, "assistantResume", args{Path: r.path()})
 	}
 	return func(f *flow) {
-		reply := resumeLong(f, w.h, r.id)
-		if m.reply = reply; reply == nil {
+		m.reply = resumeLong(f, w.h, r.id)
+		if m.reply == nil {
 			m.Text += ": it runs, and the reply waits"
 			return
 		}
-		m.Text += fmt.Sprintf(": %d", reply.Status)
+		m.Text += fmt.Sprintf(": %d", m.reply.Status)
 	}
 }
 

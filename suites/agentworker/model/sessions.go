@@ -7,7 +7,6 @@ import (
 
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
-	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
@@ -151,14 +150,17 @@ func newSessions(f *flow, h *explore.History) explore.World {
 	if !fixture.Capability(f, "approvals").Is(false) {
 		w.gates = present("approval", "approval", "question", "irreversible", "plan_review", "plan_review", "resource_limit")
 	}
-	env := f.T.Env
-	for op, needs := range operationsOf() {
-		w.off[op] = check.Lacks(needs, env.Config, env.Client.Contract) != ""
+	for op, operation := range map[string]string{
+		"submit-task": "tasksSubmit", "preempt": "assistantPreempt", "resume": "assistantResume", "review": "assistantPlanReview",
+		"approve": "approvalsDecide", "deny": "approvalsDecide", "misbind": "approvalsDecide", "decide-stale": "approvalsDecide",
+		"delete": "sessionsDelete", "fork": "sessionsFork", "steer": "runsSteer", "record": "sessionsGet",
+	} {
+		w.off[op] = isExcluded(f, operation)
 	}
+	hooks := f.T.Env.Config.Hooks
+	w.off["expire"], w.off["evict"] = hooks["expire_approval"] == nil, hooks["evict_events"] == nil
 	w.off["retry"] = !oneReplica(f) // a key is good on one replica
-	if !w.off["intrude"] {
-		w.stranger = fixture.ToldApart(f)
-	}
+	w.stranger = f.T.Env.Roster.Has("stranger") && fixture.ToldApart(f)
 	w.fleet = watchFleet(f, h)
 	return w
 }
@@ -167,23 +169,6 @@ func (w *sessions) newSession() *session {
 	s := &session{name: fmt.Sprint("session ", len(w.all)+1)}
 	w.all = append(w.all, s)
 	return s
-}
-
-// operationsOf says what the calls need beyond what the model does.
-func operationsOf() map[string]check.Needs {
-	needs := map[string]check.Needs{
-		"expire":  {Hooks: []string{"expire_approval"}},
-		"evict":   {Hooks: []string{"evict_events"}},
-		"intrude": {Identities: []string{"stranger"}},
-	}
-	for op, operation := range map[string]string{
-		"submit-task": "tasksSubmit", "preempt": "assistantPreempt", "resume": "assistantResume", "review": "assistantPlanReview",
-		"approve": "approvalsDecide", "deny": "approvalsDecide", "misbind": "approvalsDecide", "decide-stale": "approvalsDecide",
-		"delete": "sessionsDelete", "fork": "sessionsFork", "steer": "runsSteer", "record": "sessionsGet",
-	} {
-		needs[op] = check.Needs{Operations: []string{operation}}
-	}
-	return needs
 }
 
 // Choices favours the calls that move a session on, and offers all the others too.

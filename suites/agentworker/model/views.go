@@ -9,7 +9,6 @@ import (
 
 	"github.com/conform/conform/internal/checks/explore"
 	"github.com/conform/conform/internal/checks/scripted"
-	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/text/jsonvalue"
 )
 
@@ -54,7 +53,7 @@ func (w *sessions) taskList(f *flow) string {
 			}
 		case r.synchronous && r.mayBeGone && len(own) == 0:
 		case len(own) != 1 || !own[0].Get("status").Is(r.status):
-			return fmt.Sprintf("has %s as %s, and its record says %s", r.name, listed(node{Value: jsonvalue.Plain(own)}.Texts("status")), r.status)
+			return fmt.Sprintf("has %s as %s, and its record says %s", r.name, listed(texts(own, "status")), r.status)
 		}
 	}
 	if strays > w.lost {
@@ -181,12 +180,10 @@ type fleetView struct {
 
 // watchFleet follows the fleet stream in the background. The view is nil where that cannot be done.
 func watchFleet(f *flow, h *explore.History) *fleetView {
-	reply := openFleet(f)
-	if reply == nil {
+	view, reply := openFleet(f)
+	if view == nil {
 		return nil
 	}
-	view := &fleetView{status: map[string]string{}}
-	reply.Read(f.T.Env.Settle(), view.apply)
 	h.Go(f, func(f *flow) {
 		defer view.close()
 		defer context.AfterFunc(f.Context(), reply.Stream.Abort)()
@@ -201,25 +198,26 @@ func watchFleet(f *flow, h *explore.History) *fleetView {
 	return view
 }
 
-func openFleet(f *flow) *scripted.Reply {
-	if !oneReplica(f) || check.Lacks(check.Needs{Operations: []string{"fleetStream"}}, f.T.Env.Config, f.T.Env.Client.Contract) != "" {
-		return nil
+// openFleet reads the fleet stream as far as its snapshot. The view is nil where that cannot be done.
+func openFleet(f *flow) (*fleetView, *scripted.Reply) {
+	if !oneReplica(f) || isExcluded(f, "fleetStream") {
+		return nil, nil
 	}
-	if reply := f.Call("fleetStream", args{}, 200, 501); reply.Stream != nil {
-		return reply
+	reply := f.Call("fleetStream", args{}, 200, 501)
+	if reply.Stream == nil {
+		return nil, nil
 	}
-	return nil
+	view := &fleetView{status: map[string]string{}}
+	reply.Read(f.T.Env.Settle(), view.apply)
+	return view, reply
 }
 
 // readSnapshot gives the fleet as it stands, or nil.
 func readSnapshot(f *flow) *fleetView {
-	reply := openFleet(f)
-	if reply == nil {
-		return nil
+	view, reply := openFleet(f)
+	if view != nil {
+		reply.Close()
 	}
-	defer reply.Close()
-	view := &fleetView{status: map[string]string{}}
-	reply.Read(f.T.Env.Settle(), view.apply)
 	return view
 }
 

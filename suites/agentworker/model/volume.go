@@ -84,14 +84,6 @@ func expectAll(f *flow, g *explore.Growth, view string, want []string, read func
 	}
 }
 
-func texts(rows []node, member string) []string {
-	values := make([]string, len(rows))
-	for i, row := range rows {
-		values[i] = row.Get(member).Text()
-	}
-	return values
-}
-
 func growNotes(f *flow, g *explore.Growth) {
 	session := fixture.WritableMemory.Given(f)
 	var written, ids bag[string]

@@ -81,9 +81,7 @@ func growRuns(f *flow, g *explore.Growth) {
 }
 
 func growGates(f *flow, g *explore.Growth) {
-	if fixture.Capability(f, "approvals").Is(false) {
-		f.Skipf("needs a worker with approvals on (capabilities.approvals)")
-	}
+	fixture.RequireApprovals(f)
 	fixture.Durable.Require(f)
 	job, fleet := fixture.NewJobID(), watchFleet(f, g.History)
 	var made bag[keyedRun]
@@ -95,13 +93,11 @@ func growGates(f *flow, g *explore.Growth) {
 	if len(tasks) == 0 {
 		f.Undecidedf("no run of recipes.approval suspended")
 	}
-	var pending []node
 	f.Finally("the suspended runs of jobId "+job, func(f *flow) { denyAll(f, sessions) })
 	// Those that wait no longer, since their time ran out, are not looked for.
 	f.SetUp(func() { f.Equal("the status of the oldest run", suspended, awaitStop(f, tasks[0])) })
 	expectAll(f, g, "the approval list", sessions, func() ([]string, bool) {
-		pending = f.Call("approvalsList", args{}).JSON.Get("pending").Items()
-		return texts(pending, "sessionId"), true
+		return f.Call("approvalsList", args{}).JSON.Get("pending").Texts("sessionId"), true
 	})
 	expectAll(f, g, "the inbox", sessions, func() ([]string, bool) {
 		ids := f.Call("inboxList", args{}).JSON.Get("inbox").Texts("sessionId")
@@ -169,8 +165,7 @@ func growTurns(f *flow, g *explore.Growth) {
 // wholeLog reads the log of a run that has ended, and holds it to its record and to what readers were sent.
 func wholeLog(f *flow, g *explore.Growth, taskID string, readers []*follower) []scripted.Event {
 	record := fixture.Cancel(f, fixture.Run{TaskID: taskID})
-	events, _ := f.Call("runsEvents", fixture.Run{TaskID: taskID}.EventsAfter("")).Read(f.T.Env.RunTime(), nil)
-	events = kept(events)
+	events := readLog(f, taskID, "", f.T.Env.RunTime())
 	wrong := checkLog(events, record)
 	f.Expect(wrong == "", "a log of %d events %s", len(events), wrong)
 	for i, reader := range readers {
@@ -222,11 +217,10 @@ func growEvents(f *flow, g *explore.Growth) {
 	})
 	fixture.End(f, fixture.Run{TaskID: taskID})
 	events := wholeLog(f, g, taskID, []*follower{reader})
-	logged := len(slices.DeleteFunc(slices.Clone(events), func(e scripted.Event) bool { return !e.Data.Get("type").Is(suspended) }))
+	logged := countStops(events)
 	f.Expect(logged == 0 || logged >= stops, "the run stopped %d times, and its log has %d of them", stops, logged)
 	for i := 0; i < len(events)-1; i = 3*i + 1 {
-		later, _ := f.Call("runsEvents", fixture.Run{TaskID: taskID}.EventsAfter(events[i].ID)).Read(f.T.Env.RunTime(), nil)
-		wrong := differ(kept(later), events[i+1:])
+		wrong := differ(readLog(f, taskID, events[i].ID, f.T.Env.RunTime()), events[i+1:])
 		f.Expect(wrong == "", "in a log of %d events, a resume from id %s %s", len(events), events[i].ID, wrong)
 	}
 }
