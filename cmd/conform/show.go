@@ -23,7 +23,7 @@ func showCommand() *cobra.Command {
 		Short: "Print a built-in suite's file or contract, as a failure cites it",
 		Long: `Print a file of a built-in suite, or a built-in contract. With a line, as a failure cites it, print the
 lines around that one, numbered. With no argument, list the files.`,
-		Example: "  conform show suites/agentworker/approvals.yaml:40\n  conform show openapi.yaml > worker.yaml",
+		Example: "  conform show suites/agentworker/sessions.yaml:40\n  conform show openapi.yaml > worker.yaml",
 		Args:    needArgs(0, 1, "at most one file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			files, err := builtInFiles()

@@ -101,7 +101,7 @@ func listedOldestFirst(second string) func(*scripted.Flow) {
 		var own nodes
 		f.Eventually("three suspended runs among the pending approvals", func() bool {
 			listed := f.Call("approvalsList", scripted.Args{}).JSON
-			holds(f, pendingRows, "approvalsList", listed)
+			expectInvariant(f, pendingRows, "approvalsList", listed)
 			own = list(listed.Get("pending")).where("sessionId", sessions...)
 			return len(own) == len(sessions)
 		})
@@ -191,18 +191,18 @@ func runOutlivesItsGate(f *scripted.Flow) {
 	if last := log.last().Data; last.Get("type").Is("done") {
 		sameMembers(f, "the result of the done event", record, last.Get("result"), "taskId", "sessionId", "status")
 	}
-	if !record.Get("status").Is("completed") || opening(log) == "" || strings.Contains(record.Get("result", "result").Text(), opening(log)) {
+	if !record.Get("status").Is("completed") || firstWord(log) == "" || strings.Contains(record.Get("result", "result").Text(), firstWord(log)) {
 		return
 	}
 	// The contract does not say what a result holds. A plain run shows what is usual.
 	plain := fixture.FinishedRun.Given(f)
-	words := opening(replayOf(f, plain))
+	words := firstWord(replayOf(f, plain))
 	usual := words != "" && strings.Contains(plain.Record.Get("result", "result").Text(), words)
 	f.Expect(!usual, "what the run said after its gate is not in its result, though a plain run's result has its last words")
 }
 
-// opening is the first word of a run's closing text, which no cut or redaction of the result is likely to reach.
-func opening(log events) string {
+// firstWord begins a run's closing text, so that no cut or redaction of the result is likely to reach it.
+func firstWord(log events) string {
 	for word := range strings.FieldsFuncSeq(closingText(log), func(c rune) bool { return !unicode.IsLetter(c) }) {
 		return word
 	}

@@ -28,18 +28,15 @@ checks:
       - {call: runsGet, headers: *anonymous, path: {taskId: "{{ run.taskId }}"}, unlisted: [400], expect: &not_served "status in [400, 401, 404]"}
       - {call: runsGet, headers: {x-agent-principal: ""}, path: {taskId: "{{ run.taskId }}"}, unlisted: [400], expect: *not_served}
 
-  - id: auth.no-principal/cancel
-    rule: Cancel answers 401 to a call with no principal.
-    given: {header: principal_by_header, run: shared_run}
+  - id: auth.no-principal
+    rule: $rule
+    cases:
+      cancel: {run: shared_run, rule: Cancel answers 401 to a call with no principal.}
+      cancel-running: {run: running_run, then: {do: keeps_running, with: {run: "{{ run }}"}}, rule: A cancel with no principal leaves the run going.}
+    given: {header: principal_by_header, run: $run}
     steps:
       - {call: runsCancel, headers: *anonymous, path: {taskId: "{{ run.taskId }}"}, expect: status == 401}
-
-  - id: auth.no-principal/cancel-running
-    rule: A cancel with no principal leaves the run going.
-    given: {header: principal_by_header, run: running_run}
-    steps:
-      - {call: runsCancel, headers: *anonymous, path: {taskId: "{{ run.taskId }}"}, expect: status == 401}
-      - {do: keeps_running, with: {run: "{{ run }}"}}
+      - $then
 
   - id: auth.no-principal/capabilities
     rule: Capabilities need no principal.

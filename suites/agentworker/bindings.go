@@ -15,10 +15,10 @@ import (
 
 func bindingChecks() []scripted.Check {
 	return slices.Concat(
-		each(scripted.Check{ID: "approval.binding-mismatch", Rule: "A decision bound to another call or other arguments is refused, and the approval stays pending."}, []variant[boundField]{
-			{"call-id", boundField{"approval", "boundCallId"}}, {"input-hash", boundField{"approval", "boundInputHash"}},
-			{"question-call-id", boundField{"question", "boundCallId"}}, {"question-input-hash", boundField{"question", "boundInputHash"}},
-			{"irreversible-call-id", boundField{"irreversible", "boundCallId"}}, {"irreversible-input-hash", boundField{"irreversible", "boundInputHash"}},
+		each(scripted.Check{ID: "approval.binding-mismatch", Rule: "A decision bound to another call or other arguments is refused, and the approval stays pending."}, []variant[wrongBinding]{
+			{"call-id", wrongBinding{"approval", "boundCallId", fixture.Hash}}, {"input-hash", wrongBinding{"approval", "boundInputHash", fixture.Hash}},
+			{"question-call-id", wrongBinding{"question", "boundCallId", fixture.Hash}}, {"question-input-hash", wrongBinding{"question", "boundInputHash", fixture.Hash}},
+			{"irreversible-call-id", wrongBinding{"irreversible", "boundCallId", fixture.Hash}}, {"irreversible-input-hash", wrongBinding{"irreversible", "boundInputHash", fixture.Hash}},
 		}, wrongBindingIsRefused),
 		[]scripted.Check{
 			shared("approval.binding-mismatch/other-session", "The binding of another session's approval decides neither, and deciding one leaves the other.",
@@ -34,14 +34,18 @@ func bindingChecks() []scripted.Check {
 			{ID: "approval.binding-mismatch/verbatim", Uses: starts("approval"), Run: bindingIsComparedVerbatim,
 				Rule: "A binding is opaque: in another case, cut short or padded it is wrong, on a denial too."},
 		},
-		each(scripted.Check{ID: "approval.binding-mismatch/near-miss", Uses: starts("approval"), Rule: "The whole of a binding is compared, to its last character."},
-			[]variant[string]{{"call-id", "boundCallId"}, {"input-hash", "boundInputHash"}}, nearBindingIsRefused),
+		each(scripted.Check{ID: "approval.binding-mismatch/near-miss", Rule: "The whole of a binding is compared, to its last character."},
+			[]variant[wrongBinding]{{"call-id", wrongBinding{"approval", "boundCallId", job.Altered}}, {"input-hash", wrongBinding{"approval", "boundInputHash", job.Altered}}}, wrongBindingIsRefused),
 	)
 }
 
-type boundField struct{ recipe, name string }
+// A wrongBinding is a member of the binding of a recipe's approval, and a way to make it wrong.
+type wrongBinding struct {
+	recipe, name string
+	alter        func(string) string
+}
 
-func (b boundField) uses() scripted.Uses { return starts(b.recipe) }
+func (b wrongBinding) uses() scripted.Uses { return starts(b.recipe) }
 
 func isMismatch(f *scripted.Flow, reply *scripted.Reply, fields ...any) {
 	reply.Expect(http.StatusConflict)
@@ -49,9 +53,9 @@ func isMismatch(f *scripted.Flow, reply *scripted.Reply, fields ...any) {
 	f.Expect(reply.JSON.Get("field").Is(fields...), "expected field to be %s, got %s", fields[0], f.T.Show(reply.JSON.Get("field").Value))
 }
 
-func wrongBindingIsRefused(f *scripted.Flow, field boundField) {
+func wrongBindingIsRefused(f *scripted.Flow, field wrongBinding) {
 	pending, right := boundBy(f.Recipe(field.recipe), field.name)
-	wrong := object{field.name: fixture.Hash(right)}
+	wrong := object{field.name: field.alter(right)}
 	approval := merged(pending.Approve, wrong)
 	refused := func(body object, alsoLegal check.Statuses, fields ...any) {
 		if reply := decide(f, pending, body); !alsoLegal.Has(reply.Status) {
@@ -96,12 +100,6 @@ func boundBy(f *scripted.Flow, name string) (pending fixture.Run, value string) 
 	value = pending.Row.Get(name).Text()
 	skipUnless(f, value != "", "the approval's row has no "+name)
 	return pending, value
-}
-
-func nearBindingIsRefused(f *scripted.Flow, name string) {
-	pending, right := boundBy(f, name)
-	isMismatch(f, decide(f, pending, merged(pending.Approve, object{name: job.Altered(right)})), name)
-	stillPending(f, pending)
 }
 
 func wrongTokenIsRefused(f *scripted.Flow) {

@@ -71,9 +71,9 @@ func warnUnless(f *scripted.Flow, holds bool, reason string) {
 	}
 }
 
-// beside makes a call whose reply may wait for a run, and meanwhile takes other steps. Once those have ended, a call
+// whileWaiting makes a call whose reply may wait for a run, and meanwhile takes other steps. Once those have ended, a call
 // that is still waiting is given up.
-func beside(f *scripted.Flow, waiting, meanwhile func(*scripted.Flow)) {
+func whileWaiting(f *scripted.Flow, waiting, meanwhile func(*scripted.Flow)) {
 	ctx, giveUp := context.WithCancel(f.Context())
 	defer giveUp()
 	f.Together(2, func(f *scripted.Flow, index int) {

@@ -117,7 +117,7 @@ func droppedLiveRunEnds(f *scripted.Flow) {
 		return running()
 	})
 	skipUnless(f, listed, "the worker does not list a run of tasksStream while it is going")
-	stream.Read(briefly, ofType("turn_end")) // so that it may have spent something
+	stream.Read(shortWait, ofType("turn_end")) // so that it may have spent something
 	stream.Close()
 	f.Expect(f.Within(f.T.Env.RunTime(), func() bool { return !running() }), "the run is still running %s after its stream was dropped", f.T.Env.RunTime())
 	rowIsBooked(f, jobID)

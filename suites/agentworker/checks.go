@@ -59,15 +59,15 @@ func withTwoTenants(checks ...scripted.Check) []scripted.Check {
 	return checks
 }
 
-func with(uses scripted.Uses, identities ...string) scripted.Uses {
+func withIdentities(uses scripted.Uses, identities ...string) scripted.Uses {
 	uses.Identities = identities
 	return uses
 }
 
 // A variant is one case of a check: the end of its id, and what its steps are given.
 type variant[T any] struct {
-	name string
-	with T
+	name  string
+	value T
 }
 
 // each makes one check for each variant. A variant that has a `uses` method says what its check uses.
@@ -80,8 +80,8 @@ func each[T any](base scripted.Check, variants []variant[T], run func(*scripted.
 	for i, v := range variants {
 		checks[i] = base
 		checks[i].ID += separator + v.name
-		checks[i].Run = func(f *scripted.Flow) { run(f, v.with) }
-		if user, says := any(v.with).(interface{ uses() scripted.Uses }); says {
+		checks[i].Run = func(f *scripted.Flow) { run(f, v.value) }
+		if user, says := any(v.value).(interface{ uses() scripted.Uses }); says {
 			checks[i].Uses = user.uses()
 		}
 	}
@@ -92,7 +92,7 @@ func each[T any](base scripted.Check, variants []variant[T], run func(*scripted.
 func eachRoute(base scripted.Check, routes []variant[string], run func(f *scripted.Flow, op string)) []scripted.Check {
 	checks := each(base, routes, run)
 	for i, route := range routes {
-		checks[i].Uses = calling(base.Uses, route.with)
+		checks[i].Uses = calling(base.Uses, route.value)
 	}
 	return checks
 }

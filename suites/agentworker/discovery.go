@@ -111,13 +111,13 @@ func memoryIsCalledAnyway(f *scripted.Flow) {
 
 func catalogHidesTheAlias(f *scripted.Flow) {
 	catalog := f.Call("modelsList", scripted.Args{}).JSON
-	holds(f, modelRows, "modelsList", catalog)
+	expectInvariant(f, modelRows, "modelsList", catalog)
 	f.Expect(list(catalog.Get("models")).find("name", "default").IsNil(), "the catalog lists the alias default")
 	skipUnless(f, len(list(catalog.Get("models"))) > 0, "the worker's catalog is empty")
 }
 
 func panelSaysWhenDegraded(f *scripted.Flow) {
 	panel := f.Call("sessionsMcp", inPath(fixture.SomeSession.Given(f))).JSON
-	holds(f, mcpServers, "sessionsMcp", panel)
+	expectInvariant(f, mcpServers, "sessionsMcp", panel)
 	f.Expect(expression.IsISOTime(panel.Get("asOf").Text()), "asOf is not a time in ISO form")
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
-func keepEndedRuns(f *scripted.Flow) func(*scripted.Flow) {
+func prepareEndedRuns(f *scripted.Flow) func(*scripted.Flow) {
 	task, _ := submitAndFinish(f, "tasksSubmit", nil)
 	runs := []fixture.Run{cancelled(f, fixture.RunningRun.Given(f)), fixture.FinishedRun.Given(f), task}
 	for _, name := range []string{"chatty", "artifact", "over_budget", "needs_review"} {
@@ -21,7 +21,7 @@ func keepEndedRuns(f *scripted.Flow) func(*scripted.Flow) {
 	var verifies []func(*scripted.Flow)
 	for _, run := range runs {
 		if try(f, "runsGet", ofRun(run)).Status == http.StatusOK { // a synchronous task need have no record
-			verifies = append(verifies, keepEndedRun(f, run))
+			verifies = append(verifies, prepareEndedRun(f, run))
 		}
 	}
 	return func(f *scripted.Flow) {
@@ -32,7 +32,7 @@ func keepEndedRuns(f *scripted.Flow) func(*scripted.Flow) {
 	}
 }
 
-func keepEndedRun(f *scripted.Flow, run fixture.Run) func(*scripted.Flow) {
+func prepareEndedRun(f *scripted.Flow, run fixture.Run) func(*scripted.Flow) {
 	var row node
 	f.Eventually("the run's row to have ended", func() bool {
 		row = listRow(f, run, nil)
@@ -53,7 +53,7 @@ func keepEndedRun(f *scripted.Flow, run fixture.Run) func(*scripted.Flow) {
 	}
 }
 
-func keepSessions(f *scripted.Flow) func(*scripted.Flow) {
+func prepareSessions(f *scripted.Flow) func(*scripted.Flow) {
 	run, deleted := fixture.FinishedRun.Given(f, inSession(fixture.FinishedRun.Given(f))), fixture.FinishedRun.Given(f)
 	deleteSession(f, deleted)
 	fork, row := forkOf(f, run), awaitRow(f, run, 2, "completed")
@@ -71,7 +71,7 @@ func keepSessions(f *scripted.Flow) func(*scripted.Flow) {
 	}
 }
 
-func keepOwners(f *scripted.Flow) func(*scripted.Flow) {
+func prepareOwners(f *scripted.Flow) func(*scripted.Flow) {
 	fixture.Apart.Require(f)
 	run := fixture.FinishedRun.Given(f)
 	return func(f *scripted.Flow) {
@@ -85,7 +85,7 @@ func keepOwners(f *scripted.Flow) func(*scripted.Flow) {
 	}
 }
 
-func keepLog(f *scripted.Flow) func(*scripted.Flow) {
+func prepareLog(f *scripted.Flow) func(*scripted.Flow) {
 	run := fixture.ParkedRun.Given(f)
 	before := untilSuspended(f, run).stored()
 	return func(f *scripted.Flow) {
@@ -105,7 +105,7 @@ func resumesAfter(f *scripted.Flow, run fixture.Run, seen events) {
 	})
 }
 
-func keepPending(name string) func(*scripted.Flow) func(*scripted.Flow) {
+func preparePending(name string) func(*scripted.Flow) func(*scripted.Flow) {
 	return func(f *scripted.Flow) func(*scripted.Flow) {
 		pending := fixture.SuspendedRun.Given(f.Recipe(name))
 		inbox := inboxRow(f, pending)
@@ -123,7 +123,7 @@ func keepPending(name string) func(*scripted.Flow) func(*scripted.Flow) {
 	}
 }
 
-func keepDecision(f *scripted.Flow) func(*scripted.Flow) {
+func prepareDecision(f *scripted.Flow) func(*scripted.Flow) {
 	pending := fixture.BoundRun.Given(f)
 	status := finish(f, pending).Get("status").Text()
 	return func(f *scripted.Flow) {
@@ -133,7 +133,7 @@ func keepDecision(f *scripted.Flow) func(*scripted.Flow) {
 	}
 }
 
-func keepEviction(f *scripted.Flow) func(*scripted.Flow) {
+func prepareEviction(f *scripted.Flow) func(*scripted.Flow) {
 	skipUnless(f, f.T.Env.Config.Hooks["evict_events"] != nil, "needs hooks.evict_events in conform.yaml")
 	run := fixture.EvictedRun.Given(f)
 	args := run.EventsAfter(run.Frames.Items()[0].Get("id").Text())
@@ -141,7 +141,7 @@ func keepEviction(f *scripted.Flow) func(*scripted.Flow) {
 	return func(f *scripted.Flow) { f.Call("runsEvents", args, http.StatusRequestedRangeNotSatisfiable) }
 }
 
-func keepExpiry(f *scripted.Flow) func(*scripted.Flow) {
+func prepareExpiry(f *scripted.Flow) func(*scripted.Flow) {
 	skipUnless(f, f.T.Env.Config.Hooks["expire_approval"] != nil, "needs hooks.expire_approval in conform.yaml")
 	pending := fixture.BoundRun.Given(f)
 	f.Hook("expire_approval", object{"sessionId": pending.SessionID})
@@ -150,7 +150,7 @@ func keepExpiry(f *scripted.Flow) func(*scripted.Flow) {
 	return func(f *scripted.Flow) { isStale(f, pending, pending.Deny, "expired_abort", "expired_sla") }
 }
 
-func keepPlanReview(f *scripted.Flow) func(*scripted.Flow) {
+func preparePlanReview(f *scripted.Flow) func(*scripted.Flow) {
 	run := fixture.GatedRun.Given(f.Recipe("plan_review"))
 	return func(f *scripted.Flow) {
 		stillGated(f, run)
@@ -161,7 +161,7 @@ func keepPlanReview(f *scripted.Flow) func(*scripted.Flow) {
 	}
 }
 
-func keepPreempted(f *scripted.Flow) func(*scripted.Flow) {
+func preparePreempted(f *scripted.Flow) func(*scripted.Flow) {
 	run := preempted(f)
 	return func(f *scripted.Flow) {
 		hasStatus(f, run, "suspended")
@@ -170,7 +170,7 @@ func keepPreempted(f *scripted.Flow) func(*scripted.Flow) {
 	}
 }
 
-func keepLock(f *scripted.Flow) func(*scripted.Flow) {
+func prepareLock(f *scripted.Flow) func(*scripted.Flow) {
 	run := fixture.ParkedRun.Given(f)
 	return func(f *scripted.Flow) {
 		sessionIsHeld(f, run)
@@ -179,7 +179,7 @@ func keepLock(f *scripted.Flow) func(*scripted.Flow) {
 	}
 }
 
-func keepMemory(f *scripted.Flow) func(*scripted.Flow) {
+func prepareMemory(f *scripted.Flow) func(*scripted.Flow) {
 	session := fixture.WritableMemory.Given(f)
 	forgotten, edited := appendNote(f, session, "conform forgotten"), appendNote(f, session, "conform first")
 	appendNote(f, session, "conform kept ✓")
@@ -201,7 +201,7 @@ func keepMemory(f *scripted.Flow) func(*scripted.Flow) {
 	}
 }
 
-func keepUsage(f *scripted.Flow) func(*scripted.Flow) {
+func prepareUsage(f *scripted.Flow) func(*scripted.Flow) {
 	fixture.FinishedRun.Given(f)
 	before := used(f)
 	skipUnless(f, before > 0, "needs a worker with a quota window, whose runs cost something")
@@ -210,7 +210,7 @@ func keepUsage(f *scripted.Flow) func(*scripted.Flow) {
 	}
 }
 
-func keepPolicy(f *scripted.Flow) func(*scripted.Flow) {
+func preparePolicy(f *scripted.Flow) func(*scripted.Flow) {
 	policy := newRuledSession(f)
 	second := putRules(f, policy, nil, policy.rev).Expect().JSON
 	stale := policy.rev
@@ -223,7 +223,7 @@ func keepPolicy(f *scripted.Flow) func(*scripted.Flow) {
 	}
 }
 
-func keepExemptions(f *scripted.Flow) func(*scripted.Flow) {
+func prepareExemptions(f *scripted.Flow) func(*scripted.Flow) {
 	skipUnless(f, f.T.Env.Config.Hooks["grant_exemption"] != nil, "needs hooks.grant_exemption in conform.yaml")
 	kept, revoked := fixture.FinishedRun.Given(f), fixture.FinishedRun.Given(f)
 	grant := grantExemption(f, kept, "conform_tool")
@@ -234,7 +234,7 @@ func keepExemptions(f *scripted.Flow) func(*scripted.Flow) {
 	}
 }
 
-func keepPushedSession(f *scripted.Flow) func(*scripted.Flow) {
+func preparePushedSession(f *scripted.Flow) func(*scripted.Flow) {
 	session := fixture.FreshSession.Given(f)
 	blob := storedBlob(f, session)
 	push(f, session, []string{"a", "b"}, object{
@@ -250,9 +250,9 @@ func keepPushedSession(f *scripted.Flow) func(*scripted.Flow) {
 	}
 }
 
-func keepRunning(f *scripted.Flow) func(*scripted.Flow) {
+func prepareRunning(f *scripted.Flow) func(*scripted.Flow) {
 	long := fixture.RunningRun.Given(f)
-	got, _ := f.Call("runsEvents", ofRun(long)).Read(briefly/3, nil)
+	got, _ := f.Call("runsEvents", ofRun(long)).Read(shortWait/3, nil)
 	seen := events(got).stored()
 	cancelling := fixture.RunningRun.Given(f)
 	short := f

@@ -22,11 +22,11 @@ func fleetChecks() []scripted.Check {
 			Rule: "A workflow arrives on the fleet stream as a row with no scope."},
 		{ID: "fleet/full-rows", Uses: starts("long"), Run: changesAreWholeRows,
 			Rule: "Only changes follow the snapshot; each upsert is the whole row, and a cancelled run's last one does not say that it completed."},
-		{ID: "fleet/wide-changes", Uses: with(starts("long"), "operator"), Run: wideViewFollowsOthers,
+		{ID: "fleet/wide-changes", Uses: withIdentities(starts("long"), "operator"), Run: wideViewFollowsOthers,
 			Rule: "A fleet-wide view gets the changes to another principal's runs."},
 		{ID: "fleet/completed", Uses: starts("quick"), Run: completedRowStaysSo,
 			Rule: "A run that completed never arrives as failed or killed, not even when its session is deleted."},
-		{ID: "fleet/afresh", Uses: starts("long"), Run: fleetStartsAfresh,
+		{ID: "fleet/afresh", Uses: starts("long"), Run: fleetIgnoresLastEventID,
 			Rule: "A reader that sends Last-Event-ID gets meta and a snapshot like any other, and a run that has ended is not active in it."},
 		{ID: "workflows/own", Uses: calling(given("workflow_run"), "workflowsGet", "workflowsStream"), Exclusive: "workflows", Run: workflowIsServed,
 			Rule: "A workflow's row and record agree, its stream opens with meta, and the list filters by status."},
@@ -112,7 +112,7 @@ func (v fleetView) awaitRunning(f *scripted.Flow, run fixture.Run) {
 
 // excludes demands that no frame which comes in a moment holds the text.
 func (v fleetView) excludes(f *scripted.Flow, text, what string) {
-	_, ending := v.Read(briefly, mentioning(text))
+	_, ending := v.Read(shortWait, mentioning(text))
 	f.Expect(ending != scripted.Met, "another principal's stream has %s", what)
 }
 
@@ -144,7 +144,9 @@ func resumedRowGoesOn(f *scripted.Flow) {
 // A viewer is an identity that opens the fleet stream.
 type viewer string
 
-func (v viewer) uses() scripted.Uses { return with(given("fleet_view", "running_run"), string(v)) }
+func (v viewer) uses() scripted.Uses {
+	return withIdentities(given("fleet_view", "running_run"), string(v))
+}
 
 func metaSaysWhetherScoped(f *scripted.Flow, v viewer) {
 	run := fixture.RunningRun.Given(f.As("stranger"))
@@ -163,7 +165,7 @@ func changesAreWholeRows(f *scripted.Flow) {
 	got = append(got, view.awaitEnd(f, cancelled(f, run))...)
 	f.Expect(!slices.ContainsFunc(got, ofKind("meta", "snapshot")), "meta or a snapshot comes again among the changes")
 	if rowOf(run.TaskID)(got.last()) {
-		view.Read(briefly, ofKind("task_remove")) // for the removal's shape; the sweep may come later
+		view.Read(shortWait, ofKind("task_remove")) // for the removal's shape; the sweep may come later
 	}
 	rows := got.data().where("row.id", run.TaskID)
 	for i, later := range rows {
@@ -190,7 +192,7 @@ func completedRowStaysSo(f *scripted.Flow) {
 	f.Expect(len(rows.where("row.status", "failed", "killed")) == 0, "the row of a run that completed says that it failed or was killed")
 }
 
-func fleetStartsAfresh(f *scripted.Flow) {
+func fleetIgnoresLastEventID(f *scripted.Flow) {
 	run := fixture.RunningRun.Given(f)
 	f.Eventually("the running run in the snapshot, as running or queued", func() bool {
 		stillGoing(f, run)
@@ -226,7 +228,7 @@ func subagentRowIsAChild(f *scripted.Flow) {
 	watcher, run := openFleet(f.As("stranger"), nil), fixture.RunningRun.Given(f.Recipe("subagent"))
 	f.SetUp(func() { steerSubagent(f, run) })
 	var child node
-	f.Within(briefly, func() bool {
+	f.Within(shortWait, func() bool {
 		for _, row := range fleetSnapshot(f).tasks {
 			if strings.HasPrefix(row.Get("id").Text(), run.TaskID+" ") {
 				child = row
@@ -281,7 +283,7 @@ func workflowRowIsTheOwners(f *scripted.Flow) {
 	view := openFleet(f.As("stranger"), nil)
 	skipUnless(f, view.scoped.Is(true), "identities.stranger has the fleet-wide view")
 	var row node
-	beside(f, runningWorkflowIsInSnapshot, func(f *scripted.Flow) { row = newWorkflow(f) })
+	whileWaiting(f, runningWorkflowIsInSnapshot, func(f *scripted.Flow) { row = newWorkflow(f) })
 	view.excludes(f, row.Get("id").Text(), "the workflow")
 }
 
@@ -289,7 +291,7 @@ func workflowArrives(f *scripted.Flow) {
 	view := openFleet(f, nil)
 	newWorkflow(f)
 	first := readUntil(f, view.Reply, f.T.Env.Settle(), ofKind("workflow"), "a workflow never arrived").last()
-	view.Read(briefly, ofKind("workflow_remove")) // for the shapes of its later frames
+	view.Read(shortWait, ofKind("workflow_remove")) // for the shapes of its later frames
 	warnUnless(f, !first.Data.Get("row", "status").Is("completed", "failed"), "a workflow arrived only once it had ended")
 }
 

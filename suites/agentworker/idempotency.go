@@ -38,9 +38,9 @@ func idempotencyChecks() []scripted.Check {
 			Rule: "The key of a submit that a busy session refused never returns the run that held the session."},
 		{ID: "idempotency.distinct/long-keys", Uses: starts("quick"), RunsAtOnce: 2, Run: longKeysDiffer,
 			Rule: "Long keys that differ only at their ends make different runs."},
-		{ID: "idempotency.distinct/joined", Uses: with(submits("quick"), "stranger"), Run: joinedKeysDiffer,
+		{ID: "idempotency.distinct/joined", Uses: withIdentities(submits("quick"), "stranger"), Run: joinedKeysDiffer,
 			Rule: "A principal and a key are two things: another pair that reads the same when joined makes another run."},
-		{ID: "idempotency.replicas/session", Uses: starts("quick", "long"), Run: copiesMeetTheLock,
+		{ID: "idempotency.replicas/session", Uses: starts("quick", "long"), Run: copiesGetOneRun,
 			Rule: "On any replica, a copy with a sessionId gets the same run, or 409 with that run as activeTaskId."},
 	},
 		each(scripted.Check{ID: "idempotency.replay/in-session", Uses: submits("quick"),
@@ -56,7 +56,7 @@ func idempotencyChecks() []scripted.Check {
 		each(scripted.Check{ID: "idempotency.replay/other-route", Uses: starts("quick"), RunsAtOnce: 2,
 			Rule: "A key that is sent to the other route too gets that route's kind of reply, and keeps its run on the first.",
 		}, routes, keyOnTheOtherRoute),
-		each(scripted.Check{ID: "idempotency.distinct/principals", Uses: with(submits("quick"), "stranger"), RunsAtOnce: 2,
+		each(scripted.Check{ID: "idempotency.distinct/principals", Uses: withIdentities(submits("quick"), "stranger"), RunsAtOnce: 2,
 			Rule: "One principal's key never returns another's run.",
 		}, routes, keysArePerPrincipal),
 	)
@@ -130,7 +130,7 @@ func replayInASession(f *scripted.Flow, op string) {
 	})
 }
 
-func copiesMeetTheLock(f *scripted.Flow) { copiesInSession(f, fixture.IdleSession.Given(f)) }
+func copiesGetOneRun(f *scripted.Flow) { copiesInSession(f, fixture.IdleSession.Given(f)) }
 
 // eachMakesARun sends one request under each of the keys, and gives how many were accepted. A nil key is none. Those
 // from the index odd on may get 400, since they are no UUIDs.

@@ -19,14 +19,14 @@ const pastAHeartbeat = 35 * time.Second
 func idleChecks() []scripted.Check {
 	const rule = "Time alone changes nothing: streams stay open, a waiting call is not cut, and runs keep their states, locks and keys."
 	return []scripted.Check{
-		{ID: "idle/wait", Uses: starts("long"), RunsAtOnce: 5, Rule: rule, Run: func(f *scripted.Flow) { leftAlone(f, f.T.Env.Idle()) }},
+		{ID: "idle/wait", Uses: starts("long"), RunsAtOnce: 5, Rule: rule, Run: func(f *scripted.Flow) { idlingChangesNothing(f, f.T.Env.Idle()) }},
 		{ID: "idle/past-heartbeat", Uses: starts("long"), RunsAtOnce: 5, Rule: rule, Slow: true,
-			Run: func(f *scripted.Flow) { leftAlone(f, f.T.Env.Stated(pastAHeartbeat)) }},
+			Run: func(f *scripted.Flow) { idlingChangesNothing(f, f.T.Env.Stated(pastAHeartbeat)) }},
 	}
 }
 
-// leftAlone runs all that has to wait at once, so that there is one wait.
-func leftAlone(f *scripted.Flow, wait time.Duration) {
+// idlingChangesNothing runs all that has to wait at once, so that there is one wait.
+func idlingChangesNothing(f *scripted.Flow, wait time.Duration) {
 	fixture.Durable.Require(f)
 	job.Run(f, Driver{}, func(c *job.Client) {
 		parts := rules.IdleParts(c, wait)
@@ -40,8 +40,8 @@ func leftAlone(f *scripted.Flow, wait time.Duration) {
 	})
 }
 
-// lasts reports whether a long run is still going after the wait. It may have completed, or used up its budget.
-func lasts(f *scripted.Flow, run fixture.Run) bool {
+// isStillRunning reports whether a long run is still going after the wait. It may have completed, or used up its budget.
+func isStillRunning(f *scripted.Flow, run fixture.Run) bool {
 	record := recordOf(f, run)
 	if record.Get("status").Is("failed") && !mentions(record.Get("errorCode"), "budget.") {
 		failIfItRecurs(f, "a run of recipes.long that was left alone failed, with "+f.T.Show(record.Get("errorCode").Value))
@@ -66,7 +66,7 @@ func streamsStayOpen(f *scripted.Flow, wait time.Duration) {
 		if err != nil && !check.AsStop(err).Disturbed {
 			f.Must(err)
 		}
-		if lasts(f, run) && ending != scripted.TimedOut {
+		if isStillRunning(f, run) && ending != scripted.TimedOut {
 			f.Must(check.Failf(reply.Exchange, "the stream ended within %s, while its run was going; look for a timeout in the server or a proxy", wait))
 		}
 	})
@@ -80,7 +80,7 @@ func callerWaits(op string) func(*scripted.Flow, time.Duration) {
 			return // the call would be given up first
 		}
 		var result node
-		beside(f, func(f *scripted.Flow) {
+		whileWaiting(f, func(f *scripted.Flow) {
 			err := f.Try(func() {
 				reply := f.Recipe("long").Call(op, scripted.Args{Body: object{"jobId": jobID}})
 				if result = reply.JSON; reply.Stream != nil {

@@ -109,12 +109,12 @@ func gatesAreRanked(f *scripted.Flow) {
 		case name == "long":
 			fixture.RunningRun.Do(f)
 		default:
-			parkOne(f.Recipe(name))
+			suspendOne(f.Recipe(name))
 		}
 	}
-	holds(f, gateRows, "inboxList", f.Call("inboxList", scripted.Args{}).JSON)
+	expectInvariant(f, gateRows, "inboxList", f.Call("inboxList", scripted.Args{}).JSON)
 	body := f.Call("assistantTasks", scripted.Args{}).JSON
-	holds(f, gateRows, "assistantTasks", body)
+	expectInvariant(f, gateRows, "assistantTasks", body)
 	tasks := list(body.Get("tasks"))
 	waiting := tasks.where("needsAttention", true)
 	f.Expect(waiting.find("status", "running").IsNil(), "a running run needs attention")
@@ -122,8 +122,8 @@ func gatesAreRanked(f *scripted.Flow) {
 	skipUnless(f, differ, "needs runs that rank differently; give recipes.long, or a recipe whose gate has another severity")
 }
 
-// parkOne tries a run that ignored its recipe again by itself, since a check that needs many seldom gets all at once.
-func parkOne(f *scripted.Flow) {
+// suspendOne tries a run that ignored its recipe again by itself, since a check that needs many seldom gets all at once.
+func suspendOne(f *scripted.Flow) {
 	park := func() { fixture.ParkedRun.Do(f) }
 	if err := f.Try(park); err != nil && check.AsStop(err).Retry {
 		park()

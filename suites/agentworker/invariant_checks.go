@@ -10,80 +10,80 @@ import (
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
-// of applies an invariant to the replies or frames of some operations, or with none named, of all.
-func of(invariant func(*broken, observed), operations ...string) func(exchange.Observation) error {
+// onReplies applies an invariant to the replies or frames of some operations, or with none named, of all.
+func onReplies(invariant func(*violation, observed), operations ...string) func(exchange.Observation) error {
 	return func(o exchange.Observation) error {
 		if len(operations) > 0 && !slices.Contains(operations, o.Operation.Name) {
 			return nil
 		}
-		var b broken
-		invariant(&b, observed{node: node{Value: o.Body}, op: o.Operation.Name, status: o.Status, url: o.Request.URL})
-		return b.err
+		var v violation
+		invariant(&v, observed{node: node{Value: o.Body}, op: o.Operation.Name, status: o.Status, url: o.Request.URL})
+		return v.err
 	}
 }
 
-// served is `of` for successes alone.
-func served(invariant func(*broken, observed), operations ...string) func(exchange.Observation) error {
-	return of(func(b *broken, r observed) {
+// onSuccesses is onReplies for successes alone.
+func onSuccesses(invariant func(*violation, observed), operations ...string) func(exchange.Observation) error {
+	return onReplies(func(v *violation, r observed) {
 		if r.status/100 == 2 {
-			invariant(b, r)
+			invariant(v, r)
 		}
 	}, operations...)
 }
 
-// holds fails the check unless an invariant is true of a reply or a frame of an operation.
-func holds(f *scripted.Flow, invariant func(*broken, observed), op string, body node) {
-	var b broken
-	invariant(&b, observed{node: body, op: op, status: http.StatusOK})
-	f.Expect(b.err == nil, "%v", b.err)
+// expectInvariant fails the check unless an invariant is true of a reply or a frame of an operation.
+func expectInvariant(f *scripted.Flow, invariant func(*violation, observed), op string, body node) {
+	var v violation
+	invariant(&v, observed{node: body, op: op, status: http.StatusOK})
+	f.Expect(v.err == nil, "%v", v.err)
 }
 
-// invariantChecks answer for the invariants. Each brings about at least one reply to which its own applies.
+// invariantChecks are the checks that a broken invariant fails. Each causes at least one reply to which its own applies.
 func invariantChecks() []scripted.Check {
 	streams, gates := []string{"runsEvents", "tasksStream"}, []string{"approvalsList", "inboxList", "assistantTasks"}
 	return []scripted.Check{
-		{ID: "stream.fields/lifecycle", Uses: starts("quick"), Run: replayShared, Invariant: served(lifecycleIdentity, streams...),
+		{ID: "stream.fields/lifecycle", Uses: starts("quick"), Run: replayShared, Invariant: onSuccesses(lifecycleIdentity, streams...),
 			Rule: "Only content events have an eventId or a parentToolCallId."},
-		{ID: "stream.fields/every-frame", Uses: starts("quick", "approval"), Run: replayWithAGate, Invariant: served(eventFields, streams...),
+		{ID: "stream.fields/every-frame", Uses: starts("quick", "approval"), Run: replayWithAGate, Invariant: onSuccesses(eventFields, streams...),
 			Rule: "A truncated output is one string, a gate has no arguments, a status no provider detail, and done no running result."},
-		{ID: "stream.vocabulary/every-frame", Uses: starts("quick"), Run: replayShared, Invariant: served(streamVocabulary, streams...),
+		{ID: "stream.vocabulary/every-frame", Uses: starts("quick"), Run: replayShared, Invariant: onSuccesses(streamVocabulary, streams...),
 			Rule: "No durable stream has a delta, and no live stream aggregated text or reasoning."},
-		{ID: "stream.evicted/every-refusal", Uses: given("evicted_run", "recovers"), Run: meetEviction, Invariant: of(evictionBody, "runsEvents"),
+		{ID: "stream.evicted/every-refusal", Uses: given("evicted_run", "recovers"), Run: causeEviction, Invariant: onReplies(evictionBody, "runsEvents"),
 			Rule: "A 416 has no code."},
-		{ID: "run.terminal/every-record", Uses: starts("quick"), Run: readShared("runsGet", ofRun), Invariant: served(runRecord, "runsGet"),
+		{ID: "run.terminal/every-record", Uses: starts("quick"), Run: readShared("runsGet", ofRun), Invariant: onSuccesses(runRecord, "runsGet"),
 			Rule: "A run's record keeps its stats in its result, calls its error text error, and has its result's ids and errorCode."},
-		{ID: "run.cancel/every-reply", Uses: starts("quick"), Run: readShared("runsCancel", ofRun), Invariant: served(cancellingOnlyInAck, "runsCancel", "sessionsList", "traceSourceSummary"),
+		{ID: "run.cancel/every-reply", Uses: starts("quick"), Run: readShared("runsCancel", ofRun), Invariant: onSuccesses(cancellingOnlyInAck, "runsCancel", "sessionsList", "traceSourceSummary"),
 			Rule: "A cancel answers cancelling or a terminal status, and no list has such a status."},
-		{ID: "budget.result-level/every-refusal", Uses: starts("quick"), Run: meetRefusal, Invariant: of(resultCodesStayInResults),
+		{ID: "budget.result-level/every-refusal", Uses: starts("quick"), Run: causeRefusal, Invariant: onReplies(resultCodesStayInResults),
 			Rule: "No HTTP error has the errorCode of a budget stop or of a cancel."},
-		{ID: "secrets/every-reply", Uses: starts("approval"), Run: listGates, Invariant: served(noSecrets, append(gates, "runsCreate", "runsGet", "tasksSubmit")...),
+		{ID: "secrets/every-reply", Uses: starts("approval"), Run: listGates, Invariant: onSuccesses(noSecrets, append(gates, "runsCreate", "runsGet", "tasksSubmit")...),
 			Rule: "No receipt, record or result holds a token, and no row of a gate a riskDescriptor or a capabilityToken."},
-		{ID: "inbox/every-reply", Uses: starts("approval"), Run: listGates, Invariant: served(gateRows, gates...),
+		{ID: "inbox/every-reply", Uses: starts("approval"), Run: listGates, Invariant: onSuccesses(gateRows, gates...),
 			Rule: "The inbox and the assistant's tasks are always in order, only a human gate has a severity, and deadlines are in epoch ms."},
-		{ID: "approval.flow/every-list", Uses: starts("approval"), Run: listGates, Invariant: served(pendingRows, "approvalsList"),
+		{ID: "approval.flow/every-list", Uses: starts("approval"), Run: listGates, Invariant: onSuccesses(pendingRows, "approvalsList"),
 			Rule: "Pending approvals are always oldest first, in epoch ms, and bound to their own tool call."},
-		{ID: "paging/every-page", Uses: starts("quick"), Run: readShared("traceList", ofJob), Invariant: served(pageRows, "traceList", "sessionsList"),
+		{ID: "paging/every-page", Uses: starts("quick"), Run: readShared("traceList", ofJob), Invariant: onSuccesses(pageRows, "traceList", "sessionsList"),
 			Rule: "A page keeps to its limit, which is 50 by default, and to its filters, and has no row twice and no empty cursor."},
-		{ID: "trace/every-reply", Uses: starts("quick"), Run: readShared("traceTurns", ofRun), Invariant: served(traceRows, "traceList", "traceTurns", "traceArtifacts"),
+		{ID: "trace/every-reply", Uses: starts("quick"), Run: readShared("traceTurns", ofRun), Invariant: onSuccesses(traceRows, "traceList", "traceTurns", "traceArtifacts"),
 			Rule: "Turns are the assistant's, in order, with no tool output; artifacts are distinct and no diffs; list rows have no sessionId."},
-		{ID: "session.summary/every-row", Uses: starts("quick"), Run: readShared("sessionsList", plain), Invariant: served(sessionRows, "sessionsList"),
+		{ID: "session.summary/every-row", Uses: starts("quick"), Run: readShared("sessionsList", noArgs), Invariant: onSuccesses(sessionRows, "sessionsList"),
 			Rule: "A session's first activity is not after its last."},
-		{ID: "usage/every-reply", Run: read("usageGet"), Invariant: served(usageAmounts, "usageGet"),
+		{ID: "usage/every-reply", Run: read("usageGet"), Invariant: onSuccesses(usageAmounts, "usageGet"),
 			Rule: "Usage has amounts only with a quota window, and they agree with each other."},
-		{ID: "mcp/every-reply", Uses: given("some_session"), Run: panelIsFresh, Invariant: served(mcpServers, "sessionsMcp"),
+		{ID: "mcp/every-reply", Uses: given("some_session"), Run: panelIsFresh, Invariant: onSuccesses(mcpServers, "sessionsMcp"),
 			Rule: "The MCP panel is made anew for each call; no server is disabled, and only one that failed has an error."},
-		{ID: "models/every-reply", Run: read("modelsList"), Invariant: served(modelRows, "modelsList"),
+		{ID: "models/every-reply", Run: read("modelsList"), Invariant: onSuccesses(modelRows, "modelsList"),
 			Rule: "A model that does not reason has no supportedEffortLevels, not even an empty list."},
-		{ID: "fleet/every-frame", Uses: starts("long"), Run: viewFleet, Invariant: served(fleetRows, "fleetStream"),
+		{ID: "fleet/every-frame", Uses: starts("long"), Run: viewFleet, Invariant: onSuccesses(fleetRows, "fleetStream"),
 			Rule: "No fleet row has a scope, and a subagent's id is made of its run's and its own."},
-		{ID: "workflows/every-reply", Uses: starts("workflow"), Exclusive: "workflows", Run: workflowViewsAgree, Invariant: served(workflowTimes, "workflowsList", "workflowsGet"),
+		{ID: "workflows/every-reply", Uses: starts("workflow"), Exclusive: "workflows", Run: workflowViewsAgree, Invariant: onSuccesses(workflowTimes, "workflowsList", "workflowsGet"),
 			Rule: "A workflow has times in epoch ms and no end while it runs, and its row counts what its record holds."},
-		{ID: "sync.round-trip/every-reply", Run: meetSync, Invariant: of(syncReplies, "sessionSyncManifest", "sessionSyncImport", "sessionSyncPlan"),
+		{ID: "sync.round-trip/every-reply", Run: pushAndPlan, Invariant: onReplies(syncReplies, "sessionSyncManifest", "sessionSyncImport", "sessionSyncPlan"),
 			Rule: "A manifest counts its ids and has its leaf among them; a stagingId and a relation's members are there only where they apply."},
 	}
 }
 
-func plain(fixture.Run) scripted.Args { return scripted.Args{} }
+func noArgs(fixture.Run) scripted.Args { return scripted.Args{} }
 func ofJob(run fixture.Run) scripted.Args {
 	return scripted.Args{Query: object{"jobId": run.JobID}}
 }
@@ -105,9 +105,9 @@ func replayWithAGate(f *scripted.Flow) {
 	untilSuspended(f, fixture.ParkedRun.Given(f))
 }
 
-func meetEviction(f *scripted.Flow) { f.SetUp(func() { evictedRunRecovers(f) }) }
+func causeEviction(f *scripted.Flow) { f.SetUp(func() { evictedRunRecovers(f) }) }
 
-func meetRefusal(f *scripted.Flow) {
+func causeRefusal(f *scripted.Flow) {
 	f.SetUp(func() { f.Call("tasksSubmit", scripted.Args{Omit: []string{"objective"}}, http.StatusBadRequest) })
 }
 
@@ -132,7 +132,7 @@ func viewFleet(f *scripted.Flow) {
 	fleetSnapshot(f)
 }
 
-func meetSync(f *scripted.Flow) {
+func pushAndPlan(f *scripted.Flow) {
 	session := syncedSession(f, "a", "b")
 	manifestOf(f, session)
 	planSync(f, session, "a", "b")
@@ -149,7 +149,7 @@ func workflowViewsAgree(f *scripted.Flow) {
 			(row.Get("tokens").Float() == tokens || record.Get("stats", "tokens").IsNil() || record.Get("stats", "nested", "tokens").IsNil())
 	})
 	f.Expect(len(list(f.Call("workflowsList", scripted.Args{Query: object{"limit": 1}}).JSON.Get("workflows"))) == 1, "a list with limit=1 does not have one row")
-	got, _ := f.Call("workflowsStream", path).Read(briefly, nil)
+	got, _ := f.Call("workflowsStream", path).Read(shortWait, nil)
 	for _, e := range got {
 		f.Expect(e.Name == "meta" || e.Data.Get("type").Is(nil, e.Name), "a workflow event's name is not its type")
 	}

@@ -21,11 +21,11 @@ func loadScenarios() []scripted.Check {
 	}
 	return []scripted.Check{
 		scenario("sse-resume", "A reader that resumes with Last-Event-ID loses nothing, and gets nothing repeated, changed or out of order.",
-			runsEach(1.4, 1.4), resumeSomeRun, "resumes"),
+			runsEach(1.4, 1.4), resumeIteration, "resumes"),
 		scenario("idempotent-submit", "Copies of a key make one run, whether they come at once, after a dropped connection or much later.",
 			runsEach(1.25, 2.25), submitOnce, "submits_once"),
 		scenario("races", "Of several callers that race for a session, an approval or a policy revision, exactly one wins.",
-			runsEach(1.6, 1.6), someRace, "some_race"),
+			runsEach(1.6, 1.6), randomRace, "some_race"),
 		{
 			ID: "open-streams", Rule: "The stream of an idle run stays open and well formed, and only its owner can open it.",
 			Uses: scripted.Uses{Fixtures: []string{"idle_run"}, Operations: []string{"runsEvents"}}, Run: holdStream,
@@ -33,7 +33,7 @@ func loadScenarios() []scripted.Check {
 		},
 		{
 			ID: "mixed", Rule: "Under a blend of work from many principals, each gets its own runs, whole and once.",
-			Uses: given("durable", "read_back", "tenants", "resumes", "submits_once", "some_race"), Run: blend,
+			Uses: given("durable", "read_back", "tenants", "resumes", "submits_once", "some_race"), Run: mixedIteration,
 			RunsAtOnce: 2, Runs: runsEach(1.3, 1.45),
 		},
 	}
@@ -63,13 +63,13 @@ func holdStream(f *scripted.Flow) {
 	f.Call("runsEvents", run).Hold()
 }
 
-func blend(f *scripted.Flow) {
+func mixedIteration(f *scripted.Flow) {
 	fixture.Durable.Require(f)
 	drawn := f.T.Choose(100)
 	for _, part := range []struct {
 		percent int
 		run     func(*scripted.Flow)
-	}{{35, readBack}, {20, twoTenants}, {20, resumeSomeRun}, {15, submitOnce}, {10, someRace}} {
+	}{{35, readBack}, {20, twoTenants}, {20, resumeIteration}, {15, submitOnce}, {10, randomRace}} {
 		if drawn -= part.percent; drawn < 0 {
 			part.run(f)
 			return
@@ -80,7 +80,7 @@ func blend(f *scripted.Flow) {
 // racers is how many copies of a request an iteration sends at once.
 const racers = 4
 
-func someRace(f *scripted.Flow) {
+func randomRace(f *scripted.Flow) {
 	fixture.Durable.Require(f)
 	if !f.HasRecipe("long") || !f.HasRecipe("approval") {
 		f.Warnf("some races are left out; add recipes.long and recipes.approval to conform.yaml")
@@ -121,11 +121,11 @@ func loadFixtures() []scripted.Fixture {
 		},
 		part("tenants", twoTenants, given(), "read_back", "apart", "started_run", "reads_own"),
 		part("sometimes_tenants", sometimesTwoTenants, given(), "tenants"),
-		part("resumes", resumeSomeRun, given(), "cut_and_storm", "evicted_run", "recovers"),
+		part("resumes", resumeIteration, given(), "cut_and_storm", "evicted_run", "recovers"),
 		part("cut_and_storm", cutAndStorm, calling(given("started_run", "completes"), "runsEvents", "runsGet")),
 		part("keyed_submit", keyedSubmit, calling(given("new_job"), "tasksSubmit"), "completes", "same_run_again"),
 		part("submits_once", submitOnce, given(), "keyed_submit", "started_run", "completes", "copies_in_session", "is_ended"),
-		part("some_race", someRace, given("has_policy_store"), "session_race", "decision_race", "revision_race"),
+		part("some_race", randomRace, given("has_policy_store"), "session_race", "decision_race", "revision_race"),
 		part("decision_race", decisionRace, given("bound_run", "decided", "is_ended")),
 		part("session_race", raceForSession, given("started_run", "started_run:long", "completes", "is_ended")),
 	}

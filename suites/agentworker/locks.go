@@ -51,7 +51,7 @@ func (h heldRoute) uses() scripted.Uses { return starts("quick", h.recipe) }
 func resumedRunHoldsLock(f *scripted.Flow) {
 	run := preempted(f)
 	resumed(f, run, func(f *scripted.Flow) {
-		if f.Within(briefly, func() bool { return statusOf(f, run) != "running" }) {
+		if f.Within(shortWait, func() bool { return statusOf(f, run) != "running" }) {
 			skipIfItRecurs(f, "the run of recipes.long does not keep going once it is resumed")
 		}
 		isLockedBy(f, run, "runsCreate", scripted.Args{})
@@ -73,7 +73,7 @@ func blockingRunHoldsLock(f *scripted.Flow, route heldRoute) {
 	if route.recipe == "long" {
 		reliesOn(f, fixture.Run{JobID: jobID})
 	}
-	beside(f, func(f *scripted.Flow) {
+	whileWaiting(f, func(f *scripted.Flow) {
 		submitWhenFree(f.Recipe(route.recipe), route.op, earlier, object{"jobId": jobID})
 	}, func(f *scripted.Flow) {
 		var row node
@@ -118,7 +118,7 @@ func expiryFreesLock(f *scripted.Flow) {
 
 // raceInSession sends long runs at once to the session of one that has ended, and gives the winner. It reports whether
 // a loser was told of the earlier run, which is true only while its lock lasts.
-func raceInSession(f *scripted.Flow, earlier fixture.Run, copies int, jobID string) (holder fixture.Run, toldOfEarlier bool) {
+func raceInSession(f *scripted.Flow, earlier fixture.Run, copies int, jobID string) (holder fixture.Run, namedEarlier bool) {
 	lost := func(reply *exchange.Reply) bool { return reply.Status == http.StatusConflict }
 	race := probe.Race{
 		Wanted: "202 or 409", Lost: lost,
@@ -139,19 +139,19 @@ func raceInSession(f *scripted.Flow, earlier fixture.Run, copies int, jobID stri
 		switch named := memberOf(loser, "activeTaskId"); named {
 		case holder.TaskID:
 		case earlier.TaskID:
-			toldOfEarlier = true
+			namedEarlier = true
 		default:
 			f.Must(check.Failf(loser.Exchange, "expected a loser to be told of the winner, %s; got %s", holder.TaskID, f.T.Show(named)))
 		}
 	}
-	return holder, toldOfEarlier
+	return holder, namedEarlier
 }
 
 func oneSubmitWins(f *scripted.Flow) {
 	earlier, jobID := fixture.FinishedRun.Given(f), fixture.NewJobID()
 	reliesOn(f, fixture.Run{JobID: jobID})
-	holder, toldOfEarlier := raceInSession(f, earlier, 8, jobID)
-	warnUnless(f, !toldOfEarlier, "a loser was told of the run that had ended")
+	holder, namedEarlier := raceInSession(f, earlier, 8, jobID)
+	warnUnless(f, !namedEarlier, "a loser was told of the run that had ended")
 	isLockedBy(f, holder, "runsCreate", scripted.Args{})
 }
 
@@ -159,8 +159,8 @@ func oneSubmitWins(f *scripted.Flow) {
 func raceForSession(f *scripted.Flow) {
 	first := fixture.StartedRun.Do(f)
 	completes(f, first)
-	holder, toldOfEarlier := raceInSession(f, first, racers, fixture.NewJobID())
-	if toldOfEarlier {
+	holder, namedEarlier := raceInSession(f, first, racers, fixture.NewJobID())
+	if namedEarlier {
 		isLockedBy(f, holder, "runsCreate", scripted.Args{})
 	}
 	isEnded(f, holder.TaskID)

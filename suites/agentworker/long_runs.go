@@ -57,7 +57,7 @@ func stillGoing(f *scripted.Flow, run fixture.Run) string {
 }
 
 func keepsRunning(f *scripted.Flow, run fixture.Run) {
-	f.Within(stopWatch, func() bool {
+	f.Within(stopDelay, func() bool {
 		status := stillGoing(f, run)
 		f.Expect(status == "running", "the attempt stopped the run: it is %s", status)
 		return false

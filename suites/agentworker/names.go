@@ -14,8 +14,8 @@ import (
 type lookup struct {
 	needs scripted.Uses
 	near  func(string) []string
-	// given makes the thing. It gives its name, and steps that fail if another name reaches it.
-	given func(f *scripted.Flow) (name string, missedBy func(other string))
+	// given makes what is looked up. It gives its name, and steps that fail if another name reaches it.
+	given func(f *scripted.Flow) (name string, expectMiss func(other string))
 }
 
 func (l lookup) uses() scripted.Uses { return l.needs }
@@ -39,9 +39,9 @@ func nameChecks() []scripted.Check {
 }
 
 func nearNamesMiss(f *scripted.Flow, l lookup) {
-	name, missedBy := l.given(f)
+	name, expectMiss := l.given(f)
 	for _, other := range l.near(name) {
-		f.Because("with "+strconv.Quote(other)+" for "+strconv.Quote(name), func() { missedBy(other) })
+		f.Because("with "+strconv.Quote(other)+" for "+strconv.Quote(name), func() { expectMiss(other) })
 	}
 }
 

@@ -79,11 +79,7 @@ func descending(numbers []float64) bool {
 	return slices.IsSorted(reversed)
 }
 
-func sorted(texts []string) []string {
-	texts = append([]string(nil), texts...)
-	slices.Sort(texts)
-	return texts
-}
+func sorted(texts []string) []string { return slices.Sorted(slices.Values(texts)) }
 
 func distinct(texts []string) bool { return len(slices.Compact(sorted(texts))) == len(texts) }
 

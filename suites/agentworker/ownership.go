@@ -97,8 +97,8 @@ func argsOfAttempt(name, op string) scripted.Args {
 func submitAttempts() (variants []variant[attempt]) {
 	for _, route := range submitRoutes() {
 		variants = append(variants,
-			variant[attempt]{route.name + "-idle", attempt{op: route.with, fixture: fixture.FinishedRun}},
-			variant[attempt]{route.name + "-busy", attempt{op: route.with, fixture: fixture.RunningRun}})
+			variant[attempt]{route.name + "-idle", attempt{op: route.value, fixture: fixture.FinishedRun}},
+			variant[attempt]{route.name + "-busy", attempt{op: route.value, fixture: fixture.RunningRun}})
 	}
 	return variants
 }
@@ -260,7 +260,7 @@ func refusesStranger(f *scripted.Flow, op string, args scripted.Args) {
 }
 
 func strangerSeesNothing(f *scripted.Flow, state runState) {
-	run := state.bring(f)
+	run := state.reach(f)
 	before := statusOf(f, run)
 	for _, op := range []string{
 		"runsGet", "runsEvents", "runsCancel", "assistantPreempt", "assistantResume", "assistantPlanReview", "approvalsDecide", "approvalsListExemptions",

@@ -34,7 +34,7 @@ func policyChecks() []scripted.Check {
 			Run: func(f *scripted.Flow) {
 				isWritten(f, object{"toolAllow": []string{"grep"}, "commandAllow": []string{"ls"}})
 			}},
-		{ID: "policy.tighten-only/operator", Uses: with(starts("quick"), "operator"), Rule: "An operator may loosen its own session.",
+		{ID: "policy.tighten-only/operator", Uses: withIdentities(starts("quick"), "operator"), Rule: "An operator may loosen its own session.",
 			Run: func(f *scripted.Flow) { isWritten(f.As("operator"), object{"toolDeny": []string{"bash"}}) }},
 	},
 		each(scripted.Check{ID: "policy.tighten-only", Uses: starts("quick"),

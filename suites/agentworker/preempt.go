@@ -55,7 +55,7 @@ func preempted(f *scripted.Flow) fixture.Run { return preempt(f, fixture.Running
 
 // resumed resumes a long run and then does more, since the reply to a resume may wait until the run stops.
 func resumed(f *scripted.Flow, run fixture.Run, then func(f *scripted.Flow)) {
-	beside(f, func(f *scripted.Flow) {
+	whileWaiting(f, func(f *scripted.Flow) {
 		f.Call("assistantResume", ofRun(run))
 	}, func(f *scripted.Flow) {
 		f.Eventually("the run to go on after a resume", func() bool { return statusOf(f, run) != "suspended" })

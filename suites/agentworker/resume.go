@@ -37,7 +37,7 @@ func resumeChecks() []scripted.Check {
 }
 
 func everyResumeIsASuffix(f *scripted.Flow, state runState) {
-	asJob(f, orderedLog{atRest: true}, state.bring(f), func(c *job.Client, j *job.Job) {
+	asJob(f, orderedLog{atRest: true}, state.reach(f), func(c *job.Client, j *job.Job) {
 		log := c.Replay(j)
 		if len(log) == 0 {
 			f.Must(check.Undecidedf(nil, "no event of the run came, so there was none to resume from; stream.prompt says whether a proxy buffers the stream"))
@@ -79,7 +79,7 @@ func resumePastTheEnd(f *scripted.Flow) {
 	args := allowing(run.EventsAfter("1"+strings.Repeat("0", len(replayOf(f, run).stored().last().ID)+1)), "4XX")
 	// No such id was sent, so the worker may refuse it.
 	if reply := try(f, "runsEvents", args); reply.Status/100 != 4 {
-		got, _ := reply.Expect().Read(briefly, nil)
+		got, _ := reply.Expect().Read(shortWait, nil)
 		earlier := slices.DeleteFunc(events(got).stored(), fixture.IsEnding)
 		f.Expect(len(earlier) == 0, "a resume from after the last event gave %d earlier ones", len(earlier))
 	}
@@ -93,7 +93,7 @@ func evictedRunRecovers(f *scripted.Flow) {
 	f.Because("after a second eviction", func() { recovers(f, run) })
 }
 
-func resumeSomeRun(f *scripted.Flow) {
+func resumeIteration(f *scripted.Flow) {
 	fixture.Durable.Require(f)
 	if !f.HasRecipe("chatty") {
 		f.Warnf("a quick run leaves little to cut; add recipes.chatty to conform.yaml")
@@ -143,7 +143,7 @@ func cutAndStorm(f *scripted.Flow) {
 		defer reply.Close()
 		got, _ := reply.Read(f.T.Env.RunTime(), fixture.IsEnding)
 		f.T.Timed("storm", began)
-		got = slices.DeleteFunc(got, func(e scripted.Event) bool { return e.ID == "" || !fixture.IsStored(e.Data) })
+		got = fixture.Stored(got)
 		same := slices.EqualFunc(got, all[from+1:], func(e scripted.Event, want exchange.Frame) bool { return e.ID == want.ID && e.Data.Is(want.Data) })
 		f.Expect(same, "a resume from id %s must give exactly the %d later events, and gave %d that differ", all[from].ID, len(all)-from-1, len(got))
 	})

@@ -16,7 +16,9 @@ func secretChecks() []scripted.Check {
 		{ID: "secrets/model-catalog", Uses: calling(given(), "modelsList"), Run: catalogHasNoSecret,
 			Rule: "The model catalog holds no baseUrl, apiKey or headers."},
 		{ID: "secrets/receipt", Uses: starts("quick"), Rule: "A run's receipt holds no capability token.",
-			Run: func(f *scripted.Flow) { holds(f, noSecrets, "runsCreate", f.Call("runsCreate", scripted.Args{}).JSON) }},
+			Run: func(f *scripted.Flow) {
+				expectInvariant(f, noSecrets, "runsCreate", f.Call("runsCreate", scripted.Args{}).JSON)
+			}},
 		{ID: "secrets/preview", Uses: starts("quick"), Run: previewsAreRedacted,
 			Rule: "A preview is redacted before it is cut short, in both lists. What counts as a secret is the worker's choice."},
 		{ID: "secrets/suspended-receipt", Uses: starts("approval"), Run: receiptHidesToken,
@@ -44,7 +46,7 @@ func catalogHasNoSecret(f *scripted.Flow) {
 func gateHasNoRiskDescriptor(f *scripted.Flow, r recipe) {
 	listGates(f.Recipe(string(r)))
 	for _, op := range []string{"inboxList", "approvalsList"} {
-		holds(f, noSecrets, op, f.Call(op, scripted.Args{}).JSON)
+		expectInvariant(f, noSecrets, op, f.Call(op, scripted.Args{}).JSON)
 	}
 	f.Expect(!hasMember(f.Call("assistantTasks", scripted.Args{}).JSON, "riskDescriptor"), "a task holds a riskDescriptor")
 }

@@ -13,20 +13,20 @@ func separationChecks() []scripted.Check {
 	return []scripted.Check{
 		{ID: "session.apart/fork", Uses: uses, Run: forksGrowApart,
 			Rule: "What is written to a session after a fork, or to either of two forks, shows in that one alone."},
-		{ID: "session.apart/same-id", Uses: uses, Run: func(f *scripted.Flow) { idStartsAfresh(f, f) },
+		{ID: "session.apart/same-id", Uses: uses, Run: func(f *scripted.Flow) { reusedIDIsEmpty(f, f) },
 			Rule: "A session that is made with the id of a deleted one has none of its history or runs, and can be deleted in turn."},
-		{ID: "session.apart/new-owner", Uses: with(uses, "stranger"), Rule: "A session that another principal makes with the id of a deleted one has nothing of it, and is theirs alone.",
+		{ID: "session.apart/new-owner", Uses: withIdentities(uses, "stranger"), Rule: "A session that another principal makes with the id of a deleted one has nothing of it, and is theirs alone.",
 			Run: func(f *scripted.Flow) {
 				fixture.Apart.Require(f)
-				idStartsAfresh(f, f.As("stranger"))
+				reusedIDIsEmpty(f, f.As("stranger"))
 			}},
 	}
 }
 
-// writeEverywhere leaves a new word in each part of a session that the worker has, and gives the word and its run.
-func writeEverywhere(f *scripted.Flow, session fixture.Run) (word string, run fixture.Run) {
+// writeMarker leaves a new word in each part of a session that the worker has, and gives the word and its run.
+func writeMarker(f *scripted.Flow, session fixture.Run) (word string, run fixture.Run) {
 	word = "conform" + fixture.Hash(newID())[:12]
-	run = fixture.FinishedRun.Given(f, merged(object{"objective": saying(f, word)}, inSession(session)))
+	run = fixture.FinishedRun.Given(f, merged(object{"objective": objectiveWith(f, word)}, inSession(session)))
 	if policy := send(f, "sessionsGetPolicy", ofSession(run)); policy.Status == http.StatusOK {
 		denied := append(policy.JSON.Get("rules", "commandDeny").Texts(), word)
 		rules := merged(policy.JSON.Get("rules"), object{"rev": nil, "commandDeny": denied})
@@ -61,12 +61,12 @@ var (
 
 func forksGrowApart(f *scripted.Flow) {
 	source := fixture.FinishedRun.Given(f)
-	writeEverywhere(f, source)
+	writeMarker(f, source)
 	sides, words := []fixture.Run{source, forkOf(f, source), forkOf(f, source)}, make([]string, 3)
 	f.Expect(sides[1].SessionID != sides[2].SessionID, "two forks of a session are one")
 	shown := make([][]string, len(sides))
 	for i, side := range sides {
-		words[i], _ = writeEverywhere(f, side)
+		words[i], _ = writeMarker(f, side)
 		shown[i] = viewsWith(f, side, words[i], sessionViews...)
 	}
 	names := []string{"the source", "its first fork", "its second fork"}
@@ -82,9 +82,9 @@ func forksGrowApart(f *scripted.Flow) {
 	}
 }
 
-// idStartsAfresh has next make a session with the id of one that was deleted: by a submit, or else by a push.
-func idStartsAfresh(f, next *scripted.Flow) {
-	word, old := writeEverywhere(f, fixture.FinishedRun.Given(f))
+// reusedIDIsEmpty has next make a session with the id of one that was deleted: by a submit, or else by a push.
+func reusedIDIsEmpty(f, next *scripted.Flow) {
+	word, old := writeMarker(f, fixture.FinishedRun.Given(f))
 	viewsWith(f, old, word, sessionViews...) // a worker may remember what it served
 	deleteSession(f, old)
 	runs := 1

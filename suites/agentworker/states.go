@@ -10,7 +10,7 @@ import (
 // A runState is a state that a run can rest in, and how to bring one there.
 type runState struct {
 	needs string // a recipe
-	bring func(f *scripted.Flow) fixture.Run
+	reach func(f *scripted.Flow) fixture.Run
 }
 
 func (s runState) uses() scripted.Uses {
@@ -19,7 +19,7 @@ func (s runState) uses() scripted.Uses {
 	return uses
 }
 
-// runStates are those that the plainer checks leave out.
+// runStates are those other than completed, which most checks use.
 func runStates() []variant[runState] {
 	made := func(kind fixture.RunKind, recipe string) runState {
 		return runState{recipe, func(f *scripted.Flow) fixture.Run { return kind.Given(f.Recipe(recipe)) }}
@@ -75,7 +75,7 @@ func taskListAgrees(f *scripted.Flow, run fixture.Run) (record, row node) {
 }
 
 func viewsAgree(f *scripted.Flow, state runState) {
-	run := state.bring(f)
+	run := state.reach(f)
 	record, _ := taskListAgrees(f, run)
 	status := record.Get("status").Text()
 	f.Eventually("the run among the assistant's tasks with its status, or not at all once it has ended", func() bool {

@@ -127,7 +127,7 @@ func tailHasNoDelta(f *scripted.Flow) {
 func liveStreamHasOnlyDeltas(f *scripted.Flow, r recipe) {
 	got := untilItStops(f.Recipe(string(r)), "tasksStream", scripted.Args{})
 	for _, e := range got {
-		holds(f, streamVocabulary, "tasksStream", e.Data)
+		expectInvariant(f, streamVocabulary, "tasksStream", e.Data)
 	}
 	result := got.last().Data.Get("result")
 	spoke := result.Get("status").Is("completed") && result.Get("result").Text() != ""
@@ -271,15 +271,6 @@ func logIsPerRun(f *scripted.Flow) {
 
 // logContinues demands that a later reading of a log begins with an earlier one, and has ids that increase.
 func logContinues(f *scripted.Flow, before, after events) {
-	f.Expect(len(after) >= len(before), "the log had %d events, and now has %d", len(before), len(after))
-	for i, e := range before {
-		f.Equal("the id of an event that was read before", e.ID, after[i].ID)
-		f.Equal("the event "+e.ID, e.Data, after[i].Data)
-	}
-	previous := math.MinInt
-	for _, e := range after {
-		id, err := strconv.Atoi(e.ID)
-		f.Expect(err == nil && id > previous, "the event id %s follows %d", f.T.Show(e.ID), previous)
-		previous = id
-	}
+	wrong := cmp.Or(fixture.Difference(after[:min(len(before), len(after))], before), fixture.Disorder(after))
+	f.Expect(wrong == "", "the log now %s", wrong)
 }

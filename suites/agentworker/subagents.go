@@ -46,7 +46,7 @@ func subagentAddressing(f *scripted.Flow) {
 	run, other := fixture.RunningRun.Given(f.Recipe("subagent")), fixture.RunningRun.Given(f)
 	f.SetUp(func() { steerSubagent(f, run) })
 	targets := []string{f.T.Env.Config.Recipes["subagent"].Name}
-	got, ending := f.Call("runsEvents", ofRun(run)).Read(briefly, func(e scripted.Event) bool { return !e.Data.Get("parentToolCallId").IsNil() })
+	got, ending := f.Call("runsEvents", ofRun(run)).Read(shortWait, func(e scripted.Event) bool { return !e.Data.Get("parentToolCallId").IsNil() })
 	if ending == scripted.Met {
 		targets = append(targets, events(got).last().Data.Get("parentToolCallId").Text())
 	}

@@ -70,13 +70,13 @@ func hasText(view node, text string) bool {
 	return mentions(view, string(encoded[1:len(encoded)-1]))
 }
 
-func keptIf(f *scripted.Flow, accepted bool, text, where string, view node) {
+func expectKeptIf(f *scripted.Flow, accepted bool, text, where string, view node) {
 	f.Expect(hasText(view, text) || !accepted, "the text was accepted, and is not whole in %s", where)
 	f.Expect(!hasText(view, text) || accepted, "the text was refused, and is in %s", where)
 }
 
-// saying is a recipe's objective with a text after it.
-func saying(f *scripted.Flow, text string) string {
+// objectiveWith is a recipe's objective with a text after it.
+func objectiveWith(f *scripted.Flow, text string) string {
 	return node{Value: f.Request("runsCreate", scripted.Args{}).Values.Body}.Get("objective").Text() + " " + text
 }
 
@@ -97,7 +97,7 @@ func objectiveIsUnaltered(f *scripted.Flow, edge job.Edge, run fixture.Run) {
 func inASubmit(op string, indent int) func(*scripted.Flow, job.Edge, string) (*scripted.Reply, func(bool)) {
 	return func(f *scripted.Flow, edge job.Edge, text string) (*scripted.Reply, func(bool)) {
 		run := fixture.Run{SessionID: fixture.FinishedRun.Given(f).SessionID, JobID: fixture.NewJobID()}
-		body := object{"objective": saying(f, strings.Repeat("-", indent)+text)}
+		body := object{"objective": objectiveWith(f, strings.Repeat("-", indent)+text)}
 		if !edge.Large { // submit.limits has their largest
 			run.JobID += text
 			body["systemPrompt"], body["skills"] = text, []any{object{"name": "conform", "description": text, "content": text}}
@@ -129,7 +129,7 @@ func inASubmit(op string, indent int) func(*scripted.Flow, job.Edge, string) (*s
 func inADecision(f *scripted.Flow, edge job.Edge, text string) (*scripted.Reply, func(bool)) {
 	extra := object{}
 	if !edge.Large && !edge.HasNUL() { // which no worker may refuse
-		extra["objective"] = saying(f.Recipe("approval"), text)
+		extra["objective"] = objectiveWith(f.Recipe("approval"), text)
 	}
 	run := fixture.SuspendedRun.Given(f, extra)
 	awaitInbox(f, run)
@@ -164,7 +164,7 @@ func inARule(f *scripted.Flow, _ job.Edge, text string) (*scripted.Reply, func(b
 	body := object{"rules": object{"commandDeny": []string{"rm", text}}}
 	return send(f, "sessionsPutPolicy", allowing(withBody(ofSession(session), body), "4XX")), func(accepted bool) {
 		policy := f.Call("sessionsGetPolicy", ofSession(session)).JSON
-		keptIf(f, accepted, text, "the session's policy", policy)
+		expectKeptIf(f, accepted, text, "the session's policy", policy)
 		f.Expect(accepted || !hasText(policy.Get("rules", "commandDeny"), "rm"), "a part of a refused policy was stored")
 	}
 }
@@ -173,13 +173,13 @@ func inANote(f *scripted.Flow, _ job.Edge, text string) (*scripted.Reply, func(b
 	session := fixture.WritableMemory.Given(f)
 	reply := send(f, "memoryAppend", allowing(withBody(inPath(session), object{"content": text}), "4XX"))
 	return reply, func(accepted bool) {
-		keptIf(f, accepted, text, "the memory", f.Call("memoryGet", scripted.Args{}).JSON)
+		expectKeptIf(f, accepted, text, "the memory", f.Call("memoryGet", scripted.Args{}).JSON)
 		if accepted {
 			text = strings.Replace(text, "q", "e", 1)
 			edit := send(f, "memoryEdit", withBody(ofNote(session, reply.JSON), object{"content": text}))
 			if edit.Status != http.StatusNotImplemented {
 				edit.Expect()
-				keptIf(f, true, text, "the memory, after an edit", f.Call("memoryGet", scripted.Args{}).JSON)
+				expectKeptIf(f, true, text, "the memory, after an edit", f.Call("memoryGet", scripted.Args{}).JSON)
 			}
 		}
 		f.Call("memoryClear", scripted.Args{})
@@ -205,9 +205,9 @@ func inAnEntry(f *scripted.Flow, _ job.Edge, text string) (*scripted.Reply, func
 			ids = ids[:1]
 		}
 		hasEntries(f, session, ids...)
-		keptIf(f, accepted, text, "the entries that are pulled", pulledEntries(f, session))
+		expectKeptIf(f, accepted, text, "the entries that are pulled", pulledEntries(f, session))
 		if send(f, "sessionsList", scripted.Args{}).Status == http.StatusOK {
-			keptIf(f, accepted, text, "the entries of a fork", pulledEntries(f, forkOf(f, fixture.Run{SessionID: session}).SessionID))
+			expectKeptIf(f, accepted, text, "the entries of a fork", pulledEntries(f, forkOf(f, fixture.Run{SessionID: session}).SessionID))
 		}
 	}
 }
@@ -231,7 +231,7 @@ func inAManifest(f *scripted.Flow, edge job.Edge, text string) (*scripted.Reply,
 	}
 	return reply, func(accepted bool) {
 		manifest := manifestOf(f, session)
-		keptIf(f, accepted, text, "the manifest", manifest)
+		expectKeptIf(f, accepted, text, "the manifest", manifest)
 		f.Expect(accepted || manifest.Get("entryCount").Is(1), "the entries of a refused push were stored")
 		kept := len(list(list(manifest.Get("snapshots")).find("key", "b").Get("manifest")))
 		f.Expect(!accepted || kept == len(files), "a snapshot of %d files has %d", len(files), kept)

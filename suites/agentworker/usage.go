@@ -22,7 +22,7 @@ func usageChecks() []scripted.Check {
 			Rule: "One principal's spent quota does not touch another's."},
 		{ID: "usage/amounts", Uses: given("some_session"), Run: amountsAgree,
 			Rule: "What remains is the limit less what is used, floored at 0; with no quota window there are no amounts."},
-		{ID: "usage/spend", Uses: with(starts("quick"), "stranger"), Run: spendIsCounted,
+		{ID: "usage/spend", Uses: withIdentities(starts("quick"), "stranger"), Run: spendIsCounted,
 			Rule: "Each route's runs add to their own principal's spend; reads and a delete take nothing off."},
 	},
 		eachRoute(scripted.Check{ID: "quota", Uses: calling(given("exhausted"), "traceList"), Rule: "An exhausted principal's submit gets 429, with an integer Retry-After."},
@@ -176,7 +176,7 @@ func quotaBindsEverySubmit(f *scripted.Flow) {
 	}
 	for _, session := range sessions {
 		for _, route := range submitRoutes() {
-			f.Call(route.with, scripted.Args{Body: inSession(session)}, http.StatusTooManyRequests, http.StatusConflict) // the lock may outlast its run
+			f.Call(route.value, scripted.Args{Body: inSession(session)}, http.StatusTooManyRequests, http.StatusConflict) // the lock may outlast its run
 		}
 		deleteSession(f, session)
 	}
@@ -204,7 +204,7 @@ func quotaSparesReads(f *scripted.Flow) {
 func amountsAgree(f *scripted.Flow) {
 	fixture.SomeSession.Given(f) // so that something has been spent
 	usage := f.Call("usageGet", scripted.Args{}).JSON
-	holds(f, usageAmounts, "usageGet", node{Value: merged(usage, object{"overLimit": nil})})
+	expectInvariant(f, usageAmounts, "usageGet", node{Value: merged(usage, object{"overLimit": nil})})
 	lacks := func(name string) bool { return usage.Get(name).IsNil() }
 	whole := !slices.ContainsFunc([]string{"remainingMicroUsd", "limitMicroUsd", "usedMicroUsd"}, lacks)
 	skipUnless(f, whole || !usage.Get("enabled").Is(true), "the worker's usage leaves out an amount")
@@ -219,12 +219,12 @@ func spendIsCounted(f *scripted.Flow) {
 	for _, route := range submitRoutes() {
 		before := used(f)
 		var result node
-		run, result = submitAndFinish(f, route.with, nil)
+		run, result = submitAndFinish(f, route.value, nil)
 		skipUnless(f, result.Get("stats", "costUsd").Float() > 0 || used(f) > before || len(billed) > 0, "needs a worker whose runs cost something")
 		if f.Within(f.T.Env.Settle(), func() bool { return used(f) > before }) {
-			billed = append(billed, route.with)
+			billed = append(billed, route.value)
 		} else {
-			unbilled = append(unbilled, route.with)
+			unbilled = append(unbilled, route.value)
 		}
 	}
 	f.Expect(len(billed) == 0 || len(unbilled) == 0, "the runs of %v add to usage, and those of %v do not", billed, unbilled)

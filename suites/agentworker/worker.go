@@ -14,10 +14,10 @@ import (
 // The calls and waits that many checks share.
 
 const (
-	// briefly is how long a stream is watched for something that need not come.
-	briefly = 300 * time.Millisecond
-	// stopWatch is how long a run is watched after a call that must not stop it, since a stop lands a moment later.
-	stopWatch = 750 * time.Millisecond
+	// shortWait is how long a stream is watched for something that need not come.
+	shortWait = 300 * time.Millisecond
+	// stopDelay is how long a run is watched after a call that must not stop it, since a stop lands a moment later.
+	stopDelay = 750 * time.Millisecond
 )
 
 func newID() string { return uuid.Must(uuid.NewV7()).String() }

@@ -13,7 +13,7 @@ func (w *sessions) admit(f *flow, m *move, deleting bool) {
 	}
 	if m.Lost {
 		w.lost++
-		s.unsure = true
+		s.uncertain = true
 	}
 	if !m.accepted() {
 		sub.refused = m.call
@@ -31,22 +31,22 @@ func (w *sessions) admit(f *flow, m *move, deleting bool) {
 		w.h.Failf(f, "key", calls{w.runs[known].submit, sub.refused, m.call}, "a submit got %s, which another key had started", w.runs[known].name)
 	}
 	if sessionID != s.id && s.id != "" {
-		if sub.run == nil && s.deleted == nil && !s.reborn && !s.unsure && !deleting {
+		if sub.run == nil && s.deleted == nil && !s.idReused && !s.uncertain && !deleting {
 			w.h.Failf(f, "session", calls{m.call}, "a submit to %s went to another session", s.name)
 		}
 		s = w.newSession() // the one that it named is gone
-		s.unsure = true
+		s.uncertain = true
 	}
 	s.id = sessionID
-	s.reborn = s.reborn || s.deleted != nil
+	s.idReused = s.idReused || s.deleted != nil
 	s.deleted = nil
-	r := &run{name: fmt.Sprint("run ", len(w.runs)+1), id: id, recipe: sub.recipe, session: s, submit: m.call, loose: s.unsure, mayBeGone: s.unsure}
+	r := &run{name: fmt.Sprint("run ", len(w.runs)+1), id: id, recipe: sub.recipe, session: s, submit: m.call, unpredictable: s.uncertain, mayBeGone: s.uncertain}
 	if sub.request.Operation.Name == "tasksSubmit" {
 		r.status = m.reply.JSON.Get("status").Text()
 		if !isTerminal(r.status) {
 			f.Undecidedf("the task of recipes.quick did not end")
 		}
-		r.synchronous, r.rests, r.read = true, true, m.call
+		r.synchronous, r.atRest, r.read = true, true, m.call
 	}
 	sub.run = r
 	m.Text += ", " + r.name
@@ -60,7 +60,7 @@ func (w *sessions) noteCauses(f *flow, m *move, round []*move) {
 		w.off[m.verb] = w.off[m.verb] || m.verb != "intrude"
 		return
 	}
-	if !m.mayHaveLanded() {
+	if !m.mayHaveApplied() {
 		return
 	}
 	switch m.verb {
@@ -76,20 +76,20 @@ func (w *sessions) noteCauses(f *flow, m *move, round []*move) {
 		}
 	case "preempt":
 		if r.active() {
-			r.mayPreempt, r.rests, r.loose = true, false, r.loose || m.Lost
+			r.mayPreempt, r.atRest, r.unpredictable = true, false, r.unpredictable || m.Lost
 			r.preempts++
 			// A preempt that may have come before a racing resume has had its effect, or may have it yet.
-			r.loose = r.loose || slices.ContainsFunc(round, func(other *move) bool { return other.run == r && other.passesGate() && !other.Before(m.call) })
-			if m.accepted() && !r.loose {
+			r.unpredictable = r.unpredictable || slices.ContainsFunc(round, func(other *move) bool { return other.run == r && other.passesGate() && !other.Before(m.call) })
+			if m.accepted() && !r.unpredictable {
 				r.preempt = m.call
 			}
 		}
 	case "resume", "review", "approve", "deny", "misbind", "decide-stale":
 		w.noteDecision(f, m)
 	case "expire":
-		s.mayExpire = s.mayExpire || m.Racing || s.state() == stateSettling || r != nil && r.loose
+		s.mayExpire = s.mayExpire || m.Racing || s.state() == stateSettling || r != nil && r.unpredictable
 		if r != nil && r.active() {
-			r.mayCancel, r.rests = r.mayCancel || m.gate != nil || s.mayExpire, false
+			r.mayCancel, r.atRest = r.mayCancel || m.gate != nil || s.mayExpire, false
 			if m.gate != nil {
 				m.gate.mayExpire = true
 			}
@@ -107,7 +107,7 @@ func (w *sessions) noteCancel(m *move, round []*move) {
 			return other.verb == "preempt" && other.run == r && !m.Before(other.call)
 		})
 	}
-	r.mayCancel, r.rests, r.loose = true, false, r.loose || m.Lost
+	r.mayCancel, r.atRest, r.unpredictable = true, false, r.unpredictable || m.Lost
 }
 
 // gateKind is the kind of gate that the call gets past, or "".
@@ -115,7 +115,7 @@ func (m *move) gateKind() string {
 	return map[string]string{"resume": limitGate, "review": planGate, "approve": humanGate, "deny": humanGate}[m.verb]
 }
 
-func (m *move) passesGate() bool { return m.gateKind() != "" && m.mayHaveLanded() }
+func (m *move) passesGate() bool { return m.gateKind() != "" && m.mayHaveApplied() }
 
 func (w *sessions) noteDecision(f *flow, m *move) {
 	r, gate := m.run, m.gate
@@ -132,13 +132,13 @@ func (w *sessions) noteDecision(f *flow, m *move) {
 	}
 	// Refusing a gate is how a suspended run is cancelled.
 	r.mayCancel = r.mayCancel || m.verb == "deny" || m.verb == "decide-stale" || m.verb == "review" && m.Arg%2 == 0
-	r.rests = false
+	r.atRest = false
 	if r.preempt != nil && !m.Before(r.preempt) {
-		r.preempt, r.loose = nil, true
+		r.preempt, r.unpredictable = nil, true
 	}
 	fits := gate != nil && gate.kind == m.gateKind()
 	if m.Lost || m.verb == "decide-stale" || m.before == "" && (m.verb == "resume" || m.verb == "review") {
-		r.loose = true // it may have met a gate that has not been seen
+		r.unpredictable = true // it may have met a gate that has not been seen
 	}
 	if !fits {
 		return
@@ -150,7 +150,7 @@ func (w *sessions) noteDecision(f *flow, m *move) {
 		r.log.reviews = append(r.log.reviews, m.call)
 	}
 	if gate.mayDecide && gate.kind != humanGate {
-		r.loose = true // the second may have met the run's next gate
+		r.unpredictable = true // the second may have met the run's next gate
 	}
 	gate.mayDecide = true
 	if m.accepted() {
@@ -163,20 +163,20 @@ func (w *sessions) noteDelete(m *move) {
 	if m.accepted() && !m.reply.JSON.Get("deleted").Is(true) {
 		return
 	}
-	s.unsure = s.unsure || m.Lost
+	s.uncertain = s.uncertain || m.Lost
 	survivors := false
 	for _, r := range s.runs {
 		earlier := r.submit.Before(m.call)
 		// A long run that raced with the delete came after it, unless it ignored its recipe and ended at once.
 		r.racedDelete = !earlier
 		r.mayBeGone = r.mayBeGone || earlier || r.recipe != "long" || m.Lost
-		r.mayCancel, r.loose, r.rests = r.mayCancel || r.mayBeGone, r.loose || m.Lost, r.synchronous
+		r.mayCancel, r.unpredictable, r.atRest = r.mayCancel || r.mayBeGone, r.unpredictable || m.Lost, r.synchronous
 		if earlier && m.accepted() && r.removal == nil {
 			r.removal = m.call
 		}
 		survivors = survivors || !earlier
 	}
-	s.reborn = s.reborn || survivors
+	s.idReused = s.idReused || survivors
 	s.checkpoints, s.submits = nil, nil
 	if m.accepted() && !survivors {
 		s.deleted = m.call

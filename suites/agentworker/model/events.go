@@ -12,7 +12,6 @@ import (
 	"github.com/conform/conform/internal/checks/scripted"
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/outcome/results"
-	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
@@ -54,7 +53,7 @@ func connectFollower(f *flow, h *explore.History, taskID, after string, cutAt in
 			}
 			err := f.Try(func() {
 				reply.Read(time.Hour, func(e scripted.Event) bool {
-					reader.events = append(reader.events, kept([]scripted.Event{e})...)
+					reader.events = append(reader.events, fixture.Stored([]scripted.Event{e})...)
 					from = cmp.Or(e.ID, from)
 					return fixture.IsEnding(e)
 				})
@@ -112,8 +111,8 @@ func (w *sessions) catchUp(f *flow, r *run) (whole bool) {
 	events, _ := reply.Expect(200).Read(f.T.Env.Settle(), func(e scripted.Event) bool {
 		return fixture.IsEnding(e) || r.status == suspended && e.Data.Get("type").Is(suspended)
 	})
-	events = kept(events)
-	if wrong := differ(events[:min(len(events), len(log.known)-from)], log.known[from:]); wrong != "" {
+	events = fixture.Stored(events)
+	if wrong := fixture.Difference(events[:min(len(events), len(log.known)-from)], log.known[from:]); wrong != "" {
 		w.h.Failf(f, "events", calls{log.evicted}, "a resume of %s from id %q %s", r.name, after, wrong)
 	}
 	log.known = append(log.known[:from], events...)
@@ -122,7 +121,7 @@ func (w *sessions) catchUp(f *flow, r *run) (whole bool) {
 
 func (w *sessions) evict(m *move) func(*flow) {
 	r := m.run
-	if !r.rests || r.status == gone || r.status == running || r.loose || len(w.round) > 0 {
+	if !r.atRest || r.status == gone || r.status == running || r.unpredictable || len(w.round) > 0 {
 		return nil
 	}
 	m.Text = "evict early events of " + r.name
@@ -132,10 +131,9 @@ func (w *sessions) evict(m *move) func(*flow) {
 			return
 		}
 		before := pick(r.log.known[2:len(r.log.known)-1], m.Arg)
-		seq, _ := strconv.Atoi(before.ID) // auditLog objects to one that is no number
 		m.Text = fmt.Sprintf("evict the events of %s before id %s", r.name, before.ID)
 		r.log.evicted, r.log.followers = m.call, nil
-		tryHook(f, m.call, "evict_events", object{"taskId": r.id, "beforeSeq": seq})
+		tryHook(f, m.call, "evict_events", object{"taskId": r.id, "beforeSeq": fixture.Seq(before)}) // auditLog objects to an id that is no number
 		w.checkRetention(f, r)
 	}
 }
@@ -149,7 +147,7 @@ func (w *sessions) checkRetention(f *flow, r *run) {
 		defer reply.Close()
 		if reply.Status == 200 {
 			events, _ := reply.Read(f.T.Env.Settle(), func(e scripted.Event) bool { return e.ID == last })
-			if wrong := differ(kept(events), want); wrong != "" {
+			if wrong := fixture.Difference(fixture.Stored(events), want); wrong != "" {
 				w.h.Failf(f, "eviction", calls{log.evicted}, "after an eviction, a resume of %s from id %s gets 200 and %s", r.name, after, wrong)
 			}
 		}
@@ -161,37 +159,13 @@ func (w *sessions) checkRetention(f *flow, r *run) {
 		w.h.Failf(f, "eviction", calls{log.evicted}, "the events of %s were retained from %d, and now from %d", r.name, log.retainedFrom, from)
 	}
 	log.retainedFrom = from
-	at := slices.IndexFunc(log.known, func(e scripted.Event) bool { return seqOf(e) >= from })
+	at := slices.IndexFunc(log.known, func(e scripted.Event) bool { return fixture.Seq(e) >= from })
 	if refusal.Status == 200 || at < 0 {
 		return
 	}
 	if again := read(strconv.Itoa(from-1), log.known[at:]); again.Status == 416 && again.JSON.Get("retainedFrom").Int() <= from {
 		w.h.Failf(f, "eviction", calls{log.evicted}, "the events of %s are said to be retained from %d, and a resume from there gets 416", r.name, from)
 	}
-}
-
-func seqOf(e scripted.Event) int {
-	seq, err := strconv.Atoi(e.ID)
-	if err != nil {
-		return -1
-	}
-	return seq
-}
-
-// differ says how the events that a reader got depart from those that it should have, or is "".
-func differ(got, want []scripted.Event) string {
-	for i, e := range want {
-		switch {
-		case i == len(got) || got[i].ID != e.ID:
-			return fmt.Sprintf("lacks event %s in its place", e.ID)
-		case !jsonvalue.Equal(got[i].Data.Value, e.Data.Value):
-			return fmt.Sprintf("has event %s changed", e.ID)
-		}
-	}
-	if len(got) > len(want) {
-		return fmt.Sprintf("has event %s too", got[len(want)].ID)
-	}
-	return ""
 }
 
 // auditLog holds the log of a run that has ended to its record, and to what each reader was sent.
@@ -209,7 +183,7 @@ func (w *sessions) auditLog(f *flow, r *run) {
 		}
 	} else {
 		events := readLog(f, r.id, "", f.T.Env.Settle())
-		if wrong := differ(events[:min(len(events), len(log.known))], log.known); wrong != "" {
+		if wrong := fixture.Difference(events[:min(len(events), len(log.known))], log.known); wrong != "" {
 			fail(nil, "now %s", wrong)
 		}
 		log.known = events
@@ -229,16 +203,9 @@ func (w *sessions) auditLog(f *flow, r *run) {
 
 // checkLog says what is wrong with the whole log of a run that has ended, or is "".
 func checkLog(events []scripted.Event, record node) string {
-	for i, e := range events {
-		switch {
-		case seqOf(e) < 0 || i > 0 && seqOf(e) <= seqOf(events[i-1]):
-			return fmt.Sprintf("has the id %q out of order", e.ID)
-		case fixture.IsEnding(e) && i < len(events)-1:
-			return fmt.Sprintf("goes on after its terminal event, with %s", events[i+1].Data.Get("type").Text())
-		}
-	}
-	if record.Get("status").Is("needs_review") { // the contract gives it no terminal event
-		return ""
+	wrong := fixture.Disorder(events)
+	if wrong != "" || record.Get("status").Is("needs_review") { // the contract gives that no terminal event
+		return wrong
 	}
 	if len(events) == 0 || !fixture.IsEnding(events[len(events)-1]) {
 		return "has no terminal event, though the run has ended"
@@ -276,18 +243,13 @@ func (r *follower) compare(f *flow, h *explore.History, log []scripted.Event, ev
 	if err == nil && r.status == 200 && countStops(log[:upTo]) == 0 {
 		upTo = len(log)
 	}
-	return differ(r.events, log[from:upTo])
-}
-
-// kept are the events that every reader must get, and a replay must repeat.
-func kept(events []scripted.Event) []scripted.Event {
-	return slices.DeleteFunc(slices.Clone(events), func(e scripted.Event) bool { return e.ID == "" || !fixture.IsStored(e.Data) })
+	return fixture.Difference(r.events, log[from:upTo])
 }
 
 // readLog reads the kept events of a run that has ended, after an id or, with "", from the start.
 func readLog(f *flow, taskID, after string, within time.Duration) []scripted.Event {
 	events, _ := f.Call("runsEvents", fixture.Run{TaskID: taskID}.EventsAfter(after)).Read(within, nil)
-	return kept(events)
+	return fixture.Stored(events)
 }
 
 func countStops(events []scripted.Event) int {

@@ -21,7 +21,7 @@ func (w *sessions) Observe(f *flow, hurry bool) {
 	}
 	touched := slices.DeleteFunc(slices.Clone(w.runs), func(r *run) bool {
 		aimed := slices.ContainsFunc(round, func(m *move) bool { return m.run == r || m.session == r.session && r.active() })
-		return r.rests && !aimed
+		return r.atRest && !aimed
 	})
 	w.observe(f, touched, hurry)
 	for _, m := range round {
@@ -39,10 +39,10 @@ func (w *sessions) judge(f *flow, m *move, round []*move) {
 	}
 	s := m.session
 	rivals := slices.DeleteFunc(slices.Clone(round), func(other *move) bool {
-		changes := other.passesGate() || slices.Contains([]string{"cancel", "preempt", "expire", "delete", "decide-stale"}, other.verb) && other.mayHaveLanded()
+		changes := other.passesGate() || slices.Contains([]string{"cancel", "preempt", "expire", "delete", "decide-stale"}, other.verb) && other.mayHaveApplied()
 		return other == m || other.session != s || !changes
 	})
-	deleting := s.unsure || slices.ContainsFunc(rivals, func(other *move) bool { return other.verb == "delete" })
+	deleting := s.uncertain || slices.ContainsFunc(rivals, func(other *move) bool { return other.verb == "delete" })
 	expect := func(situation string, statuses ...int) {
 		if !slices.Contains(statuses, m.status()) {
 			w.h.Failf(f, "reply to "+m.verb, calls{m.call}, "expected %s %s, got %s", spell(statuses), situation, f.T.Got(m.reply.Reply))
@@ -58,7 +58,7 @@ func (w *sessions) judge(f *flow, m *move, round []*move) {
 	case m.verb == "decide-stale":
 		w.judgeStale(f, m, deleting)
 	case m.submission != nil:
-		w.judgeSubmit(f, m, len(rivals) == 0 && !s.unsure, deleting)
+		w.judgeSubmit(f, m, len(rivals) == 0 && !s.uncertain, deleting)
 	case deleting:
 	case m.verb == "delete":
 		w.judgeDelete(f, m, round, len(rivals) == 0)
@@ -111,7 +111,7 @@ func (w *sessions) judgeSubmit(f *flow, m *move, undisturbed, deleting bool) {
 		if holds && m.submission.run != nil && m.submission.run.submit == m.call {
 			w.h.Failf(f, "lock", calls{holder.submit, m.call, holder.read}, "%s was accepted while %s, which is %s, held the session", m.submission.run.name, holder.name, holder.status)
 		}
-	case deleting || s.deleted != nil || s.reborn && m.status() != 409:
+	case deleting || s.deleted != nil || s.idReused && m.status() != 409:
 	case m.status() != 409:
 		w.h.Failf(f, "reply to submit", calls{m.call}, "expected a submit to be accepted or to get 409, got %s", f.T.Got(m.reply.Reply))
 	case holds && named != holder.id && (m.verb != "retry" || named != ""):
@@ -128,7 +128,7 @@ func (w *sessions) judgeDelete(f *flow, m *move, round []*move, undisturbed bool
 	case m.holder != nil && m.before == running && m.accepted():
 		w.h.Suspectf(f, "delete", calls{m.holder.submit, m.call}, "%s was deleted while %s was running", m.session.name, m.holder.name)
 	case m.status() == 409 || deleted:
-	case m.state != stateDeleted && !m.session.reborn && len(round) == 1:
+	case m.state != stateDeleted && !m.session.idReused && len(round) == 1:
 		w.h.Failf(f, "reply to delete", calls{m.call}, "expected deleted: true for a session that exists, got %s", f.T.Got(m.reply.Reply))
 	}
 }
@@ -140,12 +140,12 @@ func (w *sessions) judgeStale(f *flow, m *move, deleting bool) {
 	case m.accepted():
 		w.h.Failf(f, "stale", calls{old.decided, m.call}, "a decision on a checkpoint of %s that had ended was accepted", old.run.name)
 	case m.status() != 410:
-		if s := m.session; !m.Racing && m.state == stateIdle && len(s.runs) > 0 && s.runs[len(s.runs)-1] == old.run && old.decided != nil && s.checkpoints[len(s.checkpoints)-1] == old && !old.run.loose {
+		if s := m.session; !m.Racing && m.state == stateIdle && len(s.runs) > 0 && s.runs[len(s.runs)-1] == old.run && old.decided != nil && s.checkpoints[len(s.checkpoints)-1] == old && !old.run.unpredictable {
 			w.h.Failf(f, "stale", calls{old.decided, m.call}, "expected 410 for a checkpoint that was decided, got %s", f.T.Got(m.reply.Reply))
 		}
 	case old.decided != nil && terminal != "resolved":
 		w.h.Failf(f, "stale", calls{old.decided, m.call}, "the checkpoint of %s was decided, and is said to be %s", old.run.name, f.T.Show(terminal))
-	case !old.mayDecide && !old.run.loose && old.run.cancel == nil && terminal == "resolved":
+	case !old.mayDecide && !old.run.unpredictable && old.run.cancel == nil && terminal == "resolved":
 		w.h.Failf(f, "stale", calls{m.call}, "the checkpoint of %s expired with no decision, and is said to be resolved", old.run.name)
 	}
 }

@@ -29,8 +29,8 @@ const maxTexts = 200
 // notes holds, for each text that was written, the number of the id that has it, or 0.
 type notes [maxTexts]uint8
 
-// idless is the number of a note whose id was lost with its reply.
-const idless = 255
+// unknownID is the number of a note whose id was lost with its reply.
+const unknownID = 255
 
 type memory struct {
 	atomicWorld
@@ -108,7 +108,7 @@ func (w *memory) appended(c *call, text int, reply *scripted.Reply) {
 		w.register.Add(c, func(held notes) []notes { return explore.Keep(held, reply.Status != 200) })
 		return
 	}
-	number := uint8(idless)
+	number := uint8(unknownID)
 	if id := reply.JSON.Get("id").Text(); reply.Status == 200 {
 		if !slices.Contains(w.ids, id) {
 			w.ids = append(w.ids, id)

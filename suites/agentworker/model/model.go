@@ -1,6 +1,6 @@
 // Package model says what an agent worker may do, for conform explore. It is written from the contract, shares
-// nothing with the mock, and allows every legal behaviour: effects that land later, either order of a race, a model's
-// whims, and calls whose replies were lost. It is for conform's own use.
+// nothing with the mock, and allows every legal behaviour: effects that land later, either order of a race, a model
+// that ignores its recipe, and calls whose replies were lost. It is for conform's own use.
 package model
 
 import (

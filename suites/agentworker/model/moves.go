@@ -40,8 +40,8 @@ func (m *move) status() int {
 
 func (m *move) accepted() bool { return m.status()/100 == 2 }
 
-// mayHaveLanded is also true of a call whose reply has not come.
-func (m *move) mayHaveLanded() bool { return m.accepted() || m.status() == 0 }
+// mayHaveApplied is also true of a call whose reply has not come.
+func (m *move) mayHaveApplied() bool { return m.accepted() || m.status() == 0 }
 
 // submission is a submit with its key, which a client may send again.
 type submission struct {
@@ -59,7 +59,7 @@ func (w *sessions) Prepare(c *call) func(*flow) {
 	}
 	s := w.slots[c.Instance]
 	m := &move{call: c, verb: verb, session: s, state: s.state(), run: s.latest()}
-	if r := m.run; r != nil && r.active() && r.rests && !r.loose {
+	if r := m.run; r != nil && r.active() && r.atRest && !r.unpredictable {
 		m.holder = r
 	}
 	if earlier := s.earlier(); old && len(earlier) == 0 {
@@ -69,7 +69,7 @@ func (w *sessions) Prepare(c *call) func(*flow) {
 	}
 	if r := m.run; r != nil {
 		m.gate = r.gate
-		if r.rests && !r.loose {
+		if r.atRest && !r.unpredictable {
 			m.before = r.status
 		}
 	}
@@ -113,7 +113,7 @@ func (w *sessions) prepareSubmit(m *move) func(*flow) {
 	case m.verb == "retry" && s.submits != nil:
 		sub = pick(s.submits[max(len(s.submits)-3, 0):], m.Arg)
 	case m.verb == "submit-quick":
-		sub.recipe = pick(w.enders, m.Arg)
+		sub.recipe = pick(w.endingRecipes, m.Arg)
 	case m.verb == "submit-long" && w.hasLong:
 		sub.recipe = "long"
 	case m.verb == "submit-gate" && len(w.gates) > 0:
@@ -130,7 +130,7 @@ func (w *sessions) prepareSubmit(m *move) func(*flow) {
 	}
 	m.Disrupt = m.Disrupt && s.id != ""
 	// A session's lock may outlast its run by a moment, so a lone submit to a free session waits for it.
-	free := s.state() == stateIdle && !s.unsure
+	free := s.state() == stateIdle && !s.uncertain
 	return func(f *flow) {
 		if m.verb != "retry" {
 			body := object{"jobId": w.job}
@@ -288,7 +288,7 @@ func (w *sessions) intrude(m *move) func(*flow) {
 		{"delete", "sessionsDelete", args{Path: s.path()}},
 	}
 	try := pick(tries, m.Arg)
-	if w.off[try.op] || try.op == "delete" && (s.deleted != nil || s.reborn) { // an id that is free belongs to no one
+	if w.off[try.op] || try.op == "delete" && (s.deleted != nil || s.idReused) { // an id that is free belongs to no one
 		try = tries[0]
 	}
 	m.Disrupt = false

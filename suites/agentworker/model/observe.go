@@ -30,7 +30,7 @@ func (w *sessions) observe(f *flow, runs []*run, hurry bool) {
 				waitsFor = w.read(f, r)
 				return waitsFor != was
 			}) {
-				w.neverLanded(f, r, was)
+				w.failUnmetWait(f, r, was)
 			}
 		}
 	}
@@ -48,7 +48,7 @@ const (
 	waitListing = "listing"
 )
 
-func (w *sessions) neverLanded(f *flow, r *run, waitsFor string) {
+func (w *sessions) failUnmetWait(f *flow, r *run, waitsFor string) {
 	switch waitsFor {
 	case waitCancel:
 		w.h.Failf(f, "cancel", calls{r.cancel, r.read}, "the cancel of %s was accepted, and the run is still %s", r.name, r.status)
@@ -99,7 +99,7 @@ func (w *sessions) read(f *flow, r *run) (waitsFor string) {
 	}
 	r.status, r.record = status, record
 	waitsFor = w.waitsFor(f, r)
-	r.rests = waitsFor == ""
+	r.atRest = waitsFor == ""
 	return waitsFor
 }
 
@@ -148,7 +148,7 @@ func (w *sessions) sawEnd(f *flow, r *run, status string, by *call) {
 
 func (w *sessions) leaveGate(f *flow, r *run, now string) {
 	gate := r.gate
-	if !gate.mayDecide && !gate.mayExpire && !r.loose && !r.mayBeGone && r.cancel == nil {
+	if !gate.mayDecide && !gate.mayExpire && !r.unpredictable && !r.mayBeGone && r.cancel == nil {
 		w.h.Failf(f, "cause", calls{gate.found, r.read}, "%s waited at a %s, and is now %s, though nothing that gets past one was accepted", r.name, gate.kind, now)
 	}
 	gate.over, r.gate = true, nil
@@ -180,22 +180,22 @@ func (w *sessions) waitsAtGate(f *flow, r *run) string {
 		return waitCancel
 	}
 	if r.cancel != nil { // of two stops that were both accepted, the contract does not say which wins
-		r.cancel, r.loose = nil, true
+		r.cancel, r.unpredictable = nil, true
 	}
 	found, known := w.pendingCheckpoint(f, r), r.gate
 	switch {
-	case found == nil && (known != nil && known.mayExpire && known.decided == nil || r.session.mayExpire || r.limbo):
+	case found == nil && (known != nil && known.mayExpire && known.decided == nil || r.session.mayExpire || r.gateExpired):
 		// What becomes of a run whose checkpoint has expired is unstated.
 		if known != nil {
 			known.over = true
 		}
-		r.gate, r.loose, r.limbo = nil, true, true
+		r.gate, r.unpredictable, r.gateExpired = nil, true, true
 		return ""
 	case found == nil:
 		return waitListing
 	case known != nil && known.identity == found.identity:
 		known.mayExpire = known.mayExpire || found.mayExpire
-		if known.decided != nil && !r.loose && r.preempt == nil || known.mayDecide && known.decided == nil && !r.loose {
+		if known.decided != nil && !r.unpredictable && r.preempt == nil || known.mayDecide && known.decided == nil && !r.unpredictable {
 			return waitGate
 		}
 		return ""
@@ -207,7 +207,7 @@ func (w *sessions) waitsAtGate(f *flow, r *run) string {
 	if r.recipe == "long" && found.kind == limitGate && !r.mayPreempt {
 		w.h.Suspectf(f, "cause", calls{r.read}, "%s stopped at a resource limit, though no preempt of it was accepted", r.name)
 	}
-	r.gate, r.preempt, r.mayPreempt, r.limbo = found, nil, r.loose || r.preempts > 1, false
+	r.gate, r.preempt, r.mayPreempt, r.gateExpired = found, nil, r.unpredictable || r.preempts > 1, false
 	r.preempts = 0
 	r.session.checkpoints = append(r.session.checkpoints, found)
 	return ""
@@ -218,11 +218,11 @@ func (w *sessions) checkLocks(f *flow) {
 	for _, s := range w.all {
 		var holder *run
 		for _, r := range s.runs {
-			if !r.active() || !r.rests || r.limbo {
+			if !r.active() || !r.atRest || r.gateExpired {
 				continue
 			}
 			// The first is read again, since it may have ended before the second began.
-			if holder != nil && w.read(f, holder) == "" && holder.active() && !holder.limbo {
+			if holder != nil && w.read(f, holder) == "" && holder.active() && !holder.gateExpired {
 				w.h.Failf(f, "lock", calls{holder.submit, r.submit, holder.read, r.read}, "%s and %s are both active in %s", holder.name, r.name, s.name)
 			}
 			holder = r

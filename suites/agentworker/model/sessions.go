@@ -30,19 +30,19 @@ func sessionsModel() explore.Model {
 
 // sessions is the world of runs, gates and sessions.
 type sessions struct {
-	h        *explore.History
-	job      string
-	slots    [slots]*session
-	all      []*session
-	runs     []*run
-	round    []*move // not yet judged
-	lost     int     // submits whose replies were lost
-	fleet    *fleetView
-	off      map[string]bool // operations that answer 501, are excluded, or lack their hook
-	gates    []string        // the recipes that stop at a gate
-	enders   []string        // and those that end by themselves
-	hasLong  bool
-	stranger bool
+	h             *explore.History
+	job           string
+	slots         [slots]*session
+	all           []*session
+	runs          []*run
+	round         []*move // not yet judged
+	lost          int     // submits whose replies were lost
+	fleet         *fleetView
+	off           map[string]bool // operations that answer 501, are excluded, or lack their hook
+	gates         []string        // the recipes that stop at a gate
+	endingRecipes []string        // and those that end by themselves
+	hasLong       bool
+	stranger      bool
 }
 
 type session struct {
@@ -53,8 +53,8 @@ type session struct {
 	deleted     *call // and not submitted to since
 	fork        *call
 	messages    node // of a fork, as it was made
-	reborn      bool // its id was used again after a delete
-	unsure      bool // a lost call may have put a run in it, or deleted it
+	idReused    bool // its id was used again after a delete
+	uncertain   bool // a lost call may have put a run in it, or deleted it
 	mayExpire   bool // hooks.expire_approval may yet hit a checkpoint
 }
 
@@ -67,7 +67,7 @@ type run struct {
 	status string // as last read; "" before that, and gone after a 404
 	record node
 	read   *call
-	rests  bool // it will stay as it is unless something is done to it, or it is a long run that ends
+	atRest bool // it will stay as it is unless something is done to it, or it is a long run that ends
 	gate   *checkpoint
 	ending struct { // the first sign of a terminal status
 		status string
@@ -79,10 +79,10 @@ type run struct {
 	// What may have been done to it, and so excuses an effect.
 	mayCancel, mayPreempt, mayBeGone bool
 	racedDelete                      bool // a delete came while it was submitted
-	loose                            bool // it may move at any time
+	unpredictable                    bool // it may move at any time
 
 	outlivedRestart bool
-	limbo           bool // it is suspended, and its checkpoint has expired
+	gateExpired     bool // it is suspended, and its checkpoint has expired
 	preempts        int  // since its last gate; one may be left over
 
 	log eventLog
@@ -129,7 +129,7 @@ func (s *session) state() string {
 		return stateDeleted
 	case r == nil || !r.active():
 		return stateIdle
-	case !r.rests:
+	case !r.atRest:
 		return stateSettling
 	case r.gate != nil:
 		return r.gate.kind
@@ -146,7 +146,7 @@ func newSessions(f *flow, h *explore.History) explore.World {
 	present := func(recipes ...string) []string {
 		return slices.DeleteFunc(recipes, func(name string) bool { return !f.HasRecipe(name) })
 	}
-	w.enders = present("quick", "quick", "chatty", "over_budget")
+	w.endingRecipes = present("quick", "quick", "chatty", "over_budget")
 	if !fixture.Capability(f, "approvals").Is(false) {
 		w.gates = present("approval", "approval", "question", "irreversible", "plan_review", "plan_review", "resource_limit")
 	}
@@ -213,7 +213,7 @@ func (w *sessions) Choices() []explore.Choice {
 		offer("steer", true, 0.2)
 		offer("read", true, 0.3)
 		offer("follow", r.status != gone, 0.6)
-		offer("evict", r.rests && r.status != gone && r.status != running, 0.3)
+		offer("evict", r.atRest && r.status != gone && r.status != running, 0.3)
 		offer("intrude", w.stranger, 0.7)
 		for _, op := range []string{"cancel-old", "preempt-old", "resume-old", "review-old", "follow-old"} {
 			offer(op, len(s.earlier()) > 0, 0.5)
@@ -230,21 +230,21 @@ func (w *sessions) Restarted(f *flow) {
 	for _, r := range w.runs {
 		r.log.followers, r.outlivedRestart = nil, true
 		if r.status == running {
-			r.mayCancel, r.mayPreempt, r.loose, r.rests = true, true, true, false
+			r.mayCancel, r.mayPreempt, r.unpredictable, r.atRest = true, true, true, false
 		}
 	}
 	w.fleet = watchFleet(f, w.h)
 }
 
-// windDown is the most calls that ending one session may take, since a run can ask again after each refusal.
-const windDown = 8
+// maxCallsToEnd is the most calls that ending one session may take, since a run can ask again after each refusal.
+const maxCallsToEnd = 8
 
 // Audit compares the views, brings every run to its end by the model's own calls, and compares them again.
 func (w *sessions) Audit(f *flow) {
 	w.observe(f, w.runs, false)
 	w.compareViews(f)
 	for instance, s := range w.slots {
-		for range windDown {
+		for range maxCallsToEnd {
 			op := map[string]string{running: "cancel", stateSettling: "cancel", humanGate: "deny", planGate: "review", limitGate: "resume"}[s.state()]
 			if op == "" || w.off[op] {
 				break

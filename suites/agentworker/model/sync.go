@@ -13,7 +13,7 @@ import (
 
 func syncModel() explore.Model {
 	return explore.Model{
-		Weight: 4, New: newPeers,
+		Weight: 4, New: newSyncWorld,
 		Topic: explore.Topic{
 			Name: "sync",
 			Rule: "A session's log changes only by a commit that loses nothing or was told to overwrite, and is pulled back as it was pushed.",
@@ -56,7 +56,7 @@ type staging struct {
 	commit    *call // the first that was accepted
 }
 
-type peer struct {
+type syncSession struct {
 	id, name string
 	register explore.Register[syncState]
 	latest   string // its log, as last read
@@ -65,18 +65,18 @@ type peer struct {
 	touched  bool
 }
 
-type peers struct {
+type syncWorld struct {
 	atomicWorld
-	sessions [2]*peer
+	sessions [2]*syncSession
 	entries  int
 	staged   int
 	blob     string // every push refers to it
 }
 
-func newPeers(f *flow, h *explore.History) explore.World {
-	w := &peers{atomicWorld: atomicWorld{h: h}, blob: "conform " + identity.Unique()}
+func newSyncWorld(f *flow, h *explore.History) explore.World {
+	w := &syncWorld{atomicWorld: atomicWorld{h: h}, blob: "conform " + identity.Unique()}
 	for i := range w.sessions {
-		p := &peer{id: fixture.FreshSession.Given(f), name: fmt.Sprint("session ", i+1)}
+		p := &syncSession{id: fixture.FreshSession.Given(f), name: fmt.Sprint("session ", i+1)}
 		p.register.Name = "the log of " + p.name
 		w.sessions[i] = p
 	}
@@ -94,7 +94,7 @@ func logOf(ids []string) string {
 	return strings.Join(ids, " ") + " "
 }
 
-func (w *peers) Choices() []explore.Choice {
+func (w *syncWorld) Choices() []explore.Choice {
 	var choices []explore.Choice
 	for instance, p := range w.sessions {
 		staged, pushed := p.stagings != nil, p.latest != ""
@@ -109,7 +109,7 @@ func (w *peers) Choices() []explore.Choice {
 	return choices
 }
 
-func (w *peers) Prepare(c *call) func(*flow) {
+func (w *syncWorld) Prepare(c *call) func(*flow) {
 	if c.Instance >= len(w.sessions) || w.staged == 64 {
 		return nil
 	}
@@ -149,7 +149,7 @@ func (w *peers) Prepare(c *call) func(*flow) {
 }
 
 // variant is a log that goes on from the session's, or else branches off it or stops short of it.
-func (w *peers) variant(p *peer, extends bool, arg int) string {
+func (w *syncWorld) variant(p *syncSession, extends bool, arg int) string {
 	ids := strings.Fields(p.latest)
 	if !extends && len(ids) > 0 {
 		ids = ids[:len(ids)-1]
@@ -161,7 +161,7 @@ func (w *peers) variant(p *peer, extends bool, arg int) string {
 	return logOf(ids)
 }
 
-func (w *peers) stage(c *call, p *peer) func(*flow) {
+func (w *syncWorld) stage(c *call, p *syncSession) func(*flow) {
 	st := &staging{bit: 1 << w.staged, overwrite: c.Op == "stage-overwrite", log: p.latest, anchor: identity.Unique()}
 	w.staged++
 	if c.Op != "stage-same" || p.latest == "" {
@@ -210,7 +210,7 @@ func (w *peers) stage(c *call, p *peer) func(*flow) {
 	}
 }
 
-func (w *peers) commit(c *call, p *peer) func(*flow) {
+func (w *syncWorld) commit(c *call, p *syncSession) func(*flow) {
 	if p.stagings == nil {
 		return nil
 	}
@@ -245,7 +245,7 @@ func (w *peers) commit(c *call, p *peer) func(*flow) {
 }
 
 // pull reads the entry stream, which must be one whole version of the log.
-func (w *peers) pull(c *call, p *peer) func(*flow) {
+func (w *syncWorld) pull(c *call, p *syncSession) func(*flow) {
 	var log string
 	w.pending = append(w.pending, func(*flow) { p.saw(c, log) })
 	return func(f *flow) {
@@ -277,12 +277,12 @@ func pullEntries(f *flow, sessionID string) (ids []string, wrong string) {
 	return ids, ""
 }
 
-func (p *peer) saw(c *call, log string) {
+func (p *syncSession) saw(c *call, log string) {
 	c.Text += ", " + listed(strings.Fields(log))
 	p.register.Add(c, func(s syncState) []syncState { return explore.Keep(s, s.log == log) })
 }
 
-func (w *peers) manifest(f *flow, p *peer) (manifest node) {
+func (w *syncWorld) manifest(f *flow, p *syncSession) (manifest node) {
 	look := w.h.Look(func() string {
 		manifest = f.Call("sessionSyncManifest", args{Path: object{"sessionId": p.id}}, 200, 404).JSON.Get("manifest")
 		return "read the manifest of " + p.name
@@ -292,7 +292,7 @@ func (w *peers) manifest(f *flow, p *peer) (manifest node) {
 	return manifest
 }
 
-func (w *peers) Observe(f *flow, hurry bool) {
+func (w *syncWorld) Observe(f *flow, hurry bool) {
 	w.takeNotes(f)
 	for _, p := range w.sessions {
 		if p.touched && !hurry {
@@ -303,7 +303,7 @@ func (w *peers) Observe(f *flow, hurry bool) {
 }
 
 // Restarted lets the stagings go, which the contract does not call durable.
-func (w *peers) Restarted(*flow) {
+func (w *syncWorld) Restarted(*flow) {
 	for _, p := range w.sessions {
 		p.register.Add(w.h.Look(func() string { return "the restart" }), func(s syncState) []syncState {
 			s.doubtful |= s.open
@@ -313,15 +313,15 @@ func (w *peers) Restarted(*flow) {
 }
 
 // Audit demands the snapshot, the blob and the anchor of the push that made each log.
-func (w *peers) Audit(f *flow) {
+func (w *syncWorld) Audit(f *flow) {
 	for _, p := range w.sessions {
 		manifest := w.manifest(f, p)
 		p.register.Check(f, w.h)
-		makers := slices.DeleteFunc(slices.Clone(p.stagings), func(st *staging) bool { return st.log != p.latest })
-		if len(makers) != 1 || makers[0].commit == nil || p.deletes {
+		pushes := slices.DeleteFunc(slices.Clone(p.stagings), func(st *staging) bool { return st.log != p.latest })
+		if len(pushes) != 1 || pushes[0].commit == nil || p.deletes {
 			continue
 		}
-		st, ids := makers[0], strings.Fields(p.latest)
+		st, ids := pushes[0], strings.Fields(p.latest)
 		leaf := ids[len(ids)-1]
 		blob := f.Call("sessionSyncGetBlob", args{Path: object{"sessionId": p.id, "key": leaf, "hash": fixture.Hash(w.blob)}}, 200, 404)
 		if string(blob.Raw) != w.blob || manifest.Get("anchors").Find("eventId", st.anchor).IsNil() || !manifest.Get("entryCount").Is(len(ids)) {

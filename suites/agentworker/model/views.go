@@ -25,7 +25,7 @@ func (w *sessions) compareViews(f *flow) {
 		tries := 0
 		agreed := w.h.Await(f, "view", f.T.Env.Settle(), func() bool {
 			if tries++; tries > 1 { // a run may have moved on
-				w.observe(f, slices.DeleteFunc(slices.Clone(w.runs), func(r *run) bool { return !r.active() && !r.loose }), false)
+				w.observe(f, slices.DeleteFunc(slices.Clone(w.runs), func(r *run) bool { return !r.active() && !r.unpredictable }), false)
 			}
 			look = w.h.Look(func() string { return view.read(f) })
 			return look.Text == ""
@@ -42,10 +42,10 @@ func (w *sessions) taskList(f *flow) string {
 	if !whole {
 		return "has no last page"
 	}
-	strays := len(rows)
+	unknown := len(rows)
 	for _, r := range w.runs {
 		own := having(rows, "id", r.id)
-		strays -= len(own)
+		unknown -= len(own)
 		switch {
 		case r.status == gone || r.synchronous && r.removal != nil:
 			if len(own) > 0 {
@@ -56,8 +56,8 @@ func (w *sessions) taskList(f *flow) string {
 			return fmt.Sprintf("has %s as %s, and its record says %s", r.name, listed(texts(own, "status")), r.status)
 		}
 	}
-	if strays > w.lost {
-		return fmt.Sprintf("has %d runs of this job that no accepted submit started", strays-w.lost)
+	if unknown > w.lost {
+		return fmt.Sprintf("has %d runs of this job that no accepted submit started", unknown-w.lost)
 	}
 	return ""
 }
@@ -65,7 +65,7 @@ func (w *sessions) taskList(f *flow) string {
 // gateRows compares a list of checkpoints. must says whether a gate has to be in it.
 func (w *sessions) gateRows(rows []node, must func(*checkpoint) bool) string {
 	for _, s := range w.all {
-		if s.id == "" || s.unsure {
+		if s.id == "" || s.uncertain {
 			continue
 		}
 		ids, least, most := []any{s.id}, 0, 0
@@ -98,7 +98,7 @@ func (w *sessions) assistantTasks(f *flow) string {
 	for _, r := range w.runs {
 		own := having(body.Get("tasks").Items(), "taskId", r.id)
 		switch {
-		case !on || r.limbo:
+		case !on || r.gateExpired:
 		case !r.active() && len(own) > 0:
 			return fmt.Sprintf("still have %s, which is %s", r.name, r.status)
 		case r.active() && (len(own) != 1 || !own[0].Get("status").Is(r.status)):
@@ -116,7 +116,7 @@ func (w *sessions) sessionList(f *flow) string {
 	}
 	rows, whole := walk(f, "sessionsList", "sessions", object{"limit": 100})
 	for _, s := range w.all {
-		if !whole || s.id == "" || s.unsure {
+		if !whole || s.id == "" || s.uncertain {
 			continue
 		}
 		if wrong := s.compareRow(having(rows, "sessionId", s.id)); wrong != "" {
@@ -154,7 +154,7 @@ func (s *session) compareRow(rows []node) string {
 
 func (w *sessions) sessionRecords(f *flow) string {
 	for _, s := range w.all {
-		if s.id == "" || s.unsure || s.reborn || w.off["record"] {
+		if s.id == "" || s.uncertain || s.idReused || w.off["record"] {
 			continue
 		}
 		reply := f.Call("sessionsGet", args{Path: s.path()}, 200, 404)
@@ -262,7 +262,7 @@ func (v *fleetView) shows(id, status string) (row string, fits bool) {
 func (w *sessions) compareFleet(view *fleetView) string {
 	for _, r := range w.runs {
 		// The fleet is in-process, so a restart may empty it.
-		if row, fits := view.shows(r.id, r.status); !fits && !r.limbo && !r.synchronous && !r.outlivedRestart {
+		if row, fits := view.shows(r.id, r.status); !fits && !r.gateExpired && !r.synchronous && !r.outlivedRestart {
 			return fmt.Sprintf("has %s for %s, which is %s", row, r.name, r.status)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // The sizes to grow to: past the round numbers at which real systems cut.
 const dozens, hundreds, overAThousand = 70, 270, 1100
 
-// volumes are in the order of their cost, so that the dear ones get the time that is left.
+// volumes are in the order of their cost, so that the costly ones get the time that is left.
 func volumes() []explore.Volume {
 	topic := func(name, rule string, runsAtOnce int, fixtures []string, operations ...string) explore.Topic {
 		return explore.Topic{Name: name, Rule: rule, RunsAtOnce: runsAtOnce, Uses: scripted.Uses{Fixtures: fixtures, Operations: operations}}
@@ -45,13 +45,13 @@ func volumes() []explore.Volume {
 	}
 }
 
-// bag gathers what concurrent writers made.
-type bag[T any] struct {
+// collector gathers what concurrent writers made.
+type collector[T any] struct {
 	mu    sync.Mutex
 	items []T
 }
 
-func (b *bag[T]) add(item T) bool {
+func (b *collector[T]) add(item T) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.items = append(b.items, item)
@@ -86,7 +86,7 @@ func expectAll(f *flow, g *explore.Growth, view string, want []string, read func
 
 func growNotes(f *flow, g *explore.Growth) {
 	session := fixture.WritableMemory.Given(f)
-	var written, ids bag[string]
+	var written, ids collector[string]
 	g.Grow(f, func(f *flow, i int) bool {
 		reply := f.Send(f.Request("memoryAppend", args{Path: object{"sessionId": session}, Body: object{"content": noteText(i)}, Unlisted: anyRefusal()}))
 		return reply.Status == 200 && written.add(noteText(i)) && ids.add(reply.JSON.Get("id").Text()) // a worker may say that it is full
@@ -103,7 +103,7 @@ func growGrants(f *flow, g *explore.Growth) {
 	read := func() ([]string, bool) {
 		return f.Call("approvalsListExemptions", args{Path: path}).JSON.Get("exemptions").Texts("toolName"), true
 	}
-	var granted bag[string]
+	var granted collector[string]
 	grant := func(f *flow, i int) bool {
 		f.Hook("grant_exemption", object{"sessionId": path["sessionId"], "toolName": fmt.Sprint("conform_tool_", i)})
 		return granted.add(fmt.Sprint("conform_tool_", i))

@@ -52,7 +52,7 @@ const keyLife = 14 * time.Minute
 func growRuns(f *flow, g *explore.Growth) {
 	fixture.Durable.Require(f)
 	job := fixture.NewJobID()
-	var made bag[keyedRun]
+	var made collector[keyedRun]
 	g.Grow(f, func(f *flow, _ int) bool {
 		r, _ := startRun(f, job)
 		return made.add(r)
@@ -84,7 +84,7 @@ func growGates(f *flow, g *explore.Growth) {
 	fixture.RequireApprovals(f)
 	fixture.Durable.Require(f)
 	job, fleet := fixture.NewJobID(), watchFleet(f, g.History)
-	var made bag[keyedRun]
+	var made collector[keyedRun]
 	g.Grow(f.Recipe("approval"), func(f *flow, _ int) bool {
 		r, status := startRun(f, job)
 		return status != suspended || made.add(r) // a model may answer with no tool
@@ -124,7 +124,7 @@ func growGates(f *flow, g *explore.Growth) {
 
 // denyAll releases many runs from one listing. Each run's own clean-up would read the whole list again.
 func denyAll(f *flow, sessions []string) {
-	for range windDown {
+	for range maxCallsToEnd {
 		rows := slices.DeleteFunc(f.Call("approvalsList", args{}).JSON.Get("pending").Items(), func(row node) bool {
 			return !slices.Contains(sessions, row.Get("sessionId").Text())
 		})
@@ -177,8 +177,8 @@ func wholeLog(f *flow, g *explore.Growth, taskID string, readers []*follower) []
 
 func growReaders(f *flow, g *explore.Growth) {
 	taskID := fixture.RunningRun.Given(f).TaskID
-	var readers bag[*follower]
-	var fleets bag[*fleetView]
+	var readers collector[*follower]
+	var fleets collector[*fleetView]
 	g.Grow(f, func(f *flow, i int) bool {
 		if i%2 == 0 {
 			fleets.add(watchFleet(f, g.History))
@@ -220,7 +220,7 @@ func growEvents(f *flow, g *explore.Growth) {
 	logged := countStops(events)
 	f.Expect(logged == 0 || logged >= stops, "the run stopped %d times, and its log has %d of them", stops, logged)
 	for i := 0; i < len(events)-1; i = 3*i + 1 {
-		wrong := differ(readLog(f, taskID, events[i].ID, f.T.Env.RunTime()), events[i+1:])
+		wrong := fixture.Difference(readLog(f, taskID, events[i].ID, f.T.Env.RunTime()), events[i+1:])
 		f.Expect(wrong == "", "in a log of %d events, a resume from id %s %s", len(events), events[i].ID, wrong)
 	}
 }
