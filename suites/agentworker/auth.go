@@ -64,7 +64,7 @@ func (b badCredentials) changeNoSession(f *scripted.Flow) {
 	b.send(f, "sessionsPutPolicy", withBody(session, object{"rules": object{"toolDeny": []any{"conform_tool"}}}))
 	b.refused(f, "sessionsDelete", session)
 	f.Because("the refused delete was carried out", func() { f.Call("sessionsGet", session) })
-	f.Expect(!mentions(send(f, "sessionsGetPolicy", session).JSON, "conform_tool"), "the policy was written")
+	f.Expect(!mentions(f.Call("sessionsGetPolicy", session, http.StatusOK, http.StatusNotImplemented).JSON, "conform_tool"), "the policy was written")
 }
 
 func (b badCredentials) reachNoRun(f *scripted.Flow) {

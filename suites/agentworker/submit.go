@@ -21,8 +21,10 @@ func submitChecks() []scripted.Check {
 			Rule: "A permissionMode that loosens is not honoured: the gate still asks."},
 		{ID: "submit.resume-at/keeps-history", Uses: starts("quick"), Run: rewindKeepsHistory,
 			Rule: "resumeAt branches a session and destroys nothing; an anchor of another session is unknown."},
-		{ID: "submit.resume-at/unknown-anchor", Uses: submits("quick"), Run: func(f *scripted.Flow) { unknownAnchorIsRefused(f, "tasksSubmit") },
-			Rule: "An unknown resumeAt gets a 4xx, or 501 where rewinding is off."},
+		{ID: "submit.resume-at/unknown-anchor", Uses: submits("quick"), Rule: "An unknown resumeAt gets a 4xx, or 501 where rewinding is off.",
+			Run: func(f *scripted.Flow) {
+				refusesUnknownAnchor(f, "tasksSubmit", fixture.Run{SessionID: fixture.IdleSession.Given(f)})
+			}},
 		{ID: "submit.resume-at/wrong-type", Uses: submits("quick"), Run: oddAnchorIsNoServerError,
 			Rule: "A resumeAt that is not a string gets no server error, but for 501 where rewinding is off."},
 		budgetStop("tasks", "tasksSubmit", "A stop on a task's budget is a 200 with a budget.* errorCode, never a 4xx."),
@@ -34,7 +36,7 @@ func submitChecks() []scripted.Check {
 		}, submitRoutes(), unknownOptionsAreAccepted),
 		each(scripted.Check{ID: "submit.resume-at/refused", Uses: starts("quick"),
 			Rule: "A submit with an unknown resumeAt is refused on each route, starts no run and leaves the session free.",
-		}, submitRoutes(), unknownAnchorIsRefused),
+		}, submitRoutes(), unknownAnchorStartsNoRun),
 		each(scripted.Check{ID: "budget.result-level/ceiling", Uses: starts("quick"),
 			Rule: "A ceiling that is too low for any work is not an HTTP error.",
 		}, submitRoutes(), lowCeilingIsNoRefusal),
@@ -133,16 +135,19 @@ func unknownOptionsAreAccepted(f *scripted.Flow, op string) {
 	}
 }
 
-func unknownAnchorIsRefused(f *scripted.Flow, op string) {
+// refusesUnknownAnchor gives the jobId of the submit.
+func refusesUnknownAnchor(f *scripted.Flow, op string, session fixture.Run) string {
 	skipUnless(f, !fixture.Capability(f, "resumeAt").IsNil(), "the worker does not report capabilities.resumeAt")
-	earlier, jobID := fixture.Run{SessionID: fixture.IdleSession.Given(f)}, fixture.NewJobID()
-	refusal := submitWhenFree(f, op, earlier, object{"resumeAt": newID(), "jobId": jobID})
+	refusal := submitWhenFree(f, op, session, object{"resumeAt": newID()})
 	off := refusal.Status == http.StatusNotImplemented && fixture.Capability(f, "resumeAt").Is(false)
 	f.Expect(refusal.Status/100 == 4 && refusal.Status != http.StatusConflict || off, "expected a 4xx for an unknown resumeAt, got %d", refusal.Status)
-	if hasRunStore(f) {
-		noRunOfJob(f, jobID)
-		sessionIsFree(f, earlier)
-	}
+	return refusal.Sent.Get("jobId").Text()
+}
+
+func unknownAnchorStartsNoRun(f *scripted.Flow, op string) {
+	earlier := fixture.FinishedRun.Given(f)
+	noRunOfJob(f, refusesUnknownAnchor(f, op, earlier))
+	sessionIsFree(f, earlier)
 }
 
 func oddAnchorIsNoServerError(f *scripted.Flow) {

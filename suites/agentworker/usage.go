@@ -142,7 +142,7 @@ func quotaRefusesASubmit(f *scripted.Flow, op string) {
 	f.Expect(strings.Trim(wait, "0123456789") == "", "expected Retry-After to be a number of seconds, got %s", f.T.Show(wait))
 	warnUnless(f, wait != "", "the 429 has no Retry-After")
 	jobID := reply.Sent.Get("jobId").Text()
-	rows := list(send(f, "traceList", scripted.Args{Query: object{"jobId": jobID}}).JSON.Get("tasks"))
+	rows := list(f.Call("traceList", scripted.Args{Query: object{"jobId": jobID}}, http.StatusOK, http.StatusTooManyRequests).JSON.Get("tasks"))
 	f.Expect(rows.find("jobId", jobID).IsNil(), "a refused submit started a run")
 }
 
