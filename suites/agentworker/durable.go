@@ -2,8 +2,8 @@ package agentworker
 
 import (
 	"github.com/conform/conform/internal/checks/scripted"
-	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/job/rules"
 	"github.com/conform/conform/suites/agentworker/fixture"
 )
 
@@ -68,43 +68,18 @@ func durableChecks() []scripted.Check {
 	return checks
 }
 
-// prepared is what became of one state's set-up.
-type prepared struct {
-	verify func(*scripted.Flow)
-	err    error
-	taken  bool // a try has used it up
-}
-
-// check shares one restart with the other states. A second try, or one whose principals cannot be shared, makes its own.
 func (own durableState) check(f *scripted.Flow) {
 	fixture.Durable.Require(f)
-	made, err := f.T.Shared(f.Context(), "a restart", true, func(t *check.T) (any, error) {
-		if t == f.T {
-			return prepareAndRestart(f, t, []durableState{own})
-		}
-		return prepareAndRestart(f, t, durableStates())
-	})
-	f.Must(err)
-	p := made.(map[string]*prepared)[own.ID]
-	if p.taken {
-		again, err := prepareAndRestart(f, f.T, []durableState{own})
-		f.Must(err)
-		p = again[own.ID]
-	}
-	p.taken = true
-	f.Must(p.err)
-	f.Because("after the restart", func() { p.verify(f.As(config.Owner)) })
+	rules.RestartPlan(planRestart).Survives(f, rules.Durable{Name: own.ID})
 }
 
-func prepareAndRestart(f *scripted.Flow, t *check.T, states []durableState) (map[string]*prepared, error) {
-	all, maker := map[string]*prepared{}, f.Fork(f.Context(), t).As(config.Owner)
-	return all, maker.Try(func() {
-		held := maker.Call("runsEvents", ofRun(fixture.RunningRun.Given(maker)))
-		for _, state := range states {
-			p := &prepared{}
-			p.err = maker.Try(func() { maker.SetUp(func() { p.verify = state.prepare(maker) }) })
-			all[state.ID] = p
-		}
-		maker.Must(t.Restart(maker.Context(), maker.Request("traceList", scripted.Args{Query: object{"limit": 1, "jobId": fixture.NewJobID()}}), held.Stream))
-	})
+func planRestart(f *scripted.Flow) (states []rules.Durable, crash func()) {
+	held := f.Call("runsEvents", ofRun(fixture.RunningRun.Given(f)))
+	for _, state := range durableStates() {
+		states = append(states, rules.Durable{Name: state.ID, Prepare: state.prepare})
+	}
+	return states, func() {
+		ready := f.Request("traceList", scripted.Args{Query: object{"limit": 1, "jobId": fixture.NewJobID()}})
+		f.Must(f.T.Restart(f.Context(), ready, held.Stream))
+	}
 }
