@@ -133,3 +133,20 @@ func TestSelftestNamesTheCheckThatCaughtAFault(t *testing.T) {
 	assert.Regexp(t, `caught +eviction-as-404 +stream.evicted/recovery`, run.output)
 	assert.Contains(t, run.output, "2 of 2 faults caught")
 }
+
+func TestAFleetCheckRunByItselfFailsForItsOwnRuleAndNoOther(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		fault, only string
+		want        results.Outcome
+	}{
+		{"fleet-row-has-scope", "fleet/changes", results.Fail},
+		{"fleet-row-has-scope", "fleet/snapshot-running", results.Fail},
+		{"fleet-row-has-scope", "fleet/gate-approval", results.Fail},
+		{"fleet-last-row-is-sparse", "fleet/full-rows", results.Fail},
+		{"fleet-last-row-is-sparse", "fleet/changes", results.Pass},
+	} {
+		run := runLine(t.Context(), t, "run --mock-fault "+c.fault+" --only "+c.only)
+		assert.Equal(t, c.want, run.check(t, c.only).Outcome, "%s: %s", c.fault, run.output)
+	}
+}

@@ -14,13 +14,13 @@ func fleetChecks() []scripted.Check {
 	return slices.Concat([]scripted.Check{
 		{ID: "fleet/opening", Uses: given("fleet_view"), Run: fleetOpensInOrder,
 			Rule: "The fleet stream opens with meta, and then a snapshot."},
-		{ID: "fleet/changes", Uses: given("fleet_view", "running_run", "cancelled"), Run: changesAreWholeRows,
+		{ID: "fleet/changes", Uses: given("fleet_view", "running_run", "cancelled"), Run: laterRunArrives,
 			Rule: "A later run arrives as a full row with no scope, and its end as a removal or a final row."},
 		{ID: "fleet/approved", Uses: calling(deciding("approval"), "fleetStream"), Run: approvedRowGoesOn, Rule: goingOn},
 		{ID: "fleet/resumed", Uses: calling(given("fleet_view", "running_run"), "assistantPreempt", "assistantResume"), Run: resumedRowGoesOn, Rule: goingOn},
 		{ID: "fleet/workflow", Uses: given("fleet_view", "workflow_run"), Exclusive: "workflows", Run: workflowArrives,
 			Rule: "A workflow arrives on the fleet stream as a row with no scope."},
-		{ID: "fleet/full-rows", Uses: starts("long"), Run: changesAreWholeRows,
+		{ID: "fleet/full-rows", Uses: starts("long"), Run: upsertsAreWhole,
 			Rule: "Only changes follow the snapshot; each upsert is the whole row, and a cancelled run's last one does not say that it completed."},
 		{ID: "fleet/wide-changes", Uses: withIdentities(starts("long"), "operator"), Run: wideViewFollowsOthers,
 			Rule: "A fleet-wide view gets the changes to another principal's runs."},
@@ -70,7 +70,7 @@ func mentioning(text string) func(scripted.Event) bool {
 	return func(e scripted.Event) bool { return mentions(e.Data, text) }
 }
 
-// A fleetView is the fleet stream, read as far as its snapshot. That no row has a scope is an invariant.
+// A fleetView is the fleet stream, read as far as its snapshot.
 type fleetView struct {
 	*scripted.Reply
 	scoped           node
@@ -116,16 +116,28 @@ func (v fleetView) excludes(f *scripted.Flow, text, what string) {
 	f.Expect(ending != scripted.Met, "another principal's stream has %s", what)
 }
 
+// expectNoScope is for a check whose rule says so, since the invariant is off where fleet/every-frame is left out.
+func expectNoScope(f *scripted.Flow, frames events) {
+	for _, e := range frames {
+		f.Expect(!e.Data.Get("row").Has("scope"), "a fleet row has a scope")
+	}
+}
+
 func activeRunIsInSnapshot(f *scripted.Flow, r recipe) {
 	run := map[recipe]fixture.RunKind{"long": fixture.RunningRun, "approval": fixture.ParkedRun}[r].Given(f)
-	f.Eventually("the run in the snapshot", func() bool { return !fleetSnapshot(f).tasks.find("id", run.TaskID).IsNil() })
+	var row node
+	f.Eventually("the run in the snapshot", func() bool {
+		row = fleetSnapshot(f).tasks.find("id", run.TaskID)
+		return !row.IsNil()
+	})
+	f.Expect(!row.Has("scope"), "a fleet row has a scope")
 }
 
 func gateArrives(f *scripted.Flow, r recipe) {
 	view, run := openFleet(f, nil), fixture.ParkedRun.Given(f.Recipe(string(r)))
 	view.awaitGate(f, run)
 	finish(f, run)
-	view.awaitEnd(f, run)
+	expectNoScope(f, view.awaitEnd(f, run))
 }
 
 func approvedRowGoesOn(f *scripted.Flow) {
@@ -158,16 +170,25 @@ func metaSaysWhetherScoped(f *scripted.Flow, v viewer) {
 	})
 }
 
-func changesAreWholeRows(f *scripted.Flow) {
+const laterRunMissing = "a run that was started after the snapshot never arrived"
+
+func laterRunArrives(f *scripted.Flow) {
 	view, run := openFleet(f, nil), fixture.RunningRun.Given(f)
-	got := readUntil(f, view.Reply, f.T.Env.Settle(), rowOf(run.TaskID), "a run that was started after the snapshot never arrived")
+	got := readUntil(f, view.Reply, f.T.Env.Settle(), rowOf(run.TaskID), laterRunMissing)
 	f.Expect(got.last().Data.Get("row").Has("name") && got.last().Data.Get("row").Has("status"), "a run's row has no name, or no status")
 	got = append(got, view.awaitEnd(f, cancelled(f, run))...)
-	f.Expect(!slices.ContainsFunc(got, ofKind("meta", "snapshot")), "meta or a snapshot comes again among the changes")
+	expectNoScope(f, got)
 	if rowOf(run.TaskID)(got.last()) {
 		view.Read(shortWait, ofKind("task_remove")) // for the removal's shape; the sweep may come later
 	}
-	rows := got.data().where("row.id", run.TaskID)
+}
+
+func upsertsAreWhole(f *scripted.Flow) {
+	view, run := openFleet(f, nil), cancelled(f, fixture.RunningRun.Given(f))
+	got, _ := view.Read(f.T.Env.RunTime(), endOf(run.TaskID))
+	f.Expect(!slices.ContainsFunc(got, ofKind("meta", "snapshot")), "meta or a snapshot comes again among the changes")
+	rows := events(got).data().where("row.id", run.TaskID)
+	f.Expect(len(rows) > 0, laterRunMissing)
 	for i, later := range rows {
 		f.Expect(!later.Get("row", "status").Is("completed") && later.Get("row", "parentId").IsNil(), "the row of a cancelled, top-level run is completed or has a parent")
 		for _, name := range []string{"description", "tokens"} {
@@ -291,7 +312,8 @@ func workflowArrives(f *scripted.Flow) {
 	view := openFleet(f, nil)
 	newWorkflow(f)
 	first := readUntil(f, view.Reply, f.T.Env.Settle(), ofKind("workflow"), "a workflow never arrived").last()
-	view.Read(shortWait, ofKind("workflow_remove")) // for the shapes of its later frames
+	later, _ := view.Read(shortWait, ofKind("workflow_remove"))
+	expectNoScope(f, append(later, first))
 	warnUnless(f, !first.Data.Get("row", "status").Is("completed", "failed"), "a workflow arrived only once it had ended")
 }
 
