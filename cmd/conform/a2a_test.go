@@ -238,3 +238,10 @@ func TestA2APushThatNeverComesFailsOnlyWhereTheListenerIsVouchedFor(t *testing.T
 		assert.Equal(t, want, run.check(t, id).Outcome, run.output)
 	}
 }
+
+func TestA2AReplayOfUnknownStepsIsNoPass(t *testing.T) {
+	t.Parallel()
+	script := writeTemp(t, "replay.json", `{"format":1,"check":"explore.model/tasks","rounds":[{"steps":[{"op":"start quick"}]},{"steps":[{"op":"message"}]}]}`)
+	run := runA2A(t, nil, "explore", "--replay", script)
+	assert.Equal(t, 2, run.status, run.output)
+}
