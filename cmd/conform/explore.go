@@ -131,16 +131,20 @@ func (f *exploreFlags) announce(cmd *cobra.Command, session *harness.Session) {
 		say(cmd, fmt.Sprintf("Replaying %s against %s.", f.replay, session.Label))
 		return
 	}
-	if session.BuiltIn == nil {
+	const makesThings = "It makes things as fast as the target takes them, and deletes those that the contract lets it."
+	if session.Driver == nil && session.BuiltIn == nil {
 		what := "It only reads; pass --writes to let it make things of its own."
 		if f.selection.Writes {
-			what = "It makes things as fast as the target takes them, and deletes those that the contract lets it."
+			what = makesThings
 		}
 		say(cmd, fmt.Sprintf("Exploring %s for %s. %s", session.Label, f.search.Duration, what))
 		return
 	}
 	say(cmd, fmt.Sprintf("Exploring %s for %s. It starts runs as fast as the target ends them, thousands on a quick one, %s.",
 		session.Label, f.search.Duration, budgetWords(session.Harness)))
+	if session.BuiltIn == nil && f.selection.Writes {
+		say(cmd, makesThings)
+	}
 	if f.Chaos && session.Config.Hooks[check.RestartHook] != nil {
 		say(cmd, "The target will be restarted in the last third of that time.")
 	} else if f.Chaos {

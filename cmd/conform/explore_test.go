@@ -1,6 +1,7 @@
 package main
 
 import (
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/target/mockjob"
 )
 
 func TestExploreWorksWithTheConfigOfInit(t *testing.T) {
@@ -21,6 +23,18 @@ func TestExploreWorksWithTheConfigOfInit(t *testing.T) {
 	require.Equal(t, 0, run.status, run.output)
 	assert.Equal(t, results.Pass, run.check(t, "explore.model/sessions").Outcome)
 	assert.LessOrEqual(t, run.Runs[0].RunsStarted, 700)
+}
+
+func TestExploreSaysThatAJobBlockStartsRuns(t *testing.T) {
+	t.Parallel()
+	mock := mockjob.New()
+	server := httptest.NewServer(mock)
+	t.Cleanup(server.Close)
+	t.Cleanup(mock.Close)
+	config := writeTemp(t, "conform.yaml", "target: {url: "+server.URL+"}\n"+mockjob.Config())
+	run := runLine(t.Context(), t, "explore --duration 200ms --spec "+writeTemp(t, "api.yaml", string(mockjob.Contract))+" --config "+config)
+	assert.Contains(t, run.output, "It starts runs")
+	assert.NotContains(t, run.output, "only reads")
 }
 
 func TestExploreGivesNoEmptyPass(t *testing.T) {

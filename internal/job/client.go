@@ -3,6 +3,7 @@ package job
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/conform/conform/internal/checks/scripted"
@@ -90,6 +91,8 @@ type Job struct {
 	Submission
 	ID      string
 	Receipt Receipt
+
+	readerLeft atomic.Bool // a reader has dropped its connection to the stream
 
 	mu     sync.Mutex
 	latest any
@@ -275,9 +278,20 @@ func (c *Client) AtRest(j *Job) Record {
 func (c *Client) Reach(j *Job, state State) Record {
 	record := c.AtRest(j)
 	if record.State != state {
+		c.OutlivesReaders(j, record)
 		c.Retryf("%s of recipes.%s is %q, which is not under job.states.%s; check the recipe", j, c.Driver.Recipe(j.Recipe), record.Word, state)
 	}
 	return record
+}
+
+// OutlivesReaders demands that a job, of which no cancel was accepted, is not cancelled once a reader has left.
+// A step asks this before it lays an early end to the config.
+func (c *Client) OutlivesReaders(j *Job, record Record) {
+	if record.State == Cancelled && j.readerLeft.Load() {
+		stop := check.Failf(record.Exchange, "%s is %q, though nobody cancelled it: a reader only left its stream", j, record.Word)
+		stop.Cause = "a reader who leaves cancels the job"
+		c.Must(stop)
+	}
 }
 
 // Cancel asks for the job to be cancelled.
@@ -294,7 +308,11 @@ func (c *Client) Answer(j *Job, with Record, approve bool) Reply {
 // MustAnswer gives an answer that has to be accepted.
 func (c *Client) MustAnswer(j *Job, paused Record, approve bool) {
 	if reply := c.Answer(j, paused, approve); !reply.Accepted() {
-		c.Undecidedf("job.answer to the paused %s was refused with %s; check its values", j, c.Got(reply))
+		if record := c.Read(j); record.State.Ended() {
+			c.OutlivesReaders(j, record)
+			c.Retryf("%s was paused, and ended as %q before it took an answer", j, record.Word)
+		}
+		c.Must(check.Undecidedf(reply.Exchange, "job.answer to the paused %s was refused with %s; check its values", j, c.Got(reply)))
 	}
 }
 
@@ -306,6 +324,8 @@ func (c *Client) Stop(j *Job) Record {
 			c.Retryf("the cancel of %s was refused while it is still %q, so no job at work could be cancelled; raise timeouts.run", j, record.Word)
 		case record.State == Active:
 			c.FailAt(reply, "the cancel of %s, which is %q, was refused with %s", j, record.Word, c.Got(reply))
+		default:
+			c.OutlivesReaders(j, record)
 		}
 		c.Retryf("%s of recipes.%s stopped before it could be cancelled; it has to keep going", j, j.Recipe)
 	}

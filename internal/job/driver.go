@@ -38,6 +38,7 @@ type Feature int
 const (
 	Events    Feature = iota
 	Resume            // a stream goes on from an event's id
+	Replay            // an ended job's stream is promised to stay; otherwise that is found out
 	OwnStream         // a stream is one job's, not its parent's
 	Ends              // a stream is known to end with its job; otherwise that is found out
 	Text              // events hold the model's words
@@ -176,6 +177,7 @@ type Event struct {
 	Text string // the model's words in it, if any
 	// State is the one that its data gives, and Named the one that its name or type spells. Either may be "".
 	State, Named State
+	Reply        Reply // of the connection on which a Reader got it
 }
 
 // Page is one page of a list.

@@ -97,6 +97,9 @@ func (c *Client) Follow(j *Job, how Reading) *Reader {
 	go func() {
 		defer close(r.done)
 		err := check.Recover(func() error { return own.Try(func() { r.follow(own, j) }) })
+		if ctx.Err() != nil {
+			j.readerLeft.Store(true)
+		}
 		r.update(func(p *Progress) {
 			if p.Done = true; ctx.Err() == nil {
 				r.err = err
@@ -157,6 +160,7 @@ func (r *Reader) follow(c *Client, j *Job) {
 		case now.Repeated:
 			return
 		case cut:
+			j.readerLeft.Store(true)
 		case r.Once, !c.Has(Resume), after == "" && len(now.Events) > 0:
 			return
 		case after != before:
@@ -187,6 +191,7 @@ func (r *Reader) read(c *Client, stream *Stream) (cut bool) {
 			return false
 		}
 		c.Must(err)
+		event.Reply = stream.Reply
 		if r.SharedIDs && event.ID == r.last.ID && Difference(r.last.Data, event.Data) != "" {
 			event.ID = ""
 		} else {
@@ -244,6 +249,6 @@ func (c *Client) Wait(r *Reader, idle time.Duration, met func(Progress) bool) Pr
 func (c *Client) Listen(j *Job, how Reading) *Reader {
 	how.patient = true
 	r := c.Follow(j, how)
-	c.opened(j, c.Wait(r, c.Quiet(), Progress.Connected))
+	c.Opened(j, c.Wait(r, c.Quiet(), Progress.Connected))
 	return r
 }

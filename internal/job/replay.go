@@ -3,25 +3,62 @@ package job
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/conform/conform/internal/engine/check"
 )
 
-// opened leaves the check undecided if the owner cannot read the stream from its start.
-func (c *Client) opened(j *Job, p Progress) {
+// Opened ends the check if the owner cannot read the stream from its start.
+func (c *Client) Opened(j *Job, p Progress) {
 	switch {
 	case !p.Refused() || len(p.Events) > 0:
 	case isEviction(p.Reply.Status):
 		c.Skipf("the server no longer keeps the first events of %s (%d)", j, p.Reply.Status)
-	default:
+	case !c.Get(j).State.Ended() || !c.streamsWhileActive():
 		c.Must(check.Undecidedf(p.Reply.Exchange, "job.events of %s was refused with %s; check its values", j, c.Got(p.Reply)))
+	case c.Has(Resume) && c.Has(Replay):
+		stop := check.Failf(p.Reply.Exchange, "%s has ended and can be read, but its stream is refused with %s, though streams are promised to replay", j, c.Got(p.Reply))
+		stop.Cause = "the stream of an ended job is refused"
+		c.Must(stop)
+	default:
+		c.Skipf("the API serves a job's stream only while the job is active (%d afterwards), and no replay is promised", p.Reply.Status)
 	}
 }
+
+// streamsWhileActive tells a stream that goes with its job from a call that never works.
+func (c *Client) streamsWhileActive() bool {
+	return Learn(c, "active jobs stream", func(c *Client) bool {
+		j := c.Start(c.firstRecipe(Long, Chatty))
+		c.AwaitStart(0, j)
+		return !c.refusesStream(j)
+	})
+}
+
+func (c *Client) refusesStream(j *Job) bool {
+	r := c.Follow(j, Reading{Once: true})
+	defer r.Leave()
+	return c.Wait(r, c.Quiet(), Progress.Connected).Refused()
+}
+
+// firstRecipe is the first of the recipes that the config has, or else the quick one.
+func (c *Client) firstRecipe(recipes ...string) string {
+	if at := slices.IndexFunc(recipes, c.HasRecipe); at >= 0 {
+		return recipes[at]
+	}
+	return Quick
+}
+
+// Replays reports whether the stored events of a job at rest are promised, or else are served.
+func (c *Client) Replays(j *Job) bool { return c.Has(Resume) && (c.Has(Replay) || !c.refusesStream(j)) }
 
 // StreamsEnd reports whether the server ends the stream of a job that has succeeded, live or in a replay.
 func (c *Client) StreamsEnd() bool {
 	return c.Has(Ends) || c.Has(OwnStream) && Learn(c, "job streams end", func(c *Client) bool {
-		j := c.Start(Quick)
+		recipe := Quick
+		if !c.Has(Replay) { // a quick job may take its stream with it before a reader comes
+			recipe = c.firstRecipe(Chatty)
+		}
+		j := c.Start(recipe)
 		live := c.Listen(j, Reading{Once: true})
 		c.AtRest(j)
 		replay := c.Follow(j, Reading{Once: true})
@@ -34,7 +71,7 @@ func (c *Client) Replay(j *Job) []Event {
 	r := c.Follow(j, Reading{})
 	defer r.Leave()
 	p := c.Wait(r, c.T.Env.Settle(), func(p Progress) bool { return len(p.Events)+len(p.Closes) > 0 })
-	c.opened(j, p)
+	c.Opened(j, p)
 	p = c.Wait(r, c.Quiet(), nil)
 	log := Stored(p.Events)
 	if len(log) == 0 && len(p.Events) > 0 && j.Recipe != Long {
@@ -66,14 +103,20 @@ func (c *Client) Whole(j *Job, r *Reader, log []Event, who string) {
 		problem = Mismatch(p.Events, log, "", false)
 	}
 	if problem != "" { // the log may have been read a moment before its last event was written
-		problem = Mismatch(p.Events, append(slices.Clone(log), later(c.Replay(j), last)...), r.After, p.Has(last))
+		log = append(slices.Clone(log), later(c.Replay(j), last)...)
+		problem = Mismatch(p.Events, log, r.After, p.Has(last))
 	}
-	if problem != "" && p.Refused() {
-		c.FailAt(p.Reply, "for %s of %s, a resume from an id that the server sent was refused with %s", who, j, c.Got(p.Reply))
+	if problem == "" {
+		return
 	}
-	if problem != "" {
-		c.FailAt(p.Reply, "for %s of %s, %s", who, j, problem)
+	reply := p.Reply
+	wrong := sort.Search(len(p.Events), func(i int) bool { return Mismatch(p.Events[:i+1], log, r.After, true) != "" })
+	if wrong < len(p.Events) {
+		reply = p.Events[wrong].Reply
+	} else if p.Refused() {
+		problem = "a resume from an id that the server sent was refused with " + c.Got(reply)
 	}
+	c.FailAt(reply, "in the stream of %s, for %s, %s", j, who, problem)
 }
 
 // FirstID is that of the first event that has one, or "".

@@ -3,7 +3,6 @@ package starter
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/openapi/sample"
-	"github.com/conform/conform/internal/text/expression"
 )
 
 // jobDraft is the kind of thing in a contract that looks most like a job, with its operations. Those after get may be nil.
@@ -35,10 +33,26 @@ func draftJob(c *contract.Contract, g *resource.Graph) string {
 			best = d
 		}
 	}
-	if best == nil {
-		return ""
+	if best != nil {
+		return best.block()
 	}
-	return best.block()
+	if at := slices.IndexFunc(c.Operations, startsWork); at >= 0 {
+		return fmt.Sprintf("\n# %s answers 202, but no read with a job's states was found for it.\n"+
+			"# If it starts a job, write a job block: see docs/reference/jobs.md.\n", quote(c.Operations[at].Name))
+	}
+	return ""
+}
+
+func startsWork(op *contract.Operation) bool {
+	return op.Method == http.MethodPost && slices.ContainsFunc(op.Responses, func(r *contract.Response) bool { return r.Status == "202" })
+}
+
+// pointsAtWork reports whether a call answers 202 with a Location, and makes nothing of its own that would be left behind.
+func pointsAtWork(g *resource.Graph, op *contract.Operation) bool {
+	if !startsWork(op) || g.Made(op) != nil {
+		return false
+	}
+	return slices.ContainsFunc(op.Response(http.StatusAccepted).Headers, func(h *contract.Parameter) bool { return matches(`location`, h.Name) })
 }
 
 func asJob(c *contract.Contract, g *resource.Graph, kind *resource.Kind) *jobDraft {
@@ -49,6 +63,7 @@ func asJob(c *contract.Contract, g *resource.Graph, kind *resource.Kind) *jobDra
 	var state *contract.Schema
 	d.state, state = find(success(kind.Read), `status|state|phase`, func(s *contract.Schema) bool { return len(wordsOf(s)) > 1 })
 	d.words = wordsOf(state)
+	var pointing *contract.Operation
 	for _, op := range c.Operations {
 		switch own := g.Last(op) == kind; {
 		case own && op.Safe() && hasStream(op):
@@ -59,8 +74,11 @@ func asJob(c *contract.Contract, g *resource.Graph, kind *resource.Kind) *jobDra
 			d.answer = cmp.Or(d.answer, op)
 		case !own && op.Method == http.MethodPost && success(op).Name() != "" && success(op).Target() == success(kind.Read).Target():
 			d.submit = cmp.Or(d.submit, op)
+		case !own && pointsAtWork(g, op):
+			pointing = cmp.Or(pointing, op)
 		}
 	}
+	d.submit = cmp.Or(d.submit, pointing)
 	states := d.states()
 	if d.submit == nil || len(states["succeeded"]) == 0 || len(states["failed"]) == 0 {
 		return nil
@@ -168,7 +186,11 @@ func (d *jobDraft) block() string {
 	if given := d.parents(); len(given) > 0 {
 		line("  given:\n    %s", strings.Join(given, "\n    "))
 	}
-	line("  submit: {%s, body: %s} # guessed: the body", d.call(d.submit), d.submitBody())
+	guessed := "the body"
+	if d.submit != d.kind.Create && success(d.submit) == nil {
+		guessed = "the call, and its body"
+	}
+	line("  submit: {%s, body: %s} # guessed: %s", d.call(d.submit), d.submitBody(), guessed)
 	if way := idWay(success(d.submit), d.kind); way != nil {
 		line("  id: %s", plain(reading("body", way)))
 	} else {
@@ -183,9 +205,11 @@ func (d *jobDraft) block() string {
 	}
 	resumes := false
 	if d.events != nil {
-		var how string
-		how, resumes = d.resumption()
-		line("  events: {%s%s}", d.call(d.events), how)
+		var how, note string
+		if how, resumes = d.resumption(); strings.Contains(how, "last_id") {
+			note = " # guessed: how it resumes"
+		}
+		line("  events: {%s%s}%s", d.call(d.events), how, note)
 	}
 	if d.cancel != nil {
 		line("  cancel: {%s%s}", d.call(d.cancel), d.requiredBody(d.cancel))
@@ -202,160 +226,9 @@ func (d *jobDraft) block() string {
 	if key := parameter(d.submit, "header", `(x-)?idempotency-key`); key != nil {
 		line("  key: {header: %s}", plain(key.Name))
 	}
-	line("promises:\n  last_event_id: %t # guessed: whether a stream resumes\n  # one_at_a_time: true # if a parent has one active job at most", resumes)
+	line("promises:\n  last_event_id: %t # guessed: whether a stream resumes, also after its job has ended\n  # one_at_a_time: true # if a parent has one active job at most", resumes)
 	line("# Each body is merged into the submit's. Checks that need a recipe are skipped until it is given.\n# recipes:")
 	line("#   chatty: {body: {}}   # writes a hundred events in a second or so\n#   long: {body: {}}     # goes on until it is cancelled")
 	line("#   approval: {body: {}} # pauses for an answer\n#   failing: {body: {}}  # fails")
 	return text.String()
-}
-
-// parents writes a given for each thing that the submit's path names.
-func (d *jobDraft) parents() (given []string) {
-	for _, p := range d.graph.Parameters(d.submit) {
-		kind := d.graph.Named(d.submit, p)
-		if kind == nil || kind.Create == nil {
-			continue
-		}
-		name := regexp.MustCompile(`\W`).ReplaceAllString(strings.TrimSuffix(kind.Collection(), "s"), "_")
-		if !matches(`[a-z]\w*`, name) || matches(`id|job|prompt|key|event|row|body|status|text|header|frame|limit|cursor`, name) {
-			name = "parent_" + name
-		}
-		given = append(given, fmt.Sprintf("%s: {%s%s}", name, d.call(kind.Create), d.requiredBody(kind.Create)))
-		way := idWay(success(kind.Create), kind)
-		if way == nil {
-			way = []string{"id"}
-		}
-		d.given[kind] = "{{ " + reading(name, way) + " }}"
-	}
-	return given
-}
-
-func (d *jobDraft) call(op *contract.Operation) string {
-	values, _ := d.data.Valid(op) // what it could make is enough to start from
-	var path []string
-	for _, p := range d.graph.Parameters(op) {
-		kind := d.graph.Named(op, p)
-		value := cmp.Or(d.given[kind], expression.Text(values.Path[p.Name]))
-		if kind == d.kind {
-			value = "{{ id }}"
-		}
-		path = append(path, plain(p.Name)+": "+quote(value))
-	}
-	if len(path) == 0 {
-		return "call: " + plain(op.Name)
-	}
-	return fmt.Sprintf("call: %s, path: {%s}", plain(op.Name), strings.Join(path, ", "))
-}
-
-// body has the members that an operation's body must have.
-func (d *jobDraft) body(op *contract.Operation) (members map[string]any, schema *contract.Schema) {
-	members = map[string]any{}
-	if op.Body.Preferred() == nil {
-		return members, nil
-	}
-	schema = op.Body.Preferred().Schema
-	values, _ := d.data.Valid(op) // what it could make is enough to start from
-	all, _ := values.Body.(map[string]any)
-	for _, part := range schema.All() {
-		for _, name := range part.Required {
-			members[name] = all[name]
-		}
-	}
-	return members, schema
-}
-
-func (d *jobDraft) requiredBody(op *contract.Operation) string {
-	if op.Body == nil {
-		return ""
-	}
-	members, _ := d.body(op)
-	return ", body: " + flow(members)
-}
-
-func flow(members map[string]any) string {
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		value := cmp.Or(expression.Text(members[name]), "null")
-		if text, isText := members[name].(string); isText {
-			value = quote(text)
-		}
-		parts = append(parts, plain(name)+": "+value)
-	}
-	return "{" + strings.Join(parts, ", ") + "}"
-}
-
-func isText(s *contract.Schema) bool { return s.Is("string") && len(wordsOf(s)) == 0 }
-
-func (d *jobDraft) submitBody() string {
-	members, schema := d.body(d.submit)
-	if way, _ := find(schema, `prompt|task|objective|instructions?|input|message|text|query`, isText); len(way) == 1 {
-		members[way[0]] = "{{ prompt }}"
-	}
-	if way, _ := find(schema, `idempotency_?key`, isText); len(way) == 1 {
-		members[way[0]] = "{{ key }}"
-	}
-	return flow(members)
-}
-
-func (d *jobDraft) answerBody() string {
-	members, schema := d.body(d.answer)
-	for _, part := range schema.All() {
-		for _, p := range part.Properties {
-			words := wordsOf(p.Schema)
-			yes := slices.IndexFunc(words, func(word string) bool { return matches(`approved?|accept(ed)?|allow|yes`, word) })
-			no := slices.IndexFunc(words, func(word string) bool { return matches(`deny|denied|reject(ed)?|declined?|no`, word) })
-			inRecord, _ := find(success(d.get), regexp.QuoteMeta(p.Name)+"|.*token", nil)
-			switch {
-			case p.Schema.Is("boolean") && matches(`ok|approved?|accept(ed)?|allow(ed)?`, p.Name):
-				members[p.Name] = "{{ approve }}"
-			case yes >= 0 && no >= 0:
-				members[p.Name] = fmt.Sprintf("{{ approve ? '%s' : '%s' }}", words[yes], words[no])
-			case inRecord != nil && matches(`.*(token|id)`, p.Name):
-				members[p.Name] = "{{ " + reading("job", inRecord) + " }}"
-			}
-		}
-	}
-	return flow(members)
-}
-
-// fromTheStart finds the id that a description gives for all of a stream.
-var fromTheStart = regexp.MustCompile("(?i)(?:^|[\\s'\"`])(-1|0)['\"`]? [^.]*\\b(?:all|beginning|start)\\b")
-
-func (d *jobDraft) resumption() (keys string, resumes bool) {
-	if header := parameter(d.events, "header", `last-event-id`); header != nil {
-		if found := fromTheStart.FindStringSubmatch(header.Description + " " + header.Schema.Description()); found != nil {
-			keys = fmt.Sprintf(", headers: {Last-Event-ID: %q}", found[1])
-		}
-		return keys, true
-	}
-	if after := parameter(d.events, "query", `(starting_?)?after(_?(id|seq))?|since|last_?event_?id`); after != nil {
-		return fmt.Sprintf(", query: {%s: \"{{ last_id }}\"}", plain(after.Name)), true
-	}
-	return "", strings.Contains(strings.ToLower(d.events.Summary+d.events.Description), "last-event-id")
-}
-
-func (d *jobDraft) list() string {
-	op := d.kind.List
-	if op == nil {
-		return ""
-	}
-	page := success(op)
-	way, rows := []string(nil), page
-	if !page.Is("array") {
-		way, rows = find(page, `items|data|results|.*`, func(s *contract.Schema) bool { return s.Is("array") })
-	}
-	id := idWay(resource.Items(rows), d.kind)
-	if id == nil {
-		return ""
-	}
-	var query, next string
-	cursor := parameter(op, "query", `(page|next)?_?(cursor|token)|after|starting_after`)
-	if found, _ := find(page, `next.*|.*cursor`, nil); found != nil && cursor != nil {
-		query, next = plain(cursor.Name)+`: "{{ cursor }}"`, ", next: "+plain(reading("body", found))
-		if limit := parameter(op, "query", `limit|(page|per)_?(size|page)|max(_?results)?|count|size`); limit != nil {
-			query += ", " + plain(limit.Name) + `: "{{ limit }}"`
-		}
-		query = ", query: {" + query + "}"
-	}
-	return fmt.Sprintf("%s%s, rows: %s, id: %s%s", d.call(op), query, plain(reading("body", way)), plain(reading("row", id)), next)
 }

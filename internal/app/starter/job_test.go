@@ -54,3 +54,46 @@ func TestWhatOnlyEndsWellOrBadlyIsNoJob(t *testing.T) {
 	_, h := drafted(t, payments)
 	assert.Nil(t, h.Config.Job)
 }
+
+const operations = `openapi: 3.1.0
+info: {title: Test, version: "1"}
+paths:
+  /disks: {post: {operationId: makeDisk, responses: {201: {description: d}}}}
+  /disks/{disk}:scan:
+    post:
+      operationId: scan
+      description: requestId makes it idempotent.
+      parameters: [{name: disk, in: path, required: true, schema: {type: string}}]
+      requestBody: {content: {application/json: {schema: {properties: {requestId: {type: string}}}}}}
+      responses: {202: {description: d, headers: {Location: {schema: {type: string}}}}}
+  /operations/{op}:
+    parameters: &op [{name: op, in: path, required: true, schema: {type: string}}]
+    get:
+      operationId: get
+      responses: {200: {description: d, content: {application/json: {schema: {properties: {state: {enum: [RUNNING, DONE, FAILED]}}}}}}}
+  /operations/{op}:cancel: {parameters: *op, post: {operationId: cancel, responses: {202: {description: d}}}}
+  /operations/{op}:watch:
+    parameters: *op
+    get:
+      operationId: watch
+      parameters: [{name: after, in: query, schema: {type: string}}]
+      responses: {200: {description: d, content: {text/event-stream: {schema: {properties: {cursor: {type: string}}}}}}}
+`
+
+func TestACallThatAnswersWithOnlyALocationIsDraftedAsTheSubmit(t *testing.T) {
+	text, h := drafted(t, operations)
+	require.NotNil(t, h.Config.Job)
+	for _, part := range []string{
+		`submit: {call: scan, path: {disk: "{{ disk.id }}"}, body: {requestId: "{{ key }}"}} # guessed: the call`, "id: headers.location",
+		`query: {after: "{{ last_id }}"}, id: event.cursor} # guessed`, "cancel: {call: cancel,",
+	} {
+		assert.Contains(t, text, part)
+	}
+
+	text, _ = drafted(t, strings.Replace(operations, "makes it idempotent", "is logged", 1))
+	assert.NotContains(t, text, "{{ key }}")
+
+	text, h = drafted(t, strings.Replace(operations, "enum: [RUNNING, DONE, FAILED]", "type: string", 1))
+	assert.Nil(t, h.Config.Job)
+	assert.Contains(t, text, "If it starts a job, write a job block")
+}

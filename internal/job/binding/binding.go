@@ -115,6 +115,7 @@ func (b *Binding) features() map[job.Feature]string {
 	}
 	need(job.Events, block.Events != nil, "job.events")
 	need(job.Resume, b.resumes(), "promises."+LastEventID, job.Events)
+	need(job.Replay, b.config.Promises[LastEventID].Value == true, "promises."+LastEventID, job.Events)
 	need(job.OwnStream, namesJob(block.Events), "a job.events that reads {{ id }}", job.Events)
 	lacks[job.Ends] = "a job block does not say whether streams end"
 	need(job.Text, block.EventText != nil, "job.events.text", job.Events)
@@ -132,7 +133,7 @@ func (b *Binding) features() map[job.Feature]string {
 	varies := config.Reads("prompt", block.Submit.Body) || config.Reads("unique", block.Submit.Body) || chatty != nil && chatty.Body != nil
 	need(job.KeyBound, varies, "a job.submit whose body reads {{ prompt }}", job.Key)
 	if !b.bindsKeyToBody() {
-		lacks[job.KeyBound] = cmp.Or(lacks[job.Key], "the contract does not say that a key with another body is refused")
+		lacks[job.KeyBound] = cmp.Or(lacks[job.Key], `needs a sentence in the contract's description of the submit, such as "A key with another body is refused."`)
 	}
 	need(job.Parents, b.namesParent(block.Submit), "a job.submit that reads what job.given made")
 	aimless := slices.ContainsFunc([]*config.Call{block.Get, block.Cancel, block.Remove}, func(call *config.Call) bool { return call != nil && !namesJob(call) })
@@ -147,22 +148,32 @@ func (b *Binding) features() map[job.Feature]string {
 func (b *Binding) bindsKeyToBody() bool {
 	op := b.operations[b.block.Submit]
 	said := op.Summary + ". " + op.Description
+	aboutKey := func(text string) { said += ". key: " + sentenceEnd.ReplaceAllString(text, ". key: ") }
 	if header := op.Parameter("header", b.block.KeyHeader); header != nil {
-		said += ". " + strings.ReplaceAll("key: "+header.Description, ". ", ". key: ")
+		aboutKey(header.Description)
+	}
+	if media := op.Body.Preferred(); media != nil {
+		for _, field := range resource.Fields(media.Schema) {
+			if namesKey.MatchString(field.Name) {
+				aboutKey(field.Schema.Description())
+			}
+		}
 	}
 	for _, status := range []int{http.StatusBadRequest, http.StatusConflict, http.StatusUnprocessableEntity} {
 		if response := op.Response(status); response != nil {
 			said += ". refused: " + response.Description
 		}
 	}
-	return slices.ContainsFunc(strings.Split(strings.ToLower(said), ". "), func(sentence string) bool {
-		return guess.SaysKeyBoundToBody.MatchString(sentence) && namesKey.MatchString(sentence) && saysRefusal.MatchString(sentence)
+	return slices.ContainsFunc(sentenceEnd.Split(strings.ToLower(said), -1), func(sentence string) bool {
+		return saysOtherBody.MatchString(sentence) && namesKey.MatchString(sentence) && saysRefusal.MatchString(sentence)
 	})
 }
 
 var (
-	namesKey    = regexp.MustCompile(`key|idempoten`)
-	saysRefusal = regexp.MustCompile(`refus|reject|error|fail|conflict|must not|cannot|not allowed|\b4\d\d\b`)
+	sentenceEnd   = regexp.MustCompile(`\.\s+`)
+	namesKey      = regexp.MustCompile(`(?i)key|idempoten|request[_ -]?id|client[_ -]?token`)
+	saysOtherBody = regexp.MustCompile(guess.SaysKeyBoundToBody.String() + `|(different|other|changed)\s+(body|content|input|data|argument)`)
+	saysRefusal   = regexp.MustCompile(`refus|reject|error|fail|conflict|must not|cannot|not allowed|\b4\d\d\b`)
 )
 
 // takesToken reports whether the answer has a token beside what names the job. An altered token that was all the

@@ -94,6 +94,7 @@ func TestAKeyWithAnotherBodyIsRefusedWhereTheContractSaysSo(t *testing.T) {
 	}{
 		{promise, "", results.Pass},
 		{promise, "key-takes-any-body", results.Fail},
+		{"The same requestId with other content gets 422.", "key-takes-any-body", results.Fail},
 		{"A key that comes with another body gives the first export. A busy folder is refused.", "key-takes-any-body", results.Skip},
 	} {
 		mock := mockjob.New(c.fault)

@@ -72,6 +72,7 @@ func cancelsANewJob(c *job.Client) {
 // cancelStopsTheWork cancels a job that would end by itself, and looks again once it would have.
 func cancelStopsTheWork(c *job.Client, j *job.Job) {
 	if !c.Cancel(j).Accepted() {
+		c.OutlivesReaders(j, c.Read(j))
 		endedTooSoon(c)
 	}
 	record := c.Stopped(j)

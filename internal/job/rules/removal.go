@@ -182,6 +182,6 @@ func removalSparesSiblings(c *job.Client) {
 		}
 	})
 	if log != nil && c.Has(job.OwnStream) {
-		c.Whole(kept, c.Follow(kept, job.Reading{}), log, "a reader, after the removal of another job,")
+		c.Whole(kept, c.Follow(kept, job.Reading{}), log, "a reader after the removal of another job")
 	}
 }

@@ -80,6 +80,9 @@ func readWithCuts(c *job.Client, recipe string) (*job.Job, []job.Event, bool) {
 	c.T.Tried(probe.CutWhileWritten, live)
 	finish(c, j)
 	c.T.Timed(StepEnd, began)
+	if !live {
+		c.OutlivesReaders(j, c.Read(j))
+	}
 	log := resumable(c, j)
 	for _, r := range readers {
 		c.Whole(j, r, log, "a reader who resumes after each cut")

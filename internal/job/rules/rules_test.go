@@ -1,6 +1,7 @@
 package rules_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -32,6 +33,8 @@ func TestAFailureSaysWhatHappened(t *testing.T) {
 	for fault, want := range map[string]struct{ id, reason string }{
 		"refused-cancel-waits":    {"job.cancel/paused", `refused a cancel while it waited for an answer, and once it had that, it is "stopped"`},
 		"late-cancel-flips-state": {"job.cancel/ended-succeeded", `had ended as "done", and after a late cancel it is "stopped"`},
+		"stream-goes-with-job":    {"job.resume/every-id", "has ended and can be read, but its stream is refused with 404"},
+		"leaver-cancels-job":      {"job.resume/paused", "though nobody cancelled it: a reader only left its stream"},
 		"token-unchecked":         {"job.answer/wrong-token", "with a wrong token was accepted with 200"},
 		"failure-keeps-place":     {"job.one-at-a-time/freed-failed", "its parent still refuses a job with 409"},
 		"stranger-reads-via-own":  {"job.tenants/get", "the stranger, through a parent of their own, can read"},
@@ -58,6 +61,41 @@ func TestARuleThatNeverMetItsSituationIsNoPass(t *testing.T) {
 	noCancel := result(t, "job.cancel/active", strings.Replace(mockjob.Config(), "  cancel:", "  # cancel:", 1))
 	assert.Equal(t, results.Skip, noCancel.Outcome)
 	assert.Contains(t, noCancel.Reason, "job.cancel")
+}
+
+func TestAStreamMayGoWithItsJobUnlessAReplayIsPromised(t *testing.T) {
+	t.Parallel()
+	silent := mockjob.Config("streams-only-live")
+	denied := strings.Replace(mockjob.Config(), "last_event_id: true", "last_event_id: false", 1)
+	wrongCall := strings.Replace(mockjob.Config(), "exportEvents, path: *export", `exportEvents, path: {folder: a, export: "{{ id }}"}`, 1)
+	for name, c := range map[string]struct {
+		id, config string
+		want       results.Outcome
+		reason     string
+	}{
+		"a replay":             {"job.resume/every-id", silent, results.Skip, "only while the job is active (404 afterwards)"},
+		"a live reader":        {"job.cancel/open-stream", silent, results.Pass, ""},
+		"with no resume":       {"job.cancel/open-stream", denied, results.Pass, ""},
+		"a rule of the record": {"job.cancel/ended-succeeded", silent, results.Pass, ""},
+		"a wrong call":         {"job.resume/every-id", wrongCall, results.Error, "check its values"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			got := result(t, c.id, c.config, "streams-only-live")
+			assert.Equal(t, c.want, got.Outcome, got.Reason)
+			assert.Contains(t, got.Reason, c.reason)
+		})
+	}
+}
+
+func TestAWrongEventIsShownWithTheConnectionThatCarriedIt(t *testing.T) {
+	t.Parallel()
+	got := result(t, "job.resume/live", mockjob.Config("ids-in-data"), "ids-in-data", "live-resume-skips")
+	var since int
+	_, query, _ := strings.Cut(got.Request, "?")
+	_, err := fmt.Sscanf(query, "since=%d", &since)
+	require.NoError(t, err, got.Request)
+	assert.Contains(t, got.Reason, fmt.Sprintf("event %d was lost", since+1))
 }
 
 func TestAJobThatIsSlowToBeginIsNotCancelledAsIfMidway(t *testing.T) {

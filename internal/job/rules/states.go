@@ -70,6 +70,7 @@ type streamEnd struct {
 	// midway says that an earlier event gives an ended state too, which must then be that of a step.
 	midway bool
 	last   []job.Event
+	missed bool // the stream had gone with its job before the reader came
 }
 
 var wordForAnEnd = regexp.MustCompile(`(?i)cancel|abort|stop|interrupt|kill|terminat|error|fail|\bend|done|finish|clos`)
@@ -80,7 +81,7 @@ func speaksOfAnEnd(e job.Event) bool {
 
 // silent reports whether the stream has nothing at its close that speaks of an end, in any words.
 func (end streamEnd) silent() bool {
-	return len(end.byData)+len(end.byName) == 0 && !slices.ContainsFunc(end.last, speaksOfAnEnd)
+	return !end.missed && len(end.byData)+len(end.byName) == 0 && !slices.ContainsFunc(end.last, speaksOfAnEnd)
 }
 
 func readStreamEnd(c *job.Client, e ending) streamEnd {
@@ -97,7 +98,9 @@ func readStreamEnd(c *job.Client, e ending) streamEnd {
 		p.Events = slices.DeleteFunc(slices.Clone(p.Events), func(e job.Event) bool { return e.ID == "" && !speaksOfAnEnd(e) })
 	}
 	end.reply, end.last = p.Reply, p.Events[max(len(p.Events)-1, 0):]
+	end.missed = p.Refused() && len(p.Events) == 0
 	for i, event := range p.Events {
+		end.reply = event.Reply
 		if i < len(p.Events)-lastEvents {
 			end.midway = end.midway || event.State.Ended()
 			continue

@@ -69,6 +69,7 @@ func expectActive(c *job.Client, j *job.Job, after string) {
 	if record.State == job.Succeeded {
 		c.Retryf("%s of recipes.long ended by itself; it has to keep going", j)
 	}
+	c.OutlivesReaders(j, record)
 	c.Expect(record.State == job.Active, "%s was active, and after %s it is %q", j, after, record.Word)
 }
 
@@ -100,7 +101,7 @@ func hasAnID(p job.Progress) bool { return job.LastID(p.Events) != "" }
 
 // logOf is the stored events of a job at rest, or none where the API does not replay them.
 func logOf(c *job.Client, j *job.Job) []job.Event {
-	if !c.Has(job.Resume) {
+	if !c.Replays(j) {
 		return nil
 	}
 	return c.Replay(j)

@@ -23,18 +23,20 @@ func streamRules() []Rule {
 
 // readersSeeTheEnd demands that the streams of a job that is over end, where streams do, and that they missed nothing.
 func readersSeeTheEnd(c *job.Client, j *job.Job, readers []*job.Reader, how string) {
-	if !c.StreamsEnd() && !c.Has(job.Resume) {
+	replays := c.Replays(j)
+	if !c.StreamsEnd() && !replays {
 		c.Skipf("the API's streams neither end nor replay, so nothing shows what a reader should have got")
 	}
 	for _, r := range readers {
 		if c.StreamsEnd() {
 			expectClosed(c, j, r, how)
 		}
+		c.Opened(j, r.Progress())
 	}
-	if c.Has(job.Resume) {
+	if replays {
 		log := c.Replay(j)
 		for _, r := range readers {
-			c.Whole(j, r, log, "a reader who was there when it "+how+",")
+			c.Whole(j, r, log, "a reader who stayed until it "+how)
 		}
 	}
 }
@@ -61,7 +63,7 @@ func readToTheEnd(c *job.Client, e ending) {
 	r := c.Listen(j, job.Reading{})
 	record := e.reach(c, j)
 	readersSeeTheEnd(c, j, []*job.Reader{r}, "ended as "+record.Word)
-	if c.StreamsEnd() && c.Has(job.Resume) {
+	if c.StreamsEnd() && c.Replays(j) {
 		expectClosed(c, j, c.Follow(j, job.Reading{Once: true}), "had ended as "+record.Word+" before a reader came")
 	}
 }
@@ -96,7 +98,7 @@ func streamEndsAfterItsLastEvent(c *job.Client) {
 	longer.recipe = verboseRecipe(c)
 	if endsEarly(longer) {
 		if (endsEarly(succeeded) || cancelled.possible(c) && endsEarly(cancelled)) && endsEarly(longer) {
-			c.FailAt(p.Reply, "the server ends the live stream of %s before its last event, which only a resume gives", j)
+			c.FailAt(p.Events[0].Reply, "the server ends the live stream of %s before its last event, which only a resume gives", j)
 		}
 		return
 	}
@@ -108,7 +110,7 @@ func streamEndsAfterItsLastEvent(c *job.Client) {
 			return
 		}
 	}
-	c.FailAt(p.Reply, "at the cancel of %s, the server ends its live stream before the last event, which only a resume gives", j)
+	c.FailAt(p.Events[0].Reply, "at the cancel of %s, the server ends its live stream before the last event, which only a resume gives", j)
 }
 
 func leavingDisturbsNobody(c *job.Client) {
@@ -139,9 +141,8 @@ func readBeside(c *job.Client, leavers int) (j *job.Job, cutOff bool) {
 		c.Wait(r, c.Quiet(), hasAnEvent)
 		r.Leave()
 	}
-	record := c.AtRest(j)
-	c.Expect(record.State != job.Cancelled, "%s is %q, though nobody cancelled it: a reader only left its stream", j, record.Word)
-	readersSeeTheEnd(c, j, staying, "had other readers, who left")
+	c.OutlivesReaders(j, c.AtRest(j))
+	readersSeeTheEnd(c, j, staying, "ended after other readers had left")
 	return j, slices.ContainsFunc(staying, func(r *job.Reader) bool {
 		count, _ := earlyCloses(r.Progress())
 		return count > 0
@@ -165,7 +166,7 @@ func ownEventsOnly(c *job.Client, j *job.Job, got job.Progress, other *job.Job, 
 	for _, event := range got.Events {
 		same := func(e job.Event) bool { return jsonvalue.Equal(e.Data, event.Data) }
 		if other.Mentions(event.Data) && !j.Mentions(event.Data) && slices.ContainsFunc(others, same) {
-			c.FailAt(got.Reply, "the stream of %s has an event of %s: %s", j, other, c.T.Show(event.Data))
+			c.FailAt(event.Reply, "the stream of %s has an event of %s: %s", j, other, c.T.Show(event.Data))
 		}
 	}
 }
@@ -182,8 +183,9 @@ func noEventOfASibling(c *job.Client) {
 	}
 	for i, j := range jobs {
 		ownEventsOnly(c, j, got[i], jobs[1-i], got[1-i].Events)
-		if c.Has(job.Resume) {
-			c.Whole(j, readers[i], c.Replay(j), "a reader, while another job ran,")
+		c.Opened(j, got[i])
+		if c.Replays(j) {
+			c.Whole(j, readers[i], c.Replay(j), "a reader while another job ran")
 		}
 	}
 }

@@ -191,7 +191,7 @@ func strangerCannotRemove(c *job.Client) {
 		})
 		expectSameState(c, j, was, "the stranger's removal")
 		if log != nil {
-			c.Whole(j, c.Follow(j, job.Reading{}), log, "the owner, after the stranger's removal,")
+			c.Whole(j, c.Follow(j, job.Reading{}), log, "the owner after the stranger's removal")
 		}
 	})
 }

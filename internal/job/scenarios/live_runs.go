@@ -132,7 +132,11 @@ func (r liveRun) expectWhole(needsWords bool) {
 		r.Undecidedf("the stream of %s has no event, so nothing of it was checked", r.job)
 	case r.Has(job.Resume):
 		r.Must(r.T.SetUp(func() error { // so that it is not timed
-			return r.Try(func() { r.Whole(r.job, r.reader, r.Replay(r.job), "a live reader") })
+			return r.Try(func() {
+				if r.Replays(r.job) {
+					r.Whole(r.job, r.reader, r.Replay(r.job), "a live reader")
+				}
+			})
 		}))
 	}
 }

@@ -295,6 +295,9 @@ func (w *world) Audit(f *scripted.Flow) {
 }
 
 func (w *world) readerIsWhole(c *job.Client, r reader) {
+	if !c.Replays(r.job.Job) {
+		return
+	}
 	if log := c.Replay(r.job.Job); r.After != job.LastID(log) {
 		c.Whole(r.job.Job, r.Reader, log, "a reader")
 	}

@@ -50,6 +50,8 @@ func (s *Server) events(c *call) {
 	case e == nil:
 	case s.isHidden(e):
 		s.deny(c, false)
+	case e.ended() && (s.on("stream-goes-with-job") || s.on("streams-only-live")):
+		c.refuse(http.StatusNotFound, "not found")
 	case after != "" && s.start(e, after) < s.oldest(e):
 		c.refuse(http.StatusGone, "those events are no longer kept")
 	case strings.Contains(c.Request.Header.Get("Accept"), "json"):

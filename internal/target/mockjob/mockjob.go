@@ -20,12 +20,13 @@ var config string
 // Config is the service's conform.yaml, with the job block that fits the variants that are on.
 func Config(on ...string) string {
 	edits := map[string][]string{
-		"location-only":  {"id: body.id", "id: headers.location"},
-		"streamed-start": {"id: body.id", "id: event?.export ?? body.id"},
-		"ids-in-data":    {"text: event.delta", `text: event.delta, query: {since: "{{ last_id }}"}, id: event.seq`},
-		"key-in-body":    {`task: "{{ prompt }}"`, `task: "{{ prompt }}", request: "{{ key }}"`, "  key: {header: Idempotency-Key}\n", ""},
-		"one-list":       {"listExports, path: *folder", "listExports, path: {folder: all}"},
-		"many-at-a-time": {"one_at_a_time: true", "one_at_a_time: false"},
+		"location-only":     {"id: body.id", "id: headers.location"},
+		"streamed-start":    {"id: body.id", "id: event?.export ?? body.id"},
+		"ids-in-data":       {"text: event.delta", `text: event.delta, query: {since: "{{ last_id }}"}, id: event.seq`},
+		"key-in-body":       {`task: "{{ prompt }}"`, `task: "{{ prompt }}", request: "{{ key }}"`, "  key: {header: Idempotency-Key}\n", ""},
+		"one-list":          {"listExports, path: *folder", "listExports, path: {folder: all}"},
+		"streams-only-live": {"last_event_id: true, ", ""},
+		"many-at-a-time":    {"one_at_a_time: true", "one_at_a_time: false"},
 	}
 	text := config
 	for _, name := range on {
@@ -42,6 +43,7 @@ func Variants() [][]string {
 		{"streamed-start", "closes-streams", "no-content-at-end", "busy-keys", "pauses-twice", "deletes-quietly", "shows-late"},
 		{"supersedes", "repeats-last-event", "refuses-stale-cursors", "fails-on-restart", "one-list"},
 		{"queues", "evicts", "closes-streams-late", "refuses-nul", "starts-late", "refuses-queued-cancel"},
+		{"streams-only-live"},
 	}
 }
 
@@ -76,6 +78,7 @@ func Faults() []Fault {
 		"stream-has-siblings":        "job.events/sibling",
 		"stream-has-earlier-job":     "job.events/next-job",
 		"failure-leaves-stream-open": "job.events/until-failed",
+		"stream-goes-with-job":       "job.events/until-succeeded",
 		"resume-repeats":             "job.resume/every-id",
 		"resume-compares-text":       "job.resume/every-id",
 		"resume-cuts-id":             "job.resume/every-id",
