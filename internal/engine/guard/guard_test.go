@@ -40,6 +40,13 @@ paths:
       requestBody: {content: {application/json: {schema: {properties: {run_ids: {type: array, items: {type: string}}}}}}}
       responses: {201: {description: d}}
   /audits/{id}: {parameters: *id, get: {responses: *ok}}
+  /backups/{id}/restore: {parameters: *id, post: {operationId: restoreBackup, responses: {201: {description: d}}}}
+  /runs/{id}/restore: {parameters: *id, post: {operationId: restoreRun, responses: *ok}}
+  /flags:
+    parameters: [{name: key, in: query, required: true, schema: {type: string}}]
+    get: {responses: *ok}
+    put: {operationId: putFlag, requestBody: {content: {application/json: {schema: {properties: {key: {type: string}}}}}}, responses: *ok}
+    delete: {responses: *ok}
   /teams: {post: {operationId: createTeam, responses: {201: {description: d}}}}
   /teams/{id}: {parameters: *id, get: {responses: *ok}, delete: {operationId: deleteTeam, responses: *ok}}
 `
@@ -61,7 +68,7 @@ func TestOnlyWritesOfKnownReachArePermitted(t *testing.T) {
 	g, op := newGuard(t)
 	for name, want := range map[string]bool{
 		"get": true, "create": true, "delete": true, "cancel": true, "deleteAll": false, "setStates": false, "pauseLike": false, "zap": false, "audit": false,
-		"abort": true, "waitForJob": true, "zapJobs": false,
+		"abort": true, "waitForJob": true, "zapJobs": false, "restoreBackup": false, "restoreRun": true, "putFlag": false,
 	} {
 		permit := g.Permit(op(name))
 		assert.Equal(t, want, permit.Allowed, name)

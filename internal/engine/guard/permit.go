@@ -158,6 +158,9 @@ func (g *Guard) decideAction(op *contract.Operation, kind *resource.Kind) Permit
 	if selector := g.optionalSelector(op); selector != "" {
 		return refusedForSelector(op, selector)
 	}
+	if guess.AppliesCopy(op, kind) {
+		return refused(op, "may put a copy in the place of what is there")
+	}
 	readable := g.graph.Route(http.MethodGet, resource.Form(op.Path)) != nil && op.Method == http.MethodPost
 	if op.Lists("201") || readable || g.graph.Returned(op) != nil || guess.MovesState(op, kind) || guess.Subscribes(op) {
 		return allowed("it acts on one of %s that this run made", kind.Name)

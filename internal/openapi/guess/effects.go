@@ -49,7 +49,7 @@ var (
 	// stateVerbs move a thing from one state to another, and reach no further.
 	stateVerbs = verbsOf(`cancel abort stop interrupt pause resume suspend complete finish close reopen archive unarchive restore lock unlock
 		activate deactivate enable disable approve reject accept decline confirm submit assign unassign star unstar pin unpin rename
-		resolve mark set update add remove delete clear reset renew extend copy clone duplicate fork move reserve release checkout return commit revert unrevert`)
+		resolve mark set update add remove delete clear reset renew extend copy clone duplicate fork move reserve release checkout return`)
 
 	// determiners follow the verb of a sentence such as "Shreds the parcel".
 	determiners = []string{"a", "an", "the", "this", "all", "every", "your", "its"}
@@ -257,6 +257,12 @@ func Sweeps(op *contract.Operation) string {
 		return said[at]
 	}
 	return inBulk.first(said)
+}
+
+// AppliesCopy reports whether an action puts a backup or the like in the place of what it is a copy of.
+func AppliesCopy(op *contract.Operation, kind *resource.Kind) bool {
+	isCopy := verbsOf(`backup snapshot checkpoint savepoint dump export image`).first(resource.Words(kind.Collection())) != ""
+	return isCopy && verbsOf(`restore revert rollback recover reset activate apply load import`).first(lastSegment(op)) != ""
 }
 
 // MovesState reports whether an action's name is that of a change of state, or of a field that such things have.

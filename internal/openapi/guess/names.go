@@ -16,6 +16,8 @@ var (
 	// Secret names one that a service may mask.
 	Secret = regexp.MustCompile(`password|secret|token|card|cvv|cvc|iban|apikey|^pin$`)
 	Person = regexp.MustCompile(`^(owner|user|customer|account|author|creator|createdby|tenant|org|member|buyer)`)
+	// Scope names a part of a service that has lists of its own.
+	Scope = regexp.MustCompile(`^(project|workspace|namespace|tenant|org|organization|environment|team|space)(id|name|nameorid)?$`)
 	// Counterpart names a reference that is meant to name somebody else, or somebody else's thing.
 	Counterpart = regexp.MustCompile(`^to|recipient|receiver|target|destination|payee|assign|invit|user|member|friend|follow|seller|reviewer|coupon|promo|voucher`)
 	// Identifier names text that no two things may share.
@@ -64,6 +66,8 @@ var (
 	ActsOnReferent = regexp.MustCompile(`(?i)refund|transfer|withdraw|charge|payment|payout|cancel|revers|revoc|delet|remov|merge|adjust|ban|suspen`)
 	// CancelAction is the path of one that stops a thing's work.
 	CancelAction = regexp.MustCompile(`(?i)(cancel|abort|stop|interrupt|terminate)/?$`)
+	// RenameAction is the path of one that may give a thing another id.
+	RenameAction = regexp.MustCompile(`(?i)\}[/:]rename/?$`)
 	// EndingAction is one after which a thing is of no more use.
 	EndingAction = regexp.MustCompile(`(?i)cancel|archive|close|reject|decline|disable|deactivate|suspend|refund|void|unpublish|discontinue|retire|lock|freeze|expire`)
 )

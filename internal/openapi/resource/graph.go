@@ -188,6 +188,9 @@ func (g *Graph) addItem(op *contract.Operation, p *contract.Parameter) {
 				kind.Create = cmp.Or(kind.Create, create)
 			}
 		}
+		for _, verb := range []string{"/create", "/upload", "/new", ":create"} {
+			kind.Create = cmp.Or(kind.Create, g.Route(http.MethodPost, parent+verb))
+		}
 	}
 	if name := Plain(p.Name); !slices.Contains(g.byIDName[name], kind) && len(g.byIDName[name]) < 2 { // two are as vague as more
 		g.byIDName[name] = append(g.byIDName[name], kind)

@@ -10,6 +10,7 @@ import (
 // Store is a path with no parameter at which things are put, read and deleted by a key in the query or the body.
 type Store struct {
 	Key         string
+	Schema      *contract.Schema // of the key
 	Put, Remove *contract.Operation
 }
 
@@ -21,21 +22,28 @@ func (g *Graph) StoreOf(op *contract.Operation) *Store {
 		return nil
 	}
 	for _, key := range []string{"key", "id", "name"} {
-		if requiresText(get, key) && requiresText(put, key) && requiresText(remove, key) {
-			return &Store{Key: key, Put: put, Remove: remove}
+		if schema := keySchema(put, key); schema != nil && keySchema(get, key) != nil && keySchema(remove, key) != nil {
+			return &Store{Key: key, Schema: schema, Put: put, Remove: remove}
 		}
 	}
 	return nil
 }
 
-// requiresText reports whether a request must give a text of its own choosing under the name, in its query or its body.
-func requiresText(op *contract.Operation, name string) bool {
-	isFree := func(s *contract.Schema) bool { return s.Is("string") && HasManyValues(s) }
+// keySchema is that of a text of its own choosing which a request must give under the name, or nil. It stands in the
+// query or in the body, but not in both, since nothing would say which of the two counts.
+func keySchema(op *contract.Operation, name string) *contract.Schema {
+	var places []Field
 	if p := op.Parameter("query", name); p != nil {
-		return p.Required && isFree(p.Schema)
+		places = append(places, Field{Schema: p.Schema, Required: p.Required})
 	}
-	media := op.Body.Preferred()
-	return media != nil && slices.ContainsFunc(Fields(media.Schema), func(field Field) bool {
-		return field.Name == name && field.Required && isFree(field.Schema)
-	})
+	if media := op.Body.Preferred(); media != nil && Property(media.Schema, name) != nil {
+		places = append(places, Field{Schema: Property(media.Schema, name), Required: Requires(media.Schema, name)})
+	}
+	if len(places) != 1 {
+		return nil
+	}
+	if key := places[0]; key.Required && key.Schema.Is("string") && HasManyValues(key.Schema) {
+		return key.Schema
+	}
+	return nil
 }

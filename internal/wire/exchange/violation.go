@@ -57,6 +57,8 @@ func (v Violation) Cause() string {
 		return v.Exchange.ServerErrorCause()
 	case v.Kind == validate.KindStatus:
 		return fmt.Sprintf("%d is not documented", status)
+	case v.Kind == validate.KindMediaType && status/100 == 4: // one handler writes the refusals of all operations
+		return "a refusal's " + v.Message
 	}
 	// A schema that operations share has one line. In a minified document all have, so the member's name counts too.
 	where := v.Where()

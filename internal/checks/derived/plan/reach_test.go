@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -33,14 +34,30 @@ func (s *table) serve(handle func(w http.ResponseWriter, r *http.Request, body m
 	}
 }
 
+func (s *table) add(row map[string]any) (id string) {
+	s.next++
+	id = fmt.Sprint("row-", s.next)
+	row["id"], s.rows[id] = id, row
+	return id
+}
+
+func (s *table) list(w http.ResponseWriter, shows func(row map[string]any) bool) {
+	rows := []map[string]any{}
+	for _, row := range s.rows {
+		if shows(row) {
+			rows = append(rows, row)
+		}
+	}
+	shown, _ := json.Marshal(rows)
+	answer(w, http.StatusOK, string(shown))
+}
+
 // crud creates at a collection's path, and reads or deletes at a row's.
 func (s *table) crud(w http.ResponseWriter, r *http.Request, body map[string]any) {
 	id := path.Base(r.URL.Path)
 	switch {
 	case r.Method == http.MethodPost && body != nil:
-		s.next++
-		id = fmt.Sprint("row-", s.next)
-		body["id"], s.rows[id] = id, body
+		id = s.add(body)
 	case s.rows[id] == nil:
 		answer(w, http.StatusNotFound, `{}`)
 		return
@@ -53,8 +70,9 @@ func (s *table) crud(w http.ResponseWriter, r *http.Request, body map[string]any
 }
 
 const (
-	replies = `responses: {200: {description: d, content: {application/json: {schema: {properties: {id: {type: string}, name: {}}}}}}, 4XX: {description: d}}`
-	byID    = `parameters: [{name: id, in: path, required: true, schema: {type: string}}]`
+	replies   = `responses: {200: {description: d, content: {application/json: {schema: {properties: {id: {type: string}, name: {}}}}}}, 4XX: {description: d}}`
+	rowsReply = `responses: {200: {description: d, content: {application/json: {schema: {type: array, items: {properties: {id: {type: string}, name: {}}}}}}}}`
+	byID      = `parameters: [{name: id, in: path, required: true, schema: {type: string}}]`
 )
 
 func bodyOf(schema string) string {
@@ -178,4 +196,117 @@ func TestAParentThatIsNeverAcceptedIsNotTriedForEachRequest(t *testing.T) {
 
 	assert.Positive(t, creates.Load())
 	assert.LessOrEqual(t, creates.Load(), int64(12), "of some 30 requests that want a crew")
+}
+
+func TestAThingThatIsMadeInTheBackgroundIsFoundInItsListAndRemoved(t *testing.T) {
+	s := &table{rows: map[string]map[string]any{}}
+	var waiting []map[string]any
+	run := setup{writes: true, only: []string{"inferred.create/*"}, contract: `paths:
+  /boats: {get: {` + rowsReply + `}}
+  /boats/upload: {post: {operationId: upload, ` + bodyOf(`required: [name], properties: {name: {type: string}}`) + `, ` + replies + `}}
+  /boats/{id}: {` + byID + `, get: {` + replies + `}, delete: {` + replies + `}}
+`, handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+		switch {
+		case r.URL.Path == "/boats/upload":
+			waiting = append(waiting, body)
+			answer(w, http.StatusOK, `{}`)
+		case r.URL.Path == "/boats": // each upload shows only from the second look on
+			s.list(w, func(map[string]any) bool { return true })
+			for _, row := range waiting {
+				s.add(row)
+			}
+			waiting = nil
+		case !strings.HasPrefix(r.URL.Path, "/boats/row-"):
+			answer(w, http.StatusUnprocessableEntity, `{}`)
+		default:
+			s.crud(w, r, body)
+		}
+	})}.run(t)
+
+	assert.Equal(t, results.Pass, run.check(t, "inferred.create/upload").Outcome)
+	assert.Empty(t, s.rows)
+	assert.Empty(t, run.Left)
+}
+
+func TestAListMayKeepToADefaultProjectButNotLoseARow(t *testing.T) {
+	for want, loses := range map[results.Outcome]bool{results.Pass: false, results.Fail: true} {
+		s := &table{rows: map[string]map[string]any{}}
+		run := setup{writes: true, settle: 200 * time.Millisecond, only: []string{"inferred.create/*"}, contract: `paths:
+  /boats:
+    get: {parameters: [{name: project, in: query, schema: {type: string}}], ` + rowsReply + `}
+    post: {operationId: create, ` + bodyOf(`required: [name, project], properties: {name: {type: string}, project: {type: string}}`) + `, ` + replies + `}
+  /boats/{id}: {` + byID + `, get: {` + replies + `}, delete: {` + replies + `}}
+`, handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+			if r.Method == http.MethodGet && r.URL.Path == "/boats" {
+				s.list(w, func(row map[string]any) bool { return !loses && row["project"] == r.FormValue("project") })
+				return
+			}
+			s.crud(w, r, body)
+		})}.run(t)
+
+		assert.Equal(t, want, run.check(t, "inferred.create/create").Outcome)
+	}
+}
+
+func TestAThingIsRemovedUnderTheNameThatARenameGaveIt(t *testing.T) {
+	s := &table{rows: map[string]map[string]any{}}
+	const byName = `parameters: [{name: name, in: path, required: true, schema: {type: string}}]`
+	run := setup{writes: true, only: []string{"shape/rename"}, contract: `paths:
+  /boats: {post: {` + bodyOf(`required: [name], properties: {name: {type: string}}`) + `, ` + replies + `}}
+  /boats/{name}: {` + byName + `, get: {` + replies + `}, delete: {` + replies + `}}
+  /boats/{name}/rename:
+    ` + byName + `
+    post: {operationId: rename, ` + bodyOf(`required: [new_name], properties: {new_name: {type: string}}`) + `, responses: {204: {description: d}}}
+`, handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+		switch {
+		case r.URL.Path == "/boats":
+			s.rows[fmt.Sprint(body["name"])] = body
+			answer(w, http.StatusOK, fmt.Sprintf(`{"name": %q}`, body["name"]))
+		case path.Base(r.URL.Path) == "rename":
+			delete(s.rows, path.Base(path.Dir(r.URL.Path)))
+			s.rows[fmt.Sprint(body["new_name"])] = map[string]any{"name": body["new_name"]}
+			w.WriteHeader(http.StatusNoContent)
+		default:
+			s.crud(w, r, body)
+		}
+	})}.run(t)
+
+	assert.Contains(t, run.Succeeded, "rename")
+	assert.Empty(t, s.rows)
+}
+
+func TestAccessIsJudgedOnThePrivateThingWhoseNameHasTwoParts(t *testing.T) {
+	const parts = `parameters: [{name: owner, in: path, required: true, schema: {type: string}}, {name: repo, in: path, required: true, schema: {type: string}}]`
+	const one = `responses: {200: {description: d, content: {application/json: {schema: {$ref: "#/components/schemas/Repo"}}}}, 4XX: {description: d}}`
+	for want, leaks := range map[results.Outcome]bool{results.Pass: false, results.Fail: true} {
+		s := &table{rows: map[string]map[string]any{}}
+		run := setup{writes: true, only: []string{"inferred.access/stats"}, config: "identities: {stranger: {headers: {Who: stranger}}}", contract: `paths:
+  /user/repos:
+    get: {` + rowsReply + `}
+    post: {` + bodyOf(`required: [name], properties: {name: {type: string}, private: {type: boolean, default: true}}`) + `, ` + one + `}
+  /repos/{owner}/{repo}: {` + parts + `, get: {` + one + `}, delete: {` + replies + `}}
+  /repos/{owner}/{repo}/stats: {` + parts + `, get: {operationId: stats, responses: {200: {description: d}, 4XX: {description: d}}}}
+components: {schemas: {Repo: {properties: {name: {type: string}, owner: {type: string}, private: {type: boolean}}}}}
+`, handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+			stranger := r.Header.Get("Who") != ""
+			name, stats := strings.CutSuffix(strings.TrimPrefix(r.URL.Path, "/repos/me/"), "/stats")
+			hidden := stranger && s.rows[name]["private"] != false
+			switch {
+			case r.Method == http.MethodPost:
+				body["owner"], s.rows[fmt.Sprint(body["name"])] = "me", body
+				shown, _ := json.Marshal(body)
+				answer(w, http.StatusOK, string(shown))
+			case r.URL.Path == "/user/repos":
+				s.list(w, func(map[string]any) bool { return !stranger })
+			case s.rows[name] == nil, hidden && (!stats || !leaks):
+				answer(w, http.StatusNotFound, `{}`)
+			case stats:
+				answer(w, http.StatusOK, `{"stars": 3}`)
+			default:
+				s.crud(w, r, body)
+			}
+		})}.run(t)
+
+		assert.Equal(t, want, run.check(t, "inferred.access/stats").Outcome, run.check(t, "inferred.access/stats").Reason)
+	}
 }

@@ -52,7 +52,11 @@ func (plan *planner) privately(kind *resource.Kind) setup.Row {
 
 func saysOpen(inst *setup.Instance) bool {
 	for name, value := range inst.Row {
-		if value == true && guess.PublicFlag.MatchString(resource.Plain(name)) || setup.IsStateField(name) && (value == "public" || value == "unlisted") {
+		plain := resource.Plain(name)
+		switch {
+		case value == true && guess.PublicFlag.MatchString(plain), value == false && guess.PrivateFlag.MatchString(plain):
+			return true
+		case setup.IsStateField(name) && (value == "public" || value == "unlisted"):
 			return true
 		}
 	}

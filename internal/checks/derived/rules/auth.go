@@ -82,9 +82,18 @@ func (plan *planner) needsCredentials(op *contract.Operation) bool {
 	})
 }
 
+// mayCreate reports whether a write to an unknown id is likely to make the thing, or could do so unseen.
+func (plan *planner) mayCreate(op *contract.Operation) bool {
+	if op.Method != http.MethodPost || op.Reads {
+		return op.Method == http.MethodPut
+	}
+	kind := plan.Graph.Subject(op)
+	return plan.Graph.Made(op) != nil || !guess.MovesState(op, kind) || kind.Read == nil
+}
+
 func (plan *planner) unknownID(op *contract.Operation) *check.Check {
 	known := plan.Known[op.Name]
-	creates := op.Method == http.MethodPut || op.Method == http.MethodPost && !op.Reads && !guess.MovesState(op, plan.Graph.Subject(op)) || plan.Graph.Made(op) != nil
+	creates := plan.mayCreate(op)
 	if !slices.ContainsFunc(plan.Graph.Parameters(op), func(p *contract.Parameter) bool { return resource.HasManyValues(p.Schema) }) || known && !op.Lists("404") || !known && creates {
 		return nil
 	}

@@ -71,7 +71,9 @@ func (x *tester) untouched(inst *setup.Instance, since string) {
 		x.broke(reply, "%s is gone, since %s", inst, since)
 	}
 	for _, name := range slices.Sorted(maps.Keys(inst.Sent)) {
-		if after != nil && guard.Marker.MatchString(expression.Text(before[name])) && !setup.Alike(before[name], after[name]) && !setup.Volatile(name) {
+		// What was given as an id may be shown as that whole thing, which has text and a life of its own.
+		ownText := guard.Marker.MatchString(expression.Text(inst.Sent[name])) && guard.Marker.MatchString(expression.Text(before[name]))
+		if after != nil && ownText && !setup.Alike(before[name], after[name]) && !setup.Volatile(name) {
 			x.broke(reply, "%s of %s went from %s to %s, since %s", name, inst, x.T.Show(before[name]), x.T.Show(after[name]), since)
 		}
 	}

@@ -55,6 +55,9 @@ func (x *tester) lost(inst *setup.Instance, w write, shown setup.Row) (reason st
 			guess.VersionField.MatchString(resource.Plain(name)) || setup.Alike(sent, got) || setup.IDKey(setup.Row{name: ""}, inst.Kind) != "" {
 			continue
 		}
+		if jsonvalue.Type(sent) == "array" && declared != nil && !declared.MayBe("array") { // the reply means something else by that name
+			continue
+		}
 		if sent == nil && x.isDefault(inst.Kind, field, got) { // a null may remove the member, which then shows its default
 			continue
 		}

@@ -41,6 +41,7 @@ func (x *tester) examine(r check.Request, first *exchange.Reply) (*exchange.Repl
 	if proved, _ := x.Learnt.Crashing.Get(r.Varied); proved {
 		tries = 1
 	}
+	var plain check.Request
 	for range tries {
 		again, made := x.exchange(r)
 		if !crashed(again) {
@@ -49,8 +50,16 @@ func (x *tester) examine(r check.Request, first *exchange.Reply) (*exchange.Repl
 			}
 			return again, made
 		}
-		if crashed(x.plainly(op)) {
-			x.examineStored(r, first)
+		if plain.Operation == nil || !op.Safe() { // a write may use its things up
+			plain = x.plainRequest(op, setup.NewFixtures(""))
+		}
+		var reply *exchange.Reply
+		x.await(func() bool { // a 503 says nothing of the request
+			reply, _ = x.exchange(plain)
+			return reply.Status != http.StatusServiceUnavailable
+		})
+		if reply.Status/100 == 5 {
+			x.examineStored(plain, first)
 			if !x.findWorkingRequest(op) {
 				x.f.Skipf("%s gets a server error for a plain request too; pin values.operations.%[1]s to one that works", op.Name)
 			}
@@ -70,20 +79,16 @@ func (x *tester) examine(r check.Request, first *exchange.Reply) (*exchange.Repl
 	return first, nil
 }
 
-// plainly calls an operation on new things, with its plainest valid request.
-func (x *tester) plainly(op *contract.Operation) *exchange.Reply {
-	latest := x.latest
-	reply, _ := x.exchange(x.plainRequest(op, setup.NewFixtures("")))
-	x.latest = latest
-	return reply
-}
-
 // examineStored deals with an operation that fails for any request: the cause may be the last thing that was written.
-func (x *tester) examineStored(r check.Request, first *exchange.Reply) {
-	op, inst := r.Operation, x.latest
+func (x *tester) examineStored(plain check.Request, first *exchange.Reply) {
+	op, inst := plain.Operation, x.latest
+	works := func() bool {
+		reply, _ := x.exchange(plain)
+		return setup.Accepted(reply)
+	}
 	if inst != nil && !inst.Deleted && op.Safe() {
 		x.discard(inst)
-		if inst.Deleted && x.await(func() bool { return x.plainly(op).Status/100 != 5 }) {
+		if inst.Deleted && x.await(works) {
 			x.failf(ruleServerError, op, first, "%s gets %s while %s is there, which was given %s, and works again once that is deleted",
 				op.Name, x.T.Got(first), inst, x.T.Show(inst.Sent))
 		}

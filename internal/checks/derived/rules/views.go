@@ -150,10 +150,25 @@ func (x *tester) awaitListed(inst *setup.Instance, demand bool) bool {
 		return true
 	}
 	x.Learnt.Unlisted.Set(kind, true)
-	if demand && list.Whole && !excuse && !x.plainOneIsListed(inst) {
+	if demand && list.Whole && !excuse && !x.listedInItsScope(r, inst) && !x.plainOneIsListed(inst) {
 		x.failf(ruleCreate, x.MakerOf(kind), list.Last, "%s was created, and %s still lacks it after %s", inst, kind.List.Name, x.T.Env.Settle())
 	}
 	return false
+}
+
+// listedInItsScope reports whether the list shows a thing when it is asked for the project, or the like, that the thing was
+// made in. Asked for none, it may show only those of a default one.
+func (x *tester) listedInItsScope(r check.Request, inst *setup.Instance) bool {
+	scope := setup.Row{}
+	for _, p := range x.Graph.Selectors(r.Operation) {
+		for name, value := range inst.Sent {
+			wanted, given := guess.Scope.FindStringSubmatch(resource.Plain(p.Name)), guess.Scope.FindStringSubmatch(resource.Plain(name))
+			if wanted != nil && given != nil && wanted[1] == given[1] {
+				scope[p.Name] = value
+			}
+		}
+	}
+	return len(scope) > 0 && x.list(setup.WithQuery(r, scope), inst.Kind, inst).Find(inst) != nil
 }
 
 // plainOneIsListed reports whether the list shows a thing with none of the optional fields, one of which may hide it.

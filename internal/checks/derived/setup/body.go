@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -57,8 +58,7 @@ func (run *Run) Compose(ctx context.Context, r check.Request, fixtures Fixtures,
 	if refs.err != nil {
 		return r, refs.err
 	}
-	run.makeUpKey(r)
-	return r, run.Secure(r)
+	return r, cmp.Or(run.makeUpKey(r), run.Secure(r))
 }
 
 // vary gives fields values of their own, in the place of an example's.

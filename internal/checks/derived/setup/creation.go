@@ -124,7 +124,12 @@ func (run *Run) RemoveIfMade(ctx context.Context, r check.Request) {
 		return
 	}
 	reply := run.look(ctx, kind.Read, r.As, at)
-	if shown, _ := RowIn(reply.Body, kind); Accepted(reply) && SameID(IDOf(shown, kind), at[kind]) {
+	shown, _ := RowIn(reply.Body, kind)
+	switch id := expression.Text(at[kind]); {
+	case !Accepted(reply) || !SameID(IDOf(shown, kind), id):
+	case len(id) < tooLongToCollide && !guard.Marker.MatchString(id): // a made-up number may be a real thing's after all
+		run.leave(id+", if "+r.Operation.Name+" made it", errNotProved)
+	default:
 		run.Found(&Tracked{Kind: kind, By: r.Operation, As: r.As}, at)
 	}
 }

@@ -98,8 +98,11 @@ func (run *Run) find(ctx context.Context, op *contract.Operation, kind *resource
 }
 
 // firstPart gives the owner of /repos/{owner}/{repo}, by finding a whole thing of that kind.
-func (run *Run) firstPart(ctx context.Context, op *contract.Operation, kind *resource.Kind, fixtures Fixtures) (*Instance, error) {
-	whole, err := run.find(ctx, op, kind.PartOf, fixtures)
+func (run *Run) firstPart(ctx context.Context, op *contract.Operation, kind *resource.Kind, fixtures Fixtures) (_ *Instance, err error) {
+	whole := fixtures.Instances[kind.PartOf]
+	if whole == nil {
+		whole, err = run.find(ctx, op, kind.PartOf, fixtures)
+	}
 	if whole == nil {
 		return nil, err
 	}

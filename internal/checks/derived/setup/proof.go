@@ -107,13 +107,9 @@ func (run *Run) prove(ctx context.Context, c claim) (proved *candidate) {
 	}
 	var unread []candidate
 	err := check.Await(ctx, within, func() (bool, error) {
-		candidates := c.candidates()
-		if c.reply.Status == http.StatusAccepted || len(candidates) == 0 {
-			candidates = slices.Concat(run.candidatesFromJob(ctx, c), run.candidatesFromList(ctx, c.Tracked), candidates)
-		}
 		var mayCome bool
-		proved, unread, mayCome = run.readCandidates(ctx, c, candidates)
-		return proved != nil || !mayCome && c.reply.Status != http.StatusAccepted, nil
+		proved, unread, mayCome = run.lookFor(ctx, c)
+		return proved != nil || !mayCome, nil
 	})
 	if err != nil && !c.onlyByMarker {
 		run.Learnt.unreadable.Set(c.Kind, true)
@@ -122,6 +118,25 @@ func (run *Run) prove(ctx context.Context, c claim) (proved *candidate) {
 		proved = run.proveUnread(ctx, c, unread)
 	}
 	return proved
+}
+
+// lookFor reads the paths that the create suggests. Where its reply has no id, the thing may be made in the background,
+// and is looked for in its list too.
+func (run *Run) lookFor(ctx context.Context, c claim) (proved *candidate, unread []candidate, mayCome bool) {
+	if c.reply.Status == http.StatusAccepted {
+		proved, unread, _ = run.readCandidates(ctx, c, slices.Concat(run.candidatesFromJob(ctx, c), run.candidatesFromList(ctx, c.Tracked), c.candidates()))
+		return proved, unread, true
+	}
+	proved, unread, mayCome = run.readCandidates(ctx, c, c.candidates())
+	if id, _ := RepliedID(c.reply, c.Kind); proved != nil || id != nil {
+		return proved, unread, mayCome
+	}
+	listed := run.candidatesFromList(ctx, c.Tracked)
+	if len(listed) == 0 {
+		return nil, unread, mayCome || len(c.Markers) > 0 && run.Callable(c.Kind.List)
+	}
+	proved, unreadListed, mayCome := run.readCandidates(ctx, c, listed)
+	return proved, append(unreadListed, unread...), mayCome
 }
 
 // ProveRow finds the path of a listed row that has a thing's marker, or gives nil.
@@ -147,6 +162,7 @@ func (run *Run) readCandidates(ctx context.Context, c claim, candidates []candid
 		reply := run.look(ctx, c.Kind.Read, c.As, one.Keys)
 		shown, _ := RowIn(reply.Body, c.Kind)
 		switch {
+		case reply.Status == http.StatusBadRequest, reply.Status == http.StatusUnprocessableEntity: // the path takes no such key
 		case !Accepted(reply) || len(shown) == 0 && !c.isMarked(string(reply.Raw)):
 			unread = append(unread, one)
 			mayCome = mayCome || reply.Status == http.StatusNotFound
@@ -203,13 +219,15 @@ func (run *Run) isNew(ctx context.Context, c claim, one candidate) bool {
 }
 
 // proveUnread is for a thing that no path shows. Its id must be one that no other thing can have: made up by this
-// command, long, or the one number that a path which takes a number could mean.
+// command, long, text that both the path and the reply call an id, or the one number
+// that a path which takes a number could mean.
 func (run *Run) proveUnread(ctx context.Context, c claim, unread []candidate) *candidate {
 	numbers := slices.DeleteFunc(slices.Clone(unread), func(one candidate) bool { return !digits(one.Keys[c.Kind]) })
 	takesNumber := IsType(c.Kind.ID.Schema, "integer") || c.Kind.Read == nil && c.Kind.Remove == nil && len(c.Kind.Updates()) == 0
 	for _, one := range unread {
 		id := one.Keys[c.Kind]
-		unmistakable := run.Ledger.IsMadeUp(id) || len(expression.Text(id)) >= tooLongToCollide || takesNumber && len(numbers) == 1 && digits(id)
+		namedID := resource.IsID(c.Kind.ID.Name) && one.member == "id" && !digits(id) // text under that name is no other key's
+		unmistakable := namedID || run.Ledger.IsMadeUp(id) || len(expression.Text(id)) >= tooLongToCollide || takesNumber && len(numbers) == 1 && digits(id)
 		if unmistakable && run.isNew(ctx, c, one) {
 			return &one
 		}

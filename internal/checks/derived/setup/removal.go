@@ -153,7 +153,7 @@ func (run *Run) removeNamesake(ctx context.Context, t *Tracked) {
 	}
 	same := &Tracked{Kind: kind, As: t.As, Keys: keys{kind: id}}
 	reply := run.look(ctx, kind.Read, t.As, same.Keys)
-	if shown, _ := RowIn(reply.Body, kind); Accepted(reply) && SameID(IDOf(shown, kind), id) && (run.Ledger.IsMadeUp(id) || t.isMarked(string(reply.Raw))) {
+	if shown, _ := RowIn(reply.Body, kind); Accepted(reply) && SameID(IDOf(shown, kind), id) && (run.Ledger.IsMadeUp(id) || t.IsIn(shown)) {
 		_ = run.writeOwn(ctx, kind.Remove, same)
 	}
 }

@@ -13,14 +13,15 @@ import (
 )
 
 // makeUpKey aims a write to a store at a key that names nothing.
-func (run *Run) makeUpKey(r check.Request) {
-	store := run.Graph.StoreOf(r.Operation)
-	if store == nil || run.Pinned(r.Operation, &contract.Parameter{Name: store.Key, In: "query"}) || run.PinnedField(r.Operation, store.Key) {
-		return
+func (run *Run) makeUpKey(r check.Request) (err error) {
+	op, store := r.Operation, run.Graph.StoreOf(r.Operation)
+	if store == nil || run.Pinned(op, &contract.Parameter{Name: store.Key, In: "query"}) || run.PinnedField(op, store.Key) {
+		return nil
 	}
-	if values := r.Values.Beside(r.Operation, store.Key); values != nil {
-		values[store.Key] = NewMarker()
+	if values := r.Values.Beside(op, store.Key); values != nil {
+		values[store.Key], err = run.makeUpID(op, store.Key, store.Schema, "")
 	}
+	return err
 }
 
 // expectStored has what a PUT may store under a made-up key deleted when the check ends. record is to be told of its reply.
@@ -32,6 +33,11 @@ func (run *Run) expectStored(put check.Request, store *resource.Store) (record f
 		return nil, err
 	}
 	deletion.As, deletion.Varied = put.As, put.Varied
+	for name, value := range put.Values.Header { // one may say where the thing is kept
+		if store.Remove.Parameter("header", name) != nil {
+			deletion.Values.Header[name] = value
+		}
+	}
 	for name, value := range sent {
 		declared := store.Remove.Parameter("query", name) != nil || resource.Property(run.Graph.Input(store.Remove).Schema, name) != nil
 		if values := deletion.Values.Beside(store.Remove, name); declared && values != nil {
@@ -44,11 +50,7 @@ func (run *Run) expectStored(put check.Request, store *resource.Store) (record f
 		if Refused(answer) {
 			return nil
 		}
-		err := run.remove(ctx, deletion)
-		if answer.Status/100 == 5 { // values that the PUT could not take may be too odd for the DELETE as well
-			return nil
-		}
-		return err
+		return run.remove(ctx, deletion)
 	})
 	return func(reply *exchange.Reply) *Creation {
 		if reply != nil {

@@ -179,9 +179,9 @@ func (run *Run) record(ctx context.Context, r check.Request, reply *exchange.Rep
 	case op == kind.Replace && (kind.Lender != nil || run.Ledger.IsMadeUp(given[kind])):
 		made = &Creation{by: op, ID: given[kind], Keys: given}
 		cmp.Or(expected, &Tracked{}).accepted = true
-		run.followRename(r, reply)
-	case op == kind.Replace, op == kind.Patch:
-		run.followRename(r, reply)
+		run.followRename(ctx, r, reply)
+	case op == kind.Replace, op == kind.Patch, guess.RenameAction.MatchString(op.Path):
+		run.followRename(ctx, r, reply)
 	case run.Graph.Returned(op) != nil && run.recordByProduct(ctx, r, reply):
 	case reply.Status == http.StatusCreated:
 		made = run.looseCreation(ctx, r, reply, others)
@@ -195,12 +195,18 @@ func (run *Run) record(ctx context.Context, r check.Request, reply *exchange.Rep
 }
 
 // followRename keeps hold of a thing whose id, such as a slug, follows a field that was changed.
-func (run *Run) followRename(r check.Request, reply *exchange.Reply) {
+func (run *Run) followRename(ctx context.Context, r check.Request, reply *exchange.Reply) {
 	kind, given := run.Graph.Subject(r.Operation), run.KeysOf(r)
-	shown, _ := RowIn(reply.Body, kind)
-	old, id := given[kind], IDOf(shown, kind)
 	known := run.TrackedAt(kind, given)
-	if known == nil || SameID(old, id) || !guard.Marker.MatchString(expression.Text(id)) {
+	if known == nil {
+		return
+	}
+	shown, _ := RowIn(reply.Body, kind)
+	if shown == nil && guess.RenameAction.MatchString(r.Operation.Path) {
+		shown = run.underNewName(ctx, r, known)
+	}
+	old, id := given[kind], IDOf(shown, kind)
+	if SameID(old, id) || !guard.Marker.MatchString(expression.Text(id)) {
 		return
 	}
 	run.place(known, known.Keys.with(kind, id))
@@ -209,6 +215,17 @@ func (run *Run) followRename(r check.Request, reply *exchange.Reply) {
 			inst.ID = id
 		}
 	}
+}
+
+// underNewName reads a thing at each text that a rename made up, for one whose reply has no body.
+func (run *Run) underNewName(ctx context.Context, r check.Request, known *Tracked) Row {
+	for name := range run.NewMarkers(r) {
+		if reply := run.look(ctx, known.Kind.Read, known.As, known.Keys.with(known.Kind, run.FieldsOf(r)[name])); Accepted(reply) {
+			shown, _ := RowIn(reply.Body, known.Kind)
+			return shown
+		}
+	}
+	return nil
 }
 
 // IfMatch is the header by which a write names a version.
