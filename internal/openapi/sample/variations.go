@@ -150,6 +150,12 @@ func (b *bounder) valuesAt(p *place) []oddity {
 	if b.in == "query" && b.op.Safe() && guess.IsFolder(p.name) {
 		found = append(found, oddity{description: "the current folder", value: ".", choice: true})
 	}
+	if b.in == "query" && p.parent == nil && !slices.Contains([]string{"array", "object"}, typeOf(p.shape)) {
+		found = append(found, odd("the same value twice", []any{p.sample, p.sample}))
+	}
+	if b.asText && b.in != "body" && typeOf(p.shape) == "string" {
+		found = append(found, odd("a byte that is not UTF-8", Own+"\xff"))
+	}
 	if b.in == "header" {
 		found = append(found, odd("a wildcard with more after it", "*x"), odd("a quote that is not closed", `"1`))
 	}
@@ -169,14 +175,14 @@ func (b *bounder) wrongTypes(s *contract.Schema) (found []oddity) {
 
 // oddities lists awkward values of a place's type. Some may break its bounds.
 func oddities(p *place) []oddity {
-	whole := []oddity{odd("zero", 0), odd("a negative number", -1), odd("a number past 64 bits", json.Number("18446744073709551617"))}
+	whole := []oddity{odd("zero", 0), odd("a negative number", -1), odd("a number past 64 bits", json.Number(past64Bits))}
 	switch typeOf(p.shape) {
 	case "string":
 		return textOddities(p.shape, p.name)
 	case "integer":
 		return append(whole, odd("a number past 32 bits", int64(math.MaxInt32)+1), odd("a number past 53 bits", json.Number("9007199254740993")))
 	case "number":
-		return append(whole, odd("a huge number", 1e300), odd("a tiny number", 1e-9))
+		return append(whole, odd("a huge number", 1e300), odd("a number past any float", json.Number("1e999")), odd("a tiny number", 1e-9))
 	case "array":
 		return []oddity{odd("an empty list", []any{}), odd("a list that holds null", []any{nil}), odd("the same item twice", twice{})}
 	case "object":
@@ -186,9 +192,10 @@ func oddities(p *place) []oddity {
 		return []oddity{
 			odd("an empty object", map[string]any{}), odd("an object of odd members", map[string]any{Own: nil, "": []any{map[string]any{}}, "a.b\x00": 1e300}),
 			odd("an object with text", map[string]any{Own: Own + "\x00\U0001F30D"}),
+			odd("an object with a number past 64 bits", map[string]any{Own: json.Number(past64Bits)}),
 		}
 	case "":
-		return []oddity{odd("an empty list", []any{}), odd("an object with text", map[string]any{Own: Own}), odd("a number past 64 bits", json.Number("18446744073709551617"))}
+		return []oddity{odd("an empty list", []any{}), odd("an object with text", map[string]any{Own: Own}), odd("a number past 64 bits", json.Number(past64Bits))}
 	}
 	return nil
 }
@@ -225,11 +232,14 @@ func textOddities(s shape, name string) []oddity {
 		odd("blank text", "  "),
 		odd("text with a NUL", Own+"\x00z"),
 		odd("text with accents and an astral character", Own+"é中\U0001F30Dz"),
-		odd("text with punctuation", Own+` o'k "q" 50% a_b (c [d {e *+?&=#|,;:/\ <z`),
+		odd("text with punctuation", Own+` o'k "q" 50% a_b.c (c [d {e *+?&=#|,;:/\ <z`),
 		odd("text with a line break", Own+"\n\tz"),
 		odd("text with no letter", "?!"),
 		odd(fmt.Sprintf("text of %d characters", longText), Own+strings.Repeat("z", longText-len(Own))),
 	)
 }
 
-const longText = 1100
+const (
+	longText   = 1100
+	past64Bits = "18446744073709551617"
+)

@@ -3,6 +3,7 @@ package plan_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"path"
 	"strings"
@@ -158,22 +159,27 @@ func TestAnActionGetsAnUnknownIDAndWhatThatMakesIsRemoved(t *testing.T) {
 	assert.Empty(t, s.rows)
 }
 
-func TestInputsAreJudgedOnARequestThatWorksWhereThePlainestCrashes(t *testing.T) {
-	run := setup{only: []string{"inferred.server-error/*"}, contract: `paths:
+func TestInputsAreJudgedOnARequestThatWorksWhereThePlainestDoesNot(t *testing.T) {
+	for _, plainest := range []int{http.StatusInternalServerError, http.StatusUnprocessableEntity} {
+		run := setup{only: []string{"inferred.server-error/*"}, contract: `paths:
   /files:
     get:
       operationId: list
       parameters: [{name: limit, in: query, schema: {type: integer}}, {name: path, in: query, schema: {type: string}}]
       ` + replies, handler: func(w http.ResponseWriter, r *http.Request) {
-		status := http.StatusOK
-		if r.FormValue("path") != "." || r.FormValue("limit") == "-1" {
-			status = http.StatusInternalServerError
-		}
-		answer(w, status, `{}`)
-	}}.run(t)
+			switch {
+			case r.FormValue("path") != ".":
+				answer(w, plainest, `{}`)
+			case r.FormValue("limit") == "-1":
+				answer(w, http.StatusInternalServerError, `{}`)
+			default:
+				answer(w, http.StatusOK, `{}`)
+			}
+		}}.run(t)
 
-	assert.True(t, run.succeeded("list"))
-	assert.Contains(t, run.check(t, "inferred.server-error/list").Reason, "a negative number in limit")
+		assert.True(t, run.succeeded("list"))
+		assert.Contains(t, run.check(t, "inferred.server-error/list").Reason, "a negative number in limit")
+	}
 }
 
 func TestAParentThatIsNeverAcceptedIsNotTriedForEachRequest(t *testing.T) {
@@ -308,5 +314,29 @@ components: {schemas: {Repo: {properties: {name: {type: string}, owner: {type: s
 		})}.run(t)
 
 		assert.Equal(t, want, run.check(t, "inferred.access/stats").Outcome, run.check(t, "inferred.access/stats").Reason)
+	}
+}
+
+func TestANumberThatMovesDuringAnUpdateFailsOnlyIfTheUpdateResetsIt(t *testing.T) {
+	for want, resets := range map[results.Outcome]bool{results.Pass: false, results.Fail: true} {
+		s, pushed := &table{rows: map[string]map[string]any{}}, false
+		fields := bodyOf(`properties: {name: {type: string}, rank: {type: integer, minimum: 1}}`)
+		run := setup{writes: true, only: []string{"inferred.update/*"}, contract: `paths:
+  /boats: {post: {` + fields + `, ` + replies + `}}
+  /boats/{id}: {` + byID + `, get: {` + replies + `}, delete: {` + replies + `}, patch: {operationId: update, ` + fields + `, ` + replies + `}}
+`, handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+			if row := s.rows[path.Base(r.URL.Path)]; row != nil && r.Method == http.MethodPatch {
+				switch maps.Copy(row, body); {
+				case body["rank"] != nil:
+				case resets:
+					row["rank"] = 1
+				case !pushed: // as by another thing that took its place
+					row["rank"], pushed = 777, true
+				}
+			}
+			s.crud(w, r, body)
+		})}.run(t)
+
+		assert.Equal(t, want, run.check(t, "inferred.update/update").Outcome)
 	}
 }

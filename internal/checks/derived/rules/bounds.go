@@ -60,7 +60,7 @@ func (run *checkRun) tryBounds(ctx context.Context, op *contract.Operation, boun
 		case !bound.Valid && reply.Status/100 == 2 && op.Lists("400", "422"):
 			accepted = append(accepted, bound.Name)
 		case run.namesNothing(op, bound):
-		case bound.Valid && bound.Keyword != "" && (reply.Status == http.StatusBadRequest || reply.Status == http.StatusUnprocessableEntity):
+		case bound.Valid && bound.Keyword != "" && isInvalid(reply):
 			refused = append(refused, bound.Name)
 		}
 		last = reply

@@ -178,12 +178,34 @@ func (x *tester) restIsAlone(inst *setup.Instance, w write, reply *exchange.Repl
 		text := fmt.Sprintf("%s did not name %s, which went from %s to %s", w.op.Name, name, x.T.Show(was), x.T.Show(now))
 		switch {
 		case setup.Mentions(setup.Prose(w.op), name):
+		case x.mayFollowAnother(inst, w, name):
+			x.warnf(reply, "%s", text)
 		case onlyText && (setup.IsZero(now) || !guard.Marker.MatchString(expression.Text(now))), guard.Marker.MatchString(expression.Text(was)) && setup.IsZero(now) && !x.movesGate(w):
 			x.failf(ruleUpdate, w.op, reply, "%s", text)
 		case !x.movesGate(w) && !setup.IsStateField(name):
 			x.warnf(reply, "%s", text)
 		}
 	}
+}
+
+// mayFollowAnother reports whether a field that an update did not name may have moved for another reason: a reference
+// that follows one of the named fields, or a number, such as a rank, that other things push along. A number is put back
+// and the update is sent again, since one that the update resets goes to the same value each time.
+func (x *tester) mayFollowAnother(inst *setup.Instance, w write, name string) bool {
+	was, now := w.before[name], inst.Row[name]
+	schema := resource.Property(x.Graph.Input(w.op).Schema, name)
+	switch {
+	case schema == nil || setup.IsZero(now):
+		return false
+	case x.Graph.Referent(w.op, name, schema).Kind != nil:
+		return true
+	case jsonvalue.Type(now) != "integer":
+		return false
+	}
+	x.ask(x.edit(inst, w.op, setup.Row{name: was}))
+	x.ask(x.edit(inst, w.op, w.sent))
+	x.read(inst)
+	return !setup.Alike(now, inst.Row[name])
 }
 
 func (x *tester) movesGate(w write) bool {

@@ -24,6 +24,10 @@ func crashed(reply *exchange.Reply) bool {
 	return slices.Contains([]int{0, http.StatusInternalServerError, http.StatusBadGateway}, reply.Status)
 }
 
+func isInvalid(reply *exchange.Reply) bool {
+	return reply.Status == http.StatusBadRequest || reply.Status == http.StatusUnprocessableEntity
+}
+
 func (x *tester) crash(reply *exchange.Reply) string {
 	if reply.Status == 0 {
 		return "a dropped connection"
@@ -176,6 +180,9 @@ func (x *tester) sendAwkwardInputs(op *contract.Operation) {
 	}
 	if kind := x.Graph.Last(op); kind != nil && slices.Contains(kind.Actions, op) && x.MakerOf(kind) != nil {
 		fixtures = x.ready(op, kind, fixtures).Fixtures
+	}
+	if op.Safe() && !setup.Streams(op) && isInvalid(x.ask(x.request(op, fixtures))) { // the other inputs would get no further
+		x.findWorkingRequest(op)
 	}
 	reached, silent := false, map[string]bool{}
 	for _, in := range append(all, inputs.Input{Apply: x.setting(nil)}) {

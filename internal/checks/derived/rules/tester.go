@@ -35,7 +35,7 @@ type tester struct {
 	latest  *setup.Instance // the last that was written
 	input   string          // what is awkward about the request in hand
 	singles []single        // its two inputs apart, if it has two
-	// working is what the operation's plainest request lacks, where that gets a server error.
+	// working is what the operation's plainest request lacks, where that is refused or gets a server error.
 	working *inputs.Input
 	// crashes holds the causes of the failures, in a check that goes on after a server error.
 	crashes  map[string]bool
