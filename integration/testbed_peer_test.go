@@ -40,6 +40,9 @@ func (r *reach) add(run checked) {
 		}
 	}
 	for _, check := range run.Checks {
+		if check.Outcome == "fail" && len(check.Findings) == 0 && !strings.HasPrefix(check.ID, "client.") {
+			r.findings[check.ID] = true
+		}
 		for _, finding := range check.Findings {
 			if finding.Status/100 == 2 {
 				r.served[finding.Operation] = true
