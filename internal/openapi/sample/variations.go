@@ -30,6 +30,8 @@ type Variation struct {
 	Value       any
 	// WrongType marks one that any validation refuses, and Choice one of the values that the schema lists.
 	WrongType, Choice bool
+	// Likely marks the few that most often get past validation and break what stores them.
+	Likely bool
 
 	set func(v request.Values, value any) request.Values
 }
@@ -81,6 +83,7 @@ func (b *bounder) vary(root *place) (all []Variation) {
 		}}
 		for _, odd := range b.valuesAt(p) {
 			one.Description, one.Value, one.WrongType, one.Choice = odd.description, odd.value, odd.wrongType, odd.choice
+			one.Likely = odd.likely
 			if b.canTravel(odd.value, p == root) {
 				all = append(all, one)
 			}
@@ -116,12 +119,16 @@ func (b *bounder) canTravel(value any, whole bool) bool {
 }
 
 type oddity struct {
-	description       string
-	value             any
-	wrongType, choice bool
+	description               string
+	value                     any
+	wrongType, choice, likely bool
 }
 
 func odd(description string, value any) oddity { return oddity{description: description, value: value} }
+
+func likely(description string, value any) oddity {
+	return oddity{description: description, value: value, likely: true}
+}
 
 // maxChoices bounds the values of one enum.
 const maxChoices = 24
@@ -175,7 +182,7 @@ func (b *bounder) wrongTypes(s *contract.Schema) (found []oddity) {
 
 // oddities lists awkward values of a place's type. Some may break its bounds.
 func oddities(p *place) []oddity {
-	whole := []oddity{odd("zero", 0), odd("a negative number", -1), odd("a number past 64 bits", json.Number(past64Bits))}
+	whole := []oddity{odd("zero", 0), likely("a negative number", -1), likely("a number past 64 bits", json.Number(past64Bits))}
 	switch typeOf(p.shape) {
 	case "string":
 		return textOddities(p.shape, p.name)
@@ -230,12 +237,12 @@ func textOddities(s shape, name string) []oddity {
 	}
 	return append(found,
 		odd("blank text", "  "),
-		odd("text with a NUL", Own+"\x00z"),
+		likely("text with a NUL", Own+"\x00z"),
 		odd("text with accents and an astral character", Own+"é中\U0001F30Dz"),
 		odd("text with punctuation", Own+` o'k "q" 50% a_b.c (c [d {e *+?&=#|,;:/\ <z`),
 		odd("text with a line break", Own+"\n\tz"),
 		odd("text with no letter", "?!"),
-		odd(fmt.Sprintf("text of %d characters", longText), Own+strings.Repeat("z", longText-len(Own))),
+		likely(fmt.Sprintf("text of %d characters", longText), Own+strings.Repeat("z", longText-len(Own))),
 	)
 }
 

@@ -107,7 +107,8 @@ func (plan *Source) variations(op *contract.Operation) (inputs []Input) {
 		if v.WrongType && len(names) > 0 || v.Value == nil && len(names) > 1 { // a framework refuses most of these
 			in.rank += 2
 		}
-		if v.Description == sample.PlainValue && len(names) == 2 && !op.Safe() { // the only input that reaches the code for its member
+		reachesMember := v.Description == sample.PlainValue && len(names) == 2 && !op.Safe() // as no other input does
+		if reachesMember || v.Likely && len(names) == 1 {                                    // so that an operation with many fields keeps these
 			in.rank = 0
 		}
 		in.Apply = func(r check.Request) check.Request {
