@@ -87,7 +87,7 @@ func (g *Guard) CheckPath(op *contract.Operation, values request.Values, ledger 
 // CheckKey refuses a write to a store under any key but one that was made up, unless the config pins it.
 func (g *Guard) CheckKey(op *contract.Operation, values request.Values, ledger *Ledger) error {
 	store := g.graph.StoreOf(op)
-	if store == nil || !g.Restricted(op) || g.Pins(op) != nil {
+	if store == nil || !g.Restricted(op) || g.PinsKey(op, store) {
 		return nil
 	}
 	if key, isText := values.Beside(op, store.Key)[store.Key].(string); !isText || !ledger.IsMadeUp(key) {

@@ -6,6 +6,7 @@ import (
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/request"
+	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
 )
 
@@ -64,4 +65,9 @@ func (g *Guard) isPin(op *contract.Operation, p *contract.Parameter, value any) 
 		varies = g.Pins(op).Varies()
 	}
 	return pinned && (varies || expression.Text(pin) == expression.Text(value))
+}
+
+// PinsKey reports whether the config gives the key of a write to a store.
+func (g *Guard) PinsKey(op *contract.Operation, store *resource.Store) bool {
+	return g.Pinned(op, &contract.Parameter{Name: store.Key, In: "query"}) || g.Pinned(op, &contract.Parameter{Name: store.Key, In: "body"})
 }

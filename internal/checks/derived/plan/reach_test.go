@@ -83,7 +83,7 @@ func bodyOf(schema string) string {
 func TestAStoreIsWrittenOnlyUnderKeysThatWereMadeUp(t *testing.T) {
 	s := &table{rows: map[string]map[string]any{"theirs": {"value": "kept"}}}
 	const key = `key: {type: string, example: theirs}`
-	run := setup{writes: true, contract: `paths:
+	run := setup{writes: true, config: "values: {operations: {put: {}}}", contract: `paths:
   /items:
     get: {operationId: get, parameters: [{name: key, in: query, required: true, schema: {type: string}}], ` + replies + `}
     put: {operationId: put, ` + bodyOf(`required: [key, value], properties: {`+key+`, value: {type: string}}`) + `, ` + replies + `}

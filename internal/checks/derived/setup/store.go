@@ -6,7 +6,6 @@ import (
 	"maps"
 
 	"github.com/conform/conform/internal/engine/check"
-	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
@@ -15,7 +14,7 @@ import (
 // makeUpKey aims a write to a store at a key that names nothing.
 func (run *Run) makeUpKey(r check.Request) (err error) {
 	op, store := r.Operation, run.Graph.StoreOf(r.Operation)
-	if store == nil || run.Pinned(op, &contract.Parameter{Name: store.Key, In: "query"}) || run.PinnedField(op, store.Key) {
+	if store == nil || run.PinsKey(op, store) {
 		return nil
 	}
 	if values := r.Values.Beside(op, store.Key); values != nil {
