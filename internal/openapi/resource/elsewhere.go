@@ -54,6 +54,41 @@ func (g *Graph) Namesake(kind *Kind) *Kind {
 	return nil
 }
 
+// lenderOf finds the kind that the id is named for, as in /teams/{id}/members/{username}, or else whose collection has the same name.
+func (g *Graph) lenderOf(kind *Kind) *Kind {
+	if named := g.NamedBy(kind); named != nil && named.Create != nil && named != kind.Parent {
+		return named
+	}
+	for _, other := range g.byStem[Stem(kind.Collection())] {
+		if other.Create != nil {
+			return other
+		}
+	}
+	return nil
+}
+
+// NamedBy is the other kind that a kind's id is named for, as users is by {username} or by {collaborator}, or nil.
+func (g *Graph) NamedBy(kind *Kind) *Kind {
+	named := g.referent(kind, kind.ID.Name, kind.ID.Schema).Kind
+	if named == nil && isRole(Plain(kind.ID.Name)) {
+		named = g.kindCalled([]string{"user"}, kind, false)
+	}
+	if named == kind {
+		return nil
+	}
+	return named
+}
+
+// Holder is a kind beside this one whose rows have a member named as its id, as those of /commits do for /trees/{sha}, or nil.
+func (g *Graph) Holder(kind *Kind) *Kind {
+	for _, other := range g.Kinds {
+		if other != kind && other.Parent == kind.Parent && !isVague(kind.ID.Name) && Property(Rows(other.List), kind.ID.Name) != nil {
+			return other
+		}
+	}
+	return nil
+}
+
 // plainestFirst orders operations by how much must be there before they can be called.
 func (g *Graph) plainestFirst(a, b *contract.Operation) int {
 	admin := func(op *contract.Operation) int { return strings.Count(op.Path, "admin") }

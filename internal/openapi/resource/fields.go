@@ -66,7 +66,7 @@ func Items(s *contract.Schema) *contract.Schema {
 
 // Wraps reports whether a member, by its name, is an envelope around one such thing. Any other object is another thing.
 func (k *Kind) Wraps(member string) bool {
-	return slices.Contains([]string{"data", "result", "item"}, member) || k.Form != "" && Stem(member) == Stem(k.Collection())
+	return slices.Contains([]string{"data", "result", "item", "info"}, member) || k.Form != "" && Stem(member) == Stem(k.Collection())
 }
 
 // unwrap takes the envelope off the schema of one thing, and names it.

@@ -22,6 +22,8 @@ type Kind struct {
 	idField atomic.Pointer[string]
 
 	Create, List, Read, Replace, Patch, Remove *contract.Operation
+	// CreateAt makes a thing at a path that its caller chooses: a POST there that answers 201, or else Replace.
+	CreateAt *contract.Operation
 	// Actions are the other writes under one thing's path.
 	Actions []*contract.Operation
 	// Views are the other reads that may show one.
@@ -291,6 +293,10 @@ func (g *Graph) name() {
 func (g *Graph) relate(operations []*contract.Operation) {
 	for _, kind := range g.Kinds {
 		kind.Schema = cmp.Or(shown(kind.Read, kind), shown(kind.Create, kind), Rows(kind.List))
+		kind.CreateAt = kind.Replace
+		if post := g.Route(http.MethodPost, kind.Form); post != nil && post.Lists("201") && !post.Safe() && g.made[post] == nil && kind.Create == nil && kind.Remove != nil {
+			kind.CreateAt = post
+		}
 		own := cmp.Or(kind.Create, kind.List, kind.Read, kind.Replace, kind.Remove)
 		for _, p := range g.parameters[own] {
 			if named := g.Named(own, p); named != kind {
@@ -303,10 +309,8 @@ func (g *Graph) relate(operations []*contract.Operation) {
 		if kind.Parent != nil {
 			kind.Parent.Children = append(kind.Parent.Children, kind)
 		}
-		for _, other := range g.byStem[Stem(kind.Collection())] {
-			if kind.Create == nil && kind.Parent != nil && other.Create != nil && kind.PartOf == nil {
-				kind.Lender = cmp.Or(kind.Lender, other)
-			}
+		if kind.Create == nil && kind.Parent != nil && kind.PartOf == nil {
+			kind.Lender = g.lenderOf(kind)
 		}
 	}
 	for _, op := range operations {
@@ -315,7 +319,7 @@ func (g *Graph) relate(operations []*contract.Operation) {
 		case kind == nil || op.Safe() || g.made[op] != nil:
 		case kind.Lender != nil:
 			kind.Parent.Actions = append(kind.Parent.Actions, op)
-		case op != kind.Replace && op != kind.Patch && op != kind.Remove:
+		case op != kind.Replace && op != kind.CreateAt && op != kind.Patch && op != kind.Remove:
 			kind.Actions = append(kind.Actions, op)
 		}
 	}

@@ -17,6 +17,10 @@ type Reference struct {
 
 // Referent works out what a field or a query parameter of the operation names. Its Kind is nil if nothing.
 func (g *Graph) Referent(op *contract.Operation, name string, s *contract.Schema) Reference {
+	return g.referent(g.Subject(op), name, s)
+}
+
+func (g *Graph) referent(own *Kind, name string, s *contract.Schema) Reference {
 	if kind := g.referredBy[name]; kind != nil {
 		return Reference{Field: name, Kind: kind}
 	}
@@ -24,7 +28,7 @@ func (g *Graph) Referent(op *contract.Operation, name string, s *contract.Schema
 		s = items
 	}
 	s = NotNull(s)
-	parts, own := Words(name), g.Subject(op)
+	parts := Words(name)
 	_, listed := s.Values()
 	mayBeID := s.MayBe("string") || s.MayBe("integer")
 	if listed || !mayBeID || len(parts) == 0 || len(Fields(s)) > 0 {
@@ -40,8 +44,7 @@ func (g *Graph) Referent(op *contract.Operation, name string, s *contract.Schema
 			return Reference{Field: name, Kind: kind, Key: key}
 		}
 	}
-	vague := slices.Contains([]string{"id", "uuid", "name", "slug", "key", "code", "number", "version", "type", "kind", "path", "email"}, Plain(name))
-	if kinds := g.byIDName[Plain(name)]; len(kinds) > 0 && !vague {
+	if kinds := g.byIDName[Plain(name)]; len(kinds) > 0 && !isVague(name) {
 		for _, kind := range kinds {
 			if kind != own && kind != own.Lender && (kind.Create != nil || kind.List != nil) {
 				return Reference{Field: name, Kind: kind, Key: name}
@@ -51,9 +54,18 @@ func (g *Graph) Referent(op *contract.Operation, name string, s *contract.Schema
 	return Reference{}
 }
 
+// isVague reports whether things of any kind may have a key of that name.
+func isVague(name string) bool {
+	return slices.Contains([]string{"id", "uuid", "name", "slug", "key", "code", "number", "version", "type", "kind", "path", "email"}, Plain(name))
+}
+
 func (k *Kind) mayBeNumbered() bool {
 	id := Property(k.Schema, "id")
 	return id == nil || id.MayBe("integer") || IsID(k.ID.Name) && k.ID.Schema.Is("integer") || Property(k.Schema, "number") != nil
+}
+
+func isRole(word string) bool {
+	return slices.Contains([]string{"assignee", "author", "reviewer", "reporter", "manager", "collaborator", "buyer", "seller", "recipient"}, word)
 }
 
 // kindCalled finds the kind that some words name. Loosely, their end may do so, as in fromAccount, or a person's role.
@@ -65,12 +77,10 @@ func (g *Graph) kindCalled(parts []string, own *Kind, loosely bool) *Kind {
 		}
 	}
 	if loosely && len(parts) > 0 {
-		switch parts[len(parts)-1] {
-		case "parent":
-			if own.Form != "" {
-				return own
-			}
-		case "assignee", "author", "reviewer", "reporter", "manager", "buyer", "seller", "recipient":
+		switch last := parts[len(parts)-1]; {
+		case last == "parent" && own.Form != "":
+			return own
+		case isRole(last):
 			stems = append(stems, "user", "member", "customer", "person")
 		}
 	}

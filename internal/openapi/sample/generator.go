@@ -136,6 +136,9 @@ func (g *Generator) UnknownID(p *contract.Parameter, salt string) any {
 			candidates = []any{large, shape.numbers(true).nearest(large)}
 		default:
 			candidates = []any{id, strings.ReplaceAll(id, "-", "")}
+			if IsOwnText(p.Schema, p.Name) { // a name often may have no hyphen, nor a digit first
+				candidates = slices.Insert(candidates, 0, any(Marker(m.letters(8))))
+			}
 			if pattern, ok := shape.keyword("pattern"); ok {
 				least, most := shape.span("minLength", "maxLength")
 				if text, ok := m.match(schemas, pattern, max(least, min(most, 24))); ok {

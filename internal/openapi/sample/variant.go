@@ -16,7 +16,7 @@ import (
 var (
 	// ownText names text that a service keeps as it is given, and often wants unique. An example of any other text
 	// may be one of a few that the service takes, such as a currency.
-	ownText = regexp.MustCompile(`(?i)^(code|key)$|(name|title|slug|sku|label|login|handle|email|reference|subject|description|text|body|content|notes?|comment|message|summary|bio|password|secret|tags?)$`)
+	ownText = regexp.MustCompile(`(?i)^(code|key)$|(name|title|slug|sku|label|login|handle|email|reference|subject|description|text|body|content|notes?|comment|message|summary|bio|password|secret|topic|tags?)$`)
 	// A service refuses to take more than it has, so what is taken is small, and what is held is large.
 	taken = regexp.MustCompile(`(?i)quantity|qty|amount|units|nights|guests`)
 	held  = regexp.MustCompile(`(?i)stock|inventory|balance|capacity|available|on_?hand|quota|credit`)

@@ -17,8 +17,11 @@ import (
 // Own stands, in a variation's value, for text that is new with each request.
 const Own = "conformownownow"
 
-// PlainValue describes the variation that only fills in its place.
-const PlainValue = "a plain value"
+// The descriptions of the variation that only fills in its place, and of the one that no integer type holds.
+const (
+	PlainValue = "a plain value"
+	Overflow   = "a number past 64 bits"
+)
 
 // Variation puts one value in one place of a valid request: a value that is seldom sent, or that code fails to expect.
 // None is a command, an address or a query.
@@ -163,6 +166,12 @@ func (b *bounder) valuesAt(p *place) []oddity {
 	if b.asText && b.in != "body" && typeOf(p.shape) == "string" {
 		found = append(found, odd("a byte that is not UTF-8", Own+"\xff"))
 	}
+	if b.asText && b.in != "body" && typeOf(p.shape) == "integer" {
+		found = append(found, oddity{description: "a digit that is not ASCII", value: "²", wrongType: true})
+	}
+	if items, _ := p.sample.([]any); b.in == "body" && b.op.Safe() && len(items) > 0 { // a write might make a thing of each
+		found = append(found, odd(fmt.Sprintf("a list of %d items", longList), slices.Repeat(items[:1], longList)))
+	}
 	if b.in == "header" {
 		found = append(found, odd("a wildcard with more after it", "*x"), odd("a quote that is not closed", `"1`))
 	}
@@ -182,12 +191,13 @@ func (b *bounder) wrongTypes(s *contract.Schema) (found []oddity) {
 
 // oddities lists awkward values of a place's type. Some may break its bounds.
 func oddities(p *place) []oddity {
-	whole := []oddity{odd("zero", 0), likely("a negative number", -1), likely("a number past 64 bits", json.Number(past64Bits))}
+	whole := []oddity{odd("zero", 0), likely("a negative number", -1), likely(Overflow, json.Number(past64Bits))}
 	switch typeOf(p.shape) {
 	case "string":
 		return textOddities(p.shape, p.name)
 	case "integer":
-		return append(whole, odd("a number past 32 bits", int64(math.MaxInt32)+1), odd("a number past 53 bits", json.Number("9007199254740993")))
+		return append(whole, odd("a number past 32 bits", int64(math.MaxInt32)+1), odd("a number past 53 bits", json.Number("9007199254740993")),
+			odd("a whole number with a decimal point", json.Number("2.0")))
 	case "number":
 		return append(whole, odd("a huge number", 1e300), odd("a number past any float", json.Number("1e999")), odd("a tiny number", 1e-9))
 	case "array":
@@ -202,7 +212,7 @@ func oddities(p *place) []oddity {
 			odd("an object with a number past 64 bits", map[string]any{Own: json.Number(past64Bits)}),
 		}
 	case "":
-		return []oddity{odd("an empty list", []any{}), odd("an object with text", map[string]any{Own: Own}), odd("a number past 64 bits", json.Number(past64Bits))}
+		return []oddity{odd("an empty list", []any{}), odd("an object with text", map[string]any{Own: Own}), odd(Overflow, json.Number(past64Bits))}
 	}
 	return nil
 }
@@ -248,5 +258,6 @@ func textOddities(s shape, name string) []oddity {
 
 const (
 	longText   = 1100
+	longList   = 1100 // databases allow a query about a thousand terms
 	past64Bits = "18446744073709551617"
 )

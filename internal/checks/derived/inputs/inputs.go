@@ -2,7 +2,9 @@
 package inputs
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -36,7 +38,13 @@ type Input struct {
 	// rank orders inputs by how likely they are to find something, from 0.
 	rank  int
 	Apply func(check.Request) check.Request
+	// Parts are the inputs that it sends at once, if it is more than one.
+	Parts []Input
+	// group is the same for inputs that may be sent at once, if their places differ. It is "" for one that goes alone.
+	group, place string
 }
+
+func byRank(a, b Input) int { return a.rank - b.rank }
 
 // Plain is the input that changes nothing.
 func Plain() Input {
@@ -48,12 +56,12 @@ const maxInputs = 120
 
 // ListedInputs takes the likeliest inputs of an operation, evenly from those that are alike.
 func (plan *Source) ListedInputs(op *contract.Operation) []Input {
-	inputs := plan.AllInputs(op)
+	inputs := grouped(plan.AllInputs(op), op.Safe())
 	if plan.CreatesChild(op) { // it may wait for a whole run each time, and the plain create gets them all
-		return slices.Clone(inputs[:min(len(inputs), maxInputs/10)])
+		return inputs[:min(len(inputs), maxInputs/10)]
 	}
 	if len(inputs) <= maxInputs {
-		return slices.Clone(inputs)
+		return inputs
 	}
 	cut := inputs[maxInputs].rank
 	from := slices.IndexFunc(inputs, func(in Input) bool { return in.rank == cut })
@@ -80,7 +88,7 @@ func (plan *Source) AllInputs(op *contract.Operation) []Input {
 			inputs = append(inputs, Input{Description: bound.Name + " (" + bound.Description + ")", rank: 2 * strings.Count(bound.Name, "."), Apply: Applying(bound)})
 		}
 	}
-	slices.SortStableFunc(inputs, func(a, b Input) int { return a.rank - b.rank })
+	slices.SortStableFunc(inputs, byRank)
 	plan.cache.Set(op, inputs)
 	return inputs
 }
@@ -115,6 +123,11 @@ func (plan *Source) variations(op *contract.Operation) (inputs []Input) {
 			r.Values, r.Varied = v.Apply(r.Values, setup.WithNewMarkers(jsonvalue.Clone(v.Value))), varied
 			return r
 		}
+		// A flag or an enum may turn off the code that the other values are for.
+		isChoice := v.Choice && v.Description != sample.PlainValue
+		if v.In == "body" && len(names) > 0 && (len(names) > 1 || !op.Safe()) && !isChoice && plan.Data.Fits(v.Schema, v.Value) {
+			in.group, in.place = fmt.Sprint(v.Description, " at depth ", len(names)), v.Place()
+		}
 		inputs = append(inputs, in)
 		if v.WrongType && len(v.Names) <= 1 && v.In == "body" && plan.Config.HasCredentials(config.Owner) {
 			inputs = append(inputs, anonymous(in))
@@ -142,7 +155,9 @@ func anonymous(in Input) Input {
 
 // mayVary keeps a variation off what the config pins, what is risky, and what may name or choose somebody else's thing.
 func (plan *Source) mayVary(op *contract.Operation, v sample.Variation) bool {
-	if plan.isRisky(op, v.Place()) || v.In == "body" && setup.Streams(op) {
+	// A thing that is put off for ever keeps nobody waiting, and is deleted like any other.
+	putsOff := v.Description == sample.Overflow && plan.Creates(op) && plan.Callable(plan.Graph.Subject(op).Remove) && guess.SaysItPutsOff.MatchString(v.Schema.Description())
+	if plan.isRisky(op, v.Place()) && !putsOff || v.In == "body" && setup.Streams(op) {
 		return false
 	}
 	if v.In != "body" {
@@ -236,7 +251,7 @@ func (plan *Source) framings(op *contract.Operation) (inputs []Input) {
 	}
 	if contract.IsJSON(op.Body.Preferred().Type) {
 		for description, mangle := range map[string]string{"bytes that are not UTF-8": "\xff", "half of a surrogate pair": `\ud83d`} {
-			add("body.encoding", description+" in the body", func(r check.Request) check.Request { return mangled(r, mangle) })
+			add("body.encoding", description+" in the body", func(r check.Request) check.Request { return mangled(r, plan.markerToMangle(r), mangle) })
 		}
 	}
 	slices.SortStableFunc(inputs, func(a, b Input) int { return strings.Compare(a.Description, b.Description) })
@@ -247,14 +262,25 @@ func isWritable(mediaType string) bool {
 	return contract.IsJSON(mediaType) || mediaType == "application/x-www-form-urlencoded" || mediaType == "multipart/form-data"
 }
 
-// mangled has what no JSON encoder writes after the first marker of the body.
-func mangled(r check.Request, text string) check.Request {
-	r.Values.Rewrite = func(body []byte) []byte {
-		at := guard.Marker.FindIndex(body)
-		if at == nil {
-			return body
+// markerToMangle chooses made-up text of a body, or "". A create's must be a field by itself: a service may store what
+// lies deeper as it came, and then be unable to show the thing, or its list, to anyone.
+func (plan *Source) markerToMangle(r check.Request) string {
+	if plan.Graph.Made(r.Operation) == nil {
+		return guard.Marker.FindString(expression.Text(r.Values.Body))
+	}
+	fields := plan.FieldsOf(r)
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if text, _ := fields[name].(string); guard.Marker.MatchString(text) {
+			return guard.Marker.FindString(text)
 		}
-		return slices.Concat(body[:at[1]], []byte(text), body[at[1]:])
+	}
+	return ""
+}
+
+// mangled has what no JSON encoder writes after a marker of the body. Other text may name somebody else's thing.
+func mangled(r check.Request, marker, text string) check.Request {
+	if marker != "" {
+		r.Values.Rewrite = func(body []byte) []byte { return bytes.Replace(body, []byte(marker), []byte(marker+text), 1) }
 	}
 	return r
 }

@@ -10,9 +10,9 @@ import (
 )
 
 func TestOnlyABodyWithAMarkerIsMangled(t *testing.T) {
-	rewrite := mangled(check.Request{}, "\xff").Values.Rewrite
+	rewrite := mangled(check.Request{}, "conformqzhxkwpd", "\xff").Values.Rewrite
 	assert.Contains(t, string(rewrite([]byte(`{"name": "conformqzhxkwpd"}`))), "conformqzhxkwpd\xff")
-	assert.JSONEq(t, `{"id": "7"}`, string(rewrite([]byte(`{"id": "7"}`))), "other text may name somebody else's thing")
+	assert.Nil(t, mangled(check.Request{}, "", "\xff").Values.Rewrite, "other text may name somebody else's thing")
 }
 
 func TestAnAnonymousInputComesAfterItsSignedOne(t *testing.T) {

@@ -2,10 +2,7 @@
 package plan
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"hash/crc32"
 
 	"github.com/conform/conform/internal/checks/derived/rules"
 	"github.com/conform/conform/internal/checks/derived/setup"
@@ -41,18 +38,6 @@ func safely(maker rules.Maker, op *contract.Operation) (c *check.Check) {
 	return c
 }
 
-// writers is how many checks that may write run at once.
-const writers = 4
-
-// turnOf has checks take turns with a list that they share. One whose things lie under a parent of its own shares none.
-func turnOf(plan *setup.Planner, c *check.Check, op *contract.Operation) string {
-	shared := cmp.Or(plan.Graph.Listed(op), plan.Graph.Subject(op)).Form
-	if plan.UnderOwnParent(op) {
-		shared = c.ID
-	}
-	return fmt.Sprint("writer ", crc32.ChecksumIEEE([]byte(shared))%writers)
-}
-
 func complete(plan *setup.Planner, c *check.Check, op *contract.Operation) {
 	settings := plan.Suite.Operations[op.Name]
 	c.Source = results.Place(op.Position)
@@ -64,7 +49,7 @@ func complete(plan *setup.Planner, c *check.Check, op *contract.Operation) {
 	if !plan.Known[op.Name] {
 		c.Needs.Optional = plan.Identities()
 		if plan.Writes {
-			c.Exclusive = turnOf(plan, c, op)
+			c.Exclusive = plan.TurnOf(c.ID, op)
 		}
 	}
 	c.Skip = plan.SkipReason(op)

@@ -256,7 +256,6 @@ func TestAListMayKeepToADefaultProjectButNotLoseARow(t *testing.T) {
 
 func TestAThingIsRemovedUnderTheNameThatARenameGaveIt(t *testing.T) {
 	s := &table{rows: map[string]map[string]any{}}
-	const byName = `parameters: [{name: name, in: path, required: true, schema: {type: string}}]`
 	run := setup{writes: true, only: []string{"shape/rename"}, contract: `paths:
   /boats: {post: {` + bodyOf(`required: [name], properties: {name: {type: string}}`) + `, ` + replies + `}}
   /boats/{name}: {` + byName + `, get: {` + replies + `}, delete: {` + replies + `}}

@@ -27,7 +27,7 @@ func (plan *planner) credentials(op *contract.Operation, kind client.Credentials
 	if !plan.needsCredentials(op) {
 		return nil
 	}
-	return &check.Check{ID: prefix + op.Name, Rule: rule, Run: plan.run(func(ctx context.Context, run *checkRun) error {
+	return &check.Check{ID: prefix + op.Name, Rule: rule, Run: plan.runSharing(prefix+op.Name, op, func(ctx context.Context, run *checkRun) error {
 		t := run.T
 		request, _, err := run.RequestFor(ctx, op, 0)
 		if err != nil {

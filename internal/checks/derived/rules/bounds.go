@@ -27,7 +27,7 @@ func (plan *planner) bounds(op *contract.Operation) *check.Check {
 	}
 	return &check.Check{
 		ID: "bounds/" + op.Name, Rule: "Input at and just past each constraint gets a documented reply or a refusal, never a server error.",
-		Run: plan.run(func(ctx context.Context, run *checkRun) error { return run.tryBounds(ctx, op, bounds) }),
+		Run: plan.runSharing("bounds/"+op.Name, op, func(ctx context.Context, run *checkRun) error { return run.tryBounds(ctx, op, bounds) }),
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 
 func (plan *planner) deletes(op *contract.Operation) bool {
 	kind := plan.Graph.Subject(op)
-	return op == kind.Remove && kind.Lender == nil && (kind.Create != nil || kind.Replace != nil)
+	return op == kind.Remove && kind.Lender == nil && (kind.Create != nil || kind.CreateAt != nil)
 }
 
 func (x *tester) tryDelete(op *contract.Operation) {

@@ -27,6 +27,14 @@ func (plan *planner) run(body func(context.Context, *checkRun) error) func(conte
 	return func(ctx context.Context, t *check.T) error { return body(ctx, plan.start(t)) }
 }
 
+// runSharing is run for a check that does not judge a list, and so needs no parent to itself.
+func (plan *planner) runSharing(id string, op *contract.Operation, body func(context.Context, *checkRun) error) func(context.Context, *check.T) error {
+	return plan.run(func(ctx context.Context, run *checkRun) error {
+		run.ShareParent(id, op)
+		return body(ctx, run)
+	})
+}
+
 // Maker gives a rule's check of an operation, or nil where the rule does not suit it.
 type Maker func(*contract.Operation) *check.Check
 

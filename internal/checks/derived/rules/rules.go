@@ -71,6 +71,9 @@ func (plan *planner) inferred(r rule) func(*contract.Operation) *check.Check {
 		}
 		alone := plan.Writes && judgesWholeLists(r.name) && !plan.UnderOwnParent(op)
 		return &check.Check{ID: inferredID(r.name, op), Rule: r.sentence, Alone: alone, Run: plan.run(func(ctx context.Context, run *checkRun) error {
+			if r.name == ruleServerError && op.Safe() {
+				run.ShareParent(inferredID(r.name, op), op)
+			}
 			x := &tester{checkRun: run, f: plan.Suite.NewFlow(ctx, run.T), rule: r.name, op: op}
 			return x.f.Try(func() { r.try(x, op) })
 		})}

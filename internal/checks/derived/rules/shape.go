@@ -54,7 +54,7 @@ func (plan *planner) shape(op *contract.Operation) *check.Check {
 	return &check.Check{
 		ID:   check.ShapeID(op.Name),
 		Rule: check.ShapeRule,
-		Run: plan.run(func(ctx context.Context, run *checkRun) error {
+		Run: plan.runSharing(check.ShapeID(op.Name), op, func(ctx context.Context, run *checkRun) error {
 			t := run.T
 			fixtures := setup.NewFixtures("")
 			request, guessed, err := run.RequestWith(ctx, op, fixtures, 0)

@@ -35,6 +35,9 @@ type tester struct {
 	latest  *setup.Instance // the last that was written
 	input   string          // what is awkward about the request in hand
 	singles []single        // its two inputs apart, if it has two
+	// probing says that the input in hand has parts, among which the cause of a server error is yet to be found.
+	probing bool
+	splits  int // how many such inputs have been split
 	// working is what the operation's plainest request lacks, where that is refused or gets a server error.
 	working *inputs.Input
 	// crashes holds the causes of the failures, in a check that goes on after a server error.
@@ -85,7 +88,11 @@ func (x *tester) judge(certain bool, about *exchange.Reply, format string, args 
 
 // exchange sends a request once. A reply that says nothing of any rule, such as shed load, ends the check.
 func (x *tester) exchange(r check.Request) (*exchange.Reply, *setup.Creation) {
-	reply, made, err := x.Send(x.f.Context(), setup.Lenient(r))
+	r = setup.Lenient(r)
+	if x.probes(r) {
+		r.Unlisted = append(r.Unlisted, "500")
+	}
+	reply, made, err := x.Send(x.f.Context(), r)
 	if stop, _ := errors.AsType[*check.Stop](err); r.Once && stop != nil && stop.Disturbed {
 		if status := stop.Exchange.Status(); status == 0 && !client.NeverSent(err) || status == http.StatusBadGateway {
 			return &exchange.Reply{Exchange: stop.Exchange, Status: status}, nil // many servers answer a panic so
@@ -104,7 +111,7 @@ func (x *tester) exchange(r check.Request) (*exchange.Reply, *setup.Creation) {
 func (x *tester) call(r check.Request) (*exchange.Reply, *setup.Creation) {
 	r.Once = x.input != "" && r.Operation == x.op
 	reply, made := x.exchange(r)
-	if !crashed(reply) {
+	if !crashed(reply) || x.probes(r) {
 		return reply, made
 	}
 	for _, one := range x.singles {
@@ -119,6 +126,8 @@ func (x *tester) call(r check.Request) (*exchange.Reply, *setup.Creation) {
 	}
 	return x.examine(r, reply)
 }
+
+func (x *tester) probes(r check.Request) bool { return x.probing && r.Varied != "" }
 
 // single is a request with one awkward input.
 type single struct {

@@ -84,6 +84,9 @@ func (run *Run) vary(op *contract.Operation, fields Row, l RequestStrategy) {
 			}
 		}
 	}
+	if l.choice > 0 {
+		maps.Copy(fields, run.optionalChoices(op)[l.choice-1])
+	}
 	if run.Graph.Made(op) != nil && l.Detail > AsExample && !guard.Marker.MatchString(expression.Text(fields)) {
 		run.mark(op, fields, l)
 	}

@@ -68,7 +68,7 @@ func (plan *Planner) Updates(op *contract.Operation) bool {
 // Creates reports whether the operation is the one that makes things of its kind.
 func (plan *Planner) Creates(op *contract.Operation) bool {
 	kind := plan.Graph.Subject(op)
-	return op == kind.Create || op == kind.Replace && kind.Create == nil && kind.Lender == nil
+	return op == kind.Create || op == kind.CreateAt && kind.Create == nil && kind.Lender == nil
 }
 
 // WritesFields reports whether an operation is an update, or a create that takes fields.

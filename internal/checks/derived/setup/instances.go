@@ -82,19 +82,22 @@ func (run *Run) find(ctx context.Context, op *contract.Operation, kind *resource
 	case maker != nil && slices.Contains(kind.Actions, op): // a kept thing would be left in another state
 		inst, _, err = run.Create(ctx, kind, fixtures, nil)
 	case maker != nil:
-		inst, err = run.obtain(ctx, kind, fixtures)
-	case kind.List != nil || !op.Safe():
-	case len(run.Shows[op]) > 0 && run.Shows[op][0] != kind:
-		return run.alias(ctx, op, kind, run.Shows[op][0], fixtures)
-	default:
-		if named := cmp.Or(run.Graph.Referent(op, kind.ID.Name, kind.ID.Schema).Kind, run.Graph.Namesake(kind)); named != nil {
-			return run.alias(ctx, op, kind, named, fixtures)
+		if inst = run.reuse(ctx, kind, fixtures); inst == nil {
+			inst, err = run.obtain(ctx, kind, fixtures)
 		}
+	case kind.List == nil && op.Safe() && len(run.Shows[op]) > 0 && run.Shows[op][0] != kind:
+		inst, err = run.alias(ctx, op, kind, run.Shows[op][0], fixtures)
 	}
-	if inst != nil || err != nil || !op.Safe() {
+	if inst == nil && err == nil && op.Safe() {
+		inst, err = run.Existing(ctx, kind, fixtures)
+	}
+	if inst != nil || err != nil || run.MakerOf(kind) != nil {
 		return inst, err
 	}
-	return run.Existing(ctx, kind, fixtures)
+	if named := cmp.Or(run.Graph.NamedBy(kind), run.Graph.Namesake(kind), run.Graph.Holder(kind)); named != nil {
+		return run.alias(ctx, op, kind, named, fixtures)
+	}
+	return nil, nil
 }
 
 // firstPart gives the owner of /repos/{owner}/{repo}, by finding a whole thing of that kind.
@@ -108,10 +111,13 @@ func (run *Run) firstPart(ctx context.Context, op *contract.Operation, kind *res
 	}
 	fixtures.Instances[kind.PartOf] = whole
 	first := *cmp.Or(whole.Fixtures.Instances[kind], &Instance{})
-	if first.ID == nil {
-		return nil, nil
+	if first.ID != nil {
+		return &first, nil
 	}
-	return &first, nil
+	if named := run.Graph.NamedBy(kind); fixtures.Instances[named] != nil { // what the thing refers to, as in /books/{shelf_name}/{name}
+		return run.alias(ctx, op, kind, named, fixtures)
+	}
+	return nil, nil
 }
 
 // borrow gives a link, such as a task's label, the id of the thing that it links to.
@@ -132,7 +138,10 @@ func (run *Run) alias(ctx context.Context, op *contract.Operation, kind, shown *
 		return nil, err
 	}
 	key := MemberCalled(inst.Row, kind.ID.Name)
-	if key == nil && resource.IsID(kind.ID.Name) {
+	if _, isObject := key.(Row); isObject {
+		key = nil
+	}
+	if key == nil && (resource.IsID(kind.ID.Name) || shown == run.Graph.NamedBy(kind)) {
 		key = inst.ID
 	}
 	if key == nil || !op.Safe() && !run.Ledger.IsMadeUp(key) {
@@ -146,7 +155,7 @@ func (run *Run) alias(ctx context.Context, op *contract.Operation, kind, shown *
 func (plan *Planner) MakerOf(kind *resource.Kind) *contract.Operation {
 	maker := kind.Create
 	if maker == nil && kind.AliasOf == nil && kind.ID != nil && resource.HasManyValues(kind.ID.Schema) {
-		maker = kind.Replace
+		maker = kind.CreateAt
 	}
 	if !plan.Callable(maker) || plan.Known[maker.Name] {
 		return nil
@@ -204,6 +213,10 @@ func (run *Run) Creating(ctx context.Context, kind *resource.Kind, fixtures Fixt
 	}
 	delete(fixtures.Instances, kind)
 	defer delete(fixtures.Instances, kind)
+	if kind.Lender != nil && run.finding[kind] { // the maker's own path must still be given the id of what it links to
+		delete(run.finding, kind)
+		defer func() { run.finding[kind] = true }()
+	}
 	if _, err := run.locate(ctx, &r, fixtures, nil); err != nil {
 		return r, err
 	}
@@ -237,6 +250,9 @@ func (run *Run) Existing(ctx context.Context, kind *resource.Kind, fixtures Fixt
 	r, err := run.Valid(kind.List)
 	if err == nil {
 		_, err = run.locate(ctx, &r, fixtures, nil)
+	}
+	if err == nil { // its query may have to name a thing
+		r, err = run.Compose(ctx, r, fixtures, RequestStrategy{})
 	}
 	if err != nil {
 		return nil, OnlyFailure(err)

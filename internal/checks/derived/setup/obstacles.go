@@ -93,7 +93,7 @@ func Obstacles(o Options) func(*contract.Operation) string {
 			return ""
 		case plan.Obstacle(kind) != "":
 			return plan.Obstacle(kind)
-		case o.Writes && kind.Create == nil && kind.Replace == nil && kind.AliasOf == nil && kind.Lender == nil:
+		case o.Writes && kind.Create == nil && kind.CreateAt == nil && kind.AliasOf == nil && kind.Lender == nil:
 			return fmt.Sprintf("nothing is known to make one of %s; if an operation does, name it under resources.%[1]s.create, or pin an id under values.parameters", kind.Name)
 		case !o.Writes && op.Safe() && kind.Create != nil && plan.Permit(kind.Create).Allowed:
 			return "there was nothing for them to read; pass --writes to have it made, or pin its id under values.parameters"

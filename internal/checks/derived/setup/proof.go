@@ -45,7 +45,7 @@ const (
 // keyMembers lists the members of a thing that its path may take, the likeliest first.
 func keyMembers(object Row, kind *resource.Kind) []string {
 	members := []string{IDKey(object, kind)}
-	for _, wanted := range []string{kind.ID.Name, "id", "uuid", "name", "slug", "key", "code", "number", "index", "login", "username", "tag"} {
+	for _, wanted := range []string{kind.ID.Name, "id", "uuid", "name", "slug", "key", "code", "number", "index", "login", "username", "tag", "sha"} {
 		for _, name := range slices.Sorted(maps.Keys(object)) {
 			if resource.Plain(name) == resource.Plain(wanted) {
 				members = append(members, name)

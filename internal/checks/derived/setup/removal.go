@@ -260,8 +260,11 @@ func (run *Run) isAbsent(ctx context.Context, t *Tracked) bool {
 	return run.goesWithParent(t.Keys.with(t.Kind, nil))
 }
 
-// goesWithParent reports whether a path lies under a thing that the check deletes.
+// goesWithParent reports whether a path lies under a thing that is deleted, by the check or after those that share it.
 func (run *Run) goesWithParent(at keys) bool {
+	if run.shared != nil && SameID(run.shared.ID, at[run.shared.Kind]) {
+		return true
+	}
 	return slices.ContainsFunc(run.tracked, func(parent *Tracked) bool {
 		return SameID(parent.Keys[parent.Kind], at[parent.Kind]) && run.Callable(parent.Kind.Remove) && (parent.gone || parent.trouble == nil)
 	})

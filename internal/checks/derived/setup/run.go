@@ -27,8 +27,10 @@ type Run struct {
 	Made     []*Instance
 	// making and finding hold the kinds that are under way, since kinds may lead to each other in a ring.
 	making, finding map[*resource.Kind]bool
-	obtaining       int // how many things are under way that are only there for another's sake
-	sought          int // the things that were made or sought for the sake of the one in hand
+	obtaining       int       // how many things are under way that are only there for another's sake
+	turn            string    // set where the check may use a parent that those of its turn share
+	shared          *Instance // the one that it uses
+	sought          int       // the things that were made or sought for the sake of the one in hand
 }
 
 // Start begins one check's run, with a ledger of its own.

@@ -13,6 +13,7 @@ import (
 	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
@@ -34,6 +35,7 @@ type RequestStrategy struct {
 	existing    bool            // only a row that was there will do as a reference
 	named       bool            // an operation of no kind is given the optional text that names a thing
 	exhausted   bool            // no way was accepted
+	choice      int             // from 1, the optional flag or enum value without which the create is not accepted
 	standsAlone bool            // the create is accepted with no optional reference
 }
 
@@ -159,8 +161,14 @@ func (run *Run) next(op *contract.Operation, l RequestStrategy, refusal *exchang
 		worth := !l.named && len(fields) > 0 && (op.Safe() || isAdding(op))
 		return RequestStrategy{named: true}, worth
 	}
-	if l.exhausted || len(fields) == 0 || l.Detail == AsExample {
+	if l.exhausted || len(fields) == 0 {
 		return l, false
+	}
+	if l.Detail == AsExample || l.choice > 0 {
+		if known || !run.Creates(op) || l.choice == len(run.optionalChoices(op)) {
+			return RequestStrategy{Detail: AsExample}, false
+		}
+		return RequestStrategy{Detail: OwnText, choice: l.choice + 1}, true
 	}
 	if l.Detail == AllFields {
 		avoid := map[string]bool{}
@@ -188,6 +196,21 @@ func (run *Run) next(op *contract.Operation, l RequestStrategy, refusal *exchang
 		return RequestStrategy{Detail: AllFields, existing: true}, true
 	}
 	return RequestStrategy{Detail: AsExample}, true
+}
+
+// maxChoices bounds the flags and enum values that a create is tried with, one at a time.
+const maxChoices = 8
+
+// optionalChoices lists the values of the optional flags and enums that are not their defaults, each as a body's fields.
+func (plan *Planner) optionalChoices(op *contract.Operation) (choices []Row) {
+	for _, field := range plan.FreeFields(op) {
+		for _, value := range resource.Choices(field.Schema) {
+			if !field.Required && !jsonvalue.Equal(value, field.Schema.Default()) && (value != false || field.Schema.Default() != nil) && len(choices) < maxChoices {
+				choices = append(choices, Row{field.Name: value})
+			}
+		}
+	}
+	return choices
 }
 
 func isAdding(op *contract.Operation) bool {

@@ -160,7 +160,7 @@ func (run *Run) expect(ctx context.Context, r check.Request) (_ *Tracked, err er
 			run.Before[listing] = run.listed(ctx, kind, r.As, given)
 		}
 		expected.before = run.Before[listing]
-	} else if op != kind.Replace || kind.Lender != nil || !run.Ledger.IsMadeUp(given[kind]) || run.TrackedAt(kind, given) != nil {
+	} else if op != kind.CreateAt || kind.Lender != nil || !run.Ledger.IsMadeUp(given[kind]) || run.TrackedAt(kind, given) != nil {
 		return nil, nil
 	}
 	return expected, run.track(expected)
@@ -176,7 +176,7 @@ func (run *Run) record(ctx context.Context, r check.Request, reply *exchange.Rep
 		if known := run.TrackedAt(kind, given); known != nil && known.As == r.As { // another identity's success may have done nothing
 			run.forget(known)
 		}
-	case op == kind.Replace && (kind.Lender != nil || run.Ledger.IsMadeUp(given[kind])):
+	case op == kind.CreateAt && (kind.Lender != nil || run.Ledger.IsMadeUp(given[kind])):
 		made = &Creation{by: op, ID: given[kind], Keys: given}
 		cmp.Or(expected, &Tracked{}).accepted = true
 		run.followRename(ctx, r, reply)
@@ -217,11 +217,17 @@ func (run *Run) followRename(ctx context.Context, r check.Request, reply *exchan
 	}
 }
 
-// underNewName reads a thing at each text that a rename made up, for one whose reply has no body.
+// underNewName looks for a thing by each text that a rename made up, for one whose reply has no body.
 func (run *Run) underNewName(ctx context.Context, r check.Request, known *Tracked) Row {
+	kind := known.Kind
 	for name := range run.NewMarkers(r) {
-		if reply := run.look(ctx, known.Kind.Read, known.As, known.Keys.with(known.Kind, run.FieldsOf(r)[name])); Accepted(reply) {
-			shown, _ := RowIn(reply.Body, known.Kind)
+		id := run.FieldsOf(r)[name]
+		if !run.Callable(kind.Read) {
+			if listed := run.rows(ctx, kind, known.As, known.Keys, MaxPages).Find(&Instance{Kind: kind, ID: id}); listed != nil {
+				return listed
+			}
+		} else if reply := run.look(ctx, kind.Read, known.As, known.Keys.with(kind, id)); Accepted(reply) {
+			shown, _ := RowIn(reply.Body, kind)
 			return shown
 		}
 	}

@@ -1,0 +1,88 @@
+package plan_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/conform/conform/internal/outcome/results"
+)
+
+// boats is a contract of one kind of thing, with the properties given.
+func boats(properties string) string {
+	return `paths:
+  /boats: {post: {operationId: create, ` + bodyOf(`properties: {name: {type: string}, `+properties+`}`) + `, ` + replies + `}}
+  /boats/{id}: {` + byID + `, get: {` + replies + `}, delete: {` + replies + `}}
+`
+}
+
+// integers are the properties n0, n1 and so on.
+func integers(count int) string {
+	var properties []string
+	for i := range count {
+		properties = append(properties, fmt.Sprintf("n%d: {type: integer}", i))
+	}
+	return strings.Join(properties, ", ")
+}
+
+func TestTheOneMemberOfALargeFilterThatCrashesIsNamed(t *testing.T) {
+	filter := `{type: object, properties: {` + integers(40) + `}}`
+	run := setup{only: []string{"inferred.server-error/*"}, contract: `paths:
+  /boats/search: {post: {operationId: search, ` + bodyOf(`properties: {hull: `+filter+`, mast: `+filter+`, sail: `+filter+`}`) + `, ` + rowsReply + `}}
+`, handler: func(w http.ResponseWriter, r *http.Request) {
+		var body map[string]map[string]any
+		_ = json.NewDecoder(r.Body).Decode(&body) // as a lax service would
+		if n, _ := body["sail"]["n27"].(float64); n > 1e19 {
+			answer(w, http.StatusInternalServerError, `{}`)
+			return
+		}
+		answer(w, http.StatusOK, `[]`)
+	}}.run(t)
+
+	found := run.check(t, "inferred.server-error/search")
+	assert.Equal(t, results.Fail, found.Outcome)
+	assert.Contains(t, found.Reason, "sail.n27")
+	assert.NotContains(t, found.Reason, "more such places")
+}
+
+func TestAFieldThatIsRefusedHidesNoCrashInAnotherOfTheSameRequest(t *testing.T) {
+	s := &table{rows: map[string]map[string]any{}}
+	run := setup{writes: true, only: []string{"inferred.server-error/create"}, contract: boats(integers(12)),
+		handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+			switch {
+			case body["n0"] == -1.0:
+				answer(w, http.StatusUnprocessableEntity, `{}`)
+			case body["n9"] == -1.0:
+				answer(w, http.StatusInternalServerError, `{}`)
+			default:
+				s.crud(w, r, body)
+			}
+		})}.run(t)
+
+	assert.Contains(t, run.check(t, "inferred.server-error/create").Reason, "a negative number in n9")
+}
+
+// A service may store what lies deeper as it came, and then fail to list anybody's rows.
+func TestBrokenTextGoesOnlyIntoACreatesOwnFields(t *testing.T) {
+	var inName, deeper atomic.Int64
+	s := &table{rows: map[string]map[string]any{}}
+	setup{writes: true, only: []string{"inferred.server-error/create"}, contract: boats(`crew: {type: object, required: [name], properties: {name: {type: string}}}`),
+		handler: func(w http.ResponseWriter, r *http.Request) {
+			sent, _ := io.ReadAll(r.Body)
+			var fields map[string]json.RawMessage
+			_ = json.Unmarshal(sent, &fields) // some bodies are not objects
+			inName.Add(int64(strings.Count(string(fields["name"]), `\ud83d`)))
+			deeper.Add(int64(strings.Count(string(fields["crew"]), `\ud83d`)))
+			r.Body = io.NopCloser(strings.NewReader(string(sent)))
+			s.serve(s.crud)(w, r)
+		}}.run(t)
+
+	assert.Positive(t, inName.Load())
+	assert.Zero(t, deeper.Load())
+}

@@ -1,0 +1,228 @@
+package rules
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/conform/conform/internal/checks/derived/inputs"
+	"github.com/conform/conform/internal/checks/derived/setup"
+	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
+	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/outcome/results"
+	"github.com/conform/conform/internal/wire/exchange"
+)
+
+func takesInput(op *contract.Operation) bool { return len(op.Parameters) > 0 || op.Body != nil }
+
+// tryAwkwardInput goes on after an input has caused a server error, so that it hides no other.
+func (x *tester) tryAwkwardInput(op *contract.Operation) {
+	x.crashes = map[string]bool{}
+	err := x.f.Try(func() { x.sendAwkwardInputs(op) })
+	if len(x.failures) == 0 {
+		x.f.Must(err)
+		return
+	}
+	if err != nil && check.AsStop(err).Outcome == results.Fail {
+		x.failures = append(x.failures, check.AsStop(err))
+	}
+	x.failures[0].Also = x.failures[1:]
+	x.f.Must(x.failures[0])
+}
+
+// maxSplits bounds the inputs of one operation that are split for a refusal.
+const maxSplits = 60
+
+// sendInParts sends an input and, if it has parts and is not served, each half of it, since one part may hide the others.
+// send gives nil for one that may not be sent. It reports whether a server error was met, and looked into.
+func (x *tester) sendInParts(in inputs.Input, send func(inputs.Input) *exchange.Reply) (found bool) {
+	x.input, x.probing = in.Description, len(in.Parts) > 0
+	reply := send(in)
+	x.input, x.probing = "", false
+	failed := reply != nil && crashed(reply)
+	if len(in.Parts) == 0 || reply != nil && (setup.Accepted(reply) || setup.Denied(reply)) {
+		return failed
+	}
+	x.splits++
+	for _, half := range in.Halves() {
+		if x.splits <= maxSplits || failed && !found {
+			found = x.sendInParts(half, send) || found
+		}
+	}
+	if failed && !found { // it takes parts of both halves
+		in.Parts = nil
+		if found = x.sendInParts(in, send); !found {
+			x.warnf(reply, "a request got a server error, %s, and none when it was sent again", x.crash(reply))
+		}
+	}
+	return found
+}
+
+func (x *tester) sendAwkwardInputs(op *contract.Operation) {
+	all := x.ListedInputs(op)
+	if x.WritesFields(op) && x.MakerOf(x.Graph.Subject(op)) != nil {
+		if base, _ := x.tryMake(x.Graph.Subject(op), setup.NewFixtures(""), nil); base != nil {
+			x.writeAwkwardInputs(op, base, all)
+			return
+		}
+	}
+	fixtures := x.fixturesFor(op)
+	if op.Safe() && !setup.Streams(op) && isInvalid(x.ask(x.request(op, fixtures))) { // the other inputs would get no further
+		x.findWorkingRequest(op)
+	}
+	reached, silent := false, map[string]bool{}
+	send := func(in inputs.Input) (reply *exchange.Reply) {
+		r := in.Apply(x.plainRequest(op, fixtures))
+		if x.CheckPath(r) != nil || x.Secure(r) != nil || silent[r.Varied] {
+			return nil
+		}
+		err := x.f.Try(func() { reply = x.ask(r) })
+		// A stream with nothing to send yet may keep its head back too.
+		if setup.Streams(op) && errors.Is(err, exchange.ErrTimeout) {
+			silent[r.Varied] = true
+			return nil
+		}
+		x.f.Must(err)
+		if reply.Stream != nil {
+			reply.Stream.Close()
+		}
+		reached = reached || !setup.Denied(reply)
+		if kind := x.Graph.Last(op); kind != nil && op == kind.Remove && setup.Accepted(reply) { // the next input needs another
+			delete(fixtures.Instances, kind)
+		}
+		return reply
+	}
+	for _, in := range append(all, inputs.Input{Apply: x.setting(nil)}) {
+		x.sendInParts(in, send)
+	}
+	x.tryOnBareInstance(op, all)
+	if !reached {
+		x.f.Skipf("every request got 401, 403 or 404, so no input was judged; pin values.operations.%s to a request that works", op.Name)
+	}
+}
+
+// fixturesFor makes what an operation needs if its inputs are to get far.
+func (x *tester) fixturesFor(op *contract.Operation) setup.Fixtures {
+	fixtures := setup.NewFixtures("")
+	if kind := x.Graph.Listed(op); kind != nil && x.MakerOf(kind) != nil { // a filter that meets no row may never be worked out
+		x.tryMake(kind, fixtures, nil)
+	}
+	switch kind := x.Graph.Last(op); {
+	case kind == nil || x.MakerOf(kind) == nil:
+	case slices.Contains(kind.Actions, op):
+		return x.ready(op, kind, fixtures).Fixtures
+	case op == x.Graph.Subject(op).Create && len(kind.Children) > 1:
+		return x.parentInUse(op, kind)
+	}
+	return fixtures
+}
+
+// parentInUse is for a create that a new parent refuses. It gives one that has other children, once that is not busy with them.
+func (x *tester) parentInUse(op *contract.Operation, kind *resource.Kind) setup.Fixtures {
+	fixtures := x.after(kind, setup.NewFixtures(""), nil).Fixtures
+	x.await(func() bool { return x.ask(x.request(op, fixtures)).Status != http.StatusConflict })
+	return fixtures
+}
+
+// bareInputs is how many of the likeliest inputs a thing in its default state gets.
+const bareInputs = 12
+
+// tryOnBareInstance calls the operation on a thing that was given only what is required.
+func (x *tester) tryOnBareInstance(op *contract.Operation, all []inputs.Input) {
+	kind := x.Graph.Last(op)
+	if kind == nil || x.MakerOf(kind) == nil || !x.Callable(kind.Remove) || setup.Streams(op) {
+		return
+	}
+	fixtures := setup.NewFixtures("")
+	located, err := x.Creating(x.f.Context(), kind, fixtures)
+	if err == nil {
+		located, err = x.Compose(x.f.Context(), located, fixtures, setup.RequestStrategy{Detail: setup.OwnText})
+	}
+	if err != nil {
+		return // the create's own check says why
+	}
+	bare, _ := x.submit(located, fixtures)
+	if bare == nil {
+		return
+	}
+	for _, in := range append([]inputs.Input{inputs.Plain()}, all[:min(len(all), bareInputs)]...) {
+		x.sendInParts(in, func(in inputs.Input) *exchange.Reply {
+			r := in.Apply(x.plainRequest(op, bare.Fixtures))
+			if x.CheckPath(r) != nil || x.Secure(r) != nil {
+				return nil
+			}
+			x.input += ", on a thing that has only its required fields"
+			return x.ask(r)
+		})
+	}
+}
+
+// duplicates gives each field that may identify a thing the value that another has.
+func (x *tester) duplicates(op *contract.Operation, base *setup.Instance) []inputs.Input {
+	var all []inputs.Input
+	other, _ := x.tryMake(base.Kind, base.Fixtures.Above(base.Kind), nil)
+	for _, field := range x.FreeFields(op) {
+		if other != nil && setup.Identifying(field) && other.Sent[field.Name] != nil {
+			all = append(all, inputs.Input{Description: "another thing's " + field.Name, Field: field.Name, Apply: x.setting(setup.Row{field.Name: other.Sent[field.Name]})})
+		}
+	}
+	return all
+}
+
+func (x *tester) writeAwkwardInputs(op *contract.Operation, base *setup.Instance, all []inputs.Input) {
+	changed := true
+	for _, in := range append(all, x.duplicates(op, base)...) {
+		x.sendInParts(in, func(in inputs.Input) *exchange.Reply {
+			if changed && x.readable(base.Kind) && x.Updates(op) {
+				x.read(base)
+			}
+			reply := x.writeAwkward(op, base, in)
+			changed = reply != nil && !setup.Refused(reply)
+			return reply
+		})
+	}
+	x.mustWork(op, base)
+}
+
+// writeAwkward sends an awkward create or update, and reads what it left by every route. It is nil if it was not safe to send.
+func (x *tester) writeAwkward(op *contract.Operation, base *setup.Instance, in inputs.Input) *exchange.Reply {
+	was := base.Row
+	inst, r, reply := x.attempt(op, base, x.filled(op, base, in))
+	if reply.Exchange == nil {
+		return nil
+	}
+	if inst == nil || !x.readable(inst.Kind) {
+		return reply
+	}
+	kept := inst.Sent
+	inst.Sent = x.FieldsOf(r)
+	x.lookEverywhere(inst)
+	if inst != base {
+		x.discard(inst)
+		return reply
+	}
+	inst.Sent = kept
+	restored := setup.Row{} // so that the next input is the only odd one
+	for name := range x.FieldsOf(r) {
+		if value, has := was[name]; has && !guess.VersionField.MatchString(resource.Plain(name)) {
+			restored[name] = value
+			x.Ledger.Refer(op, name, value)
+		}
+	}
+	x.ask(x.edit(inst, op, restored))
+	return reply
+}
+
+// filled has an update carry the field that an input changes a part of.
+func (x *tester) filled(op *contract.Operation, base *setup.Instance, in inputs.Input) func(check.Request) check.Request {
+	return func(r check.Request) check.Request {
+		for _, part := range append([]inputs.Input{in}, in.Parts...) {
+			if _, has := x.FieldsOf(r)[part.Field]; !has && base.Sent[part.Field] != nil && x.Updates(op) {
+				r = x.WithFields(r, setup.Row{part.Field: base.Sent[part.Field]})
+			}
+		}
+		return in.Apply(r)
+	}
+}
