@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/conform/conform/internal/config"
@@ -39,10 +40,11 @@ func (g *Guard) PinnedValue(op *contract.Operation, p *contract.Parameter) (valu
 
 // Pinned reports whether the config gives the parameter a value.
 func (g *Guard) Pinned(op *contract.Operation, p *contract.Parameter) bool {
+	outer := resource.SelectorPath(op, p.Name)[0]
 	if body, _ := g.PinnedBody(op).(map[string]any); p.In == "body" {
-		return body[p.Name] != nil
+		return body[outer] != nil
 	}
-	if own := op.Parameter(p.In, p.Name); own != nil {
+	if own := cmp.Or(op.Parameter(p.In, p.Name), op.Parameter(p.In, outer)); own != nil {
 		p = own
 	}
 	_, pinned := g.PinnedValue(op, p)

@@ -109,6 +109,15 @@ func imperative(text string) string {
 	return ""
 }
 
+// verbOfRead is imperative, but for the plural that ends the path, as in "Projects the caller may see" of /projects.
+func verbOfRead(op *contract.Operation, text string) string {
+	verb := imperative(text)
+	if strings.HasSuffix(verb, "s") && !changing.has(verb) && slices.Contains(lastSegment(op), verb) {
+		return ""
+	}
+	return verb
+}
+
 // Changes gives the word by which a GET says that it changes something, or "".
 func Changes(op *contract.Operation) string {
 	for _, text := range []string{op.Summary, op.Description} {
@@ -126,10 +135,10 @@ func Changes(op *contract.Operation) string {
 		return ""
 	}
 	// A description is often written more loosely than a summary, so there only the known verbs count.
-	if verb := imperative(op.Summary); verb != "" && !reading.has(verb) {
+	if verb := verbOfRead(op, op.Summary); verb != "" && !reading.has(verb) {
 		return verb
 	}
-	verb := imperative(op.Description)
+	verb := verbOfRead(op, op.Description)
 	builds := verbsOf("create").has(verb) && op.Summary != "" && reading.has(leads(op)[0]) // as in "Creates a report of"
 	if changing.has(verb) && !builds || verb != "" && !reading.has(verb) && op.Summary == "" {
 		return verb

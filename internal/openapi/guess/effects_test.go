@@ -33,6 +33,8 @@ func TestAGetIsAWriteOnlyWhereItSaysSo(t *testing.T) {
 		{"GET /jobs/next", "summary: Returns a waiting job and removes it", true},
 		{"GET /tui/control/next", "description: Gives the next request from the queue", true},
 		{"GET /voucher", "description: Hands out a voucher. Each is handed out only once.", true},
+		{"GET /projects", "description: Projects the caller may see", false},
+		{"GET /parcels", "description: Shreds the parcels", true},
 		{"GET /feed", "description: Each event comes only once.", false},
 		{"GET /session/status", "summary: Session status", false},
 		{"GET /repos/{owner}/{repo}/archive/{name}", "summary: Get an archive", false},

@@ -20,6 +20,9 @@ var (
 	// SaysMayBeIgnored finds that a field may not be kept as it is given.
 	SaysMayBeIgnored  = regexp.MustCompile(`(?i)ignor|immutable|cannot|can't|\bonly\b|deprecated|overrid|overwrit|comput|derived|unless|no effect`)
 	SaysKeepsOldValue = regexp.MustCompile(`keep|kept|unchanged|retain|preserv|left as|append|merge`)
+	// SaysMembersStay finds, in the description of an object, that an update keeps those of its members which it leaves out.
+	SaysMembersStay = regexp.MustCompile(`(?i)\b(members|fields|keys|properties)\b[^.]{0,30}\b(omitted|left out|not (given|sent))\b[^.]{0,20}\b(keep|kept|unchanged)\b|` +
+		`\bomitted (members|fields|keys|properties) (keep|are kept|(are|stay|remain) unchanged)\b`)
 	// SaysOnlyInStates finds a sentence that names all the states in which an action is allowed.
 	SaysOnlyInStates   = regexp.MustCompile(`\bonly\b.*\b(can|may)\b|\b(can|may|allowed|possible|valid) only\b|\bonly (allowed|possible|valid|from|when|while|if)\b|\bmust be\b|\bis not\b`)
 	SaysReplay         = regexp.MustCompile(`(same|original|first|stored|earlier) (\w+ )?(response|reply|result|answer)|replay|returns the`)

@@ -111,21 +111,6 @@ func New(c *contract.Contract, corrections ...Correction) (*Graph, error) {
 // Parameters are the operation's path parameters, from left to right.
 func (g *Graph) Parameters(op *contract.Operation) []*contract.Parameter { return g.parameters[op] }
 
-// Selectors are what chooses the rows of a read: its query parameters and, for a search by POST, the fields of its body.
-func (g *Graph) Selectors(op *contract.Operation) []*contract.Parameter { return g.selectors[op] }
-
-func selectorsOf(op *contract.Operation) []*contract.Parameter {
-	selectors := slices.DeleteFunc(slices.Clone(op.Parameters), func(p *contract.Parameter) bool { return p.In != "query" })
-	if media := op.Body.Preferred(); media != nil && op.Reads {
-		for _, field := range Fields(media.Schema) {
-			selectors = append(selectors, &contract.Parameter{
-				Name: field.Name, In: "body", Required: field.Required, Schema: field.Schema, Description: field.Schema.Description(),
-			})
-		}
-	}
-	return selectors
-}
-
 // Named is the kind that a path parameter of the operation names.
 func (g *Graph) Named(op *contract.Operation, p *contract.Parameter) *Kind {
 	return g.byForm[formUpTo(op, p)]

@@ -10,6 +10,7 @@ import (
 	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
+	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/jsonvalue"
@@ -154,15 +155,15 @@ func (x *tester) leaveOut(inst *setup.Instance, op *contract.Operation, field re
 			x.broke(reply, "%s is said to replace the thing, and it keeps %s, which the request left out", op.Name, name)
 		}
 		delete(inst.Sent, name)
-	case op.Method == http.MethodPatch && mergesPatch(op) && len(members) > 1:
+	case op.Method == http.MethodPatch && len(members) > 1 && (mergesPatch(op) || guess.SaysMembersStay.MatchString(field.Schema.Description())):
 		sent, _ := inst.Sent[name].(setup.Row)
 		names := slices.DeleteFunc(slices.Sorted(maps.Keys(sent)), func(member string) bool { return setup.IsZero(members[member]) })
 		if len(names) < 2 {
 			return
 		}
 		if reply := x.ask(x.edit(inst, op, setup.Row{name: setup.Row{names[0]: members[names[0]]}})); setup.Accepted(reply) {
-			if now, _ := x.settled(inst)[name].(setup.Row); now[names[1]] == nil {
-				x.broke(reply, "a merge patch named only %s.%s, and %s is gone", name, names[0], names[1])
+			if now, _ := x.settled(inst)[name].(setup.Row); setup.IsZero(now[names[1]]) {
+				x.broke(reply, "%s is said to merge, and named only %s.%s, and %s is gone", op.Name, name, names[0], names[1])
 			}
 		}
 	}

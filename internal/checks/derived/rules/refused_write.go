@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -27,16 +28,25 @@ func (x *tester) tryRefusedWrites(op *contract.Operation) {
 	for _, bound := range x.invalidBodies(op, append(statedBounds(), "pattern", "type")...) {
 		breakers = append(breakers, inputs.Applying(bound))
 	}
-	breakers = append(x.conflicts(op, base), breakers[:min(len(breakers), maxRefusals)]...)
+	other := x.sibling(base)
+	conflicts := x.conflicts(op, other)
+	breakers = slices.Concat(conflicts, breakers[:min(len(breakers), maxRefusals)])
 	referents := x.referentsOf(base)
 	var refusals []check.Request
 	var earlier []setup.Row // another check may have sent the same text, and had it accepted
 	if !x.Updates(op) && x.awaitListed(base, false) {
 		earlier = x.list(setup.As(base.As, x.request(base.Kind.List, base.Fixtures)), base.Kind, nil).Rows
 	}
-	for _, breaker := range breakers {
+	for i, breaker := range breakers {
+		var holder setup.Row // of the value that the request may ask for
+		if i < len(conflicts) && other != nil {
+			holder, _ = x.read(other)
+		}
 		before := base.Row
 		inst, r, reply := x.attempt(op, base, func(r check.Request) check.Request { return breaker(x.WithFields(r, x.newValues(op, base))) })
+		if holder != nil && setup.Refused(reply) {
+			x.untouched(other, fmt.Sprintf("%s was refused with %d", op.Name, reply.Status))
+		}
 		switch {
 		case inst == base:
 			x.read(base)
@@ -73,9 +83,8 @@ func (x *tester) newValues(op *contract.Operation, inst *setup.Instance) setup.R
 
 // conflicts are ways to break a request that its schema allows, and that a service finds late: a value that is taken,
 // a thing that does not exist, or more of one than there is.
-func (x *tester) conflicts(op *contract.Operation, base *setup.Instance) []func(check.Request) check.Request {
+func (x *tester) conflicts(op *contract.Operation, other *setup.Instance) []func(check.Request) check.Request {
 	var breakers []func(check.Request) check.Request
-	other := x.sibling(base)
 	for _, field := range x.Graph.Input(op).Fields {
 		switch reference := x.Graph.Referent(op, field.Name, field.Schema); {
 		case x.PinnedField(op, field.Name):

@@ -123,6 +123,9 @@ func (x *tester) mapStates(kind *resource.Kind, judging bool) *setup.StateMachin
 			if _, known := m.Before[op]; setup.Accepted(reply) && !known {
 				m.Before[op], leadsTo[op] = queue[0], to
 			}
+			if _, works := m.Before[op]; works && judging && !setup.Accepted(reply) {
+				x.refusesAsListed(inst, op, reply)
+			}
 			if setup.Accepted(reply) && to != from {
 				moves[op] = append(moves[op], move{from, to, reply})
 			}
@@ -148,6 +151,15 @@ func (x *tester) mapStates(kind *resource.Kind, judging bool) *setup.StateMachin
 		}
 	}
 	return m
+}
+
+// refusesAsListed is for an action that is accepted in another state. Where the contract has a 409 for that, a status that
+// it lacks is no refusal of bad input, so the call is made again with none excused.
+func (x *tester) refusesAsListed(inst *setup.Instance, op *contract.Operation, reply *exchange.Reply) {
+	if op.Lists("409") && setup.Refused(reply) && op.Response(reply.Status) == nil && (!setup.Denied(reply) || reply.Status == http.StatusGone) {
+		_, _, err := x.Send(x.f.Context(), x.request(op, inst.Fixtures))
+		x.f.Must(err)
+	}
 }
 
 // keepsToItsStates holds an action's moves to such a sentence. That one move starts from a state which the sentence

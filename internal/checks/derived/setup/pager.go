@@ -27,7 +27,7 @@ type pager struct {
 // QueryCalled finds a parameter that chooses rows by its plain name, or gives nil.
 func (plan *Planner) QueryCalled(op *contract.Operation, name *regexp.Regexp) *contract.Parameter {
 	for _, p := range plan.Graph.Selectors(op) {
-		if name.MatchString(resource.Plain(p.Name)) {
+		if name.MatchString(strings.TrimPrefix(resource.Plain(p.Name), "pagination")) {
 			return p
 		}
 	}
@@ -189,7 +189,7 @@ func (l Listing) Find(inst *Instance) Row {
 // Is reports whether a row shows the thing. The number in a path, such as an issue's, may be unique only under its parent.
 func (inst *Instance) Is(shown Row) bool {
 	another := shown["id"] != nil && inst.Row["id"] != nil && !SameID(shown["id"], inst.Row["id"])
-	return SameID(IDOf(shown, inst.Kind), inst.ID) && (!another || inst.Kind.Parent == nil)
+	return showsID(IDOf(shown, inst.Kind), inst.ID) && (!another || inst.Kind.Parent == nil)
 }
 
 // IDsOfRows gives them as text, in order.

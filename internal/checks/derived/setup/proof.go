@@ -185,6 +185,22 @@ func (run *Run) learnKey(kind *resource.Kind, one candidate, shown Row) *candida
 	return &one
 }
 
+// learnKeyOfPath finds the member that shows the made-up key at which a request made a thing.
+func (run *Run) learnKeyOfPath(ctx context.Context, r check.Request, reply *exchange.Reply) {
+	kind, given := run.Graph.Subject(r.Operation), run.KeysOf(r)
+	if kind.IDField() != "" {
+		return
+	}
+	shown, _ := RowIn(reply.Body, kind)
+	if len(shown) == 0 {
+		shown, _ = RowIn(run.look(ctx, kind.Read, r.As, given).Body, kind)
+	}
+	members := keyMembers(shown, kind)
+	if at := slices.IndexFunc(members, func(name string) bool { return showsID(shown[name], given[kind]) }); at >= 0 {
+		kind.SetIDField(members[at])
+	}
+}
+
 // isSameThing reports whether a path shows the thing that suggested it, and not one that has the same value under another key.
 func isSameThing(shown Row, one candidate, kind *resource.Kind) bool {
 	for _, name := range keyMembers(one.from, kind) {

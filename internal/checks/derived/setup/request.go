@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
@@ -141,11 +142,15 @@ func WithQuery(r check.Request, query Row) check.Request {
 	r.Values = r.Values.Clone()
 	body, _ := r.Values.Body.(Row)
 	for name, value := range query {
-		if body != nil && r.Operation.Reads && r.Operation.Parameter("query", name) == nil {
-			body[name] = value
-		} else {
-			r.Values.Query[name] = value
+		names := resource.SelectorPath(r.Operation, name)
+		for _, member := range slices.Backward(names[1:]) {
+			value = Row{member: value}
 		}
+		into := r.Values.Query
+		if body != nil && r.Operation.Reads && r.Operation.Parameter("query", names[0]) == nil {
+			into = body
+		}
+		into[names[0]] = expression.Merge(into[names[0]], value)
 	}
 	return r
 }

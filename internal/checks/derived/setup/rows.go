@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/text/expression"
@@ -46,6 +47,12 @@ func IDOf(object Row, kind *resource.Kind) any { return object[IDKey(object, kin
 
 // SameID compares ids as text, since a path has no types. nil equals nothing.
 func SameID(a, b any) bool { return a != nil && b != nil && expression.Text(a) == expression.Text(b) }
+
+// showsID is SameID, but for a made-up name, which a service may keep in another letter case.
+func showsID(shown, id any) bool {
+	text := expression.Text(id)
+	return SameID(shown, id) || guard.Marker.MatchString(text) && strings.EqualFold(expression.Text(shown), text)
+}
 
 // RowIn takes the envelope off one thing, and names it. Any other object in a body is another thing.
 func RowIn(body any, kind *resource.Kind) (inner Row, envelope string) {

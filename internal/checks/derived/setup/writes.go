@@ -33,6 +33,9 @@ func (run *Run) Secure(r check.Request) error {
 			return err
 		}
 	}
+	if run.renamesToCommonName(r) {
+		return check.Skipf("%s would give a thing a name that another may have; pin values.operations.%[1]s to one that is free", op.Name)
+	}
 	for _, id := range run.ForeignIDs(op, r.Values, run.Ledger) {
 		if id.Drop != nil {
 			id.Drop()
@@ -45,6 +48,16 @@ func (run *Run) Secure(r check.Request) error {
 		id.Set(made)
 	}
 	return run.CheckKey(op, r.Values, run.Ledger)
+}
+
+// renamesToCommonName reports whether a new name is neither made up nor pinned. Under it, a thing could not be told from
+// another's, and might take its place.
+func (run *Run) renamesToCommonName(r check.Request) bool {
+	return slices.ContainsFunc(run.Graph.Input(r.Operation).Fields, func(field resource.Field) bool {
+		name := run.FieldsOf(r)[field.Name]
+		isNew := guess.RenameAction.MatchString(r.Operation.Path) && Identifying(field) || resource.Plain(field.Name) == "newname"
+		return name != nil && isNew && !run.PinnedField(r.Operation, field.Name) && !guard.Marker.MatchString(expression.Text(name))
+	})
 }
 
 // leadsNeeded counts the addresses and commands that an operation cannot do without.
@@ -178,7 +191,10 @@ func (run *Run) record(ctx context.Context, r check.Request, reply *exchange.Rep
 		}
 	case op == kind.CreateAt && (kind.Lender != nil || run.Ledger.IsMadeUp(given[kind])):
 		made = &Creation{by: op, ID: given[kind], Keys: given}
-		cmp.Or(expected, &Tracked{}).accepted = true
+		if expected != nil {
+			expected.accepted = true
+			run.learnKeyOfPath(ctx, r, reply)
+		}
 		run.followRename(ctx, r, reply)
 	case op == kind.Replace, op == kind.Patch, guess.RenameAction.MatchString(op.Path):
 		run.followRename(ctx, r, reply)
