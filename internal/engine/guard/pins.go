@@ -69,7 +69,11 @@ func (g *Guard) isPin(op *contract.Operation, p *contract.Parameter, value any) 
 	return pinned && (varies || expression.Text(pin) == expression.Text(value))
 }
 
-// PinsKey reports whether the config gives the key of a write to a store.
+// PinsKey reports whether the operation's own entry in the config gives the key of a write to a store.
 func (g *Guard) PinsKey(op *contract.Operation, store *resource.Store) bool {
-	return g.Pinned(op, &contract.Parameter{Name: store.Key, In: "query"}) || g.Pinned(op, &contract.Parameter{Name: store.Key, In: "body"})
+	if p := op.Parameter("query", store.Key); p != nil {
+		_, pinned := g.OwnPin(op, p)
+		return pinned
+	}
+	return g.Pinned(op, &contract.Parameter{Name: store.Key, In: "body"})
 }

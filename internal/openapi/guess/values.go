@@ -52,8 +52,15 @@ var (
 		`\b(calls?|posts?|sends?|notif(y|ies)|fetch(es)?|downloads?|imports?)\b.{0,40}\b(url|address|endpoint|webhook)\b`)
 )
 
-// SaysItPutsOff finds a description of how long it is until a thing starts, which does not hold the reply back.
-var SaysItPutsOff = regexp.MustCompile(`(?i)\b(before|until)\b.{0,30}\b(start|run|begin)`)
+var (
+	namesDelay      = regexp.MustCompile(`\b(after|delay)\b`)
+	saysBeforeStart = regexp.MustCompile(`(?i)\bbefore\b.{0,30}\b(start|run|begin)`)
+)
+
+// PutsOff reports whether a field is how long it is until a thing starts, which does not hold the reply back.
+func PutsOff(name, description string) bool {
+	return namesDelay.MatchString(strings.Join(resource.Words(name), " ")) && saysBeforeStart.MatchString(description) && !Sweeping(name)
+}
 
 // Sweeping reports whether an optional field, by its name, may make a write reach beyond the thing that it is for, or
 // not happen at all.

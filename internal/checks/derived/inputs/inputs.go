@@ -99,6 +99,7 @@ func (plan *Source) mustBeAsPinned(op *contract.Operation) bool {
 }
 
 func (plan *Source) variations(op *contract.Operation) (inputs []Input) {
+	marked := plan.markedField(op)
 	for _, v := range plan.Data.Variations(op) {
 		if !plan.mayVary(op, v) {
 			continue
@@ -125,7 +126,8 @@ func (plan *Source) variations(op *contract.Operation) (inputs []Input) {
 		}
 		// A flag or an enum may turn off the code that the other values are for.
 		isChoice := v.Choice && v.Description != sample.PlainValue
-		if v.In == "body" && len(names) > 0 && (len(names) > 1 || !op.Safe()) && !isChoice && plan.Data.Fits(v.Schema, v.Value) {
+		wipesMarker := len(names) == 1 && names[0] == marked && !guard.Marker.MatchString(expression.Text(v.Value))
+		if v.In == "body" && len(names) > 0 && (len(names) > 1 || !op.Safe()) && !isChoice && !wipesMarker && plan.Data.Fits(v.Schema, v.Value) {
 			in.group, in.place = fmt.Sprint(v.Description, " at depth ", len(names)), v.Place()
 		}
 		inputs = append(inputs, in)
@@ -134,6 +136,18 @@ func (plan *Source) variations(op *contract.Operation) (inputs []Input) {
 		}
 	}
 	return inputs
+}
+
+// markedField is the one that keeps a create's made-up text while the others are changed at once, or "". By it a thing is
+// found that was stored though the reply was an error.
+func (plan *Source) markedField(op *contract.Operation) (name string) {
+	for _, field := range slices.Backward(plan.Graph.Input(op).Fields) {
+		better := name == "" || field.Required || !resource.Requires(plan.Graph.Input(op).Schema, name)
+		if plan.Graph.Made(op) != nil && sample.IsOwnText(field.Schema, field.Name) && better {
+			name = field.Name
+		}
+	}
+	return name
 }
 
 func (plan *Source) ownerSends(header string) bool {
@@ -156,7 +170,7 @@ func anonymous(in Input) Input {
 // mayVary keeps a variation off what the config pins, what is risky, and what may name or choose somebody else's thing.
 func (plan *Source) mayVary(op *contract.Operation, v sample.Variation) bool {
 	// A thing that is put off for ever keeps nobody waiting, and is deleted like any other.
-	putsOff := v.Description == sample.Overflow && plan.Creates(op) && plan.Callable(plan.Graph.Subject(op).Remove) && guess.SaysItPutsOff.MatchString(v.Schema.Description())
+	putsOff := v.Description == sample.Overflow && plan.Creates(op) && plan.Callable(plan.Graph.Subject(op).Remove) && len(v.Names) == 1 && guess.PutsOff(v.Names[0], v.Schema.Description())
 	if plan.isRisky(op, v.Place()) && !putsOff || v.In == "body" && setup.Streams(op) {
 		return false
 	}
@@ -265,7 +279,7 @@ func isWritable(mediaType string) bool {
 // markerToMangle chooses made-up text of a body, or "". A create's must be a field by itself: a service may store what
 // lies deeper as it came, and then be unable to show the thing, or its list, to anyone.
 func (plan *Source) markerToMangle(r check.Request) string {
-	if plan.Graph.Made(r.Operation) == nil {
+	if plan.Graph.Made(r.Operation) == nil && !plan.Creates(r.Operation) {
 		return guard.Marker.FindString(expression.Text(r.Values.Body))
 	}
 	fields := plan.FieldsOf(r)

@@ -128,3 +128,23 @@ func TestIDsComeFromLinksAndPins(t *testing.T) {
 	assert.True(t, pinned.succeeded("near"))
 	assert.Empty(t, pinned.Warnings)
 }
+
+func TestListsThatEachNeedTheOthersIDAreRead(t *testing.T) {
+	list := func(p string) string {
+		return `{get: {parameters: [{name: ` + p + `, in: query, required: true, schema: {type: string}}], ` + rowsReply + `}}`
+	}
+	run := setup{only: []string{"shape/read"}, contract: `paths:
+  /teams: ` + list("user_id") + `
+  /teams/{id}: {` + byID + `, get: {operationId: read, ` + replies + `}}
+  /users: ` + list("team_id") + `
+  /users/{id}: {` + byID + `, get: {` + replies + `}}
+`, handler: func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "s") {
+			answer(w, http.StatusOK, `[{"id":"a"}]`)
+			return
+		}
+		answer(w, http.StatusOK, `{"id":"a"}`)
+	}}.run(t)
+
+	assert.True(t, run.succeeded("read"))
+}

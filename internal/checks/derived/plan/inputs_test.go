@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -85,4 +86,32 @@ func TestBrokenTextGoesOnlyIntoACreatesOwnFields(t *testing.T) {
 
 	assert.Positive(t, inName.Load())
 	assert.Zero(t, deeper.Load())
+}
+
+func TestACreateAtItsOwnPathGetsNoBrokenTextBelowItsFields(t *testing.T) {
+	s := &table{rows: map[string]map[string]any{}}
+	deeper := 0
+	setup{writes: true, only: []string{"inferred.server-error/put"}, contract: `paths:
+  /files/{name}:
+    ` + byName + `
+    get: {` + replies + `}
+    post: {operationId: put, ` + bodyOf(`required: [crew, title], properties: {title: {type: string}, crew: {type: object, required: [name], properties: {name: {type: string}}}}`) + `, responses: {201: {description: d}, 4XX: {description: d}}}
+    delete: {` + replies + `}
+`, handler: func(w http.ResponseWriter, r *http.Request) {
+		sent, _ := io.ReadAll(r.Body)
+		var fields map[string]json.RawMessage
+		_ = json.Unmarshal(sent, &fields)
+		r.Body = io.NopCloser(strings.NewReader(string(sent)))
+		s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+			deeper += strings.Count(string(fields["crew"]), `\ud83d`)
+			if r.Method == http.MethodPost && body != nil {
+				s.rows[path.Base(r.URL.Path)] = body
+				w.WriteHeader(http.StatusCreated)
+				return
+			}
+			s.crud(w, r, body)
+		})(w, r)
+	}}.run(t)
+
+	assert.Zero(t, deeper)
 }

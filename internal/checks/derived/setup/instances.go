@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
@@ -124,7 +125,11 @@ func (run *Run) firstPart(ctx context.Context, op *contract.Operation, kind *res
 func (run *Run) borrow(ctx context.Context, kind *resource.Kind, fixtures Fixtures) (*Instance, error) {
 	lent, err := run.obtain(ctx, kind.Lender, fixtures)
 	if parent := fixtures.Instances[kind.Parent]; lent != nil && parent != nil {
-		return &Instance{Kind: kind, ID: lent.ID, Own: parent.Own, As: parent.As, Fixtures: fixtures}, nil
+		// That an author is a user is a guess, and a short id may as well be that of another's author.
+		stem := resource.Stem(kind.Lender.Collection())
+		named := resource.Stem(kind.Collection()) == stem || strings.HasPrefix(resource.Plain(kind.ID.Name), stem)
+		sure := named || run.Ledger.IsMadeUp(lent.ID) || len(expression.Text(lent.ID)) >= tooLongToCollide
+		return &Instance{Kind: kind, ID: lent.ID, Own: parent.Own && sure, As: parent.As, Fixtures: fixtures}, nil
 	}
 	return nil, err
 }
@@ -244,9 +249,10 @@ func (run *Run) InstanceFrom(r check.Request, reply *exchange.Reply, made *Creat
 
 // Existing takes a thing from its list, to read or to refer to.
 func (run *Run) Existing(ctx context.Context, kind *resource.Kind, fixtures Fixtures) (*Instance, error) {
-	if !run.Callable(kind.List) {
+	if !run.Callable(kind.List) || !run.enter(run.listing, kind) {
 		return nil, nil
 	}
+	defer delete(run.listing, kind)
 	r, err := run.Valid(kind.List)
 	if err == nil {
 		_, err = run.locate(ctx, &r, fixtures, nil)

@@ -115,7 +115,7 @@ func (run *Run) prove(ctx context.Context, c claim) (proved *candidate) {
 		run.Learnt.unreadable.Set(c.Kind, true)
 	}
 	if proved == nil && c.reply.Status != http.StatusAccepted {
-		proved = run.proveUnread(ctx, c, unread)
+		proved, c.unread = run.proveUnread(ctx, c, unread), run.Callable(c.Kind.Read)
 	}
 	return proved
 }

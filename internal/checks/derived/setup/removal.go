@@ -35,6 +35,7 @@ type Tracked struct {
 
 	number   int // in the journal
 	accepted bool
+	unread   bool // its path has a read, which never showed it
 	gone     bool
 	trouble  error // why it could not be deleted
 }
@@ -133,6 +134,9 @@ func (run *Run) removeTracked(ctx context.Context, t *Tracked) {
 				t.trouble = run.writeOwn(ctx, t.Kind.Remove, t)
 				return !errors.Is(t.trouble, errInUse), nil
 			})
+		}
+		if t.trouble == nil && !t.gone && t.unread { // the delete found nothing either, so the path may be the wrong one
+			t.trouble = errNotProved
 		}
 		if t.trouble == nil {
 			run.forget(t)
@@ -249,6 +253,10 @@ func (run *Run) isAbsent(ctx context.Context, t *Tracked) bool {
 	if t.Keys[t.Kind] == nil {
 		// With no text to look for, a request that was not accepted is taken to have made nothing.
 		return run.goesWithParent(t.Keys) || !t.accepted && len(t.Markers) == 0
+	}
+	if errors.Is(t.trouble, errNotProved) && t.unread {
+		list := run.rows(ctx, t.Kind, t.As, t.Keys, MaxPages)
+		return run.goesWithParent(t.Keys.with(t.Kind, nil)) || list.Whole && !slices.ContainsFunc(list.Rows, t.IsIn)
 	}
 	if read := run.look(ctx, t.Kind.Read, t.As, t.Keys); read.Status != 0 {
 		hidden := Denied(read) && (!t.accepted || run.goesWithParent(t.Keys.with(t.Kind, nil)))

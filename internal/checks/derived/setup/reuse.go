@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
@@ -32,10 +33,17 @@ func (run *Run) ShareParent(id string, op *contract.Operation) {
 			return
 		}
 	}
+	if slices.ContainsFunc(run.Graph.References(op), func(to resource.Reference) bool { return isAbove(to.Kind, kind) }) && !op.Safe() {
+		return // after a refusal, what a request refers to is taken through its actions
+	}
 	isChild := kind.Parent != nil && kind.Parent.PartOf != kind && kind.Lender == nil && run.MakerOf(kind) != nil
 	if !Streams(op) && (op.Safe() || isChild) {
 		run.turn = run.TurnOf(id, op)
 	}
+}
+
+func isAbove(above, kind *resource.Kind) bool {
+	return kind.Parent != nil && (kind.Parent == above || isAbove(above, kind.Parent))
 }
 
 // reuse gives the parent that the checks of the run's turn share, or nil.
@@ -64,4 +72,9 @@ func (inst *Instance) keys() keys {
 		at[kind] = named.ID
 	}
 	return at
+}
+
+// isShared reports whether a thing is the parent that other checks use too.
+func (run *Run) isShared(kind *resource.Kind, id any) bool {
+	return run.shared != nil && run.shared.Kind == kind && SameID(run.shared.ID, id)
 }

@@ -25,19 +25,19 @@ type Run struct {
 	// searched holds the lists that the clean-up has read. Nothing is made after it begins, so once is enough.
 	searched map[string]Listing
 	Made     []*Instance
-	// making and finding hold the kinds that are under way, since kinds may lead to each other in a ring.
-	making, finding map[*resource.Kind]bool
-	obtaining       int       // how many things are under way that are only there for another's sake
-	turn            string    // set where the check may use a parent that those of its turn share
-	shared          *Instance // the one that it uses
-	sought          int       // the things that were made or sought for the sake of the one in hand
+	// making, finding and listing hold the kinds that are under way, since kinds may lead to each other in a ring.
+	making, finding, listing map[*resource.Kind]bool
+	obtaining                int       // how many things are under way that are only there for another's sake
+	turn                     string    // set where the check may use a parent that those of its turn share
+	shared                   *Instance // the one that it uses
+	sought                   int       // the things that were made or sought for the sake of the one in hand
 }
 
 // Start begins one check's run, with a ledger of its own.
 func (plan *Planner) Start(t *check.T) *Run {
 	return &Run{
 		Planner: plan, T: t, Before: map[string][]any{}, Ledger: &guard.Ledger{}, searched: map[string]Listing{},
-		making: map[*resource.Kind]bool{}, finding: map[*resource.Kind]bool{},
+		making: map[*resource.Kind]bool{}, finding: map[*resource.Kind]bool{}, listing: map[*resource.Kind]bool{},
 	}
 }
 
@@ -50,7 +50,7 @@ const maxNested = 40
 
 // enter marks a kind as under way, unless it is already or too much has been done for one thing's sake.
 func (run *Run) enter(underWay map[*resource.Kind]bool, kind *resource.Kind) (entered bool) {
-	if len(run.making)+len(run.finding) == 0 {
+	if len(run.making)+len(run.finding)+len(run.listing) == 0 {
 		run.sought = 0
 	}
 	if underWay[kind] || run.sought == maxNested {

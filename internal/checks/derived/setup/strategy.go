@@ -243,7 +243,7 @@ func (plan *Planner) ActionsOf(kind *resource.Kind) []*contract.Operation {
 
 // advance takes a thing of the run's own through its first actions.
 func (run *Run) advance(ctx context.Context, inst *Instance, steps int) error {
-	if steps == 0 || !inst.Own {
+	if steps == 0 || !inst.Own || run.isShared(inst.Kind, inst.ID) {
 		return nil
 	}
 	actions := run.ForwardActions(inst.Kind)

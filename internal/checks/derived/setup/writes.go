@@ -173,10 +173,17 @@ func (run *Run) expect(ctx context.Context, r check.Request) (_ *Tracked, err er
 			run.Before[listing] = run.listed(ctx, kind, r.As, given)
 		}
 		expected.before = run.Before[listing]
-	} else if op != kind.CreateAt || kind.Lender != nil || !run.Ledger.IsMadeUp(given[kind]) || run.TrackedAt(kind, given) != nil {
+	} else if !run.makesAtPath(op, given) {
 		return nil, nil
 	}
 	return expected, run.track(expected)
+}
+
+// makesAtPath reports whether a write may make a thing at a made-up path. A link goes with its parent, if that is deleted.
+func (run *Run) makesAtPath(op *contract.Operation, given keys) bool {
+	kind := run.Graph.Subject(op)
+	isNew := run.Ledger.IsMadeUp(given[kind]) && run.TrackedAt(kind, given) == nil
+	return (op == kind.CreateAt || op == kind.Replace) && isNew && (kind.Lender == nil || !run.goesWithParent(given))
 }
 
 // record notes what an accepted write made, renamed or removed.
@@ -189,7 +196,7 @@ func (run *Run) record(ctx context.Context, r check.Request, reply *exchange.Rep
 		if known := run.TrackedAt(kind, given); known != nil && known.As == r.As { // another identity's success may have done nothing
 			run.forget(known)
 		}
-	case op == kind.CreateAt && (kind.Lender != nil || run.Ledger.IsMadeUp(given[kind])):
+	case expected != nil, op == kind.CreateAt && (kind.Lender != nil || run.Ledger.IsMadeUp(given[kind])):
 		made = &Creation{by: op, ID: given[kind], Keys: given}
 		if expected != nil {
 			expected.accepted = true
