@@ -50,6 +50,10 @@ func (x *tester) writeAndCompare(identity string, op *contract.Operation, subjec
 	if x.Graph.Made(op) != nil && len(x.Graph.References(op)) > 0 { // what it refers to must be its own
 		theirs := fixtures.Above(x.Graph.Made(op))
 		theirs.As = identity
+		for _, p := range x.Graph.Parameters(op) { // a thing may be made under another than its parent
+			kind := x.Graph.Named(op, p)
+			theirs.Instances[kind] = fixtures.Instances[kind]
+		}
 		r = x.request(op, theirs)
 	}
 	reply, made := x.call(setup.As(identity, r))
