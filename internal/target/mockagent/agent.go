@@ -54,14 +54,13 @@ type Agent struct {
 	process  atomic.Pointer[process]
 	webhooks *http.Client
 
-	mu       sync.Mutex
-	tasks    map[string]*record
-	callers  map[string]*caller
-	order    []*record // oldest first, for purging
-	clock    int64     // counts status changes, to order them exactly
-	made     int
-	listedAt int64 // the clock at the latest list
-	starts   int   // messages that would start a task
+	mu      sync.Mutex
+	tasks   map[string]*record
+	callers map[string]*caller
+	order   []*record // oldest first, for purging
+	clock   int64     // counts status changes, to order them exactly
+	made    int
+	starts  int // messages that would start a task
 }
 
 // caller is what one principal has.

@@ -70,15 +70,17 @@ func (a *Agent) listTasks(c *call) (any, *refusal) {
 	if a.faults[listsOnlyTheNewest] {
 		matches = matches[max(len(matches)-100, 0):]
 	}
+	offset := 0
 	if a.faults[pagesByOffset] && c.PageToken != "" {
-		q.before += a.clock - a.listedAt
+		offset = min(max(int(q.before), 0), len(matches))
+	} else {
+		matches = slices.DeleteFunc(matches, func(r *record) bool { return r.tick >= q.before })
 	}
-	a.listedAt = a.clock
-	matches = slices.DeleteFunc(matches, func(r *record) bool { return r.tick >= q.before })
 	if a.faults[countsWhatIsLeft] {
 		result.TotalSize = len(matches)
 	}
 	slices.SortFunc(matches, func(x, y *record) int { return cmp.Compare(y.tick, x.tick) })
+	matches = matches[offset:]
 	if a.variety.shortPages {
 		q.size = min(q.size, 2)
 	}
@@ -86,6 +88,9 @@ func (a *Agent) listTasks(c *call) (any, *refusal) {
 		cursor := matches[q.size-1].tick
 		if a.faults[pagesSkip] {
 			cursor = matches[q.size].tick
+		}
+		if a.faults[pagesByOffset] {
+			cursor = int64(offset + q.size)
 		}
 		matches, result.NextPageToken = matches[:q.size], new(base64.StdEncoding.EncodeToString(strconv.AppendInt(nil, cursor, 10)))
 	} else if a.faults[noLastToken] {
