@@ -112,9 +112,10 @@ func TestALinkUnderAPinnedParentIsRemoved(t *testing.T) {
 			s.rows[fmt.Sprint(body["username"])] = body
 			answer(w, http.StatusOK, asJSON(body))
 		case strings.Contains(r.URL.Path, "/quotas/"):
-			if r.Method == http.MethodPut {
+			switch r.Method {
+			case http.MethodPut:
 				quotas[r.URL.Path] = body
-			} else if r.Method == http.MethodDelete {
+			case http.MethodDelete:
 				delete(quotas, r.URL.Path)
 			}
 			answer(w, http.StatusOK, `{}`)
