@@ -115,3 +115,20 @@ func TestACreateAtItsOwnPathGetsNoBrokenTextBelowItsFields(t *testing.T) {
 
 	assert.Zero(t, deeper)
 }
+
+func TestA404ForOnePartOfAnInputHidesNoOther(t *testing.T) {
+	s := &table{rows: map[string]map[string]any{}}
+	run := setup{writes: true, only: []string{"inferred.server-error/create"}, contract: boats(`flag: {type: string}, zone: {type: string}`),
+		handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+			switch {
+			case len(fmt.Sprint(body["flag"])) > 300:
+				answer(w, http.StatusNotFound, `{}`)
+			case len(fmt.Sprint(body["zone"])) > 300:
+				answer(w, http.StatusInternalServerError, `{}`)
+			default:
+				s.crud(w, r, body)
+			}
+		})}.run(t)
+
+	assert.Contains(t, run.check(t, "inferred.server-error/create").Reason, "characters in zone")
+}

@@ -42,7 +42,9 @@ func (x *tester) sendInParts(in inputs.Input, send func(inputs.Input) *exchange.
 	reply := send(in)
 	x.input, x.probing = "", false
 	failed := reply != nil && crashed(reply)
-	if len(in.Parts) == 0 || reply != nil && (setup.Accepted(reply) || setup.Denied(reply)) {
+	// A 404 may be for one of the parts, if the operation is served without them.
+	neverServed := reply != nil && setup.Denied(reply) && !x.T.Env.Client.Succeeded(x.op)
+	if len(in.Parts) == 0 || neverServed || reply != nil && setup.Accepted(reply) {
 		return failed
 	}
 	x.splits++
