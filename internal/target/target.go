@@ -76,12 +76,26 @@ func Probe(ctx context.Context, address, path string, header http.Header) error 
 
 // FreePort is one that nothing on this machine listens on.
 func FreePort(ctx context.Context) (string, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", fmt.Errorf("find a free port: %w", err)
+	for {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+		if err != nil {
+			return "", fmt.Errorf("find a free port: %w", err)
+		}
+		_, port, _ := net.SplitHostPort(listener.Addr().String()) // a listener's address has one
+		// A child that another goroutine forks meanwhile keeps the listener open until it executes its program.
+		if err := listener.Close(); err != nil || !Listens(ctx, port) {
+			return port, err
+		}
 	}
-	_, port, _ := net.SplitHostPort(listener.Addr().String()) // a listener's address has one
-	return port, listener.Close()
+}
+
+// Listens tells whether a port of this machine takes a connection.
+func Listens(ctx context.Context, port string) bool {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort("127.0.0.1", port))
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
 }
 
 var (

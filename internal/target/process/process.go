@@ -60,8 +60,7 @@ type instance struct {
 // Start starts the program and waits until it is ready. On an error nothing is left.
 func Start(ctx context.Context, spec Spec) (*Running, error) {
 	address := net.JoinHostPort("127.0.0.1", spec.Port)
-	if conn, err := new(net.Dialer).DialContext(ctx, "tcp", address); err == nil {
-		_ = conn.Close()
+	if target.Listens(ctx, spec.Port) {
 		return nil, fmt.Errorf("another program already listens on port %s; stop it, or drop target.port and pass {{ port }} in target.start", spec.Port)
 	}
 	r := &Running{URL: "http://" + address, spec: spec}
