@@ -170,7 +170,9 @@ func (t *T) disturbance(r Request, reply *exchange.Reply, err error) *Stop {
 		stop = Undecidedf(reply.Exchange, "a gateway's rate limit, or an outage, turned the request away with %s; "+
 			"cap the run with --max-rate, or raise the limit", t.Got(reply))
 		stop.RetryAfter, kind = retryAfter(reply), reply.Status
-		if !t.Env.Persistent && t.Env.worthWaiting(stop.RetryAfter) {
+		// A rate limit turns reads away too. A database that is locked refuses only writes, at any pace.
+		locked := reply.Status == http.StatusServiceUnavailable && !r.Operation.Safe() && looksOwn(reply) && stop.RetryAfter == 0
+		if !t.Env.Persistent && !locked && t.Env.worthWaiting(stop.RetryAfter) {
 			t.Env.Path.slowDown(reply.Exchange, stop.RetryAfter)
 		}
 	default:

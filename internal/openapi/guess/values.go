@@ -133,3 +133,9 @@ func MovesWithTime(name string, others []string) bool {
 func IsFolder(name string) bool {
 	return slices.Contains([]string{"path", "dir", "directory", "folder"}, resource.Plain(name))
 }
+
+// GrantsAccess reports whether a collection, by its name, says who may reach its parent.
+func GrantsAccess(collection string) bool {
+	grants := verbsOf(`member membership user owner admin collaborator participant team group role permission policy acl grant key token`)
+	return grants.first(resource.Words(collection)) != ""
+}

@@ -17,10 +17,11 @@ import (
 // Own stands, in a variation's value, for text that is new with each request.
 const Own = "conformownownow"
 
-// The descriptions of the variation that only fills in its place, and of the one that no integer type holds.
+// The descriptions of the variation that only fills in its place, and of those that no integer type and no float holds.
 const (
 	PlainValue = "a plain value"
 	Overflow   = "a number past 64 bits"
+	Infinity   = "a number past any float"
 )
 
 // Variation puts one value in one place of a valid request: a value that is seldom sent, or that code fails to expect.
@@ -199,7 +200,7 @@ func oddities(p *place) []oddity {
 		return append(whole, odd("a number past 32 bits", int64(math.MaxInt32)+1), odd("a number past 53 bits", json.Number("9007199254740993")),
 			odd("a whole number with a decimal point", json.Number("2.0")))
 	case "number":
-		return append(whole, odd("a huge number", 1e300), odd("a number past any float", json.Number("1e999")), odd("a tiny number", 1e-9))
+		return append(whole, odd("a huge number", 1e300), odd(Infinity, json.Number("1e999")), odd("a tiny number", 1e-9))
 	case "array":
 		return []oddity{odd("an empty list", []any{}), odd("a list that holds null", []any{nil}), odd("the same item twice", twice{})}
 	case "object":

@@ -66,3 +66,15 @@ func (in Input) Halves() []Input {
 	half := len(in.Parts) / 2
 	return []Input{joined(in.Parts[:half]), joined(in.Parts[half:])}
 }
+
+// Without leaves out what is like an input in the set. It reports whether anything remains.
+func (in Input) Without(likes map[string]bool) (Input, bool) {
+	if len(in.Parts) == 0 {
+		return in, in.Like == "" || !likes[in.Like]
+	}
+	parts := slices.DeleteFunc(slices.Clone(in.Parts), func(part Input) bool { return likes[part.Like] })
+	if len(parts) == 0 {
+		return in, false
+	}
+	return joined(parts), true
+}

@@ -40,6 +40,8 @@ type Input struct {
 	Apply func(check.Request) check.Request
 	// Parts are the inputs that it sends at once, if it is more than one.
 	Parts []Input
+	// Like is the same for inputs that put one value anywhere in one field or parameter. It is "" for any other input.
+	Like string
 	// group is the same for inputs that may be sent at once, if their places differ. It is "" for one that goes alone.
 	group, place string
 }
@@ -113,6 +115,7 @@ func (plan *Source) variations(op *contract.Operation) (inputs []Input) {
 		if len(names) > 0 {
 			in.Field, varied = names[0], v.In+"."+names[0]
 		}
+		in.Like = v.Description + " in " + varied
 		if v.WrongType && len(names) > 0 || v.Value == nil && len(names) > 1 { // a framework refuses most of these
 			in.rank += 2
 		}
@@ -160,6 +163,7 @@ func (plan *Source) ownerSends(header string) bool {
 func anonymous(in Input) Input {
 	signed := in.Apply
 	in.Description, in.rank = in.Description+", with no credentials", in.rank+1
+	in.Like = in.Description
 	in.Apply = func(r check.Request) check.Request {
 		r.Credentials = client.Missing
 		return signed(r)
@@ -188,12 +192,19 @@ func (plan *Source) mayVary(op *contract.Operation, v sample.Variation) bool {
 			return false // no path could reach the thing, so it could not be deleted
 		}
 	}
+	if v.Description == sample.Infinity && plan.isCreate(op) {
+		return false // JSON cannot show it once it is stored, so the thing's id never comes, and its list fails for everyone
+	}
 	harmless := v.AddsNothing() || guard.Marker.MatchString(expression.Text(v.Value))
 	return !slices.ContainsFunc(v.Names, func(name string) bool {
 		names := plan.Graph.MayName(name) || plan.Graph.Referent(op, name, v.Schema).Kind != nil // a small number is some real thing's id
 		widens := guess.IsSelector(name) && (!holdsNull(v.Value) || !resource.Requires(plan.Graph.Input(op).Schema, name))
 		return guess.Privilege.MatchString(resource.Plain(name)) || widens || names && !harmless && !v.WrongType
 	})
+}
+
+func (plan *Source) isCreate(op *contract.Operation) bool {
+	return plan.Graph.Made(op) != nil || plan.Creates(op)
 }
 
 func holdsNull(value any) bool {
@@ -279,7 +290,7 @@ func isWritable(mediaType string) bool {
 // markerToMangle chooses made-up text of a body, or "". A create's must be a field by itself: a service may store what
 // lies deeper as it came, and then be unable to show the thing, or its list, to anyone.
 func (plan *Source) markerToMangle(r check.Request) string {
-	if plan.Graph.Made(r.Operation) == nil && !plan.Creates(r.Operation) {
+	if !plan.isCreate(r.Operation) {
 		return guard.Marker.FindString(expression.Text(r.Values.Body))
 	}
 	fields := plan.FieldsOf(r)

@@ -132,3 +132,39 @@ func TestA404ForOnePartOfAnInputHidesNoOther(t *testing.T) {
 
 	assert.Contains(t, run.check(t, "inferred.server-error/create").Reason, "characters in zone")
 }
+
+// Once it is stored, JSON cannot show the thing, nor its list.
+func TestOnlyAThingThatCanBeDeletedIsGivenANumberPastAnyFloat(t *testing.T) {
+	sent := map[string]int{}
+	s := &table{rows: map[string]map[string]any{}}
+	contract := strings.Replace(boats(`draught: {type: number}`), "delete:", "patch: {"+bodyOf(`properties: {draught: {type: number}}`)+", "+replies+"}, delete:", 1)
+	setup{writes: true, only: []string{"inferred.server-error/*"}, contract: contract, handler: func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(strings.NewReader(string(body)))
+		s.serve(func(w http.ResponseWriter, r *http.Request, fields map[string]any) {
+			sent[r.Method] += strings.Count(string(body), "1e999")
+			s.crud(w, r, fields)
+		})(w, r)
+	}}.run(t)
+
+	assert.Zero(t, sent[http.MethodPost])
+	assert.Positive(t, sent[http.MethodPatch])
+}
+
+func TestAValueThatCrashesAllOfAFilterIsShownOnceForEachField(t *testing.T) {
+	var crashes atomic.Int64
+	filter := `{type: object, properties: {` + integers(40) + `}}`
+	run := setup{only: []string{"inferred.server-error/*"}, contract: `paths:
+  /boats/search: {post: {operationId: search, ` + bodyOf(`properties: {hull: `+filter+`, sail: `+filter+`}`) + `, ` + rowsReply + `}}
+`, handler: func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), "18446744073709551617") {
+			crashes.Add(1)
+			answer(w, http.StatusInternalServerError, `{}`)
+			return
+		}
+		answer(w, http.StatusOK, `[]`)
+	}}.run(t)
+
+	assert.Len(t, run.check(t, "inferred.server-error/search").Findings, 2)
+	assert.Less(t, crashes.Load(), int64(30))
+}

@@ -19,7 +19,7 @@ func takesInput(op *contract.Operation) bool { return len(op.Parameters) > 0 || 
 
 // tryAwkwardInput goes on after an input has caused a server error, so that it hides no other.
 func (x *tester) tryAwkwardInput(op *contract.Operation) {
-	x.crashes = map[string]bool{}
+	x.crashes, x.crashedBy = map[string]bool{}, map[string]bool{}
 	err := x.f.Try(func() { x.sendAwkwardInputs(op) })
 	if len(x.failures) == 0 {
 		x.f.Must(err)
@@ -38,10 +38,17 @@ const maxSplits = 60
 // sendInParts sends an input and, if it has parts and is not served, each half of it, since one part may hide the others.
 // send gives nil for one that may not be sent. It reports whether a server error was met, and looked into.
 func (x *tester) sendInParts(in inputs.Input, send func(inputs.Input) *exchange.Reply) (found bool) {
+	in, remains := in.Without(x.crashedBy) // they would only add to a finding
+	if !remains {
+		return false
+	}
 	x.input, x.probing = in.Description, len(in.Parts) > 0
 	reply := send(in)
 	x.input, x.probing = "", false
 	failed := reply != nil && crashed(reply)
+	if failed && len(in.Parts) == 0 && x.crashes[reply.Exchange.ServerErrorCause()] {
+		x.crashedBy[in.Like] = true
+	}
 	// A 404 may be for one of the parts, if the operation is served without them.
 	neverServed := reply != nil && setup.Denied(reply) && !x.T.Env.Client.Succeeded(x.op)
 	if len(in.Parts) == 0 || neverServed || reply != nil && setup.Accepted(reply) {
@@ -100,6 +107,7 @@ func (x *tester) sendAwkwardInputs(op *contract.Operation) {
 		x.sendInParts(in, send)
 	}
 	x.tryOnBareInstance(op, all)
+	x.deleteDefaultChild(op)
 	if !reached {
 		x.f.Skipf("every request got 401, 403 or 404, so no input was judged; pin values.operations.%s to a request that works", op.Name)
 	}
@@ -158,6 +166,21 @@ func (x *tester) tryOnBareInstance(op *contract.Operation, all []inputs.Input) {
 			x.input += ", on a thing that has only its required fields"
 			return x.ask(r)
 		})
+	}
+}
+
+// deleteDefaultChild deletes what a new parent came with, which a service often refuses by an error that nothing catches.
+func (x *tester) deleteDefaultChild(op *contract.Operation) {
+	kind := x.Graph.Subject(op)
+	if op != kind.Remove || kind.Parent == nil {
+		return
+	}
+	child, err := x.DefaultChild(x.f.Context(), kind)
+	x.f.Must(err)
+	if child != nil {
+		x.input = "the one that a new parent comes with"
+		x.ask(x.request(op, child.Fixtures))
+		x.input = ""
 	}
 }
 

@@ -43,6 +43,8 @@ type tester struct {
 	// crashes holds the causes of the failures, in a check that goes on after a server error.
 	crashes  map[string]bool
 	failures []*check.Stop
+	// crashedBy holds what the inputs that caused them were like.
+	crashedBy map[string]bool
 }
 
 // failf ends the check, since the operation broke a rule. It does nothing where that rule is turned off.

@@ -27,6 +27,7 @@ type Learnt struct {
 	// failedCreates counts the tries at each kind that has never been made.
 	failedCreates Memo[*resource.Kind, int]
 	inventory     inventory
+	writes        writeQueue
 	Left          atomic.Int64 // counts all that were made and cannot be deleted
 }
 

@@ -80,7 +80,7 @@ func (run *Run) SendUntilAccepted(ctx context.Context, located check.Request, fi
 			return r, nil, nil, err
 		}
 		r = run.WithFields(r, set)
-		if reply, made, err = run.sendWhenFree(ctx, r); err != nil {
+		if reply, made, err = run.Send(ctx, r); err != nil {
 			return r, reply, made, err
 		}
 		if as := run.Privileged(); reply.Status == http.StatusForbidden && located.As == "" && as != "" && run.Restricted(op) && run.Graph.Subject(op).Form != "" {
@@ -97,17 +97,6 @@ func (run *Run) SendUntilAccepted(ctx context.Context, located check.Request, fi
 		run.Learnt.strategies.Set(op, l)
 	}
 	return r, reply, made, nil
-}
-
-// sendWhenFree asks again after a 503 from an operation that has worked, as when a database is locked for a moment.
-func (run *Run) sendWhenFree(ctx context.Context, r check.Request) (reply *exchange.Reply, made *Creation, err error) {
-	for pause := run.T.Env.Settle() / 10; ; pause *= 2 {
-		reply, made, err = run.Send(ctx, r)
-		busy := err == nil && reply.Status == http.StatusServiceUnavailable && !reply.Documented && run.T.Env.Client.Succeeded(r.Operation)
-		if !busy || pause > run.T.Env.Settle()/2 || check.Pause(ctx, pause) != nil {
-			return reply, made, err
-		}
-	}
 }
 
 // maxOptional bounds the optional fields of a create that are tried one at a time.

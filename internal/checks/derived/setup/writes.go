@@ -106,24 +106,6 @@ func (run *Run) makeUpID(op *contract.Operation, name string, s *contract.Schema
 	return id, nil
 }
 
-// Send makes a call. What it created is removed when the check ends.
-func (run *Run) Send(ctx context.Context, r check.Request) (*exchange.Reply, *Creation, error) {
-	r, record, err := run.Prepare(ctx, r)
-	if err != nil {
-		return nil, nil, err
-	}
-	reply, err := run.Deliver(ctx, r)
-	return reply, record(reply), err
-}
-
-// Deliver awaits a write's reply even after an interrupt, since that says what to remove.
-func (run *Run) Deliver(ctx context.Context, r check.Request) (*exchange.Reply, error) {
-	if run.Restricted(r.Operation) && !Streams(r.Operation) && ctx.Err() == nil {
-		ctx = context.WithoutCancel(ctx)
-	}
-	return run.T.Send(ctx, r)
-}
-
 // Prepare does all that comes before a request is sent. record is to be told of each reply to it, which may be nil.
 func (run *Run) Prepare(ctx context.Context, r check.Request) (_ check.Request, record func(*exchange.Reply) *Creation, err error) {
 	op := r.Operation
