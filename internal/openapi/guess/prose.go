@@ -12,6 +12,8 @@ var (
 	SaysSoftDelete = regexp.MustCompile(`soft|archiv|deactivat|disabl|mark|trash|expir|cancel|retain|kept|schedul|queue`)
 	SaysCascade    = regexp.MustCompile(`cascad|(and|with) (all )?(of )?its`)
 	SaysTaken      = regexp.MustCompile(`exist|taken|duplicate|in use|already|unique`)
+	SaysMissing    = regexp.MustCompile(`(?i)(not|n't|must) exist`)
+	SaysAnyCase    = regexp.MustCompile(`(?i)case[ -]insensitive|(ignor\w+|regardless of|irrespective of|whatever the|in any) (letter )?case`)
 	SaysOnlyOne    = regexp.MustCompile(`(?i)\b(only|at most) (one|once)\b|\b(one|once) (\w+ ){0,2}(per|for each)\b`)
 	SaysUnique     = regexp.MustCompile(`(?i)\bunique\b`)
 	SaysNotUnique  = regexp.MustCompile(`(?i)(not|non|n't)[ -](\w+ ){0,3}unique|unique (among|within|per) (\w+ )?(active|open|published)`)
@@ -33,8 +35,11 @@ var (
 	// SaysLooseFilter finds that a filter takes in more than the rows that equal it.
 	SaysLooseFilter = regexp.MustCompile(`(?i)include|including|\balso\b|at least|at most|minimum|maximum|or (higher|lower|more|less|above|below|later|earlier)|exclud|\bnot\b|descendant|sub-?categor|ignor|boost|\bshow\b`)
 	SaysInclusive   = regexp.MustCompile(`(?i)inclusive|at least|at most|or equal|at or|on or|>=|<=|or (more|less|above|below|higher|lower)|(gte|lte)\b`)
+	SaysMatching    = regexp.MustCompile(`(?i)\bmatch|\b(after|with) (the )?filter`)
 	SaysRanked      = regexp.MustCompile(`(?i)semantic|similar|rank|relevan|nearest|vector|fuzzy`)
 	SaysEstimate    = regexp.MustCompile(`(?i)estimat|approx|cached|roughly|regardless|unfiltered|this page|sum of`)
+	// SaysEver finds that a count takes in things that are gone.
+	SaysEver        = regexp.MustCompile(`(?i)\b(ever|lifetime|all.time|cumulative|so far|created|made|placed|received|deleted|removed|archived|historical)\b`)
 	SaysMinusSorts  = regexp.MustCompile("[`'\"^ (]-")
 	SaysPinnedFirst = regexp.MustCompile(`pinned|sticky|featured|grouped|\bfirst\b.*\bthen\b`)
 )

@@ -18,13 +18,14 @@ type object = map[string]any
 
 // record is one stored thing.
 type record struct {
-	fields  object
-	first   object // as it was created
-	owner   string
-	parent  *record
-	version int
-	made    time.Time
-	deleted time.Time
+	fields   object
+	first    object // as it was created
+	owner    string
+	parent   *record
+	version  int
+	children int
+	made     time.Time
+	deleted  time.Time
 }
 
 type server struct {

@@ -24,7 +24,7 @@ func shopFaults() []Fault {
 		"inferred.access-by-reference": {"any-address"},
 		"inferred.scope":               {"no-scope-for-DELETE", "no-scope-for-POST"},
 		"inferred.paging":              {"pages-overlap", "offset-skips", "total-of-page"},
-		"inferred.filter":              {"ignores-status", "later-pages-unfiltered", "min-price-exclusive"},
+		"inferred.filter":              {"ignores-status", "later-pages-unfiltered", "min-price-exclusive", "total-unfiltered"},
 		"inferred.sort":                {"ignores-order"},
 		"inferred.unique":              {"slug-race"},
 		"inferred.race":                {"pay-race", "id-race"},
@@ -129,7 +129,11 @@ func (s *shop) listProducts(c call) *reply {
 	if s.has("pages-overlap") {
 		return s.page(rows, page-1, size)
 	}
-	return s.page(rows, (page-1)*size, size)
+	out := s.page(rows, (page-1)*size, size)
+	if s.has("total-unfiltered") {
+		out.body.(object)["meta"] = object{"total": len(s.rows("products", func(*record) bool { return true }))}
+	}
+	return out
 }
 
 func (s *shop) createProduct(c call) *reply {

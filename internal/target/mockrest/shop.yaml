@@ -16,7 +16,7 @@ paths:
       responses:
         "200":
           description: The catalogue.
-          content: {application/json: {schema: {type: object, properties: {data: {type: array, items: {$ref: "#/components/schemas/Product"}}, meta: &meta {type: object, properties: {total: {type: integer}}}}}}}
+          content: {application/json: {schema: {type: object, properties: {data: {type: array, items: {$ref: "#/components/schemas/Product"}}, meta: &meta {type: object, properties: {total: {type: integer, description: How many match.}}}}}}}
         default: &error {description: An error., content: &any {application/json: {}}}
     post:
       operationId: create_product

@@ -18,6 +18,7 @@ func trackerFaults() []Fault {
 		"inferred.update":        {"patch-wipes-tags", "patch-not-kept", "stale-list", "ignores-false", "patch-hits-siblings"},
 		"inferred.refused-write": {"half-applied-patch"},
 		"inferred.delete":        {"delete-keeps-task", "lists-deleted-tasks", "orphans-tasks"},
+		"inferred.count":         {"counts-deleted-tasks"},
 		"inferred.read-only":     {"settable-ownerId", "settable-createdAt", "settable-state"},
 		"inferred.write-only":    {"lists-secret"},
 		"inferred.past-bound":    {"unchecked-points", "unchecked-priority"},
@@ -201,7 +202,15 @@ func (t *tracker) getProject(c call, project *record) *reply {
 	if c.Header.Get("If-None-Match") == t.tag(project) {
 		return &reply{status: http.StatusNotModified}
 	}
-	return &reply{http.StatusOK, t.show(project)}
+	shown := t.show(project)
+	shown["taskCount"] = project.children
+	return &reply{http.StatusOK, shown}
+}
+
+// recount changes what a project shows, and so its tag.
+func (t *tracker) recount(project *record, by int) {
+	project.children += by
+	project.version++
 }
 
 func (t *tracker) updateProject(c call, project *record) *reply {
@@ -225,6 +234,9 @@ func (t *tracker) updateProject(c call, project *record) *reply {
 func (t *tracker) delete(_ call, r *record) *reply {
 	if r.parent == nil || !t.has("delete-keeps-task") {
 		r.deleted = time.Now()
+	}
+	if r.parent != nil && !t.has("counts-deleted-tasks") {
+		t.recount(r.parent, -1)
 	}
 	return &reply{status: http.StatusNoContent}
 }
@@ -256,6 +268,7 @@ func (t *tracker) createTask(c call, project *record) *reply {
 	if t.has("drops-notes") {
 		delete(fields, "notes")
 	}
+	t.recount(project, 1)
 	t.publish(project)
 	return &reply{http.StatusCreated, t.show(t.add("tasks", project.owner, project, fields))}
 }

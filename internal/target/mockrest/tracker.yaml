@@ -76,6 +76,7 @@ components:
         id: {type: string, format: uuid, readOnly: true}
         ownerId: {type: string, readOnly: true}
         createdAt: {type: string, format: date-time, readOnly: true}
+        taskCount: {type: integer, readOnly: true, description: How many tasks it has.}
         deletedAt: {type: string, format: date-time, readOnly: true}
     TaskFields:
       type: object

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/engine/check"
@@ -118,7 +119,10 @@ func (f filter) needs(listed setup.Row, value any) bool {
 	got := listed[f.field.Name]
 	if f.side != 0 {
 		sign, comparable := order(got, value)
-		return comparable && (sign*f.side > 0 && !setup.Alike(value, got) || sign == 0 && jsonvalue.Type(got) != "string" && guess.SaysInclusive.MatchString(f.parameter.Description+" "+f.parameter.Name))
+		_, notDay := time.Parse(time.DateOnly, expression.Text(got))
+		exact := jsonvalue.Type(got) != "string" || notDay == nil // a time may be stored more finely than it is shown
+		inclusive := exact && guess.SaysInclusive.MatchString(f.parameter.Description+" "+f.parameter.Name)
+		return comparable && (sign*f.side > 0 && !setup.Alike(value, got) || sign == 0 && inclusive)
 	}
 	items, _ := got.([]any)
 	return jsonvalue.Equal(got, value) || contract.Among(items, value)
@@ -169,6 +173,7 @@ func (x *tester) tryFilters(op *contract.Operation) {
 				decisive++
 				if p, size := x.PagerOf(op), max(len(all.Rows)/8, 1); p.Position() != nil && p.Size != nil && x.Data.Fits(p.Size.Schema, size) && !x.Off(inferredID("paging", op), op) {
 					x.turnPages(r, f.query(value), kind, nil, size)
+					x.countRows(setup.WithQuery(r, f.query(value)), kind, true)
 				}
 			}
 		}

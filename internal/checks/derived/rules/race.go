@@ -79,6 +79,8 @@ func (x *tester) tryUnique(op *contract.Operation) {
 		if shouted := strings.ToUpper(expression.Text(value)); x.Data.Fits(field.Schema, shouted) {
 			if duplicated, reply = x.submit(x.draft(kind, fixtures, setup.Row{name: shouted}), fixtures); sharing(duplicated) {
 				x.broke(reply, "a %s that is taken is refused, and yet in upper case it is accepted, and kept as the same value", name)
+			} else if duplicated != nil && !setup.SameID(duplicated.ID, first.ID) && guess.SaysAnyCase.MatchString(field.Schema.Description()) && x.statedUnique(op, field) {
+				x.broke(reply, "the contract says that %s is unique in any letter case, and one that is taken is accepted in upper case", name)
 			}
 		}
 		x.renameTo(first, field, sharing)

@@ -42,6 +42,7 @@ func (plan *planner) rules() []rule {
 		{ruleUpdate, "What was changed is read back, and the rest is left alone.", plan.Updates, (*tester).tryUpdate},
 		{ruleRefused, "A refused write changes nothing.", plan.WritesFields, (*tester).tryRefusedWrites},
 		{ruleDelete, "What was deleted is gone, or is marked so, and nothing else goes with it.", plan.deletes, (*tester).tryDelete},
+		{"count", "A count that a new thing raises follows that thing when it is moved or deleted.", plan.isCounted, (*tester).tryCounts},
 		{"read-only", "A readOnly field cannot be set.", plan.guardsFields, (*tester).tryReadOnly},
 		{"write-only", "A writeOnly field is never returned.", plan.takesSecrets, (*tester).tryWriteOnly},
 		{rulePastBound, "A value past its bound or outside its enum is not kept, where a refusal is documented.", plan.boundsFields, (*tester).tryPastBounds},

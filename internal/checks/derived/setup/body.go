@@ -70,6 +70,8 @@ func (run *Run) vary(op *contract.Operation, fields Row, l RequestStrategy) {
 		switch {
 		case l.avoid[field.Name] && !field.Required:
 			delete(fields, field.Name)
+		case present && l.Detail == AsExample && !mayUpsert && run.mustDiffer(field) && !sample.IsOwnText(field.Schema, field.Name):
+			// It may have a check digit, which no other value that is made up has.
 		case present && Identifying(field), l.Detail == AllFields && !l.avoid[field.Name] && mayUpsert && field.Required && IsType(field.Schema, "string"):
 			// An example's value may be the key of a row that is there, which a create that also updates would overwrite.
 			if own := NewMarker(); run.Data.Fits(field.Schema, own) && !sample.IsOwnText(field.Schema, field.Name) && mayUpsert && !sample.Leads(field.Schema, field.Name) && !hasFormat(field.Schema) {
@@ -135,7 +137,11 @@ func (run *Run) name(op *contract.Operation, fields Row) {
 
 // Variant is the nth valid value for a field. Text is new each time.
 func (plan *Planner) Variant(field resource.Field, n int) (any, bool) {
-	return plan.Data.Variant(field.Schema, field.Name, n, identity.Unique())
+	value, ok := plan.Data.Variant(field.Schema, field.Name, n, identity.Unique())
+	if text, isText := value.(string); isText && plan.mustDiffer(field) && !guard.Marker.MatchString(text) {
+		value = plan.Data.Unlike(field.Schema, text, identity.Unique())
+	}
+	return value, ok
 }
 
 // Another is a value for the field that differs from the one that it has.

@@ -66,6 +66,7 @@ func NewPlanner(o Options) *Planner {
 			plan.Referrers[reference.Kind] = append(plan.Referrers[reference.Kind], kind)
 		}
 	}
+	plan.learnListedConflicts()
 	return plan
 }
 

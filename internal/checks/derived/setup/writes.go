@@ -129,6 +129,7 @@ func (run *Run) Prepare(ctx context.Context, r check.Request) (_ check.Request, 
 	return r, func(reply *exchange.Reply) *Creation {
 		if reply != nil && Refused(reply) {
 			run.forget(expected)
+			run.learnTaken(op, string(reply.Raw))
 		}
 		if reply == nil || !Accepted(reply) {
 			return nil
