@@ -35,14 +35,15 @@ const (
 
 // Contract is a loaded document. It does not change once a command has started.
 type Contract struct {
-	Source     string // the file or URL, for messages
-	Title      string
-	Version    string // info.version
-	Digest     string // "sha256:<hex>"; a BOM or CRLF does not change it
-	BasePath   string // the path of the first server, with no trailing slash
-	Operations []*Operation
-	Schemes    map[string]SecurityScheme
-	Defects    []Defect
+	Source      string // the file or URL, for messages
+	Title       string
+	Description string
+	Version     string // info.version
+	Digest      string // "sha256:<hex>"; a BOM or CRLF does not change it
+	BasePath    string // the path of the first server, with no trailing slash
+	Operations  []*Operation
+	Schemes     map[string]SecurityScheme
+	Defects     []Defect
 
 	byName map[string]*Operation
 	root   *node

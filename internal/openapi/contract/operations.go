@@ -18,14 +18,15 @@ func (l *loader) contract() *Contract {
 	root := l.main.root
 	l.checkKeys(root, "the document", rootKeys)
 	c := &Contract{
-		Source:   l.main.name,
-		Title:    root.at("/info/title").str(),
-		Version:  root.at("/info/version").str(),
-		BasePath: l.basePath(root, cleanPath(root.get("basePath").str())),
-		Schemes:  l.schemes(cmp.Or(root.at("/components/securitySchemes"), root.get("securityDefinitions"))),
-		byName:   map[string]*Operation{},
-		root:     root,
-		schemas:  l.schemas,
+		Source:      l.main.name,
+		Title:       root.at("/info/title").str(),
+		Description: root.at("/info/description").str(),
+		Version:     root.at("/info/version").str(),
+		BasePath:    l.basePath(root, cleanPath(root.get("basePath").str())),
+		Schemes:     l.schemes(cmp.Or(root.at("/components/securitySchemes"), root.get("securityDefinitions"))),
+		byName:      map[string]*Operation{},
+		root:        root,
+		schemas:     l.schemas,
 	}
 	for _, tag := range root.get("tags").items() {
 		l.tagsSeen[tag.get("name").str()] = true

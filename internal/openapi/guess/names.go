@@ -40,6 +40,7 @@ var (
 	NextPage      = regexp.MustCompile(`^(next(page)?(cursor|token|url|link|marker|after|offset)?|endcursor|continuation(token)?)$`)
 	HasMore       = regexp.MustCompile(`^(hasmore|hasnext(page)?|more)$`)
 	Total         = regexp.MustCompile(`^total(count|items|elements|results|records)?$`)
+	BareCount     = regexp.MustCompile(`^count$`)
 	Count         = regexp.MustCompile(`^(?:num|numberof|countof|total)(.+)$|^(.+)count$`)
 	LowerBound    = regexp.MustCompile(`^(?:min|minimum|from)(.+)$|^(.+?)(?:min|gte|gt|ge|after|since|from)$`)
 	UpperBound    = regexp.MustCompile(`^(?:max|maximum|to)(.+)$|^(.+?)(?:max|lte|lt|le|before|until|to)$`)

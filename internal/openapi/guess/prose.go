@@ -11,7 +11,9 @@ var (
 	// SaysSoftDelete finds that what is deleted stays.
 	SaysSoftDelete = regexp.MustCompile(`soft|archiv|deactivat|disabl|mark|trash|expir|cancel|retain|kept|schedul|queue`)
 	SaysCascade    = regexp.MustCompile(`cascad|(and|with) (all )?(of )?its`)
-	SaysTaken      = regexp.MustCompile(`exist|taken|duplicate|in use|already|unique`)
+	// SaysGoesWithIt finds the part of a sentence that names what is deleted along with a thing.
+	SaysGoesWithIt = regexp.MustCompile(`\b(?:deletes?|removes?)\b[^.;]*?\b(?:and|with) (?:all )?(?:of )?its ([\w ,]+?)(?: but| except| while| unless| if| are| is| stay| remain|[.;(]|$)`)
+	SaysTaken      = regexp.MustCompile(`exist|taken|duplicate|in use|already|unique|overlap`)
 	SaysMissing    = regexp.MustCompile(`(?i)(not|n't|must) exist`)
 	SaysAnyCase    = regexp.MustCompile(`(?i)case[ -]insensitive|(ignor\w+|regardless of|irrespective of|whatever the|in any) (letter )?case`)
 	SaysOnlyOne    = regexp.MustCompile(`(?i)\b(only|at most) (one|once)\b|\b(one|once) (\w+ ){0,2}(per|for each)\b`)
@@ -36,8 +38,11 @@ var (
 	SaysLooseFilter = regexp.MustCompile(`(?i)include|including|\balso\b|at least|at most|minimum|maximum|or (higher|lower|more|less|above|below|later|earlier)|exclud|\bnot\b|descendant|sub-?categor|ignor|boost|\bshow\b`)
 	SaysInclusive   = regexp.MustCompile(`(?i)inclusive|at least|at most|or equal|at or|on or|>=|<=|or (more|less|above|below|higher|lower)|(gte|lte)\b`)
 	SaysMatching    = regexp.MustCompile(`(?i)\bmatch|\b(after|with) (the )?filter`)
-	SaysRanked      = regexp.MustCompile(`(?i)semantic|similar|rank|relevan|nearest|vector|fuzzy`)
-	SaysEstimate    = regexp.MustCompile(`(?i)estimat|approx|cached|roughly|regardless|unfiltered|this page|sum of`)
+	SaysWallClock   = regexp.MustCompile(`(?i)local|wall.clock|ignor|naive|offset|time.?zone|(must be|always|only|taken as|treated as) (in )?UTC`)
+	// SaysTotalMatches finds that said of all lists, in the description of the whole API.
+	SaysTotalMatches = regexp.MustCompile(`(?i)\b(count|total\w*)\W* is\b[^.;]{0,40}\bmatch`)
+	SaysRanked       = regexp.MustCompile(`(?i)semantic|similar|rank|relevan|nearest|vector|fuzzy`)
+	SaysEstimate     = regexp.MustCompile(`(?i)estimat|approx|cached|roughly|regardless|unfiltered|this page|sum of`)
 	// SaysEver finds that a count takes in things that are gone.
 	SaysEver        = regexp.MustCompile(`(?i)\b(ever|lifetime|all.time|cumulative|so far|created|made|placed|received|deleted|removed|archived|historical)\b`)
 	SaysMinusSorts  = regexp.MustCompile("[`'\"^ (]-")

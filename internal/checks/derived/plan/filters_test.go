@@ -1,8 +1,11 @@
 package plan_test
 
 import (
+	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -30,5 +33,59 @@ func TestALastDayIsIncludedWhereTheContractSaysSo(t *testing.T) {
 			})))
 		}}.run(t)
 		assert.Equal(t, test.want, run.check(t, "inferred.filter/list").Outcome, test)
+	}
+}
+
+func TestThePagesOfAFilteredListKeepToItsFilter(t *testing.T) {
+	for quirk, reason := range map[string]string{
+		"": "", "a link that names a stored search": "",
+		"a link with no filter": "has lost it", "a count of all rows": "rows in all", "a last day that ends at its start": "lacks the row",
+	} {
+		run := setup{settle: 200 * time.Millisecond, only: []string{"inferred.filter/*"}, contract: `paths:
+  /trips:
+    get:
+      operationId: list
+      parameters:
+        - {name: date_to, in: query, description: Starts on or before this day (UTC)., schema: {type: string, format: date}}
+        - {name: page, in: query, schema: {type: integer}}
+        - {name: page_size, in: query, schema: {type: integer, maximum: 50}}
+      responses:
+        200:
+          description: d
+          content:
+            application/json:
+              schema:
+                properties:
+                  count: {type: integer, description: How many match.}
+                  results: {type: array, items: {properties: {id: {type: string}, starts_at: {type: string, format: date-time}}}}
+`, handler: func(w http.ResponseWriter, r *http.Request) {
+			query, rows := r.URL.Query(), []map[string]string{}
+			for day := 1; day <= 4; day++ {
+				date := fmt.Sprint("2030-01-0", day)
+				if last := cmp.Or(query.Get("date_to"), "9"); date < last || date == last && quirk != "a last day that ends at its start" {
+					rows = append(rows, map[string]string{"id": date, "starts_at": date + "T12:00:00Z"})
+				}
+			}
+			page, _ := strconv.Atoi(cmp.Or(query.Get("page"), "1"))
+			size, _ := strconv.Atoi(cmp.Or(query.Get("page_size"), "50"))
+			shown := map[string]any{"count": len(rows), "previous": nil, "next": nil, "results": rows[min((page-1)*size, len(rows)):min(page*size, len(rows))]}
+			query.Set("page", strconv.Itoa(page+1))
+			switch quirk {
+			case "a link that names a stored search":
+				query.Set("search_id", "7")
+				fallthrough
+			case "a link with no filter":
+				query.Del("date_to")
+			case "a count of all rows":
+				shown["count"] = 4
+			}
+			if page*size < len(rows) {
+				shown["next"] = "/trips?" + query.Encode()
+			}
+			answer(w, http.StatusOK, asJSON(shown))
+		}}.run(t)
+		found := run.check(t, "inferred.filter/list")
+		assert.Equal(t, reason == "", found.Outcome == results.Pass, "%s: %s", quirk, found.Reason)
+		assert.Contains(t, found.Reason, reason, quirk)
 	}
 }

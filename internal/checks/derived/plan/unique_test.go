@@ -3,6 +3,7 @@ package plan_test
 import (
 	"fmt"
 	"net/http"
+	"path"
 	"regexp"
 	"strings"
 	"testing"
@@ -59,4 +60,23 @@ func TestLetterCaseCountsUnlessTheContractSaysOtherwise(t *testing.T) {
 	assert.Equal(t, results.Fail, registry(t, "unique", anyCase, ".", identical).Outcome)
 	assert.Equal(t, results.Pass, registry(t, "unique", anyCase, ".", strings.EqualFold).Outcome)
 	assert.Equal(t, results.Pass, registry(t, "unique", `description: Unique.`, ".", identical).Outcome)
+}
+
+func TestAnUpdateThatIsRefusedWithA400ForATakenValueChangesNothing(t *testing.T) {
+	s := &table{rows: map[string]map[string]any{}}
+	fields := `email: {type: string, description: Unique.}`
+	contract := strings.Replace(boats(fields), "delete:", "patch: {operationId: update, "+bodyOf(`properties: {name: {type: string}, `+fields+`}`)+", "+replies+"}, delete:", 1)
+	run := setup{writes: true, only: []string{"inferred.refused-write/update"}, contract: contract, handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+		row := s.rows[path.Base(r.URL.Path)]
+		for _, other := range s.rows {
+			if r.Method == http.MethodPatch && row != nil && other["id"] != row["id"] && other["email"] == body["email"] {
+				row["name"] = body["name"]
+				answer(w, http.StatusBadRequest, `{}`)
+				return
+			}
+		}
+		s.crud(w, r, body)
+	})}.run(t)
+
+	assert.Contains(t, run.check(t, "inferred.refused-write/update").Reason, "was refused with 400, and yet name went from")
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/engine/guard"
@@ -51,7 +52,35 @@ func (x *tester) tryCreate(op *contract.Operation) {
 		x.created(inst, false)
 		made = append(made, inst)
 	}
+	x.tryOffsets(kind, fixtures)
 	x.untouched(first, "others were created")
+}
+
+// tryOffsets writes each time in another zone. It may come back in any zone, but not with the same clock in a different one.
+func (x *tester) tryOffsets(kind *resource.Kind, fixtures setup.Fixtures) {
+	const clock = "2006-01-02T15:04"
+	r, zoned := x.draft(kind, fixtures, nil), setup.Row{}
+	for _, field := range x.FreeFields(r.Operation) {
+		if at, err := time.Parse(time.RFC3339, expression.Text(x.FieldsOf(r)[field.Name])); err == nil && setup.HasFormat(field.Schema, "date-time") {
+			zoned[field.Name] = at.In(time.FixedZone("", -3*60*60)).Format(time.RFC3339)
+		}
+	}
+	if len(zoned) == 0 {
+		return
+	}
+	inst, reply := x.submit(x.WithFields(r, zoned), fixtures)
+	if inst == nil {
+		return
+	}
+	x.read(inst)
+	for _, field := range x.FreeFields(r.Operation) {
+		sent, got := expression.Text(zoned[field.Name]), expression.Text(inst.Row[field.Name])
+		_, noZone := time.Parse(time.RFC3339, got)
+		if zoned[field.Name] != nil && noZone == nil && got[:len(clock)] == sent[:len(clock)] && !setup.SameInstant(sent, got) {
+			x.judge(!guess.SaysWallClock.MatchString(field.Schema.Description()), reply,
+				"%s accepted %s = %s, and it is read back as %s, which is another time", r.Operation.Name, field.Name, sent, got)
+		}
+	}
 }
 
 // zeroOf is the value that code most often takes for no value at all, if the field may have it.

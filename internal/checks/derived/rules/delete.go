@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/openapi/contract"
@@ -128,7 +129,7 @@ func (x *tester) deleteInUse(inst *setup.Instance, kinds []*resource.Kind) {
 	for _, dependant := range dependants {
 		kind := dependant.Kind
 		nested := x.readsThrough(kind, inst.Kind)
-		cascades := kind.Parent == inst.Kind && setup.Mentions(setup.Prose(x.op), kind.Collection()) && guess.SaysCascade.MatchString(setup.Prose(x.op))
+		cascades := saysCascades(x.op, kind, inst.Kind)
 		var reply *exchange.Reply
 		if !x.await(func() bool {
 			var shown setup.Row
@@ -144,6 +145,20 @@ func (x *tester) deleteInUse(inst *setup.Instance, kinds []*resource.Kind) {
 	if parent == nil {
 		x.makeAgain(inst, dependants)
 	}
+}
+
+// saysCascades reports whether a delete says that things of a kind go too. Of one that is no child, it must say so plainly.
+func saysCascades(op *contract.Operation, kind, deleted *resource.Kind) bool {
+	said := setup.Prose(op)
+	if kind.Parent == deleted {
+		return setup.Mentions(said, kind.Collection()) && guess.SaysCascade.MatchString(said)
+	}
+	along := guess.SaysGoesWithIt.FindStringSubmatch(said)
+	if along == nil {
+		return false
+	}
+	named := strings.Split(strings.ReplaceAll(along[1], " and ", ","), ",")
+	return slices.ContainsFunc(named, func(name string) bool { return resource.Stem(name) == resource.Stem(kind.Collection()) })
 }
 
 // readsThrough reports whether the route that reads a kind has its parent in the path.

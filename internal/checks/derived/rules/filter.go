@@ -65,10 +65,38 @@ func (plan *planner) filtersOf(op *contract.Operation) []filter {
 				filters = append(filters, filter{parameter: p, field: field, side: side - 1})
 			} else if field, found := called(parts[1]+parts[2], "cents"); found && setup.IsType(p.Schema, "integer") {
 				filters = append(filters, filter{parameter: p, field: field, side: side - 1})
+			} else if field, found := describedTime(p, fields); found {
+				filters = append(filters, filter{parameter: p, field: field, side: side - 1})
 			}
 		}
 	}
 	return filters
+}
+
+// describedTime finds the one time that a bound such as date_to is on, by the first word of "Starts on or before this day".
+func describedTime(p *contract.Parameter, fields []resource.Field) (resource.Field, bool) {
+	said := resource.Words(p.Description)
+	times := slices.DeleteFunc(slices.Clone(fields), func(field resource.Field) bool {
+		isTime := setup.HasFormat(field.Schema, "date") || setup.HasFormat(field.Schema, "date-time")
+		return !isTime || len(said) == 0 || len(resource.Words(field.Name)) != 2 || resource.Stem(resource.Words(field.Name)[0]) != resource.Stem(said[0])
+	})
+	if len(times) != 1 {
+		return resource.Field{}, false
+	}
+	return times[0], true
+}
+
+// byDay reports whether the filter takes a day, and the field is a time. Only the contract can say in which zone a day is.
+func (f filter) byDay() bool {
+	return setup.HasFormat(f.parameter.Schema, "date") && setup.HasFormat(f.field.Schema, "date-time") && strings.Contains(f.parameter.Description, "UTC")
+}
+
+// valueIn is the row's field, as the filter sees it.
+func (f filter) valueIn(listed setup.Row) any {
+	if at, err := time.Parse(time.RFC3339, expression.Text(listed[f.field.Name])); err == nil && f.byDay() {
+		return at.UTC().Format(time.DateOnly)
+	}
+	return listed[f.field.Name]
 }
 
 func jsonTypeOf(s *contract.Schema) string {
@@ -93,10 +121,10 @@ func order(a, b any) (sign int, comparable bool) {
 
 // matches reports whether any reading of the filter lets the row through.
 func (f filter) matches(listed setup.Row, value any) bool {
-	got, has := listed[f.field.Name]
-	if !has {
+	if _, has := listed[f.field.Name]; !has {
 		return true
 	}
+	got := f.valueIn(listed)
 	if f.side != 0 {
 		sign, comparable := order(got, value)
 		return !comparable || sign*f.side >= 0
@@ -116,7 +144,7 @@ func (f filter) equals(got, value any) bool {
 
 // needs reports whether every reading of the filter lets the row through.
 func (f filter) needs(listed setup.Row, value any) bool {
-	got := listed[f.field.Name]
+	got := f.valueIn(listed)
 	if f.side != 0 {
 		sign, comparable := order(got, value)
 		_, notDay := time.Parse(time.DateOnly, expression.Text(got))
@@ -137,7 +165,7 @@ func (x *tester) valuesFor(f filter, rows []setup.Row) []any {
 	for _, listed := range rows {
 		items, isList := listed[f.field.Name].([]any)
 		if !isList {
-			items = []any{listed[f.field.Name]}
+			items = []any{f.valueIn(listed)}
 		}
 		for _, value := range items[:min(len(items), 1)] {
 			if !setup.IsEmpty(value) && jsonvalue.Type(value) != "object" && !contract.Among(values, value) && x.Data.Fits(one, value) && !strings.Contains(expression.Text(value), ",") {
@@ -174,6 +202,7 @@ func (x *tester) tryFilters(op *contract.Operation) {
 				if p, size := x.PagerOf(op), max(len(all.Rows)/8, 1); p.Position() != nil && p.Size != nil && x.Data.Fits(p.Size.Schema, size) && !x.Off(inferredID("paging", op), op) {
 					x.turnPages(r, f.query(value), kind, nil, size)
 					x.countRows(setup.WithQuery(r, f.query(value)), kind, true)
+					x.checkNextLink(setup.WithQuery(r, f.query(value)), f.parameter.Name, size)
 				}
 			}
 		}

@@ -15,7 +15,6 @@ import (
 	"github.com/conform/conform/internal/openapi/resource"
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/text/expression"
-	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
@@ -161,32 +160,5 @@ func (x *tester) paging(r check.Request, kind *resource.Kind, want []string, who
 			}
 			return make([]any, len(rows)), setup.IDsOfRows(rows, kind), next, nil
 		},
-	}
-}
-
-// countRows holds a list's total to its rows, on a page that is shorter than the list. Some totals leave filters
-// out of account, so that of a filtered list is held to it only on the contract's word.
-func (x *tester) countRows(r check.Request, kind *resource.Kind, filtered bool) {
-	said := setup.Prose(r.Operation)
-	certain := !filtered
-	resource.Success(r.Operation).Schema.Walk(map[*contract.Schema]bool{}, func(s *contract.Schema) {
-		said += s.Description()
-		certain = certain || slices.ContainsFunc(s.Properties, func(p contract.Property) bool {
-			return guess.Total.MatchString(resource.Plain(p.Name)) && guess.SaysMatching.MatchString(p.Schema.Description())
-		})
-	})
-	var total any
-	var all setup.Listing
-	var short *exchange.Reply
-	p := x.PagerOf(r.Operation)
-	agrees := func() bool {
-		all = x.list(r, kind, nil)
-		short = x.ask(p.Page(r, nil, max(len(all.Rows)/2, 1)))
-		total, _ = setup.Beside(short.Body, guess.Total, 0)
-		return jsonvalue.Type(total) != "integer" || !all.Whole || jsonvalue.Equal(total, len(all.Rows))
-	}
-	if certain = certain && !guess.SaysEstimate.MatchString(said); certain && !x.await(agrees) || !certain && !agrees() {
-		which := map[bool]string{false: "the list", true: "with a filter, the list"}[filtered]
-		x.judge(certain, short, "%s says that it has %v rows in all, and its pages have %d", which, total, len(all.Rows))
 	}
 }

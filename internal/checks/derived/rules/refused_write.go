@@ -93,7 +93,7 @@ func (x *tester) conflicts(op *contract.Operation, other *setup.Instance) []func
 			if id := x.Data.UnknownID(p, identity.Unique()); x.Ledger.MadeUp(p.Schema, id) {
 				breakers = append(breakers, x.setting(setup.Row{field.Name: id}))
 			}
-		case other != nil && op.Lists("409") && setup.Identifying(field) && other.Sent[field.Name] != nil:
+		case other != nil && (op.Lists("409") || x.statedUnique(op, field)) && setup.Identifying(field) && other.Sent[field.Name] != nil:
 			breakers = append(breakers, x.setting(setup.Row{field.Name: other.Sent[field.Name]}))
 		case len(resource.Fields(resource.Items(field.Schema))) > 0:
 			for _, member := range resource.Fields(resource.Items(field.Schema)) {

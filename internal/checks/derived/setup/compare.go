@@ -85,6 +85,12 @@ func Instants(a, b string) (x, y time.Time, both bool) {
 	return x, y, isX && isY
 }
 
+// SameInstant reports whether two values are times, and the same one.
+func SameInstant(a, b any) bool {
+	x, y, both := Instants(expression.Text(a), expression.Text(b))
+	return both && x.Equal(y)
+}
+
 // Letters is a text without its case, spaces and punctuation.
 func Letters(text string) string {
 	return strings.Map(func(c rune) rune {

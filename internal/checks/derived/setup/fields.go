@@ -97,6 +97,11 @@ func hasFormat(s *contract.Schema) bool {
 	return slices.ContainsFunc(s.Any(), func(part *contract.Schema) bool { return part.Format != "" })
 }
 
+// HasFormat reports whether a schema, or an arm of it, has the format.
+func HasFormat(s *contract.Schema, format string) bool {
+	return slices.ContainsFunc(s.Any(), func(part *contract.Schema) bool { return part.Format == format })
+}
+
 // IdempotencyKey is the header that takes one, or nil.
 func IdempotencyKey(op *contract.Operation) *contract.Parameter {
 	for _, p := range op.Parameters {

@@ -106,12 +106,9 @@ func Beside(body any, name *regexp.Regexp, depth int) (value any, found bool) {
 	return nil, false
 }
 
-// Next is the position of the page after one, as a client would find it, or nil if that is the last.
-// sure is false where the reply cannot show that.
-func (p pager) Next(reply *exchange.Reply, position any, rows []Row, kind *resource.Kind) (next any, sure bool) {
-	at := p.Position()
-	more, saysMore := Beside(reply.Body, guess.HasMore, 0)
-	given, saysNext := Beside(reply.Body, guess.NextPage, 0)
+// NextOf is what a page gives as its next, in its body or a header: a link or a cursor.
+func NextOf(reply *exchange.Reply) (given any, saysNext bool) {
+	given, saysNext = Beside(reply.Body, guess.NextPage, 0)
 	if link := guess.NextLink.FindStringSubmatch(strings.Join(reply.Header.Values("Link"), ",")); link != nil && !saysNext {
 		given, saysNext = link[1], true
 	}
@@ -120,6 +117,15 @@ func (p pager) Next(reply *exchange.Reply, position any, rows []Row, kind *resou
 			given, saysNext = reply.Header.Get(name), true
 		}
 	}
+	return given, saysNext
+}
+
+// Next is the position of the page after one, as a client would find it, or nil if that is the last.
+// sure is false where the reply cannot show that.
+func (p pager) Next(reply *exchange.Reply, position any, rows []Row, kind *resource.Kind) (next any, sure bool) {
+	at := p.Position()
+	more, saysMore := Beside(reply.Body, guess.HasMore, 0)
+	given, saysNext := NextOf(reply)
 	if address, err := url.Parse(expression.Text(given)); err == nil && at != nil && address.Query().Has(at.Name) {
 		given = address.Query().Get(at.Name)
 	}
