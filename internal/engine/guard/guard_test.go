@@ -33,10 +33,8 @@ paths:
   /teams/{id}/jobs/{job}: {parameters: [{name: id, in: path, required: true, schema: {type: string}}, {name: job, in: path, required: true, schema: {type: string}}], get: {responses: *ok}}
   /teams/{id}/jobs/wait: {parameters: *id, post: {operationId: waitForJob, requestBody: *job, responses: *ok}}
   /teams/{id}/jobs/zap: {parameters: *id, post: {operationId: zapJobs, responses: *ok}}
-  /teams/{id}/notes: {parameters: *id, post: {requestBody: &note {content: {application/json: {schema: {required: [text], properties: {text: {}, tone: {}, size: {}, font: {}}}}}}, responses: *ok}}
-  /teams/{id}/notes/{job}: {parameters: [{name: id, in: path, required: true, schema: {type: string}}, {name: job, in: path, required: true, schema: {type: string}}], get: {responses: *ok}}
-  /teams/{id}/jot_async: {parameters: *id, post: {operationId: jotAsync, requestBody: *note, responses: *ok}}
-  /teams/{id}/blast: {parameters: *id, post: {operationId: blast, requestBody: *job, responses: *ok}}
+  /teams/{id}/later: {parameters: *id, post: {operationId: addJobAsync, requestBody: *job, responses: *ok}}
+  /teams/{id}/charge: {parameters: *id, post: {operationId: chargeAsync, requestBody: *job, responses: *ok}}
   /audits:
     post:
       operationId: audit
@@ -73,7 +71,7 @@ func TestOnlyWritesOfKnownReachArePermitted(t *testing.T) {
 	for name, want := range map[string]bool{
 		"get": true, "create": true, "delete": true, "cancel": true, "deleteAll": false, "setStates": false, "pauseLike": false, "zap": false, "audit": false,
 		"abort": true, "waitForJob": true, "zapJobs": false, "restoreBackup": false, "restoreRun": true, "putFlag": false,
-		"jotAsync": true, "blast": false,
+		"addJobAsync": true, "chargeAsync": false,
 	} {
 		permit := g.Permit(op(name))
 		assert.Equal(t, want, permit.Allowed, name)

@@ -134,7 +134,7 @@ func saysItAdds(op *contract.Operation) bool {
 }
 
 // CreatesChild reports whether a POST is another way to create, as /threads/{id}/runs/wait is below /threads/{id}/runs, and
-// /chats/{id}/send_async beside /chats/{id}/messages. What it makes goes with the parent.
+// sendAsync beside send. What it makes goes with the parent.
 func (g *Guard) CreatesChild(op *contract.Operation) bool {
 	parent, required := g.graph.Last(op), g.requiredFields(op)
 	if op.Method != http.MethodPost || parent == nil || parent.Remove == nil || len(required) == 0 {
@@ -146,16 +146,8 @@ func (g *Guard) CreatesChild(op *contract.Operation) bool {
 	}
 	return g.graph.Made(op) == nil && slices.ContainsFunc(parent.Children, func(child *resource.Kind) bool {
 		create := child.Create
-		return create != nil && path.Dir(resource.Form(create.Path)) == above && slices.Equal(required, g.requiredFields(create)) && g.sameFields(op, create)
+		return create != nil && path.Dir(resource.Form(create.Path)) == above && slices.Equal(required, g.requiredFields(create)) && guess.IsModeOf(op, create)
 	})
-}
-
-// fewestAlike is how many fields two bodies must share for that to be no chance. A rename takes what a label's create does.
-const fewestAlike = 4
-
-func (g *Guard) sameFields(op, other *contract.Operation) bool {
-	fields, others := g.graph.Input(op).Fields, g.graph.Input(other).Fields
-	return len(fields) >= fewestAlike && slices.EqualFunc(fields, others, func(a, b resource.Field) bool { return a.Name == b.Name })
 }
 
 func (g *Guard) requiredFields(op *contract.Operation) (names []string) {

@@ -294,3 +294,10 @@ func MovesState(op *contract.Operation, kind *resource.Kind) bool {
 		return len(stem) >= 3 && slices.ContainsFunc(states, func(state string) bool { return strings.HasPrefix(state, stem) })
 	})
 }
+
+// IsModeOf reports whether an operation has another's name, and a last word that says only how the reply comes.
+func IsModeOf(op, plain *contract.Operation) bool {
+	words := resource.Words(operationID(op))
+	last := len(words) - 1
+	return last > 0 && verbsOf(`async sync stream wait`).has(words[last]) && slices.Equal(words[:last], resource.Words(operationID(plain)))
+}

@@ -12,8 +12,8 @@ var (
 	SaysSoftDelete = regexp.MustCompile(`soft|archiv|deactivat|disabl|mark|trash|expir|cancel|retain|kept|schedul|queue`)
 	SaysCascade    = regexp.MustCompile(`cascad|(and|with) (all )?(of )?its`)
 	// SaysGoesWithIt finds the part of a sentence that names what is deleted along with a thing.
-	SaysGoesWithIt = regexp.MustCompile(`\b(?:deletes?|removes?)\b[^.;]*?\b(?:and|with) (?:all )?(?:of )?its ([\w ,]+?)(?: but| except| while| unless| if| are| is| stay| remain|[.;(]|$)`)
-	SaysTaken      = regexp.MustCompile(`exist|taken|duplicate|in use|already|unique|overlap`)
+	SaysGoesWithIt = regexp.MustCompile(`\b(?:deletes?|removes?) (?:a |an |the |this )?\w+(?: \w+)?,? (?:together with|along with|and|with) (?:all )?(?:of )?its ([\w ,]+?)(?:,? but\b|[.;]|\s*$)`)
+	SaysTaken      = regexp.MustCompile(`exist|taken|duplicate|in use|already|unique`)
 	SaysMissing    = regexp.MustCompile(`(?i)(not|n't|must) exist`)
 	SaysAnyCase    = regexp.MustCompile(`(?i)case[ -]insensitive|(ignor\w+|regardless of|irrespective of|whatever the|in any) (letter )?case`)
 	SaysOnlyOne    = regexp.MustCompile(`(?i)\b(only|at most) (one|once)\b|\b(one|once) (\w+ ){0,2}(per|for each)\b`)
@@ -41,10 +41,13 @@ var (
 	SaysWallClock   = regexp.MustCompile(`(?i)local|wall.clock|ignor|naive|offset|time.?zone|(must be|always|only|taken as|treated as) (in )?UTC`)
 	// SaysTotalMatches finds that said of all lists, in the description of the whole API.
 	SaysTotalMatches = regexp.MustCompile(`(?i)\b(count|total\w*)\W* is\b[^.;]{0,40}\bmatch`)
+	SaysExclusive    = regexp.MustCompile(`(?i)(not|non)[ -]?inclusive|exclusive`)
+	SaysWhichTime    = regexp.MustCompile(`(?i)^(\w+) (?:(?:on|at) or )?(?:before|after) (?:this|the given)\b`)
 	SaysRanked       = regexp.MustCompile(`(?i)semantic|similar|rank|relevan|nearest|vector|fuzzy`)
-	SaysEstimate     = regexp.MustCompile(`(?i)estimat|approx|cached|roughly|regardless|unfiltered|this page|sum of`)
+	SaysEstimate     = regexp.MustCompile(`(?i)estimat|approx|cached|roughly|regardless|whether or not|(before|without|ignoring) (any |the )?filter|unfiltered|this page|sum of`)
 	// SaysEver finds that a count takes in things that are gone.
-	SaysEver        = regexp.MustCompile(`(?i)\b(ever|lifetime|all.time|cumulative|so far|created|made|placed|received|deleted|removed|archived|historical)\b`)
+	SaysEver        = regexp.MustCompile(`(?i)\b(ever|never|times|to date|lifetime|all.time|cumulative|so far|historical|been|was|were|made|sent|(creat|plac|receiv|delet|remov|archiv|add|issu)ed)\b`)
+	SaysHowMany     = regexp.MustCompile(`(?i)^(the )?(number of|count of|how many)\b|\bcurrent`)
 	SaysMinusSorts  = regexp.MustCompile("[`'\"^ (]-")
 	SaysPinnedFirst = regexp.MustCompile(`pinned|sticky|featured|grouped|\bfirst\b.*\bthen\b`)
 )

@@ -136,6 +136,7 @@ func IsFolder(name string) bool {
 
 // GrantsAccess reports whether a collection, by its name, says who may reach its parent.
 func GrantsAccess(collection string) bool {
-	grants := verbsOf(`member membership user owner admin collaborator participant team group role permission policy acl grant key token`)
+	grants := verbsOf(`member membership user owner admin collaborator participant team group role permission policy acl grant key token
+		maintainer manager access share editor viewer moderator operator principal binding account`)
 	return grants.first(resource.Words(collection)) != ""
 }

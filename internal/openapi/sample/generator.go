@@ -139,7 +139,7 @@ func (g *Generator) UnknownID(p *contract.Parameter, salt string) any {
 			if IsOwnText(p.Schema, p.Name) { // a name often may have no hyphen, nor a digit first
 				candidates = slices.Insert(candidates, 0, any(Marker(m.letters(8))))
 			}
-			if pattern, ok := shape.keyword("pattern"); ok {
+			if pattern, ok := shape.pattern(); ok {
 				least, most := shape.span("minLength", "maxLength")
 				if text, ok := m.match(schemas, pattern, max(least, min(most, 24))); ok {
 					candidates = append(candidates, text+Marker(m.letters(8)), text) // a mere prefix, such as ^msg, leaves room for more

@@ -43,10 +43,10 @@ func (s shape) unions() []*contract.Schema {
 	})
 }
 
-// keyword returns the first part's value for a keyword that holds text.
-func (s shape) keyword(name string) (string, bool) {
+// pattern returns that of the first part which has one.
+func (s shape) pattern() (string, bool) {
 	for _, part := range s {
-		if text, ok := part.Keywords[name].(string); ok {
+		if text, ok := part.Keywords["pattern"].(string); ok {
 			return text, true
 		}
 	}

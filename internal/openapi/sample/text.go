@@ -35,7 +35,7 @@ func (m *maker) text(s shape, schemas []*contract.Schema, name string, attempt i
 		return nil, false
 	}
 	length := max(least, min(most, 16))
-	if _, patterned := s.keyword("pattern"); patterned && attempt%2 == 1 {
+	if _, patterned := s.pattern(); patterned && attempt%2 == 1 {
 		length = max(least, min(most, attempt))
 	}
 	return m.sized(s, schemas, length, false)
@@ -47,7 +47,7 @@ func (m *maker) sized(s shape, schemas []*contract.Schema, length int, exact boo
 	if length >= 14 {
 		plain = Marker(plain[7:])
 	}
-	pattern, patterned := s.keyword("pattern")
+	pattern, patterned := s.pattern()
 	if !patterned || m.fits(schemas, plain) {
 		return plain, true
 	}

@@ -17,7 +17,7 @@ func (g *Generator) Unlike(s *contract.Schema, example, salt string) string {
 	if len(digit.FindAllString(example, -1)) < enoughDigits {
 		candidates = candidates[1:]
 	}
-	if _, patterned := flatten(list(s)).keyword("pattern"); patterned { // it says all that the form is
+	if _, patterned := flatten(list(s)).pattern(); patterned { // it says all that the form is
 		matching, _ := m.sized(flatten(list(s)), list(s), len(example), false)
 		candidates = slices.Concat([]string{own, strings.ToUpper(own)}, candidates, []string{matching})
 	}

@@ -71,10 +71,33 @@ func TestTheRulesOnBookings(t *testing.T) {
 		{"inferred.delete/removeRoom", "", "Deletes a room with its keys and visits.", results.Pass, ""},
 		{"inferred.delete/removeRoom", "keeps visits", "Deletes a room with its keys and visits.", results.Fail, "still can"},
 		{"inferred.delete/removeRoom", "keeps visits", "Deletes a room and its keys, but not its visits.", results.Pass, ""},
+		{"inferred.delete/removeRoom", "keeps visits", "Deletes a room, and its visits are kept.", results.Pass, ""},
+		{"inferred.delete/removeRoom", "keeps visits", "Deletes a room and its keys, visits are kept.", results.Pass, ""},
+		{"inferred.delete/removeRoom", "keeps visits", "This removes the link between the room and its visits.", results.Pass, ""},
 		{"inferred.delete/removeRoom", "keeps visits", "Deletes a room with its keys. Visits are kept.", results.Pass, ""},
 	} {
 		found := clinic(t, test.id, test.quirk, test.said)
 		assert.Equal(t, test.want, found.Outcome, "%+v: %s", test, found.Reason)
 		assert.Contains(t, found.Reason, test.reason)
 	}
+}
+
+func TestAFieldThatAnOverlapIsAboutIsNotTakenForUnique(t *testing.T) {
+	s := &table{rows: map[string]map[string]any{}}
+	answers := strings.Replace(replies, "4XX:", "409: {description: The time overlaps another visit with that email.}, 4XX:", 1)
+	found := setup{writes: true, settle: 200 * time.Millisecond, only: []string{"inferred.unique/book"}, contract: `paths:
+  /visits: {post: {operationId: book, ` + bodyOf(`required: [email, starts_at], properties: {email: {type: string, format: email}, starts_at: {type: string, format: date-time}}`) + `, ` + answers + `}}
+  /visits/{id}: {` + byID + `, get: {` + replies + `}, delete: {` + replies + `}}
+`, handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+		for _, o := range s.rows {
+			if r.Method == http.MethodPost && o["email"] == body["email"] && o["starts_at"] == body["starts_at"] {
+				w.WriteHeader(http.StatusConflict)
+				return
+			}
+		}
+		s.crud(w, r, body)
+	})}.run(t).check(t, "inferred.unique/book")
+
+	assert.Equal(t, results.Skip, found.Outcome)
+	assert.Contains(t, found.Reason, "none is known to be unique")
 }

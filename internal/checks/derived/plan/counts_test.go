@@ -53,10 +53,12 @@ func TestACountFollowsAThingUnlessItIsOfAllThereEverWere(t *testing.T) {
 		want                 results.Outcome
 		reason               string
 	}{
-		{"Books on it.", "POST PATCH DELETE", results.Pass, ""},
-		{"Books on it.", "POST DELETE", results.Fail, "was moved to it"},
-		{"Books on it.", "POST PATCH", results.Fail, "was deleted"},
+		{"Number of books on it.", "POST PATCH DELETE", results.Pass, ""},
+		{"Number of books on it.", "POST DELETE", results.Fail, "was moved to it"},
+		{"Number of books on it.", "POST PATCH", results.Fail, "was deleted"},
 		{"Books ever put on it.", "POST", results.Pass, ""},
+		{"Number of times a book was put on it.", "POST", results.Pass, ""},
+		{"Never decreases.", "POST", results.Pass, ""},
 		{"", "POST", results.Pass, ""},
 		{"Books on it that are out on loan.", "", results.Skip, "no count went from 0 to 1"},
 	} {
@@ -64,4 +66,30 @@ func TestACountFollowsAThingUnlessItIsOfAllThereEverWere(t *testing.T) {
 		assert.Equal(t, test.want, found.Outcome, "%+v: %s", test, found.Reason)
 		assert.Contains(t, found.Reason, test.reason)
 	}
+}
+
+func TestACountNeedNotFollowAnotherReferenceToItsKind(t *testing.T) {
+	s := &table{rows: map[string]map[string]any{}}
+	rack := strings.Replace(replies, "name: {}", `name: {}, bookCount: {type: integer, description: Number of books on it.}`, 1)
+	assertPasses(t, setup{writes: true, settle: 200 * time.Millisecond, only: []string{"inferred.count/*"}, contract: `paths:
+  /racks: {post: {` + bodyOf(`properties: {name: {type: string}}`) + `, ` + rack + `}}
+  /racks/{id}: {` + byID + `, get: {` + rack + `}, delete: {` + rack + `}}
+  /books: {post: {operationId: create, ` + bodyOf(`required: [name, rackId], properties: {name: {type: string}, rackId: {type: string}}`) + `, ` + replies + `}}
+  /books/{id}: {` + byID + `, get: {` + replies + `}, patch: {` + bodyOf(`properties: {name: {type: string}, returnRackId: {type: string}}`) + `, ` + replies + `}, delete: {` + replies + `}}
+`, handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+		row := s.rows[path.Base(r.URL.Path)]
+		if r.Method == http.MethodPatch && row != nil {
+			maps.Copy(row, body)
+		}
+		if row != nil && strings.HasPrefix(r.URL.Path, "/racks") {
+			n := 0
+			for _, o := range s.rows {
+				if o["rackId"] == row["id"] {
+					n++
+				}
+			}
+			row["bookCount"] = n
+		}
+		s.crud(w, r, body)
+	})}.run(t).check(t, "inferred.count/create"))
 }

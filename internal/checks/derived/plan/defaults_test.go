@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"fmt"
+	"hash/crc32"
 	"net/http"
 	"strings"
 	"testing"
@@ -47,7 +48,7 @@ func pools(t *testing.T, children string, row func(pool string) map[string]any) 
 }
 
 func madeWith(pool string) map[string]any {
-	return map[string]any{"id": "of-" + pool, "name": "first", "pool": pool}
+	return map[string]any{"id": fmt.Sprint(crc32.ChecksumIEEE([]byte(pool))), "name": "first", "pool": pool}
 }
 
 func TestTheChildThatAParentComesWithIsDeleted(t *testing.T) {
@@ -67,6 +68,13 @@ func TestAChildThatMayBeSharedOrGrantAccessIsNotDeleted(t *testing.T) {
 		"anybody's newest row": {"queues", func(string) map[string]any {
 			newest++
 			return map[string]any{"id": fmt.Sprint(newest), "name": "first"}
+		}},
+		"a shared row whose id is its path": {"queues", func(pool string) map[string]any {
+			return map[string]any{"id": "/pools/" + pool + "/queues/first", "name": "first", "pool": pool}
+		}},
+		"anybody's newest row, with an echo of the path": {"queues", func(pool string) map[string]any {
+			newest++
+			return map[string]any{"id": fmt.Sprint(newest), "name": "first", "pool": pool}
 		}},
 		"the maker's membership": {"members", madeWith},
 	} {

@@ -19,7 +19,8 @@ func TestALastDayIsIncludedWhereTheContractSaysSo(t *testing.T) {
 		description string
 		inclusive   bool
 		want        results.Outcome
-	}{{"On or before this day.", true, results.Pass}, {"On or before this day.", false, results.Fail}, {"Up to this day.", false, results.Pass}} {
+	}{{"On or before this day.", true, results.Pass}, {"On or before this day.", false, results.Fail}, {"Up to this day.", false, results.Pass},
+		{"Before this day (not inclusive).", false, results.Pass}} {
 		run := setup{settle: 200 * time.Millisecond, only: []string{"inferred.filter/*"}, contract: `paths:
   /trips:
     get:
@@ -88,4 +89,69 @@ func TestThePagesOfAFilteredListKeepToItsFilter(t *testing.T) {
 		assert.Equal(t, reason == "", found.Outcome == results.Pass, "%s: %s", quirk, found.Reason)
 		assert.Contains(t, found.Reason, reason, quirk)
 	}
+}
+
+func countedPages(t *testing.T, id, count string, edit func(shown map[string]any, onPage int)) results.Check {
+	return setup{settle: 200 * time.Millisecond, only: []string{id}, contract: `paths:
+  /trips:
+    get:
+      operationId: list
+      parameters:
+        - {name: colour, in: query, schema: {type: string}}
+        - {name: page, in: query, schema: {type: integer}}
+        - {name: page_size, in: query, schema: {type: integer, maximum: 50}}
+      responses: {200: {description: d, content: {application/json: {schema: {properties: {count: {type: integer, description: "` + count + `"}, results: {type: array, items: {properties: {id: {type: string}, colour: {type: string}}}}}}}}}}
+`, handler: func(w http.ResponseWriter, r *http.Request) {
+		q, rows := r.URL.Query(), []map[string]string{}
+		for i := range 6 {
+			if c := []string{"red", "blue"}[i%2]; cmp.Or(q.Get("colour"), c) == c {
+				rows = append(rows, map[string]string{"id": fmt.Sprint("t", i), "colour": c})
+			}
+		}
+		page, _ := strconv.Atoi(cmp.Or(q.Get("page"), "1"))
+		size, _ := strconv.Atoi(cmp.Or(q.Get("page_size"), "50"))
+		on := rows[min((page-1)*size, len(rows)):min(page*size, len(rows))]
+		shown := map[string]any{"count": len(rows), "previous": nil, "next": nil, "results": on}
+		if q.Set("page", strconv.Itoa(page+1)); page*size < len(rows) {
+			shown["next"] = "/trips?" + q.Encode()
+		}
+		edit(shown, len(on))
+		answer(w, http.StatusOK, asJSON(shown))
+	}}.run(t).check(t, id)
+}
+
+func TestACountMayBeOfThePageOrOfAllRows(t *testing.T) {
+	t.Run("count of the page", func(t *testing.T) {
+		assertPasses(t, countedPages(t, "inferred.paging/list", "Number of results in the current page.", func(s map[string]any, n int) { s["count"] = n }))
+	})
+	t.Run("whether or not they match", func(t *testing.T) {
+		assertPasses(t, countedPages(t, "inferred.filter/list", "All trips, whether or not they match the filter.", func(s map[string]any, _ int) { s["count"] = 6 }))
+	})
+}
+
+func TestATotalThatNoSchemaDescribesMayIgnoreAFilter(t *testing.T) {
+	row := `responses: {200: {description: d, content: {application/json: {schema: {properties: {id: {type: string}, colour: {type: string}}}}}}}`
+	run := setup{settle: 200 * time.Millisecond, only: []string{"inferred.filter/*"}, contract: `paths:
+  /trips:
+    get:
+      operationId: list
+      parameters:
+        - {name: colour, in: query, schema: {type: string}}
+        - {name: page, in: query, schema: {type: integer}}
+        - {name: page_size, in: query, schema: {type: integer, maximum: 50}}
+      responses: {200: {description: d}}
+  /trips/{id}: {` + byID + `, get: {` + row + `}}
+`, config: "resources: {trips: {list: list}}", handler: func(w http.ResponseWriter, r *http.Request) {
+		q, rows := r.URL.Query(), []map[string]string{}
+		for i := range 6 {
+			if c := []string{"red", "blue"}[i%2]; cmp.Or(q.Get("colour"), c) == c {
+				rows = append(rows, map[string]string{"id": fmt.Sprint("t", i), "colour": c})
+			}
+		}
+		page, _ := strconv.Atoi(cmp.Or(q.Get("page"), "1"))
+		size, _ := strconv.Atoi(cmp.Or(q.Get("page_size"), "50"))
+		answer(w, http.StatusOK, asJSON(map[string]any{"total": 6, "has_more": page*size < len(rows), "items": rows[min((page-1)*size, len(rows)):min(page*size, len(rows))]}))
+	}}.run(t)
+	c := run.check(t, "inferred.filter/list")
+	assert.Equal(t, results.Pass, c.Outcome, c.Reason)
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/conform/conform/internal/app/harness"
@@ -77,4 +78,9 @@ func answer(w http.ResponseWriter, status int, body string) {
 func asJSON(value any) string {
 	text, _ := json.Marshal(value)
 	return string(text)
+}
+
+func assertPasses(t *testing.T, c results.Check) {
+	t.Helper()
+	assert.Equal(t, results.Pass, c.Outcome, c.Reason)
 }

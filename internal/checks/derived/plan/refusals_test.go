@@ -90,3 +90,18 @@ func TestAPatchKeepsTheMembersThatItIsSaidToKeep(t *testing.T) {
 		assert.Equal(t, want, run.check(t, "inferred.update/change").Outcome, run.check(t, "inferred.update/change").Reason)
 	}
 }
+
+func TestACountThatDecaysIsNoEffectOfARefusedWrite(t *testing.T) {
+	s := &table{rows: map[string]map[string]any{}}
+	fields := `active_slots: {type: integer}, slot_decay: {type: number}`
+	contract := strings.Replace(boats(fields), "delete:", "patch: {operationId: update, "+bodyOf(`properties: {`+fields+`}`)+", "+replies+"}, delete:", 1)
+	assertPasses(t, setup{writes: true, only: []string{"inferred.refused-write/update"}, contract: contract,
+		handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+			if row := s.rows[path.Base(r.URL.Path)]; r.Method == http.MethodPatch && row != nil {
+				row["active_slots"] = 0 // as time would have it
+				answer(w, http.StatusUnprocessableEntity, `{}`)
+				return
+			}
+			s.crud(w, r, body)
+		})}.run(t).check(t, "inferred.refused-write/update"))
+}

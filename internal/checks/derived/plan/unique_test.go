@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -79,4 +80,23 @@ func TestAnUpdateThatIsRefusedWithA400ForATakenValueChangesNothing(t *testing.T)
 	})}.run(t)
 
 	assert.Contains(t, run.check(t, "inferred.refused-write/update").Reason, "was refused with 400, and yet name went from")
+}
+
+func TestAFieldThatIsUniqueInOneKindKeepsItsExampleInAnother(t *testing.T) {
+	const field, schema = "currencyCode", "maxLength: 3"
+	s := &table{rows: map[string]map[string]any{}}
+	other := strings.Replace(replies, "4XX:", "409: {description: A coupon with this "+field+" already exists.}, 4XX:", 1)
+	c := setup{writes: true, settle: 200 * time.Millisecond, only: []string{"inferred.create/create"}, contract: `paths:
+  /coupons: {post: {` + bodyOf(`required: [`+field+`], properties: {`+field+`: {type: string}}`) + `, ` + other + `}}
+  /coupons/{id}: {` + byID + `, get: {` + replies + `}, delete: {` + replies + `}}
+  /prices: {post: {operationId: create, ` + bodyOf(`required: [name, `+field+`], properties: {name: {type: string}, `+field+`: {type: string, `+schema+`, example: NZD, description: ISO currency.}}`) + `, ` + replies + `}}
+  /prices/{id}: {` + byID + `, get: {` + replies + `}, delete: {` + replies + `}}
+`, handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+		if r.URL.Path == "/prices" && body[field] != "NZD" {
+			answer(w, http.StatusUnprocessableEntity, `{}`)
+			return
+		}
+		s.crud(w, r, body)
+	})}.run(t).check(t, "inferred.create/create")
+	assert.Equal(t, results.Pass, c.Outcome, c.Reason)
 }

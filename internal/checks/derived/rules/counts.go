@@ -19,7 +19,7 @@ type counter struct {
 	field  resource.Field
 }
 
-// countersOf lists those of a kind, in its parent and in what it must refer to.
+// countersOf lists those of a kind, in its parent and in what it refers to.
 func (plan *planner) countersOf(kind *resource.Kind) (counters []counter) {
 	stem := resource.Stem(kind.Collection())
 	for _, holder := range plan.Graph.Kinds {
@@ -70,10 +70,17 @@ func (x *tester) tryCounts(op *contract.Operation) {
 
 // moveOut has an update make a thing refer to a new holder, which it gives once the thing shows that. Otherwise it is nil.
 func (x *tester) moveOut(inst *setup.Instance, holder *resource.Kind) *setup.Instance {
+	var holding []string // where there are two, such as an author and a reviewer, either may be the one that is counted
+	for _, reference := range x.Graph.References(x.MakerOf(inst.Kind)) {
+		if reference.Kind == holder && holder != inst.Kind.Parent {
+			holding = append(holding, reference.Field)
+		}
+	}
 	for _, op := range inst.Kind.Updates() {
 		for _, reference := range x.Graph.References(op) {
 			schema := resource.Property(x.Graph.Input(op).Schema, reference.Field)
-			if reference.Kind != holder || holder == inst.Kind.Parent || schema == nil || !x.Callable(op) || !x.readable(inst.Kind) || x.PinnedField(op, reference.Field) {
+			movable := schema != nil && x.Callable(op) && x.readable(inst.Kind) && !x.PinnedField(op, reference.Field)
+			if !movable || reference.Kind != holder || !slices.Equal(holding, []string{reference.Field}) {
 				continue
 			}
 			other := x.make(holder, inst.Fixtures.Above(holder))
@@ -89,16 +96,19 @@ func (x *tester) moveOut(inst *setup.Instance, holder *resource.Kind) *setup.Ins
 	return nil
 }
 
-// mustCount fails only where the contract describes the count, and not as one of all that there ever were.
+// mustCount fails only where the contract says that it is how many there are, and not how many there ever were.
 func (x *tester) mustCount(c counter, holder *setup.Instance, want int, inst *setup.Instance, since string) {
 	var shown setup.Row
 	var reply *exchange.Reply
 	if !x.await(func() bool {
 		shown, reply = x.read(holder)
-		return shown == nil || jsonvalue.Equal(shown[c.field.Name], want)
+		if shown == nil {
+			x.f.Skipf("%s cannot be read (%s), so its count is not known", holder, x.T.Got(reply))
+		}
+		return jsonvalue.Equal(shown[c.field.Name], want)
 	}) {
 		said := c.field.Schema.Description()
-		certain := said != "" && !guess.SaysEver.MatchString(said) && !guess.SaysEstimate.MatchString(said)
+		certain := guess.SaysHowMany.MatchString(said) && !guess.SaysEver.MatchString(said) && !guess.SaysEstimate.MatchString(said)
 		x.judge(certain, reply, "%s of %s is %v, though its only one, %s, %s", c.field.Name, holder, shown[c.field.Name], inst, since)
 	}
 }

@@ -75,8 +75,9 @@ func (x *tester) tryOffsets(kind *resource.Kind, fixtures setup.Fixtures) {
 	x.read(inst)
 	for _, field := range x.FreeFields(r.Operation) {
 		sent, got := expression.Text(zoned[field.Name]), expression.Text(inst.Row[field.Name])
-		_, noZone := time.Parse(time.RFC3339, got)
-		if zoned[field.Name] != nil && noZone == nil && got[:len(clock)] == sent[:len(clock)] && !setup.SameInstant(sent, got) {
+		given, errGiven := time.Parse(time.RFC3339, sent)
+		kept, errKept := time.Parse(time.RFC3339, got)
+		if errGiven == nil && errKept == nil && kept.Format(clock) == given.Format(clock) && kept.Sub(given).Abs() > time.Minute {
 			x.judge(!guess.SaysWallClock.MatchString(field.Schema.Description()), reply,
 				"%s accepted %s = %s, and it is read back as %s, which is another time", r.Operation.Name, field.Name, sent, got)
 		}

@@ -75,10 +75,10 @@ func (plan *planner) filtersOf(op *contract.Operation) []filter {
 
 // describedTime finds the one time that a bound such as date_to is on, by the first word of "Starts on or before this day".
 func describedTime(p *contract.Parameter, fields []resource.Field) (resource.Field, bool) {
-	said := resource.Words(p.Description)
+	said := guess.SaysWhichTime.FindStringSubmatch(p.Description)
 	times := slices.DeleteFunc(slices.Clone(fields), func(field resource.Field) bool {
 		isTime := setup.HasFormat(field.Schema, "date") || setup.HasFormat(field.Schema, "date-time")
-		return !isTime || len(said) == 0 || len(resource.Words(field.Name)) != 2 || resource.Stem(resource.Words(field.Name)[0]) != resource.Stem(said[0])
+		return !isTime || said == nil || len(resource.Words(field.Name)) != 2 || resource.Stem(resource.Words(field.Name)[0]) != resource.Stem(said[1])
 	})
 	if len(times) != 1 {
 		return resource.Field{}, false
@@ -147,9 +147,10 @@ func (f filter) needs(listed setup.Row, value any) bool {
 	got := f.valueIn(listed)
 	if f.side != 0 {
 		sign, comparable := order(got, value)
-		_, notDay := time.Parse(time.DateOnly, expression.Text(got))
-		exact := jsonvalue.Type(got) != "string" || notDay == nil // a time may be stored more finely than it is shown
-		inclusive := exact && guess.SaysInclusive.MatchString(f.parameter.Description+" "+f.parameter.Name)
+		_, err := time.Parse(time.DateOnly, expression.Text(got))
+		exact := jsonvalue.Type(got) != "string" || err == nil // a time may be stored more finely than it is shown
+		said := f.parameter.Description + " " + f.parameter.Name
+		inclusive := exact && guess.SaysInclusive.MatchString(said) && !guess.SaysExclusive.MatchString(said)
 		return comparable && (sign*f.side > 0 && !setup.Alike(value, got) || sign == 0 && inclusive)
 	}
 	items, _ := got.([]any)

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"path"
@@ -41,13 +42,14 @@ func (x *tester) countRows(r check.Request, kind *resource.Kind, filtered bool) 
 		all = x.list(r, kind, nil)
 		short = x.ask(p.Page(r, nil, max(len(all.Rows)/2, 1)))
 		total, _ = setup.Beside(short.Body, totalName(short.Body), 0)
-		return jsonvalue.Type(total) != "integer" || !all.Whole || jsonvalue.Equal(total, len(all.Rows))
+		ofPage := totalName(short.Body) == guess.BareCount && jsonvalue.Equal(total, len(setup.RowsIn(short.Body, kind)))
+		return jsonvalue.Type(total) != "integer" || ofPage || !all.Whole || jsonvalue.Equal(total, len(all.Rows))
 	}
 	if agrees() {
 		return
 	}
 	said, countsMatches := setup.Prose(r.Operation), guess.SaysTotalMatches.MatchString(x.Contract.Description)
-	resource.Success(r.Operation).Schema.Walk(map[*contract.Schema]bool{}, func(s *contract.Schema) {
+	cmp.Or(resource.Success(r.Operation), &contract.Media{}).Schema.Walk(map[*contract.Schema]bool{}, func(s *contract.Schema) {
 		said += s.Description()
 		countsMatches = countsMatches || slices.ContainsFunc(s.Properties, func(member contract.Property) bool {
 			return totalName(short.Body).MatchString(resource.Plain(member.Name)) && guess.SaysMatching.MatchString(member.Schema.Description())

@@ -249,7 +249,8 @@ func (x *tester) unmoved(inst *setup.Instance, before setup.Row, r check.Request
 		value, named := sent[name]
 		_, ours := inst.Sent[name]
 		_, counts := order(before[name], after[name]) // a count or a time may move by itself
-		changed := after != nil && !setup.Volatile(name) && !jsonvalue.Equal(before[name], after[name])
+		drifts := setup.Volatile(name) || guess.MovesWithTime(name, slices.Collect(maps.Keys(before)))
+		changed := after != nil && !drifts && !jsonvalue.Equal(before[name], after[name])
 		if changed && (named && setup.Alike(value, after[name]) || ours && !setup.IsStateField(name) && (!counts || setup.IsZero(after[name]))) {
 			x.failf(ruleRefused, r.Operation, reply, "%s was refused with %d, and yet %s went from %s to %s",
 				r.Operation.Name, refusal.Status, name, x.T.Show(before[name]), x.T.Show(after[name]))

@@ -52,10 +52,7 @@ func (x *tester) tryUnique(op *contract.Operation) {
 	kind, fixtures := x.Graph.Subject(op), setup.NewFixtures("")
 	first := x.make(kind, fixtures)
 	x.settled(first)
-	second, reply := x.submit(x.draft(kind, fixtures, nil), fixtures)
-	for try := 0; try < 3 && reply.Status == http.StatusConflict; try++ { // two days that were made up may be the same
-		second, reply = x.submit(x.draft(kind, fixtures, nil), fixtures)
-	}
+	second, reply := x.insist(kind, fixtures, nil)
 	if reply.Status == http.StatusConflict { // one for each parent, or for each thing that it refers to
 		if !saysTaken(op, reply) { // it may have run out of something, such as stock
 			x.f.Skipf("a second create for the same things got %s, which does not say that there can be only one", x.T.Got(reply))
@@ -72,7 +69,7 @@ func (x *tester) tryUnique(op *contract.Operation) {
 		sharing := func(inst *setup.Instance) bool {
 			return inst != nil && !setup.SameID(inst.ID, first.ID) && jsonvalue.Equal(x.settled(inst)[name], first.Row[name])
 		}
-		duplicated, reply := x.submit(x.draft(kind, fixtures, setup.Row{name: value}), fixtures)
+		duplicated, reply := x.insist(kind, fixtures, setup.Row{name: value})
 		if sharing(duplicated) && x.statedUnique(op, field) {
 			x.judge(x.demandsUnique(op, field), reply, "the contract says that %s is unique, and %s and %s both have %s", name, first, duplicated, x.T.Show(value))
 		}
@@ -97,6 +94,16 @@ func (x *tester) tryUnique(op *contract.Operation) {
 	}
 }
 
+// insist tries a refused create again with its other values made up anew, since two, such as days, may be the same by chance.
+func (x *tester) insist(kind *resource.Kind, fixtures setup.Fixtures, set setup.Row) (inst *setup.Instance, reply *exchange.Reply) {
+	for range 4 {
+		if inst, reply = x.submit(x.draft(kind, fixtures, set), fixtures); !setup.Refused(reply) {
+			break
+		}
+	}
+	return inst, reply
+}
+
 // tryTakenTime is for things of which only one may be at a time, as bookings are. It reports whether these are such.
 func (x *tester) tryTakenTime(op *contract.Operation, first, second *setup.Instance) bool {
 	kind, fixtures := first.Kind, first.Fixtures.With(first)
@@ -114,10 +121,10 @@ func (x *tester) tryTakenTime(op *contract.Operation, first, second *setup.Insta
 		return false
 	}
 	refused := x.draft(kind, fixtures, taken)
-	if _, reply := x.submit(refused, fixtures); reply.Status != http.StatusConflict || !saysTaken(op, reply) {
+	if _, reply := x.submit(refused, fixtures); reply.Status != http.StatusConflict {
 		return false
 	}
-	if another, _ := x.submit(x.draft(kind, fixtures, nil), fixtures); another == nil { // then it was not the time
+	if another, _ := x.insist(kind, fixtures, nil); another == nil { // then it was not the time
 		return false
 	}
 	x.moveToTakenTime(second, x.FieldsOf(refused), taken)

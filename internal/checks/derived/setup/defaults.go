@@ -2,6 +2,8 @@ package setup
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/conform/conform/internal/openapi/guess"
@@ -10,7 +12,7 @@ import (
 )
 
 // DefaultChild gives a thing that the service made along with a new parent, such as a pool's first queue, or nil. It is the
-// run's own only if a second parent has one with another id, since a service may show one shared row under every parent.
+// run's own only if a second parent has another, and does not show this one, since a service may show one shared row under every parent.
 func (run *Run) DefaultChild(ctx context.Context, kind *resource.Kind) (*Instance, error) {
 	// Without its first member or role, a parent might be out of its maker's reach.
 	if kind.Lender != nil || run.MakerOf(kind) == nil || !run.UnderOwnParent(kind.Remove) || guess.GrantsAccess(kind.Collection()) {
@@ -21,8 +23,15 @@ func (run *Run) DefaultChild(ctx context.Context, kind *resource.Kind) (*Instanc
 		return nil, err
 	}
 	other, err := run.childOfNewParent(ctx, kind)
-	if other == nil || SameID(child.Row["id"], other.Row["id"]) {
+	if other == nil {
 		return nil, err
+	}
+	shows := func(at keys) bool {
+		shown, _ := RowIn(run.look(ctx, kind.Read, child.As, at).Body, kind)
+		return SameID(shown["id"], child.Row["id"])
+	}
+	if !shows(child.keys()) || shows(other.keys().with(kind, child.ID)) {
+		return nil, nil
 	}
 	child.Own = true
 	return child, nil
@@ -38,10 +47,12 @@ func (run *Run) childOfNewParent(ctx context.Context, kind *resource.Kind) (*Ins
 	if child == nil {
 		return nil, err
 	}
-	read, id := run.look(ctx, kind.Read, child.As, child.keys()), expression.Text(parent.ID)
-	child.Row, _ = RowIn(read.Body, kind)
+	child.Row, _ = RowIn(run.look(ctx, kind.Read, child.As, child.keys()).Body, kind)
+	id := expression.Text(parent.ID)
 	unmistakable := run.Ledger.IsMadeUp(parent.ID) || len(id) >= tooLongToCollide
-	if !Accepted(read) || child.Row["id"] == nil || !unmistakable || !strings.Contains(string(read.Raw), id) {
+	namesParent := hasSameID(slices.Collect(maps.Values(child.Row)), parent.ID)
+	hasOwnID := child.Row["id"] != nil && !strings.Contains(expression.Text(child.Row["id"]), id) // and not only its path
+	if !unmistakable || !namesParent || !hasOwnID {
 		return nil, nil
 	}
 	return child, nil

@@ -22,8 +22,8 @@ type Learnt struct {
 	// makesNew holds the kinds whose create has been seen to make a new thing, and unreadable those whose new things
 	// were waited for at their paths, and never came.
 	makesNew, unreadable Memo[*resource.Kind, bool]
-	// taken holds the names of the fields whose values have been refused as some other thing's.
-	taken Memo[string, bool]
+	// taken holds the schemas of the fields whose values have been refused as some other thing's.
+	taken Memo[*contract.Schema, bool]
 	// refusals says, of each kind whose create was never accepted, what is in the way.
 	refusals Memo[*resource.Kind, string]
 	// failedCreates counts the tries at each kind that has never been made.

@@ -14,10 +14,10 @@ import (
 
 // mustDiffer reports whether each thing needs a value of its own in the field.
 func (plan *Planner) mustDiffer(field resource.Field) bool {
-	taken, _ := plan.Learnt.taken.Get(field.Name)
+	taken, _ := plan.Learnt.taken.Get(field.Schema)
 	said := field.Schema.Description()
 	stated := guess.SaysUnique.MatchString(said) && !guess.SaysNotUnique.MatchString(said)
-	return (taken || stated) && Identifying(field) && !hasFormat(field.Schema) && !resource.IsID(field.Name)
+	return field.Schema != nil && (taken || stated) && Identifying(field) && !hasFormat(field.Schema) && !resource.IsID(field.Name)
 }
 
 // learnTaken notes the fields of a create of which a text says that their values are taken.
@@ -27,7 +27,9 @@ func (plan *Planner) learnTaken(op *contract.Operation, said string) {
 	}
 	for _, field := range plan.Graph.Input(op).Fields {
 		if Mentions(said, field.Name) && !guess.ErrorMember.MatchString(field.Name) {
-			plan.Learnt.taken.Set(field.Name, true)
+			for _, write := range append(plan.Graph.Subject(op).Updates(), op) {
+				plan.Learnt.taken.Set(resource.Property(plan.Graph.Input(write).Schema, field.Name), true)
+			}
 		}
 	}
 }
