@@ -107,12 +107,12 @@ func (x *tester) agreeWithViews(rule string, op *contract.Operation, inst *setup
 	}
 }
 
-// stale names a field that was written, and that a view has otherwise. A view may leave one out, mask it or cut it short.
+// stale names a field that was written, and that a view has otherwise. A view may leave one out, mask it, round it or cut it short.
 func (x *tester) stale(inst *setup.Instance, shown setup.Row) string {
 	for _, name := range slices.Sorted(maps.Keys(inst.Sent)) {
 		want, got := inst.Row[name], shown[name]
 		if setup.Alike(inst.Sent[name], want) && !setup.Volatile(name) && jsonvalue.Type(want) == jsonvalue.Type(got) && !setup.IsEmpty(got) &&
-			!setup.Alike(want, got) && !setup.Alike(got, want) && !setup.IsCut(want, got) && !strings.ContainsAny(expression.Text(got), "*•") {
+			!setup.Alike(want, got) && !setup.Alike(got, want) && !setup.IsCut(want, got) && !setup.IsRounded(want, got) && !strings.ContainsAny(expression.Text(got), "*•") {
 			return name
 		}
 	}

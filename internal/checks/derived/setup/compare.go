@@ -124,6 +124,22 @@ func IsCut(sent, got any) bool {
 	return isText && Letters(b) != "" && strings.HasPrefix(Letters(a), Letters(b))
 }
 
+// IsRounded reports whether got is a value with some of its numbers made whole, up or down, and no other change.
+func IsRounded(value, got any) bool {
+	members, isObject := value.(Row)
+	if !isObject {
+		x, y, both := Numbers(expression.Text(value), expression.Text(got))
+		return both && (y == math.Floor(x) || y == math.Ceil(x))
+	}
+	shown, isObject := got.(Row)
+	for name, member := range shown {
+		if known, has := members[name]; has && !Alike(known, member) && !IsRounded(known, member) {
+			return false
+		}
+	}
+	return isObject
+}
+
 // Holds reports whether got has exactly what was sent, and perhaps more members in an object.
 func Holds(sent, got any) bool {
 	switch sent := sent.(type) {

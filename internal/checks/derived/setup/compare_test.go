@@ -32,3 +32,11 @@ func TestARowWithTheSameNumberUnderAnotherParentIsAnotherThing(t *testing.T) {
 	assert.True(t, issue.Is(Row{"number": 1}))
 	assert.False(t, issue.Is(Row{"id": 9, "number": 1}))
 }
+
+func TestRoundingChangesOnlyAFraction(t *testing.T) {
+	assert.True(t, IsRounded(Row{"archived": 6936.25, "name": "a"}, Row{"archived": 6936, "name": "a"}))
+	assert.True(t, IsRounded(7.75, 8))
+	assert.False(t, IsRounded(Row{"archived": 6936.25, "name": "a"}, Row{"archived": 6936, "name": "b"}))
+	assert.False(t, IsRounded(7.25, 9))
+	assert.False(t, IsRounded(7, 8))
+}
