@@ -92,7 +92,7 @@ func TestA200CreatesOnlyWhatTheListGains(t *testing.T) {
 				return
 			}
 			if gains {
-				list = `[{"id": 9}]`
+				list = map[string]string{http.MethodPost: `[{"id": 9}]`, http.MethodDelete: `[]`}[r.Method]
 			}
 			answer(w, http.StatusOK, `{"id": 9}`)
 		})}.run(t)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestAThingThatIsStoredBeforeAServerErrorIsRemoved(t *testing.T) {
@@ -141,4 +142,24 @@ func TestAThingThatNoPathShowsIsReportedAsLeft(t *testing.T) {
 
 	assert.NotEmpty(t, s.rows)
 	assert.Len(t, run.Left, len(s.rows))
+}
+
+func TestANewRowWithNoTextIsListedAndNotDeleted(t *testing.T) {
+	s := &table{rows: map[string]map[string]any{"old": {"id": "old"}}}
+	contract := strings.Replace(boats(integers(1)), "/boats: {", "/boats: {get: {"+rowsReply+"}, ", 1)
+	run := setup{writes: true, settle: 200 * time.Millisecond, only: []string{"shape/create"}, contract: contract,
+		handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+			if r.Method == http.MethodGet && r.URL.Path == "/boats" {
+				s.list(w, func(map[string]any) bool { return true })
+				return
+			}
+			if r.Method == http.MethodPost {
+				s.rows["beside"] = map[string]any{"id": "beside"}
+			}
+			s.crud(w, r, body)
+		})}.run(t)
+
+	require.Len(t, run.Left, 1)
+	assert.Contains(t, run.Left[0], "perhaps beside, one of boats")
+	assert.Contains(t, s.rows, "beside")
 }

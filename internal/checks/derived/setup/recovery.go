@@ -116,7 +116,8 @@ func Sweep(o Options) *check.Check {
 	return &check.Check{Needs: check.Needs{Optional: plan.Identities()}, Run: func(ctx context.Context, t *check.T) error {
 		run := plan.Start(t)
 		for _, kind := range slices.Backward(run.Graph.Kinds) {
-			for _, stray := range run.strays(ctx, kind) {
+			marked, _ := run.strays(ctx, kind)
+			for _, stray := range marked {
 				if proved := run.ProveRow(ctx, stray.Tracked, stray.shown); proved != nil && run.Callable(kind.Remove) {
 					stray.Keys = proved.Keys
 					_ = run.writeOwn(ctx, kind.Remove, stray.Tracked) // the list says whether it worked
@@ -125,16 +126,33 @@ func Sweep(o Options) *check.Check {
 		}
 		for _, kind := range run.Graph.Kinds {
 			var left []stray
+			var unmarked []Row
 			_ = check.Await(ctx, run.T.Env.Settle()/5, func() (bool, error) { // a list may be a moment behind
-				left = run.strays(ctx, kind)
-				return len(left) == 0, nil
+				left, unmarked = run.strays(ctx, kind)
+				return len(left)+len(unmarked) == 0, nil
 			})
 			for _, stray := range left {
 				run.T.Leave(fmt.Sprintf("%s, one of %s: it has this run's text, and is still listed", expression.Text(IDOf(stray.shown, kind)), kind.Name))
 			}
+			run.leaveUnmarked(kind, unmarked)
 		}
 		return nil
 	}}
+}
+
+// maxUnmarked is how many new rows of unknown origin are named. More are most likely the work of others.
+const maxUnmarked = 25
+
+// leaveUnmarked lists new rows that nothing shows to be this command's, such as the copy of a thing that had no text.
+func (run *Run) leaveUnmarked(kind *resource.Kind, rows []Row) {
+	const doubt = "new since this command began, but with none of its text, so it may be somebody else's"
+	if len(rows) > maxUnmarked {
+		run.T.Leave(fmt.Sprintf("perhaps some of %d %s: each is %s", len(rows), kind.Name, doubt))
+		return
+	}
+	for _, shown := range rows {
+		run.T.Leave(fmt.Sprintf("perhaps %s, one of %s: it is %s", expression.Text(IDOf(shown, kind)), kind.Name, doubt))
+	}
 }
 
 // stray is a row that no check answers for.
@@ -143,10 +161,11 @@ type stray struct {
 	shown Row
 }
 
-func (run *Run) strays(ctx context.Context, kind *resource.Kind) (found []stray) {
+// strays gives the new rows that have this command's text, and those that do not.
+func (run *Run) strays(ctx context.Context, kind *resource.Kind) (found []stray, unmarked []Row) {
 	stock := &run.Learnt.inventory
 	if stock.before[kind] == nil {
-		return nil
+		return nil, nil
 	}
 	for _, shown := range run.topList(ctx, kind).Rows {
 		if listed, _ := stock.listed.Get(inventoryKey(kind, IDOf(shown, kind))); listed || stock.before[kind][identityOf(shown, kind)] {
@@ -162,7 +181,9 @@ func (run *Run) strays(ctx context.Context, kind *resource.Kind) (found []stray)
 		}
 		if len(markers) > 0 {
 			found = append(found, stray{&Tracked{Kind: kind, By: run.MakerOf(kind), Markers: markers}, shown})
+		} else if IDOf(shown, kind) != nil {
+			unmarked = append(unmarked, shown)
 		}
 	}
-	return found
+	return found, unmarked
 }
