@@ -179,6 +179,9 @@ func (t *T) sendOnce(ctx context.Context, r Request, call client.Call) (*exchang
 		t.account(settings.Run, entry, r, nil)
 	default:
 		t.account(settings.Run, entry, r, reply)
+		if reply == nil && ctx.Err() != nil {
+			t.awaitArrival()
+		}
 	}
 	if about != nil && call.Caller.FetchesToken() {
 		t.exclude(about.Started.Sub(asked))

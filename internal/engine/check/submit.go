@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/conform/conform/internal/engine/journal"
 	"github.com/conform/conform/internal/text/expression"
@@ -83,4 +84,14 @@ func (t *T) account(settings *RunSettings, entry journal.Entry, r Request, reply
 		// Where the receipt cannot be added, the run is still found by its mark.
 		_, _ = t.DeferRemoval(entry, func(ctx context.Context) error { return settings.Remove(ctx, t, entry.As, r.Values.Body, receipt) })
 	}
+}
+
+// awaitArrival holds the clean-up back after a submit was abandoned. That may still be on its way, and a search for its
+// run would then find none.
+func (t *T) awaitArrival() {
+	arrives := time.Now().Add(t.Env.Settle() / 10)
+	t.Defer(nil, func(ctx context.Context) error {
+		_ = Pause(ctx, time.Until(arrives)) // the removals that follow say if time has run out
+		return nil
+	})
 }
