@@ -1,12 +1,9 @@
 package integration
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -76,18 +73,6 @@ func (s *server) keepOnly(keys ...string) {
 	s.write("conform.yaml", string(text))
 }
 
-// interrupted ends a command that has not ended by itself in the time given, and gives what it had found by then.
-func (s *server) interrupted(after time.Duration, args ...string) (found checked, output string) {
-	var said bytes.Buffer
-	command := s.command("conform", append(args, "--target", s.url)...)
-	command.Stdout, command.Stderr = &said, &said
-	require.NoError(s.t, command.Start())
-	defer time.AfterFunc(after, func() { _ = command.Process.Signal(os.Interrupt) }).Stop()
-	_ = command.Wait() // its results say how it went
-	require.NoError(s.t, json.Unmarshal([]byte(s.read("conform-report/results.json")), &found), said.String())
-	return found, said.String()
-}
-
 // TestBedBesideSchemathesis gives each tool a fresh server. Schemathesis's traffic is counted by conform verify, so that both are
 // counted alike. Root causes are for a reader to count, from the lists that it prints: one cause may have several lines.
 func TestBedBesideSchemathesis(t *testing.T) {
@@ -108,7 +93,7 @@ func TestBedBesideSchemathesis(t *testing.T) {
 			s := startServer(t, bed.name)
 			s.keepOnly("spec", "identities", "exclude", "timeouts")
 			began := time.Now()
-			run, output := s.interrupted(peerBudget, "run", "--writes")
+			run, output := s.conform("run", "--writes", "--max-time", peerBudget.String())
 			ours.add(run)
 			if left := peerBudget - time.Since(began); left > time.Second {
 				search, more := s.conform("explore", "--writes", "--duration", left.Truncate(time.Second).String())

@@ -45,13 +45,13 @@ func realVerdicts() []verdicts {
 		quick:     []string{"*/__version__", "*/create_account", "*/get_buckets", "inferred.paging/*"},
 		fail:      []string{"shape/__version__", "inferred.server-error/create_account", "inferred.server-error/get_buckets"},
 		sometimes: []string{"inferred.server-error/*", "shape/get_permissionss", "inferred.etag/*"},
-		causes:    []string{"500 for an odd header.If-Match", "500 for an odd header.Content-Type", "500 for an odd body.password", "500 for an odd body.data"},
+		causes:    []string{"500 for an odd header.If-Match", "500 for an odd header.Content-Type", "500 for an odd body.password", "500 for an odd body.data", "500 for an odd body.syntax"},
 	}, {
 		server:    "langgraph",
-		quick:     []string{"*/create_thread_threads_post", "*/create_cron_runs_crons_post"},
-		fail:      []string{"shape/create_thread_threads_post", "shape/create_cron_runs_crons_post"},
+		quick:     []string{"*/create_thread_threads_post", "*/create_cron_runs_crons_post", "inferred.refused-write/patch_cron_*"},
+		fail:      []string{"shape/create_thread_threads_post", "shape/create_cron_runs_crons_post", "inferred.refused-write/patch_cron_*"},
 		sometimes: []string{"shape/*", "inferred.server-error/*", "job.*/*"},
-		causes:    []string{"500 for an odd body.timezone"},
+		causes:    []string{"500 for an odd body.timezone", "500 for an odd header.X-Request-Id"},
 	}, {
 		server:    "opencode",
 		quick:     []string{"*/session.list", "*/path.get"},

@@ -26,6 +26,9 @@ func (f *runFlags) plan(cmd *cobra.Command, h *harness.Harness) ([]*check.Check,
 	if cmd.Flags().Changed("repeat") && (f.repeat < 1 || f.repeat > maxRepeat) {
 		return nil, harness.Bill{}, fmt.Errorf("--repeat takes a number of tries, from 1 to %d", maxRepeat)
 	}
+	if cmd.Flags().Changed("max-time") && f.maxTime <= 0 {
+		return nil, harness.Bill{}, errors.New("--max-time takes a time above zero, such as 90s")
+	}
 	checks, err := h.Plan(f.selection)
 	if err != nil {
 		return nil, harness.Bill{}, err

@@ -26,6 +26,7 @@ type runFlags struct {
 	maxRuns        int
 	planOnly, keep bool
 	repeat         int
+	maxTime        time.Duration
 }
 
 func runCommand() *cobra.Command {
@@ -46,6 +47,7 @@ func runCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.IntVar(&f.maxRate, "max-rate", 0, "send at most `N` requests a second (default: budget.requests_per_second, or no cap)")
 	flags.IntVar(&f.maxRuns, "max-runs", 0, "only the checks that catch the most in about `N` runs; the rest are skipped")
+	flags.DurationVar(&f.maxTime, "max-time", 0, "find the most in this `TIME`, such as 90s; checks that have not finished by then are undecided")
 	flags.BoolVar(&f.planOnly, "plan", false, "say what would run and how many runs it would start, and send nothing")
 	flags.BoolVar(&f.Chaos, "chaos", false, "let the durable.* checks kill and start a program or a container that conform started")
 	flags.IntVar(&f.repeat, "repeat", 0, "run each check `N` times, and say how often it failed")
@@ -107,7 +109,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	partial := f.selection.Partial() || len(bill.Left) > 0
 	progress, finish := showProgress(cmd, len(checks), session.Env.Budget.Started, time.NewTicker(progressEvery).C)
 	run, noContact := session.Run(ctx, check.Plan{
-		Checks: checks, Partial: partial, Progress: progress, Repeat: f.repeat,
+		Checks: checks, Partial: partial, Progress: progress, Repeat: f.repeat, MaxTime: f.maxTime,
 		Again: func(ids ...string) string {
 			line := again
 			for _, id := range ids {

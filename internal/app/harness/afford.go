@@ -59,7 +59,7 @@ func leaveOut(plan []*check.Check, left map[string]bool, reason string, undecide
 		switch {
 		case !left[c.ID]:
 		case undecided:
-			c.RunsAtOnce, c.Run = 0, func(context.Context, *check.T) error {
+			c.RunsAtOnce, c.Sample, c.Run = 0, nil, func(context.Context, *check.T) error {
 				return check.Undecidedf(nil, "%s; raise it, or pass --max-runs to skip what does not fit", reason)
 			}
 		default:

@@ -24,6 +24,13 @@ const maxVersion = 100
 
 // Run makes the planned checks. An error says why none of them could show anything; the results stand beside it.
 func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error) {
+	if plan.MaxTime > 0 {
+		// It ends as at an interrupt. A deadline would make the requests in flight look timed out.
+		var stop context.CancelCauseFunc
+		ctx, stop = context.WithCancelCause(ctx)
+		defer stop(nil)
+		defer time.AfterFunc(plan.MaxTime, func() { stop(check.ErrOutOfTime) }).Stop()
+	}
 	checks, warnings := s.Env.Run(ctx, plan)
 	s.tellOfWaiting()
 	s.sweepStrays(ctx)
@@ -41,7 +48,7 @@ func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error)
 	run.Notices, run.Arms = s.drift(run), s.arms()
 	s.hint(run.Coverage, plan, planned)
 	if ctx.Err() != nil {
-		run.Doubts = append(run.Doubts, "interrupted: the checks that had not finished are undecided")
+		run.Doubts = append(run.Doubts, check.WhyStopped(ctx)+": the checks that had not finished are undecided")
 		return run, nil
 	}
 	return run, s.noContact()

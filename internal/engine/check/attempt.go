@@ -23,6 +23,17 @@ const silence = 48
 
 var errSilent = errors.New("not tried: the target has stopped answering")
 
+// ErrOutOfTime is the cause with which a run's context ends at its time limit.
+var ErrOutOfTime = errors.New("--max-time ran out")
+
+// WhyStopped says why a context has ended.
+func WhyStopped(ctx context.Context) string {
+	if errors.Is(context.Cause(ctx), ErrOutOfTime) {
+		return ErrOutOfTime.Error()
+	}
+	return "interrupted"
+}
+
 // Silent reports whether the target has stopped answering, so that waiting out more deadlines would show nothing.
 func (e *Env) Silent() bool { return !e.Persistent && e.Client.Unanswered() >= silence }
 
@@ -152,7 +163,7 @@ func (e *Env) outcome(ctx context.Context, c *Check, t *T, err error) Outcome {
 		out.suspect = !stop.Shape && (stop.Disturbed || stop.Shed || t.Log.Breaks.Load() > 0 || turnedAway)
 		switch draft := stop.aboutDraft() && !stop.Disturbed; {
 		case ctx.Err() != nil && stop.Outcome == results.Error:
-			out.Stop = Undecidedf(nil, "interrupted")
+			out.Stop = Undecidedf(nil, "%s", WhyStopped(ctx))
 			out.Check.Outcome, out.Check.Reason = results.Error, out.Stop.Reason
 		case draft && stop.Outcome == results.Fail:
 			t.Warn(stop)

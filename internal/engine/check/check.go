@@ -33,6 +33,11 @@ type Check struct {
 	Demand     Demand // of a load scenario
 	// Run returns nil for a pass. Any error but a *Stop leaves the check undecided.
 	Run func(context.Context, *T) error
+	// Sample, if set, is the part of Run that finds the most for its time. A run with a time limit tries it early. The replies
+	// that it meets are judged as any are, but only Run decides the check.
+	Sample func(context.Context, *T) error
+
+	isSample bool
 }
 
 // Needs is what the config and the contract must offer.

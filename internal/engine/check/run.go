@@ -19,6 +19,8 @@ type Plan struct {
 	Partial bool
 	// Repeat is how often each check is run, if more than once.
 	Repeat int
+	// MaxTime, if set, is when the checks that have not finished are given up.
+	MaxTime time.Duration
 	// Again gives the command line that runs some checks again.
 	Again func(ids ...string) string
 	// Progress, if set, is told of each result. Calls do not overlap.
@@ -34,6 +36,11 @@ func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.No
 		position[c.ID] = i
 	}
 	outcomes := make([]Outcome, len(plan.Checks))
+	var samples []*Check
+	if plan.MaxTime > 0 {
+		samples = samplesOf(plan.Checks)
+	}
+	sampled := make([]Outcome, len(samples))
 	var closed []Outcome
 	var reporting sync.Mutex
 	report := func(i int) {
@@ -43,15 +50,19 @@ func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.No
 			plan.Progress(outcomes[i].Check)
 		}
 	}
-	for _, alone := range []bool{false, true} {
-		e.schedule(plan.Checks, alone, func(i int) {
+	for _, chosen := range rounds(len(samples) > 0) {
+		e.schedule(slices.Concat(plan.Checks, samples), chosen, func(i int) {
+			if at := i - len(plan.Checks); at >= 0 {
+				sampled[at] = e.Decide(ctx, samples[at], Anywhere)
+				return
+			}
 			outcomes[i] = e.repeat(ctx, plan.Checks[i], plan.Repeat)
 			if !outcomes[i].open() {
 				report(i)
 			}
 		})
 		for i, c := range plan.Checks {
-			if c.Alone == alone && outcomes[i].open() {
+			if chosen(c) && outcomes[i].open() {
 				outcomes[i] = e.tryFurther(ctx, outcomes[i], workingRecipes(outcomes), func(shed bool) Outcome { return e.decide(ctx, c, Anywhere, shed) })
 				report(i)
 			}
@@ -73,7 +84,7 @@ func (e *Env) Run(ctx context.Context, plan Plan) ([]results.Check, []results.No
 			checks[i].Again = plan.Again(c.ID)
 		}
 	}
-	outcomes = append(outcomes, closed...)
+	outcomes = slices.Concat(outcomes, closed, sampled)
 	var met Violations
 	for _, out := range outcomes {
 		met.Add(out)

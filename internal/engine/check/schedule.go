@@ -3,21 +3,49 @@ package check
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/conform/conform/internal/outcome/results"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
-// schedule calls run with the place of each check that runs alone, or of each that does not. Checks that take turns
-// queue apart, so that one which waits for its turn keeps no other from starting.
-func (e *Env) schedule(checks []*Check, alone bool, run func(i int)) {
+// A round chooses checks that are all over before those of the next begin.
+type round func(*Check) bool
+
+// rounds puts the checks that run alone last. Where there are samples, those come first, behind the shape checks, which find
+// out how each operation is served. The checks that they are of then have the least left to find.
+func rounds(sampling bool) []round {
+	if !sampling {
+		return []round{func(c *Check) bool { return !c.Alone }, func(c *Check) bool { return c.Alone }}
+	}
+	early := func(c *Check) bool { return c.isSample || strings.HasPrefix(c.ID, ShapeID("")) }
+	return []round{early, func(c *Check) bool { return !early(c) && c.Sample == nil }, func(c *Check) bool { return !early(c) && c.Sample != nil }}
+}
+
+// samplesOf gives each check's sample as a check of its own.
+func samplesOf(checks []*Check) (samples []*Check) {
+	for _, c := range checks {
+		if c.Sample != nil {
+			sample := *c
+			sample.Run, sample.isSample = c.Sample, true
+			samples = append(samples, &sample)
+		}
+	}
+	return samples
+}
+
+// schedule calls run with the place of each check of a round: in parallel, and then for those that run alone. Checks that take
+// turns queue apart, so that one which waits for its turn keeps no other from starting.
+func (e *Env) schedule(checks []*Check, chosen round, run func(i int)) {
 	queues := map[string][]int{}
+	var alone []int
 	for _, i := range startOrder(checks) {
 		switch c := checks[i]; {
-		case c.Alone && alone:
-			run(i)
-		case !c.Alone && !alone:
+		case !chosen(c):
+		case c.Alone:
+			alone = append(alone, i)
+		default:
 			queues[c.Exclusive] = append(queues[c.Exclusive], i)
 		}
 	}
@@ -40,6 +68,9 @@ func (e *Env) schedule(checks []*Check, alone bool, run func(i int)) {
 		})
 	}
 	group.Wait()
+	for _, i := range alone {
+		run(i)
+	}
 }
 
 // startOrder gives the places of the checks, with those that wait first.

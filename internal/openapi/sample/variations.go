@@ -207,15 +207,28 @@ func oddities(p *place) []oddity {
 		if len(p.shape.names()) > 0 || len(p.shape.required()) > 0 {
 			return []oddity{odd("an empty object", map[string]any{})}
 		}
-		return []oddity{
+		return append(brokenSchemas(p), []oddity{
 			odd("an empty object", map[string]any{}), odd("an object of odd members", map[string]any{Own: nil, "": []any{map[string]any{}}, "a.b\x00": 1e300}),
 			odd("an object with text", map[string]any{Own: Own + "\x00\U0001F30D"}),
 			odd("an object with a number past 64 bits", map[string]any{Own: json.Number(past64Bits)}),
-		}
+			odd("an object within an object", map[string]any{Own: map[string]any{Own: []any{nil}}}),
+		}...)
 	case "":
 		return []oddity{odd("an empty list", []any{}), odd("an object with text", map[string]any{Own: Own}), odd(Overflow, json.Number(past64Bits))}
 	}
 	return nil
+}
+
+// brokenSchemas are for an object that is said to be a JSON Schema, which a service then walks or validates with.
+func brokenSchemas(p *place) []oddity {
+	if !strings.Contains(strings.ToLower(p.name+p.shape.whole().Description()), "schema") {
+		return nil
+	}
+	return []oddity{
+		odd("a schema whose keywords have the wrong types", map[string]any{"type": 1, "properties": 1, "required": 1}),
+		odd("a schema with a property that is no schema", map[string]any{"type": "object", "properties": map[string]any{Own: 1}}),
+		odd("a schema that refers to nothing", map[string]any{"$ref": "#/definitions/" + Own}),
+	}
 }
 
 // twice is the value of a variation that repeats the first item of the list that is there.

@@ -64,7 +64,9 @@ func (c *Client) build(ctx context.Context, call Call, token string) (*http.Requ
 		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bulk.Reader()), nil }
 		req.Body, req.ContentLength = io.NopCloser(bulk.Reader()), int64(len(bulk.Head)+len(bulk.Tail))+bulk.Size
 	}
-	req.Header["User-Agent"] = []string{"conform"}
+	if !setsHeader(values, "User-Agent") {
+		req.Header["User-Agent"] = []string{"conform"}
+	}
 	for name, value := range call.Caller.Header {
 		if name == "Cookie" && req.Header.Get(name) != "" {
 			value = []string{value[0] + "; " + req.Header.Get(name)}

@@ -2,7 +2,6 @@
 package inputs
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -28,6 +27,7 @@ import (
 type Source struct {
 	*setup.Planner
 	cache setup.Memo[*contract.Operation, []Input]
+	tried setup.Memo[string, bool]
 }
 
 // Input is one awkward change to a valid request.
@@ -44,6 +44,8 @@ type Input struct {
 	Like string
 	// group is the same for inputs that may be sent at once, if their places differ. It is "" for one that goes alone.
 	group, place string
+	// particular marks one that meets the operation's own validation, so that no other operation stands in for it.
+	particular bool
 }
 
 func byRank(a, b Input) int { return a.rank - b.rank }
@@ -58,7 +60,29 @@ const maxInputs = 120
 
 // ListedInputs takes the likeliest inputs of an operation, evenly from those that are alike.
 func (plan *Source) ListedInputs(op *contract.Operation) []Input {
-	inputs := grouped(plan.AllInputs(op), op.Safe())
+	return plan.likeliest(op, grouped(plan.AllInputs(op), op.Safe()))
+}
+
+// UntriedInputs is ListedInputs without those that a like operation has had, since they most often reach the same code.
+func (plan *Source) UntriedInputs(op *contract.Operation) []Input {
+	return plan.likeliest(op, grouped(slices.DeleteFunc(slices.Clone(plan.AllInputs(op)), func(in Input) bool {
+		tried, _ := plan.tried.Get(triedKey(op, in))
+		return tried
+	}), false))
+}
+
+// MarkTried takes an input out of what UntriedInputs gives for like operations.
+func (plan *Source) MarkTried(op *contract.Operation, in Input) {
+	for _, part := range append([]Input{in}, in.Parts...) {
+		plan.tried.Set(triedKey(op, part), !part.particular)
+	}
+}
+
+func triedKey(op *contract.Operation, in Input) string {
+	return fmt.Sprint(op.Method, op.Safe(), in.Description)
+}
+
+func (plan *Source) likeliest(op *contract.Operation, inputs []Input) []Input {
 	if plan.CreatesChild(op) { // it may wait for a whole run each time, and the plain create gets them all
 		return inputs[:min(len(inputs), maxInputs/10)]
 	}
@@ -115,6 +139,7 @@ func (plan *Source) variations(op *contract.Operation) (inputs []Input) {
 		if len(names) > 0 {
 			in.Field, varied = names[0], v.In+"."+names[0]
 		}
+		in.particular = !op.Safe() && v.In == "body" && len(names) <= 1 && v.Value == nil
 		in.Like = v.Description + " in " + varied
 		if v.WrongType && len(names) > 0 || v.Value == nil && len(names) > 1 { // a framework refuses most of these
 			in.rank += 2
@@ -231,81 +256,4 @@ func (plan *Source) mayVaryParameter(op *contract.Operation, p *contract.Paramet
 	}
 	// Of a write's query, only a choice is safe: other text may be a selector, or a place on the server.
 	return op.Safe() || v.Choice && resource.IsEnumerated(p.Schema) && plan.Graph.Subject(op).Form != ""
-}
-
-const noBoundary = "multipart/form-data"
-
-// framings are the ways to send a valid body otherwise than plainly, and to ask for each kind of reply.
-func (plan *Source) framings(op *contract.Operation) (inputs []Input) {
-	add := func(place, description string, change func(check.Request) check.Request) {
-		inputs = append(inputs, Input{Description: description, Apply: func(r check.Request) check.Request {
-			r.Values, r.Varied = r.Values.Clone(), place
-			return change(r)
-		}})
-	}
-	if op.Response(http.StatusOK) != nil && len(op.Response(http.StatusOK).Content) > 1 && !setup.Streams(op) {
-		for _, media := range op.Response(http.StatusOK).Content {
-			if !contract.IsEvents(media.Type) {
-				add("header.Accept", "Accept: "+media.ContentType(), func(r check.Request) check.Request { return r.WithHeader("Accept", media.ContentType()) })
-			}
-		}
-	}
-	contentType := func(value string) {
-		add("header.Content-Type", "Content-Type: "+value, func(r check.Request) check.Request { return r.WithHeader("Content-Type", value) })
-	}
-	namesItsThing := op.Safe() || plan.Graph.Subject(op).Form != "" // otherwise a body that is not read would select nothing, and so all
-	if op.Body == nil && namesItsThing && !setup.Streams(op) {      // a framework may parse a body that is not there
-		contentType(noBoundary)
-	}
-	if op.Body.Preferred() == nil || setup.Streams(op) {
-		return inputs
-	}
-	for _, media := range op.Body.Content {
-		if media != op.Body.Preferred() && media.Schema.Target() == op.Body.Preferred().Schema.Target() && isWritable(media.Type) {
-			add("header.Content-Type", "a body as "+media.Type, func(r check.Request) check.Request {
-				r.Values.MediaType = media.ContentType()
-				return r
-			})
-		}
-	}
-	if !namesItsThing {
-		return inputs
-	}
-	for _, value := range []string{noBoundary, "application/json; charset=conform", "conform"} {
-		contentType(value)
-	}
-	if contract.IsJSON(op.Body.Preferred().Type) {
-		for description, mangle := range map[string]string{"bytes that are not UTF-8": "\xff", "half of a surrogate pair": `\ud83d`} {
-			add("body.encoding", description+" in the body", func(r check.Request) check.Request { return mangled(r, plan.markerToMangle(r), mangle) })
-		}
-	}
-	slices.SortStableFunc(inputs, func(a, b Input) int { return strings.Compare(a.Description, b.Description) })
-	return inputs
-}
-
-func isWritable(mediaType string) bool {
-	return contract.IsJSON(mediaType) || mediaType == "application/x-www-form-urlencoded" || mediaType == "multipart/form-data"
-}
-
-// markerToMangle chooses made-up text of a body, or "". A create's must be a field by itself: a service may store what
-// lies deeper as it came, and then be unable to show the thing, or its list, to anyone.
-func (plan *Source) markerToMangle(r check.Request) string {
-	if !plan.isCreate(r.Operation) {
-		return guard.Marker.FindString(expression.Text(r.Values.Body))
-	}
-	fields := plan.FieldsOf(r)
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		if text, _ := fields[name].(string); guard.Marker.MatchString(text) {
-			return guard.Marker.FindString(text)
-		}
-	}
-	return ""
-}
-
-// mangled has what no JSON encoder writes after a marker of the body. Other text may name somebody else's thing.
-func mangled(r check.Request, marker, text string) check.Request {
-	if marker != "" {
-		r.Values.Rewrite = func(body []byte) []byte { return bytes.Replace(body, []byte(marker), []byte(marker+text), 1) }
-	}
-	return r
 }

@@ -28,7 +28,7 @@ type setup struct {
 	writes           bool
 	only             []string
 	seed             uint64
-	settle           time.Duration
+	settle, maxTime  time.Duration
 }
 
 type finished struct{ results.Run }
@@ -49,7 +49,7 @@ func (s setup) run(t *testing.T) finished {
 	require.NoError(t, err)
 	session, err := h.Start(t.Context())
 	require.NoError(t, err)
-	run, _ := session.Run(t.Context(), check.Plan{Checks: checks, Again: func(ids ...string) string { return ids[0] }})
+	run, _ := session.Run(t.Context(), check.Plan{Checks: checks, MaxTime: s.maxTime, Again: func(ids ...string) string { return ids[0] }})
 	require.NoError(t, session.Close(t.Context()))
 	return finished{run}
 }

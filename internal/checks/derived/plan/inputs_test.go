@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 
@@ -143,12 +145,14 @@ func TestOnlyAThingThatCanBeDeletedIsGivenANumberPastAnyFloat(t *testing.T) {
 		r.Body = io.NopCloser(strings.NewReader(string(body)))
 		s.serve(func(w http.ResponseWriter, r *http.Request, fields map[string]any) {
 			sent[r.Method] += strings.Count(string(body), "1e999")
+			sent[string(body)]++
 			s.crud(w, r, fields)
 		})(w, r)
 	}}.run(t)
 
 	assert.Zero(t, sent[http.MethodPost])
-	assert.Positive(t, sent[http.MethodPatch])
+	assert.Greater(t, sent[http.MethodPatch], sent["1e999"], "in a field")
+	assert.Positive(t, sent["1e999"], "as the whole body")
 }
 
 func TestAValueThatCrashesAllOfAFilterIsShownOnceForEachField(t *testing.T) {
@@ -167,4 +171,52 @@ func TestAValueThatCrashesAllOfAFilterIsShownOnceForEachField(t *testing.T) {
 
 	assert.Len(t, run.check(t, "inferred.server-error/search").Findings, 2)
 	assert.Less(t, crashes.Load(), int64(30))
+}
+
+func TestABodyOrAHeaderThatAFrameworkFailsOnIsNamed(t *testing.T) {
+	for want, crashes := range map[string]func(r *http.Request, body string) bool{
+		"lists nested 1100 deep as the body":       func(_ *http.Request, body string) bool { return strings.Count(body, "[") > 1000 },
+		"bytes that are no text as the body":       func(_ *http.Request, body string) bool { return !utf8.ValidString(body[:min(len(body), 2)]) },
+		"a byte that is not UTF-8 in X-Request-Id": func(r *http.Request, _ string) bool { return !utf8.ValidString(r.Header.Get("X-Request-Id")) },
+		"a byte that is not UTF-8 in User-Agent":   func(r *http.Request, _ string) bool { return !utf8.ValidString(r.UserAgent()) },
+		"a schema that refers to nothing in form":  func(_ *http.Request, body string) bool { return strings.Contains(body, "$ref") },
+	} {
+		s := &table{rows: map[string]map[string]any{}}
+		run := setup{writes: true, only: []string{"inferred.server-error/create"}, contract: boats(`form: {type: object, description: A JSON Schema.}`),
+			handler: func(w http.ResponseWriter, r *http.Request) {
+				body, _ := io.ReadAll(r.Body)
+				if crashes(r, string(body)) {
+					answer(w, http.StatusInternalServerError, `{}`)
+					return
+				}
+				r.Body = io.NopCloser(strings.NewReader(string(body)))
+				s.serve(s.crud)(w, r)
+			}}.run(t)
+
+		assert.Contains(t, run.check(t, "inferred.server-error/create").Reason, "each time for "+want+",")
+	}
+}
+
+func TestACreateGetsTheIDOfAnotherThingOfTheRunsOwn(t *testing.T) {
+	for status, want := range map[int]results.Outcome{http.StatusConflict: results.Pass, http.StatusOK: results.Pass, http.StatusInternalServerError: results.Fail} {
+		theirs := map[string]any{"id": "row-0", "name": "theirs"}
+		s, duplicates := &table{rows: map[string]map[string]any{"row-0": maps.Clone(theirs)}}, 0
+		run := setup{writes: true, only: []string{"inferred.server-error/create"}, contract: boats(`id: {type: string}`),
+			handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+				row := s.rows[fmt.Sprint(body["id"])]
+				if row == nil {
+					s.crud(w, r, body)
+					return
+				}
+				duplicates++
+				if status == http.StatusOK {
+					maps.Copy(row, body)
+				}
+				answer(w, status, asJSON(row))
+			})}.run(t)
+
+		assert.Equal(t, want, run.check(t, "inferred.server-error/create").Outcome, status)
+		assert.Positive(t, duplicates)
+		assert.Equal(t, theirs, s.rows["row-0"])
+	}
 }

@@ -105,3 +105,26 @@ func TestACountThatDecaysIsNoEffectOfARefusedWrite(t *testing.T) {
 			s.crud(w, r, body)
 		})}.run(t).check(t, "inferred.refused-write/update"))
 }
+
+func TestAnUpdateThatIsRefusedForTextOfAnUnstatedFormChangesNothing(t *testing.T) {
+	for early, want := range map[bool]results.Outcome{false: results.Pass, true: results.Fail} {
+		s := &table{rows: map[string]map[string]any{}}
+		run := setup{writes: true, settle: 100 * time.Millisecond, only: []string{"inferred.refused-write/patch"},
+			contract: harbour(`note: {type: string}`, `patch: {operationId: patch, `+bodyOf(`properties: {note: {type: string}, timezone: {type: string}}`)+`, `+boatOrRefuse+`}`),
+			handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+				row := s.rows[path.Base(r.URL.Path)]
+				note, hasNote := body["note"].(string)
+				zone, hasZone := body["timezone"].(string)
+				if r.Method != http.MethodPatch || row == nil {
+					s.crud(w, r, body)
+					return
+				}
+				if hasNote && hasZone && (early || zone == "UTC") {
+					row["note"] = note
+				}
+				answer(w, map[bool]int{true: http.StatusOK, false: http.StatusConflict}[hasNote && zone == "UTC"], asJSON(row))
+			})}.run(t)
+
+		assert.Equal(t, want, run.check(t, "inferred.refused-write/patch").Outcome, run.check(t, "inferred.refused-write/patch").Reason)
+	}
+}

@@ -1,9 +1,11 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/conform/conform/internal/checks/derived/inputs"
 	"github.com/conform/conform/internal/checks/derived/setup"
@@ -39,7 +41,7 @@ const maxSplits = 60
 // send gives nil for one that may not be sent. It reports whether a server error was met, and looked into.
 func (x *tester) sendInParts(in inputs.Input, send func(inputs.Input) *exchange.Reply) (found bool) {
 	in, remains := in.Without(x.crashedBy) // they would only add to a finding
-	if !remains {
+	if !remains || x.sampling && !x.hasTimeFor(in) {
 		return false
 	}
 	x.input, x.probing = in.Description, len(in.Parts) > 0
@@ -69,8 +71,25 @@ func (x *tester) sendInParts(in inputs.Input, send func(inputs.Input) *exchange.
 	return found
 }
 
+// sampleTime bounds the inputs of a sample, so that a slow operation takes no other's turn.
+const sampleTime = 3 * time.Second
+
+// hasTimeFor reports whether a sample may send one more input, which the samples of like operations then leave out.
+func (x *tester) hasTimeFor(in inputs.Input) bool {
+	x.began = cmp.Or(x.began, time.Now())
+	if time.Since(x.began) > sampleTime {
+		return false
+	}
+	x.MarkTried(x.op, in)
+	return true
+}
+
 func (x *tester) sendAwkwardInputs(op *contract.Operation) {
-	all := x.ListedInputs(op)
+	choose := x.ListedInputs
+	if x.sampling {
+		choose = x.UntriedInputs
+	}
+	all := choose(op)
 	if x.WritesFields(op) && x.MakerOf(x.Graph.Subject(op)) != nil {
 		if base, _ := x.tryMake(x.Graph.Subject(op), setup.NewFixtures(""), nil); base != nil {
 			x.writeAwkwardInputs(op, base, all)
@@ -106,6 +125,9 @@ func (x *tester) sendAwkwardInputs(op *contract.Operation) {
 	for _, in := range append(all, inputs.Input{Apply: x.setting(nil)}) {
 		x.sendInParts(in, send)
 	}
+	if x.sampling {
+		x.began, all = time.Time{}, nil // the bare thing gets the plain request, however late it is
+	}
 	x.tryOnBareInstance(op, all)
 	x.deleteDefaultChild(op)
 	if !reached {
@@ -120,7 +142,7 @@ func (x *tester) fixturesFor(op *contract.Operation) setup.Fixtures {
 		x.tryMake(kind, fixtures, nil)
 	}
 	switch kind := x.Graph.Last(op); {
-	case kind == nil || x.MakerOf(kind) == nil:
+	case kind == nil || x.MakerOf(kind) == nil || x.sampling:
 	case slices.Contains(kind.Actions, op):
 		return x.ready(op, kind, fixtures).Fixtures
 	case op == x.Graph.Subject(op).Create && len(kind.Children) > 1:
@@ -184,13 +206,25 @@ func (x *tester) deleteDefaultChild(op *contract.Operation) {
 	}
 }
 
-// duplicates gives each field that may identify a thing the value that another has.
-func (x *tester) duplicates(op *contract.Operation, base *setup.Instance) []inputs.Input {
-	var all []inputs.Input
+// duplicates gives each field that may identify a thing the value that another has, and last a create that thing's id.
+func (x *tester) duplicates(op *contract.Operation, base *setup.Instance) (all []inputs.Input) {
 	other, _ := x.tryMake(base.Kind, base.Fixtures.Above(base.Kind), nil)
+	if other == nil {
+		return nil
+	}
+	add := func(name string, value any) {
+		all = append(all, inputs.Input{Description: "another thing's " + name, Field: name, Apply: x.setting(setup.Row{name: value})})
+	}
 	for _, field := range x.FreeFields(op) {
-		if other != nil && setup.Identifying(field) && other.Sent[field.Name] != nil {
-			all = append(all, inputs.Input{Description: "another thing's " + field.Name, Field: field.Name, Apply: x.setting(setup.Row{field.Name: other.Sent[field.Name]})})
+		if setup.Identifying(field) && other.Sent[field.Name] != nil {
+			add(field.Name, other.Sent[field.Name])
+		}
+	}
+	for _, field := range x.Graph.Input(op).Fields {
+		if id := other.Row[field.Name]; x.Creates(op) && resource.IsID(field.Name) && id != nil && setup.SameID(id, other.ID) &&
+			setup.IDKey(setup.Row{field.Name: id}, base.Kind) != "" && !x.PinnedField(op, field.Name) {
+			x.Ledger.Refer(op, field.Name, id)
+			add(field.Name, id)
 		}
 	}
 	return all
@@ -198,9 +232,9 @@ func (x *tester) duplicates(op *contract.Operation, base *setup.Instance) []inpu
 
 func (x *tester) writeAwkwardInputs(op *contract.Operation, base *setup.Instance, all []inputs.Input) {
 	changed := true
-	for _, in := range append(all, x.duplicates(op, base)...) {
+	for _, in := range append(x.duplicates(op, base), all...) {
 		x.sendInParts(in, func(in inputs.Input) *exchange.Reply {
-			if changed && x.readable(base.Kind) && x.Updates(op) {
+			if changed && x.readable(base.Kind) && x.Updates(op) && x.sendsBack(op) {
 				x.read(base)
 			}
 			reply := x.writeAwkward(op, base, in)
@@ -209,6 +243,11 @@ func (x *tester) writeAwkwardInputs(op *contract.Operation, base *setup.Instance
 		})
 	}
 	x.mustWork(op, base)
+}
+
+// sendsBack reports whether an update has to carry fields as the thing has them now.
+func (x *tester) sendsBack(op *contract.Operation) bool {
+	return !x.sampling || op == x.Graph.Subject(op).Replace || slices.ContainsFunc(x.Graph.Input(op).Fields, func(field resource.Field) bool { return field.Required })
 }
 
 // writeAwkward sends an awkward create or update, and reads what it left by every route. It is nil if it was not safe to send.
@@ -223,7 +262,9 @@ func (x *tester) writeAwkward(op *contract.Operation, base *setup.Instance, in i
 	}
 	kept := inst.Sent
 	inst.Sent = x.FieldsOf(r)
-	x.lookEverywhere(inst)
+	if !x.sampling {
+		x.lookEverywhere(inst)
+	}
 	if inst != base {
 		x.discard(inst)
 		return reply

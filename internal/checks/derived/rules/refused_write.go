@@ -12,6 +12,7 @@ import (
 	"github.com/conform/conform/internal/engine/check"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/openapi/sample"
 	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/text/jsonvalue"
 	"github.com/conform/conform/internal/wire/exchange"
@@ -31,6 +32,7 @@ func (x *tester) tryRefusedWrites(op *contract.Operation) {
 	other := x.sibling(base)
 	conflicts := x.conflicts(op, other)
 	breakers = slices.Concat(conflicts, breakers[:min(len(breakers), maxRefusals)])
+	breakers = append(breakers, x.nonsense(op)...)
 	referents := x.referentsOf(base)
 	var refusals []check.Request
 	var earlier []setup.Row // another check may have sent the same text, and had it accepted
@@ -104,6 +106,18 @@ func (x *tester) conflicts(op *contract.Operation, other *setup.Instance) []func
 		}
 	}
 	return breakers
+}
+
+// nonsense gives made-up text to each field of an update whose form only the service knows, such as a schedule or a time zone.
+// It may have changed the other fields by the time that it refuses that one.
+func (x *tester) nonsense(op *contract.Operation) (breakers []func(check.Request) check.Request) {
+	for _, field := range x.Editable(op) {
+		free := sample.IsOwnText(field.Schema, field.Name) || sample.Leads(field.Schema, field.Name)
+		if text := setup.NewMarker(); x.Updates(op) && !free && setup.IsType(field.Schema, "string") && x.Data.Fits(field.Schema, text) {
+			breakers = append(breakers, x.setting(setup.Row{field.Name: text}))
+		}
+	}
+	return breakers[:min(len(breakers), maxRefusals)]
 }
 
 // tooMuch is a value of an item's member that no service can honour, or nil.

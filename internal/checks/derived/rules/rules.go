@@ -70,13 +70,20 @@ func (plan *planner) inferred(r rule) func(*contract.Operation) *check.Check {
 		if plan.Known[op.Name] || op.Lifecycle == contract.Planned || !r.applies(op) {
 			return nil
 		}
-		alone := plan.Writes && judgesWholeLists(r.name) && !plan.UnderOwnParent(op)
-		return &check.Check{ID: inferredID(r.name, op), Rule: r.sentence, Alone: alone, Run: plan.run(func(ctx context.Context, run *checkRun) error {
-			if r.name == ruleServerError && op.Safe() {
-				run.ShareParent(inferredID(r.name, op), op)
-			}
-			x := &tester{checkRun: run, f: plan.Suite.NewFlow(ctx, run.T), rule: r.name, op: op}
-			return x.f.Try(func() { r.try(x, op) })
-		})}
+		trying := func(sampling bool) func(context.Context, *check.T) error {
+			return plan.run(func(ctx context.Context, run *checkRun) error {
+				if r.name == ruleServerError && op.Safe() {
+					run.ShareParent(inferredID(r.name, op), op)
+				}
+				x := &tester{checkRun: run, f: plan.Suite.NewFlow(ctx, run.T), rule: r.name, op: op, sampling: sampling}
+				return x.f.Try(func() { r.try(x, op) })
+			})
+		}
+		c := &check.Check{ID: inferredID(r.name, op), Rule: r.sentence, Run: trying(false)}
+		c.Alone = plan.Writes && judgesWholeLists(r.name) && !plan.UnderOwnParent(op)
+		if r.name == ruleServerError {
+			c.Sample = trying(true)
+		}
+		return c
 	}
 }

@@ -38,12 +38,15 @@ func (x *tester) examine(r check.Request, first *exchange.Reply) (*exchange.Repl
 		return first, nil
 	}
 	tries := repeats
-	if proved, _ := x.Learnt.Crashing.Get(r.Varied); proved {
+	if proved, _ := x.Learnt.Crashing.Get(r.Varied); proved || x.sampling {
 		tries = 1
 	}
 	var plain check.Request
 	for range tries {
-		again, made := x.exchange(r)
+		again, made := first, (*setup.Creation)(nil)
+		if !x.sampling {
+			again, made = x.exchange(r)
+		}
 		if !crashed(again) {
 			if first.Status == http.StatusInternalServerError {
 				x.warnf(first, "a request got a server error, %s, and then %d when it was sent again", x.T.Got(first), again.Status)
@@ -71,7 +74,9 @@ func (x *tester) examine(r check.Request, first *exchange.Reply) (*exchange.Repl
 		return first, nil
 	}
 	stop.Cause = first.Exchange.ServerErrorCause()
-	x.Learnt.Crashing.Set(r.Varied, r.Varied != "")
+	if !x.sampling {
+		x.Learnt.Crashing.Set(r.Varied, r.Varied != "")
+	}
 	if x.crashes == nil || op != x.op {
 		x.f.Must(stop)
 	}

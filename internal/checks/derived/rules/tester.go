@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/conform/conform/internal/checks/derived/inputs"
 	"github.com/conform/conform/internal/checks/derived/setup"
@@ -38,6 +39,9 @@ type tester struct {
 	// probing says that the input in hand has parts, among which the cause of a server error is yet to be found.
 	probing bool
 	splits  int // how many such inputs have been split
+	// sampling says that only inputs which no other operation has had are sent, and that a server error is not proved by repeats.
+	sampling bool
+	began    time.Time // when its first input was sent
 	// working is what the operation's plainest request lacks, where that is refused or gets a server error.
 	working *inputs.Input
 	// crashes holds the causes of the failures, in a check that goes on after a server error.
