@@ -99,3 +99,20 @@ func TestAFieldMovesWithTimeWhereAnotherIsItsRate(t *testing.T) {
 		assert.Equal(t, want, guess.MovesWithTime(name, fields), name)
 	}
 }
+
+func TestARangesOtherEndIsFoundByItsName(t *testing.T) {
+	for name, want := range map[string]string{
+		"history_start": "historyend", "scheduled_after": "scheduledbefore", "flow_runs.start_time.after_": "flowrunsstarttimebefore",
+		"min_time": "maxtime", "_since": "until", "limit": "", "minutes": "",
+	} {
+		assert.Equal(t, want, guess.OtherEnd(name), name)
+	}
+}
+
+func TestAReadAggregatesOnlyWhereItsPathSaysSo(t *testing.T) {
+	for route, want := range map[string]bool{
+		"GET /projects/{id}/summary": true, "GET /repos/{owner}/{repo}/code-stats": true, "GET /work_queues/{id}/status": false, "GET /stats/{id}/rows": false,
+	} {
+		assert.Equal(t, want, guess.Aggregates(operation(t, route, "")), route)
+	}
+}

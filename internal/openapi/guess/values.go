@@ -140,3 +140,23 @@ func GrantsAccess(collection string) bool {
 		maintainer manager access share editor viewer moderator operator principal binding account`)
 	return grants.first(resource.Words(collection)) != ""
 }
+
+// OtherEnd is the plain name of the parameter that would close the range which one such as start_date opens, or "".
+func OtherEnd(name string) string {
+	words := resource.Words(name)
+	ends := map[string]string{"from": "to", "min": "max", "start": "end", "after": "before", "since": "until", "gte": "lte", "gt": "lt"}
+	for i, word := range slices.Backward(words) {
+		if ends[word] != "" {
+			words[i] = ends[word]
+			return strings.Join(words, "")
+		}
+	}
+	return ""
+}
+
+var aggregate = regexp.MustCompile(`^(summary|stats|statistics|totals?|overview)$`)
+
+// Aggregates reports whether a read's path is named for figures that are worked out from other things.
+func Aggregates(op *contract.Operation) bool {
+	return slices.ContainsFunc(lastSegment(op), aggregate.MatchString)
+}

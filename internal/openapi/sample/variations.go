@@ -173,6 +173,9 @@ func (b *bounder) valuesAt(p *place) []oddity {
 	if items, _ := p.sample.([]any); b.in == "body" && b.op.Safe() && len(items) > 0 { // a write might make a thing of each
 		found = append(found, odd(fmt.Sprintf("a list of %d items", longList), slices.Repeat(items[:1], longList)))
 	}
+	if b.in == "header" && strings.HasSuffix(strings.ToLower(p.name), "-match") {
+		found = append(found, odd("a wildcard", "*"), odd("a list of a weak tag and a strong one", `W/"0", "0"`))
+	}
 	if b.in == "header" {
 		found = append(found, odd("a wildcard with more after it", "*x"), odd("a quote that is not closed", `"1`))
 	}

@@ -106,7 +106,7 @@ func (plan *Source) AllInputs(op *contract.Operation) []Input {
 	}
 	var inputs []Input
 	if !plan.mustBeAsPinned(op) {
-		inputs = slices.Concat(plan.framings(op), plan.variations(op))
+		inputs = slices.Concat(plan.framings(op), plan.emptyRanges(op), plan.variations(op))
 	}
 	for _, bound := range plan.BoundsToTry(op) {
 		// A stream that is asked for nothing may send not even a head.

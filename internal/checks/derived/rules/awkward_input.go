@@ -139,7 +139,9 @@ func (x *tester) sendAwkwardInputs(op *contract.Operation) {
 func (x *tester) fixturesFor(op *contract.Operation) setup.Fixtures {
 	fixtures := setup.NewFixtures("")
 	if kind := x.Graph.Listed(op); kind != nil && x.MakerOf(kind) != nil { // a filter that meets no row may never be worked out
-		x.tryMake(kind, fixtures, nil)
+		if full, _ := x.tryMake(kind, fixtures, nil); full != nil && x.Callable(kind.Remove) && !x.sampling {
+			x.makeBare(kind, full.Fixtures.Above(kind)) // so that a sort compares a value with none
+		}
 	}
 	switch kind := x.Graph.Last(op); {
 	case kind == nil || x.MakerOf(kind) == nil || x.sampling:
@@ -167,15 +169,7 @@ func (x *tester) tryOnBareInstance(op *contract.Operation, all []inputs.Input) {
 	if kind == nil || x.MakerOf(kind) == nil || !x.Callable(kind.Remove) || setup.Streams(op) {
 		return
 	}
-	fixtures := setup.NewFixtures("")
-	located, err := x.Creating(x.f.Context(), kind, fixtures)
-	if err == nil {
-		located, err = x.Compose(x.f.Context(), located, fixtures, setup.RequestStrategy{Detail: setup.OwnText})
-	}
-	if err != nil {
-		return // the create's own check says why
-	}
-	bare, _ := x.submit(located, fixtures)
+	bare := x.makeBare(kind, setup.NewFixtures(""))
 	if bare == nil {
 		return
 	}

@@ -61,11 +61,15 @@ func (plan *planner) filtersOf(op *contract.Operation) []filter {
 				continue
 			}
 			parts := bound.FindStringSubmatch(name)
-			if field, found := called(parts[1]+parts[2], "at", "date"); found {
-				filters = append(filters, filter{parameter: p, field: field, side: side - 1})
-			} else if field, found := called(parts[1]+parts[2], "cents"); found && setup.IsType(p.Schema, "integer") {
-				filters = append(filters, filter{parameter: p, field: field, side: side - 1})
-			} else if field, found := describedTime(p, fields); found {
+			of := parts[1] + parts[2]
+			field, found := called(of, "at", "date")
+			if !found && setup.IsType(p.Schema, "integer") {
+				field, found = called(of, "cents")
+			}
+			if !found || of == "" { // a plain "from" may be on any time
+				field, found = describedTime(p, fields)
+			}
+			if found {
 				filters = append(filters, filter{parameter: p, field: field, side: side - 1})
 			}
 		}
@@ -78,7 +82,11 @@ func describedTime(p *contract.Parameter, fields []resource.Field) (resource.Fie
 	said := guess.SaysWhichTime.FindStringSubmatch(p.Description)
 	times := slices.DeleteFunc(slices.Clone(fields), func(field resource.Field) bool {
 		isTime := setup.HasFormat(field.Schema, "date") || setup.HasFormat(field.Schema, "date-time")
-		return !isTime || said == nil || len(resource.Words(field.Name)) != 2 || resource.Stem(resource.Words(field.Name)[0]) != resource.Stem(said[1])
+		if !isTime || said == nil {
+			return true
+		}
+		words := resource.Words(field.Name)
+		return field.Name != said[1] && (len(words) != 2 || resource.Stem(words[0]) != resource.Stem(said[1]))
 	})
 	if len(times) != 1 {
 		return resource.Field{}, false

@@ -111,6 +111,9 @@ func (x *tester) tryIdempotency(op *contract.Operation) {
 		_, err := p.Race(ctx, x.T)
 		x.f.Must(err)
 	}
+	if x.discard(first); first.Deleted { // any documented reply will do for a key whose thing is gone
+		x.submit(keyed, fixtures)
+	}
 }
 
 // madeOnce fails if the list has a second thing with the text of one.

@@ -10,6 +10,7 @@ import (
 	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/checks/probe"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/resource"
@@ -74,6 +75,7 @@ func (x *tester) tryPaging(op *contract.Operation) {
 		wanted = manyRows
 	}
 	r, own := x.populate(op, wanted)
+	x.addTies(op, own)
 	all := x.list(r, kind, nil)
 	if !setup.Accepted(all.First) {
 		x.f.Skipf("%s answers %s; pin values.operations.%[1]s to a request that works", op.Name, x.T.Got(all.First))
@@ -96,6 +98,27 @@ func (x *tester) tryPaging(op *contract.Operation) {
 		x.f.Skipf("the list has one page; it needs more rows, which --writes makes where the contract shows how")
 	}
 	x.countRows(r, kind, false)
+}
+
+// addTies makes things that an order cannot tell from the first, and some that lack what it goes by. A cursor that holds only the
+// sort key loses those at the end of a page.
+func (x *tester) addTies(op *contract.Operation, own []*setup.Instance) {
+	if len(own) == 0 || len(x.ordersOf(op)) == 0 || !x.Callable(own[0].Kind.Remove) {
+		return
+	}
+	kind, same := own[0].Kind, setup.Row{}
+	for _, field := range x.FreeFields(x.MakerOf(kind)) {
+		sortedBy := slices.ContainsFunc(x.ordersOf(op), func(s sorting) bool { return s.field.Name == field.Name })
+		if value := own[0].Sent[field.Name]; sortedBy && value != nil && !setup.Identifying(field) && !guard.Marker.MatchString(expression.Text(value)) {
+			same[field.Name] = value
+		}
+	}
+	for range 2 {
+		if len(same) > 0 {
+			x.tryMake(kind, own[0].Fixtures.Above(kind), same)
+		}
+		x.makeBare(kind, own[0].Fixtures.Above(kind))
+	}
 }
 
 // turnPages walks a list with one page size, and gives the number of pages. A list that others change may skip or

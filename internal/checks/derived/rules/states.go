@@ -63,16 +63,6 @@ func (x *tester) tryStates(op *contract.Operation) {
 	}
 }
 
-// lookEverywhere has each view's reply about a thing validated.
-func (x *tester) lookEverywhere(inst *setup.Instance) {
-	x.read(inst)
-	for _, view := range setup.ViewsOf(inst.Kind) {
-		if r, aimed := x.viewRequest(view, inst); aimed {
-			x.inView(view, r, inst)
-		}
-	}
-}
-
 // act calls an action on a thing.
 func (x *tester) act(inst *setup.Instance, op *contract.Operation) *exchange.Reply {
 	fixtures := inst.Fixtures.With(inst)

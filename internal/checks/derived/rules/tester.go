@@ -214,6 +214,19 @@ func (x *tester) make(kind *resource.Kind, fixtures setup.Fixtures) *setup.Insta
 	return inst
 }
 
+// makeBare creates a thing with only its required fields. Where that fails it is nil, and the create's own check says why.
+func (x *tester) makeBare(kind *resource.Kind, fixtures setup.Fixtures) *setup.Instance {
+	r, err := x.Creating(x.f.Context(), kind, fixtures)
+	if err == nil {
+		r, err = x.Compose(x.f.Context(), r, fixtures, setup.RequestStrategy{Detail: setup.OwnText})
+	}
+	if err != nil {
+		return nil
+	}
+	bare, _ := x.submit(r, fixtures)
+	return bare
+}
+
 // draft is a request for a new thing, in the way that is known to be accepted.
 func (x *tester) draft(kind *resource.Kind, fixtures setup.Fixtures, set setup.Row) check.Request {
 	ctx := x.f.Context()

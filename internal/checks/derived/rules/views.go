@@ -2,6 +2,7 @@ package rules
 
 import (
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ func (x *tester) viewRequest(view resource.View, inst *setup.Instance) (check.Re
 	op := view.Operation
 	for _, p := range x.Graph.Parameters(op) {
 		named := x.Graph.Named(op, p)
-		isAlias := named.List == nil && x.MakerOf(named) == nil && setup.MemberCalled(inst.Row, p.Name) != nil && x.Shows[op][0] == inst.Kind
+		isAlias := named.List == nil && x.MakerOf(named) == nil && setup.MemberCalled(inst.Row, p.Name) != nil && slices.Index(x.Shows[op], inst.Kind) == 0
 		if inst.Fixtures.Instances[named] == nil && !isAlias && !x.Pinned(op, p) {
 			return check.Request{}, false
 		}
@@ -196,4 +197,44 @@ func (x *tester) plainOneIsListed(inst *setup.Instance) bool {
 func (x *tester) findListed(inst *setup.Instance, identity string) (setup.Row, *exchange.Reply) {
 	list := x.list(setup.As(identity, x.request(inst.Kind.List, inst.Fixtures)), inst.Kind, inst)
 	return list.Find(inst), list.Last
+}
+
+// lookEverywhere has each reply about a thing validated: its own, its views' in each media type, and the figures that it counts towards.
+func (x *tester) lookEverywhere(inst *setup.Instance) {
+	x.read(inst)
+	if x.Callable(inst.Kind.Read) && len(otherTypes(inst.Kind.Read)) > 0 {
+		x.askInOtherTypes(setup.As(inst.As, x.request(inst.Kind.Read, inst.Fixtures)))
+	}
+	for _, view := range setup.ViewsOf(inst.Kind) {
+		if r, aimed := x.viewRequest(view, inst); aimed {
+			x.inView(view, r, inst)
+			x.askInOtherTypes(r)
+		}
+	}
+	for _, op := range x.Contract.Operations {
+		if !op.Safe() || inst.Fixtures.Instances[x.Graph.Last(op)] == nil || !guess.Aggregates(op) {
+			continue
+		}
+		if r, aimed := x.viewRequest(resource.View{Operation: op}, inst); aimed {
+			x.ask(r)
+		}
+	}
+}
+
+// otherTypes gives the first two media types, beside JSON, in which a read may answer whole.
+func otherTypes(op *contract.Operation) []*contract.Media {
+	ok := op.Response(http.StatusOK)
+	if ok == nil || len(ok.Content) < 2 || setup.Streams(op) {
+		return nil
+	}
+	others := slices.DeleteFunc(slices.Clone(ok.Content), func(media *contract.Media) bool {
+		return contract.IsJSON(media.Type) || contract.IsEvents(media.Type) || contract.IsLines(media.Type)
+	})
+	return others[:min(len(others), 2)]
+}
+
+func (x *tester) askInOtherTypes(r check.Request) {
+	for _, media := range otherTypes(r.Operation) {
+		x.ask(r.WithHeader("Accept", media.ContentType()))
+	}
 }
