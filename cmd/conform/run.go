@@ -105,7 +105,7 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if bill.Runs > 0 && !h.Mocked() {
 		say(cmd, costLine(checks, bill))
 	}
-	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "max-runs", "baseline", "update-baseline", "fail-on-drift", "out", "title", "commit", "keep")
+	again := commandLine(cmd, nil, h.Secrets, "only", "skip", "max-runs", "max-time", "baseline", "update-baseline", "fail-on-drift", "out", "title", "commit", "keep")
 	partial := f.selection.Partial() || len(bill.Left) > 0
 	progress, finish := showProgress(cmd, len(checks), session.Env.Budget.Started, time.NewTicker(progressEvery).C)
 	run, noContact := session.Run(ctx, check.Plan{

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -24,14 +25,11 @@ const maxVersion = 100
 
 // Run makes the planned checks. An error says why none of them could show anything; the results stand beside it.
 func (s *Session) Run(ctx context.Context, plan check.Plan) (results.Run, error) {
-	if plan.MaxTime > 0 {
-		// It ends as at an interrupt. A deadline would make the requests in flight look timed out.
-		var stop context.CancelCauseFunc
-		ctx, stop = context.WithCancelCause(ctx)
-		defer stop(nil)
-		defer time.AfterFunc(plan.MaxTime, func() { stop(check.ErrOutOfTime) }).Stop()
-	}
+	ctx, end := context.WithCancelCause(ctx) // a deadline would make the requests in flight look timed out
+	defer end(nil)
+	limit := time.AfterFunc(cmp.Or(plan.MaxTime, math.MaxInt64), func() { end(check.ErrOutOfTime) })
 	checks, warnings := s.Env.Run(ctx, plan)
+	limit.Stop()
 	s.tellOfWaiting()
 	s.sweepStrays(ctx)
 	run := s.Record("run")

@@ -15,12 +15,16 @@ type round func(*Check) bool
 
 // rounds puts the checks that run alone last. Where there are samples, those come first, behind the shape checks, which find
 // out how each operation is served. The checks that they are of then have the least left to find.
-func rounds(sampling bool) []round {
-	if !sampling {
-		return []round{func(c *Check) bool { return !c.Alone }, func(c *Check) bool { return c.Alone }}
+func rounds(sampling bool) (all []round) {
+	parts := []round{func(*Check) bool { return true }}
+	if sampling {
+		early := func(c *Check) bool { return c.isSample || strings.HasPrefix(c.ID, ShapeID("")) }
+		parts = []round{early, func(c *Check) bool { return !early(c) && c.Sample == nil }, func(c *Check) bool { return !early(c) && c.Sample != nil }}
 	}
-	early := func(c *Check) bool { return c.isSample || strings.HasPrefix(c.ID, ShapeID("")) }
-	return []round{early, func(c *Check) bool { return !early(c) && c.Sample == nil }, func(c *Check) bool { return !early(c) && c.Sample != nil }}
+	for _, part := range parts {
+		all = append(all, func(c *Check) bool { return part(c) && !c.Alone }, func(c *Check) bool { return part(c) && c.Alone })
+	}
+	return all
 }
 
 // samplesOf gives each check's sample as a check of its own.
@@ -35,16 +39,15 @@ func samplesOf(checks []*Check) (samples []*Check) {
 	return samples
 }
 
-// schedule calls run with the place of each check of a round: in parallel, and then for those that run alone. Checks that take
-// turns queue apart, so that one which waits for its turn keeps no other from starting.
+// schedule calls run with the place of each check of a round. Checks that take turns queue apart,
+// so that one which waits for its turn keeps no other from starting.
 func (e *Env) schedule(checks []*Check, chosen round, run func(i int)) {
 	queues := map[string][]int{}
-	var alone []int
 	for _, i := range startOrder(checks) {
 		switch c := checks[i]; {
 		case !chosen(c):
 		case c.Alone:
-			alone = append(alone, i)
+			run(i)
 		default:
 			queues[c.Exclusive] = append(queues[c.Exclusive], i)
 		}
@@ -68,9 +71,6 @@ func (e *Env) schedule(checks []*Check, chosen round, run func(i int)) {
 		})
 	}
 	group.Wait()
-	for _, i := range alone {
-		run(i)
-	}
 }
 
 // startOrder gives the places of the checks, with those that wait first.
@@ -109,6 +109,9 @@ func (e *Env) repeat(ctx context.Context, c *Check, times int) Outcome {
 		if repeats.Tried == times {
 			break
 		}
+	}
+	if repeats.Tried < times && kept.Check.Outcome == results.Pass {
+		kept.Check.Outcome, kept.Check.Reason = results.Error, WhyStopped(ctx)
 	}
 	kept.Check.Repeats, kept.Check.Seconds, kept.elsewhere, kept.Warnings = &repeats, seconds, met, warnings
 	return kept

@@ -45,3 +45,31 @@ paths:
 		assert.Equal(t, want, run.check(t, "inferred.access/moor").Outcome, run.check(t, "inferred.access/moor").Reason)
 	}
 }
+
+func TestASearchOfAllKindsShowsAStrangerNothingButItsOwnQuestion(t *testing.T) {
+	for leaks, want := range map[bool]results.Outcome{false: results.Pass, true: results.Fail} {
+		s := &table{rows: map[string]map[string]any{}}
+		run := setup{writes: true, settle: 100 * time.Millisecond, only: []string{"inferred.access-by-filter/search"},
+			config: "identities: {stranger: {headers: {Authorization: Bearer another-token}}}", contract: boats("") + `  /search:
+    get: {operationId: search, parameters: [{name: q, in: query, required: true, schema: {type: string}}],
+      responses: {200: {description: d, content: {application/json: {schema: {properties: {asked: {}, results: {type: array, items: {properties: {id: {}, title: {}}}}}}}}}}}
+`, handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+				stranger, found := r.Header.Get("Authorization") == "Bearer another-token", []any{}
+				switch {
+				case r.URL.Path == "/search":
+					for _, row := range s.rows {
+						if row["name"] == r.URL.Query().Get("q") && (leaks || !stranger) {
+							found = append(found, map[string]any{"title": row["name"]})
+						}
+					}
+					answer(w, http.StatusOK, asJSON(map[string]any{"asked": r.URL.Query().Get("q"), "results": found}))
+				case stranger:
+					answer(w, http.StatusNotFound, `{}`)
+				default:
+					s.crud(w, r, body)
+				}
+			})}.run(t)
+
+		assert.Equal(t, want, run.check(t, "inferred.access-by-filter/search").Outcome, run.check(t, "inferred.access-by-filter/search").Reason)
+	}
+}

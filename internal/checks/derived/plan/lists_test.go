@@ -179,21 +179,89 @@ func TestAParentsSummaryIsReadInEachStateOfItsChild(t *testing.T) {
 }
 
 func TestAKeyIsSentAgainAfterItsThingIsDeleted(t *testing.T) {
-	s, keys := &table{rows: map[string]map[string]any{}}, map[string]string{}
-	contract := strings.Replace(boats(""), "create, ", "create, parameters: [{name: Idempotency-Key, in: header, schema: {type: string}}], ", 1)
-	run := setup{writes: true, only: []string{"inferred.idempotency/create"}, contract: contract, handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
-		key := r.Header.Get("Idempotency-Key")
-		if key == "" {
-			s.crud(w, r, body)
-			return
-		}
-		if keys[key] == "" {
-			keys[key] = s.add(body)
-		}
-		answer(w, map[bool]int{true: http.StatusInternalServerError, false: http.StatusOK}[s.rows[keys[key]] == nil], asJSON(s.rows[keys[key]]))
-	})}.run(t)
+	contract := strings.Replace(marina(`responses: {200: `+hulls+`}`), "create, ", "create, parameters: [{name: Idempotency-Key, in: header, schema: {type: string}}], ", 1)
+	for _, status := range []int{http.StatusInternalServerError, http.StatusOK} {
+		s, stored, taken := &table{rows: map[string]map[string]any{}}, map[string]map[string]any{}, map[string]map[string]any{}
+		plain := s.listing(func(w http.ResponseWriter, _ *http.Request, rows []map[string]any) {
+			answer(w, http.StatusOK, asJSON(rows))
+		})
+		keyed := s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+			key := r.Header.Get("Idempotency-Key")
+			if stored[key] == nil {
+				stored[key] = s.rows[s.add(body)]
+			}
+			if id := fmt.Sprint(stored[key]["id"]); s.rows[id] == nil { // another client has just been given the id that fell free
+				taken[id] = map[string]any{"id": id, "name": "theirs"}
+				s.rows[id] = taken[id]
+				answer(w, status, asJSON(stored[key]))
+				return
+			}
+			answer(w, http.StatusOK, asJSON(stored[key]))
+		})
+		run := setup{writes: true, only: []string{"inferred.idempotency/create"}, contract: contract, handler: func(w http.ResponseWriter, r *http.Request) {
+			map[bool]http.HandlerFunc{true: plain, false: keyed}[r.Header.Get("Idempotency-Key") == ""](w, r)
+		}}.run(t)
 
+		assert.Equal(t, status != http.StatusOK, len(run.having(results.Fail)) > 0)
+		assert.Len(t, taken, 1)
+		assert.Equal(t, taken, s.rows)
+	}
+}
+
+func TestACursorCalledBeforeIsNoFilter(t *testing.T) {
+	s := &table{rows: map[string]map[string]any{}}
+	run := setup{contract: marina(`parameters: [{name: before, in: query, description: Launched before the given boat., schema: {type: string}}], responses: {200: ` + hulls + `}`),
+		handler: s.listing(func(w http.ResponseWriter, _ *http.Request, _ []map[string]any) { answer(w, http.StatusOK, `[]`) })}.run(t)
+
+	assert.False(t, slices.ContainsFunc(run.Checks, func(c results.Check) bool { return c.ID == "inferred.filter/list" }))
+}
+
+func TestACreateThatCrashesForABareThingLeavesItsListJudged(t *testing.T) {
+	s := &table{rows: map[string]map[string]any{}}
+	run := setup{writes: true, only: []string{"inferred.server-error/list"}, contract: marina(`parameters: [{name: sort, in: query, schema: {enum: [length]}}], responses: {200: ` + hulls + `}`),
+		handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+			switch {
+			case r.Method == http.MethodPost && body["length"] == nil:
+				answer(w, http.StatusInternalServerError, `{}`)
+			case r.Method == http.MethodGet && r.URL.Path == "/boats":
+				s.list(w, func(map[string]any) bool { return true })
+			default:
+				s.crud(w, r, body)
+			}
+		})}.run(t)
+
+	assertPasses(t, run.check(t, "inferred.server-error/list"))
 	assert.Equal(t, results.Fail, run.check(t, "shape/create").Outcome)
+}
+
+func TestAnActionMeetsTheLongestTextAndAThingThatHasBeenThroughItBefore(t *testing.T) {
+	contract := strings.Replace(harbour("", ""), "name: {type: string}, ", "name: {type: string, maxLength: 60}, ", 1) +
+		`  /boats/{id}/close: {` + byID + `, post: {operationId: close, ` + boatOrRefuse + `}}
+  /boats/{id}/reopen: {` + byID + `, post: {operationId: reopen, ` + boatOrRefuse + `}}
+`
+	for check, crashes := range map[string]func(row map[string]any) bool{
+		"inferred.server-error/close": func(row map[string]any) bool { return len(fmt.Sprint(row["name"])) == 60 },
+		"inferred.states/create":      func(row map[string]any) bool { return row["closed before"] != nil && row["status"] == "open" },
+	} {
+		s := &table{rows: map[string]map[string]any{}}
+		run := setup{writes: true, only: []string{check}, contract: contract, handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+			row := s.rows[path.Base(path.Dir(r.URL.Path))]
+			switch closes := path.Base(r.URL.Path) == "close"; {
+			case row == nil:
+				if body != nil {
+					body["status"] = "open"
+				}
+				s.crud(w, r, body)
+			case closes && crashes(row):
+				answer(w, http.StatusInternalServerError, `{}`)
+			default:
+				maps.Copy(row, map[bool]map[string]any{true: {"status": "closed", "closed before": true}, false: {"status": "open"}}[closes])
+				answer(w, http.StatusOK, asJSON(row))
+			}
+		})}.run(t)
+
+		assert.Equal(t, results.Fail, run.check(t, "shape/close").Outcome, check)
+	}
 }
 
 func TestAConditionalHeaderGetsTheWildcard(t *testing.T) {

@@ -61,3 +61,11 @@ func TestATimeLimitChangesNoVerdictOfARunThatEndsInTime(t *testing.T) {
 	assert.Equal(t, verdicts(0), verdicts(time.Hour))
 	assert.Contains(t, strings.Join(verdicts(0), "\n"), "inferred.server-error/c fail")
 }
+
+func TestASampleWarnsOfAServerErrorThatIsDocumented(t *testing.T) {
+	run := setup{contract: strings.ReplaceAll(lists(), "responses: {", "responses: {500: {description: d}, "), maxTime: time.Hour, handler: func(w http.ResponseWriter, r *http.Request) {
+		answer(w, map[bool]int{true: http.StatusInternalServerError, false: http.StatusOK}[r.URL.Query().Get("width") == overflow], `[]`)
+	}}.run(t)
+
+	assert.Contains(t, fmt.Sprint(run.Warnings), "a number past 64 bits in width was sent once, and got 500")
+}

@@ -9,9 +9,11 @@ import (
 	"github.com/conform/conform/internal/checks/derived/setup"
 	"github.com/conform/conform/internal/config"
 	"github.com/conform/conform/internal/engine/check"
+	"github.com/conform/conform/internal/engine/guard"
 	"github.com/conform/conform/internal/openapi/contract"
 	"github.com/conform/conform/internal/openapi/guess"
 	"github.com/conform/conform/internal/openapi/resource"
+	"github.com/conform/conform/internal/text/expression"
 	"github.com/conform/conform/internal/wire/exchange"
 )
 
@@ -128,9 +130,10 @@ func (x *tester) hidden(inst *setup.Instance, identity string, op *contract.Oper
 
 // exposed lists the kinds that a read with no id in its path may show.
 func (plan *planner) exposed(op *contract.Operation) []*resource.Kind {
-	kinds := plan.Shows[op]
+	kinds := slices.Clone(plan.Shows[op])
+	unknown := !slices.ContainsFunc(kinds, func(kind *resource.Kind) bool { return kind.Create != nil || kind.Read != nil })
 	for _, kind := range plan.Graph.Kinds[:min(len(plan.Graph.Kinds), 50)] {
-		if len(plan.Shows[op]) == 0 && len(kinds) < maxKindsWritten && kind.Create != nil && op.Safe() && guess.ShowsAnyKind.MatchString(op.Path) {
+		if unknown && len(kinds) < maxKindsWritten && kind.Create != nil && op.Safe() && guess.ShowsAnyKind.MatchString(op.Path) {
 			kinds = append(kinds, kind)
 		}
 	}
@@ -230,5 +233,22 @@ func (x *tester) sees(r check.Request, inst *setup.Instance) (*exchange.Reply, b
 		return reply, i >= 0
 	}
 	reply := x.ask(r)
-	return reply, shows(reply, inst)
+	return reply, shows(reply, inst) && !x.onlyRepeats(r, reply, inst)
+}
+
+// onlyRepeats reports whether a search for a thing's text shows it no more often than one for text that nothing has, since a
+// reply may say what was asked.
+func (x *tester) onlyRepeats(r check.Request, reply *exchange.Reply, inst *setup.Instance) bool {
+	if !hasMarker(expression.Text([]any{r.Values.Query, r.Values.Body}), inst) {
+		return false
+	}
+	r.Values = r.Values.Clone()
+	setup.WithNewMarkers([]any{r.Values.Query, r.Values.Body})
+	asked := guard.Marker.FindAllString(expression.Text([]any{r.Values.Query, r.Values.Body}), -1)
+	count := func(reply *exchange.Reply, markers []string) int {
+		shown := guard.Marker.FindAllString(strings.ToLower(string(reply.Raw)), -1)
+		return len(slices.DeleteFunc(shown, func(text string) bool { return !slices.Contains(markers, text) }))
+	}
+	repeats := count(x.ask(r), asked)
+	return repeats > 0 && count(reply, markersOf(inst)) <= repeats
 }

@@ -129,6 +129,7 @@ func (x *tester) sendAwkwardInputs(op *contract.Operation) {
 		x.began, all = time.Time{}, nil // the bare thing gets the plain request, however late it is
 	}
 	x.tryOnBareInstance(op, all)
+	x.tryOnLongestInstance(op)
 	x.deleteDefaultChild(op)
 	if !reached {
 		x.f.Skipf("every request got 401, 403 or 404, so no input was judged; pin values.operations.%s to a request that works", op.Name)
@@ -158,46 +159,6 @@ func (x *tester) parentInUse(op *contract.Operation, kind *resource.Kind) setup.
 	fixtures := x.after(kind, setup.NewFixtures(""), nil).Fixtures
 	x.await(func() bool { return x.ask(x.request(op, fixtures)).Status != http.StatusConflict })
 	return fixtures
-}
-
-// bareInputs is how many of the likeliest inputs a thing in its default state gets.
-const bareInputs = 12
-
-// tryOnBareInstance calls the operation on a thing that was given only what is required.
-func (x *tester) tryOnBareInstance(op *contract.Operation, all []inputs.Input) {
-	kind := x.Graph.Last(op)
-	if kind == nil || x.MakerOf(kind) == nil || !x.Callable(kind.Remove) || setup.Streams(op) {
-		return
-	}
-	bare := x.makeBare(kind, setup.NewFixtures(""))
-	if bare == nil {
-		return
-	}
-	for _, in := range append([]inputs.Input{inputs.Plain()}, all[:min(len(all), bareInputs)]...) {
-		x.sendInParts(in, func(in inputs.Input) *exchange.Reply {
-			r := in.Apply(x.plainRequest(op, bare.Fixtures))
-			if x.CheckPath(r) != nil || x.Secure(r) != nil {
-				return nil
-			}
-			x.input += ", on a thing that has only its required fields"
-			return x.ask(r)
-		})
-	}
-}
-
-// deleteDefaultChild deletes what a new parent came with, which a service often refuses by an error that nothing catches.
-func (x *tester) deleteDefaultChild(op *contract.Operation) {
-	kind := x.Graph.Subject(op)
-	if op != kind.Remove || kind.Parent == nil {
-		return
-	}
-	child, err := x.DefaultChild(x.f.Context(), kind)
-	x.f.Must(err)
-	if child != nil {
-		x.input = "the one that a new parent comes with"
-		x.ask(x.request(op, child.Fixtures))
-		x.input = ""
-	}
 }
 
 // duplicates gives each field that may identify a thing the value that another has, and last a create that thing's id.
@@ -235,6 +196,11 @@ func (x *tester) writeAwkwardInputs(op *contract.Operation, base *setup.Instance
 			changed = reply != nil && !setup.Refused(reply)
 			return reply
 		})
+	}
+	if x.Creates(op) && !x.sampling && x.readable(base.Kind) && x.Callable(base.Kind.Remove) {
+		if bare := x.makeBare(base.Kind, setup.NewFixtures("")); bare != nil { // the only one of its parent's
+			x.lookEverywhere(bare)
+		}
 	}
 	x.mustWork(op, base)
 }

@@ -69,7 +69,7 @@ func (plan *planner) filtersOf(op *contract.Operation) []filter {
 			if !found || of == "" { // a plain "from" may be on any time
 				field, found = describedTime(p, fields)
 			}
-			if found {
+			if found && (of != "" || takesTime(p.Schema)) { // a plain "before" may be a cursor
 				filters = append(filters, filter{parameter: p, field: field, side: side - 1})
 			}
 		}
@@ -77,12 +77,15 @@ func (plan *planner) filtersOf(op *contract.Operation) []filter {
 	return filters
 }
 
+func takesTime(s *contract.Schema) bool {
+	return setup.HasFormat(s, "date") || setup.HasFormat(s, "date-time")
+}
+
 // describedTime finds the one time that a bound such as date_to is on, by the first word of "Starts on or before this day".
 func describedTime(p *contract.Parameter, fields []resource.Field) (resource.Field, bool) {
 	said := guess.SaysWhichTime.FindStringSubmatch(p.Description)
 	times := slices.DeleteFunc(slices.Clone(fields), func(field resource.Field) bool {
-		isTime := setup.HasFormat(field.Schema, "date") || setup.HasFormat(field.Schema, "date-time")
-		if !isTime || said == nil {
+		if !takesTime(field.Schema) || said == nil {
 			return true
 		}
 		words := resource.Words(field.Name)

@@ -111,8 +111,22 @@ func (x *tester) tryIdempotency(op *contract.Operation) {
 		_, err := p.Race(ctx, x.T)
 		x.f.Must(err)
 	}
-	if x.discard(first); first.Deleted { // any documented reply will do for a key whose thing is gone
-		x.submit(keyed, fixtures)
+	x.replayAfterDelete(keyed, first)
+}
+
+// replayAfterDelete sends a key whose thing is gone. Any documented reply will do.
+func (x *tester) replayAfterDelete(keyed check.Request, first *setup.Instance) {
+	x.discard(first)
+	if !first.Deleted || !x.Callable(first.Kind.List) {
+		return
+	}
+	r, record, err := x.Prepare(x.f.Context(), keyed)
+	x.f.Must(err)
+	reply, err := x.Deliver(x.f.Context(), r)
+	x.f.Must(err)
+	// A stored reply proves nothing of its id, which another's thing may have by now. What it made, if any, is looked for in the list.
+	if id, _ := setup.RepliedID(reply, first.Kind); id != nil && !setup.SameID(id, first.ID) {
+		record(reply)
 	}
 }
 

@@ -69,14 +69,19 @@ func (x *tester) examine(r check.Request, first *exchange.Reply) (*exchange.Repl
 			return first, nil
 		}
 	}
+	if x.sampling {
+		x.crashes[first.Exchange.ServerErrorCause()] = op == x.op
+		if first.Status != http.StatusInternalServerError || first.Documented { // else shape has it
+			x.warnf(first, "%s was sent once, and got %s", x.describe(r), x.crash(first))
+		}
+		return first, nil
+	}
 	stop := x.failure(ruleServerError, op, first, "%s gets %s each time for %s, and no server error for a plain request", op.Name, x.crash(first), x.describe(r))
 	if stop == nil {
 		return first, nil
 	}
 	stop.Cause = first.Exchange.ServerErrorCause()
-	if !x.sampling {
-		x.Learnt.Crashing.Set(r.Varied, r.Varied != "")
-	}
+	x.Learnt.Crashing.Set(r.Varied, r.Varied != "")
 	if x.crashes == nil || op != x.op {
 		x.f.Must(stop)
 	}
@@ -91,7 +96,7 @@ func (x *tester) examineStored(plain check.Request, first *exchange.Reply) {
 		reply, _ := x.exchange(plain)
 		return setup.Accepted(reply)
 	}
-	if inst != nil && !inst.Deleted && op.Safe() {
+	if inst != nil && !inst.Deleted && op.Safe() && !x.sampling {
 		x.discard(inst)
 		if inst.Deleted && x.await(works) {
 			x.failf(ruleServerError, op, first, "%s gets %s while %s is there, which was given %s, and works again once that is deleted",

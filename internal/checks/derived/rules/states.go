@@ -39,6 +39,7 @@ func (plan *planner) hasStates(op *contract.Operation) bool {
 func (x *tester) tryStates(op *contract.Operation) {
 	kind := x.Graph.Subject(op)
 	moves := len(x.mapStates(kind, true).Before)
+	x.actTwice(kind)
 	for _, update := range kind.Updates() {
 		if !x.Callable(update) {
 			continue
@@ -60,6 +61,20 @@ func (x *tester) tryStates(op *contract.Operation) {
 	}
 	if moves == 0 {
 		x.f.Skipf("no action or update moved one of %s; pin values.operations to requests that work", kind.Name)
+	}
+}
+
+// actTwice takes one thing through its actions, and through them again. A state that looks like an earlier one may not be.
+func (x *tester) actTwice(kind *resource.Kind) {
+	actions := slices.DeleteFunc(x.ActionsOf(kind), func(op *contract.Operation) bool {
+		return len(x.Graph.References(op)) > 0 // it may take the thing elsewhere
+	})
+	if len(actions) < 2 {
+		return
+	}
+	inst := x.make(kind, setup.NewFixtures(""))
+	for _, op := range slices.Repeat(actions, 2) {
+		x.act(inst, op)
 	}
 }
 

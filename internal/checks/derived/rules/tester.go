@@ -214,7 +214,7 @@ func (x *tester) make(kind *resource.Kind, fixtures setup.Fixtures) *setup.Insta
 	return inst
 }
 
-// makeBare creates a thing with only its required fields. Where that fails it is nil, and the create's own check says why.
+// makeBare creates a thing with only its required fields. It is nil if none was made.
 func (x *tester) makeBare(kind *resource.Kind, fixtures setup.Fixtures) *setup.Instance {
 	r, err := x.Creating(x.f.Context(), kind, fixtures)
 	if err == nil {
@@ -223,7 +223,9 @@ func (x *tester) makeBare(kind *resource.Kind, fixtures setup.Fixtures) *setup.I
 	if err != nil {
 		return nil
 	}
-	bare, _ := x.submit(r, fixtures)
+	reply, made := x.exchange(r) // a server error is not looked into, which could end a check that is about something else
+	bare := x.InstanceFrom(r, reply, made, fixtures)
+	x.latest = cmp.Or(bare, x.latest)
 	return bare
 }
 
