@@ -272,3 +272,31 @@ func TestAConditionalHeaderGetsTheWildcard(t *testing.T) {
 
 	assert.Contains(t, run.check(t, "inferred.server-error/list").Reason, "a wildcard in If-None-Match")
 }
+
+func TestAReadIsAskedForWhatItHasShownButForNoAddress(t *testing.T) {
+	run := setup{only: []string{"inferred.server-error/list"},
+		contract: marina(`parameters: [{name: path, in: query, schema: {type: string}}, {name: url, in: query, required: true, schema: {type: string}}], responses: {200: ` + hulls + `}`),
+		handler: func(w http.ResponseWriter, r *http.Request) {
+			assert.NotContains(t, r.URL.RawQuery, "elsewhere")
+			answer(w, map[bool]int{true: http.StatusInternalServerError, false: http.StatusOK}[r.URL.Query().Get("path") == "log.txt"],
+				`[{"path": "charts/", "url": "http://elsewhere.invalid"}, {"path": "log.txt"}]`)
+		}}.run(t)
+
+	assert.Contains(t, run.check(t, "inferred.server-error/list").Reason, "a listed row's path")
+}
+
+func TestACreateIsSentWithAllOfAnotherThingsFields(t *testing.T) {
+	s := &table{rows: map[string]map[string]any{}}
+	run := setup{writes: true, only: []string{"inferred.server-error/create"}, contract: boats(`note: {type: string}`),
+		handler: s.serve(func(w http.ResponseWriter, r *http.Request, body map[string]any) {
+			for _, row := range s.rows {
+				if note, _ := body["note"].(string); strings.Contains(note, "conform") && row["note"] == note && fmt.Sprint(row["name"]) == body["name"] {
+					answer(w, http.StatusInternalServerError, `{}`)
+					return
+				}
+			}
+			s.crud(w, r, body)
+		})}.run(t)
+
+	assert.Contains(t, run.check(t, "inferred.server-error/create").Reason, "all of another thing's fields")
+}

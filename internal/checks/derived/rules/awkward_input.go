@@ -97,8 +97,12 @@ func (x *tester) sendAwkwardInputs(op *contract.Operation) {
 		}
 	}
 	fixtures := x.fixturesFor(op)
-	if op.Safe() && !setup.Streams(op) && isInvalid(x.ask(x.request(op, fixtures))) { // the other inputs would get no further
-		x.findWorkingRequest(op)
+	if op.Safe() && !setup.Streams(op) {
+		plain := x.ask(x.request(op, fixtures))
+		if isInvalid(plain) { // the other inputs would get no further
+			x.findWorkingRequest(op)
+		}
+		all = append(x.ShownValues(op, plain.Body), all...)
 	}
 	reached, silent := false, map[string]bool{}
 	send := func(in inputs.Input) (reply *exchange.Reply) {
@@ -161,7 +165,7 @@ func (x *tester) parentInUse(op *contract.Operation, kind *resource.Kind) setup.
 	return fixtures
 }
 
-// duplicates gives each field that may identify a thing the value that another has, and last a create that thing's id.
+// duplicates gives each field that may identify a thing the value that another has. A create gets all of that thing's fields too, and its id.
 func (x *tester) duplicates(op *contract.Operation, base *setup.Instance) (all []inputs.Input) {
 	other, _ := x.tryMake(base.Kind, base.Fixtures.Above(base.Kind), nil)
 	if other == nil {
@@ -174,6 +178,9 @@ func (x *tester) duplicates(op *contract.Operation, base *setup.Instance) (all [
 		if setup.Identifying(field) && other.Sent[field.Name] != nil {
 			add(field.Name, other.Sent[field.Name])
 		}
+	}
+	if x.Creates(op) {
+		all = append(all, inputs.Input{Description: "all of another thing's fields", Apply: x.setting(other.Sent)})
 	}
 	for _, field := range x.Graph.Input(op).Fields {
 		if id := other.Row[field.Name]; x.Creates(op) && resource.IsID(field.Name) && id != nil && setup.SameID(id, other.ID) &&
