@@ -50,7 +50,7 @@ func realVerdicts() []verdicts {
 		server:    "langgraph",
 		quick:     []string{"*/create_thread_threads_post", "*/create_cron_runs_crons_post", "inferred.refused-write/patch_cron_*"},
 		fail:      []string{"shape/create_thread_threads_post", "shape/create_cron_runs_crons_post", "inferred.refused-write/patch_cron_*"},
-		sometimes: []string{"shape/*", "inferred.server-error/*", "job.*/*"},
+		sometimes: []string{"shape/*", "inferred.server-error/*", "inferred.resume/join_thread_*", "job.*/*"},
 		causes:    []string{"500 for an odd body.timezone", "500 for an odd header.X-Request-Id"},
 	}, {
 		server:    "opencode",

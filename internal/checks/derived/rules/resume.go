@@ -16,6 +16,7 @@ func resumes(op *contract.Operation) bool {
 }
 
 func (x *tester) tryResume(op *contract.Operation) {
+	x.Resumable = true
 	fixtures := setup.NewFixtures("")
 	p := probe.Resume{Request: setup.Lenient(x.request(op, fixtures)), Meanwhile: func(ctx context.Context) error {
 		x.causeEvents(ctx, fixtures)

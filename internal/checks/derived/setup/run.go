@@ -31,6 +31,8 @@ type Run struct {
 	turn                     string    // set where the check may use a parent that those of its turn share
 	shared                   *Instance // the one that it uses
 	sought                   int       // the things that were made or sought for the sake of the one in hand
+	// Resumable has each write set any flag such as stream_resumable, without which its events need not be kept for a resume.
+	Resumable bool
 }
 
 // Start begins one check's run, with a ledger of its own.

@@ -115,6 +115,9 @@ func (run *Run) Prepare(ctx context.Context, r check.Request) (_ check.Request, 
 	if !run.Restricted(op) {
 		return r, func(*exchange.Reply) *Creation { return nil }, nil
 	}
+	if run.Resumable {
+		r = run.resumably(r)
+	}
 	if err := cmp.Or(context.Cause(ctx), run.Secure(r), run.Allow(op, r.Values, run.Ledger)); err != nil {
 		return r, nil, err
 	}
@@ -136,6 +139,15 @@ func (run *Run) Prepare(ctx context.Context, r check.Request) (_ check.Request, 
 		}
 		return run.record(context.WithoutCancel(ctx), r, reply, expected, others)
 	}, err
+}
+
+func (run *Run) resumably(r check.Request) check.Request {
+	for _, field := range run.Graph.Input(r.Operation).Fields {
+		if IsType(field.Schema, "boolean") && slices.Contains(resource.Words(field.Name), "resumable") && !run.PinnedField(r.Operation, field.Name) {
+			r = run.WithFields(r, Row{field.Name: true})
+		}
+	}
+	return r
 }
 
 // asksForPart reports whether a request chooses the members of its reply, which then need not fit the schema of the whole.
