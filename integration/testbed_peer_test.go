@@ -16,7 +16,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const peerBudget = 90 * time.Second
+// peerBudget is each tool's time. Of conform's, cleanUpTime is kept for removing what it made.
+const peerBudget, cleanUpTime = 90 * time.Second, 8 * time.Second
 
 // reach is what one tool's traffic brought about: the operations that were served, the errors in the server's log, and
 // the causes of the other findings.
@@ -93,7 +94,7 @@ func TestBedBesideSchemathesis(t *testing.T) {
 			s := startServer(t, bed.name)
 			s.keepOnly("spec", "identities", "exclude", "timeouts")
 			began := time.Now()
-			run, output := s.conform("run", "--writes", "--max-time", peerBudget.String())
+			run, output := s.conform("run", "--writes", "--max-time", (peerBudget - cleanUpTime).String())
 			ours.add(run)
 			if left := peerBudget - time.Since(began); left > time.Second {
 				search, more := s.conform("explore", "--writes", "--duration", left.Truncate(time.Second).String())
