@@ -300,3 +300,16 @@ func TestACreateIsSentWithAllOfAnotherThingsFields(t *testing.T) {
 
 	assert.Contains(t, run.check(t, "inferred.server-error/create").Reason, "all of another thing's fields")
 }
+
+func TestRowsThatLackRequiredMembersByTheClientsChoiceAreAWarning(t *testing.T) {
+	for selected, warns := range map[string]bool{`[{"id": "1"}]`: true, `[{"id": "1", "name": "a"}]`: false} {
+		reply := strings.Replace(hulls, "type: object,", "type: object, required: [id, name],", 1)
+		run := setup{only: []string{"inferred.server-error/list"}, contract: marina(`parameters: [{name: select, in: query, schema: {enum: [id]}}], responses: {200: ` + reply + `}`),
+			handler: func(w http.ResponseWriter, r *http.Request) {
+				answer(w, http.StatusOK, map[bool]string{true: selected, false: `[{"id": "1", "name": "a"}]`}[r.URL.Query().Has("select")])
+			}}.run(t)
+
+		assert.Empty(t, run.having(results.Fail))
+		assert.Equal(t, warns, strings.Contains(fmt.Sprint(run.Warnings), "with query.select, its rows lack members"))
+	}
+}

@@ -121,6 +121,9 @@ func (x *tester) sendAwkwardInputs(op *contract.Operation) {
 			reply.Stream.Close()
 		}
 		reached = reached || !setup.Denied(reply)
+		if setup.AsksForPart(r) && setup.Accepted(reply) {
+			x.warnOfPartialRows(reply)
+		}
 		if kind := x.Graph.Last(op); kind != nil && op == kind.Remove && setup.Accepted(reply) { // the next input needs another
 			delete(fixtures.Instances, kind)
 		}
@@ -137,6 +140,23 @@ func (x *tester) sendAwkwardInputs(op *contract.Operation) {
 	x.deleteDefaultChild(op)
 	if !reached {
 		x.f.Skipf("every request got 401, 403 or 404, so no input was judged; pin values.operations.%s to a request that works", op.Name)
+	}
+}
+
+// warnOfPartialRows is for a reply whose members the client chose. It may lack the others, but a generated client then cannot read it.
+func (x *tester) warnOfPartialRows(reply *exchange.Reply) {
+	kind := x.rowKind(x.op)
+	if kind == nil {
+		return
+	}
+	for _, row := range setup.RowsIn(reply.Body, kind) {
+		if slices.ContainsFunc(resource.Fields(resource.Rows(x.op)), func(field resource.Field) bool {
+			_, has := row[field.Name]
+			return field.Required && !has
+		}) {
+			x.warnf(reply, "with %s, its rows lack members that the contract requires; make those optional in this reply", reply.Exchange.Varied)
+			return
+		}
 	}
 }
 

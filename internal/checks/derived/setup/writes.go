@@ -109,7 +109,7 @@ func (run *Run) makeUpID(op *contract.Operation, name string, s *contract.Schema
 // Prepare does all that comes before a request is sent. record is to be told of each reply to it, which may be nil.
 func (run *Run) Prepare(ctx context.Context, r check.Request) (_ check.Request, record func(*exchange.Reply) *Creation, err error) {
 	op := r.Operation
-	if asksForPart(r) {
+	if AsksForPart(r) {
 		r.Waived = []string{"body"}
 	}
 	if !run.Restricted(op) {
@@ -150,8 +150,8 @@ func (run *Run) resumably(r check.Request) check.Request {
 	return r
 }
 
-// asksForPart reports whether a request chooses the members of its reply, which then need not fit the schema of the whole.
-func asksForPart(r check.Request) bool {
+// AsksForPart reports whether a request chooses the members of its reply, which then need not fit the schema of the whole.
+func AsksForPart(r check.Request) bool {
 	return slices.ContainsFunc(strings.Split(r.Varied, " and "), func(place string) bool {
 		_, name, _ := strings.Cut(place, ".")
 		return guess.IsProjection(name)
