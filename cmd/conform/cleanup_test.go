@@ -26,7 +26,8 @@ type watchedWorker struct {
 	principals sync.Map
 	requests   atomic.Int64
 	killAt     atomic.Int64
-	killOn     string // the end of a path whose reply never comes
+	killOn     string // the end of the path of a POST whose reply never comes
+	killAs     string // the end of the principal whose request that must be
 	victim     atomic.Pointer[os.Process]
 	mock       atomic.Value
 }
@@ -41,7 +42,7 @@ func watchWorker(t *testing.T) *watchedWorker {
 		if worker.requests.Add(1) == worker.killAt.Load() {
 			_ = worker.victim.Load().Kill()
 		}
-		if worker.killOn != "" && strings.HasSuffix(r.URL.Path, worker.killOn) {
+		if worker.killOn != "" && r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, worker.killOn) && strings.HasSuffix(r.Header.Get("X-Agent-Principal"), worker.killAs) {
 			mock.ServeHTTP(httptest.NewRecorder(), r)
 			_ = worker.victim.Load().Kill()
 			return
@@ -107,6 +108,17 @@ func TestAForkWhoseReplyNeverCameIsRemoved(t *testing.T) {
 	dir := worker.killedRun(t, -1, "--only", "session.fork/busy")
 	require.Equal(t, 2, strings.Count(strings.Join(worker.holdings(t), ""), `"sessionId"`))
 	require.Equal(t, 0, runProcess(t, dir, nil, append([]string{"cleanup"}, worker.flags...)...).status)
+	assert.Empty(t, worker.holdings(t))
+}
+
+func TestASubmitOfAPrincipalThatExtendsTheCallersIsRemoved(t *testing.T) {
+	t.Parallel()
+	worker := watchWorker(t)
+	worker.killOn, worker.killAs = "/v1/tasks", ":0"
+	dir := worker.killedRun(t, -1, "--only", "idempotency.distinct/joined")
+	require.Contains(t, strings.Join(worker.holdings(t), ""), ":0: ")
+	cleanup := runProcess(t, dir, nil, append([]string{"cleanup"}, worker.flags...)...)
+	require.Equal(t, 0, cleanup.status, cleanup.output)
 	assert.Empty(t, worker.holdings(t))
 }
 

@@ -65,6 +65,10 @@ func (e *Env) Remove(ctx context.Context, entry journal.Entry, steps func(contex
 			return err
 		}
 	}
+	if caller := callers[entry.As]; caller != nil && entry.Run != nil && entry.Run.Suffix != "" {
+		caller.Principal += entry.Run.Suffix
+		caller.Header.Set(e.Roster.PrincipalHeader, caller.Principal)
+	}
 	t := e.newT(callers, Attempt{})
 	t.cleaning = true
 	defer t.cleanUp(ctx)

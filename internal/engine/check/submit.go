@@ -28,6 +28,12 @@ func (t *T) announce(ctx context.Context, settings *RunSettings, caller *identit
 		What: strings.TrimSuffix(fmt.Sprintf("%s, of %s", cmp.Or(label, "a run"), caller.Principal), ", of "),
 		As:   caller.Name, Run: &journal.Run{Operation: r.Operation.Name, Sent: r.Values.Body},
 	}
+	for name, value := range r.Values.Header {
+		suffix, extends := strings.CutPrefix(expression.Text(value), caller.Principal)
+		if extends && caller.Fresh && strings.EqualFold(name, t.Env.Roster.PrincipalHeader) {
+			entry.Run.Suffix, entry.What = suffix, entry.What+suffix
+		}
+	}
 	if settings.Remove != nil {
 		if entry.Number, err = t.Note(entry); err != nil {
 			t.Env.Budget.refund()
@@ -80,7 +86,7 @@ func (t *T) account(settings *RunSettings, entry journal.Entry, r Request, reply
 	case repeated:
 		t.Env.Journal.Removed(entry.Number)
 	case settings.Remove != nil:
-		entry.Run = &journal.Run{Operation: r.Operation.Name, Sent: r.Values.Body, Receipt: receipt}
+		entry.Run = &journal.Run{Operation: r.Operation.Name, Sent: r.Values.Body, Receipt: receipt, Suffix: entry.Run.Suffix}
 		// Where the receipt cannot be added, the run is still found by its mark.
 		_, _ = t.DeferRemoval(entry, func(ctx context.Context) error { return settings.Remove(ctx, t, entry.As, r.Values.Body, receipt) })
 	}

@@ -54,6 +54,8 @@ type Run struct {
 	Operation string `json:"operation"`
 	Sent      any    `json:"sent"`
 	Receipt   any    `json:"receipt,omitempty"`
+	// Suffix is what the submit added to its caller's principal. Only that principal can find the run.
+	Suffix string `json:"suffix,omitempty"`
 }
 
 // Steps names a suite's `finally` steps by their digest, with the variables that they see.
@@ -94,7 +96,7 @@ func (e Entry) with(change func(any) any) Entry {
 	}
 	switch {
 	case e.Run != nil:
-		e.Run = &Run{e.Run.Operation, change(e.Run.Sent), change(e.Run.Receipt)}
+		e.Run = &Run{e.Run.Operation, change(e.Run.Sent), change(e.Run.Receipt), e.Run.Suffix}
 	case e.Steps != nil:
 		e.Steps = &Steps{e.Steps.Digest, e.Steps.Via, object(e.Steps.Variables)}
 	case e.Made != nil:
