@@ -45,7 +45,7 @@ func realVerdicts() []verdicts {
 		quick:     []string{"*/__version__", "*/create_account", "*/get_buckets", "inferred.paging/*"},
 		fail:      []string{"shape/__version__", "inferred.server-error/create_account", "inferred.server-error/get_buckets"},
 		sometimes: []string{"inferred.server-error/*", "shape/get_permissionss", "inferred.etag/*"},
-		causes:    []string{"500 for an odd header.If-Match", "500 for an odd header.Content-Type", "500 for an odd body.password", "500 for an odd body.data", "500 for an odd body.syntax"},
+		causes:    []string{"500 for an odd header.If-Match", "500 for an odd header.Content-Type", "500 for an odd body.password", "500 for an odd body.data"},
 	}, {
 		server:    "langgraph",
 		quick:     []string{"*/create_thread_threads_post", "*/create_cron_runs_crons_post", "inferred.refused-write/patch_cron_*"},

@@ -77,9 +77,7 @@ func (plan *Source) framings(op *contract.Operation) (inputs []Input) {
 // unparsable gives the bodies, by their descriptions, that a JSON parser or the wording of its refusal may fail on.
 // A write gets none that it might store, and then fail to show.
 func (plan *Source) unparsable(op *contract.Operation) map[string]string {
-	// The depth is past the limit of many parsers, and far too little to exhaust a stack. The lists are never closed, since a
-	// refusal that quoted them as JSON would be too deep to judge.
-	bodies := map[string]string{"bytes that are no text": "\xc8\xff", "lists opened 1100 deep": strings.Repeat("[", 1100)}
+	bodies := map[string]string{"bytes that are no text": "\xc8\xff"}
 	if op.Safe() || !op.Body.Preferred().Schema.MayBe("number") && !plan.isCreate(op) {
 		bodies[sample.Infinity] = "1e999"
 	}

@@ -175,7 +175,6 @@ func TestAValueThatCrashesAllOfAFilterIsShownOnceForEachField(t *testing.T) {
 
 func TestABodyOrAHeaderThatAFrameworkFailsOnIsNamed(t *testing.T) {
 	for want, crashes := range map[string]func(r *http.Request, body string) bool{
-		"lists opened 1100 deep as the body":       func(_ *http.Request, body string) bool { return strings.Count(body, "[") > 1000 },
 		"bytes that are no text as the body":       func(_ *http.Request, body string) bool { return !utf8.ValidString(body[:min(len(body), 2)]) },
 		"a byte that is not UTF-8 in X-Request-Id": func(r *http.Request, _ string) bool { return !utf8.ValidString(r.Header.Get("X-Request-Id")) },
 		"a byte that is not UTF-8 in User-Agent":   func(r *http.Request, _ string) bool { return !utf8.ValidString(r.UserAgent()) },
